@@ -1,0 +1,152 @@
+//! The table of settings that make up a bot's conduct.
+
+use std::time::Duration;
+
+use toml::de::DeValue;
+
+use super::value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Store, Unit, Value};
+
+/// A list is lent as a slice, and everything else is copied.
+macro_rules! getter {
+    ($doc:literal $field:ident [$item:ty]) => {
+        #[doc = $doc]
+        pub fn $field(&self) -> &[$item] {
+            &self.$field
+        }
+    };
+    ($doc:literal $field:ident ($type:ty)) => {
+        #[doc = $doc]
+        pub fn $field(&self) -> $type {
+            self.$field
+        }
+    };
+}
+
+macro_rules! stored {
+    ([$item:ty]) => { Vec<$item> };
+    (($type:ty)) => { $type };
+}
+
+macro_rules! settings {
+    ($($key:literal $field:ident $type:tt $doc:literal;)*) => {
+        /// What a profile promises to one host. [`Profile::conduct`](super::Profile::conduct) returns it.
+        #[derive(Debug, Clone, PartialEq, Eq)]
+        pub struct Conduct {
+            $($field: stored!($type),)*
+        }
+
+        impl Conduct {
+            $(getter!($doc $field $type);)*
+
+            /// Each setting's key and meaning.
+            pub(super) const KEYS: &[(&str, &str)] = &[$(($key, $doc)),*];
+
+            /// Only a start for the presets, which set every key.
+            pub(super) fn blank() -> Self {
+                Self { $($field: Default::default(),)* }
+            }
+
+            /// Returns `Ok(false)` for an unknown key.
+            pub(super) fn set(&mut self, key: &str, value: &DeValue<'_>) -> Result<bool, String> {
+                match key {
+                    $($key => self.$field = Value::read(value)?,)*
+                    _ => return Ok(false),
+                }
+                Ok(true)
+            }
+
+            /// The values, in the order of [`Self::KEYS`].
+            pub(super) fn values(&self) -> Vec<toml::Value> {
+                vec![$(self.$field.write()),*]
+            }
+        }
+    };
+}
+
+settings! {
+    "usage.purposes" purposes [Purpose] "What content is used for: search, ai-input, ai-train. A site's refusal of one of them denies the page. With none, usage signals are only reported.";
+    "usage.reading" reading (Reading) "`standard` follows each specification to the letter. `cautious` also refuses what the owner plainly meant to refuse.";
+    "usage.tdmrep_file" tdmrep_file (bool) "Whether /.well-known/tdmrep.json is read before any page.";
+    "usage.reserved" reserved (Store) "What is kept of a page under a text-and-data-mining reservation: `none`, `metadata` (title and description) or `full` (it is only reported).";
+
+    "robots.groups" groups (Groups) "`own-else-any` obeys the bot's own group, or else `*`. With `own-and-any`, both must allow.";
+    "robots.max_age" robots_max_age (Duration) "How long a copy of a control file is used. It is not read again sooner, nor used later. At most 24 hours.";
+    "robots.uses" robots_uses (Option<u32>) "How many page requests one copy of robots.txt serves. 1 fetches it anew before each.";
+    "robots.forbidden" robots_forbidden (Forbidden) "Whether to `allow` or `deny` pages when robots.txt answers 401 or 403.";
+
+    "pace.one_request_per" one_request_per (Unit) "One request at a time, and the least gap, for each `hostname` or for each `site` (registrable domain).";
+    "pace.gap" gap (Duration) "The least time from the end of one response to the start of the next request. A longer Crawl-delay is obeyed in full.";
+    "pace.slow_factor" slow_factor (u32) "The gap is at least this many times the last response time. 0 turns that off.";
+    "pace.slow_max" slow_max (Duration) "The longest gap that a slow response causes.";
+
+    "budget.pages_per_visit" pages_per_visit (Option<u32>) "Page requests to one hostname in one visit, redirect hops and retries included.";
+    "budget.partner_pages_per_visit" partner_pages_per_visit (Option<u32>) "The same for hosts listed with `partner = true`.";
+    "budget.growth_percent" growth_percent (u32) "After the first visit, this share of the host's known pages, where that is more than the pages a visit.";
+    "budget.revisit" revisit (Duration) "The time from the start of one visit to the next, and between two fetches of one page.";
+    "budget.domain_requests" domain_requests (Option<u32>) "Requests of every kind to one registrable domain, all subdomains together, in any window.";
+    "budget.domain_window" domain_window (Duration) "The length of that sliding window.";
+
+    "backoff.too_many_requests" after_too_many_requests (Duration) "How long a host rests after a 429 without a usable Retry-After. With one, it rests exactly as asked.";
+    "backoff.unavailable" after_unavailable (Duration) "The same after a 503.";
+    "backoff.failure" after_failure (Duration) "How long an address waits after another 5xx or no answer. The third such failure in a row rests the whole host.";
+    "backoff.doubling" doubling (bool) "Whether these rests double on each repeat.";
+    "backoff.max" backoff_max (Duration) "Where the doubling stops. It never shortens a Retry-After.";
+    "backoff.gap_max" grown_gap_max (Duration) "Each 429 or 503 doubles the host's gap, up to this, and each success takes a tenth off. 0 turns that off.";
+    "backoff.challenge" after_challenge (Duration) "How long a host rests after a challenge page.";
+    "backoff.client_error" client_error (ClientError) "When a page that answered 4xx is requested again: `next-visit`, or `never` (429 too).";
+
+    "fetch.timeout" timeout (Duration) "The time that one request may take, from its permission to its last byte.";
+    "fetch.retries" retries (u32) "How often a failed page request is repeated before the next visit.";
+    "fetch.max_body" max_body (u64) "The most bytes of a page, on the wire and decoded, and of a sitemap on the wire. Only HTML pages are loaded.";
+    "fetch.conditional" conditional (bool) "Whether a refetch sends If-None-Match and If-Modified-Since.";
+
+    "discovery.follow_links" follow_links (bool) "Whether links are followed at all.";
+    "discovery.skip_rel" skip_rel [String] "Links with one of these `rel` values are not followed.";
+    "discovery.sitemaps" sitemaps (bool) "Whether the sitemaps that robots.txt names are read.";
+    "discovery.sitemaps_per_visit" sitemaps_per_visit (u32) "Sitemap requests to one hostname in one visit.";
+    "discovery.max_depth" max_depth (u32) "The most links between a seed and a page.";
+    "discovery.max_url_length" max_url_length (u32) "The most bytes in a URL.";
+    "discovery.max_repeats" max_repeats (u32) "How often one segment may occur in a path.";
+
+    "store.fields" fields [Field] "What is kept of a page, beside its URL, time, status, refused uses and the decision's id.";
+    "store.mask_contacts" mask_contacts (bool) "Whether email addresses and phone numbers are masked, except an organisation's own on imprint, contact and about pages.";
+
+    "erasure.delist" delist_within (Duration) "The time within which a search index must drop a page on the removals feed.";
+    "erasure.erase" erase_within (Duration) "The time from an opt-out within which the host's content and log entries are erased.";
+    "erasure.unreachable" keep_unreachable (Duration) "How long a page is kept after it was last fetched or confirmed.";
+}
+
+impl Conduct {
+    pub(super) fn make_partner(&mut self) {
+        self.pages_per_visit = self.partner_pages_per_visit;
+    }
+
+    /// Why the value now under `key` is impossible, if it is.
+    pub(super) fn objection(&self, key: &str) -> Option<&'static str> {
+        let second = Duration::from_secs(1);
+        let must_last = |value: Duration| (value < second).then_some("must be at least 1s");
+        match key {
+            "robots.max_age" if self.robots_max_age > 86_400 * second => Some("must not exceed 24h (RFC 9309 2.4)"),
+            "robots.max_age" => must_last(self.robots_max_age),
+            "budget.revisit" => must_last(self.revisit),
+            "budget.domain_window" => must_last(self.domain_window),
+            "budget.domain_requests" if self.domain_requests > Some(100_000) => Some("must not exceed 100000"),
+            "budget.growth_percent" if self.growth_percent > 100 => Some("must not exceed 100"),
+            "backoff.too_many_requests" => must_last(self.after_too_many_requests),
+            "backoff.unavailable" => must_last(self.after_unavailable),
+            "backoff.failure" => must_last(self.after_failure),
+            "backoff.challenge" => must_last(self.after_challenge),
+            "fetch.timeout" if self.timeout.is_zero() || self.timeout > 3600 * second => Some("must be from 1ms to 1h"),
+            "fetch.max_body" if !(1024..=64 << 20).contains(&self.max_body) => Some("must be from 1 KiB to 64 MiB"),
+            "discovery.max_url_length" if !(32..=8192).contains(&self.max_url_length) => {
+                Some("must be from 32 to 8192")
+            }
+            "discovery.max_repeats" if self.max_repeats == 0 => Some("must be at least 1"),
+            "discovery.sitemaps_per_visit" if self.sitemaps_per_visit == 0 => Some("must be at least 1"),
+            "erasure.delist" => must_last(self.delist_within),
+            "erasure.erase" => must_last(self.erase_within),
+            "erasure.unreachable" => must_last(self.keep_unreachable),
+            _ => None,
+        }
+    }
+}

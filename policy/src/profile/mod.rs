@@ -1,0 +1,157 @@
+//! Profiles: one bot's identity, and everything that it promises to site owners.
+//!
+//! ```
+//! use std::time::Duration;
+//! use knigge_policy::Profile;
+//!
+//! let profile = Profile::parse(br#"
+//!     extends = "search-index"
+//!     identity = { token = "ExampleBot", url = "https://example.org/bot" }
+//!
+//!     [[hosts]]
+//!     names = ["partner.example"]
+//!     partner = true
+//!     pace.gap = "1s"
+//! "#)?;
+//! assert_eq!(profile.conduct("example.com").gap(), Duration::from_secs(2));
+//! assert_eq!(profile.conduct("partner.example").pages_per_visit(), Some(200));
+//! # Ok::<(), knigge_policy::Error>(())
+//! ```
+
+mod conduct;
+mod identity;
+mod read;
+mod value;
+mod write;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub use conduct::Conduct;
+pub use identity::{Identity, Operator};
+pub use value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Store, Unit};
+
+use crate::{Error, host};
+
+/// The first is the default.
+const PRESETS: [(&str, &str); 4] = [
+    ("search-index", include_str!("../../presets/search-index.toml")),
+    ("single-visit", include_str!("../../presets/single-visit.toml")),
+    ("ai-search", include_str!("../../presets/ai-search.toml")),
+    ("rfc9309", include_str!("../../presets/rfc9309.toml")),
+];
+
+/// The version of the profile format.
+const FORMAT: u32 = 1;
+
+/// One bot's identity and promises. It displays as a complete profile file, with every value spelt out.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Profile {
+    preset: &'static str,
+    identity: Identity,
+    operator: Operator,
+    general: Conduct,
+    /// By hostname, or by `*.` and a parent.
+    hosts: BTreeMap<String, Arc<Conduct>>,
+}
+
+impl Profile {
+    /// The names of the presets. The first is the default.
+    pub fn presets() -> impl Iterator<Item = &'static str> {
+        PRESETS.iter().map(|preset| preset.0)
+    }
+
+    /// A preset, which has conduct but no identity yet.
+    ///
+    /// # Errors
+    /// If no preset has this name.
+    pub fn preset(name: &str) -> Result<Self, Error> {
+        let (preset, text) = find_preset(name)?;
+        let (identity, operator, hosts) = Default::default();
+        let mut profile = Self { preset, identity, operator, general: Conduct::blank(), hosts };
+        read::apply(&mut profile, text)?;
+        Ok(profile)
+    }
+
+    /// Reads a profile file of at most 1 MiB: UTF-8, or UTF-16 with a byte order mark.
+    ///
+    /// # Errors
+    /// On an unknown key or an impossible value. The message names the key and its line.
+    pub fn parse(file: &[u8]) -> Result<Self, Error> {
+        read::parse(file)
+    }
+
+    /// Sets the product token.
+    ///
+    /// # Errors
+    /// If it is not a valid token, or the User-Agent would not contain it.
+    pub fn with_token(self, token: &str) -> Result<Self, Error> {
+        read::with_identity(self, "identity.token", token)
+    }
+
+    /// Sets the URL of the page that explains the bot.
+    ///
+    /// # Errors
+    /// If it is not an http or https URL.
+    pub fn with_url(self, url: &str) -> Result<Self, Error> {
+        read::with_identity(self, "identity.url", url)
+    }
+
+    /// The name of the preset that this profile extends.
+    pub fn extends(&self) -> &str {
+        self.preset
+    }
+
+    /// How a site recognises the bot.
+    pub fn identity(&self) -> &Identity {
+        &self.identity
+    }
+
+    /// Who answers for the bot.
+    pub fn operator(&self) -> &Operator {
+        &self.operator
+    }
+
+    /// What is promised to every host that is not listed.
+    pub fn general(&self) -> &Conduct {
+        &self.general
+    }
+
+    /// The listed hosts, as `name` or `*.parent`, with what is promised to each.
+    pub fn hosts(&self) -> impl Iterator<Item = (&str, &Conduct)> {
+        self.hosts.iter().map(|(name, conduct)| (name.as_str(), &**conduct))
+    }
+
+    /// What is promised to a [hostname](host::hostname). Its own entry wins, then that of its nearest parent.
+    pub fn conduct(&self, hostname: &str) -> &Conduct {
+        if self.hosts.is_empty() {
+            return &self.general;
+        }
+        let mut parents = hostname.match_indices('.').map(|(dot, _)| format!("*{}", &hostname[dot..]));
+        let within_site = |pattern: &String| site_of_pattern(pattern) == host::site(hostname);
+        let listed =
+            self.hosts.get(hostname).or_else(|| parents.find_map(|p| self.hosts.get(&p).filter(|_| within_site(&p))));
+        listed.map_or(&self.general, |conduct| conduct)
+    }
+
+    /// The profile as each site with a listed host sees it, and as every other site does. None names another site.
+    pub(crate) fn by_site(&self) -> (BTreeMap<String, Self>, Self) {
+        let general = Self { hosts: BTreeMap::new(), ..self.clone() };
+        let mut listed: BTreeMap<String, Self> = BTreeMap::new();
+        for (pattern, conduct) in &self.hosts {
+            let profile = listed.entry(site_of_pattern(pattern).into()).or_insert_with(|| general.clone());
+            profile.hosts.insert(pattern.clone(), conduct.clone());
+        }
+        (listed, general)
+    }
+}
+
+fn site_of_pattern(pattern: &str) -> &str {
+    host::site(pattern.trim_start_matches("*."))
+}
+
+fn find_preset(name: &str) -> Result<(&'static str, &'static str), Error> {
+    PRESETS.into_iter().find(|preset| preset.0.eq_ignore_ascii_case(name)).ok_or_else(|| {
+        Error::new(format!("{name:?} is no preset: choose from {}", Profile::presets().collect::<Vec<_>>().join(", ")))
+    })
+}
