@@ -1,0 +1,29 @@
+//! The subcommands of `knigge-audit`, one a file, each with `Args` and `run`.
+
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+use knigge_policy::printable;
+
+/// Writes a result to stdout. A closed pipe is no error, so that the exit status still tells a pass from a finding.
+pub fn print(output: impl AsRef<[u8]>) -> io::Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
+/// Reports an error on stderr and gives the exit status for it. A closed pipe ends the program quietly.
+pub fn fail(error: &anyhow::Error) -> ExitCode {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    if causes.any(|cause| cause.kind() == ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    let mut stderr = io::stderr().lock();
+    for line in format!("knigge-audit: {error:#}").lines() {
+        // With stderr closed too, only the exit status is left to speak.
+        let _ = writeln!(stderr, "{}", printable(line));
+    }
+    ExitCode::from(2)
+}
