@@ -5,6 +5,7 @@ mod head;
 pub mod host;
 pub mod profile;
 mod reason;
+pub mod robots;
 mod time;
 mod token;
 pub mod units;

@@ -1,0 +1,189 @@
+//! robots.txt (RFC 9309): parse a file once for one crawler, then check any number of URLs.
+//!
+//! ```
+//! use knigge_policy::robots::Robots;
+//! use knigge_policy::{Reading, Url};
+//!
+//! let body = b"User-agent: *\nDisallow: /shop/\nAllow: /shop/catalogue\n";
+//! let robots = Robots::parse(body, &"ExampleBot".parse()?, Reading::Cautious);
+//!
+//! let found = robots.check(&Url::parse("https://example.com/shop/cart")?);
+//! assert!(!found.is_allowed());
+//! assert_eq!((found.line(), found.pattern()), (Some(2), Some("/shop/")));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod agent;
+mod diagnose;
+mod escape;
+mod filter;
+mod parse;
+mod pattern;
+mod record;
+mod rule;
+mod source;
+mod table;
+
+use std::time::Duration;
+
+use url::Url;
+
+pub(crate) use agent::{is_any_agent, lists_agent, names_agent};
+pub use diagnose::{Diagnostic, DiagnosticKind, diagnose};
+pub(crate) use pattern::Pattern;
+pub(crate) use record::{Key, Record, for_each_record, without_prose};
+pub(crate) use source::Text;
+
+use self::escape::Target;
+use self::parse::{Delay, Scope};
+use self::pattern::{Budget, TooComplex};
+use self::rule::{Rule, View};
+use self::table::Table;
+use crate::profile::Groups;
+use crate::{Code, Reading, Token};
+
+/// How much of a file is read: 2 MiB. RFC 9309 2.5 asks for at least 500 KiB.
+///
+/// Hand in at least one byte more of a longer file, so that a line cut short is not taken for a whole one.
+pub const MAX_BYTES: usize = 2 << 20;
+
+/// What one robots.txt says to one crawler.
+#[derive(Debug, Clone)]
+pub struct Robots {
+    table: Table,
+    /// Each ends in a line feed.
+    sitemaps: Box<str>,
+    delay: Option<Delay>,
+    /// The views, beyond the standard one, in which this file can refuse more.
+    further_views: u8,
+    is_cut: bool,
+}
+
+impl Robots {
+    /// Reads the groups that name `token`, or else the `*` groups. Any bytes will do: a bad line spoils no other.
+    pub fn parse(body: &[u8], token: &Token, reading: Reading) -> Self {
+        Self::parse_with_groups(body, token, reading, Groups::OwnElseAny)
+    }
+
+    /// As [`Robots::parse`], with a choice of which groups bind the crawler.
+    ///
+    /// ```
+    /// use knigge_policy::profile::Groups;
+    /// use knigge_policy::robots::Robots;
+    /// use knigge_policy::{Code, Reading};
+    ///
+    /// let body = b"User-agent: ExampleBot\nAllow: /\n\nUser-agent: *\nDisallow: /drafts/\n";
+    /// let robots = Robots::parse_with_groups(body, &"ExampleBot".parse()?, Reading::Standard, Groups::OwnAndAny);
+    /// assert_eq!(robots.check(&"https://example.com/drafts/1".parse()?).code(), Code::RobotsAnyGroup);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn parse_with_groups(body: &[u8], token: &Token, reading: Reading, groups: Groups) -> Self {
+        let scope = if groups == Groups::OwnAndAny { Scope::OwnAndAny } else { Scope::OwnElseAny };
+        parse::parse(body, token.as_str(), reading, scope)
+    }
+
+    /// The groups that name `token` in the standard reading, and never `*`.
+    pub(crate) fn parse_own_group(body: &[u8], token: &str) -> Self {
+        parse::parse(body, token, Reading::Standard, Scope::Own)
+    }
+
+    /// Decides on the path and query of `url`. The caller makes sure that this is the file of its origin.
+    ///
+    /// Nothing is allocated for a path and query of up to 8 KiB.
+    pub fn check(&self, url: &Url) -> Match<'_> {
+        escape::with_target(url, |target| self.decide(target).unwrap_or(Match::without_rule(Code::RobotsTooComplex)))
+    }
+
+    fn decide(&self, target: &Target<'_>) -> Result<Match<'_>, TooComplex> {
+        if target.bytes == b"/robots.txt" {
+            return Ok(Match::without_rule(Code::RobotsItself));
+        }
+        let mut budget = Budget::for_one_check();
+        let standard = self.table.longest_match(target, View::Standard, &mut budget)?;
+        if self.further_views != 0 && standard.is_none_or(Rule::allows) {
+            for view in View::FURTHER.into_iter().filter(|view| view.is_in(self.further_views)) {
+                if let Some(rule) = self.table.longest_match(target, view, &mut budget)?.filter(|rule| !rule.allows()) {
+                    return Ok(self.decided_by(rule, view));
+                }
+            }
+        }
+        Ok(standard.map_or(Match::without_rule(Code::RobotsNoMatch), |rule| self.decided_by(rule, View::Standard)))
+    }
+
+    fn decided_by(&self, rule: Rule, view: View) -> Match<'_> {
+        let code = match view {
+            View::Standard if rule.allows() => Code::RobotsAllow,
+            View::Standard => Code::RobotsDisallow,
+            View::AnyGroup => Code::RobotsAnyGroup,
+            View::Cautious | View::CautiousAnyGroup if rule.is_repaired() => Code::RobotsRepairedRule,
+            View::Cautious | View::CautiousAnyGroup => Code::RobotsManagedTie,
+            View::Listed => Code::RobotsAgentList,
+        };
+        Match { code, rule: Some((rule.line(), self.table.pattern(rule))) }
+    }
+
+    /// The longest Crawl-delay that applies, in full. That of the crawler's own group replaces that of `*`, unless both
+    /// groups bind it.
+    ///
+    /// ```
+    /// use knigge_policy::{Reading, robots::Robots};
+    ///
+    /// let body = b"User-agent: *\nCrawl-delay: 2\nCrawl-delay: 7.5\n";
+    /// let robots = Robots::parse(body, &"ExampleBot".parse()?, Reading::Standard);
+    /// assert_eq!(robots.crawl_delay(), Some(std::time::Duration::from_millis(7500)));
+    /// assert_eq!(robots.crawl_delay_line(), Some(3));
+    /// # Ok::<(), knigge_policy::Error>(())
+    /// ```
+    pub fn crawl_delay(&self) -> Option<Duration> {
+        self.delay.map(|delay| delay.duration)
+    }
+
+    /// The line that states [`Robots::crawl_delay`], counted from 1.
+    pub fn crawl_delay_line(&self) -> Option<u32> {
+        self.delay.map(|delay| delay.line)
+    }
+
+    /// The value of each Sitemap line, in order and as written. They belong to no group.
+    pub fn sitemaps(&self) -> impl Iterator<Item = &str> {
+        self.sitemaps.split_terminator('\n')
+    }
+
+    /// Whether the file was longer than [`MAX_BYTES`], so that only its start was read.
+    pub fn is_cut(&self) -> bool {
+        self.is_cut
+    }
+}
+
+/// The answer for one URL, with the rule that gave it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[must_use]
+pub struct Match<'a> {
+    code: Code,
+    rule: Option<(u32, &'a str)>,
+}
+
+impl<'a> Match<'a> {
+    fn without_rule(code: Code) -> Self {
+        Self { code, rule: None }
+    }
+
+    /// Whether robots.txt lets the crawler fetch the URL.
+    pub fn is_allowed(&self) -> bool {
+        matches!(self.code, Code::RobotsAllow | Code::RobotsNoMatch | Code::RobotsItself)
+    }
+
+    /// Why. The cautious reading's own codes appear only where the standard reading allows.
+    pub fn code(&self) -> Code {
+        self.code
+    }
+
+    /// The line of the deciding rule, counted from 1, if a rule decided.
+    pub fn line(&self) -> Option<u32> {
+        self.rule.map(|(line, _)| line)
+    }
+
+    /// The pattern of the deciding rule as it was compared: `/café` gives `/caf%C3%A9`.
+    pub fn pattern(&self) -> Option<&'a str> {
+        self.rule.map(|(_, pattern)| pattern)
+    }
+}

@@ -1,0 +1,179 @@
+//! Choosing the groups that bind a crawler (RFC 9309 2.2.1). Only their rules are looked at closely.
+
+use std::time::Duration;
+
+use url::Url;
+
+use super::Robots;
+use super::agent::{is_any_agent, lists_agent, names_agent};
+use super::record::{Field, Key, managed_marker, starts_with};
+use super::rule::{Kind, View};
+use super::source::Source;
+use super::table::Builder;
+use crate::Reading;
+
+/// Which groups bind the crawler.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Scope {
+    Own,
+    OwnElseAny,
+    OwnAndAny,
+}
+
+/// A Crawl-delay line.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Delay {
+    pub duration: Duration,
+    pub line: u32,
+}
+
+/// Reads a number of seconds. One too large for a `Duration` gives the largest.
+pub(super) fn seconds(value: &[u8]) -> Option<Duration> {
+    // Rust would read a sign, `inf` and `nan` too.
+    let number = value.strip_prefix(b"+").unwrap_or(value);
+    let number = matches!(number, [b'0'..=b'9' | b'.', ..]).then_some(number)?;
+    let seconds = str::from_utf8(number).ok()?.parse().ok()?;
+    Some(Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX))
+}
+
+/// Of two equal delays, the first.
+fn longer(a: Option<Delay>, b: Option<Delay>) -> Option<Delay> {
+    if b.map(|b| b.duration) > a.map(|a| a.duration) { b } else { a }
+}
+
+/// How the `User-agent` lines of a group address the crawler.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Address {
+    own: bool,
+    any: bool,
+    listed: bool,
+}
+
+/// A rule of a group that may bind the crawler.
+struct Candidate<'a> {
+    value: &'a [u8],
+    line: u32,
+    group: Address,
+    allows: bool,
+    is_managed: bool,
+}
+
+/// What one pass over the lines finds.
+#[derive(Default)]
+struct Findings<'a> {
+    candidates: Vec<Candidate<'a>>,
+    has_own_group: bool,
+    own_delay: Option<Delay>,
+    any_delay: Option<Delay>,
+    listed_delay: Option<Delay>,
+    sitemaps: String,
+}
+
+pub(super) fn parse(body: &[u8], token: &str, reading: Reading, scope: Scope) -> Robots {
+    let source = Source::new(body);
+    let is_cautious = reading == Reading::Cautious;
+    let found = scan(&source, token, is_cautious);
+    let falls_back = !found.has_own_group && scope != Scope::Own;
+    let obeys_both = found.has_own_group && scope == Scope::OwnAndAny;
+
+    let bytes = found.candidates.iter().map(|candidate| candidate.value.len()).sum();
+    let mut table = Builder::with_capacity(found.candidates.len(), bytes);
+    // The cautious views are consulted only where they can differ from the plain ones.
+    let (mut further_views, mut without_managed_allow, mut with_shortest_disallow) = (0, 0, 0);
+    for &Candidate { value, line, group, allows, is_managed } in &found.candidates {
+        let (is_chosen, is_second) = (group.own || group.any && falls_back, group.any && obeys_both);
+        let plain = View::Standard.when(is_chosen) | View::AnyGroup.when(is_second);
+        let cautious = View::Cautious.when(is_chosen) | View::CautiousAnyGroup.when(is_second);
+        let listed = View::Listed.when(group.own || group.listed);
+        if plain | listed == 0 {
+            continue;
+        }
+        further_views |= View::AnyGroup.when(is_second) | View::Listed.when(group.listed && !group.own);
+        match value {
+            b"/" if allows && is_managed => {
+                table.push(value, line, Kind::Allow, plain);
+                without_managed_allow |= cautious;
+            }
+            [b'/' | b'*', rest @ ..] => {
+                table.push(value, line, if allows { Kind::Allow } else { Kind::Disallow }, plain | cautious | listed);
+                with_shortest_disallow |= if rest.is_empty() && !allows { cautious } else { 0 };
+            }
+            [_, ..] if is_cautious && !allows => {
+                push_repaired(&mut table, value, line, cautious | listed);
+                further_views |= cautious;
+            }
+            _ => {}
+        }
+    }
+
+    let any_delay = found.any_delay.filter(|_| scope != Scope::Own);
+    let delay = if obeys_both { longer(found.own_delay, any_delay) } else { found.own_delay.or(any_delay) };
+    Robots {
+        table: table.finish(),
+        sitemaps: found.sitemaps.into(),
+        delay: longer(delay, found.listed_delay),
+        further_views: further_views | without_managed_allow & with_shortest_disallow,
+        is_cut: source.is_cut,
+    }
+}
+
+/// Lists of agents and Cloudflare's markers are noticed only in the cautious reading.
+fn scan<'a>(source: &'a Source<'_>, token: &str, is_cautious: bool) -> Findings<'a> {
+    let mut found = Findings::default();
+    let (mut group, mut group_has_rule, mut is_managed) = (Address::default(), false, false);
+    for (line, text) in source.lines() {
+        let Some(field) = Field::of(text) else {
+            is_managed = is_cautious && managed_marker(text).unwrap_or(is_managed);
+            continue;
+        };
+        match field.key {
+            Key::UserAgent => {
+                if std::mem::take(&mut group_has_rule) {
+                    group = Address::default();
+                }
+                let value = field.value();
+                group.own |= names_agent(value, token);
+                group.any |= is_any_agent(value);
+                group.listed |= is_cautious && lists_agent(value, token);
+                found.has_own_group |= group.own;
+            }
+            Key::Allow | Key::Disallow => {
+                group_has_rule = true;
+                if group != Address::default() {
+                    let allows = field.key == Key::Allow;
+                    found.candidates.push(Candidate { value: field.value(), line, group, allows, is_managed });
+                }
+            }
+            Key::CrawlDelay => {
+                let delay = seconds(field.value()).map(|duration| Delay { duration, line });
+                found.own_delay = longer(found.own_delay, delay.filter(|_| group.own));
+                found.any_delay = longer(found.any_delay, delay.filter(|_| group.any));
+                found.listed_delay = longer(found.listed_delay, delay.filter(|_| group.listed));
+            }
+            Key::Sitemap => {
+                let value = field.value();
+                if !value.is_empty() {
+                    found.sitemaps.extend([&*String::from_utf8_lossy(value), "\n"]);
+                }
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+/// Adds a Disallow that starts with neither `/` nor `*` as its owner meant it.
+#[cold]
+fn push_repaired(table: &mut Builder, value: &[u8], line: u32, views: u8) {
+    let rooted = |path: &[u8]| [b"/", path.strip_prefix(b"/").unwrap_or(path)].concat();
+    let Some(scheme) = ["http://", "https://"].into_iter().find(|scheme| starts_with(value, scheme)) else {
+        return table.push(&rooted(value), line, Kind::Unrooted, views);
+    };
+    // Only the origin is read as a URL, since the rest is a pattern.
+    let authority = value[scheme.len()..].iter().take_while(|byte| !b"/?*$".contains(byte)).count();
+    let (origin, path) = value.split_at(scheme.len() + authority);
+    if let Ok(origin) = Url::parse(&String::from_utf8_lossy(origin)) {
+        table.push(&rooted(path), line, Kind::FullUrl, views);
+        table.push_origin(&origin);
+    }
+}

@@ -1,0 +1,144 @@
+//! Matching one pattern against a URL (RFC 9309 2.2.2 and 2.2.3).
+//!
+//! The text between two stars is matched at the first place where it fits, since that leaves the most for the rest of
+//! the pattern. Nothing is ever tried again.
+
+use url::Url;
+
+use super::escape::{self, equals_its_escape_in_query, leading_escape};
+
+/// A path pattern that is spelt and matched as those of Allow and Disallow are.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Pattern(Box<[u8]>);
+
+impl Pattern {
+    pub(crate) fn new(raw: &[u8]) -> Self {
+        let mut pattern = Vec::with_capacity(raw.len());
+        escape::push_pattern(raw, &mut pattern);
+        Self(pattern.into())
+    }
+
+    /// An empty pattern matches every URL.
+    pub(crate) fn matches(&self, url: &Url) -> bool {
+        escape::with_target(url, |target| matches(&self.0, target.bytes, &mut Budget(usize::MAX)) == Ok(true))
+    }
+
+    /// The octets that count towards the longest match.
+    pub(crate) fn len(&self) -> usize {
+        self.0.len()
+    }
+}
+
+/// The work that a check may still do, in steps of about a nanosecond.
+pub(super) struct Budget(usize);
+
+/// The budget is spent.
+#[derive(Debug, PartialEq, Eq)]
+pub(super) struct TooComplex;
+
+impl Budget {
+    pub fn for_one_check() -> Self {
+        Self(4_000_000)
+    }
+
+    fn spend(&mut self, steps: usize) -> Result<(), TooComplex> {
+        self.0 = self.0.checked_sub(steps).ok_or(TooComplex)?;
+        Ok(())
+    }
+}
+
+/// Both sides are spelt as [`escape`] spells them. Only a pattern with a star draws on the budget.
+pub(super) fn matches(pattern: &[u8], target: &[u8], budget: &mut Budget) -> Result<bool, TooComplex> {
+    // No target holds `*` or `$`, so the two part at the first of these or sooner.
+    let common = common_prefix(pattern, target);
+    match &pattern[common..] {
+        [] => Ok(true),
+        [b'$'] => Ok(common == target.len()),
+        [b'*', rest @ ..] => matches_after_star(rest, target, common, budget),
+        _ => Ok(false),
+    }
+}
+
+pub(super) fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+    let words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0).take_while(|(a, b)| a == b).count() * 8;
+    words + a[words..].iter().zip(&b[words..]).take_while(|(a, b)| a == b).count()
+}
+
+fn matches_after_star(pattern: &[u8], target: &[u8], mut from: usize, budget: &mut Budget) -> Result<bool, TooComplex> {
+    for segment in pattern.split(|&byte| byte == b'*') {
+        budget.spend(8 + segment.len())?;
+        let (segment, is_anchored) = segment.strip_suffix(b"$").map_or((segment, false), |segment| (segment, true));
+        let end = if depends_on_place(segment) {
+            find_in_path_or_query(segment, is_anchored, target, from, budget)?
+        } else if is_anchored {
+            target[from..].ends_with(segment).then_some(target.len())
+        } else {
+            find(segment, &target[from..], budget)?.map(|start| from + start + segment.len())
+        };
+        let Some(end) = end else { return Ok(false) };
+        from = end;
+    }
+    Ok(true)
+}
+
+/// Where `needle` first starts. Unlike a library's search it counts its work, and it needs no setting up.
+fn find(needle: &[u8], haystack: &[u8], budget: &mut Budget) -> Result<Option<usize>, TooComplex> {
+    const BLOCK: usize = 32;
+    let (Some(&first), Some(&last)) = (needle.first(), needle.last()) else { return Ok(Some(0)) };
+    let Some(lasts) = haystack.get(needle.len() - 1..) else { return Ok(None) };
+    let ends_fit = |(&a, &b): (&u8, &u8)| (a == first) & (b == last);
+    for (block, (firsts, lasts)) in haystack.chunks(BLOCK).zip(lasts.chunks(BLOCK)).enumerate() {
+        budget.spend(3)?;
+        // The compiler turns this test of a whole block into a few vector instructions.
+        if let (Some(firsts), Some(lasts)) = (firsts.first_chunk::<BLOCK>(), lasts.first_chunk::<BLOCK>())
+            && !firsts.iter().zip(lasts).fold(false, |any, ends| any | ends_fit(ends))
+        {
+            continue;
+        }
+        budget.spend(lasts.len())?;
+        for (offset, ends) in firsts.iter().zip(lasts).enumerate() {
+            if ends_fit(ends) {
+                budget.spend(6 + needle.len() / 16)?;
+                let start = block * BLOCK + offset;
+                if haystack[start..].starts_with(needle) {
+                    return Ok(Some(start));
+                }
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// After a star, `%2F` may fall in the path, where it is spelt so, or in the query, where it is spelt `/`.
+fn depends_on_place(segment: &[u8]) -> bool {
+    (0..segment.len()).any(|at| leading_escape(&segment[at..]).is_some_and(equals_its_escape_in_query))
+}
+
+/// Where the first match of such a segment ends.
+#[cold]
+fn find_in_path_or_query(
+    segment: &[u8],
+    is_anchored: bool,
+    target: &[u8],
+    from: usize,
+    budget: &mut Budget,
+) -> Result<Option<usize>, TooComplex> {
+    budget.spend(target.len() / 16)?;
+    let query = memchr::memchr(b'?', target).unwrap_or(target.len());
+    for start in from..target.len() {
+        let (mut rest, mut at) = (segment, start);
+        while let Some(&first) = rest.first() {
+            budget.spend(3)?;
+            let decoded = leading_escape(rest).filter(|&byte| at > query && equals_its_escape_in_query(byte));
+            let (byte, width) = decoded.map_or((first, 1), |byte| (byte, 3));
+            if target.get(at) != Some(&byte) {
+                break;
+            }
+            (rest, at) = (&rest[width..], at + 1);
+        }
+        if rest.is_empty() && (!is_anchored || at == target.len()) {
+            return Ok(Some(at));
+        }
+    }
+    Ok(None)
+}

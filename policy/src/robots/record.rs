@@ -1,0 +1,146 @@
+//! What one line says: its key and value, or a comment that marks Cloudflare's managed block.
+
+use super::source::Source;
+
+/// The kind of a record.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Key {
+    UserAgent,
+    Allow,
+    Disallow,
+    CrawlDelay,
+    Sitemap,
+    ContentSignal,
+    ContentUsage,
+    License,
+    Other,
+}
+
+/// A key is known by how it starts. The first spelling is the right one. The mistakes in the keys of RFC 9309 are those
+/// that Google's parser accepts, with none for Allow, since that would permit more.
+const SPELLINGS: [(Key, &[&str]); 8] = [
+    (Key::Disallow, &["Disallow", "dissallow", "dissalow", "disalow", "diasllow", "disallaw"]),
+    (Key::UserAgent, &["User-agent", "useragent", "user agent"]),
+    (Key::Allow, &["Allow"]),
+    (Key::Sitemap, &["Sitemap", "site-map"]),
+    (Key::CrawlDelay, &["Crawl-delay", "crawldelay", "crawl delay", "crawl_delay"]),
+    (Key::ContentSignal, &["Content-Signal"]),
+    (Key::ContentUsage, &["Content-Usage"]),
+    (Key::License, &["License"]),
+];
+
+impl Key {
+    fn of(name: &[u8]) -> Self {
+        let known = SPELLINGS.iter().find(|(_, spellings)| spellings.iter().any(|start| starts_with(name, start)));
+        known.map_or(Self::Other, |(key, _)| *key)
+    }
+
+    /// How the key is rightly written.
+    pub(super) fn spelling(self) -> &'static str {
+        SPELLINGS.iter().find(|(key, _)| *key == self).map_or("", |(_, spellings)| spellings[0])
+    }
+}
+
+/// A line split into key and value.
+#[derive(Clone, Copy)]
+pub(super) struct Field<'a> {
+    pub key: Key,
+    /// The key as written.
+    pub name: &'a [u8],
+    pub has_colon: bool,
+    rest: &'a [u8],
+}
+
+impl<'a> Field<'a> {
+    /// `None` for a blank line, a comment, or text that has no key and value.
+    #[inline(always)]
+    pub fn of(line: &'a [u8]) -> Option<Self> {
+        let usual = |key, start: &'static [u8]| {
+            let rest = line.strip_prefix(start)?.strip_prefix(b":")?;
+            Some(Self { key, name: start, has_colon: true, rest })
+        };
+        // Nearly every line of a real file is one of these.
+        let field = match line.first()? {
+            b'#' => return None,
+            b'D' => usual(Key::Disallow, b"Disallow"),
+            b'U' => usual(Key::UserAgent, b"User-agent"),
+            b'A' => usual(Key::Allow, b"Allow"),
+            b'S' => usual(Key::Sitemap, b"Sitemap"),
+            _ => None,
+        };
+        field.or_else(|| Self::of_any_form(line))
+    }
+
+    fn of_any_form(line: &'a [u8]) -> Option<Self> {
+        let line = without_comment(line);
+        let colon = memchr::memchr(b':', line);
+        // Two words need no colon between them. One inside the second, as in `Disallow /a:b`, separates nothing.
+        let space = line.iter().position(is_space).filter(|&space| {
+            let word = line[space..].trim_ascii_start();
+            let is_address = || word.starts_with(b"/") || starts_with(word, "http");
+            colon.is_none_or(|colon| colon > space && is_address()) && !word.iter().any(is_space)
+        });
+        let separator = space.or(colon)?;
+        let name = line[..separator].trim_ascii_end();
+        Some(Self { key: Key::of(name), name, has_colon: space.is_none(), rest: &line[separator + 1..] })
+    }
+
+    /// The value, without a comment or the space around it.
+    pub fn value(&self) -> &'a [u8] {
+        without_comment(self.rest)
+    }
+}
+
+fn without_comment(text: &[u8]) -> &[u8] {
+    text[..memchr::memchr(b'#', text).unwrap_or(text.len())].trim_ascii()
+}
+
+fn is_space(byte: &u8) -> bool {
+    matches!(byte, b' ' | b'\t')
+}
+
+/// Ignores letter case.
+pub(super) fn starts_with(text: &[u8], start: &str) -> bool {
+    text.get(..start.len()).is_some_and(|text| text.eq_ignore_ascii_case(start.as_bytes()))
+}
+
+/// Whether the lines after this one are Cloudflare's, if it is one of the two comments around its managed block.
+pub(super) fn managed_marker(line: &[u8]) -> Option<bool> {
+    let comment = line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start();
+    let begins = starts_with(comment, "BEGIN Cloudflare Managed");
+    (begins || starts_with(comment, "END Cloudflare Managed")).then_some(begins)
+}
+
+/// A line that has a key and a value.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Record<'a> {
+    /// Counted from 1.
+    pub line: u32,
+    pub key: Key,
+    /// Without a comment or the space around it.
+    pub value: &'a [u8],
+    /// The whole line, without the space around it.
+    pub text: &'a [u8],
+}
+
+/// Visits the records of a file in order, as the parser sees them.
+pub(crate) fn for_each_record(body: &[u8], mut visit: impl FnMut(Record<'_>)) {
+    for (line, text) in Source::new(body).lines() {
+        if let Some(field) = Field::of(text) {
+            visit(Record { line, key: field.key, value: field.value(), text: text.trim_ascii() });
+        }
+    }
+}
+
+/// The part of the file that is read, with every line blanked that cannot affect a verdict or a signal.
+pub(crate) fn without_prose(body: &[u8]) -> Vec<u8> {
+    let source = Source::new(body);
+    let kept = source.lines().map(|(_, line)| match Field::of(line) {
+        // A sentence such as "Allow us to explain: ..." permits nothing, but it does end a run of agents.
+        Some(field) if field.key == Key::Allow && !matches!(field.value(), [] | [b'/' | b'*', ..]) => b"Allow:",
+        Some(field) if field.key != Key::Other => line,
+        _ if managed_marker(line).is_some() => line,
+        _ => &[],
+    });
+    kept.collect::<Vec<_>>().join(&b'\n')
+}

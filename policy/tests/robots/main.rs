@@ -1,0 +1,3 @@
+//! robots.txt through the public API.
+
+mod outside;
