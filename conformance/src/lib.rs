@@ -6,3 +6,4 @@
 #[doc(hidden)]
 pub mod cli;
 mod command;
+mod suite;

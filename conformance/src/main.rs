@@ -35,6 +35,7 @@ macro_rules! subcommands {
 }
 
 subcommands! {
+    Suite => suite,
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {

@@ -1,1 +1,25 @@
-//! x
+#![doc = include_str!("../README.md")]
+#![no_std]
+
+macro_rules! embed {
+    ($($path:literal,)*) => { &[$(($path, include_str!(concat!("../", $path)))),*] };
+}
+
+const FILES: &[(&str, &str)] = embed![
+    "cases/rfc9309/encoding.toml",
+    "cases/rfc9309/examples.toml",
+    "cases/rfc9309/groups.toml",
+    "cases/rfc9309/matching.toml",
+    "cases/rfc9309/special.toml",
+    "cases/rfc9309/syntax.toml",
+    "cases/rfc9309/tolerance.toml",
+    "requirements.toml",
+];
+
+/// The version of the suite. Cite it beside a result.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// Each file's path inside this crate and its TOML text, in the order of the paths.
+pub fn files() -> impl Iterator<Item = (&'static str, &'static str)> {
+    FILES.iter().copied()
+}

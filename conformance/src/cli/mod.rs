@@ -1,5 +1,7 @@
 //! The subcommands of `knigge-audit`, one a file, each with `Args` and `run`.
 
+pub mod suite;
+
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 

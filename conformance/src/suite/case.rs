@@ -1,0 +1,175 @@
+//! The format of a case file, version 1.
+
+use std::fmt;
+
+use anyhow::{Context, bail, ensure};
+use knigge_policy::Token;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::content::Content;
+
+/// A score of its own.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Class {
+    Rfc9309,
+    Signals,
+    Promises,
+    #[default]
+    Own,
+}
+
+impl Class {
+    pub const ALL: [Self; 4] = [Self::Rfc9309, Self::Signals, Self::Promises, Self::Own];
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Rfc9309 => "RFC 9309",
+            Self::Signals => "Other signals",
+            Self::Promises => "The presets' promises",
+            Self::Own => "Own requirements",
+        }
+    }
+}
+
+/// The keywords of RFC 2119, weakest first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE", try_from = "String")]
+pub enum Level {
+    May,
+    Should,
+    Must,
+}
+
+impl TryFrom<String> for Level {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        match text.trim().to_ascii_uppercase().as_str() {
+            "MUST" | "MUST NOT" => Ok(Self::Must),
+            "SHOULD" | "SHOULD NOT" => Ok(Self::Should),
+            "MAY" => Ok(Self::May),
+            _ => Err(format!("{text:?} is no level: write MUST, SHOULD or MAY")),
+        }
+    }
+}
+
+impl fmt::Display for Level {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Must => "MUST",
+            Self::Should => "SHOULD",
+            Self::May => "MAY",
+        })
+    }
+}
+
+/// Whom a requirement addresses.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Binds {
+    #[default]
+    Crawlers,
+    Servers,
+}
+
+/// One clause of a standard, or one promise.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Requirement {
+    pub id: String,
+    #[serde(default)]
+    pub class: Class,
+    pub level: Level,
+    #[serde(default)]
+    pub source: String,
+    pub text: String,
+    #[serde(default)]
+    pub binds: Binds,
+}
+
+/// One input and its expected result.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Case {
+    pub id: String,
+    pub clause: String,
+    pub level: Level,
+    pub why: String,
+    #[serde(default = "default_agent")]
+    pub agent: String,
+    pub robots: Option<Content>,
+    #[serde(default)]
+    pub allow: Vec<Address>,
+    #[serde(default)]
+    pub deny: Vec<Address>,
+    /// The name of the file that holds the case.
+    #[serde(skip)]
+    pub file: String,
+    /// The case as that file writes it.
+    #[serde(skip)]
+    pub source: String,
+}
+
+fn default_agent() -> String {
+    "ExampleBot".into()
+}
+
+impl Case {
+    /// Whether a program that only knows a file, an agent and a URL can answer it.
+    pub fn is_for_parsers(&self) -> bool {
+        true
+    }
+
+    /// Each address, and whether it is expected to be allowed.
+    pub fn questions(&self) -> impl Iterator<Item = (&Address, bool)> {
+        self.deny.iter().map(|url| (url, false)).chain(self.allow.iter().map(|url| (url, true)))
+    }
+
+    pub fn validate(&self) -> anyhow::Result<()> {
+        check_id(&self.id)?;
+        self.agent.parse::<Token>()?;
+        ensure!(self.robots.is_some(), "it has no `robots`");
+        ensure!(self.questions().next().is_some(), "it expects nothing: give `allow`, `deny` or `steps`");
+        if let Some(both) = self.allow.iter().find(|url| self.deny.contains(url)) {
+            bail!("{both} is in both `allow` and `deny`");
+        }
+        Ok(())
+    }
+}
+
+/// An id also names a file and an anchor in a page.
+pub fn check_id(id: &str) -> anyhow::Result<()> {
+    let is_plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
+    ensure!(is_plain && (1..=100).contains(&id.len()), "an id is 1 to 100 letters, digits, `-`, `_` and `.`");
+    Ok(())
+}
+
+/// An http or https URL, or a path on `https://example.com`.
+#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Address {
+    /// A parser gets this, since normalising it is part of what is tested.
+    pub written: String,
+    pub url: Url,
+}
+
+impl TryFrom<String> for Address {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> anyhow::Result<Self> {
+        let written = if text.starts_with('/') { format!("https://example.com{text}") } else { text };
+        let url = Url::parse(&written).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.filter(|_| !written.contains(char::is_control));
+        let url =
+            url.with_context(|| format!("{written:?} is neither an http(s) URL nor a path that starts with /"))?;
+        Ok(Self { written, url })
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.written)
+    }
+}

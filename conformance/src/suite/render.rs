@@ -1,0 +1,132 @@
+//! The results as text, JSON, JUnit XML and one HTML page.
+
+use std::fmt::{self, Write};
+
+use askama::Template;
+use knigge_policy::printable;
+
+use super::results::{CaseResult, ClassResult, ClauseResult, Omission, Problem, Results, Status, count};
+
+/// How results are written.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// For a terminal
+    Text,
+    /// Every case, for programs
+    Json,
+    /// JUnit XML, for CI systems
+    Junit,
+    /// One self-contained page
+    Html,
+}
+
+#[derive(Template)]
+#[template(path = "suite.html")]
+struct Page<'a> {
+    results: &'a Results,
+}
+
+#[derive(Template)]
+#[template(path = "suite.xml")]
+struct Junit<'a> {
+    results: &'a Results,
+}
+
+pub fn render(results: &Results, format: Format) -> anyhow::Result<String> {
+    let output = match format {
+        Format::Json => return Ok(serde_json::to_string_pretty(results)? + "\n"),
+        Format::Text => text(results)?,
+        Format::Junit => Junit { results }.render()?,
+        Format::Html => Page { results }.render()?,
+    };
+    // A parser's stderr and an auditor's cases can hold anything. XML has no way to write control characters or the
+    // last two code points of the first plane, and a terminal would act on the former.
+    let lines = output.lines().map(|line| printable(line).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}") + "\n");
+    Ok(lines.collect())
+}
+
+fn text(results: &Results) -> Result<String, fmt::Error> {
+    let mut out = format!("Subject: {}\n", results.subject.name);
+    for (clause, case) in results.failures() {
+        writeln!(out, "\nFAIL {} ({} {})", case.id, case.level, clause.requirement.id)?;
+        for finding in &case.findings {
+            writeln!(out, "  {}", finding.text)?;
+            finding.stderr.lines().try_for_each(|line| writeln!(out, "    stderr: {line}"))?;
+        }
+        case.input.lines().try_for_each(|line| writeln!(out, "{}", format!("  | {line}").trim_end()))?;
+    }
+    if results.other_choices().next().is_some() {
+        writeln!(out, "\nOther choices than the suite lists (MAY, never a failure)")?;
+    }
+    for (_, case) in results.other_choices() {
+        writeln!(out, "  {}: {}", case.id, case.findings[0].text)?;
+    }
+    for class in results.classes.iter().filter(|class| class.status != Status::Untested) {
+        writeln!(out, "\n{:38} {:>7} {:>7} {:>7}", class.class.title(), "MUST", "SHOULD", "MAY")?;
+        for ClauseResult { requirement, status, score, .. } in &class.clauses {
+            let (id, status) = (&requirement.id, if *status == Status::Fail { "FAIL" } else { status.name() });
+            writeln!(
+                out,
+                "  {status:8} {id:27} {:>7} {:>7} {:>7}  {}",
+                score.must, score.should, score.may, requirement.text
+            )?;
+        }
+    }
+    if !results.untested.is_empty() {
+        writeln!(out, "\nNot tested")?;
+    }
+    for omission in &results.untested {
+        writeln!(out, "  {}: {}", omission.extent(), omission.reason)?;
+    }
+    writeln!(out, "\nSHA-256, at {}", results.time)?;
+    for (_, name, sha256) in results.provenance() {
+        writeln!(out, "  {sha256}  {name}")?;
+    }
+    writeln!(out, "\n{:22} {:>8} {:>8} {:>8} {:>9}", "Score", "MUST", "SHOULD", "MAY", "untested")?;
+    for ClassResult { class, score, .. } in &results.classes {
+        writeln!(
+            out,
+            "{:22} {:>8} {:>8} {:>8} {:>9}",
+            class.title(),
+            score.must,
+            score.should,
+            score.may,
+            score.untested
+        )?;
+    }
+    writeln!(out, "\n{}", results.verdict())?;
+    Ok(out)
+}
+
+impl Omission {
+    fn sentence(&self) -> String {
+        format!("Not tested, because {}.", self.reason)
+    }
+
+    fn extent(&self) -> String {
+        let clauses = count(self.clauses.len(), "clause");
+        if self.cases == 0 { clauses } else { format!("{} of {clauses}", count(self.cases, "case")) }
+    }
+}
+
+impl CaseResult {
+    /// JUnit tells an answer that is wrong from a run that gave none.
+    fn is_error(&self) -> bool {
+        self.status == Status::Fail && self.findings.iter().any(|finding| finding.problem != Problem::WrongAnswer)
+    }
+
+    fn junit_element(&self) -> &'static str {
+        if self.is_error() { "error" } else { "failure" }
+    }
+
+    /// How the page marks the case.
+    fn mark(&self) -> &'static str {
+        if self.chose_otherwise() { "other" } else { self.status.name() }
+    }
+}
+
+impl ClassResult {
+    fn errors(&self) -> usize {
+        self.cases().filter(|(_, case)| case.is_error()).count()
+    }
+}
