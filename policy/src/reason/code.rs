@@ -130,6 +130,8 @@ codes! {
     TrainingGroupYes "training_group_yes" Signal("draft-kelley-aipref-training-preference-signal"), "The `__usage_ai-training` group grants AI training";
     InheritedRefusal "inherited_refusal" Courtesy, "A use is refused for all crawlers, and this crawler's own group does not say otherwise";
     MisspeltRefusal "misspelt_refusal" Courtesy, "A misspelt statement plainly means to refuse a use";
+    ImpliedRefusal "implied_refusal" Courtesy, "A broader or older form of statement plainly means to refuse a use";
+    TooManySignals "too_many_signals" Courtesy, "There are more or longer usage statements than are read, so the rest count as refusals";
     PurposeRefused "purpose_refused" Promise("usage.purposes"), "The site refuses a purpose of this crawler";
     TdmReserved "tdm_reserved" Signal("TDMRep 5.1"), "Text and data mining is reserved";
     TdmNotReserved "tdm_not_reserved" Signal("TDMRep 5.1"), "The site states that text and data mining is not reserved";
