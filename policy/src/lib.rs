@@ -3,12 +3,16 @@
 mod error;
 mod head;
 pub mod host;
+pub mod page;
 pub mod profile;
 mod reason;
 pub mod robots;
+pub mod signals;
+pub mod sitemap;
 mod time;
 mod token;
 pub mod units;
+pub mod usage;
 
 pub use error::Error;
 pub use head::Head;

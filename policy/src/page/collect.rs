@@ -1,0 +1,327 @@
+//! The one pass over a page, which gathers its signals and the raw material of its fields.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use encoding_rs::{Encoding, UTF_8};
+
+use super::elements::{self, Foreign, Regions};
+use super::links::Anchors;
+use super::text::{Text, one_line};
+use super::tokens::{self, Attribute, Sink, Tag};
+use crate::profile::{Conduct, Field};
+use crate::signals::{robots_tag, terms};
+use crate::usage::Statement;
+use crate::{Head, Source, Token};
+
+const MAX_IMAGES: usize = 1000;
+const MAX_SCRIPTS: usize = 100;
+/// The bytes of text that a snippet is cut from, after masking.
+pub(super) const LEAD: usize = 4096;
+
+/// Where the text of the open raw-text element goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Raw {
+    Title,
+    JsonLd,
+    Visible,
+    Nowhere,
+}
+
+/// What the pass found.
+#[derive(Debug, Default)]
+pub(super) struct Found {
+    pub(super) statements: Vec<Statement>,
+    pub(super) title: Option<Text>,
+    pub(super) text: Text,
+    /// The start of the text, without what `data-nosnippet` marks.
+    pub(super) lead: Text,
+    pub(super) heading: Option<String>,
+    pub(super) description: Option<String>,
+    pub(super) keywords: Option<String>,
+    pub(super) language: Option<String>,
+    pub(super) geo: BTreeMap<String, String>,
+    pub(super) canonical: Option<String>,
+    pub(super) base: Option<String>,
+    pub(super) anchors: Anchors,
+    /// Each image's `src` and `alt`.
+    pub(super) images: Vec<(String, String)>,
+    pub(super) json_ld: Vec<Vec<u8>>,
+}
+
+/// Decodes a page and passes over it. A byte order mark outranks the header, and that the page's own declaration.
+pub(super) fn collect<'a>(
+    body: &'a [u8],
+    head: &Head,
+    token: &Token,
+    conduct: &Conduct,
+) -> (Found, Cow<'a, str>, &'static Encoding) {
+    let mut known = Encoding::for_bom(body).map(|bom| bom.0).or_else(|| head.all("content-type").find_map(charset));
+    loop {
+        let (html, encoding, _) = known.unwrap_or(UTF_8).decode(body);
+        let mut collector = Collector::new(head, token, conduct, known);
+        tokens::run(&html, &mut collector);
+        // As in a browser, a declaration of another encoding starts the pass again, once (HTML 13.2.3.4).
+        if !collector.starts_again {
+            collector.end_heading();
+            collector.end_anchor();
+            return (collector.found, html, encoding);
+        }
+        known = collector.encoding;
+    }
+}
+
+/// The encoding that a `Content-Type` names.
+fn charset(content_type: &str) -> Option<&'static Encoding> {
+    let content_type = content_type.to_ascii_lowercase();
+    let value = content_type.split_once("charset")?.1.trim_start().strip_prefix('=')?;
+    let label = value.trim_start_matches([' ', '"', '\'']).split([';', ',', ' ', '"', '\'']).next()?;
+    Encoding::for_label_no_replacement(label.as_bytes())
+}
+
+struct Collector<'a> {
+    token: &'a Token,
+    conduct: &'a Conduct,
+    wants_text: bool,
+    wants_lead: bool,
+    wants_labels: bool,
+    found: Found,
+    encoding: Option<&'static Encoding>,
+    starts_again: bool,
+    raw: Option<Raw>,
+    foreign: Foreign,
+    templates: usize,
+    hidden: Regions,
+    nosnippet: Regions,
+    /// Where in the text the first heading starts, while it is open.
+    heading_start: Option<usize>,
+    /// The same for the open link.
+    anchor_start: Option<usize>,
+}
+
+impl<'a> Collector<'a> {
+    fn new(head: &Head, token: &'a Token, conduct: &'a Conduct, encoding: Option<&'static Encoding>) -> Self {
+        let wants = |fields: &[Field]| fields.iter().any(|field| conduct.fields().contains(field));
+        Self {
+            token,
+            conduct,
+            wants_text: wants(&[Field::Text]) || conduct.mask_contacts(),
+            wants_lead: wants(&[Field::Snippet]),
+            wants_labels: wants(&[Field::ImprintLink, Field::PrivacyLink]),
+            found: Found { statements: Statement::from_head(head), ..Found::default() },
+            encoding,
+            starts_again: false,
+            raw: None,
+            foreign: Foreign::default(),
+            templates: 0,
+            hidden: Regions::default(),
+            nosnippet: Regions::default(),
+            heading_start: None,
+            anchor_start: None,
+        }
+    }
+
+    fn wants(&self, field: Field) -> bool {
+        self.conduct.fields().contains(&field)
+    }
+
+    fn meta(&mut self, tag: &Tag) {
+        let content = tag.get(Attribute::Content);
+        let is_equivalent =
+            |header| tag.get(Attribute::HttpEquiv).is_some_and(|h| h.trim().eq_ignore_ascii_case(header));
+        if self.encoding.is_none() {
+            let label = tag.get(Attribute::Charset).and_then(|l| Encoding::for_label_no_replacement(l.as_bytes()));
+            let declared = label.or_else(|| content.filter(|_| is_equivalent("content-type")).and_then(charset));
+            // A page that can declare UTF-16 in ASCII is not UTF-16.
+            self.encoding = declared.map(Encoding::output_encoding);
+            self.starts_again = self.encoding.is_some_and(|encoding| encoding != UTF_8);
+        }
+        let Some(content) = content else { return };
+        let found = &mut self.found;
+        if is_equivalent("content-language") {
+            keep_first(&mut found.language, content);
+        }
+        let name = tag.get(Attribute::Name).unwrap_or_default().trim().to_ascii_lowercase();
+        if matches!(name.as_str(), "tdm-reservation" | "tdm-policy") || robots_tag::addresses(&name, self.token) {
+            return Statement::add(&mut found.statements, Source::Html, &name, content);
+        }
+        match name.as_str() {
+            _ if self.templates > 0 => {}
+            "description" => keep_first(&mut found.description, content),
+            "keywords" => keep_first(&mut found.keywords, content),
+            "geo.position" | "geo.placename" | "geo.region" | "geo.country" | "icbm" => {
+                found.geo.entry(name).or_insert_with(|| one_line(content));
+            }
+            _ => {}
+        }
+    }
+
+    fn link(&mut self, tag: &Tag) {
+        let Some(href) = tag.get(Attribute::Href) else { return };
+        if has_rel(tag, "canonical") {
+            self.found.canonical.get_or_insert_with(|| href.into());
+        }
+        if has_rel(tag, "license") && has_type(tag, terms::RSL_TYPE) {
+            Statement::add(&mut self.found.statements, Source::Html, "link", href);
+        }
+    }
+
+    fn anchor(&mut self, tag: &Tag) {
+        self.end_anchor();
+        if let Some(href) = tag.get(Attribute::Href) {
+            let is_skipped = tag.has(Attribute::Rel) && self.conduct.skip_rel().iter().any(|rel| has_rel(tag, rel));
+            self.found.anchors.add(href, is_skipped);
+            if self.wants_labels {
+                self.found.anchors.label_address(href);
+                self.anchor_start = (tag.name() == b"a").then_some(self.found.text.len());
+            }
+        }
+    }
+
+    fn end_anchor(&mut self) {
+        let Found { text, anchors, .. } = &mut self.found;
+        if let Some(start) = self.anchor_start.take().filter(|start| text.len() - start < 64) {
+            anchors.label_text(&text.part(start..text.len()));
+        }
+    }
+
+    fn end_heading(&mut self) {
+        if let Some(start) = self.heading_start.take() {
+            let heading = self.found.text.part(start..self.found.text.len());
+            self.found.heading = Some(heading).filter(|heading| !heading.is_empty());
+        }
+    }
+
+    fn image(&mut self, tag: &Tag) {
+        // A script swaps a lazy image's placeholder for its `data-src`.
+        let source = tag.get(Attribute::DataSrc).or(tag.get(Attribute::Src)).filter(|s| !s.starts_with("data:"));
+        if let Some(source) = source.filter(|_| self.found.images.len() < MAX_IMAGES) {
+            self.found.images.push((source.into(), one_line(tag.get(Attribute::Alt).unwrap_or_default())));
+        }
+    }
+
+    fn open_raw(&mut self, tag: &Tag) -> Raw {
+        match tag.name() {
+            _ if self.templates > 0 => Raw::Nowhere,
+            b"title" if self.found.title.is_none() => {
+                self.found.title = Some(Text::default());
+                Raw::Title
+            }
+            b"script" if has_type(tag, "application/ld+json") && self.wants(Field::StructuredData) => {
+                if self.found.json_ld.len() == MAX_SCRIPTS {
+                    return Raw::Nowhere;
+                }
+                self.found.json_ld.push(Vec::new());
+                Raw::JsonLd
+            }
+            b"xmp" | b"plaintext" => Raw::Visible,
+            _ => Raw::Nowhere,
+        }
+    }
+
+    fn break_line(&mut self) {
+        self.found.text.break_line();
+        self.found.lead.break_line();
+    }
+}
+
+impl Sink for Collector<'_> {
+    fn start(&mut self, tag: &Tag) -> bool {
+        let name = tag.name();
+        let is_html = self.foreign.start(tag);
+        if is_html || !tag.is_self_closing() {
+            self.nosnippet.start(name, tag.has(Attribute::DataNosnippet));
+            let is_hidden = tag.get(Attribute::Hidden).is_some_and(|how| !how.eq_ignore_ascii_case("until-found"));
+            self.hidden.start(name, is_hidden && !elements::may_stay_open(name) && !tag.is_self_closing());
+        }
+        if !is_html && name != b"a" {
+            return false;
+        }
+        if tag.raw_state().is_some() {
+            self.raw = Some(self.open_raw(tag));
+        }
+        match name {
+            // A restriction counts wherever it stands.
+            b"meta" => self.meta(tag),
+            b"template" if !tag.is_self_closing() => self.templates += 1,
+            _ if self.templates > 0 => {}
+            b"a" | b"area" => self.anchor(tag),
+            b"link" => self.link(tag),
+            b"img" if self.wants(Field::Images) => self.image(tag),
+            b"base" if self.found.base.is_none() => self.found.base = tag.get(Attribute::Href).map(Into::into),
+            b"html" => keep_first(&mut self.found.language, tag.get(Attribute::Lang).unwrap_or_default()),
+            _ if elements::is_block(name) => {
+                self.break_line();
+                if self.found.heading.is_none() && elements::is_heading(name) {
+                    self.end_heading();
+                    self.heading_start = self.found.heading.is_none().then_some(self.found.text.len());
+                }
+            }
+            _ => {}
+        }
+        is_html
+    }
+
+    fn end(&mut self, name: &[u8]) {
+        self.nosnippet.end(name);
+        self.hidden.end(name);
+        if self.raw.take().is_none() && self.foreign.is_open() {
+            self.foreign.end(name);
+        }
+        match name {
+            b"template" => self.templates = self.templates.saturating_sub(1),
+            _ if self.templates > 0 => {}
+            b"a" => self.end_anchor(),
+            _ if elements::is_block(name) => {
+                if elements::is_heading(name) {
+                    self.end_heading();
+                }
+                self.break_line();
+            }
+            _ => {}
+        }
+    }
+
+    fn text(&mut self, text: &[u8]) {
+        let found = &mut self.found;
+        match self.raw {
+            Some(Raw::Title) => found.title.iter_mut().for_each(|title| title.push(text)),
+            Some(Raw::JsonLd) => found.json_ld.last_mut().into_iter().for_each(|json| json.extend_from_slice(text)),
+            Some(Raw::Nowhere) => {}
+            _ if self.templates > 0 || self.hidden.is_open() || self.foreign.hides_text() => {}
+            Some(Raw::Visible) | None => {
+                if self.wants_text || self.heading_start.is_some() || self.anchor_start.is_some() {
+                    found.text.push(text);
+                }
+                if self.wants_lead && found.lead.len() < LEAD {
+                    found.lead.push(if self.nosnippet.is_open() { b" " } else { text });
+                }
+            }
+        }
+    }
+
+    fn is_foreign(&self) -> bool {
+        self.foreign.is_current()
+    }
+
+    fn is_done(&self) -> bool {
+        self.starts_again
+    }
+}
+
+fn keep_first(field: &mut Option<String>, value: &str) {
+    if field.is_none() {
+        *field = Some(one_line(value)).filter(|value| !value.is_empty());
+    }
+}
+
+/// HTML separates link types with white space. Owners also use commas, which Google accepts.
+fn has_rel(tag: &Tag, wanted: &str) -> bool {
+    let mut types = tag.get(Attribute::Rel).unwrap_or_default().split(|c: char| c.is_ascii_whitespace() || c == ',');
+    types.any(|rel| rel.eq_ignore_ascii_case(wanted))
+}
+
+fn has_type(tag: &Tag, wanted: &str) -> bool {
+    let media_type = tag.get(Attribute::Type).and_then(|value| value.split(';').next());
+    media_type.is_some_and(|media_type| media_type.trim().eq_ignore_ascii_case(wanted))
+}

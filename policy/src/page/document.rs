@@ -1,0 +1,152 @@
+//! A scanned page: its statements, its links and the profile's fields.
+
+use url::Url;
+
+use super::collect::{self, Found, LEAD};
+use super::contacts::Kept;
+use super::content::{Content, Image};
+use super::cookies::{self, Secrets};
+use super::links::{Links, Resolver};
+use super::text::{Text, one_line, shorten};
+use crate::profile::{Conduct, Field};
+use crate::signals::robots_tag;
+use crate::usage::{Statement, Usage};
+use crate::{Head, Source, Token, host};
+
+/// The most characters in a snippet where the page sets no lower limit.
+const SNIPPET: usize = 300;
+/// The most characters in a title, description, heading or list of keywords.
+const MAX_LINE: usize = 2048;
+
+/// The result of the one pass over a page. Nothing has been judged yet.
+#[derive(Debug)]
+pub(crate) struct Document {
+    statements: Vec<Statement>,
+    title: Option<String>,
+    links: Vec<Url>,
+    content: Content,
+}
+
+impl Document {
+    pub(crate) fn scan(body: &[u8], head: &Head, url: &Url, token: &Token, conduct: &Conduct) -> Self {
+        let wants = |field| conduct.fields().contains(&field);
+        let (mut found, html, encoding) = collect::collect(body, head, token, conduct);
+        let mut resolver = Resolver::new(url, found.base.as_deref(), encoding);
+        let mut content = addresses(&mut found, &mut resolver, conduct);
+        let links = found.anchors.resolve(&mut resolver);
+        list_links(&mut content, &links, url, conduct);
+
+        let Found { statements, title, text, lead, heading, description, keywords, language, geo, json_ld, .. } = found;
+        let title = title.map(Text::finish).filter(|title| !title.is_empty());
+        let text = text.finish();
+        let kept = conduct.mask_contacts().then(|| Kept::on_page(url, title.as_deref(), heading.as_deref(), &text));
+        let field = |field, value: Option<String>| value.filter(|value| wants(field) && !value.is_empty());
+        let lead = lead.finish();
+        content = Content {
+            title,
+            description: field(Field::Description, description),
+            text: field(Field::Text, Some(text)),
+            snippet: field(Field::Snippet, Some(one_line(&lead[..lead.floor_char_boundary(LEAD)]))),
+            heading: field(Field::Heading, heading),
+            keywords: field(Field::Keywords, keywords),
+            language: field(Field::Language, language.or_else(|| head.first("content-language").map(one_line))),
+            robots_meta: wants(Field::RobotsMeta).then(|| robots_meta(&statements, token)).flatten(),
+            geo: Some(geo).filter(|geo| wants(Field::Geo) && !geo.is_empty()),
+            structured_data: wants(Field::StructuredData).then(|| structured_data(&json_ld)),
+            cookies: wants(Field::Cookies).then(|| cookies::read(head, host::hostname(url))),
+            html: wants(Field::Html).then(|| html.into_owned()),
+            ..content
+        };
+
+        let secrets = Secrets::new(head, Some(url), conduct);
+        if !secrets.is_empty() {
+            content.edit(|text, _| secrets.remove_from(text));
+        }
+        if let Some(kept) = kept {
+            content.edit(|text, medium| kept.mask(text, medium));
+        }
+        // Cutting comes after masking, which would not know half an address.
+        content.snippet.iter_mut().for_each(|snippet| shorten(snippet, SNIPPET));
+        let Content { title, description, heading, keywords, language, .. } = &mut content;
+        [title, description, heading, keywords, language]
+            .into_iter()
+            .flatten()
+            .for_each(|line| shorten(line, MAX_LINE));
+
+        let title = if wants(Field::Title) { content.title.clone() } else { content.title.take() };
+        let links = links.into_iter().filter_map(|(url, follow)| follow.then_some(url)).collect();
+        Self { statements, title, links, content }
+    }
+
+    /// The deciding headers, then the deciding tags.
+    pub(crate) fn statements(&self) -> &[Statement] {
+        &self.statements
+    }
+
+    /// Masked like the stored one, whether or not the profile stores it.
+    pub(crate) fn title(&self) -> Option<&str> {
+        self.title.as_deref()
+    }
+
+    /// The distinct links whose `rel` lets them be followed, whatever the page as a whole says.
+    pub(crate) fn links(&self) -> &[Url] {
+        &self.links
+    }
+
+    pub(crate) fn content(&self, usage: &Usage) -> Content {
+        let mut content = self.content.at_most(usage.store());
+        content.restrict(usage);
+        content
+    }
+
+    /// Title, links and content, without a copy.
+    pub(super) fn into_parts(self, usage: &Usage) -> (Vec<Statement>, Option<String>, Vec<Url>, Content) {
+        let Self { statements, title, links, mut content } = self;
+        content.restrict(usage);
+        (statements, title, links, content)
+    }
+}
+
+/// The fields that hold an address, apart from the lists of links.
+fn addresses(found: &mut Found, resolver: &mut Resolver, conduct: &Conduct) -> Content {
+    let wants = |field| conduct.fields().contains(&field);
+    let mut resolve = |field, href: Option<&str>| {
+        href.filter(|href| wants(field) && !href.trim().is_empty()).and_then(|h| resolver.resolve(h)).map(String::from)
+    };
+    let canonical = resolve(Field::Canonical, found.canonical.as_deref());
+    let imprint_link = resolve(Field::ImprintLink, found.anchors.imprint());
+    let privacy_link = resolve(Field::PrivacyLink, found.anchors.privacy());
+    let mut seen = std::collections::BTreeSet::new();
+    let images = found.images.iter().filter(|image| seen.insert(*image));
+    let images =
+        images.filter_map(|(src, alt)| Some(Image { url: resolve(Field::Images, Some(src))?, alt: alt.clone() }));
+    let images = wants(Field::Images).then(|| images.collect());
+    Content { canonical, imprint_link, privacy_link, images, ..Content::default() }
+}
+
+/// The stored lists hold every link, followed or not.
+fn list_links(content: &mut Content, links: &Links, page: &Url, conduct: &Conduct) {
+    let own = host::hostname(page);
+    let site = host::site(own);
+    let is_internal = |url: &Url| {
+        let hostname = host::hostname(url);
+        hostname == own || (host::is_within(hostname, site) && host::site(hostname) == site)
+    };
+    let list = |field, belongs: &dyn Fn(&Url) -> bool| {
+        let urls = links.iter().map(|link| &link.0).filter(|url| belongs(url));
+        conduct.fields().contains(&field).then(|| urls.map(|url| url.as_str().to_owned()).collect())
+    };
+    content.links = list(Field::Links, &|_| true);
+    content.internal_links = list(Field::InternalLinks, &is_internal);
+    content.external_links = list(Field::ExternalLinks, &|url| !is_internal(url));
+}
+
+fn robots_meta(statements: &[Statement], token: &Token) -> Option<String> {
+    let tags = statements.iter().filter(|s| s.source() == Source::Html && robots_tag::addresses(s.name(), token));
+    Some(tags.map(Statement::value).collect::<Vec<_>>().join(", ")).filter(|rules| !rules.is_empty())
+}
+
+fn structured_data(scripts: &[Vec<u8>]) -> Vec<String> {
+    let scripts = scripts.iter().map(|script| script.trim_ascii()).filter(|script| !script.is_empty());
+    scripts.map(|script| String::from_utf8_lossy(script).into_owned()).collect()
+}

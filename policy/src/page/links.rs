@@ -1,0 +1,142 @@
+//! A page's links: gathered as written, then resolved once the base is known.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use encoding_rs::{Encoding, UTF_8};
+use url::Url;
+
+use super::topic::Topic;
+
+const MAX_LINKS: usize = 50_000;
+const MAX_URL_LENGTH: usize = 8192;
+/// The bytes that resolving may read for one page. Each address costs its own length and that of the base.
+const BUDGET: usize = 16 << 20;
+
+/// Turns a page's addresses into absolute ones.
+pub(super) struct Resolver {
+    base: Url,
+    encoding: &'static Encoding,
+    budget: usize,
+}
+
+impl Resolver {
+    pub(super) fn new(page: &Url, base: Option<&str>, encoding: &'static Encoding) -> Self {
+        let base = base.and_then(|base| page.join(base).ok()).filter(|base| !base.cannot_be_a_base());
+        Self { base: base.unwrap_or_else(|| page.clone()), encoding: encoding.output_encoding(), budget: BUDGET }
+    }
+
+    /// `None` unless it is an http or https address within the limits.
+    pub(super) fn resolve(&mut self, href: &str) -> Option<Url> {
+        self.budget = self.budget.saturating_sub(self.base.as_str().len() + href.len());
+        if self.is_spent() {
+            return None;
+        }
+        // A query is sent in the page's own encoding (URL standard, "query state").
+        let encoding = self.encoding;
+        let encode: &dyn Fn(&str) -> Cow<'_, [u8]> = &|query| encoding.encode(query).0;
+        let options = Url::options().base_url(Some(&self.base));
+        let url = options.encoding_override((encoding != UTF_8).then_some(encode)).parse(href).ok()?;
+        (matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_URL_LENGTH).then_some(url)
+    }
+
+    fn is_spent(&self) -> bool {
+        self.budget == 0
+    }
+}
+
+/// The best link so far to a page on one topic: its `href`, and whether its text names the topic or only its address.
+type Candidate = Option<(String, bool)>;
+
+/// The `href` of each `a` and `area`.
+#[derive(Debug, Default)]
+pub(super) struct Anchors {
+    hrefs: String,
+    /// Each one's place in `hrefs`, without its fragment, and whether its `rel` rules out following it.
+    list: Vec<(Range<usize>, bool)>,
+    labelled: String,
+    imprint: Candidate,
+    privacy: Candidate,
+}
+
+/// A page's distinct links in order, each with whether it may be followed.
+pub(super) type Links = Vec<(Url, bool)>;
+
+impl Anchors {
+    pub(super) fn add(&mut self, href: &str, is_skipped: bool) {
+        let href = href.trim_matches(|c| c <= ' ');
+        // An empty address or a bare fragment leads nowhere new.
+        let end = href.find('#').map_or(href.len(), |hash| hash + usize::from(href[..hash].ends_with(' ')));
+        if end > 0 {
+            self.list.push((self.hrefs.len()..self.hrefs.len() + end, is_skipped));
+            self.hrefs.push_str(&href[..end]);
+        }
+    }
+
+    /// Notes whether a link's address names the imprint or the privacy notice.
+    pub(super) fn label_address(&mut self, href: &str) {
+        href.clone_into(&mut self.labelled);
+        self.propose(Topic::of_path(href.split(['?', '#']).next().unwrap_or_default()), false);
+    }
+
+    /// The same for the text of the link that was last passed to [`Self::label_address`].
+    pub(super) fn label_text(&mut self, text: &str) {
+        self.propose(Topic::of_label(text), true);
+    }
+
+    fn propose(&mut self, topic: Option<Topic>, by_text: bool) {
+        let candidates = match topic {
+            Some(Topic::Imprint) => [Some(&mut self.imprint), None],
+            Some(Topic::Privacy) => [None, Some(&mut self.privacy)],
+            Some(Topic::ImprintAndPrivacy) => [Some(&mut self.imprint), Some(&mut self.privacy)],
+            _ => return,
+        };
+        let href = self.labelled.trim();
+        let leads_somewhere =
+            !matches!(href, "" | "#") && !href.starts_with("javascript:") && !href.starts_with("mailto:");
+        for candidate in candidates.into_iter().flatten() {
+            if leads_somewhere && candidate.as_ref().is_none_or(|best| by_text && !best.1) {
+                *candidate = Some((href.into(), by_text));
+            }
+        }
+    }
+
+    pub(super) fn imprint(&self) -> Option<&str> {
+        self.imprint.as_ref().map(|best| best.0.as_str())
+    }
+
+    pub(super) fn privacy(&self) -> Option<&str> {
+        self.privacy.as_ref().map(|best| best.0.as_str())
+    }
+
+    pub(super) fn resolve(&self, resolver: &mut Resolver) -> Links {
+        let mut seen = BTreeSet::new();
+        let mut resolved = Vec::new();
+        // Those not to be followed go first, so that no limit can hide one of them behind a plain twin.
+        for wanted in [true, false] {
+            for (place, (span, is_skipped)) in self.list.iter().enumerate().filter(|entry| entry.1.1 == wanted) {
+                let href = &self.hrefs[span.clone()];
+                if resolved.len() == MAX_LINKS || resolver.is_spent() {
+                    break;
+                }
+                if seen.insert((href.len(), href))
+                    && let Some(mut url) = resolver.resolve(href)
+                {
+                    url.set_fragment(None);
+                    resolved.push((place, url, !is_skipped));
+                }
+            }
+        }
+        let mut firsts = BTreeMap::new();
+        for (index, (_, url, _)) in resolved.iter().enumerate() {
+            firsts.entry((url.as_str().len(), url.as_str())).or_insert(index);
+        }
+        let mut is_first = vec![false; resolved.len()];
+        firsts.into_values().for_each(|index| is_first[index] = true);
+        let mut is_first = is_first.into_iter();
+        resolved.retain(|_| is_first.next() == Some(true));
+        resolved.sort_by_key(|link| link.0);
+        resolved.into_iter().map(|(_, url, follow)| (url, follow)).collect()
+    }
+}

@@ -1,0 +1,87 @@
+//! One linear pass over an HTML page, which yields its signals, its links and the fields that a profile stores.
+//!
+//! ```
+//! use knigge_policy::page::Page;
+//! use knigge_policy::{Head, Profile, Store, Timestamp};
+//!
+//! let (profile, token) = (Profile::preset("search-index")?, "ExampleBot".parse()?);
+//! let head = Head::new(200, [("Content-Type", "text/html"), ("tdm-reservation", "1")]);
+//! let body = br#"<title>Tea</title><p>Green. <a href="more">More</a> <a href="/ad" rel="sponsored">Ad</a>"#;
+//! let url = "https://example.com/tea/".parse()?;
+//! let now: Timestamp = "2026-03-03T12:00:00Z".parse()?;
+//!
+//! let page = Page::read(body, &head, &url, &token, profile.general(), now);
+//! assert_eq!(page.usage().store(), Store::Metadata);
+//! assert_eq!((page.content().title(), page.content().text()), (Some("Tea"), None));
+//! assert_eq!(page.links(), ["https://example.com/tea/more".parse()?]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod collect;
+mod contacts;
+mod content;
+mod cookies;
+mod document;
+mod elements;
+mod links;
+mod text;
+pub(crate) mod tokens;
+mod topic;
+
+use url::Url;
+
+pub use content::Content;
+pub(crate) use document::Document;
+
+use crate::profile::Conduct;
+use crate::usage::{self, Evidence, FileState, Statement, Usage};
+use crate::{Head, Timestamp, Token};
+
+/// One HTML response, judged by its own headers and tags. The engine also weighs robots.txt and tdmrep.json.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Page {
+    statements: Vec<Statement>,
+    usage: Usage,
+    title: Option<String>,
+    links: Vec<Url>,
+    content: Content,
+}
+
+impl Page {
+    /// Reads a body whose content coding has been undone. [Rule out a challenge](crate::signals::challenge) first.
+    pub fn read(body: &[u8], head: &Head, url: &Url, token: &Token, conduct: &Conduct, now: Timestamp) -> Self {
+        let document = Document::scan(body, head, url, token, conduct);
+        let (robots, tdmrep, statements) = (FileState::NotChecked, FileState::NotChecked, Some(document.statements()));
+        let usage = usage::judge(&Evidence { url, token, conduct, robots, tdmrep, statements, html_read: true, now });
+        let (statements, title, mut links, content) = document.into_parts(&usage);
+        if !usage.follow() {
+            links.clear();
+        }
+        Self { statements, usage, title, links, content }
+    }
+
+    /// What the page may be used for, and why.
+    pub fn usage(&self) -> &Usage {
+        &self.usage
+    }
+
+    /// The headers and tags that [`usage`](Self::usage) rests on.
+    pub fn statements(&self) -> &[Statement] {
+        &self.statements
+    }
+
+    /// The page's title, even if it may not be stored.
+    pub fn title(&self) -> Option<&str> {
+        self.title.as_deref()
+    }
+
+    /// The links that the page lets us follow: absolute, http or https, without a fragment, each once, in order.
+    pub fn links(&self) -> &[Url] {
+        &self.links
+    }
+
+    /// What may be stored.
+    pub fn content(&self) -> &Content {
+        &self.content
+    }
+}

@@ -1,0 +1,133 @@
+//! `/.well-known/tdmrep.json` (TDMRep 6.1).
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde_json::value::RawValue;
+use url::{Position, Url};
+
+use super::{Claim, Reservation, Value, means_reserved, recode};
+use crate::robots::Pattern;
+use crate::{Code, Reading, Reason, Source};
+
+/// The most rules that are matched against each address.
+const MAX_RULES: usize = 10_000;
+const MAX_POLICY: usize = 2048;
+
+#[derive(Debug)]
+struct Rule {
+    location: Pattern,
+    value: Option<Value>,
+    policy: Option<String>,
+    reason: Reason,
+}
+
+/// The rules of one tdmrep.json.
+#[derive(Debug)]
+pub struct TdmRep {
+    reading: Reading,
+    rules: Vec<Rule>,
+    /// The first reservation past [`MAX_RULES`], which holds for every path.
+    unread: Option<Reason>,
+}
+
+impl TdmRep {
+    /// `None` means that this is no such file: an HTML page, an empty body, or anything else but a JSON array.
+    /// The cautious reading still takes the reservations from a damaged file.
+    pub fn parse(body: &[u8], reading: Reading) -> Option<Self> {
+        let text = encoding_rs::UTF_8.decode(body).0;
+        let entries = serde_json::from_str::<Vec<&RawValue>>(&text).ok();
+        let is_array = entries.is_some();
+        let entries: Box<dyn Iterator<Item = &str>> = match entries {
+            Some(entries) => Box::new(entries.into_iter().map(RawValue::get)),
+            None if reading == Reading::Standard || text.trim_start().starts_with('<') => return None,
+            None => Box::new(text.split_inclusive('}').map(|entry| &entry[entry.rfind('{').unwrap_or(0)..])),
+        };
+
+        let mut file = Self { reading, rules: Vec::new(), unread: None };
+        let (mut line, mut counted) = (1, 0);
+        for entry in entries {
+            let offset = entry.as_ptr().addr() - text.as_ptr().addr();
+            line += text[counted..offset].matches('\n').count();
+            counted = offset;
+            let strict = is_array.then(|| read(entry)).flatten();
+            let salvaged = || (reading == Reading::Cautious).then(|| salvage(entry)).flatten();
+            let fields = if strict.as_ref().is_some_and(|f| f.1.is_some()) { strict } else { salvaged().or(strict) };
+            let Some((location, value, policy)) = fields else { continue };
+            let reason = |code| {
+                let line = u32::try_from(line).unwrap_or(u32::MAX);
+                Reason::new(code).quoting(Source::TdmrepJson, entry.trim().to_owned()).on_line(line)
+            };
+            if file.rules.len() < MAX_RULES {
+                let (location, policy) = (Pattern::new(location.as_bytes()), policy.filter(|p| p.len() <= MAX_POLICY));
+                file.rules.push(Rule { location, value, policy, reason: reason(Code::TdmReserved) });
+            } else if value > Some(Value::Open) {
+                file.unread = Some(reason(Code::TooManySignals));
+                break;
+            }
+        }
+        (is_array || !file.rules.is_empty()).then_some(file)
+    }
+
+    /// What the file says of an address. The first match decides. In the cautious reading the longest may reserve too.
+    pub fn check(&self, url: &Url) -> Reservation {
+        let mut reservation = Reservation::new(self.reading);
+        let mut add = |rule: &Rule, channel| {
+            let Some(value) = rule.value else { return };
+            reservation.claims.push(Claim { value, channel, reason: rule.reason.clone() });
+            if let Some(policy) = rule.policy.as_ref().filter(|_| value != Value::Open) {
+                reservation.policy = Some((policy.clone(), recode(&rule.reason, Code::TermsNotEvaluated)));
+            }
+        };
+        let mut matching = self.rules.iter().filter(|rule| rule.location.matches(url));
+        if let Some(first) = matching.next() {
+            add(first, 1);
+            if self.reading == Reading::Cautious
+                && first.value <= Some(Value::Open)
+                && let Some(longest) = matching.max_by_key(|rule| (rule.location.len(), rule.value))
+                && longest.location.len() >= first.location.len()
+                && longest.value > Some(Value::Open)
+            {
+                add(longest, 0);
+            }
+        }
+        if let Some(reason) = &self.unread {
+            reservation.claims.push(Claim { value: Value::Reserved, channel: 1, reason: reason.clone() });
+        }
+        reservation
+    }
+}
+
+/// Location, reservation and policy.
+type Fields = (String, Option<Value>, Option<String>);
+
+fn read(entry: &str) -> Option<Fields> {
+    let object: serde_json::Map<_, _> = entry.starts_with('{').then(|| serde_json::from_str(entry).ok())??;
+    let text = |key| Some(object.get(key)?.as_str()?.to_owned());
+    let value = text("tdm-reservation").or_else(|| Some(object.get("tdm-reservation")?.to_string()));
+    let location = text("location").filter(|location| location.starts_with(['/', '*']))?;
+    Some((location, value.and_then(|value| Value::read(&value, Reading::Standard)), text("tdm-policy")))
+}
+
+/// Finds a reservation in an entry that breaks the format. Without a usable location it covers the origin.
+fn salvage(entry: &str) -> Option<Fields> {
+    static MEMBER: LazyLock<Regex> = LazyLock::new(|| {
+        let pattern = r#"(?i-u:(location|reservation|policy))["'“”]?\s*[:=]\s*["'“”]?([^\s"'“”,}\]]*)"#;
+        Regex::new(pattern).expect("the pattern is valid")
+    });
+    let (mut location, mut reserved, mut policy) = (String::new(), false, None);
+    for (_, [key, value]) in MEMBER.captures_iter(entry).map(|captures| captures.extract()) {
+        match key.to_ascii_lowercase().as_str() {
+            "location" => location = value.replace("\\/", "/"),
+            "policy" => policy = Some(value.replace("\\/", "/")).filter(|policy| policy.contains('/')),
+            _ => reserved |= means_reserved(value),
+        }
+    }
+    let location = match Url::parse(&location) {
+        Ok(url) if url.has_host() => url[Position::BeforePath..Position::AfterQuery].to_owned(),
+        _ if location.starts_with(['/', '*']) => location,
+        _ if location.starts_with('[') => "/".into(),
+        _ => format!("/{location}"),
+    };
+    reserved.then_some((location, Some(Value::Misspelt), policy))
+}

@@ -1,0 +1,77 @@
+//! The names of the signals, and whether each was found.
+
+use serde::{Deserialize, Serialize};
+
+use super::set::Member;
+use crate::Source;
+
+macro_rules! signals {
+    ($($variant:ident $name:literal $source:ident $doc:literal;)*) => {
+        /// A kind of statement about usage, in one place where it can stand.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum Signal {
+            $(#[doc = $doc] #[serde(rename = $name)] $variant,)*
+        }
+
+        impl Signal {
+            /// The name used in logs and JSON.
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $name,)* }
+            }
+
+            /// Where it stands.
+            pub fn source(self) -> Source {
+                match self { $(Self::$variant => Source::$source,)* }
+            }
+        }
+
+        impl Member for Signal {
+            const ALL: &[Self] = &[$(Self::$variant),*];
+        }
+    };
+}
+
+signals! {
+    ContentSignalLine "content_signal_line" RobotsTxt "`Content-Signal` in robots.txt.";
+    ContentUsageLine "content_usage_line" RobotsTxt "`Content-Usage` in robots.txt.";
+    TrainingGroup "training_group" RobotsTxt "The `__usage_ai-training` group of robots.txt.";
+    LicenseLine "license_line" RobotsTxt "`License` in robots.txt.";
+    TdmrepFile "tdmrep_file" TdmrepJson "`/.well-known/tdmrep.json`.";
+    ContentSignalHeader "content_signal_header" Header "The `Content-Signal` header.";
+    ContentUsageHeader "content_usage_header" Header "The `Content-Usage` header.";
+    TdmHeader "tdm_header" Header "The `tdm-reservation` and `tdm-policy` headers.";
+    XRobotsTag "x_robots_tag" Header "The `X-Robots-Tag` header.";
+    LicenseHeader "license_header" Header "A `Link` header that names an RSL licence.";
+    Price "price" Header "The `crawler-price` header.";
+    RobotsMeta "robots_meta" Html "A robots meta tag, for all crawlers or for this one.";
+    TdmMeta "tdm_meta" Html "The `tdm-reservation` and `tdm-policy` meta tags.";
+    LicenseLink "license_link" Html "A `link` element that names an RSL licence.";
+}
+
+/// What looking for a signal showed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Presence {
+    /// The site uses it, though perhaps not for this address.
+    Present,
+    /// It was looked for, and is not there.
+    Absent,
+    /// The file that would hold it could not be read.
+    Unreachable,
+    /// It was not looked for.
+    NotChecked,
+}
+
+impl Presence {
+    /// The name used in logs and JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Present => "present",
+            Self::Absent => "absent",
+            Self::Unreachable => "unreachable",
+            Self::NotChecked => "not_checked",
+        }
+    }
+}

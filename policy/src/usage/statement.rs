@@ -1,0 +1,101 @@
+//! The headers and tags that decide what a response may be used for.
+
+use serde::{Deserialize, Serialize};
+
+use crate::signals::terms::{self, MAX_TERMS};
+use crate::{Code, Head, Reason, Source};
+
+/// The most distinct statements that can refuse something, in the headers and again in the page.
+const MAX_STATEMENTS: usize = 64;
+const MAX_VALUE: usize = 2048;
+
+/// The name of the statement that stands for those past a bound. No header or token is spelt like this.
+pub(super) const UNREAD: &str = "(unread)";
+
+/// One header or tag that bears on usage, as the site wrote it. A log holds these in place of the page.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Statement {
+    source: Source,
+    name: String,
+    value: String,
+}
+
+impl Statement {
+    /// [`Source::Header`] or [`Source::Html`].
+    pub fn source(&self) -> Source {
+        self.source
+    }
+
+    /// The name of the header or meta tag in lower case, or `link` for a licence.
+    ///
+    /// `(unread)` stands for statements that were too many or too long to keep, and refuses everything.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The header's value, the meta tag's `content` or the link's `href`.
+    pub fn value(&self) -> &str {
+        &self.value
+    }
+
+    pub(crate) fn from_head(head: &Head) -> Vec<Self> {
+        let mut statements = Vec::new();
+        for (name, value) in head.lines() {
+            match name {
+                "x-robots-tag" | "tdm-reservation" | "tdm-policy" | "content-signal" | "content-usage"
+                | "crawler-price" => Self::add(&mut statements, Source::Header, name, value),
+                "link" => terms::rsl_links(value).for_each(|l| Self::add(&mut statements, Source::Header, name, l)),
+                _ => {}
+            }
+        }
+        statements
+    }
+
+    /// The fields of a 304 replace the stored ones of the same name, and all others stay (RFC 9111 3.2).
+    pub(crate) fn after_not_modified(earlier: &[Self], fresh: &[Self]) -> Vec<Self> {
+        let is_replaced = |old: &Self| fresh.iter().any(|new| new.source == old.source && new.name == old.name);
+        let mut statements = Vec::new();
+        for statement in earlier.iter().filter(|old| !is_replaced(old)).chain(fresh) {
+            Self::add(&mut statements, statement.source, &statement.name, &statement.value);
+        }
+        statements.sort_by_key(|statement| statement.source != Source::Header);
+        statements
+    }
+
+    /// Adds a statement unless it is there already. Past a bound, one that could refuse becomes [`UNREAD`].
+    pub(crate) fn add(statements: &mut Vec<Self>, source: Source, name: &str, value: &str) {
+        let (mut name, mut value) = (name, value.trim());
+        let peers = || statements.iter().filter(|statement| statement.source == source);
+        if peers().any(|statement| statement.name == name && statement.value == value) {
+            return;
+        }
+        let alike = peers().filter(|statement| names_terms(&statement.name) == names_terms(name)).count();
+        if names_terms(name) {
+            if alike >= MAX_TERMS {
+                return;
+            }
+            value = &value[..value.floor_char_boundary(MAX_VALUE)];
+        } else if name != UNREAD && (alike >= MAX_STATEMENTS || value.len() > MAX_VALUE) {
+            if peers().any(|statement| statement.name == UNREAD) {
+                return;
+            }
+            (name, value) = (UNREAD, name);
+        }
+        statements.push(Self { source, name: name.into(), value: value.into() });
+    }
+
+    pub(crate) fn reason(&self, code: Code) -> Reason {
+        let Self { source, name, value } = self;
+        let quote = match (source, name.as_str()) {
+            (_, UNREAD) => value.clone(),
+            (Source::Html, "link") => format!(r#"<link rel="license" href="{value}">"#),
+            (Source::Html, _) => format!(r#"<meta name="{name}" content="{value}">"#),
+            _ => format!("{name}: {value}"),
+        };
+        Reason::new(code).quoting(*source, quote)
+    }
+}
+
+fn names_terms(name: &str) -> bool {
+    matches!(name, "link" | "tdm-policy" | "crawler-price")
+}
