@@ -1,8 +1,11 @@
 //! A pure crawl policy engine.
 
+mod engine;
 mod error;
 mod head;
 pub mod host;
+mod json;
+pub mod log;
 pub mod page;
 pub mod profile;
 mod reason;
@@ -14,6 +17,10 @@ mod token;
 pub mod units;
 pub mod usage;
 
+pub use engine::{
+    Amendment, Answer, Change, Decision, Effects, Engine, Inspection, Kind, OptOut, Outcome, Page, Reach, Removal,
+    Scope, Site, Task, Ticket, Verdict, Wait,
+};
 pub use error::Error;
 pub use head::Head;
 pub use profile::{Profile, Purpose, Reading, Store};

@@ -70,6 +70,10 @@ impl Reason {
         Self { until: Some(until), ..self }
     }
 
+    pub(crate) fn timeless(self) -> Self {
+        Self { until: None, ..self }
+    }
+
     pub(crate) fn overruled(self) -> Self {
         Self { overruled: true, ..self }
     }

@@ -1,0 +1,131 @@
+//! What our copies of a site's control files say about one URL.
+
+use url::Url;
+
+use super::Engine;
+use super::control::{Control, Finding, Origin};
+use super::task::Kind;
+use crate::profile::{Conduct, Forbidden};
+use crate::usage::{self, Evidence, FileState, Statement, Usage};
+use crate::{Code, Reason, Source, Timestamp};
+
+pub(super) enum Access {
+    Allowed(Vec<Reason>),
+    /// With the usage, if a usage signal is what refuses.
+    Refused(Vec<Reason>, Option<Box<Usage>>),
+    /// A file is unreachable. The first reason ends when it is asked for again.
+    Postponed(Vec<Reason>),
+    Needs(Kind),
+}
+
+impl Engine {
+    pub(super) fn access(
+        &self,
+        origin: Option<&Origin>,
+        url: &Url,
+        kind: Kind,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Access {
+        let Some(origin) = origin else { return Access::Needs(Kind::Robots) };
+        let robots = match self.current(origin, Kind::Robots, conduct, now) {
+            Ok(robots) => robots,
+            Err(lack) => return lack,
+        };
+        let access = self.by_robots(origin, url, conduct, now);
+        if !matches!(access, Access::Allowed(_)) {
+            return access;
+        }
+        // A used-up copy may still refuse, which spares the site a request.
+        if robots.is_used_up(conduct) {
+            return Access::Needs(Kind::Robots);
+        }
+        if kind == Kind::Page && conduct.tdmrep_file() {
+            match self.current(origin, Kind::Tdmrep, conduct, now) {
+                Ok(tdmrep) if tdmrep.fetched.finding == Finding::Private => {
+                    return Access::Refused(vec![Reason::new(Code::PrivateAddress)], None);
+                }
+                Ok(_) => {}
+                Err(lack) => return lack,
+            }
+        }
+        access
+    }
+
+    /// The answer of the last copy of robots.txt, whatever its age.
+    pub(super) fn by_robots(&self, origin: &Origin, url: &Url, conduct: &Conduct, now: Timestamp) -> Access {
+        let Some(fetched) = origin.robots.as_ref().map(|control| &control.fetched) else {
+            return Access::Allowed(vec![Reason::new(Code::RobotsNotChecked)]);
+        };
+        let Some(rules) = &origin.rules else {
+            return match &fetched.finding {
+                Finding::Absent => Access::Allowed(vec![fetched.reason(Code::RobotsAbsent)]),
+                Finding::Forbidden if conduct.robots_forbidden() == Forbidden::Allow => {
+                    Access::Allowed(vec![fetched.reason(Code::RobotsAbsent)])
+                }
+                Finding::Forbidden => Access::Refused(vec![fetched.reason(Code::RobotsForbidden)], None),
+                Finding::Private => Access::Refused(vec![Reason::new(Code::PrivateAddress)], None),
+                Finding::Unreachable(_) | Finding::File(_) => Access::Needs(Kind::Robots),
+            };
+        };
+        let verdict = rules.robots.check(url);
+        let mut reasons = vec![rules.quote(verdict.code(), verdict.line())];
+        if rules.robots.is_cut() {
+            reasons.push(Reason::new(Code::RobotsCut));
+        }
+        if !verdict.is_allowed() {
+            return Access::Refused(reasons, None);
+        }
+        let usage = self.judge(Some(origin), url, None, conduct, now);
+        if !usage.refuses_purpose() {
+            return Access::Allowed(reasons);
+        }
+        let overruled = reasons.into_iter().filter(|reason| reason.code() == Code::RobotsAllow).map(Reason::overruled);
+        let mut reasons: Vec<Reason> = usage.reasons().iter().cloned().chain(overruled).collect();
+        if !reasons.iter().any(|reason| reason.code() == Code::PurposeRefused) {
+            reasons.push(Reason::new(Code::PurposeRefused).quoting(Source::Profile, "usage.purposes"));
+        }
+        reasons.sort_by_key(|reason| reason.code() != Code::PurposeRefused);
+        Access::Refused(reasons, Some(Box::new(usage)))
+    }
+
+    /// `response` holds the deciding headers and tags, and whether the HTML was searched for tags.
+    pub(super) fn judge(
+        &self,
+        origin: Option<&Origin>,
+        url: &Url,
+        response: Option<(&[Statement], bool)>,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Usage {
+        usage::judge(&Evidence {
+            url,
+            token: &self.shared.token,
+            conduct,
+            robots: origin.map_or(FileState::NotChecked, Origin::usage_lines),
+            tdmrep: origin.map_or(FileState::NotChecked, Origin::reservations),
+            statements: response.map(|response| response.0),
+            html_read: response.is_some_and(|response| response.1),
+            now,
+        })
+    }
+
+    pub(super) fn current<'a>(
+        &self,
+        origin: &'a Origin,
+        kind: Kind,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Result<&'a Control, Access> {
+        let control = origin.control(kind).ok_or(Access::Needs(kind))?;
+        if let Some(cause) = control.outage(now) {
+            let outage = Reason::new(unreachable_code(kind)).lasting(cause.until().unwrap_or(now));
+            return Err(Access::Postponed(vec![outage, cause.clone().timeless()]));
+        }
+        control.is_current(conduct, self.allows_private, now).then_some(control).ok_or(Access::Needs(kind))
+    }
+}
+
+pub(super) fn unreachable_code(kind: Kind) -> Code {
+    if kind == Kind::Robots { Code::RobotsUnreachable } else { Code::TdmrepUnreachable }
+}

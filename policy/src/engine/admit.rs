@@ -1,0 +1,89 @@
+//! Addresses that are refused for what they are, before any file of the site is consulted.
+
+use url::Url;
+
+use super::site::Site;
+use super::task::{Kind, Task};
+use crate::profile::Conduct;
+use crate::{Code, Reason, Source, host};
+
+/// Wildcard DNS can invent hostnames without end, and each costs state.
+const MAX_ORIGINS: usize = 1000;
+
+/// Names that show a type other than HTML, sorted. Endings that also name pages (`.js`, `.txt`, `.xml`) are left to
+/// the Content-Type.
+const EXCLUDED_EXTENSIONS: [&str; 65] = [
+    "7z", "aac", "apk", "avi", "avif", "bin", "bmp", "bz2", "css", "csv", "deb", "dmg", "doc", "docx", "eot", "eps",
+    "epub", "exe", "flac", "gif", "gz", "heic", "ico", "iso", "jar", "jpeg", "jpg", "m4a", "m4v", "mkv", "mov", "mp3",
+    "mp4", "mpeg", "mpg", "msi", "odp", "ods", "odt", "ogg", "otf", "pdf", "png", "ppt", "pptx", "psd", "rar", "rpm",
+    "svg", "tar", "tgz", "tif", "tiff", "ttf", "wav", "webm", "webp", "wmv", "woff", "woff2", "xls", "xlsx", "xz",
+    "zip", "zst",
+];
+
+/// Why no crawler of ours may request this URL.
+pub(super) fn invalidity(url: &Url) -> Option<Reason> {
+    if !matches!(url.scheme(), "http" | "https") || !host::has_valid_host(url) {
+        return Some(Reason::new(Code::InvalidUrl));
+    }
+    (!url.username().is_empty() || url.password().is_some()).then(|| Reason::new(Code::Userinfo))
+}
+
+/// Why the profile skips this task, whatever the site allows.
+pub(super) fn limit(site: &Site, task: &Task, conduct: &Conduct) -> Option<Reason> {
+    let beyond = |code: Code, limit: u32| Some(Reason::new(code).quoting(Source::Profile, format!("at most {limit}")));
+    let url = task.url();
+    if let Some(status) = task.history.ended_by {
+        return Some(super::control::status_reason(Code::PermanentClientError, status));
+    }
+    if url.as_str().len() > conduct.max_url_length() as usize {
+        return beyond(Code::UrlTooLong, conduct.max_url_length());
+    }
+    if site.origin(url).is_none() && site.hosts.values().map(|host| host.origins.len()).sum::<usize>() >= MAX_ORIGINS {
+        return Some(Reason::new(Code::TooManyOrigins));
+    }
+    match task.kind() {
+        Kind::Robots | Kind::Tdmrep => None,
+        Kind::Sitemap if !conduct.sitemaps() => Some(Reason::new(Code::SitemapsOff)),
+        Kind::Page if names_excluded_type(url) => Some(Reason::new(Code::ExcludedType)),
+        _ if task.depth > conduct.max_depth() => beyond(Code::TooDeep, conduct.max_depth()),
+        _ if repeats_a_segment(url, conduct.max_repeats() as usize) => {
+            beyond(Code::RepeatingPath, conduct.max_repeats())
+        }
+        _ => None,
+    }
+}
+
+fn names_excluded_type(url: &Url) -> bool {
+    let name = url.path().rsplit('/').next().unwrap_or_default();
+    let Some((_, extension)) = name.split(';').next().unwrap_or_default().rsplit_once('.') else { return false };
+    let lower = || extension.bytes().map(|byte| byte.to_ascii_lowercase());
+    EXCLUDED_EXTENSIONS.binary_search_by(|known| known.bytes().cmp(lower())).is_ok()
+}
+
+fn repeats_a_segment(url: &Url, max_repeats: usize) -> bool {
+    let segments = || url.path().split('/').filter(|segment| !segment.is_empty());
+    if segments().nth(max_repeats).is_none() {
+        return false;
+    }
+    let mut sorted: Vec<&str> = segments().collect();
+    sorted.sort_unstable();
+    sorted.chunk_by(|a, b| a == b).any(|run| run.len() > max_repeats)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_listed_extension_is_found_in_any_case() {
+        for extension in EXCLUDED_EXTENSIONS {
+            let url = format!("https://a.example/x.{};v=1?a.html", extension.to_uppercase());
+            assert!(names_excluded_type(&url.parse().unwrap()), "{url}");
+        }
+        for url in
+            ["https://a.zip/", "https://a.example/a.pdf/", "https://a.example/view?f=a.pdf", "https://a.example/zip"]
+        {
+            assert!(!names_excluded_type(&url.parse().unwrap()), "{url}");
+        }
+    }
+}

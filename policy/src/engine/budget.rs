@@ -1,0 +1,89 @@
+//! How many requests a visit and a domain get.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::site::Lease;
+use super::task::{Kind, Task};
+use crate::profile::Conduct;
+use crate::{Code, Reason, Source, Timestamp};
+
+/// A visit to a hostname starts with a page or sitemap request and lasts for `budget.revisit`.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Visit {
+    start: Timestamp,
+    pages: u32,
+    sitemaps: u32,
+    /// The host's known pages when the visit began. Zero on a first visit, which does not grow.
+    known_pages: u32,
+}
+
+impl Visit {
+    pub fn end(&self, conduct: &Conduct) -> Timestamp {
+        self.start + conduct.revisit()
+    }
+
+    pub fn wait(&self, kind: Kind, conduct: &Conduct, now: Timestamp) -> Option<Reason> {
+        let (used, limit, unit) = match kind {
+            Kind::Page => {
+                let share = u64::from(self.known_pages) * u64::from(conduct.growth_percent()) / 100;
+                (self.pages, share.max(conduct.pages_per_visit()?.into()), "pages")
+            }
+            Kind::Sitemap => (self.sitemaps, conduct.sitemaps_per_visit().into(), "sitemaps"),
+            Kind::Robots | Kind::Tdmrep => return None,
+        };
+        let reason = || Reason::new(Code::VisitBudget).quoting(Source::Profile, format!("{unit} a visit: {limit}"));
+        (now < self.end(conduct) && u64::from(used) >= limit).then(|| reason().lasting(self.end(conduct)))
+    }
+
+    pub fn count(visit: &mut Option<Self>, task: &Task, conduct: &Conduct, now: Timestamp) {
+        if task.kind().is_control() {
+            return;
+        }
+        let known_pages = if visit.is_some() { task.known_pages() } else { 0 };
+        visit.take_if(|visit| now >= visit.end(conduct));
+        let visit = visit.get_or_insert(Self { start: now, pages: 0, sitemaps: 0, known_pages });
+        let used = if task.kind() == Kind::Page { &mut visit.pages } else { &mut visit.sitemaps };
+        *used = used.saturating_add(1);
+    }
+}
+
+/// When each recent request to the domain ended, oldest first. A server sees a request at some time between its
+/// permission and its end, so counting from the end keeps the promise by the server's clock too.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Window(VecDeque<Timestamp>);
+
+/// The most that any host's conduct in a profile looks back.
+#[derive(Debug, Clone, Copy, Default)]
+pub(super) struct Memory {
+    requests: usize,
+    span: Duration,
+}
+
+impl Memory {
+    pub fn with(self, conduct: &Conduct) -> Self {
+        conduct.domain_requests().map_or(self, |limit| Self {
+            requests: self.requests.max(limit as usize),
+            span: self.span.max(conduct.domain_window()),
+        })
+    }
+}
+
+impl Window {
+    pub fn count(&mut self, end: Timestamp, memory: Memory) {
+        self.0.insert(self.0.partition_point(|earlier| *earlier <= end), end);
+        let lapsed = self.0.partition_point(|earlier| *earlier + memory.span <= end);
+        self.0.drain(..lapsed.max(self.0.len().saturating_sub(memory.requests)));
+    }
+
+    pub fn wait(&self, in_flight: &[Lease], conduct: &Conduct, now: Timestamp) -> Option<Reason> {
+        let limit = conduct.domain_requests()?;
+        // The request that must leave the window before there is room for one more.
+        let index = (self.0.len() + in_flight.len()).checked_sub(limit as usize)?;
+        let until = self.0.get(index).copied().unwrap_or(now) + conduct.domain_window();
+        let quote = || format!("{limit} requests in {}", crate::units::format_duration(conduct.domain_window()));
+        (now < until).then(|| Reason::new(Code::DomainBudget).quoting(Source::Profile, quote()).lasting(until))
+    }
+}

@@ -1,0 +1,219 @@
+//! Our copies of an origin's control files, robots.txt and tdmrep.json.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::task::{Kind, is_default};
+use crate::log::{Digest, FileCopy};
+use crate::profile::Conduct;
+use crate::robots::{Robots, Text};
+use crate::signals::tdmrep::TdmRep;
+use crate::usage::{FileState, RobotsUsage};
+use crate::{Code, Reason, Source, Timestamp, Token};
+
+/// What fetching a control file came to.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Finding {
+    File(Digest),
+    Absent,
+    /// 401 or 403. The profile says what follows.
+    Forbidden,
+    /// The client refused to connect to a private address.
+    Private,
+    /// No rules were read. The reason says why, and its end is when to ask again.
+    Unreachable(Reason),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Fetched {
+    pub at: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub status: Option<u16>,
+    pub finding: Finding,
+    /// Stored once, by digest, and not in each place that refers to it.
+    #[serde(skip)]
+    pub bytes: Option<Arc<[u8]>>,
+}
+
+impl Fetched {
+    pub fn digest(&self) -> Option<Digest> {
+        match self.finding {
+            Finding::File(digest) => Some(digest),
+            _ => None,
+        }
+    }
+
+    pub fn file(&self) -> Option<(Digest, Arc<[u8]>)> {
+        self.digest().zip(self.bytes.clone())
+    }
+
+    /// A reason that quotes the status which the file answered with.
+    pub fn reason(&self, code: Code) -> Reason {
+        self.status.map_or_else(|| Reason::new(code), |status| status_reason(code, status))
+    }
+}
+
+pub(super) fn status_reason(code: Code, status: u16) -> Reason {
+    Reason::new(code).quoting(Source::Header, format!("status {status}"))
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Control {
+    pub fetched: Fetched,
+    /// Page requests that this copy has served.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub uses: u32,
+    /// Attempts in a row that read no rules.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub failures: u32,
+}
+
+impl Control {
+    /// Whether the copy is an answer to go by. It is so for `max_age` exactly: not read again sooner, not used later.
+    pub fn is_current(&self, conduct: &Conduct, allows_private: bool, now: Timestamp) -> bool {
+        match self.fetched.finding {
+            Finding::Unreachable(_) => false,
+            Finding::Private if allows_private => false,
+            _ => now < self.fetched.at + conduct.robots_max_age(),
+        }
+    }
+
+    pub fn is_used_up(&self, conduct: &Conduct) -> bool {
+        conduct.robots_uses().is_some_and(|limit| self.uses >= limit)
+    }
+
+    /// Why the file is unreachable, while it is too early to ask again.
+    pub fn outage(&self, now: Timestamp) -> Option<&Reason> {
+        match &self.fetched.finding {
+            Finding::Unreachable(cause) if cause.until() > Some(now) => Some(cause),
+            _ => None,
+        }
+    }
+
+    pub fn for_log(&self) -> FileCopy {
+        FileCopy { fetched: self.fetched.at, status: self.fetched.status, digest: self.fetched.digest() }
+    }
+}
+
+/// A robots.txt, read for one token and one reading.
+#[derive(Debug)]
+pub(super) struct Rules {
+    pub robots: Robots,
+    pub usage: RobotsUsage,
+    text: Text,
+}
+
+impl Rules {
+    pub fn quote(&self, code: Code, line: Option<u32>) -> Reason {
+        match line {
+            Some(line) => Reason::new(code).quoting(Source::RobotsTxt, self.text.line(line)).on_line(line),
+            None => Reason::new(code),
+        }
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct CrawlDelay {
+    pub length: Duration,
+    pub reason: Reason,
+}
+
+/// One scheme and port of a hostname.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Origin {
+    scheme: String,
+    #[serde(skip_serializing_if = "is_default")]
+    port: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub robots: Option<Control>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tdmrep: Option<Control>,
+    /// From the last robots.txt that was read. It holds while the file is unreachable.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub crawl_delay: Option<CrawlDelay>,
+    #[serde(skip)]
+    pub rules: Option<Arc<Rules>>,
+    #[serde(skip)]
+    reservations: Option<Arc<TdmRep>>,
+}
+
+impl Origin {
+    pub fn new(url: &Url) -> Self {
+        Self { scheme: url.scheme().into(), port: url.port(), ..Self::default() }
+    }
+
+    pub fn serves(&self, url: &Url) -> bool {
+        self.port == url.port() && self.scheme == url.scheme()
+    }
+
+    pub fn control(&self, kind: Kind) -> Option<&Control> {
+        if kind == Kind::Robots { self.robots.as_ref() } else { self.tdmrep.as_ref() }
+    }
+
+    /// Replaces a copy, and returns whether there is now a file that differs from the last one.
+    pub fn accept(&mut self, kind: Kind, fetched: Fetched, token: &Token, conduct: &Conduct) -> bool {
+        let slot = if kind == Kind::Robots { &mut self.robots } else { &mut self.tdmrep };
+        let earlier = slot.take();
+        let failures = match fetched.finding {
+            Finding::Unreachable(_) => earlier.as_ref().map_or(0, |control| control.failures).saturating_add(1),
+            _ => 0,
+        };
+        let digest = fetched.digest();
+        let is_same = digest.is_some() && earlier.and_then(|control| control.fetched.digest()) == digest;
+        *slot = Some(Control { fetched, uses: 0, failures });
+        if !is_same {
+            self.parse(kind, token, conduct);
+        }
+        digest.is_some() && !is_same
+    }
+
+    pub fn parse(&mut self, kind: Kind, token: &Token, conduct: &Conduct) {
+        let Some(fetched) = self.control(kind).map(|control| &control.fetched) else { return };
+        let is_unreachable = matches!(fetched.finding, Finding::Unreachable(_));
+        let (bytes, reading) = (fetched.bytes.clone(), conduct.reading());
+        if kind == Kind::Tdmrep {
+            self.reservations = bytes.and_then(|bytes| TdmRep::parse(&bytes, reading)).map(Arc::new);
+            return;
+        }
+        self.rules = bytes.map(|bytes| {
+            let robots = Robots::parse_with_groups(&bytes, token, reading, conduct.groups());
+            Arc::new(Rules { robots, usage: RobotsUsage::parse(&bytes, token, reading), text: Text::new(&bytes) })
+        });
+        if !is_unreachable {
+            self.crawl_delay = self.rules.as_ref().and_then(|rules| {
+                let reason = rules.quote(Code::CrawlDelay, rules.robots.crawl_delay_line());
+                Some(CrawlDelay { length: rules.robots.crawl_delay()?, reason })
+            });
+        }
+    }
+
+    pub fn usage_lines(&self) -> FileState<'_, RobotsUsage> {
+        file_state(self.robots.as_ref(), self.rules.as_ref().map(|rules| &rules.usage))
+    }
+
+    pub fn reservations(&self) -> FileState<'_, TdmRep> {
+        file_state(self.tdmrep.as_ref(), self.reservations.as_deref())
+    }
+}
+
+fn file_state<'a, T>(control: Option<&Control>, parsed: Option<&'a T>) -> FileState<'a, T> {
+    match (control.map(|control| &control.fetched.finding), parsed) {
+        (_, Some(parsed)) => FileState::Present(parsed),
+        (None, _) => FileState::NotChecked,
+        (Some(Finding::Unreachable(_) | Finding::Private), _) => FileState::Unreachable,
+        (Some(_), _) => FileState::Absent,
+    }
+}
+
+/// The address of a control file on the origin of `url`.
+pub(super) fn address(url: &Url, kind: Kind) -> Url {
+    let mut address = url.clone();
+    address.set_query(None);
+    address.set_path(if kind == Kind::Robots { "/robots.txt" } else { "/.well-known/tdmrep.json" });
+    address
+}

@@ -1,0 +1,256 @@
+//! Examining a response: the facts that the log keeps, apart from the content that it never sees.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::coding;
+use super::task::{Kind, is_default, redact_userinfo};
+use crate::log::Digest;
+use crate::page::{Content, Document};
+use crate::profile::Conduct;
+use crate::signals::{challenge, tdmrep::TdmRep};
+use crate::sitemap::Sitemap;
+use crate::usage::Statement;
+use crate::{Code, Head, Reason, Source, Token, robots};
+
+/// Headers that decide something or show how the body was framed. No cookie is among them.
+const LOGGED_HEADERS: [&str; 9] = [
+    "content-type",
+    "content-length",
+    "content-encoding",
+    "transfer-encoding",
+    "location",
+    "retry-after",
+    "date",
+    "etag",
+    "last-modified",
+];
+
+/// Enough of an error page to recognise a challenge.
+const ERROR_PAGE_BYTES: u64 = 64 << 10;
+
+const MAX_CONTROL_BYTES: u64 = robots::MAX_BYTES as u64;
+const MAX_SITEMAP_BYTES: u64 = 50 << 20;
+
+/// The facts of a response that decisions rest on. They hold no text of the page.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Observation {
+    #[serde(skip_serializing_if = "is_default")]
+    status: Option<u16>,
+    #[serde(skip_serializing_if = "is_default")]
+    headers: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "is_default")]
+    statements: Vec<Statement>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) html_read: bool,
+    bytes: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    problem: Option<Reason>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) sitemap: Option<Reason>,
+    #[serde(skip_serializing_if = "is_default")]
+    file: Option<Digest>,
+}
+
+impl Observation {
+    /// The HTTP status, if a head arrived.
+    pub fn status(&self) -> Option<u16> {
+        self.status
+    }
+
+    /// The values of a header, by its lower-case name. The log keeps only those that decide something or frame the body.
+    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.headers.iter().filter(move |line| line.0 == name).map(|line| line.1.as_str())
+    }
+
+    /// The headers and tags that are usage signals.
+    pub fn statements(&self) -> &[Statement] {
+        &self.statements
+    }
+
+    /// How many bytes of the body were read.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// Why the body was not used: a challenge, no answer, its type, its size or its coding.
+    pub fn problem(&self) -> Option<&Reason> {
+        self.problem.as_ref()
+    }
+
+    /// The digest of the control file that the body held.
+    pub fn file(&self) -> Option<Digest> {
+        self.file
+    }
+
+    pub(super) fn header<'a>(&'a self, name: &'a str) -> Option<&'a str> {
+        self.all(name).next()
+    }
+
+    pub(super) fn has(&self, problem: Code) -> bool {
+        self.problem().is_some_and(|reason| reason.code() == problem)
+    }
+
+    pub(super) fn challenge(&self) -> Option<&Reason> {
+        self.problem().filter(|_| self.has(Code::Challenge))
+    }
+
+    /// Whether the server or the network failed, so that asking again may help.
+    pub(super) fn is_failure(&self) -> bool {
+        self.has(Code::NoAnswer) || self.status.is_some_and(|status| !(200..500).contains(&status))
+    }
+
+    pub(super) fn is_redirect(&self) -> bool {
+        self.status.is_some_and(|status| status / 100 == 3 && status != 304)
+    }
+
+    pub(super) fn redirect_target(&self, url: &Url) -> Option<Url> {
+        url.join(self.header("location")?).ok().filter(|target| matches!(target.scheme(), "http" | "https"))
+    }
+}
+
+/// What a response held, parsed.
+#[derive(Debug)]
+pub(super) enum Body {
+    None,
+    Page(Box<Document>),
+    /// What the profile stores of a redirect.
+    Redirect(Box<Content>),
+    Sitemap(Sitemap),
+    Control(Arc<[u8]>),
+}
+
+pub(super) struct Examiner<'a> {
+    pub url: &'a Url,
+    pub kind: Kind,
+    pub token: &'a Token,
+    pub conduct: &'a Conduct,
+}
+
+impl Examiner<'_> {
+    pub fn body_limit(&self, head: &Head) -> u64 {
+        let may_be_html = head.media_type().is_none_or(|media_type| is_html(&media_type));
+        match head.status() {
+            200..300 if self.refusal(head).is_none() => self.max_wire_bytes() + 1,
+            400.. if may_be_html => ERROR_PAGE_BYTES.min(self.conduct.max_body()),
+            _ => 0,
+        }
+    }
+
+    pub fn broken(&self, head: Option<&Head>, problem: Reason) -> Observation {
+        match head {
+            // The status of an error is the answer, whatever became of its body.
+            Some(head) if head.status() / 100 != 2 => self.examine(head, &[]).0,
+            Some(head) => Observation { problem: challenge::detect(head, &[]).or(Some(problem)), ..self.facts(head) },
+            None => Observation { problem: Some(problem), ..Observation::default() },
+        }
+    }
+
+    pub fn examine(&self, head: &Head, wire: &[u8]) -> (Observation, Body) {
+        let mut seen = Observation { bytes: wire.len() as u64, ..self.facts(head) };
+        let body = self.read(head, wire, &mut seen).unwrap_or_else(|problem| {
+            seen.problem = Some(problem);
+            Body::None
+        });
+        (seen, body)
+    }
+
+    fn read(&self, head: &Head, wire: &[u8], seen: &mut Observation) -> Result<Body, Reason> {
+        let is_success = head.status() / 100 == 2;
+        let is_cut = wire.len() as u64 > self.max_wire_bytes();
+        let max_decoded =
+            if self.kind == Kind::Sitemap && is_success { MAX_SITEMAP_BYTES } else { self.max_wire_bytes() };
+        let decoded = coding::decode(head, wire, max_decoded + 1, is_cut || !is_success);
+        if let Some(marker) = challenge::detect(head, decoded.as_deref().unwrap_or_default()) {
+            return Err(marker);
+        }
+        if !is_success {
+            let target = seen.redirect_target(self.url).filter(|_| seen.is_redirect() && self.kind == Kind::Page);
+            let content = target.and_then(|target| Content::of_redirect(&target, head, self.conduct));
+            return Ok(content.map_or(Body::None, |content| Body::Redirect(Box::new(content))));
+        }
+        self.refusal(head).map_or(Ok(()), Err)?;
+        let body = decoded?;
+        let is_long = body.len() as u64 > max_decoded;
+        let is_markup = looks_like_markup(&body);
+        let file = match self.kind {
+            // The start of a long robots.txt counts (RFC 9309 2.5), but only if the parser can tell that it was cut.
+            Kind::Robots if is_cut && !is_long => return Err(self.too_large()),
+            Kind::Robots if is_markup => robots::without_prose(&body),
+            Kind::Robots => body[..body.len().min(robots::MAX_BYTES + 1)].to_vec(),
+            Kind::Tdmrep if is_markup => return Ok(Body::None),
+            Kind::Sitemap if !is_cut => {
+                let sitemap = Sitemap::parse(&body);
+                seen.sitemap = Some(sitemap.reason());
+                return Ok(Body::Sitemap(sitemap));
+            }
+            _ if is_cut || is_long => return Err(self.too_large()),
+            Kind::Tdmrep if TdmRep::parse(&body, self.conduct.reading()).is_none() => return Ok(Body::None),
+            Kind::Tdmrep => body.into_owned(),
+            _ if head.media_type().is_none() && !is_markup => return Err(Reason::new(Code::ExcludedType)),
+            Kind::Page | Kind::Sitemap => {
+                let document = Document::scan(&body, head, self.url, self.token, self.conduct);
+                seen.statements.extend_from_slice(document.statements());
+                seen.html_read = true;
+                return Ok(Body::Page(Box::new(document)));
+            }
+        };
+        seen.file = Some(Digest::of(&file));
+        Ok(Body::Control(file.into()))
+    }
+
+    fn facts(&self, head: &Head) -> Observation {
+        let logged = head.lines().filter(|(name, _)| LOGGED_HEADERS.contains(name));
+        let line = |(name, value): (&str, &str)| {
+            let has_userinfo = |target: &Url| !target.username().is_empty() || target.password().is_some();
+            match (name == "location").then(|| self.url.join(value).ok()).flatten().filter(has_userinfo) {
+                Some(mut target) => {
+                    redact_userinfo(&mut target);
+                    (name.to_owned(), target.into())
+                }
+                None => (name.to_owned(), value.to_owned()),
+            }
+        };
+        let statements = if self.kind == Kind::Page { Statement::from_head(head) } else { Vec::new() };
+        Observation {
+            status: Some(head.status()),
+            headers: logged.map(line).collect(),
+            statements,
+            ..Observation::default()
+        }
+    }
+
+    /// Why the head of a success is reason enough to hang up.
+    fn refusal(&self, head: &Head) -> Option<Reason> {
+        if head.status() == 206 {
+            return Some(super::control::status_reason(Code::Undecodable, 206));
+        }
+        if let Some(media_type) = head.media_type().filter(|media_type| self.kind == Kind::Page && !is_html(media_type))
+        {
+            return Some(
+                Reason::new(Code::ExcludedType).quoting(Source::Header, format!("Content-Type: {media_type}")),
+            );
+        }
+        let length = head.first("content-length").and_then(|length| length.parse::<u128>().ok())?;
+        (!self.kind.is_control() && length > self.max_wire_bytes().into()).then(|| self.too_large())
+    }
+
+    fn max_wire_bytes(&self) -> u64 {
+        if self.kind.is_control() { MAX_CONTROL_BYTES } else { self.conduct.max_body() }
+    }
+
+    fn too_large(&self) -> Reason {
+        Reason::new(Code::TooLarge).quoting(Source::Profile, crate::units::format_size(self.max_wire_bytes()))
+    }
+}
+
+fn is_html(media_type: &str) -> bool {
+    matches!(media_type, "text/html" | "application/xhtml+xml")
+}
+
+fn looks_like_markup(body: &[u8]) -> bool {
+    encoding_rs::UTF_8.decode(&body[..body.len().min(1024)]).0.trim_start().starts_with('<')
+}

@@ -1,0 +1,127 @@
+//! What the answer to a request for a control file means for the origin that it governs (RFC 9309 2.3.1).
+
+use std::time::Duration;
+
+use url::Url;
+
+use super::access::unreachable_code;
+use super::control::{self, Fetched, Finding};
+use super::observation::Body;
+use super::settle::{Draft, Exchange, describe, next_hop};
+use super::site::Site;
+use super::task::{Kind, Task};
+use super::{Effects, Engine};
+use crate::profile::Forbidden;
+use crate::{Code, Reason, Timestamp, host};
+
+/// How long an origin waits for the end of its file's redirects before it starts over.
+const REDIRECT_PATIENCE: Duration = Duration::from_secs(600);
+
+/// An unreachable file is asked for at least daily, unless the site asks for a longer pause.
+const MAX_OUTAGE_WAIT: Duration = Duration::from_secs(86_400);
+
+/// No more are queued from one robots.txt.
+const MAX_SITEMAP_LINES: usize = 1000;
+
+impl Engine {
+    pub(super) fn settle_control(&self, site: &mut Site, exchange: &Exchange<'_>, draft: &mut Draft) {
+        let &Exchange { answer, now, .. } = exchange;
+        let (task, seen) = (&answer.task, &answer.seen);
+        let mut cause = describe(seen, task.kind());
+        let mut ask_again = exchange.pause.and_then(Reason::until);
+        if seen.problem().is_none() && seen.is_redirect() {
+            match next_hop(task, seen, now) {
+                Ok(hop) => {
+                    ask_again = Some(hop.due().max(now) + REDIRECT_PATIENCE);
+                    draft.effects.found.push(hop);
+                }
+                Err(reason) => cause = reason,
+            }
+        }
+        let finding = match seen.status().filter(|_| seen.problem().is_none()) {
+            _ if seen.has(Code::PrivateAddress) => Finding::Private,
+            Some(200..300) => seen.file().map_or(Finding::Absent, Finding::File),
+            Some(401 | 403) if task.kind() == Kind::Robots => Finding::Forbidden,
+            Some(400..=428 | 430..=499) => Finding::Absent,
+            _ => Finding::Unreachable(ask_again.map_or_else(|| cause.clone(), |until| cause.clone().lasting(until))),
+        };
+        let bytes = match &answer.body {
+            Body::Control(bytes) => Some(bytes.clone()),
+            _ => None,
+        };
+        let fetched = Fetched { at: now, status: seen.status(), finding, bytes };
+
+        // A redirect is no result yet, but the first one marks the origin: until the end arrives, no rules are known.
+        let is_on_its_way = !draft.effects.found.is_empty();
+        draft.reasons = if is_on_its_way { vec![cause] } else { self.explain(task, &fetched) };
+        let owner = task.owner().map_or_else(|| Some(task.url().clone()), |owner| Url::parse(owner).ok());
+        match owner.map(|owner| task.child(control::address(&owner, task.kind()), task.kind())) {
+            _ if is_on_its_way && task.owner().is_some() => {}
+            Some(file) if file.hostname() == task.hostname() => self.accept(site, &file, fetched, &mut draft.effects),
+            Some(mut file) => {
+                file.delivery = Some(Box::new(fetched));
+                draft.effects.found.push(file);
+            }
+            None => {}
+        }
+    }
+
+    /// Takes in a control file whose redirects ended on another host. Nothing is requested.
+    pub(super) fn take_delivery(
+        &self,
+        site: &mut Site,
+        task: &Task,
+        fetched: &Fetched,
+        effects: &mut Effects,
+    ) -> Vec<Reason> {
+        let held =
+            site.origin(task.url()).and_then(|origin| origin.control(task.kind())).map(|control| &control.fetched);
+        let is_superseded =
+            held.is_some_and(|held| held.at >= fetched.at && !matches!(held.finding, Finding::Unreachable(_)));
+        if is_superseded {
+            return vec![Reason::new(Code::ControlFileCurrent)];
+        }
+        self.accept(site, task, fetched.clone(), effects);
+        self.explain(task, fetched)
+    }
+
+    /// Makes `fetched` our copy of the control file at the address of `file`.
+    pub(super) fn accept(&self, site: &mut Site, file: &Task, mut fetched: Fetched, effects: &mut Effects) {
+        let conduct = self.profile().conduct(file.hostname());
+        let origin = site.origin_mut(file.url());
+        if let Finding::Unreachable(cause) = &mut fetched.finding {
+            let repeats = origin.control(file.kind()).map_or(0, |control| control.failures);
+            let after = |first: Duration| -> Timestamp {
+                fetched.at + super::pace::back_off(first, repeats, conduct).min(MAX_OUTAGE_WAIT.max(first))
+            };
+            let until = match cause.until() {
+                Some(until) if cause.code() == Code::Redirect => until.max(after(REDIRECT_PATIENCE)),
+                Some(until) => until,
+                None => after(conduct.after_failure()),
+            };
+            *cause = cause.clone().lasting(until);
+        }
+        effects.rules_changed = origin.accept(file.kind(), fetched, &self.shared.token, conduct);
+        if let Some(rules) = origin.rules.as_ref().filter(|_| file.kind() == Kind::Robots && conduct.sitemaps()) {
+            let named = rules.robots.sitemaps().filter_map(|line| file.url().join(line).ok());
+            let sitemaps: Vec<Url> = named.filter(host::has_valid_host).take(MAX_SITEMAP_LINES).collect();
+            effects.found.extend(file.children(&sitemaps, Kind::Sitemap));
+        }
+    }
+
+    fn explain(&self, task: &Task, fetched: &Fetched) -> Vec<Reason> {
+        let is_robots = task.kind() == Kind::Robots;
+        let denies = self.profile().conduct(task.hostname()).robots_forbidden() == Forbidden::Deny;
+        let is_cut = fetched.bytes.as_ref().is_some_and(|bytes| bytes.len() > crate::robots::MAX_BYTES);
+        match &fetched.finding {
+            Finding::File(_) if is_cut => vec![Reason::new(Code::RobotsRead), Reason::new(Code::RobotsCut)],
+            Finding::File(_) => vec![Reason::new(if is_robots { Code::RobotsRead } else { Code::TdmrepRead })],
+            Finding::Forbidden if denies => vec![fetched.reason(Code::RobotsForbidden)],
+            Finding::Absent | Finding::Forbidden => {
+                vec![fetched.reason(if is_robots { Code::RobotsAbsent } else { Code::TdmrepAbsent })]
+            }
+            Finding::Private => vec![Reason::new(Code::PrivateAddress)],
+            Finding::Unreachable(cause) => vec![Reason::new(unreachable_code(task.kind())), cause.clone()],
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The state of one registrable domain.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::budget::{Visit, Window};
+use super::control::Origin;
+use super::pace::Pace;
+use super::task::is_default;
+use crate::log::Digest;
+use crate::{Error, Timestamp, host};
+
+/// The version of a saved [`Site`].
+const FORMAT: u32 = 1;
+
+/// A permission that has been given and not yet settled. Its number is the fence.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(super) struct Lease {
+    pub ticket: u64,
+    pub hostname: String,
+    pub start: Timestamp,
+    pub deadline: Timestamp,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Host {
+    pub pace: Pace,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub visit: Option<Visit>,
+    pub origins: Vec<Origin>,
+}
+
+/// Everything that the engine knows of one registrable domain: pace for each hostname, control files for each origin,
+/// the domain's budget and its opt-outs. Each step changes one site, so sites shard freely.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Site {
+    format: u32,
+    name: String,
+    /// The latest time that a step has seen.
+    pub(super) clock: Timestamp,
+    /// The number of the last ticket.
+    pub(super) tickets: u64,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) leases: Vec<Lease>,
+    /// When the last request to any hostname ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) last_end: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) window: Window,
+    pub(super) hosts: BTreeMap<String, Host>,
+    /// Hostnames that opted out, and whether their subdomains did too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) blocked: BTreeMap<String, bool>,
+    /// The profile under which the control files were parsed.
+    #[serde(skip)]
+    pub(super) parsed_under: Option<Digest>,
+}
+
+impl Site {
+    /// A site of which nothing is known yet. Take the name from [`Task::site`](super::Task::site).
+    pub fn new(name: &str) -> Self {
+        let (clock, tickets, leases, last_end, window, hosts, blocked, parsed_under) = Default::default();
+        Self {
+            format: FORMAT,
+            name: name.into(),
+            clock,
+            tickets,
+            leases,
+            last_end,
+            window,
+            hosts,
+            blocked,
+            parsed_under,
+        }
+    }
+
+    /// The registrable domain, or the IP address.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether an opt-out covers this hostname.
+    pub fn is_blocked(&self, hostname: &str) -> bool {
+        self.blocked.iter().any(|(name, subdomains)| name == hostname || *subdomains && host::is_within(hostname, name))
+    }
+
+    /// The state as versioned JSON. Control files appear by digest; [`Record::file`](crate::log::Record::file) has their bytes.
+    pub fn save(&self) -> String {
+        crate::json::write(self)
+    }
+
+    /// Reads what [`save`](Self::save) wrote. `file` returns the bytes of a control file.
+    ///
+    /// # Errors
+    /// If the text is damaged or comes from a later version, or a file is missing or does not match its digest.
+    pub fn load(json: &str, file: impl FnMut(Digest) -> Option<Vec<u8>>) -> Result<Self, Error> {
+        crate::json::read::<Self>("site's state", json)?.with_files(file)
+    }
+
+    pub(crate) fn with_files<B: Into<Arc<[u8]>>>(
+        mut self,
+        mut file: impl FnMut(Digest) -> Option<B>,
+    ) -> Result<Self, Error> {
+        crate::json::check_format("site's state", self.format, FORMAT)?;
+        let origins = self.hosts.values_mut().flat_map(|host| &mut host.origins);
+        for control in origins.flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]).flatten() {
+            let Some(digest) = control.fetched.digest() else { continue };
+            let bytes = file(digest).map(Into::into).filter(|bytes| Digest::of(bytes) == digest);
+            let missing = || Error::new(format!("the control file {digest} of {} is missing or damaged", self.name));
+            control.fetched.bytes = Some(bytes.ok_or_else(missing)?);
+        }
+        self.parsed_under = None;
+        Ok(self)
+    }
+
+    pub(super) fn host_mut(&mut self, hostname: &str) -> &mut Host {
+        self.hosts.entry(hostname.into()).or_default()
+    }
+
+    pub(super) fn origin(&self, url: &Url) -> Option<&Origin> {
+        self.hosts.get(host::hostname(url))?.origins.iter().find(|origin| origin.serves(url))
+    }
+
+    pub(super) fn origin_mut(&mut self, url: &Url) -> &mut Origin {
+        let origins = &mut self.host_mut(host::hostname(url)).origins;
+        let index = origins.iter().position(|origin| origin.serves(url)).unwrap_or_else(|| {
+            origins.push(Origin::new(url));
+            origins.len() - 1
+        });
+        &mut origins[index]
+    }
+}

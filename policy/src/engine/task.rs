@@ -1,0 +1,306 @@
+//! A URL in the queue, with everything that grows with the number of URLs and so stays out of the site's state.
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::control::Fetched;
+use super::holding::Held;
+use crate::log::Digest;
+use crate::usage::Statement;
+use crate::{Error, Timestamp, host};
+
+/// Longer than any profile accepts, so a URL that is cut here is still refused.
+const MAX_KEPT_URL: usize = 8200;
+
+/// The version of a saved [`Task`].
+const FORMAT: u32 = 1;
+
+/// What a request is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Kind {
+    /// An HTML page.
+    Page,
+    /// A sitemap or a sitemap index.
+    Sitemap,
+    /// robots.txt, or a redirect on the way to it.
+    Robots,
+    /// `/.well-known/tdmrep.json`, or a redirect on the way to it.
+    Tdmrep,
+}
+
+impl Kind {
+    /// Whether this is a file that governs other requests.
+    pub fn is_control(self) -> bool {
+        matches!(self, Self::Robots | Self::Tdmrep)
+    }
+
+    /// Its spelling in the log.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Page => "page",
+            Self::Sitemap => "sitemap",
+            Self::Robots => "robots",
+            Self::Tdmrep => "tdmrep",
+        }
+    }
+}
+
+/// How far links and sitemaps may lead from a seed. Redirects are followed wherever they point.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Scope {
+    /// The seed's hostname.
+    #[default]
+    Host,
+    /// The seed's registrable domain.
+    Domain,
+    /// Anywhere.
+    Any,
+}
+
+/// The scope of a crawl, and the hostname of the seed that it is measured from.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+struct Home(Scope, std::sync::Arc<str>);
+
+/// What earlier requests for this URL left behind.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct History {
+    /// Failed requests since the last answer that settled the URL.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failures: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub not_before: Timestamp,
+    /// The 4xx that ended all requests for this URL.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ended_by: Option<u16>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub etag: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_modified: Option<String>,
+    /// The deciding headers and tags, which a 304 does not repeat.
+    #[serde(skip_serializing_if = "is_default")]
+    pub statements: Vec<Statement>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub held: Option<Held>,
+}
+
+/// One URL to ask the engine about. Keep the updated copy that each [`Outcome`](super::Outcome) returns: it carries the
+/// validators, reservations and refusals of earlier requests.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Task {
+    url: Url,
+    kind: Kind,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) depth: u32,
+    /// A short digest of each URL that redirected here.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) via: Vec<u32>,
+    /// The origin whose control file redirected here.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) owner: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    home: Option<Home>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    known_pages: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) history: Box<History>,
+    /// The end of a control file's redirects, on its way back from another host.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) delivery: Option<Box<Fetched>>,
+}
+
+/// A task as it is saved. Unlike the log, it carries the bytes of a delivery.
+#[derive(Serialize, Deserialize)]
+struct Saved<T> {
+    format: u32,
+    task: T,
+    #[serde(default, skip_serializing_if = "is_default")]
+    file: Option<String>,
+}
+
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Task {
+    /// A page from which a crawl starts.
+    pub fn seed(url: Url, scope: Scope) -> Self {
+        let home = Home(scope, host::hostname(&url).into());
+        Self { home: Some(home), ..Self::new(url, Kind::Page) }
+    }
+
+    pub(super) fn new(mut url: Url, kind: Kind) -> Self {
+        url.set_fragment(None);
+        redact_userinfo(&mut url);
+        if url.host_str().is_some_and(|host| host.ends_with('.')) {
+            let hostname = host::hostname(&url).to_owned();
+            // A host of dots alone stays as it is, and is refused later.
+            let _ = url.set_host(Some(&hostname));
+        }
+        if url.as_str().len() > MAX_KEPT_URL {
+            url = Url::parse(&url.as_str()[..url.as_str().floor_char_boundary(MAX_KEPT_URL)]).unwrap_or(url);
+        }
+        let (via, history) = Default::default();
+        Self { url, kind, depth: 0, via, owner: None, home: None, known_pages: 0, history, delivery: None }
+    }
+
+    /// The address to request. It has no fragment, and a user name or password in it is replaced.
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
+    /// What the request is for.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// The [hostname](host::hostname) of the URL.
+    pub fn hostname(&self) -> &str {
+        host::hostname(&self.url)
+    }
+
+    /// The name of the [`Site`](super::Site) to decide this task with.
+    pub fn site(&self) -> &str {
+        host::site(self.hostname())
+    }
+
+    /// Equal for two tasks if, and only if, a queue needs just one of them. Keep the older, which has the history.
+    pub fn key(&self) -> String {
+        match &self.owner {
+            _ if self.delivery.is_some() => format!("delivery {} {}", self.kind.as_str(), self.url),
+            Some(owner) => format!("{} {} {owner} {}", self.kind.as_str(), self.url, self.via.len()),
+            None => format!("{} {}", self.kind.as_str(), self.url),
+        }
+    }
+
+    /// Equal for tasks that a [`Reach::Lane`](super::Reach::Lane) wait holds back together.
+    pub fn lane(&self) -> String {
+        [if self.kind.is_control() { "control" } else { self.kind.as_str() }, " ", &host::origin(&self.url)].concat()
+    }
+
+    /// When this task is worth asking about. [`Timestamp::MAX`] means never.
+    pub fn due(&self) -> Timestamp {
+        if self.history.ended_by.is_some() { Timestamp::MAX } else { self.history.not_before }
+    }
+
+    /// When what is stored of this page must be [reviewed](super::Engine::review) away. `None` if nothing is stored.
+    pub fn expires(&self) -> Option<Timestamp> {
+        self.history.held.as_ref().map(|held| held.expires)
+    }
+
+    /// How many redirects led here.
+    pub fn hops(&self) -> usize {
+        self.via.len()
+    }
+
+    /// For a redirect on the way to a control file, the origin that the file governs. In the log, an origin of another
+    /// site reads `elsewhere`.
+    pub fn owner(&self) -> Option<&str> {
+        self.owner.as_deref()
+    }
+
+    /// How many pages of this hostname the queue knows, as last set.
+    pub fn known_pages(&self) -> u32 {
+        self.known_pages
+    }
+
+    /// Tells the engine how many pages of this hostname the queue knows, so that later visits can grow with the site.
+    pub fn set_known_pages(&mut self, count: u32) {
+        self.known_pages = count;
+    }
+
+    /// Makes a known URL a seed again: it takes the seed's depth and scope, and keeps its history.
+    pub fn reseed(&mut self, seed: &Self) {
+        self.depth = seed.depth;
+        self.home.clone_from(&seed.home);
+    }
+
+    /// The task as versioned JSON, for a queue that outlives the process.
+    pub fn save(&self) -> String {
+        use base64::Engine;
+        let bytes = self.delivery.as_ref().and_then(|fetched| fetched.bytes.as_deref());
+        let file = bytes.map(|bytes| base64::prelude::BASE64_STANDARD.encode(bytes));
+        crate::json::write(&Saved { format: FORMAT, task: self, file })
+    }
+
+    /// Reads what [`save`](Self::save) wrote.
+    ///
+    /// # Errors
+    /// If the text is damaged or comes from a later version.
+    pub fn load(json: &str) -> Result<Self, Error> {
+        use base64::Engine;
+        let Saved::<Self> { format, mut task, file } = crate::json::read("task", json)?;
+        crate::json::check_format("task", format, FORMAT)?;
+        if let (Some(fetched), Some(file)) = (&mut task.delivery, file) {
+            let bytes = base64::prelude::BASE64_STANDARD.decode(file);
+            fetched.bytes = Some(bytes.map_err(|error| Error::new(format!("the task is damaged: {error}")))?.into());
+        }
+        Ok(task)
+    }
+
+    /// A task that this one leads to, in the same scope.
+    pub(super) fn child(&self, url: Url, kind: Kind) -> Self {
+        Self { depth: self.depth, home: self.home.clone(), ..Self::new(url, kind) }
+    }
+
+    /// A task for each of these links that lies in scope.
+    pub(super) fn children<'a>(&'a self, urls: &'a [Url], kind: Kind) -> impl Iterator<Item = Self> + 'a {
+        let child = move |url: &Url| Self { depth: self.depth.saturating_add(1), ..self.child(url.clone(), kind) };
+        urls.iter().filter(|url| self.is_in_scope(url)).map(child)
+    }
+
+    /// The next hop. A seed that redirects takes its scope along, as from `example.com` to `www.example.com`.
+    pub(super) fn redirected(&self, target: Url) -> Self {
+        let mut hop = self.child(target, self.kind);
+        hop.via = self.via.iter().copied().chain([self.mark()]).collect();
+        if self.kind.is_control() {
+            hop.owner = Some(self.owner.clone().unwrap_or_else(|| host::origin(&self.url)));
+        } else if self.depth == 0 {
+            hop.home = self.home.as_ref().map(|home| Home(home.0, hop.hostname().into()));
+        }
+        hop
+    }
+
+    pub(super) fn is_in_loop(&self) -> bool {
+        self.via.contains(&self.mark())
+    }
+
+    /// The task as the site's chain shows it: without the seed or the owner, which may be another publisher's.
+    pub(super) fn for_log(&self) -> Self {
+        let is_ours =
+            |owner: &str| Url::parse(owner).is_ok_and(|owner| host::site(host::hostname(&owner)) == self.site());
+        let owner = self.owner.as_deref().map(|owner| if is_ours(owner) { owner } else { "elsewhere" }.to_owned());
+        let delivery = self.delivery.as_ref().map(|fetched| Box::new(Fetched { bytes: None, ..(**fetched).clone() }));
+        Self { home: None, owner, delivery, ..self.clone() }
+    }
+
+    pub(super) fn delivered_file(&mut self) -> Option<(Digest, &mut Option<std::sync::Arc<[u8]>>)> {
+        let fetched = self.delivery.as_mut()?;
+        Some((fetched.digest()?, &mut fetched.bytes))
+    }
+
+    fn is_in_scope(&self, url: &Url) -> bool {
+        self.home.as_ref().is_some_and(|Home(scope, home)| match scope {
+            Scope::Host => host::hostname(url) == &**home,
+            Scope::Domain => host::site(host::hostname(url)) == host::site(home),
+            Scope::Any => true,
+        })
+    }
+
+    fn mark(&self) -> u32 {
+        let [a, b, c, d, ..] = *Digest::of(self.url.as_str().as_bytes()).as_bytes();
+        u32::from_be_bytes([a, b, c, d])
+    }
+}
+
+/// Keeps the fact that a URL had credentials, which refuses it, and drops the credentials.
+pub(super) fn redact_userinfo(url: &mut Url) {
+    if !url.username().is_empty() || url.password().is_some() {
+        let _ = url.set_password(None);
+        let _ = url.set_username("redacted");
+    }
+}

@@ -1,0 +1,56 @@
+//! The decision log: records, a hash chain for each site, signed checkpoints, and the exported file.
+//!
+//! A crawler with its own fetcher that writes its log with these types gets the same audit and reports as `knigge`.
+//!
+//! ```
+//! use knigge_policy::log::{Chain, Checkpoint, Export, Heads, Reader, SigningKey};
+//! use knigge_policy::{Engine, Profile, Scope, Site, Task};
+//!
+//! let profile = Profile::preset("search-index")?.with_token("ExampleBot")?.with_url("https://example.org/bot")?;
+//! let (engine, now) = (Engine::new(profile)?, "2026-03-03T12:00:00Z".parse()?);
+//! let task = Task::seed("https://example.com/".parse()?, Scope::Host);
+//! let (mut site, mut chain) = (Site::new(task.site()), Chain::new(task.site()));
+//!
+//! // A real crawler draws each salt and the key's seed from the system's random source.
+//! let decision = engine.decide(&mut site, &task, now);
+//! let links: Vec<_> = decision.effects().records().iter().map(|record| chain.append(record, [1; 16])).collect();
+//!
+//! let (key, heads) = (SigningKey::from_seed(&[2; 32]), Heads::from_iter([&chain]));
+//! let checkpoint = Checkpoint::sign(&heads, None, &key, now);
+//! let mut export = Export::new(&key, &heads, &checkpoint, true);
+//! let mut lines = vec![export.header(), export.checkpoint(&checkpoint), export.site(0, &chain)];
+//! lines.extend(engine.logged_profiles().map(|text| export.profile(text)));
+//! lines.extend(links.iter().map(|link| export.entry(link)));
+//! lines.push(export.end());
+//!
+//! let mut reader = Reader::default();
+//! for line in &lines {
+//!     reader.read(line)?;
+//! }
+//! reader.finish()?;
+//! assert_eq!(reader.take_faults(), []);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod chain;
+mod checkpoint;
+mod digest;
+mod export;
+mod reader;
+mod record;
+
+pub use chain::{Chain, Link};
+pub use checkpoint::{Checkpoint, Heads, PublicKey, SigningKey};
+pub use digest::Digest;
+pub use export::Export;
+pub use reader::{Entry, Item, Reader};
+pub(crate) use record::Context;
+pub use record::{Event, FileCopy, Record, Ruling, Snapshot};
+
+pub use crate::engine::{Observation, Replay, Replayed};
+
+/// The name of the chain that records changes of profile. No site can have it.
+pub const PROFILE_CHAIN: &str = "(profile)";
+
+/// The version of the exported log.
+const FORMAT: u32 = 1;

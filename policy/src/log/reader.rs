@@ -1,0 +1,273 @@
+//! Reading an exported log line by line, and checking that it is intact.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+
+use super::chain::commit;
+use super::export::{Line, Proof, Selection};
+use super::{Chain, Checkpoint, Digest, Event, FORMAT, Heads, PublicKey, Record};
+use crate::{Error, Profile, printable};
+
+/// What one line holds.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum Item {
+    /// A profile that later records name.
+    Profile(Digest, Box<Profile>),
+    /// The start of a site's chain.
+    Site(String),
+    /// A control file of the site.
+    File(Digest, Arc<[u8]>),
+    /// An entry of the site's chain.
+    Entry(Box<Entry>),
+    /// An empty line, or one that only serves the check.
+    Other,
+}
+
+/// An entry of a chain.
+#[derive(Debug)]
+pub struct Entry {
+    seq: u64,
+    hash: Digest,
+    record: Option<Record>,
+}
+
+impl Entry {
+    /// Its number in the chain, from 1.
+    pub fn seq(&self) -> u64 {
+        self.seq
+    }
+
+    /// The head of the chain after it, which commits to every entry so far.
+    pub fn hash(&self) -> Digest {
+        self.hash
+    }
+
+    /// What it says, unless it was erased.
+    pub fn record(&self) -> Option<&Record> {
+        self.record.as_ref()
+    }
+}
+
+/// The chain that is being read.
+#[derive(Debug)]
+struct Open {
+    claimed: Chain,
+    chain: Chain,
+    /// Runs of entries without a payload, and runs that a record says were erased. They must be the same.
+    blank: Vec<(u64, u64)>,
+    erased: Vec<(u64, u64)>,
+}
+
+/// Reads an exported log, and checks its chains and signatures as it goes.
+///
+/// A fault does not stop it: it goes on with what can still be read. Nothing that it returns is trustworthy unless,
+/// after [`finish`](Self::finish), it has found no fault and its [key](Self::public_key) is the operator's.
+#[derive(Debug, Default)]
+pub struct Reader {
+    line: u32,
+    faults: Vec<Error>,
+    header: Option<(PublicKey, bool)>,
+    checkpoints: Vec<Checkpoint>,
+    selection: Option<Selection>,
+    profiles: BTreeSet<Digest>,
+    sites: BTreeSet<String>,
+    leaves: Vec<Digest>,
+    open: Option<Open>,
+    has_ended: bool,
+}
+
+impl Reader {
+    /// Reads the next line.
+    ///
+    /// # Errors
+    /// If the file is no log, or of a later format. Damage to a log is a [fault](Self::take_faults), not an error.
+    pub fn read(&mut self, text: &str) -> Result<Item, Error> {
+        self.line = self.line.saturating_add(1);
+        let text = text.trim_start_matches('\u{feff}').trim();
+        if text.is_empty() {
+            return Ok(Item::Other);
+        }
+        let line = serde_json::from_str::<Line<'_>>(text);
+        if self.header.is_none() {
+            let Ok(Line::KniggeLog { format, public_key, complete }) = line else {
+                return Err(Error::at_line(self.line, "this is not a Knigge log, which starts with {\"knigge_log\":"));
+            };
+            crate::json::check_format("log", format, FORMAT)?;
+            self.header = Some((public_key, complete));
+            return Ok(Item::Other);
+        }
+        let item = line.map_err(|error| format!("the line cannot be read: {error}")).and_then(|line| self.take(line));
+        Ok(item.unwrap_or_else(|fault| {
+            self.fault(fault);
+            Item::Other
+        }))
+    }
+
+    /// Says that there are no more lines.
+    ///
+    /// # Errors
+    /// If there was none at all.
+    pub fn finish(&mut self) -> Result<(), Error> {
+        self.header.ok_or_else(|| Error::new("this is not a Knigge log: it is empty"))?;
+        if !std::mem::replace(&mut self.has_ended, true) {
+            self.close_chain();
+            self.fault("the log is cut off: its signed last line is missing");
+        }
+        Ok(())
+    }
+
+    /// The damage found since the last call, each with its line.
+    pub fn take_faults(&mut self) -> Vec<Error> {
+        std::mem::take(&mut self.faults)
+    }
+
+    /// The key that the log names as its signer.
+    pub fn public_key(&self) -> Option<PublicKey> {
+        self.header.map(|header| header.0)
+    }
+
+    /// Whether the log holds every chain that its last checkpoint covers.
+    pub fn is_complete(&self) -> bool {
+        self.header.is_some_and(|header| header.1)
+    }
+
+    /// The checkpoints so far, oldest first.
+    pub fn checkpoints(&self) -> &[Checkpoint] {
+        &self.checkpoints
+    }
+
+    fn take(&mut self, line: Line<'_>) -> Result<Item, String> {
+        match line {
+            _ if self.has_ended => Err("a line follows the signed end of the log".into()),
+            Line::KniggeLog { .. } => Err("a second header follows the first".into()),
+            Line::Checkpoint(checkpoint) => self.take_checkpoint(checkpoint.into_owned()).map(|()| Item::Other),
+            Line::Profile { digest, text } => {
+                require(Digest::of(text.as_bytes()) == digest, "a profile was changed")?;
+                let profile =
+                    Profile::parse(text.as_bytes()).map_err(|error| format!("a profile is invalid: {error}"))?;
+                self.profiles.insert(digest);
+                Ok(Item::Profile(digest, Box::new(profile)))
+            }
+            Line::Site { name, entries, head, proof } => {
+                self.close_chain();
+                if let Err(fault) = self.open_chain(Chain::resume(&name, entries, head), proof) {
+                    self.fault(fault);
+                }
+                Ok(Item::Site(name.into_owned()))
+            }
+            Line::File { digest, base64 } => {
+                let bytes = BASE64_STANDARD.decode(base64).ok().filter(|bytes| Digest::of(bytes) == digest);
+                Ok(Item::File(digest, bytes.ok_or("a control file was changed")?.into()))
+            }
+            Line::Entry { seq, record, salt, hash } => {
+                self.link(seq, commit(&salt.0, record.get()), hash)?;
+                let record: Record =
+                    serde_json::from_str(record.get()).map_err(|error| format!("entry {seq} is invalid: {error}"))?;
+                if !self.profiles.contains(&record.profile()) {
+                    self.profiles.insert(record.profile());
+                    self.fault(format!("the profile of entry {seq} is missing"));
+                }
+                if let (Event::LogErased { entries }, Some(open)) = (record.event(), &mut self.open) {
+                    open.erased.extend(entries.iter().filter(|run| run.1 < seq));
+                }
+                Ok(Item::Entry(Box::new(Entry { seq, hash, record: Some(record) })))
+            }
+            Line::Erased { seq, commitment, hash } => {
+                let blank = &mut self.link(seq, commitment, hash)?.blank;
+                match blank.last_mut() {
+                    Some(run) if run.1.checked_add(1) == Some(seq) => run.1 = seq,
+                    _ => blank.push((seq, seq)),
+                }
+                Ok(Item::Entry(Box::new(Entry { seq, hash, record: None })))
+            }
+            Line::End { sites, signature } => {
+                self.close_chain();
+                self.has_ended = true;
+                let heads = Heads::from_leaves(std::mem::take(&mut self.leaves));
+                let is_covered = self.checkpoints.last().is_some_and(|last| last.covers(&heads));
+                require(is_covered || !self.is_complete(), "the chains are not those that the last checkpoint signs")?;
+                let key = self.public_key();
+                let selection = self.selection()?;
+                let is_signed = key.is_some_and(|key| key.has_signed(selection.digest, &signature));
+                require(is_signed && selection.sites == sites, "the signature on this export does not fit its chains")?;
+                Ok(Item::Other)
+            }
+        }
+    }
+
+    fn take_checkpoint(&mut self, checkpoint: Checkpoint) -> Result<(), String> {
+        let number = checkpoint.number();
+        require(self.selection.is_none(), "a checkpoint stands after the first chain")?;
+        let is_signed = self.public_key().is_some_and(|key| checkpoint.is_signed_by(&key));
+        let follows = checkpoint.follows(self.checkpoints.last());
+        self.checkpoints.push(checkpoint);
+        require(is_signed, format!("the signature of checkpoint {number} is wrong"))?;
+        require(follows, format!("checkpoint {number} does not follow the one before it"))
+    }
+
+    fn selection(&mut self) -> Result<&mut Selection, String> {
+        let (last, is_complete) = (self.checkpoints.last().ok_or("the log has no checkpoint")?, self.is_complete());
+        Ok(self.selection.get_or_insert_with(|| Selection::new(last, is_complete)))
+    }
+
+    fn open_chain(&mut self, claimed: Chain, proof: Option<Proof>) -> Result<(), String> {
+        let (leaf, site) = (claimed.leaf(), claimed.site().to_owned());
+        self.open = Some(Open { chain: Chain::new(&site), claimed, blank: Vec::new(), erased: Vec::new() });
+        self.leaves.push(leaf);
+        self.selection()?.add(leaf);
+        let is_proven = proof
+            .zip(self.checkpoints.last())
+            .is_some_and(|(proof, last)| last.includes(leaf, proof.index, &proof.path));
+        require(is_proven || self.is_complete(), format!("the last checkpoint does not sign the chain of {site}"))?;
+        require(self.sites.insert(site.clone()), format!("{site} has a second chain"))
+    }
+
+    /// Goes on from what the line claims, so that one changed entry is one fault.
+    fn link(&mut self, seq: u64, commitment: Digest, hash: Digest) -> Result<&mut Open, String> {
+        let mut open = self.open.take().ok_or("an entry stands outside any chain")?;
+        open.chain.extend(commitment);
+        let (site, expected) = (open.chain.site(), open.chain.entries());
+        if seq != expected {
+            self.fault(format!(
+                "entry {seq} of {site} stands where entry {expected} belongs: entries were removed or reordered"
+            ));
+        } else if hash != open.chain.head() {
+            self.fault(format!("entry {seq} of {site} was changed"));
+        }
+        if (seq, hash) != (expected, open.chain.head()) {
+            open.chain = Chain::resume(site, seq, hash);
+        }
+        Ok(self.open.insert(open))
+    }
+
+    fn close_chain(&mut self) {
+        let Some(Open { claimed, chain, blank, mut erased }) = self.open.take() else { return };
+        if chain != claimed {
+            let (site, found, signed) = (chain.site(), chain.entries(), claimed.entries());
+            self.fault(format!(
+                "the chain of {site} ends at entry {found}, but not in the signed head of its {signed} entries"
+            ));
+        }
+        erased.sort_unstable();
+        erased.dedup_by(|next, run| {
+            let touches = next.0 <= run.1.saturating_add(1);
+            run.1 = if touches { run.1.max(next.1) } else { run.1 };
+            touches
+        });
+        if blank != erased {
+            self.fault(format!("the blank entries of {} are not those that its erasure records name", chain.site()));
+        }
+    }
+
+    fn fault(&mut self, message: impl AsRef<str>) {
+        self.faults.push(Error::at_line(self.line, printable(message.as_ref())));
+    }
+}
+
+fn require(holds: bool, fault: impl Into<String>) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(fault.into()) }
+}

@@ -1,0 +1,283 @@
+//! What one entry of the log says.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Digest;
+use crate::engine::Observation;
+use crate::usage::Usage;
+use crate::{OptOut, Reason, Removal, Store, Task, Timestamp};
+
+/// Who wrote a record.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Context {
+    user_agent: String,
+    engine: String,
+    pub profile: Digest,
+}
+
+impl Context {
+    pub fn new(user_agent: &str, profile: Digest) -> Self {
+        Self { user_agent: user_agent.into(), engine: env!("CARGO_PKG_VERSION").into(), profile }
+    }
+}
+
+/// One thing that the engine decided or was told, with its inputs. It holds no page text and no cookie.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Record {
+    at: Timestamp,
+    host: String,
+    event: Event,
+    by: Arc<Context>,
+    #[serde(skip)]
+    file: Option<(Digest, Arc<[u8]>)>,
+}
+
+/// What a record is about.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// A permission, a refusal or a wait.
+    #[non_exhaustive]
+    Decision {
+        /// What was asked about, with its history.
+        task: Task,
+        /// Whether the client connects to private addresses.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        allows_private: bool,
+        /// The answer.
+        verdict: Ruling,
+        /// Why, with the deciding reason first.
+        reasons: Vec<Reason>,
+        /// Our copy of the origin's robots.txt.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        robots: Option<FileCopy>,
+        /// Our copy of the origin's tdmrep.json.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        tdmrep: Option<FileCopy>,
+        /// The usage signals, if they are what refuses.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        usage: Option<Box<Usage>>,
+    },
+    /// The end of a request.
+    #[non_exhaustive]
+    Response {
+        /// What was requested, with its history until then.
+        task: Task,
+        /// The number of its permission.
+        ticket: u64,
+        /// What came back.
+        observed: Observation,
+        /// What that means, with the deciding reason first.
+        reasons: Vec<Reason>,
+        /// What the signals allow, if a page was fetched or confirmed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        usage: Option<Box<Usage>>,
+        /// How much of the page is stored afterwards, from this response or an earlier one.
+        kept: Store,
+        /// The notice to a search index, if that is less than before.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        removal: Option<Removal>,
+        /// The longest wait that holds back the hostname afterwards.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        wait: Option<Reason>,
+    },
+    /// A permission lapsed without an answer. The request may or may not have been sent.
+    #[non_exhaustive]
+    Lost {
+        /// The number of the permission.
+        ticket: u64,
+        /// Its deadline, from which the gap runs.
+        deadline: Timestamp,
+        /// That the outcome is unknown.
+        reasons: Vec<Reason>,
+    },
+    /// A stored page was reduced, removed or put under new refusals, without a request.
+    #[non_exhaustive]
+    Review {
+        /// The page, with the terms on which it was stored.
+        task: Task,
+        /// Why.
+        reasons: Vec<Reason>,
+        /// How much of it is stored afterwards.
+        kept: Store,
+        /// The notice to a search index, if that is less than before.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        removal: Option<Removal>,
+    },
+    /// A host was blocked for good, and its stored pages went on the removals feed.
+    OptOut(OptOut),
+    /// A host's log entries are kept past the erasure deadline, or no longer are.
+    #[non_exhaustive]
+    Hold {
+        /// Whether the hold starts or ends.
+        held: bool,
+        /// The operator's reference.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        note: Option<String>,
+    },
+    /// The stored pages under an opt-out are gone from every file.
+    #[non_exhaustive]
+    ContentErased {
+        /// How many there were.
+        pages: u64,
+    },
+    /// The entries under an opt-out have lost their payload.
+    #[non_exhaustive]
+    LogErased {
+        /// The first and last number of each run of them.
+        entries: Vec<(u64, u64)>,
+    },
+    /// The site's state after an erasure, from which a replay goes on.
+    Snapshot(Snapshot),
+    /// The operator replaced the profile.
+    #[non_exhaustive]
+    ProfileChanged {
+        /// The digest of the whole earlier profile.
+        from: Digest,
+        /// The digest of the whole new one.
+        to: Digest,
+    },
+}
+
+/// A [`Verdict`](crate::Verdict) as the log shows it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ruling {
+    /// One request may be sent.
+    #[non_exhaustive]
+    Allow {
+        /// The permission's number, counted for each site.
+        ticket: u64,
+        /// When it lapses.
+        deadline: Timestamp,
+    },
+    /// Not yet.
+    #[non_exhaustive]
+    Delay {
+        /// When to ask again.
+        until: Timestamp,
+    },
+    /// No request is sent. For a control file this is no refusal by the site: the copy is current, or was just delivered.
+    Deny,
+    /// A control file comes first.
+    FetchFirst,
+}
+
+/// Our copy of a control file at the time of a decision.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileCopy {
+    pub(crate) fetched: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) status: Option<u16>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) digest: Option<Digest>,
+}
+
+impl FileCopy {
+    /// When the request for it ended.
+    pub fn fetched(&self) -> Timestamp {
+        self.fetched
+    }
+
+    /// The status that it answered with, if any.
+    pub fn status(&self) -> Option<u16> {
+        self.status
+    }
+
+    /// The digest of its bytes, if there was a file.
+    pub fn digest(&self) -> Option<Digest> {
+        self.digest
+    }
+}
+
+/// A site's saved state.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Snapshot(pub(crate) serde_json::Value);
+
+impl Record {
+    pub(crate) fn new(at: Timestamp, hostname: &str, by: Arc<Context>, event: Event) -> Self {
+        Self { at, host: hostname.into(), event, by, file: None }
+    }
+
+    pub(crate) fn with_file(self, file: Option<(Digest, Arc<[u8]>)>) -> Self {
+        Self { file, ..self }
+    }
+
+    /// When it happened.
+    pub fn at(&self) -> Timestamp {
+        self.at
+    }
+
+    /// The hostname that it concerns. Empty for a snapshot and a change of profile.
+    pub fn hostname(&self) -> &str {
+        &self.host
+    }
+
+    /// What happened.
+    pub fn event(&self) -> &Event {
+        &self.event
+    }
+
+    /// The User-Agent in force.
+    pub fn user_agent(&self) -> &str {
+        &self.by.user_agent
+    }
+
+    /// The version of the engine.
+    pub fn engine(&self) -> &str {
+        &self.by.engine
+    }
+
+    /// The digest of the [profile](crate::Engine::logged_profiles) in force.
+    pub fn profile(&self) -> Digest {
+        self.by.profile
+    }
+
+    /// The task that it concerns, if any.
+    pub fn task(&self) -> Option<&Task> {
+        match &self.event {
+            Event::Decision { task, .. } | Event::Response { task, .. } | Event::Review { task, .. } => Some(task),
+            _ => None,
+        }
+    }
+
+    /// Its reasons, with the deciding one first.
+    pub fn reasons(&self) -> &[Reason] {
+        match &self.event {
+            Event::Decision { reasons, .. }
+            | Event::Response { reasons, .. }
+            | Event::Lost { reasons, .. }
+            | Event::Review { reasons, .. } => reasons,
+            _ => &[],
+        }
+    }
+
+    /// The usage signals that it holds, if any.
+    pub fn usage(&self) -> Option<&Usage> {
+        match &self.event {
+            Event::Decision { usage, .. } | Event::Response { usage, .. } => usage.as_deref(),
+            _ => None,
+        }
+    }
+
+    /// A control file that comes with a new record. Keep it once for the site, by its digest, while any entry needs it.
+    pub fn file(&self) -> Option<(Digest, &[u8])> {
+        self.file.as_ref().map(|(digest, bytes)| (*digest, &**bytes))
+    }
+
+    /// The hostname whose opt-out erases this record. It is empty if any opt-out on the site does, and `None` for the
+    /// records that prove an erasure, which stay.
+    pub fn erased_with(&self) -> Option<&str> {
+        match self.event {
+            Event::Decision { .. }
+            | Event::Response { .. }
+            | Event::Lost { .. }
+            | Event::Review { .. }
+            | Event::Snapshot(_) => Some(&self.host),
+            _ => None,
+        }
+    }
+}
