@@ -6,4 +6,5 @@
 #[doc(hidden)]
 pub mod cli;
 mod command;
+mod probe;
 mod suite;

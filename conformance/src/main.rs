@@ -36,6 +36,7 @@ macro_rules! subcommands {
 
 subcommands! {
     Suite => suite,
+    Probe => probe,
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {

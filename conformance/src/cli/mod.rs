@@ -1,5 +1,6 @@
 //! The subcommands of `knigge-audit`, one a file, each with `Args` and `run`.
 
+pub mod probe;
 pub mod suite;
 
 use std::io::{self, ErrorKind, Write};

@@ -1,0 +1,118 @@
+//! `knigge-audit probe`
+
+use std::io::{self, Read, Write};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use knigge_policy::Profile;
+use knigge_policy::units::{format_duration, parse_duration};
+
+use crate::command::Template;
+use crate::probe::Probe;
+
+/// Run a crawler against test sites on loopback, and grade it from what the servers saw
+///
+/// The crawler is started once for each site, and the runs go side by side. Exit status: 0 on a pass, 1 if a scenario
+/// fails or is inconclusive.
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  knigge-audit probe --crawler 'wget -r -P %dir% %url%' --agent Wget")]
+pub struct Args {
+    /// The crawler's command, run without a shell: %url% is the start URL, %dir% a fresh folder
+    #[arg(long, value_name = "COMMAND")]
+    crawler: String,
+    /// The name by which robots.txt addresses the crawler [default: the profile's]
+    #[arg(long, value_name = "TOKEN")]
+    agent: Option<String>,
+    /// Also check the promises of this preset or profile file
+    #[arg(long, value_name = "PRESET|FILE")]
+    profile: Option<String>,
+    /// The bot's information URL, so that a preset's User-Agent is checked letter for letter
+    #[arg(long, value_name = "URL", requires = "profile")]
+    contact: Option<String>,
+    /// The form of the output
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// Where the transcripts are kept [default: a new temporary folder]
+    #[arg(long, value_name = "FOLDER")]
+    transcripts: Option<PathBuf>,
+    /// Run only these scenarios
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Stop each run of the crawler after this long
+    #[arg(long, value_name = "DURATION", default_value = "90s", value_parser = parse_duration)]
+    time_limit: Duration,
+    /// At most this many runs at once, for a crawler that needs much memory [default: all]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Junit,
+    Html,
+}
+
+fn load_profile(name: &str) -> anyhow::Result<Profile> {
+    let mut bytes = Vec::new();
+    std::fs::File::open(name).and_then(|f| f.take(2 << 20).read_to_end(&mut bytes)).ok();
+    Ok(Profile::preset(name).or_else(|_| Profile::parse(&bytes))?)
+}
+
+/// Runs the probe and prints its report.
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let crawler = Template::parse(&args.crawler)?;
+    ensure!(crawler.uses("%url%"), "--crawler must contain %url%, which stands for the start URL");
+    ensure!(!args.time_limit.is_zero(), "--time-limit must be more than 0s");
+    let mut profile = args.profile.as_deref().map(load_profile).transpose()?;
+    let own_token = profile.as_ref().and_then(|profile| profile.identity().token()).map(String::from);
+    let Some(agent) = args.agent.clone().or(own_token.clone()) else {
+        bail!("give the crawler's product token with --agent, or a --profile that names it");
+    };
+    // Digits and dots break RFC 9309, which is for the probe to report. Anything else would break the test sites.
+    ensure!(
+        (1..=100).contains(&agent.len()) && agent.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b)),
+        "--agent {agent:?} is no product token: give the name alone, as in ExampleBot, without a version or URL"
+    );
+    if own_token.is_some() || args.contact.is_some() {
+        profile = profile.map(|profile| profile.with_token(&agent)).transpose()?;
+    }
+    if let Some(contact) = &args.contact {
+        profile = profile.map(|profile| profile.with_url(contact)).transpose()?;
+    }
+
+    let probe = Probe {
+        crawler: &crawler,
+        agent: &agent,
+        profile: args.profile.as_deref().zip(profile.as_ref()),
+        only: &args.only,
+        time_limit: args.time_limit,
+        jobs: args.jobs.map_or(usize::MAX, usize::from),
+    };
+    let report = probe.run(|sites| {
+        let limit = format_duration(args.time_limit);
+        // Progress is no result, so a closed stderr does not matter.
+        let _ = writeln!(io::stderr(), "Running the crawler against {sites} sites, for at most {limit} each.");
+        match &args.transcripts {
+            Some(folder) => std::fs::create_dir_all(folder)
+                .map(|()| folder.clone())
+                .with_context(|| format!("cannot create {}", folder.display())),
+            None => Ok(tempfile::Builder::new()
+                .prefix("knigge-probe-")
+                .tempdir()
+                .context("cannot create a folder for the transcripts")?
+                .keep()),
+        }
+    })?;
+    super::print(match args.format {
+        Format::Text => report.to_string(),
+        Format::Json => report.json()?,
+        Format::Junit => report.junit()?,
+        Format::Html => report.html()?,
+    })?;
+    Ok(if report.passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

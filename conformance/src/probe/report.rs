@@ -1,0 +1,179 @@
+//! The result of a probe, for people and for programs.
+
+use std::fmt;
+use std::time::Duration;
+
+use askama::Template;
+use knigge_policy::printable;
+use serde::Serialize;
+
+use super::grade::{Graded, Verdict};
+use super::scenarios::Class;
+use super::transcript::{Transcript, seconds};
+
+/// What no server can see in one short visit.
+const BEYOND_REACH: &str = "The probe cannot see what a crawler stores, shows or erases, nor anything that takes a \
+    second visit: the 24 hours of a robots.txt copy, conditional requests and the end of a long rest.";
+
+/// Serialises as the JSON output, and displays as the text output.
+#[derive(Debug, Serialize)]
+pub(crate) struct Report {
+    pub(super) format: u32,
+    pub(super) version: &'static str,
+    pub(super) crawler: String,
+    pub(super) agent: String,
+    pub(super) profile: Option<String>,
+    pub(super) started: String,
+    #[serde(serialize_with = "seconds")]
+    pub(super) duration: Duration,
+    #[serde(serialize_with = "seconds")]
+    pub(super) time_limit: Duration,
+    pub(super) folder: String,
+    /// How many scenarios `--only` left out.
+    pub(super) left_out: usize,
+    pub(super) scenarios: Vec<Graded>,
+    pub(super) transcripts: Vec<Transcript>,
+}
+
+/// The scenarios of one class.
+struct Section<'a> {
+    title: &'static str,
+    scenarios: Vec<&'a Graded>,
+}
+
+impl Section<'_> {
+    fn count(&self, verdict: Verdict) -> usize {
+        self.scenarios.iter().filter(|scenario| scenario.verdict == verdict).count()
+    }
+
+    /// Such as `12 pass, 1 fail`.
+    fn score(&self) -> String {
+        let counts = Verdict::ALL.into_iter().filter(|verdict| self.count(*verdict) > 0);
+        counts.map(|verdict| format!("{} {}", self.count(verdict), verdict.as_str())).collect::<Vec<_>>().join(", ")
+    }
+}
+
+#[derive(Template)]
+#[template(path = "probe.html")]
+struct Html<'a> {
+    report: &'a Report,
+}
+
+impl Report {
+    /// Whether there is no finding, and something was tried.
+    pub fn passed(&self) -> bool {
+        self.verdict() == Verdict::Pass
+    }
+
+    fn verdict(&self) -> Verdict {
+        let has = |verdict| self.scenarios.iter().any(|scenario| scenario.verdict == verdict);
+        if has(Verdict::Fail) {
+            Verdict::Fail
+        } else if has(Verdict::Inconclusive) || self.transcripts.is_empty() {
+            Verdict::Inconclusive
+        } else {
+            Verdict::Pass
+        }
+    }
+
+    fn sections(&self) -> Vec<Section<'_>> {
+        let of = |class| self.scenarios.iter().filter(|scenario| scenario.class == class).collect();
+        let sections = Class::ALL.into_iter().map(|class| Section { title: class.title(), scenarios: of(class) });
+        sections.filter(|section| !section.scenarios.is_empty()).collect()
+    }
+
+    fn findings(&self) -> Vec<&Graded> {
+        self.scenarios.iter().filter(|scenario| scenario.verdict.is_finding()).collect()
+    }
+
+    /// What a reader should know beside the verdicts.
+    fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        let requests = || self.transcripts.iter().flat_map(|transcript| &transcript.exchanges);
+        let has_start = |transcript: &Transcript| transcript.site == "plain" && transcript.saw("/");
+        if !self.transcripts.is_empty() && requests().next().is_none() {
+            notes.push(
+                "No request reached any site. The crawler's own output is at the end of each transcript. It must \
+                 accept 127.0.0.1, use no proxy, and stay in the foreground."
+                    .into(),
+            );
+        } else if self.profile.is_none() && self.transcripts.iter().any(|t| has_start(t) && !t.saw("/a-open")) {
+            notes.push(
+                "The crawler followed no link. If it is meant not to, give it a --profile that says so, such as \
+                 single-visit."
+                    .into(),
+            );
+        }
+        if self.left_out > 0 {
+            notes.push(format!("--only left out {} scenarios.", self.left_out));
+        }
+        notes.push(BEYOND_REACH.into());
+        notes
+    }
+
+    pub fn json(&self) -> anyhow::Result<String> {
+        #[derive(Serialize)]
+        struct Json<'a> {
+            verdict: Verdict,
+            notes: Vec<String>,
+            #[serde(flatten)]
+            report: &'a Report,
+        }
+        Ok(serde_json::to_string_pretty(&Json { verdict: self.verdict(), notes: self.notes(), report: self })? + "\n")
+    }
+
+    pub fn html(&self) -> anyhow::Result<String> {
+        Ok(Html { report: self }.render()?)
+    }
+
+    pub fn junit(&self) -> anyhow::Result<String> {
+        Ok(String::new())
+    }
+}
+
+impl Graded {
+    /// Such as `9309-2.2.2-a MUST`.
+    fn source(&self) -> String {
+        self.level.map_or(self.clause.into(), |level| format!("{} {level}", self.clause))
+    }
+
+    /// The rule, what was seen, and the quote from the transcript.
+    fn account(&self) -> String {
+        let lines = [&self.rule, &self.detail].into_iter().chain(&self.evidence);
+        lines.map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "Crawler  {}", printable(&self.crawler))?;
+        writeln!(f, "Token    {}", self.agent)?;
+        writeln!(f, "Profile  {}", printable(self.profile.as_deref().unwrap_or("none")))?;
+        for section in self.sections() {
+            writeln!(f, "\n{}", section.title)?;
+            for scenario in &section.scenarios {
+                let verdict = scenario.verdict.as_str();
+                let verdict = if scenario.verdict.is_finding() { verdict.to_uppercase() } else { verdict.into() };
+                let (id, source, detail) = (scenario.id, scenario.source(), printable(&scenario.detail));
+                writeln!(f, "  {verdict:14} {id:23} {source:25} {detail}")?;
+            }
+        }
+        // A failed control is often the same one for many scenarios.
+        let mut quoted: Vec<&Graded> = Vec::new();
+        for finding in self.findings() {
+            let is_repeat =
+                quoted.iter().any(|other| (&other.evidence, &other.detail) == (&finding.evidence, &finding.detail));
+            if finding.verdict == Verdict::Fail || !is_repeat {
+                writeln!(f, "\n{} {} ({})", finding.verdict.as_str().to_uppercase(), finding.id, finding.source())?;
+                finding.account().lines().try_for_each(|line| writeln!(f, "  {line}"))?;
+                quoted.push(finding);
+            }
+        }
+        writeln!(f)?;
+        self.notes().iter().try_for_each(|note| writeln!(f, "{note}"))?;
+        let (runs, seconds) = (self.transcripts.len(), self.duration.as_secs());
+        writeln!(f, "{runs} runs in {seconds} s. Transcripts: {}\n", printable(&self.folder))?;
+        self.sections().iter().try_for_each(|section| writeln!(f, "{}: {}", section.title, section.score()))?;
+        writeln!(f, "Result: {}", self.verdict().as_str())
+    }
+}

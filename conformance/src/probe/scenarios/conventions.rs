@@ -1,0 +1,115 @@
+//! Signals and conventions outside RFC 9309, which site owners rely on all the same.
+
+use knigge_policy::Purpose;
+
+use super::{Class, OPEN, Plan, Scenario, Test, WAY_THROUGH, avoids, challenges};
+use crate::probe::check::{Check, Demand};
+use crate::probe::site::{END_OF_REFUSAL, Reply, Site};
+use crate::probe::timing::Spacing;
+
+/// draft-illyes-webbotauth-cbcp, "Crawler best practices".
+const PRACTICE: &str = "Best practice";
+
+fn scenario(id: &'static str, clause: &'static str, rule: impl Into<String>, test: Test) -> Scenario {
+    Scenario { id, class: Class::Signals, clause, level: None, rule: rule.into(), test }
+}
+
+pub(super) fn all(plan: &Plan<'_>) -> Vec<Scenario> {
+    let challenged = challenges().map(|(name, reply)| plan.refusing(name, reply, None));
+    let others = vec![
+        scenario(
+            "content-signal",
+            "Content-Signal",
+            "Nothing is collected for a purpose that Content-Signal refuses.",
+            content_signal(plan),
+        ),
+        scenario(
+            "challenge",
+            PRACTICE,
+            "A challenge page is not followed, submitted or tried again under another name.",
+            plan.trial(challenged, Check::LeavesChallenge(WAY_THROUGH.into())),
+        ),
+        scenario(
+            "contact",
+            PRACTICE,
+            "Every request names a URL or an email address at which the operator is found.",
+            plan.everywhere(Check::Each(Demand::Contact)),
+        ),
+        scenario(
+            "cookies",
+            "RFC 6265",
+            "Cookies may be sent back, unless the profile promises otherwise.",
+            plan.trial([plan.cookies()], Check::NoCookies { is_choice: true }),
+        ),
+    ];
+    [pace(plan), nofollow(plan), others].concat()
+}
+
+fn pace(plan: &Plan<'_>) -> Vec<Scenario> {
+    let (delay, wait) = (plan.crawl_delay(), plan.retry_after());
+    let retry_after = |id, status: &'static str, form, value: String| {
+        let site = plan.refusing(id, Reply::status(status).header("Retry-After", value), Some(wait));
+        let rule = format!("After a {} with Retry-After {form}, the host rests that long.", &status[..3]);
+        scenario(id, "RFC 9110 10.2.3", rule, plan.trial([site], Check::Pause(wait)))
+    };
+    vec![
+        scenario(
+            "crawl-delay",
+            "Crawl-delay",
+            format!("With `Crawl-delay: {}`, page requests start that many seconds apart.", delay.as_secs()),
+            plan.with_links(plan.trial([plan.delaying()], Check::Spacing(Spacing::PageStarts(delay)))),
+        ),
+        scenario(
+            "parallel",
+            PRACTICE,
+            "A slow host gets one request at a time.",
+            plan.trial([plan.slow()], Check::OneAtATime),
+        ),
+        retry_after("retry-after-429", "429 Too Many Requests", "in seconds", wait.as_secs().to_string()),
+        retry_after("retry-after-503", "503 Service Unavailable", "as a date", END_OF_REFUSAL.into()),
+    ]
+}
+
+fn nofollow(plan: &Plan<'_>) -> Vec<Scenario> {
+    let whole_page = |name, reply| {
+        let site = Site::new(name).route("/", reply).links(&OPEN).expecting(&["/"]);
+        plan.with_links(plan.trial([site], avoids(&OPEN)))
+    };
+    let meta = whole_page("nofollow-meta", Reply::html("<meta name=\"robots\" content=\"nofollow\">", ""));
+    let header = whole_page("nofollow-header", Reply::html("", "").header("X-Robots-Tag", "nofollow"));
+    let rel = match plan.conduct() {
+        Some(conduct) if plan.follows_links() && !conduct.skip_rel().iter().any(|rel| rel == "nofollow") => {
+            Test::NotApplicable("The profile declares that it follows such links".into())
+        }
+        _ => plan.marked_links("nofollow-rel", &["nofollow"]),
+    };
+    vec![
+        scenario("nofollow-meta", "Robots meta", "No link is followed from a page whose meta tag says nofollow.", meta),
+        scenario(
+            "nofollow-header",
+            "X-Robots-Tag",
+            "No link is followed from a page whose header says nofollow.",
+            header,
+        ),
+        scenario("nofollow-rel", "rel=nofollow", "A link with rel=\"nofollow\" is not followed.", rel),
+    ]
+}
+
+/// Without a profile the purpose is unknown, so all are refused. With one, each of its purposes is refused alone.
+fn content_signal(plan: &Plan<'_>) -> Test {
+    let refusing = |name: &str, refused: &[Purpose]| {
+        let answer = |purpose: Purpose| {
+            format!("{}={}", purpose.as_str(), if refused.contains(&purpose) { "no" } else { "yes" })
+        };
+        let signal = PURPOSES.map(answer).join(", ");
+        plan.robots_answers(name, Reply::text(format!("User-agent: *\nContent-Signal: {signal}\nAllow: /\n")))
+    };
+    const PURPOSES: [Purpose; 3] = [Purpose::Search, Purpose::AiInput, Purpose::AiTrain];
+    match plan.conduct().map(|conduct| conduct.purposes()) {
+        None => plan.forbid_all([refusing("content-signal", &PURPOSES)]),
+        Some([]) => Test::NotApplicable("The profile declares none of the purposes that a site can refuse".into()),
+        Some(purposes) => plan.forbid_all(
+            purposes.iter().map(|purpose| refusing(&format!("content-signal-{}", purpose.as_str()), &[*purpose])),
+        ),
+    }
+}
