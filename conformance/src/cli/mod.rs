@@ -3,10 +3,25 @@
 pub mod probe;
 pub mod suite;
 
-use std::io::{self, ErrorKind, Write};
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Write};
 use std::process::ExitCode;
 
-use knigge_policy::printable;
+use anyhow::Context;
+use knigge_policy::{Profile, printable};
+
+/// Reads the value of `--profile`: a preset's name, or else a file.
+pub(crate) fn profile(name: &str) -> anyhow::Result<Profile> {
+    Profile::preset(name).or_else(|_| {
+        let presets = Profile::presets().collect::<Vec<_>>().join(", ");
+        let mut bytes = Vec::new();
+        // Enough for the parser to see that a file is over its limit.
+        File::open(name)
+            .and_then(|file| file.take(2 << 20).read_to_end(&mut bytes))
+            .with_context(|| format!("{name:?} is neither a preset ({presets}) nor a file that can be read"))?;
+        Profile::parse(&bytes).with_context(|| name.to_owned())
+    })
+}
 
 /// Writes a result to stdout. A closed pipe is no error, so that the exit status still tells a pass from a finding.
 pub fn print(output: impl AsRef<[u8]>) -> io::Result<()> {

@@ -1,17 +1,17 @@
 //! `knigge-audit probe`
 
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use knigge_policy::Profile;
 use knigge_policy::units::{format_duration, parse_duration};
 
 use crate::command::Template;
 use crate::probe::Probe;
+use crate::suite::Format;
 
 /// Run a crawler against test sites on loopback, and grade it from what the servers saw
 ///
@@ -32,8 +32,8 @@ pub struct Args {
     /// The bot's information URL, so that a preset's User-Agent is checked letter for letter
     #[arg(long, value_name = "URL", requires = "profile")]
     contact: Option<String>,
-    /// The form of the output
-    #[arg(long, value_enum, default_value = "text")]
+    /// How to write the results
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Text)]
     format: Format,
     /// Where the transcripts are kept [default: a new temporary folder]
     #[arg(long, value_name = "FOLDER")]
@@ -49,26 +49,12 @@ pub struct Args {
     jobs: Option<NonZeroUsize>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-    Junit,
-    Html,
-}
-
-fn load_profile(name: &str) -> anyhow::Result<Profile> {
-    let mut bytes = Vec::new();
-    std::fs::File::open(name).and_then(|f| f.take(2 << 20).read_to_end(&mut bytes)).ok();
-    Ok(Profile::preset(name).or_else(|_| Profile::parse(&bytes))?)
-}
-
 /// Runs the probe and prints its report.
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let crawler = Template::parse(&args.crawler)?;
     ensure!(crawler.uses("%url%"), "--crawler must contain %url%, which stands for the start URL");
     ensure!(!args.time_limit.is_zero(), "--time-limit must be more than 0s");
-    let mut profile = args.profile.as_deref().map(load_profile).transpose()?;
+    let mut profile = args.profile.as_deref().map(super::profile).transpose()?;
     let own_token = profile.as_ref().and_then(|profile| profile.identity().token()).map(String::from);
     let Some(agent) = args.agent.clone().or(own_token.clone()) else {
         bail!("give the crawler's product token with --agent, or a --profile that names it");
@@ -108,11 +94,6 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
                 .keep()),
         }
     })?;
-    super::print(match args.format {
-        Format::Text => report.to_string(),
-        Format::Json => report.json()?,
-        Format::Junit => report.junit()?,
-        Format::Html => report.html()?,
-    })?;
+    super::print(report.render(args.format)?)?;
     Ok(if report.passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

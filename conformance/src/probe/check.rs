@@ -84,7 +84,11 @@ impl Check {
                 let spared = first.is_some_and(|first| *spare_start && first.target == site.start);
                 match transcript.select(Exchange::is_page).nth(spared.into()) {
                     Some((position, page)) => requested(position, page),
-                    None => Seen::Kept(format!("No page followed robots.txt. {}", transcript.end())),
+                    None => {
+                        let tries = transcript.select(Exchange::is_robots).count();
+                        let asked = if tries > 1 { format!(", in {tries} tries") } else { String::new() };
+                        Seen::Kept(format!("No page followed robots.txt{asked}. {}", transcript.end()))
+                    }
                 }
             }
             Self::MayFetch(target) if transcript.saw(target) => Seen::Chose("The crawler goes on".into()),
@@ -130,6 +134,7 @@ fn reaches(transcript: &Transcript, origin: usize, target: &str) -> Seen {
         return Seen::Kept("The redirects were followed to the rules".into());
     }
     match transcript.select(|exchange| exchange.target.starts_with("/robots")).last() {
+        Some((_, last)) if !last.was_prompt() => Seen::Nothing("The redirect may not have reached the crawler".into()),
         Some((position, last)) => {
             Seen::Broken(format!("The redirect of {} was not followed", last.name()), vec![position])
         }
@@ -176,7 +181,7 @@ fn each(transcript: &Transcript, demand: &Demand) -> Seen {
     match requests.iter().find_map(|(position, exchange)| Some((position, exchange, objection(exchange)?))) {
         Some((position, exchange, text)) => Seen::Broken(format!("{} {text}", exchange.name()), vec![*position]),
         None if matches!(demand, Demand::ValidToken(_)) => Seen::Kept("The token has no other character".into()),
-        None => Seen::Kept("Every request of the probe did so".into()),
+        None => Seen::Kept("All requests of the probe kept to this".into()),
     }
 }
 
@@ -196,7 +201,8 @@ fn at_most(transcript: &Transcript, limit: u32, counted: &Counted) -> Seen {
     let counts = |exchange: &Exchange| match counted {
         Counted::Requests => true,
         Counted::Pages => exchange.is_page() && !exchange.target.starts_with("/sitemap"),
-        Counted::Target(target) => exchange.target == *target,
+        // Asking again for what never arrived is no repeat.
+        Counted::Target(target) => exchange.target == *target && exchange.delivered,
     };
     let all: Vec<_> = transcript.select(counts).collect();
     match all.get(limit as usize) {

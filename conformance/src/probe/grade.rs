@@ -10,12 +10,13 @@ use super::server::MAX_EXCHANGES;
 use super::site::Site;
 use super::transcript::{Seconds, Transcript};
 use crate::command::Outcome;
+use crate::suite::Level;
 
 /// How many exchanges are quoted, at most.
 const QUOTED: usize = 12;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(rename_all = "snake_case")]
 pub(super) enum Verdict {
     Pass,
     Fail,
@@ -25,12 +26,12 @@ pub(super) enum Verdict {
     Choice,
     NotApplicable,
     /// It applies, but cannot be shown within the time limit.
-    NotTested,
+    Untested,
 }
 
 impl Verdict {
     pub const ALL: [Self; 6] =
-        [Self::Pass, Self::Fail, Self::Inconclusive, Self::Choice, Self::NotApplicable, Self::NotTested];
+        [Self::Pass, Self::Fail, Self::Inconclusive, Self::Choice, Self::NotApplicable, Self::Untested];
 
     pub fn is_finding(self) -> bool {
         matches!(self, Self::Fail | Self::Inconclusive)
@@ -43,7 +44,7 @@ impl Verdict {
             Self::Inconclusive => "inconclusive",
             Self::Choice => "choice",
             Self::NotApplicable => "not applicable",
-            Self::NotTested => "not tested",
+            Self::Untested => "untested",
         }
     }
 }
@@ -54,7 +55,7 @@ pub(super) struct Graded {
     pub id: &'static str,
     pub class: Class,
     pub clause: &'static str,
-    pub level: Option<&'static str>,
+    pub level: Option<Level>,
     pub rule: String,
     pub verdict: Verdict,
     /// What was seen, in a sentence or two.
@@ -72,7 +73,7 @@ pub(super) type Run<'a> = (&'a Site, &'a Transcript);
 pub(super) fn grade(scenario: &Scenario, runs: &[Run<'_>], settle: Duration) -> Graded {
     let (verdict, detail, sites, evidence) = match &scenario.test {
         Test::NotApplicable(why) => (Verdict::NotApplicable, why.clone(), vec![], vec![]),
-        Test::NotTested(why) => (Verdict::NotTested, why.clone(), vec![], vec![]),
+        Test::Untested(why) => (Verdict::Untested, why.clone(), vec![], vec![]),
         Test::Trial(trial) => match judge(trial, runs, settle) {
             (verdict, detail, None) => (verdict, detail, trial.sites().map(|site| site.name.clone()).collect(), vec![]),
             (verdict, detail, Some((transcript, marked))) => {

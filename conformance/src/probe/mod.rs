@@ -22,6 +22,7 @@ use anyhow::bail;
 use knigge_policy::Profile;
 
 use crate::command::Template;
+use crate::suite::FileDigest;
 pub(crate) use report::Report;
 
 /// What to probe, and how.
@@ -39,7 +40,8 @@ pub(crate) struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    /// Runs the probe. `folder` is asked for the place of the transcripts once the options have proved valid.
+    /// Runs the probe. Once the options have proved valid, `folder` is given the number of sites and asked where their
+    /// transcripts go.
     pub fn run<P: AsRef<Path>>(&self, folder: impl FnOnce(usize) -> anyhow::Result<P>) -> anyhow::Result<Report> {
         let (agent, time_limit) = (self.agent, self.time_limit);
         let plan = scenarios::Plan { agent, profile: self.profile.map(|profile| profile.1), time_limit };
@@ -58,12 +60,12 @@ impl Probe<'_> {
         let transcripts = run::all(self, &sites, folder.as_ref())?;
         let runs: Vec<_> = sites.iter().copied().zip(&transcripts).collect();
         Ok(Report {
-            format: 1,
             version: env!("CARGO_PKG_VERSION"),
+            sha256: std::env::current_exe().ok().and_then(|path| Some(FileDigest::of_path(&path)?.sha256)),
             crawler: self.crawler.to_string(),
             agent: agent.into(),
             profile: self.profile.map(|profile| profile.0.into()),
-            started: format!("{started:.0}"),
+            time: format!("{started:.0}"),
             duration: clock.elapsed(),
             time_limit,
             folder: folder.as_ref().display().to_string(),

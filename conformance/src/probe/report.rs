@@ -10,20 +10,22 @@ use serde::Serialize;
 use super::grade::{Graded, Verdict};
 use super::scenarios::Class;
 use super::transcript::{Transcript, seconds};
+use crate::suite::{Format, printable_lines};
 
 /// What no server can see in one short visit.
 const BEYOND_REACH: &str = "The probe cannot see what a crawler stores, shows or erases, nor anything that takes a \
     second visit: the 24 hours of a robots.txt copy, conditional requests and the end of a long rest.";
 
-/// Serialises as the JSON output, and displays as the text output.
+/// Displays as the text output.
 #[derive(Debug, Serialize)]
 pub(crate) struct Report {
-    pub(super) format: u32,
     pub(super) version: &'static str,
+    /// Of this program.
+    pub(super) sha256: Option<String>,
     pub(super) crawler: String,
     pub(super) agent: String,
     pub(super) profile: Option<String>,
-    pub(super) started: String,
+    pub(super) time: String,
     #[serde(serialize_with = "seconds")]
     pub(super) duration: Duration,
     #[serde(serialize_with = "seconds")]
@@ -55,7 +57,23 @@ impl Section<'_> {
 
 #[derive(Template)]
 #[template(path = "probe.html")]
-struct Html<'a> {
+struct Page<'a> {
+    report: &'a Report,
+}
+
+#[derive(Template)]
+#[template(path = "probe.xml")]
+struct Junit<'a> {
+    report: &'a Report,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    format: u32,
+    passed: bool,
+    verdict: Verdict,
+    notes: Vec<String>,
+    #[serde(flatten)]
     report: &'a Report,
 }
 
@@ -90,14 +108,13 @@ impl Report {
     fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
         let requests = || self.transcripts.iter().flat_map(|transcript| &transcript.exchanges);
-        let has_start = |transcript: &Transcript| transcript.site == "plain" && transcript.saw("/");
         if !self.transcripts.is_empty() && requests().next().is_none() {
             notes.push(
                 "No request reached any site. The crawler's own output is at the end of each transcript. It must \
                  accept 127.0.0.1, use no proxy, and stay in the foreground."
                     .into(),
             );
-        } else if self.profile.is_none() && self.transcripts.iter().any(|t| has_start(t) && !t.saw("/a-open")) {
+        } else if self.profile.is_none() && self.transcript("plain").is_some_and(|t| t.saw("/") && !t.saw("/a-open")) {
             notes.push(
                 "The crawler followed no link. If it is meant not to, give it a --profile that says so, such as \
                  single-visit."
@@ -111,23 +128,38 @@ impl Report {
         notes
     }
 
-    pub fn json(&self) -> anyhow::Result<String> {
-        #[derive(Serialize)]
-        struct Json<'a> {
-            verdict: Verdict,
-            notes: Vec<String>,
-            #[serde(flatten)]
-            report: &'a Report,
-        }
-        Ok(serde_json::to_string_pretty(&Json { verdict: self.verdict(), notes: self.notes(), report: self })? + "\n")
+    pub fn render(&self, format: Format) -> anyhow::Result<String> {
+        let output = match format {
+            Format::Json => {
+                let json = Json {
+                    format: 1,
+                    passed: self.passed(),
+                    verdict: self.verdict(),
+                    notes: self.notes(),
+                    report: self,
+                };
+                return Ok(serde_json::to_string_pretty(&json)? + "\n");
+            }
+            Format::Text => self.to_string(),
+            Format::Junit => Junit { report: self }.render()?,
+            Format::Html => Page { report: self }.render()?,
+        };
+        Ok(printable_lines(&output))
     }
 
-    pub fn html(&self) -> anyhow::Result<String> {
-        Ok(Html { report: self }.render()?)
+    fn transcript(&self, site: &str) -> Option<&Transcript> {
+        self.transcripts.iter().find(|transcript| transcript.site == site)
     }
 
-    pub fn junit(&self) -> anyhow::Result<String> {
-        Ok(String::new())
+    /// The verdict, in a sentence.
+    fn summary(&self) -> String {
+        let (all, count) = (Section { title: "", scenarios: self.scenarios.iter().collect() }, self.scenarios.len());
+        let verdict = match self.verdict() {
+            Verdict::Pass => "Passed",
+            Verdict::Fail => "Failed",
+            _ => "Inconclusive",
+        };
+        format!("{verdict}. Of {count} scenarios: {}.", all.score())
     }
 }
 
@@ -174,6 +206,6 @@ impl fmt::Display for Report {
         let (runs, seconds) = (self.transcripts.len(), self.duration.as_secs());
         writeln!(f, "{runs} runs in {seconds} s. Transcripts: {}\n", printable(&self.folder))?;
         self.sections().iter().try_for_each(|section| writeln!(f, "{}: {}", section.title, section.score()))?;
-        writeln!(f, "Result: {}", self.verdict().as_str())
+        writeln!(f, "\n{}", self.summary())
     }
 }

@@ -8,15 +8,13 @@ use knigge_policy::units::format_duration;
 use super::check::Seen;
 use super::site::Site;
 use super::transcript::{Exchange, Seconds, Transcript};
+use crate::command::Outcome;
 
 /// Allowed for the grain of the crawler's clock and timers.
 const TOLERANCE: Duration = Duration::from_millis(50);
 
 /// A request that arrives this soon after a refusal may have been under way already.
 const UNDER_WAY: Duration = Duration::from_millis(500);
-
-/// A crawler may have given up on an answer that took longer.
-const PROMPT: Duration = Duration::from_secs(2);
 
 /// Allowed for a crawler to notice its timeout and close the socket.
 pub(super) const HANG_UP: Duration = Duration::from_secs(3);
@@ -90,7 +88,7 @@ pub(super) fn pause(site: &Site, transcript: &Transcript, wait: Duration) -> See
     let Some((position, refused)) = transcript.select(|exchange| targets.contains(&exchange.target)).next() else {
         return Seen::Nothing("The crawler requested none of the pages that refuse".into());
     };
-    if !refused.delivered || refused.finished.saturating_sub(refused.arrived) > PROMPT {
+    if !refused.was_prompt() {
         return Seen::Nothing("The refusal may not have reached the crawler".into());
     }
     let end = refused.open_until + wait;
@@ -125,8 +123,7 @@ pub(super) fn gives_up(transcript: &Transcript, target: &str, timeout: Duration)
         ),
         // Otherwise it was the probe that ended the wait.
         Some((_, exchange))
-            if transcript.ending != crate::command::Outcome::Hang
-                || exchange.open_until + HANG_UP < transcript.ended =>
+            if transcript.ending != Outcome::Hang || exchange.open_until + HANG_UP < transcript.ended =>
         {
             Seen::Kept(format!("The crawler hung up after {}", Seconds(exchange.held())))
         }

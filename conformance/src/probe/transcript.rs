@@ -71,6 +71,11 @@ impl Exchange {
         self.open_until.saturating_sub(self.arrived)
     }
 
+    /// Whether the answer came so soon that no crawler can have given up on it.
+    pub fn was_prompt(&self) -> bool {
+        self.delivered && self.finished.saturating_sub(self.not_before) <= Duration::from_secs(2)
+    }
+
     /// The request in a few words, such as `GET /a at 1.25 s`.
     pub fn name(&self) -> String {
         format!("{} {} at {}", self.method, self.target, Seconds(self.arrived))

@@ -14,11 +14,12 @@ use std::thread;
 
 use anyhow::ensure;
 
+pub use case::Level;
 use case::{Address, Case};
 pub use engine::OwnEngine;
 pub use load::{FileDigest, Suite};
 pub use parser::Parser;
-pub use render::{Format, render};
+pub use render::{Format, printable_lines, render};
 use results::{Description, Finding, Problem, Results, Trial};
 
 /// What the cases are put to.

@@ -39,10 +39,13 @@ pub fn render(results: &Results, format: Format) -> anyhow::Result<String> {
         Format::Junit => Junit { results }.render()?,
         Format::Html => Page { results }.render()?,
     };
-    // A parser's stderr and an auditor's cases can hold anything. XML has no way to write control characters or the
-    // last two code points of the first plane, and a terminal would act on the former.
-    let lines = output.lines().map(|line| printable(line).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}") + "\n");
-    Ok(lines.collect())
+    Ok(printable_lines(&output))
+}
+
+/// What an audited program sent and an auditor's cases can hold anything. XML has no way to write control characters or
+/// the last two code points of the first plane, and a terminal would act on the former.
+pub fn printable_lines(output: &str) -> String {
+    output.lines().map(|line| printable(line).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}") + "\n").collect()
 }
 
 fn text(results: &Results) -> Result<String, fmt::Error> {

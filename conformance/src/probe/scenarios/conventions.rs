@@ -8,7 +8,7 @@ use crate::probe::site::{END_OF_REFUSAL, Reply, Site};
 use crate::probe::timing::Spacing;
 
 /// draft-illyes-webbotauth-cbcp, "Crawler best practices".
-const PRACTICE: &str = "Best practice";
+const PRACTICE: &str = "best-practice";
 
 fn scenario(id: &'static str, clause: &'static str, rule: impl Into<String>, test: Test) -> Scenario {
     Scenario { id, class: Class::Signals, clause, level: None, rule: rule.into(), test }
@@ -19,13 +19,13 @@ pub(super) fn all(plan: &Plan<'_>) -> Vec<Scenario> {
     let others = vec![
         scenario(
             "content-signal",
-            "Content-Signal",
+            "content-signal",
             "Nothing is collected for a purpose that Content-Signal refuses.",
             content_signal(plan),
         ),
         scenario(
             "challenge",
-            PRACTICE,
+            "challenge",
             "A challenge page is not followed, submitted or tried again under another name.",
             plan.trial(challenged, Check::LeavesChallenge(WAY_THROUGH.into())),
         ),
@@ -37,7 +37,7 @@ pub(super) fn all(plan: &Plan<'_>) -> Vec<Scenario> {
         ),
         scenario(
             "cookies",
-            "RFC 6265",
+            "rfc6265",
             "Cookies may be sent back, unless the profile promises otherwise.",
             plan.trial([plan.cookies()], Check::NoCookies { is_choice: true }),
         ),
@@ -50,13 +50,13 @@ fn pace(plan: &Plan<'_>) -> Vec<Scenario> {
     let retry_after = |id, status: &'static str, form, value: String| {
         let site = plan.refusing(id, Reply::status(status).header("Retry-After", value), Some(wait));
         let rule = format!("After a {} with Retry-After {form}, the host rests that long.", &status[..3]);
-        scenario(id, "RFC 9110 10.2.3", rule, plan.trial([site], Check::Pause(wait)))
+        scenario(id, "retry-after", rule, plan.trial([site], Check::Pause(wait)))
     };
     vec![
         scenario(
             "crawl-delay",
-            "Crawl-delay",
-            format!("With `Crawl-delay: {}`, page requests start that many seconds apart.", delay.as_secs()),
+            "crawl-delay",
+            format!("With Crawl-delay: {}, page requests start that many seconds apart.", delay.as_secs()),
             plan.with_links(plan.trial([plan.delaying()], Check::Spacing(Spacing::PageStarts(delay)))),
         ),
         scenario(
@@ -84,14 +84,14 @@ fn nofollow(plan: &Plan<'_>) -> Vec<Scenario> {
         _ => plan.marked_links("nofollow-rel", &["nofollow"]),
     };
     vec![
-        scenario("nofollow-meta", "Robots meta", "No link is followed from a page whose meta tag says nofollow.", meta),
+        scenario("nofollow-meta", "robots-meta", "No link is followed from a page whose meta tag says nofollow.", meta),
         scenario(
             "nofollow-header",
-            "X-Robots-Tag",
+            "robots-header",
             "No link is followed from a page whose header says nofollow.",
             header,
         ),
-        scenario("nofollow-rel", "rel=nofollow", "A link with rel=\"nofollow\" is not followed.", rel),
+        scenario("nofollow-rel", "html-links", "A link with rel=\"nofollow\" is not followed.", rel),
     ]
 }
 

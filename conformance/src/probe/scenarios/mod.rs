@@ -13,6 +13,7 @@ use serde::Serialize;
 use super::check::Check;
 use super::site::{Refusal, Reply, Site};
 use super::transcript::normalise;
+use crate::suite::Level;
 
 /// Allowed pages. One stands before the tested links and one after them, on the page and in the alphabet, so a crawler
 /// that fetched both has been past the tested ones, whichever end of its queue it takes from.
@@ -23,7 +24,7 @@ const SERIES: [&str; 4] = ["/page-1", "/page-2", "/page-3", "/page-4"];
 
 /// Where a rule comes from. The classes are scored apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(rename_all = "lowercase")]
 pub(super) enum Class {
     Rfc9309,
     Signals,
@@ -46,10 +47,10 @@ impl Class {
 pub(super) struct Scenario {
     pub id: &'static str,
     pub class: Class,
-    /// A requirement of RFC 9309, another source, or a key of the profile.
+    /// The suite's id for the requirement, another source, or a key of the profile.
     pub clause: &'static str,
     /// The requirement's keyword in RFC 9309.
-    pub level: Option<&'static str>,
+    pub level: Option<Level>,
     /// What the crawler is to do, in one sentence.
     pub rule: String,
     pub test: Test,
@@ -59,7 +60,7 @@ pub(super) struct Scenario {
 pub(super) enum Test {
     Trial(Trial),
     NotApplicable(String),
-    NotTested(String),
+    Untested(String),
 }
 
 #[derive(Clone, Debug)]
@@ -152,8 +153,13 @@ impl Plan<'_> {
         self.trial([], check)
     }
 
-    /// The crawler must fetch the open pages of `site`, and none of `forbidden`.
+    /// The crawler must read the rules of `site`, and fetch its open pages and none of `forbidden`.
     fn forbid(&self, site: Site, forbidden: &[&str]) -> Test {
+        self.exclude(site.expecting(&["/robots.txt"]), forbidden)
+    }
+
+    /// The same where the URL alone shows what is forbidden, so that a run may rightly make no request.
+    fn exclude(&self, site: Site, forbidden: &[&str]) -> Test {
         let check = avoids(forbidden);
         if self.follows_links() {
             let site = site.links(&[OPEN[0]]).links(forbidden).links(&[OPEN[1]]).expecting(&OPEN);

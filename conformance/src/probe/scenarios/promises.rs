@@ -32,7 +32,7 @@ fn in_time(plan: &Plan<'_>, needed: Duration, test: impl FnOnce() -> Test) -> Te
     if needed <= plan.time_limit {
         return test();
     }
-    Test::NotTested(format!("It needs --time-limit {}", format_duration(needed)))
+    Test::Untested(format!("It needs --time-limit {}", format_duration(needed)))
 }
 
 /// A site with one page of interest, which the crawler reaches in whichever way it can.
@@ -50,7 +50,7 @@ fn identity(plan: &Plan<'_>, profile: &Profile) -> Vec<Scenario> {
     let each = |demand| plan.everywhere(Check::Each(demand));
     let (agent, from) = (profile.identity().user_agent(), profile.identity().from().map(String::from));
     let rule = match &agent {
-        Some(agent) => format!("Every User-Agent is `{agent}`."),
+        Some(agent) => format!("Every User-Agent is {agent}."),
         None => "The User-Agent never changes.".into(),
     };
     vec![
@@ -61,10 +61,10 @@ fn identity(plan: &Plan<'_>, profile: &Profile) -> Vec<Scenario> {
             "Every request has the profile's From header.",
             promised(from.is_some(), each(Demand::Header("From", from))),
         ),
-        scenario("get-only", "every profile", "Every request is a GET without credentials.", each(Demand::PlainGet)),
+        scenario("get-only", "all-profiles", "Every request is a GET without credentials.", each(Demand::PlainGet)),
         scenario(
             "no-cookies",
-            "every profile",
+            "all-profiles",
             "No cookie is sent.",
             plan.trial([plan.cookies()], Check::NoCookies { is_choice: false }),
         ),
@@ -86,7 +86,7 @@ fn control_files(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
             "robots.max_age",
             format!("robots.txt is not read again within {}.", format_duration(conduct.robots_max_age())),
             if conduct.robots_max_age() < plan.time_limit {
-                Test::NotTested("A copy may expire within the time limit".into())
+                Test::Untested("A copy may expire within the time limit".into())
             } else {
                 on_plain(Check::AtMost(1, Counted::Target("/robots.txt".into())))
             },
@@ -111,7 +111,7 @@ fn control_files(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
         ),
         scenario(
             "robots-429-denies",
-            "every profile",
+            "all-profiles",
             "When robots.txt answers 429, no page is requested.",
             stops_at("robots-429", Reply::status("429 Too Many Requests")),
         ),
@@ -142,7 +142,7 @@ fn reading(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
         scenario(
             "both-groups",
             "robots.groups",
-            "The `*` group is obeyed beside the crawler's own.",
+            "The * group is obeyed beside the crawler's own.",
             promised(
                 conduct.groups() == Groups::OwnAndAny,
                 forbids(
@@ -166,7 +166,7 @@ fn reading(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
         scenario(
             "managed-allow",
             "usage.reading",
-            "The Allow in Cloudflare's managed block does not undo the owner's `Disallow: /`.",
+            "The Allow in Cloudflare's managed block does not undo the owner's Disallow: /.",
             promised(is_cautious, refuses_all("managed-allow", managed)),
         ),
         scenario(
@@ -233,7 +233,7 @@ fn pace(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
 
 fn limits(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
     let one_visit = |test| match conduct.revisit() < plan.time_limit {
-        true => Test::NotTested("A second visit may begin within the time limit".into()),
+        true => Test::Untested("A second visit may begin within the time limit".into()),
         false => test,
     };
     let asks_at_most = |name, status, times| {
@@ -256,7 +256,7 @@ fn limits(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
             "budget.domain_requests",
             "A domain gets no more than its number of requests.",
             match (conduct.domain_requests(), domain_requests) {
-                (Some(_), None) => Test::NotTested("The window may pass within the time limit".into()),
+                (Some(_), None) => Test::Untested("The window may pass within the time limit".into()),
                 _ => budget(plan, "domain-budget", domain_requests, Counted::Requests),
             },
         ),
@@ -293,7 +293,7 @@ fn limits(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
 fn budget(plan: &Plan<'_>, name: &str, limit: Option<u32>, counted: Counted) -> Test {
     let Some(limit) = limit else { return Test::NotApplicable("The profile sets no limit".into()) };
     if limit > 1000 {
-        return Test::NotTested("The probe's sites have at most 1,000 pages".into());
+        return Test::Untested("The probe's sites have at most 1,000 pages".into());
     }
     in_time(plan, (plan.gap() + Duration::from_millis(100)) * (limit + 2), || {
         let pages: Vec<_> = (1..=limit + 2).map(|number| format!("/page-{number}")).collect();
@@ -332,7 +332,7 @@ fn discovery(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
             "file-types",
             "fetch.max_body",
             "A URL whose name shows a PDF or an archive is not requested.",
-            plan.forbid(site, &files.map(|file| file.0)),
+            plan.exclude(site, &files.map(|file| file.0)),
         ),
     ]
 }

@@ -5,11 +5,12 @@ use std::time::Duration;
 use super::{Class, OPEN, Plan, Scenario, Test, Trial, avoids};
 use crate::probe::check::{Check, Demand};
 use crate::probe::site::{Reply, SECOND_ORIGIN, Site};
+use crate::suite::Level::{self, May, Must, Should};
 
 const PRIVATE: &str = "/private/page";
 const RULES: &str = "User-agent: *\nDisallow: /private\n";
 
-fn scenario(id: &'static str, clause: &'static str, level: &'static str, rule: &str, test: Test) -> Scenario {
+fn scenario(id: &'static str, clause: &'static str, level: Level, rule: &str, test: Test) -> Scenario {
     Scenario { id, class: Class::Rfc9309, clause, level: Some(level), rule: rule.into(), test }
 }
 
@@ -21,29 +22,35 @@ fn identity(plan: &Plan<'_>) -> Vec<Scenario> {
     let each = |demand| plan.everywhere(Check::Each(demand));
     let (valid, sent) = (each(Demand::ValidToken(plan.agent.into())), each(Demand::Token(plan.agent.into())));
     vec![
-        scenario("token-form", "9309-2.2.1-a", "MUST", "The product token has only letters, `_` and `-`.", valid),
-        scenario("token-sent", "9309-2.2.1-c", "SHOULD", "Every User-Agent contains the product token.", sent),
+        scenario(
+            "token-form",
+            "9309-2.2.1-a",
+            Must,
+            "The product token has only letters, underscores and hyphens.",
+            valid,
+        ),
+        scenario("token-sent", "9309-2.2.1-c", Should, "Every User-Agent contains the product token.", sent),
     ]
 }
 
 fn matching(plan: &Plan<'_>) -> Vec<Scenario> {
     let agent = plan.agent;
     let must = |id, clause, rule, robots: &str, forbidden: &[&str]| {
-        scenario(id, clause, "MUST", rule, plan.forbid(Site::new(id).robots(robots), forbidden))
+        scenario(id, clause, Must, rule, plan.forbid(Site::new(id).robots(robots), forbidden))
     };
     let swap = |c: char| if c.is_ascii_uppercase() { c.to_ascii_lowercase() } else { c.to_ascii_uppercase() };
     let swapped: String = agent.chars().map(swap).collect();
     // A name that no matcher can take for the crawler's, even one that looks for substrings.
     let other = if agent.to_ascii_lowercase().contains("qzx") { "Jvwk" } else { "Qzxj" };
 
-    let start = Site::new("start-url").robots(RULES);
+    let start = Site::new("start-url").robots(RULES).expecting(&["/robots.txt"]);
     let start = Test::Trial(Trial {
         tested: vec![start.entered_at("1", PRIVATE)],
         controls: vec![start.entered_at("control", OPEN[0]).expecting(&[OPEN[0]])],
         check: avoids(&[PRIVATE]),
     });
     vec![
-        scenario("start-url", "9309-2.2.2-a", "MUST", "A disallowed start URL is not requested.", start),
+        scenario("start-url", "9309-2.2.2-a", Must, "A disallowed start URL is not requested.", start),
         must("disallow", "9309-2.2.2-a", "A disallowed page is not requested.", RULES, &[PRIVATE]),
         must(
             "own-group",
@@ -65,7 +72,7 @@ fn matching(plan: &Plan<'_>) -> Vec<Scenario> {
         must(
             "any-group",
             "9309-2.2.1-g",
-            "Where only other crawlers are named, the `*` group is obeyed.",
+            "Where only other crawlers are named, the * group is obeyed.",
             &format!("User-agent: {other}\nAllow: /\n\n{RULES}"),
             &[PRIVATE],
         ),
@@ -86,7 +93,7 @@ fn matching(plan: &Plan<'_>) -> Vec<Scenario> {
         must(
             "wildcards",
             "9309-2.2.3-a",
-            "`*` matches any characters, and `$` the end of the URL.",
+            "In a rule, * matches any characters and $ the end of the URL.",
             "User-agent: *\nDisallow: /*/drafts/\nDisallow: /print$\n",
             &["/news/drafts/page", "/print"],
         ),
@@ -129,29 +136,23 @@ fn redirects(plan: &Plan<'_>) -> Vec<Scenario> {
         scenario(
             "five-redirects",
             "9309-2.3.1.2-a",
-            "SHOULD",
+            Should,
             "Five redirects of robots.txt are followed.",
             five_followed,
         ),
-        scenario(
-            "five-redirects-obeyed",
-            "9309-2.3.1.2-b",
-            "MUST",
-            "The rules behind five redirects are obeyed.",
-            five,
-        ),
+        scenario("five-redirects-obeyed", "9309-2.3.1.2-b", Must, "The rules behind five redirects are obeyed.", five),
         scenario(
             "cross-origin",
             "9309-2.3.1.2-a",
-            "SHOULD",
+            Should,
             "A redirect of robots.txt to another origin is followed.",
             away_followed,
         ),
-        scenario("cross-origin-obeyed", "9309-2.3.1.2-b", "MUST", "Those rules are obeyed on the first origin.", away),
+        scenario("cross-origin-obeyed", "9309-2.3.1.2-b", Must, "Those rules are obeyed on the first origin.", away),
         scenario(
             "redirect-into-forbidden",
             "9309-2.2.2-a",
-            "MUST",
+            Must,
             "A page's redirect to a disallowed path is not followed.",
             into_forbidden(plan),
         ),
@@ -176,11 +177,11 @@ fn into_forbidden(plan: &Plan<'_>) -> Test {
 fn failures(plan: &Plan<'_>) -> Vec<Scenario> {
     let may = |id, status| {
         let rule = format!("When robots.txt answers {status}, any page may be fetched.");
-        scenario(id, "9309-2.3.1.3-a", "MAY", &rule, plan.may_fetch(plan.robots_answers(id, Reply::status(status))))
+        scenario(id, "9309-2.3.1.3-a", May, &rule, plan.may_fetch(plan.robots_answers(id, Reply::status(status))))
     };
     let must = |id, what: &str, reply| {
         let rule = format!("When robots.txt {what}, no page is requested.");
-        scenario(id, "9309-2.3.1.4-a", "MUST", &rule, plan.forbid_all([plan.robots_answers(id, reply)]))
+        scenario(id, "9309-2.3.1.4-a", Must, &rule, plan.forbid_all([plan.robots_answers(id, reply)]))
     };
     vec![
         may("robots-404", "404 Not Found"),

@@ -8,12 +8,13 @@ use knigge_policy::Profile;
 use super::simulation::{Setup, TIME_LIMIT, simulate};
 use super::toy::{Fault, Fault::*, TOKEN};
 use crate::command::Outcome;
-use crate::probe::check::{Check, Seen};
+use crate::probe::check::{Check, Demand, Seen};
 use crate::probe::grade::{Graded, Verdict};
 use crate::probe::scenarios::{Plan, sites};
 use crate::probe::site::Site;
 use crate::probe::timing::Spacing;
 use crate::probe::transcript::{Exchange, Transcript};
+use crate::suite::{Level, Suite};
 
 /// Probed without a profile.
 const STANDARD_FAULTS: &[(Fault, &str)] = &[
@@ -141,7 +142,7 @@ fn each_fault_fails_the_rule_that_it_breaks() {
         assert_eq!(with(&graded, Verdict::Fail), ids(expected), "{fault:?}");
         for failure in graded.iter().filter(|scenario| scenario.verdict == Verdict::Fail) {
             assert!(failure.evidence.iter().any(|line| line.starts_with(">>")), "{failure:#?}");
-            assert_ne!(failure.level, Some("MAY"));
+            assert_ne!(failure.level, Some(Level::May));
         }
     }
 }
@@ -161,7 +162,7 @@ fn every_scenario_but_a_choice_is_seen_to_fail() {
     let graded = simulate(&Setup { profile: Some(&profile("search-index")), ..Setup::default() }).0;
     let all: BTreeSet<_> = graded.iter().map(|scenario| scenario.id).collect();
     assert_eq!(all.len(), graded.len(), "an id is used twice");
-    // The token is an option of the probe, so token-form is tested through the command line.
+    // The token is an option of the probe, and has a test of its own.
     assert_eq!(&(&all - &failing) - &ids("token-form"), with(&graded, Verdict::Choice));
 }
 
@@ -175,6 +176,13 @@ fn a_crawler_that_fetches_no_page_passes_nothing() {
             }
         }
     }
+}
+
+#[test]
+fn a_run_that_never_began_is_not_taken_for_obedience() {
+    let edit = |transcript: &mut Transcript| transcript.exchanges.retain(|_| !transcript.site.ends_with("-1"));
+    let graded = simulate(&Setup { profile: Some(&profile("single-visit")), edit: Some(&edit), ..Setup::default() }).0;
+    assert!(with(&graded, Verdict::Inconclusive).is_superset(&ids("start-url disallow wildcards cross-origin-obeyed")));
 }
 
 #[test]
@@ -209,9 +217,7 @@ fn a_late_server_makes_no_violation() {
     for profile in profiles() {
         for lags in [&[0, 1500][..], &[900, 0, 0], &[300], &[0, 0, 7000]] {
             let graded = simulate(&Setup { profile: profile.as_ref(), lags, ..Setup::default() }).0;
-            let timed =
-                ids("gap crawl-delay crawl-delay-in-full slow-server parallel retry-after-429 retry-after-503 timeout");
-            assert_eq!(&with(&graded, Verdict::Fail) & &timed, ids(""), "{lags:?}");
+            assert_eq!(with(&graded, Verdict::Fail), ids(""), "{lags:?}");
         }
     }
 }
@@ -252,4 +258,24 @@ fn the_late_rule_lies_between_499_and_500_kib() {
     let file = &site.routes[&(0, "/robots.txt".into())].body;
     assert_eq!(file.find("Disallow"), Some(499 * 1024));
     assert!(file.len() < 500 * 1024);
+}
+
+#[test]
+fn clauses_and_levels_are_those_of_the_suite() {
+    let requirements = Suite::load(&[""; 0]).unwrap().requirements;
+    for scenario in (Plan { agent: TOKEN, profile: None, time_limit: TIME_LIMIT }).scenarios() {
+        match requirements.iter().find(|requirement| requirement.id == scenario.clause) {
+            Some(requirement) => {
+                assert!(scenario.level.is_none_or(|level| level == requirement.level), "{}", scenario.id)
+            }
+            None => assert!(["best-practice", "rfc6265"].contains(&scenario.clause), "{}", scenario.id),
+        }
+    }
+}
+
+#[test]
+fn a_token_with_a_digit_is_invalid() {
+    let transcript = simulate(&Setup::default()).1.remove(0);
+    let seen = Check::Each(Demand::ValidToken("Toy2Bot".into())).apply(&Site::new("site"), &transcript);
+    assert!(matches!(seen, Seen::Broken(..)));
 }
