@@ -1,0 +1,196 @@
+//! Our robots.txt parser and matcher beside robotxt and texting_robots, on the same inputs in one run.
+//!
+//! Ours runs in the cautious reading and gives the deciding line. The last three lines are the best peer's cost over ours.
+
+#![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+
+mod robots_inputs;
+
+use std::hint::black_box;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use criterion::{Criterion, SamplingMode};
+use knigge_policy::robots::Robots;
+use knigge_policy::{Reading, Token, Url};
+use robots_inputs::{AGENT, corpus, hostile, url};
+
+/// Checked against every file.
+const TYPICAL_PATHS: [&str; 5] = [
+    "/",
+    "/about/team",
+    "/blog/2026/03/how-we-brew-green-tea.html",
+    "/products/kettle?colour=red&page=2",
+    "/wiki/Caf%C3%A9_culture",
+];
+
+/// A parser, called through the fastest way that it offers.
+trait Parser: Sized {
+    const NAME: &str;
+    fn parse(file: &[u8], token: &Token) -> Self;
+    fn check(&self, url: &Url);
+}
+
+impl Parser for Robots {
+    const NAME: &str = "knigge";
+    fn parse(file: &[u8], token: &Token) -> Self {
+        Self::parse(file, token, Reading::Cautious)
+    }
+    fn check(&self, url: &Url) {
+        let found = self.check(url);
+        black_box((found.is_allowed(), found.line()));
+    }
+}
+
+impl Parser for robotxt::Robots {
+    const NAME: &str = "robotxt";
+    fn parse(file: &[u8], token: &Token) -> Self {
+        Self::parse(file, token.as_str())
+    }
+    fn check(&self, url: &Url) {
+        black_box(self.is_url_allowed(url));
+    }
+}
+
+/// A file that it rejects costs it no checks.
+type Texting = Option<texting_robots::Robot>;
+
+impl Parser for Texting {
+    const NAME: &str = "texting_robots";
+    fn parse(file: &[u8], token: &Token) -> Self {
+        texting_robots::Robot::new(token.as_str(), file).ok()
+    }
+    fn check(&self, url: &Url) {
+        // Given a whole URL, it would parse it again.
+        black_box(self.as_ref().map(|robot| robot.allowed(&url[url::Position::BeforePath..])));
+    }
+}
+
+struct Bench {
+    criterion: Criterion,
+    token: Token,
+}
+
+impl Bench {
+    /// The median seconds of a pass, or NaN if the command line leaves this benchmark out.
+    fn time(&mut self, group: &str, name: &str, mut pass: impl FnMut()) -> f64 {
+        let mut times = Vec::new();
+        let mut timed_pass = |_| {
+            let start = Instant::now();
+            pass();
+            let time = start.elapsed();
+            times.push(time);
+            time
+        };
+        self.criterion.benchmark_group(group).sampling_mode(SamplingMode::Flat).bench_function(name, |bencher| {
+            bencher.iter_custom(|passes| (0..passes).map(&mut timed_pass).sum());
+        });
+        times.sort();
+        times.get(times.len() / 2).map_or(f64::NAN, Duration::as_secs_f64)
+    }
+
+    /// Seconds for each byte, dropping the result included.
+    fn parse<P: Parser>(&mut self, files: &[Vec<u8>]) -> f64 {
+        let token = self.token.clone();
+        let pass = || files.iter().for_each(|file| drop(black_box(P::parse(black_box(file), &token))));
+        self.time("parse", P::NAME, pass) / files.iter().map(Vec::len).sum::<usize>() as f64
+    }
+
+    /// Seconds for each check.
+    fn check<P: Parser>(&mut self, group: &str, sites: &[(&[u8], Vec<Url>)]) -> f64 {
+        let parsed: Vec<_> = sites.iter().map(|(file, urls)| (P::parse(file, &self.token), urls)).collect();
+        let pass = || parsed.iter().for_each(|(robots, urls)| urls.iter().for_each(|url| robots.check(black_box(url))));
+        self.time(group, P::NAME, pass) / sites.iter().map(|(_, urls)| urls.len()).sum::<usize>() as f64
+    }
+
+    fn check_all(&mut self, group: &str, sites: &[(&[u8], Vec<Url>)]) -> [f64; 3] {
+        [
+            self.check::<Robots>(group, sites),
+            self.check::<robotxt::Robots>(group, sites),
+            self.check::<Texting>(group, sites),
+        ]
+    }
+}
+
+fn parse_and_check<P: Parser>(file: &[u8], token: &Token, url: &Url) {
+    P::parse(black_box(file), token).check(black_box(url));
+}
+
+/// For what takes too long to repeat.
+fn once(work: impl FnOnce()) -> f64 {
+    let start = Instant::now();
+    work();
+    start.elapsed().as_secs_f64()
+}
+
+/// The typical URLs, and up to five made from rules spread over the file.
+fn urls_for(file: &[u8]) -> Vec<Url> {
+    let text = String::from_utf8_lossy(file);
+    let patterns = text.lines().filter_map(|line| line.split_once("llow:")?.1.split_whitespace().next());
+    let patterns: Vec<_> = patterns.filter(|pattern| pattern.starts_with('/')).collect();
+    let spread = patterns.iter().step_by(patterns.len().div_ceil(5).max(1));
+    let derived = spread.map(|pattern| format!("{pattern}*").replace("$*", "").replace('*', "item-42"));
+    TYPICAL_PATHS.into_iter().map(url).chain(derived.map(|path| url(&path))).collect()
+}
+
+/// 20,000 rules in no order that fit in the 500 KiB which every parser reads, and URLs of which half match one.
+fn many_rules() -> (Vec<u8>, Vec<Url>) {
+    let rules: String = (0..20_000).map(|n| format!("Disallow: /item/{}/\n", n * 7919 % 20_000 * 2)).collect();
+    let urls = (0..100).map(|n| url(&format!("/item/{}/reviews", n * 397))).collect();
+    (format!("User-agent: *\n{rules}").into(), urls)
+}
+
+fn heap_figures() -> String {
+    let arguments = ["bench", "--quiet", "-p", env!("CARGO_PKG_NAME"), "--bench", "heap"];
+    let output = Command::new(env!("CARGO")).args(arguments).stderr(Stdio::inherit()).output().unwrap();
+    assert!(output.status.success(), "the heap benchmark failed");
+    String::from_utf8(output.stdout).unwrap()
+}
+
+fn row(measure: &str, unit: &str, figures: [f64; 3]) -> String {
+    let [ours, robotxt, texting] = figures;
+    format!("{measure}, {unit}: knigge {ours:.1}, robotxt {robotxt:.1}, texting_robots {texting:.1}")
+}
+
+fn main() {
+    // `cargo test` runs benchmarks too, without this argument.
+    if !std::env::args().any(|argument| argument == "--bench") {
+        return;
+    }
+    let criterion = Criterion::default()
+        .sample_size(10)
+        .warm_up_time(Duration::from_millis(300))
+        .measurement_time(Duration::from_millis(1500))
+        .configure_from_args();
+    let token: Token = AGENT.parse().unwrap();
+    let mut bench = Bench { criterion, token: token.clone() };
+
+    let files = corpus();
+    let parse = [bench.parse::<Robots>(&files), bench.parse::<robotxt::Robots>(&files), bench.parse::<Texting>(&files)];
+    let sites: Vec<_> = files.iter().map(|file| (&file[..], urls_for(file))).collect();
+    let check = bench.check_all("check", &sites);
+    let (file, urls) = many_rules();
+    let many = bench.check_all("many_rules", &[(&file, urls)]);
+
+    let mut rows = vec![
+        row(&format!("parse {} files", files.len()), "MB/s", parse.map(|seconds| 1e-6 / seconds)),
+        row("check", "ns", check.map(|seconds| seconds * 1e9)),
+        row("check against 20,000 rules", "ns", many.map(|seconds| seconds * 1e9)),
+    ];
+    for (name, file, url) in hostile() {
+        let ours = bench.time("hostile", name, || parse_and_check::<Robots>(&file, &token, &url));
+        if !ours.is_nan() {
+            let robotxt = once(|| parse_and_check::<robotxt::Robots>(&file, &token, &url));
+            let texting = once(|| parse_and_check::<Texting>(&file, &token, &url));
+            let code = Robots::parse(&file, &token, Reading::Cautious).check(&url).code().as_str();
+            let measure = format!("parse and check hostile/{name} ({code})");
+            rows.push(row(&measure, "ms", [ours, robotxt, texting].map(|seconds| seconds * 1e3)));
+        }
+    }
+
+    let heap = heap_figures();
+    let (heap_rows, memory_ratio) = heap.trim_end().rsplit_once('\n').unwrap();
+    let ratio = |[ours, robotxt, texting]: [f64; 3]| robotxt.min(texting) / ours;
+    println!("\n{}\n{heap_rows}\n", rows.join("\n"));
+    println!("parse_ratio {:.2}\ncheck_ratio {:.2}\n{memory_ratio}", ratio(parse), ratio(check));
+}
