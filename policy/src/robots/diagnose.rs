@@ -107,7 +107,7 @@ pub fn diagnose(body: &[u8]) -> Vec<Diagnostic> {
     let source = Source::new(body);
     let (mut found, mut in_group) = (Vec::new(), false);
     for (line, text) in source.lines() {
-        let field = Field::of(text).filter(|field| field.key != Key::Other);
+        let field = Field::of(text);
         let key = field.map_or(Key::Other, |field| field.key);
         in_group |= key == Key::UserAgent;
         match field {

@@ -38,9 +38,12 @@ pub(super) fn leading_escape(text: &[u8]) -> Option<u8> {
 fn respell(mut text: &[u8], has_wildcards: bool, mut push: impl FnMut(u8)) {
     let mut in_query = false;
     while let Some(&first) = text.first() {
-        let (byte, width, is_bare) = match leading_escape(text) {
-            Some(byte) => (byte, 3, is_unreserved(byte) || in_query && equals_its_escape_in_query(byte)),
-            None => (first, 1, is_literal(first) || first == b'%' || first == b'*' && has_wildcards),
+        let (byte, width, is_bare) = if ByteSet::of(&[first]).is_literal() {
+            (first, 1, true)
+        } else if let Some(byte) = leading_escape(text) {
+            (byte, 3, is_unreserved(byte) || in_query && equals_its_escape_in_query(byte))
+        } else {
+            (first, 1, first == b'%' || first == b'*' && has_wildcards)
         };
         if is_bare {
             push(byte);
@@ -65,7 +68,15 @@ pub(super) struct Target<'a> {
     pub url: &'a Url,
     /// Its path and query.
     pub bytes: &'a [u8],
+    pub has_query: bool,
     pub probe: Probe,
+}
+
+impl<'a> Target<'a> {
+    #[inline]
+    fn new(url: &'a Url, bytes: &'a [u8], set: ByteSet) -> Self {
+        Self { url, bytes, has_query: set.may_hold(b'?'), probe: Probe::new(bytes, set) }
+    }
 }
 
 #[inline]
@@ -73,7 +84,7 @@ pub(super) fn with_target<T>(url: &Url, then: impl FnOnce(&Target<'_>) -> T) -> 
     let raw = url[Position::BeforePath..Position::AfterQuery].as_bytes();
     let set = ByteSet::of(raw);
     if set.is_literal() && raw.starts_with(b"/") {
-        then(&Target { url, bytes: raw, probe: Probe::new(raw, set) })
+        then(&Target::new(url, raw, set))
     } else if raw.len() <= SHORT {
         with_respelt(url, raw, &mut [0; room_for(SHORT)], then)
     } else {
@@ -104,5 +115,5 @@ fn with_respelt<T>(url: &Url, raw: &[u8], buffer: &mut [u8], then: impl FnOnce(&
         length += 1;
     });
     let bytes = &buffer[..length];
-    then(&Target { url, bytes, probe: Probe::new(bytes, ByteSet::of(bytes)) })
+    then(&Target::new(url, bytes, ByteSet::of(bytes)))
 }

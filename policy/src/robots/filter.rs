@@ -1,6 +1,7 @@
 //! One word for each rule that tells, without a look at its text, that it cannot match a URL.
 
 use super::escape::is_literal;
+use super::word::Word;
 
 /// Which bytes occur in a text. Several bytes may share a bit.
 #[derive(Clone, Copy)]
@@ -40,23 +41,43 @@ impl ByteSet {
         self.0 & SPECIAL == 0
     }
 
-    pub fn has_star(self) -> bool {
-        self.0 & STAR != 0
+    pub fn may_hold(self, byte: u8) -> bool {
+        self.0 & BITS[usize::from(byte)] != 0
     }
 }
 
-/// For each of the seven bytes after the leading slash, one of eight bits.
+/// For each of the seven bytes after the leading slash, its code. A byte that is not there has no bits.
 fn head_bits(text: &[u8]) -> u64 {
-    text.iter().skip(1).take(7).fold((0, 0), |(bits, shift), &byte| (bits | 1 << (shift + byte % 8), shift + 8)).0
+    u64::from_le_bytes(Word::at(text, 0).bytes().map(|byte| CODES[usize::from(byte)])) >> 8
 }
+
+/// Each has four of its eight bits set, so that one holds all bits of another only if they are equal. Bytes that are 70
+/// apart share a code.
+static CODES: [u8; 256] = {
+    let (mut codes, mut byte, mut code) = ([0; 256], 1, 0_u8);
+    while byte < 256 {
+        code = code.wrapping_add(1);
+        if code.count_ones() == 4 {
+            codes[byte] = code;
+            byte += 1;
+        }
+    }
+    codes
+};
 
 /// The bits that a URL must have: with [`STAR`], in the set of its bytes, and otherwise in its head.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Filter(u64);
 
 impl Filter {
+    /// For a pattern of literal bytes and stars, and the set of its bytes.
     pub fn new(pattern: &[u8], set: ByteSet) -> Self {
-        Self(if set.has_star() { set.0 & !SPECIAL } else { head_bits(pattern) })
+        if !set.may_hold(b'*') {
+            return Self(head_bits(pattern));
+        }
+        // A few bytes in their places rule out more URLs than many bytes in any place.
+        let before_star = pattern.iter().take(8).take_while(|&&byte| byte != b'*').count();
+        Self(if before_star > 2 { head_bits(&pattern[..before_star]) } else { set.0 })
     }
 
     /// For a pattern that may hold escapes or end in `$`.
@@ -75,7 +96,15 @@ impl Probe {
         Self([!head_bits(target), !(set.0 | STAR)])
     }
 
-    pub fn may_match(&self, filter: Filter) -> bool {
-        filter.0 & self.0[(filter.0 >> 63) as usize] == 0
+    /// The index of each of at most 64 filters that the URL passes. All are tested first, so that no test is a branch.
+    #[inline]
+    pub fn candidates(&self, filters: &[Filter]) -> impl Iterator<Item = usize> {
+        let passes = |filter: &Filter| filter.0 & self.0[(filter.0 >> 63) as usize] == 0;
+        let mut passed = filters.iter().rev().fold(0_u64, |passed, filter| passed * 2 + u64::from(passes(filter)));
+        std::iter::from_fn(move || {
+            let index = std::num::NonZero::new(passed)?.trailing_zeros();
+            passed &= passed - 1;
+            Some(index as usize)
+        })
     }
 }

@@ -23,6 +23,9 @@ mod record;
 mod rule;
 mod source;
 mod table;
+#[cfg(test)]
+mod tests;
+mod word;
 
 use std::time::Duration;
 
@@ -37,8 +40,8 @@ pub(crate) use source::Text;
 use self::escape::Target;
 use self::parse::{Delay, Scope};
 use self::pattern::{Budget, TooComplex};
-use self::rule::{Rule, View};
-use self::table::Table;
+use self::rule::View;
+use self::table::{Entry, Table};
 use crate::profile::Groups;
 use crate::{Code, Reading, Token};
 
@@ -100,26 +103,22 @@ impl Robots {
         }
         let mut budget = Budget::for_one_check();
         let standard = self.table.longest_match(target, View::Standard, &mut budget)?;
-        if self.further_views != 0 && standard.is_none_or(Rule::allows) {
-            for view in View::FURTHER.into_iter().filter(|view| view.is_in(self.further_views)) {
-                if let Some(rule) = self.table.longest_match(target, view, &mut budget)?.filter(|rule| !rule.allows()) {
-                    return Ok(self.decided_by(rule, view));
-                }
-            }
+        let standard =
+            standard.map_or(Match::without_rule(Code::RobotsNoMatch), |entry| Match::new(entry, View::Standard));
+        if self.further_views != 0 && standard.is_allowed() {
+            return Ok(self.further_refusal(target, &mut budget)?.unwrap_or(standard));
         }
-        Ok(standard.map_or(Match::without_rule(Code::RobotsNoMatch), |rule| self.decided_by(rule, View::Standard)))
+        Ok(standard)
     }
 
-    fn decided_by(&self, rule: Rule, view: View) -> Match<'_> {
-        let code = match view {
-            View::Standard if rule.allows() => Code::RobotsAllow,
-            View::Standard => Code::RobotsDisallow,
-            View::AnyGroup => Code::RobotsAnyGroup,
-            View::Cautious | View::CautiousAnyGroup if rule.is_repaired() => Code::RobotsRepairedRule,
-            View::Cautious | View::CautiousAnyGroup => Code::RobotsManagedTie,
-            View::Listed => Code::RobotsAgentList,
-        };
-        Match { code, rule: Some((rule.line(), self.table.pattern(rule))) }
+    #[cold]
+    fn further_refusal(&self, target: &Target<'_>, budget: &mut Budget) -> Result<Option<Match<'_>>, TooComplex> {
+        for view in View::ALL.into_iter().filter(|view| view.is_in(self.further_views)) {
+            if let Some(entry) = self.table.longest_match(target, view, budget)?.filter(|entry| !entry.rule.allows()) {
+                return Ok(Some(Match::new(entry, view)));
+            }
+        }
+        Ok(None)
     }
 
     /// The longest Crawl-delay that applies, in full. That of the crawler's own group replaces that of `*`, unless both
@@ -163,6 +162,18 @@ pub struct Match<'a> {
 }
 
 impl<'a> Match<'a> {
+    fn new(Entry { rule, pattern }: Entry<'a>, view: View) -> Self {
+        let code = match view {
+            View::Standard if rule.allows() => Code::RobotsAllow,
+            View::Standard => Code::RobotsDisallow,
+            View::AnyGroup => Code::RobotsAnyGroup,
+            View::Cautious | View::CautiousAnyGroup if rule.is_repaired() => Code::RobotsRepairedRule,
+            View::Cautious | View::CautiousAnyGroup => Code::RobotsManagedTie,
+            View::Listed => Code::RobotsAgentList,
+        };
+        Self { code, rule: Some((rule.line(), pattern)) }
+    }
+
     fn without_rule(code: Code) -> Self {
         Self { code, rule: None }
     }

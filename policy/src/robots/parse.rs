@@ -6,7 +6,7 @@ use url::Url;
 
 use super::Robots;
 use super::agent::{is_any_agent, lists_agent, names_agent};
-use super::record::{Field, Key, managed_marker, starts_with};
+use super::record::{Field, Key, managed_marker, starts_with, without_comment};
 use super::rule::{Kind, View};
 use super::source::Source;
 use super::table::Builder;
@@ -51,6 +51,7 @@ struct Address {
 
 /// A rule of a group that may bind the crawler.
 struct Candidate<'a> {
+    /// A comment may follow it.
     value: &'a [u8],
     line: u32,
     group: Address,
@@ -66,7 +67,7 @@ struct Findings<'a> {
     own_delay: Option<Delay>,
     any_delay: Option<Delay>,
     listed_delay: Option<Delay>,
-    sitemaps: String,
+    sitemaps: Vec<u8>,
 }
 
 pub(super) fn parse(body: &[u8], token: &str, reading: Reading, scope: Scope) -> Robots {
@@ -90,16 +91,18 @@ pub(super) fn parse(body: &[u8], token: &str, reading: Reading, scope: Scope) ->
         }
         further_views |= View::AnyGroup.when(is_second) | View::Listed.when(group.listed && !group.own);
         match value {
-            b"/" if allows && is_managed => {
+            _ if allows && is_managed && without_comment(value) == b"/" => {
                 table.push(value, line, Kind::Allow, plain);
                 without_managed_allow |= cautious;
             }
-            [b'/' | b'*', rest @ ..] => {
-                table.push(value, line, if allows { Kind::Allow } else { Kind::Disallow }, plain | cautious | listed);
-                with_shortest_disallow |= if rest.is_empty() && !allows { cautious } else { 0 };
+            [b'/' | b'*', ..] => {
+                let kind = if allows { Kind::Allow } else { Kind::Disallow };
+                let length = table.push(value, line, kind, plain | cautious | listed);
+                with_shortest_disallow |= if length == 1 && !allows { cautious } else { 0 };
             }
-            [_, ..] if is_cautious && !allows => {
-                push_repaired(&mut table, value, line, cautious | listed);
+            [] | [b'#', ..] => {}
+            _ if is_cautious && !allows => {
+                push_repaired(&mut table, without_comment(value), line, cautious | listed);
                 further_views |= cautious;
             }
             _ => {}
@@ -110,7 +113,9 @@ pub(super) fn parse(body: &[u8], token: &str, reading: Reading, scope: Scope) ->
     let delay = if obeys_both { longer(found.own_delay, any_delay) } else { found.own_delay.or(any_delay) };
     Robots {
         table: table.finish(),
-        sitemaps: found.sitemaps.into(),
+        sitemaps: String::from_utf8(found.sitemaps)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
+            .into(),
         delay: longer(delay, found.listed_delay),
         further_views: further_views | without_managed_allow & with_shortest_disallow,
         is_cut: source.is_cut,
@@ -119,7 +124,7 @@ pub(super) fn parse(body: &[u8], token: &str, reading: Reading, scope: Scope) ->
 
 /// Lists of agents and Cloudflare's markers are noticed only in the cautious reading.
 fn scan<'a>(source: &'a Source<'_>, token: &str, is_cautious: bool) -> Findings<'a> {
-    let mut found = Findings::default();
+    let mut found = Findings { candidates: Vec::with_capacity(32), ..Findings::default() };
     let (mut group, mut group_has_rule, mut is_managed) = (Address::default(), false, false);
     for (line, text) in source.lines() {
         let Some(field) = Field::of(text) else {
@@ -141,7 +146,13 @@ fn scan<'a>(source: &'a Source<'_>, token: &str, is_cautious: bool) -> Findings<
                 group_has_rule = true;
                 if group != Address::default() {
                     let allows = field.key == Key::Allow;
-                    found.candidates.push(Candidate { value: field.value(), line, group, allows, is_managed });
+                    found.candidates.push(Candidate {
+                        value: field.rest.trim_ascii(),
+                        line,
+                        group,
+                        allows,
+                        is_managed,
+                    });
                 }
             }
             Key::CrawlDelay => {
@@ -153,7 +164,9 @@ fn scan<'a>(source: &'a Source<'_>, token: &str, is_cautious: bool) -> Findings<
             Key::Sitemap => {
                 let value = field.value();
                 if !value.is_empty() {
-                    found.sitemaps.extend([&*String::from_utf8_lossy(value), "\n"]);
+                    found.sitemaps.reserve(value.len() + 1);
+                    found.sitemaps.extend_from_slice(value);
+                    found.sitemaps.push(b'\n');
                 }
             }
             _ => {}
@@ -167,13 +180,13 @@ fn scan<'a>(source: &'a Source<'_>, token: &str, is_cautious: bool) -> Findings<
 fn push_repaired(table: &mut Builder, value: &[u8], line: u32, views: u8) {
     let rooted = |path: &[u8]| [b"/", path.strip_prefix(b"/").unwrap_or(path)].concat();
     let Some(scheme) = ["http://", "https://"].into_iter().find(|scheme| starts_with(value, scheme)) else {
-        return table.push(&rooted(value), line, Kind::Unrooted, views);
+        table.push(&rooted(value), line, Kind::Unrooted, views);
+        return;
     };
     // Only the origin is read as a URL, since the rest is a pattern.
     let authority = value[scheme.len()..].iter().take_while(|byte| !b"/?*$".contains(byte)).count();
     let (origin, path) = value.split_at(scheme.len() + authority);
     if let Ok(origin) = Url::parse(&String::from_utf8_lossy(origin)) {
-        table.push(&rooted(path), line, Kind::FullUrl, views);
-        table.push_origin(&origin);
+        table.push_for_origin(&rooted(path), &origin, line, views);
     }
 }

@@ -5,7 +5,8 @@
 
 use url::Url;
 
-use super::escape::{self, equals_its_escape_in_query, leading_escape};
+use super::escape::{self, Target, equals_its_escape_in_query, leading_escape};
+use super::word::{Word, common_prefix};
 
 /// A path pattern that is spelt and matched as those of Allow and Disallow are.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -20,7 +21,7 @@ impl Pattern {
 
     /// An empty pattern matches every URL.
     pub(crate) fn matches(&self, url: &Url) -> bool {
-        escape::with_target(url, |target| matches(&self.0, target.bytes, &mut Budget(usize::MAX)) == Ok(true))
+        escape::with_target(url, |target| matches(&self.0, target, &mut Budget(usize::MAX)) == Ok(true))
     }
 
     /// The octets that count towards the longest match.
@@ -48,32 +49,35 @@ impl Budget {
 }
 
 /// Both sides are spelt as [`escape`] spells them. Only a pattern with a star draws on the budget.
-pub(super) fn matches(pattern: &[u8], target: &[u8], budget: &mut Budget) -> Result<bool, TooComplex> {
+#[inline]
+pub(super) fn matches(pattern: &[u8], target: &Target<'_>, budget: &mut Budget) -> Result<bool, TooComplex> {
     // No target holds `*` or `$`, so the two part at the first of these or sooner.
-    let common = common_prefix(pattern, target);
+    let common = common_prefix(pattern, target.bytes);
     match &pattern[common..] {
-        [] => Ok(true),
-        [b'$'] => Ok(common == target.len()),
+        [] | [b'*'] => Ok(true),
+        [b'$'] => Ok(common == target.bytes.len()),
         [b'*', rest @ ..] => matches_after_star(rest, target, common, budget),
         _ => Ok(false),
     }
 }
 
-pub(super) fn common_prefix(a: &[u8], b: &[u8]) -> usize {
-    let words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0).take_while(|(a, b)| a == b).count() * 8;
-    words + a[words..].iter().zip(&b[words..]).take_while(|(a, b)| a == b).count()
-}
-
-fn matches_after_star(pattern: &[u8], target: &[u8], mut from: usize, budget: &mut Budget) -> Result<bool, TooComplex> {
+#[inline(never)]
+fn matches_after_star(
+    pattern: &[u8],
+    target: &Target<'_>,
+    mut from: usize,
+    budget: &mut Budget,
+) -> Result<bool, TooComplex> {
+    let (has_query, target) = (target.has_query, target.bytes);
     for segment in pattern.split(|&byte| byte == b'*') {
         budget.spend(8 + segment.len())?;
         let (segment, is_anchored) = segment.strip_suffix(b"$").map_or((segment, false), |segment| (segment, true));
-        let end = if depends_on_place(segment) {
+        let end = if has_query && depends_on_place(segment) {
             find_in_path_or_query(segment, is_anchored, target, from, budget)?
         } else if is_anchored {
             target[from..].ends_with(segment).then_some(target.len())
         } else {
-            find(segment, &target[from..], budget)?.map(|start| from + start + segment.len())
+            find(segment, target, from, budget)?
         };
         let Some(end) = end else { return Ok(false) };
         from = end;
@@ -81,28 +85,16 @@ fn matches_after_star(pattern: &[u8], target: &[u8], mut from: usize, budget: &m
     Ok(true)
 }
 
-/// Where `needle` first starts. Unlike a library's search it counts its work, and it needs no setting up.
-fn find(needle: &[u8], haystack: &[u8], budget: &mut Budget) -> Result<Option<usize>, TooComplex> {
-    const BLOCK: usize = 32;
-    let (Some(&first), Some(&last)) = (needle.first(), needle.last()) else { return Ok(Some(0)) };
-    let Some(lasts) = haystack.get(needle.len() - 1..) else { return Ok(None) };
-    let ends_fit = |(&a, &b): (&u8, &u8)| (a == first) & (b == last);
-    for (block, (firsts, lasts)) in haystack.chunks(BLOCK).zip(lasts.chunks(BLOCK)).enumerate() {
-        budget.spend(3)?;
-        // The compiler turns this test of a whole block into a few vector instructions.
-        if let (Some(firsts), Some(lasts)) = (firsts.first_chunk::<BLOCK>(), lasts.first_chunk::<BLOCK>())
-            && !firsts.iter().zip(lasts).fold(false, |any, ends| any | ends_fit(ends))
-        {
-            continue;
-        }
-        budget.spend(lasts.len())?;
-        for (offset, ends) in firsts.iter().zip(lasts).enumerate() {
-            if ends_fit(ends) {
-                budget.spend(6 + needle.len() / 16)?;
-                let start = block * BLOCK + offset;
-                if haystack[start..].starts_with(needle) {
-                    return Ok(Some(start));
-                }
+/// Where the first match of `segment` ends. Unlike a library's search this counts its work, and needs no setting up.
+fn find(segment: &[u8], target: &[u8], from: usize, budget: &mut Budget) -> Result<Option<usize>, TooComplex> {
+    let (Some(&first), Some(&last)) = (segment.first(), segment.last()) else { return Ok(Some(from)) };
+    for end in (from + segment.len()..target.len() + 1).step_by(8) {
+        budget.spend(1)?;
+        let (firsts, lasts) = (Word::at(target, end - segment.len()), Word::at(target, end - 1));
+        for place in firsts.places_of(first).also_in(lasts.places_of(last)) {
+            budget.spend(4 + segment.len() / 16)?;
+            if target[..end + place].ends_with(segment) {
+                return Ok(Some(end + place));
             }
         }
     }

@@ -48,30 +48,32 @@ pub(super) struct Field<'a> {
     /// The key as written.
     pub name: &'a [u8],
     pub has_colon: bool,
-    rest: &'a [u8],
+    /// All that follows the key and its colon.
+    pub rest: &'a [u8],
 }
 
 impl<'a> Field<'a> {
-    /// `None` for a blank line, a comment, or text that has no key and value.
+    /// `None` unless the line is a record with a known key.
     #[inline(always)]
     pub fn of(line: &'a [u8]) -> Option<Self> {
-        let usual = |key, start: &'static [u8]| {
-            let rest = line.strip_prefix(start)?.strip_prefix(b":")?;
-            Some(Self { key, name: start, has_colon: true, rest })
+        let usual = |key, name: &'static [u8]| {
+            let rest = line.strip_prefix(name)?.strip_prefix(b":")?;
+            Some(Self { key, name, has_colon: true, rest })
         };
-        // Nearly every line of a real file is one of these.
-        let field = match line.first()? {
-            b'#' => return None,
+        // Nearly every record of a real file is one of these.
+        let field = match line.trim_ascii_start().first()? {
             b'D' => usual(Key::Disallow, b"Disallow"),
-            b'U' => usual(Key::UserAgent, b"User-agent"),
+            b'U' => usual(Key::UserAgent, b"User-agent").or_else(|| usual(Key::UserAgent, b"User-Agent")),
             b'A' => usual(Key::Allow, b"Allow"),
             b'S' => usual(Key::Sitemap, b"Sitemap"),
-            _ => None,
+            b'C' | b'L' | b'a' | b'c' | b'd' | b'l' | b's' | b'u' => None,
+            _ => return None,
         };
-        field.or_else(|| Self::of_any_form(line))
+        field.or_else(|| Self::with_any_key(line).filter(|field| field.key != Key::Other))
     }
 
-    fn of_any_form(line: &'a [u8]) -> Option<Self> {
+    /// `None` for a blank line, a comment, or text that has no key and value.
+    fn with_any_key(line: &'a [u8]) -> Option<Self> {
         let line = without_comment(line);
         let colon = memchr::memchr(b':', line);
         // Two words need no colon between them. One inside the second, as in `Disallow /a:b`, separates nothing.
@@ -91,7 +93,7 @@ impl<'a> Field<'a> {
     }
 }
 
-fn without_comment(text: &[u8]) -> &[u8] {
+pub(super) fn without_comment(text: &[u8]) -> &[u8] {
     text[..memchr::memchr(b'#', text).unwrap_or(text.len())].trim_ascii()
 }
 
@@ -126,7 +128,7 @@ pub(crate) struct Record<'a> {
 /// Visits the records of a file in order, as the parser sees them.
 pub(crate) fn for_each_record(body: &[u8], mut visit: impl FnMut(Record<'_>)) {
     for (line, text) in Source::new(body).lines() {
-        if let Some(field) = Field::of(text) {
+        if let Some(field) = Field::with_any_key(text) {
             visit(Record { line, key: field.key, value: field.value(), text: text.trim_ascii() });
         }
     }
@@ -138,9 +140,8 @@ pub(crate) fn without_prose(body: &[u8]) -> Vec<u8> {
     let kept = source.lines().map(|(_, line)| match Field::of(line) {
         // A sentence such as "Allow us to explain: ..." permits nothing, but it does end a run of agents.
         Some(field) if field.key == Key::Allow && !matches!(field.value(), [] | [b'/' | b'*', ..]) => b"Allow:",
-        Some(field) if field.key != Key::Other => line,
-        _ if managed_marker(line).is_some() => line,
-        _ => &[],
+        None if managed_marker(line).is_none() => &[][..],
+        _ => line,
     });
     kept.collect::<Vec<_>>().join(&b'\n')
 }

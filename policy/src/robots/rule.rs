@@ -1,8 +1,5 @@
 //! A rule as it is kept, and the views in which it counts.
 
-use std::cmp::Reverse;
-use std::ops::Range;
-
 /// One way to choose the rules that count. A URL is allowed only if each view in use allows it, so a further view can
 /// never permit what the standard one refuses.
 #[derive(Debug, Clone, Copy)]
@@ -20,8 +17,8 @@ pub(super) enum View {
 }
 
 impl View {
-    /// Promises come before courtesies.
-    pub const FURTHER: [Self; 4] = [Self::AnyGroup, Self::Cautious, Self::CautiousAnyGroup, Self::Listed];
+    /// Duty comes before promises, and those before courtesies.
+    pub const ALL: [Self; 5] = [Self::Standard, Self::AnyGroup, Self::Cautious, Self::CautiousAnyGroup, Self::Listed];
 
     pub fn is_in(self, views: u8) -> bool {
         views & self as u8 != 0
@@ -34,7 +31,7 @@ impl View {
 }
 
 /// What a rule does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
     Allow,
     Disallow,
@@ -44,24 +41,31 @@ pub(super) enum Kind {
     FullUrl,
 }
 
-/// An Allow or Disallow line.
+/// An Allow or Disallow line, in eight bytes.
+///
+/// 24 bits hold any line number and any offset: 2 MiB of UTF-16 are a million characters of nine bytes each at most.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Rule {
-    /// Where its pattern lies in the table's text.
-    pub start: u32,
-    pub end: u32,
-    pub line: u32,
+    end: [u8; 3],
+    line: [u8; 3],
     pub kind: Kind,
+    /// The set of views in which it counts.
     pub views: u8,
 }
 
 impl Rule {
-    pub fn span(self) -> Range<usize> {
-        self.start as usize..self.end as usize
+    pub fn new(end: usize, line: u32, kind: Kind, views: u8) -> Self {
+        let ([end @ .., _], [line @ .., _]) = ((end as u32).to_le_bytes(), line.to_le_bytes());
+        Self { end, line, kind, views }
+    }
+
+    /// Where its part of the table's text ends, and that of the next rule starts.
+    pub fn end(self) -> usize {
+        widen(self.end) as usize
     }
 
     pub fn line(self) -> u32 {
-        self.line
+        widen(self.line)
     }
 
     pub fn allows(self) -> bool {
@@ -71,10 +75,8 @@ impl Rule {
     pub fn is_repaired(self) -> bool {
         matches!(self.kind, Kind::Unrooted | Kind::FullUrl)
     }
+}
 
-    /// The most octets win, then Allow (RFC 9309 2.2.2). Of equal rules the first is quoted.
-    pub fn outranks(self, other: Self) -> bool {
-        let rank = |rule: Self| (rule.end - rule.start, rule.allows(), Reverse(rule.line));
-        rank(self) > rank(other)
-    }
+fn widen([low, middle, high]: [u8; 3]) -> u32 {
+    u32::from_le_bytes([low, middle, high, 0])
 }
