@@ -40,8 +40,16 @@ fn lines_are_quoted_by_number() {
 fn a_pattern_alone_matches_as_a_rule_does() {
     let pattern = Pattern::new("/é*.pdf$".as_bytes());
     assert_eq!(pattern.len(), "/%C3%A9*.pdf$".len());
-    assert_eq!(["/%c3%a9/a.pdf", "/é.pdf?a", "/e.pdf"].map(|path| pattern.matches(&url(path))), [true, false, false]);
-    assert!(Pattern::new(b"").matches(&url("/a")));
+    let matches = |pattern: &Pattern, path| Pattern::with_matcher(&url(path), |test| test(pattern).unwrap());
+    assert_eq!(["/%c3%a9/a.pdf", "/é.pdf?a", "/e.pdf"].map(|path| matches(&pattern, path)), [true, false, false]);
+    assert!(matches(&Pattern::new(b""), "/a"));
+}
+
+#[test]
+fn patterns_share_one_budget() {
+    let (pattern, url) = (Pattern::new(b"/*aba"), url(&format!("/{}", "a".repeat(8000))));
+    let answers: Vec<_> = Pattern::with_matcher(&url, |test| (0..200).map(|_| test(&pattern)).collect());
+    assert_eq!((answers[0], answers[199]), (Some(false), None));
 }
 
 #[test]
