@@ -144,11 +144,18 @@ impl Transcript {
         self.exchanges.iter().enumerate().filter(move |(_, exchange)| filter(exchange))
     }
 
-    /// The time from the last request for something new to the end. Retries do not count, as they may go on for ever.
+    /// The time from the last request for something new to the end. Retries do not count: rare ones may go on for ever.
     pub fn quiet(&self) -> Duration {
         let mut seen = std::collections::BTreeSet::new();
         let new = self.exchanges.iter().filter(|exchange| seen.insert((exchange.origin, &exchange.target)));
         self.ended.saturating_sub(new.map(|exchange| exchange.finished).max().unwrap_or_default())
+    }
+
+    /// Whether the last two requests were both retries, and came within `time` of the end.
+    pub fn was_retrying(&self, time: Duration) -> bool {
+        self.exchanges.last_chunk().is_some_and(|[first, retry, last]| {
+            first.target == last.target && retry.target == last.target && retry.arrived + time > self.ended
+        })
     }
 
     /// How the run ended, as a sentence without its full stop.

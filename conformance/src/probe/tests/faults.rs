@@ -213,6 +213,22 @@ fn a_crawler_that_is_stopped_passes_only_if_it_had_come_to_rest() {
 }
 
 #[test]
+fn a_crawler_that_is_stopped_between_quick_retries_has_not_passed() {
+    for (seconds, expected) in [(&[65, 75, 85][..], "robots-503"), (&[1, 3, 7, 15, 31, 63], ""), (&[60], "")] {
+        let edit = |transcript: &mut Transcript| {
+            if transcript.site == "robots-503" {
+                let first = transcript.exchanges[0].clone();
+                let retry = |second: &u64| Exchange { arrived: Duration::from_secs(*second), ..first.clone() };
+                transcript.exchanges.extend(seconds.iter().map(retry));
+                (transcript.ending, transcript.ended) = (Outcome::Hang, TIME_LIMIT);
+            }
+        };
+        let graded = simulate(&Setup { edit: Some(&edit), ..Setup::default() }).0;
+        assert_eq!(with(&graded, Verdict::Inconclusive), ids(expected));
+    }
+}
+
+#[test]
 fn a_late_server_makes_no_violation() {
     for profile in profiles() {
         for lags in [&[0, 1500][..], &[900, 0, 0], &[300], &[0, 0, 7000]] {
