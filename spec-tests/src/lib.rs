@@ -6,13 +6,23 @@ macro_rules! embed {
 }
 
 const FILES: &[(&str, &str)] = embed![
+    "cases/promises/ai-search.toml",
+    "cases/promises/every-preset.toml",
+    "cases/promises/search-index.toml",
+    "cases/promises/single-visit.toml",
     "cases/rfc9309/encoding.toml",
     "cases/rfc9309/examples.toml",
+    "cases/rfc9309/fetching.toml",
     "cases/rfc9309/groups.toml",
     "cases/rfc9309/matching.toml",
     "cases/rfc9309/special.toml",
     "cases/rfc9309/syntax.toml",
     "cases/rfc9309/tolerance.toml",
+    "cases/signals/html.toml",
+    "cases/signals/pace.toml",
+    "cases/signals/robots-meta.toml",
+    "cases/signals/sitemaps.toml",
+    "cases/signals/usage.toml",
     "requirements.toml",
 ];
 

@@ -46,7 +46,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let suite = Suite::load(&args.cases)?;
     let subject: Box<dyn Subject> = match &args.parser {
         Some(command) => Box::new(Parser::new(command, args.timeout, args.keep.as_deref())?),
-        None => Box::new(OwnEngine),
+        None => Box::new(OwnEngine::default()),
     };
     let jobs = args.jobs.and_then(|jobs| NonZeroUsize::new(jobs.into()));
     let jobs = jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);

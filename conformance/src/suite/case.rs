@@ -3,11 +3,19 @@
 use std::fmt;
 
 use anyhow::{Context, bail, ensure};
-use knigge_policy::Token;
+use knigge_policy::{Profile, Token};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::content::Content;
+use super::engine::OwnEngine;
+use super::scenario::{Header, Kept, Route, Step};
+
+/// The origin of an address that is only a path.
+pub const HOME: &str = "https://example.com";
+
+/// The page that a case's `headers`, `html` and `page` speak of.
+pub const PAGE: &str = "/dir/page.html";
 
 /// A score of its own.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,6 +112,21 @@ pub struct Case {
     pub allow: Vec<Address>,
     #[serde(default)]
     pub deny: Vec<Address>,
+    /// Empty for all of them, unless the file names some.
+    #[serde(default)]
+    pub presets: Vec<String>,
+    #[serde(default)]
+    pub profile: toml::Table,
+    pub invalid_token: Option<String>,
+    pub tdmrep: Option<Content>,
+    #[serde(default)]
+    pub headers: Vec<Header>,
+    pub html: Option<Content>,
+    pub page: Option<Kept>,
+    #[serde(default)]
+    pub serve: Vec<Route>,
+    #[serde(default)]
+    pub steps: Vec<Step>,
     /// The name of the file that holds the case.
     #[serde(skip)]
     pub file: String,
@@ -119,7 +142,20 @@ fn default_agent() -> String {
 impl Case {
     /// Whether a program that only knows a file, an agent and a URL can answer it.
     pub fn is_for_parsers(&self) -> bool {
-        true
+        let has_site = self.tdmrep.is_some() || !self.serve.is_empty();
+        self.presets.is_empty() && self.profile.is_empty() && !has_site && !self.expects_more_than_answers()
+    }
+
+    fn expects_more_than_answers(&self) -> bool {
+        self.page.is_some() || !self.steps.is_empty() || self.invalid_token.is_some()
+    }
+
+    /// The presets under which a scenario is played.
+    pub fn presets(&self) -> Vec<&str> {
+        match &self.presets[..] {
+            [] => Profile::presets().map(|name| name as &str).collect(),
+            names => names.iter().map(String::as_str).collect(),
+        }
     }
 
     /// Each address, and whether it is expected to be allowed.
@@ -130,8 +166,23 @@ impl Case {
     pub fn validate(&self) -> anyhow::Result<()> {
         check_id(&self.id)?;
         self.agent.parse::<Token>()?;
-        ensure!(self.robots.is_some(), "it has no `robots`");
-        ensure!(self.questions().next().is_some(), "it expects nothing: give `allow`, `deny` or `steps`");
+        let expects = self.questions().next().is_some() || self.expects_more_than_answers();
+        ensure!(expects, "it expects nothing: give `allow`, `deny`, `page` or `steps`");
+        ensure!(self.robots.is_some() || !self.is_for_parsers(), "it has no `robots`");
+        let has_page = self.html.is_some() || !self.headers.is_empty();
+        ensure!(!has_page || self.page.is_some() || !self.steps.is_empty(), "`html` and `headers` need `page`");
+        ensure!(self.page != Some(Kept::default()), "`page` expects nothing");
+        for preset in self.presets() {
+            if !self.profile.is_empty() || !Profile::presets().any(|name| name == preset) {
+                OwnEngine::default().start(preset, &self.agent, self).context("in the profile that it asks for")?;
+            }
+        }
+        if let Some(route) = self.serve.iter().find(|route| !(100..600).contains(&route.status.unwrap_or(200))) {
+            bail!("the `status` of {} must be 100 to 599", route.url);
+        }
+        for (index, step) in self.steps.iter().enumerate() {
+            step.validate().with_context(|| format!("step {}", index + 1))?;
+        }
         if let Some(both) = self.allow.iter().find(|url| self.deny.contains(url)) {
             bail!("{both} is in both `allow` and `deny`");
         }
@@ -159,7 +210,7 @@ impl TryFrom<String> for Address {
     type Error = anyhow::Error;
 
     fn try_from(text: String) -> anyhow::Result<Self> {
-        let written = if text.starts_with('/') { format!("https://example.com{text}") } else { text };
+        let written = if text.starts_with('/') { format!("{HOME}{text}") } else { text };
         let url = Url::parse(&written).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.filter(|_| !written.contains(char::is_control));
         let url =

@@ -19,6 +19,9 @@ const MAX_FILE_BYTES: u64 = 16 << 20;
 struct CaseFile {
     #[serde(rename = "format")]
     _format: i64,
+    /// For the cases that name none.
+    #[serde(default)]
+    presets: Vec<String>,
     #[serde(default)]
     requirement: Vec<Spanned<Requirement>>,
     #[serde(default)]
@@ -103,7 +106,10 @@ impl Suite {
         for case in file.case {
             let start = case.span().start;
             let end = starts.range(start + 1..).next().copied().unwrap_or(text.len());
-            let case = Case { file: name.into(), source: text[start..end].trim_end().into(), ..case.into_inner() };
+            let mut case = Case { file: name.into(), source: text[start..end].trim_end().into(), ..case.into_inner() };
+            if case.presets.is_empty() {
+                case.presets.clone_from(&file.presets);
+            }
             case.validate().with_context(|| format!("line {}: case {:?}", line(start), case.id))?;
             self.cases.push(case);
         }

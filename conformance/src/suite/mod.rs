@@ -7,6 +7,7 @@ mod load;
 mod parser;
 mod render;
 mod results;
+mod scenario;
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
