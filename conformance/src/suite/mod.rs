@@ -8,6 +8,8 @@ mod parser;
 mod render;
 mod results;
 mod scenario;
+#[cfg(test)]
+mod tests;
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
