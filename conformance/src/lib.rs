@@ -3,8 +3,10 @@
 //! This is the library behind the `knigge-audit` program. It never depends on the crawler that it judges.
 
 // Public only so that the program can reach it; it is no part of the API.
+mod botpage;
 #[doc(hidden)]
 pub mod cli;
 mod command;
 mod probe;
 mod suite;
+mod wording;

@@ -37,6 +37,7 @@ macro_rules! subcommands {
 subcommands! {
     Suite => suite,
     Probe => probe,
+    Botpage => botpage,
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {

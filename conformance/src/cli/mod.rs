@@ -1,5 +1,6 @@
 //! The subcommands of `knigge-audit`, one a file, each with `Args` and `run`.
 
+pub mod botpage;
 pub mod probe;
 pub mod suite;
 

@@ -1,0 +1,114 @@
+use knigge_policy::{Engine, Kind, Profile, Site, Timestamp};
+
+use super::*;
+
+const PROFILE: &str = r#"
+[identity]
+token = "ExampleBot"
+url = "https://example.org/bot"
+from = "bot@example.org"
+addresses = "192.0.2.0/28"
+
+[operator]
+name = "Example GmbH"
+address = "Beispielweg 1\n12345 Beispielstadt"
+email = "info@example.org"
+optout = "https://example.org/opt-out"
+
+[[hosts]]
+names = ["partner.example", "*.partner.example"]
+partner = true
+pace.slow_factor = 0
+"#;
+
+fn page(profile: &str, lang: Lang, format: Format) -> String {
+    write(&Profile::parse(profile.as_bytes()).unwrap(), lang, false).unwrap().to_text(format).unwrap()
+}
+
+#[test]
+fn the_page_in_both_languages_and_both_forms() {
+    insta::assert_snapshot!("english_markdown", page(PROFILE, Lang::En, Format::Markdown));
+    let html = page(PROFILE, Lang::De, Format::Html);
+    insta::assert_snapshot!("german_html", html.split_once("</style>").unwrap().1);
+}
+
+/// A setting that is added to the profile and not to the page fails here.
+#[test]
+fn every_setting_of_the_profile_shows_on_the_page() {
+    let one_line_a_key = PROFILE.split_once("[[hosts]]").unwrap().0.replace("\\n", ", ");
+    let profile = Profile::parse(one_line_a_key.as_bytes()).unwrap().to_string();
+    let others = [
+        "7",
+        "77",
+        "true",
+        "false",
+        "[]",
+        "'77s'",
+        "'77 KiB'",
+        "'standard'",
+        "'none'",
+        "'own-and-any'",
+        "'deny'",
+        "'site'",
+        "'never'",
+        "'Other'",
+        "'https://a@example.net/'",
+    ];
+    for line in profile.lines().skip(2) {
+        let key = line.split_once(" = ").unwrap().0;
+        let edits = others.iter().map(|value| profile.replace(line, &format!("{key} = {value}")));
+        let mut valid =
+            edits.filter(|edit| Profile::parse(edit.as_bytes()).is_ok_and(|new| new.to_string() != profile));
+        let edit = valid.next().unwrap_or_else(|| panic!("this test needs another value for {key}"));
+        for lang in [Lang::En, Lang::De] {
+            assert_ne!(page(&edit, lang, Format::Markdown), page(&profile, lang, Format::Markdown), "{key}");
+        }
+    }
+}
+
+#[test]
+fn missing_details_are_named() {
+    let profile = Profile::parse(PROFILE.as_bytes()).unwrap();
+    let keys = ["legal_basis", "phone", "privacy_contact", "recipients", "register", "representative"];
+    let keys = keys.into_iter().chain(["supervisory_authority", "vat_id"]).map(|key| format!("operator.{key}"));
+    assert_eq!(Vec::from_iter(write(&profile, Lang::En, false).unwrap().missing()), keys.collect::<Vec<_>>());
+    let nameless = write(&Profile::preset("rfc9309").unwrap(), Lang::En, false).err().unwrap();
+    assert!(nameless.to_string().contains("identity.token"));
+}
+
+#[test]
+fn partners_are_named_only_on_request() {
+    let profile = Profile::parse(PROFILE.as_bytes()).unwrap();
+    let names =
+        |asked| write(&profile, Lang::En, asked).unwrap().to_text(Format::Html).unwrap().contains("partner.example");
+    assert_eq!([names(false), names(true)], [false, true]);
+}
+
+#[test]
+fn the_operators_text_stays_text() {
+    let profile = r#"
+        identity = { token = "ExampleBot", url = "https://example.org/", user_agent = "{token} `<b>" }
+        operator = { name = "<script>[a](b)\u001b\n# c", optout = "javascript:alert(1)" }"#;
+    let html = page(profile, Lang::En, Format::Html);
+    assert!(!html.contains("<script") && !html.contains("<b>") && !html.contains("\"javascript:"));
+    let markdown = page(profile, Lang::En, Format::Markdown);
+    assert!(markdown.contains(r"\<script\>\[a\](b)\\u{1b}, \# c") && markdown.contains("`` ExampleBot `<b> ``"));
+}
+
+#[test]
+fn the_robots_examples_do_what_the_page_says() {
+    let profile = Profile::parse(PROFILE.as_bytes()).unwrap();
+    let document = write(&profile, Lang::En, false).unwrap();
+    let blocks = document.sections.iter().flat_map(|section| &section.blocks);
+    let examples: Vec<_> =
+        blocks.filter_map(|block| if let Block::Code(code) = block { Some(code) } else { None }).collect();
+    let engine = Engine::new(profile).unwrap();
+    let url = "https://example.com/private/a".parse().unwrap();
+    let robots: Vec<_> = examples.iter().filter(|code| code.starts_with("User-agent")).collect();
+    assert_eq!(robots.len(), 3);
+    for file in robots {
+        let (mut site, now) = (Site::new("example.com"), Timestamp::MIN);
+        engine.dangerous_supply(&mut site, &url, Kind::Robots, file.as_bytes(), now);
+        assert_eq!(engine.inspect(&mut site, &url, None, now).is_allowed(), Some(false), "{file}");
+    }
+}
