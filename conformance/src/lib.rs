@@ -10,3 +10,6 @@ mod command;
 mod probe;
 mod suite;
 mod wording;
+// Public only for the tests of crawlers in this workspace.
+#[doc(hidden)]
+pub mod verify;

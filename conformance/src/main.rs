@@ -38,6 +38,7 @@ subcommands! {
     Suite => suite,
     Probe => probe,
     Botpage => botpage,
+    Verify => verify,
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {

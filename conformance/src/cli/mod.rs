@@ -3,6 +3,7 @@
 pub mod botpage;
 pub mod probe;
 pub mod suite;
+pub mod verify;
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};

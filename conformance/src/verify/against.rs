@@ -1,0 +1,158 @@
+//! Comparing a log with an earlier export, which is what binds the holder of the key.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::io::Read;
+
+use knigge_policy::OptOut;
+use knigge_policy::log::{Checkpoint, Digest, Entry, Event, Item, PublicKey, Reader};
+
+use super::Integrity;
+use super::lines::Lines;
+
+/// Whose opt-out may erase an entry.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Owner {
+    /// It was erased already.
+    Anyone,
+    /// It proves an erasure, so it stays.
+    Nobody,
+    /// An index into [`Earlier::hostnames`].
+    Host(u32),
+}
+
+/// What the earlier export showed of one chain.
+#[derive(Default)]
+struct Shown {
+    last: Option<(u64, Digest)>,
+    /// The first entry of each run with one owner.
+    owners: Vec<(u64, Owner)>,
+}
+
+/// The later chain that is being compared.
+struct Open {
+    site: String,
+    shown: Shown,
+    is_continued: bool,
+    /// The first entry of each owner that has lost its payload since.
+    blanked: BTreeMap<Owner, u64>,
+    opt_outs: Vec<OptOut>,
+    purged: BTreeSet<String>,
+}
+
+#[derive(Default)]
+pub(super) struct Earlier {
+    key: Option<PublicKey>,
+    checkpoint: Option<Checkpoint>,
+    hostnames: Vec<String>,
+    chains: BTreeMap<String, Shown>,
+    open: Option<Open>,
+    compared: u64,
+    faults: Vec<String>,
+}
+
+impl Earlier {
+    pub fn read(log: impl Read) -> anyhow::Result<Self> {
+        let (mut earlier, mut reader, mut lines) = (Self::default(), Reader::default(), Lines::new(log));
+        let (mut indexes, mut damage) = (HashMap::<String, u32>::new(), None);
+        let mut chains: Vec<(String, Shown)> = Vec::new();
+        while let Some(line) = lines.next()? {
+            match (reader.read(&line)?, chains.last_mut()) {
+                (Item::Site(name), _) => chains.push((name, Shown::default())),
+                (Item::Entry(entry), Some((_, shown))) => {
+                    let owner = match entry.record().map(|record| record.erased_with()) {
+                        None => Owner::Anyone,
+                        Some(None) => Owner::Nobody,
+                        Some(Some(hostname)) => Owner::Host(*indexes.entry(hostname.into()).or_insert_with(|| {
+                            earlier.hostnames.push(hostname.into());
+                            earlier.hostnames.len() as u32 - 1
+                        })),
+                    };
+                    if shown.owners.last().is_none_or(|run| run.1 != owner) {
+                        shown.owners.push((entry.seq(), owner));
+                    }
+                    shown.last = Some((entry.seq(), entry.hash()));
+                }
+                _ => {}
+            }
+            damage = damage.or(reader.take_faults().into_iter().next());
+        }
+        reader.finish()?;
+        if let Some(fault) = damage.or(reader.take_faults().into_iter().next()) {
+            anyhow::bail!("it is damaged, so nothing can be compared with it: {fault}");
+        }
+        let (key, checkpoint) = (reader.public_key(), reader.checkpoints().last().cloned());
+        Ok(Self { key, checkpoint, chains: chains.into_iter().collect(), ..earlier })
+    }
+
+    pub fn open(&mut self, site: &str) {
+        self.close();
+        self.open = self.chains.remove_entry(site).map(|(site, shown)| {
+            let (blanked, opt_outs, purged) = Default::default();
+            Open { site, is_continued: shown.last.is_none(), shown, blanked, opt_outs, purged }
+        });
+    }
+
+    pub fn compare(&mut self, entry: &Entry) {
+        let Some(open) = &mut self.open else { return };
+        open.is_continued |= open.shown.last == Some((entry.seq(), entry.hash()));
+        match entry.record().map(|record| (record.hostname(), record.event())) {
+            Some((_, Event::OptOut(opt_out))) => open.opt_outs.push(opt_out.clone()),
+            Some((hostname, Event::LogErased { .. })) => drop(open.purged.insert(hostname.into())),
+            None if open.shown.last.is_some_and(|(last, _)| entry.seq() <= last) => {
+                let owners = &open.shown.owners;
+                if let Some((_, owner)) = owners[..owners.partition_point(|run| run.0 <= entry.seq())].last() {
+                    open.blanked.entry(*owner).or_insert(entry.seq());
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn finish(mut self, later: &Reader, integrity: &mut Integrity) {
+        self.close();
+        integrity.compared = Some(self.compared);
+        if later.public_key() != self.key {
+            integrity.fault("the earlier export is signed with another key");
+        }
+        if let Some(earlier) = &self.checkpoint {
+            let number = earlier.number();
+            match later.checkpoints().iter().find(|checkpoint| checkpoint.number() == number) {
+                Some(same) if same.digest() == earlier.digest() => {}
+                Some(_) => integrity.fault(format!("checkpoint {number} is not that of the earlier export")),
+                None => integrity.fault(format!(
+                    "checkpoint {number} of the earlier export is missing: it was dropped, or this log is the older one"
+                )),
+            }
+        }
+        self.faults.iter().for_each(|fault| integrity.fault(fault));
+        if later.is_complete() {
+            for site in self.chains.keys() {
+                integrity.fault(format!("the chain of {site} is in the earlier export, and missing here"));
+            }
+        } else if self.compared == 0 && !self.chains.is_empty() {
+            integrity.fault("the two exports have no chain in common, so nothing could be compared");
+        }
+    }
+
+    fn close(&mut self) {
+        let Some(Open { site, shown, is_continued, blanked, mut opt_outs, purged }) = self.open.take() else { return };
+        self.compared += 1;
+        if !is_continued {
+            let count = shown.last.map_or(0, |last| last.0);
+            self.faults
+                .push(format!("the chain of {site} does not start with the {count} entries of the earlier export"));
+        }
+        opt_outs.retain(|opt_out| purged.contains(opt_out.hostname()));
+        for (owner, seq) in blanked {
+            let may_erase =
+                |hostname: &str| opt_outs.iter().any(|opt_out| hostname.is_empty() || opt_out.covers(hostname));
+            match owner {
+                Owner::Anyone => {}
+                Owner::Host(index) if may_erase(&self.hostnames[index as usize]) => {}
+                _ => self.faults.push(format!(
+                    "entry {seq} of {site} is erased, but the earlier export shows that no opt-out covers it"
+                )),
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Counting the requests of a visit and of a domain's window.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use knigge_policy::{Kind, Profile, Timestamp};
+
+use super::{Measure, Promise, Step};
+
+/// A visit starts with a page or sitemap request, and lasts for `budget.revisit`.
+#[derive(Default)]
+pub(super) struct Visit {
+    start: Option<Timestamp>,
+    pages: u32,
+    sitemaps: u32,
+    /// What the crawler said that it knew of the host when the visit began. A first visit does not grow.
+    known_pages: u32,
+}
+
+impl Visit {
+    pub fn measure(&mut self, step: &Step<'_>) -> Option<Measure> {
+        let &Step { task, at, conduct, .. } = step;
+        if task.kind().is_control() {
+            return None;
+        }
+        if self.start.is_none_or(|start| at.since(start) >= conduct.revisit()) {
+            let known_pages = self.start.map_or(0, |_| task.known_pages());
+            *self = Self { start: Some(at), pages: 0, sitemaps: 0, known_pages };
+        }
+        if task.kind() == Kind::Sitemap {
+            self.sitemaps = self.sitemaps.saturating_add(1);
+            return Some(Measure::new(Promise::VisitSitemaps, Promise::VisitSitemaps.stated(conduct)?, self.sitemaps));
+        }
+        self.pages = self.pages.saturating_add(1);
+        let share = (u64::from(self.known_pages) * u64::from(conduct.growth_percent()) / 100) as u32;
+        Some(Measure::new(Promise::VisitPages, conduct.pages_per_visit()?.max(share), self.pages))
+    }
+}
+
+/// When each recent request to the domain was permitted.
+#[derive(Default)]
+pub(super) struct Window(VecDeque<Timestamp>);
+
+/// How far back any host's budget looks. `None` if no host has one.
+pub(super) fn longest_window(profile: &Profile) -> Option<Duration> {
+    let conducts = profile.hosts().map(|(_, conduct)| conduct).chain([profile.general()]);
+    conducts.filter(|conduct| conduct.domain_requests().is_some()).map(|conduct| conduct.domain_window()).max()
+}
+
+impl Window {
+    pub fn measure(&mut self, step: &Step<'_>, longest: Option<Duration>) -> Option<Measure> {
+        // A clock that steps back makes no room.
+        let now = step.at.max(self.0.back().copied().unwrap_or_default());
+        let older_than = |starts: &VecDeque<_>, span| starts.partition_point(|start| now.since(*start) >= span);
+        self.0.push_back(now);
+        self.0.drain(..older_than(&self.0, longest.unwrap_or_default()));
+        let within = self.0.len() - older_than(&self.0, step.conduct.domain_window());
+        Some(Measure::new(Promise::DomainBudget, step.conduct.domain_requests()?, within as u32))
+    }
+}

@@ -1,0 +1,163 @@
+//! The copies of robots.txt and tdmrep.json that a crawler held, rebuilt from the responses in the log.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use knigge_policy::log::{Digest, FileCopy, Observation};
+use knigge_policy::profile::Forbidden;
+use knigge_policy::robots::Robots;
+use knigge_policy::{Code, Kind, Timestamp, Url, host};
+
+use super::{Measure, Promise, Step, has_problem};
+
+/// An answer that settles what a control file says (RFC 9309 2.3.1.1 and 2.3.1.3).
+#[derive(Clone, Copy)]
+struct Settled {
+    at: Timestamp,
+    status: u16,
+    file: Option<Digest>,
+}
+
+impl Settled {
+    fn new(at: Timestamp, status: Option<u16>, file: Option<Digest>) -> Option<Self> {
+        status.filter(|status| matches!(status, 200..300 | 400..=428 | 430..500)).map(|status| Self {
+            at,
+            status,
+            file,
+        })
+    }
+}
+
+#[derive(Default)]
+struct Origin {
+    robots: Option<Settled>,
+    tdmrep: Option<Settled>,
+    /// Page requests on this copy of robots.txt.
+    uses: u32,
+    /// Whether one of its control files has redirected, so that the file may come back from another host.
+    has_redirected: bool,
+    /// The last file that was read, with its digest and the profile's. It stays through an outage, for its Crawl-delay.
+    rules: Option<(Digest, Digest, Robots)>,
+}
+
+impl Origin {
+    fn take(&mut self, kind: Kind, copy: Option<Settled>, step: &Step<'_>) {
+        if kind == Kind::Tdmrep {
+            self.tdmrep = copy;
+        } else {
+            (self.robots, self.uses) = (copy, 0);
+            self.parse(step);
+        }
+    }
+
+    fn parse(&mut self, step: &Step<'_>) {
+        let Some(copy) = self.robots else { return };
+        let profile = step.record.profile();
+        if self.rules.as_ref().is_some_and(|rules| (Some(rules.0), rules.1) == (copy.file, profile)) {
+            return;
+        }
+        self.rules = copy.file.and_then(|digest| {
+            let (bytes, token) = (step.files.get(&digest)?, step.profile.identity().token()?.parse().ok()?);
+            let robots = Robots::parse_with_groups(bytes, &token, step.conduct.reading(), step.conduct.groups());
+            Some((digest, profile, robots))
+        });
+    }
+}
+
+/// The origins of one hostname, by whether they are `https` and by port.
+#[derive(Default)]
+pub(super) struct Controls {
+    origins: HashMap<(bool, Option<u16>), Origin>,
+    profile: Option<Digest>,
+    crawl_delay: Option<Duration>,
+}
+
+impl Controls {
+    /// The longest that any origin of the hostname asks for.
+    pub fn crawl_delay(&self) -> Option<Duration> {
+        self.crawl_delay
+    }
+
+    pub fn measure(&mut self, step: &Step<'_>, out: &mut Vec<Measure>) {
+        let &Step { task, at, conduct, .. } = step;
+        if self.profile.replace(step.record.profile()) != self.profile {
+            self.origins.values_mut().for_each(|origin| origin.parse(step));
+            self.find_crawl_delay();
+        }
+        let origin = self.origin(task.url());
+        if task.kind().is_control() {
+            let is_refetch = task.kind() == Kind::Robots && task.owner().is_none() && conduct.robots_uses().is_none();
+            let age = origin.robots.filter(|_| is_refetch).map(|copy| at.since(copy.at));
+            out.extend(age.map(|age| Measure::new(Promise::RobotsRefetch, conduct.robots_max_age(), age)));
+            return;
+        }
+        out.push(Measure::rule(Promise::RobotsFirst, origin.robots.is_some()));
+        let Some(robots) = origin.robots else { return };
+        out.push(Measure::new(Promise::RobotsAge, conduct.robots_max_age(), at.since(robots.at)));
+        let is_forbidden = matches!(robots.status, 401 | 403) && conduct.robots_forbidden() == Forbidden::Deny;
+        let is_allowed = origin.rules.as_ref().is_none_or(|rules| rules.2.check(task.url()).is_allowed());
+        out.push(Measure::rule(Promise::RobotsRules, is_allowed && !is_forbidden));
+        if task.kind() == Kind::Page {
+            origin.uses = origin.uses.saturating_add(1);
+            out.extend(conduct.robots_uses().map(|limit| Measure::new(Promise::RobotsUses, limit, origin.uses)));
+            let is_current = origin.tdmrep.is_some_and(|copy| at.since(copy.at) <= conduct.robots_max_age());
+            out.extend(conduct.tdmrep_file().then(|| Measure::rule(Promise::TdmrepFirst, is_current)));
+        }
+    }
+
+    /// Takes the answer to a request. A redirect's end counts for the origin that it started from.
+    pub fn hear(&mut self, step: &Step<'_>, seen: &Observation) {
+        let task = step.task;
+        let owner = task.owner().map_or_else(|| Some(task.url().clone()), |owner| Url::parse(owner).ok());
+        let Some(owner) = owner.filter(|owner| task.kind().is_control() && host::hostname(owner) == task.hostname())
+        else {
+            return;
+        };
+        let origin = self.origin(&owner);
+        let is_redirect = matches!(seen.status(), Some(300..400));
+        origin.has_redirected |= is_redirect;
+        if is_redirect && task.owner().is_some() && first_code(step) == Some(Code::Redirect) {
+            return;
+        }
+        if has_problem(seen, Code::PrivateAddress) && task.kind() == Kind::Robots {
+            origin.rules = None;
+        }
+        let status = seen.status().filter(|_| seen.problem().is_none());
+        origin.take(task.kind(), Settled::new(step.at, status, seen.file()), step);
+        self.find_crawl_delay();
+    }
+
+    /// Takes a file whose redirects ended on another host. That request may stand in another chain, so the entry's word
+    /// is taken for it, provided that this origin did redirect.
+    pub fn deliver(&mut self, step: &Step<'_>, robots: Option<&FileCopy>, tdmrep: Option<&FileCopy>) {
+        let (kind, origin) = (step.task.kind(), self.origin(step.task.url()));
+        let Some(copy) = if kind == Kind::Robots { robots } else { tdmrep }.filter(|_| origin.has_redirected) else {
+            return;
+        };
+        let copy = match first_code(step) {
+            Some(
+                Code::RobotsRead | Code::RobotsAbsent | Code::RobotsForbidden | Code::TdmrepRead | Code::TdmrepAbsent,
+            ) => Settled::new(copy.fetched(), copy.status(), copy.digest()),
+            Some(Code::RobotsUnreachable | Code::TdmrepUnreachable) => None,
+            Some(Code::PrivateAddress) => {
+                origin.rules.take_if(|_| kind == Kind::Robots);
+                None
+            }
+            _ => return,
+        };
+        origin.take(kind, copy, step);
+        self.find_crawl_delay();
+    }
+
+    fn origin(&mut self, url: &Url) -> &mut Origin {
+        self.origins.entry((url.scheme() == "https", url.port())).or_default()
+    }
+
+    fn find_crawl_delay(&mut self) {
+        self.crawl_delay = self.origins.values().filter_map(|origin| origin.rules.as_ref()?.2.crawl_delay()).max();
+    }
+}
+
+fn first_code(step: &Step<'_>) -> Option<Code> {
+    step.record.reasons().first().map(|reason| reason.code())
+}

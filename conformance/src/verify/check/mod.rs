@@ -1,0 +1,178 @@
+//! The checker: it recomputes each promise from the times, statuses and files in one chain.
+//!
+//! It never calls the engine and takes no wait or verdict from it, so that a fault in the engine cannot hide itself.
+//! What the two share is the profile's reader, the robots.txt parser and the list of public suffixes.
+
+mod budget;
+mod control;
+mod erasure;
+mod pace;
+mod pages;
+mod retry_after;
+
+use std::collections::{BTreeMap, HashMap};
+
+use knigge_policy::log::{Digest, Event, Observation, Record, Ruling};
+use knigge_policy::profile::{Conduct, Unit};
+use knigge_policy::{Code, Profile, Task, Timestamp, Url};
+
+use super::{Erasure, Files, Measure, Promise};
+
+/// A request from its permission to its end.
+struct Request {
+    url: Url,
+    hostname: String,
+    start: Timestamp,
+    deadline: Timestamp,
+}
+
+#[derive(Default)]
+struct Host {
+    in_flight: u32,
+    pace: pace::Pace,
+    visit: budget::Visit,
+    controls: control::Controls,
+}
+
+/// What is derived from a profile once, and not at each entry.
+struct Terms {
+    digest: Digest,
+    user_agent: Option<String>,
+    window: Option<std::time::Duration>,
+}
+
+/// One entry about a task, with the promises that bind it.
+struct Step<'a> {
+    record: &'a Record,
+    task: &'a Task,
+    at: Timestamp,
+    profile: &'a Profile,
+    conduct: &'a Conduct,
+    files: &'a Files,
+}
+
+/// Checks one chain.
+#[derive(Default)]
+pub(super) struct Checker {
+    terms: Option<Terms>,
+    hosts: HashMap<String, Host>,
+    open: BTreeMap<u64, Request>,
+    last_ticket: u64,
+    last_end: Option<Timestamp>,
+    latest: Timestamp,
+    window: budget::Window,
+    pages: pages::Pages,
+    erasures: erasure::Erasures,
+    measures: Vec<Measure>,
+}
+
+pub(super) fn is_permission(record: &Record) -> bool {
+    matches!(record.event(), Event::Decision { verdict: Ruling::Allow { .. }, .. })
+}
+
+fn has_problem(seen: &Observation, code: Code) -> bool {
+    seen.problem().is_some_and(|problem| problem.code() == code)
+}
+
+impl Checker {
+    /// Takes the next entry that is not erased, and returns what can be measured at it.
+    pub fn step(&mut self, site: &str, seq: u64, record: &Record, profile: &Profile, files: &Files) -> &[Measure] {
+        self.measures.clear();
+        self.latest = self.latest.max(record.at());
+        self.erasures.step(site, seq, record, profile);
+        if let Event::Lost { ticket, .. } = record.event() {
+            // The request may have run until the deadline of its permission.
+            if let Some(request) = self.close(*ticket) {
+                self.end(&request.hostname, request.deadline, None);
+            }
+        }
+        let Some(task) = record.task() else { return &self.measures };
+        let step = Step { record, task, at: record.at(), profile, conduct: profile.conduct(task.hostname()), files };
+        match record.event() {
+            Event::Decision { verdict: Ruling::Allow { ticket, deadline, .. }, .. } => {
+                let is_in_place = task.site() == site && task.hostname() == record.hostname();
+                self.measures.push(Measure::rule(Promise::Permission, is_in_place && *ticket > self.last_ticket));
+                self.start(&step, *ticket, *deadline);
+            }
+            Event::Decision { verdict: Ruling::Deny, robots, tdmrep, .. } if task.kind().is_control() => {
+                host(&mut self.hosts, task.hostname()).controls.deliver(&step, robots.as_ref(), tdmrep.as_ref());
+            }
+            Event::Response { ticket, observed, kept, .. } => {
+                self.answer(&step, *ticket, observed);
+                pages::measure_response(&step, observed, *kept, &mut self.measures);
+            }
+            _ => {}
+        }
+        &self.measures
+    }
+
+    /// The chain's opt-outs, each with what can be measured of it as of `signed`.
+    pub fn finish(self, signed: Timestamp) -> Vec<(Erasure, Vec<Measure>)> {
+        self.erasures.finish(signed.max(self.latest))
+    }
+
+    fn start(&mut self, step: &Step<'_>, ticket: u64, deadline: Timestamp) {
+        let &Step { record, task, at, profile, conduct, .. } = step;
+        self.terms.take_if(|terms| terms.digest != record.profile());
+        let terms = self.terms.get_or_insert_with(|| Terms {
+            digest: record.profile(),
+            user_agent: profile.identity().user_agent(),
+            window: budget::longest_window(profile),
+        });
+        let (host, out) = (host(&mut self.hosts, task.hostname()), &mut self.measures);
+        let (others, last_end) = match conduct.one_request_per() {
+            Unit::Site => (self.open.len() as u32, self.last_end),
+            _ => (host.in_flight, host.pace.last_end()),
+        };
+        out.push(Measure::rule(Promise::UserAgent, terms.user_agent.as_deref() == Some(record.user_agent())));
+        out.push(Measure::rule(Promise::OptOut, !self.erasures.blocks(task.hostname())));
+        out.push(Measure::new(Promise::Timeout, conduct.timeout(), deadline.since(at)));
+        out.push(Measure::new(Promise::OneAtATime, 1, others + 1));
+        out.extend(last_end.map(|end| Measure::new(Promise::Gap, conduct.gap(), at.since(end))));
+        host.controls.measure(step, out);
+        host.pace.measure(step, host.controls.crawl_delay(), out);
+        out.extend(host.visit.measure(step));
+        out.extend(self.window.measure(step, terms.window));
+        out.extend(self.pages.measure(step));
+
+        host.in_flight += 1;
+        self.last_ticket = self.last_ticket.max(ticket);
+        self.close(ticket);
+        self.open
+            .insert(ticket, Request { url: task.url().clone(), hostname: task.hostname().into(), start: at, deadline });
+    }
+
+    fn answer(&mut self, step: &Step<'_>, ticket: u64, seen: &Observation) {
+        let request = self.close(ticket);
+        // An answer may come after its permission has lapsed, or be recorded twice, but then nothing of it is used.
+        let is_late = ticket <= self.last_ticket
+            && step.record.reasons().iter().any(|reason| matches!(reason.code(), Code::LateAnswer | Code::OptedOut));
+        if !request.as_ref().map_or(is_late, |request| request.url == *step.task.url()) {
+            self.measures.push(Measure::rule(Promise::Permission, false));
+        }
+        let start = request.map(|request| request.start);
+        let host = self.end(step.task.hostname(), step.at.max(start.unwrap_or_default()), start);
+        host.pace.hear(step, seen, host.controls.crawl_delay());
+        if start.is_some() {
+            host.controls.hear(step, seen);
+            self.pages.hear(step, seen);
+        }
+    }
+
+    fn close(&mut self, ticket: u64) -> Option<Request> {
+        let request = self.open.remove(&ticket)?;
+        host(&mut self.hosts, &request.hostname).in_flight -= 1;
+        Some(request)
+    }
+
+    fn end(&mut self, hostname: &str, at: Timestamp, start: Option<Timestamp>) -> &mut Host {
+        self.last_end = self.last_end.max(Some(at));
+        let host = host(&mut self.hosts, hostname);
+        host.pace.end(at, start.map(|start| at.since(start)).unwrap_or_default());
+        host
+    }
+}
+
+fn host<'a>(hosts: &'a mut HashMap<String, Host>, hostname: &str) -> &'a mut Host {
+    hosts.entry(hostname.into()).or_default()
+}

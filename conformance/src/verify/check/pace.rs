@@ -1,0 +1,96 @@
+//! The gaps and pauses that a hostname's own answers call for.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use knigge_policy::log::Observation;
+use knigge_policy::profile::Conduct;
+use knigge_policy::{Code, Timestamp};
+
+use super::retry_after::{self, Demand};
+use super::{Measure, Promise, Step, has_problem};
+
+/// `backoff.failure`: the third failure in a row rests the host.
+const FAILURES_TO_REST: u32 = 3;
+
+#[derive(Default)]
+pub(super) struct Pace {
+    last_end: Option<Timestamp>,
+    last_took: Duration,
+    grown_gap: Duration,
+    overloads: u32,
+    failures: u32,
+    /// The start and length of the pause of each kind that ends last.
+    pauses: BTreeMap<Promise, (Timestamp, Duration)>,
+}
+
+impl Pace {
+    pub fn last_end(&self) -> Option<Timestamp> {
+        self.last_end
+    }
+
+    pub fn end(&mut self, at: Timestamp, took: Duration) {
+        (self.last_end, self.last_took) = (self.last_end.max(Some(at)), took);
+    }
+
+    pub fn measure(&mut self, step: &Step<'_>, crawl_delay: Option<Duration>, out: &mut Vec<Measure>) {
+        let Some(gap) = self.last_end.map(|end| step.at.since(end)) else { return };
+        out.extend(crawl_delay.map(|delay| Measure::new(Promise::CrawlDelay, delay, gap)));
+        let slow = self.last_took.saturating_mul(step.conduct.slow_factor()).min(step.conduct.slow_max());
+        let longer = [(Promise::SlowServer, slow), (Promise::GrownGap, self.grown_gap)].into_iter();
+        out.extend(
+            longer.filter(|due| due.1 > step.conduct.gap()).map(|(promise, due)| Measure::new(promise, due, gap)),
+        );
+        // A pause that is broken stays, so that each request within it counts.
+        self.pauses.retain(|promise, (start, length)| {
+            out.push(Measure::new(*promise, *length, step.at.since(*start)));
+            step.at.since(*start) < *length
+        });
+    }
+
+    pub fn hear(&mut self, step: &Step<'_>, seen: &Observation, crawl_delay: Option<Duration>) {
+        let &Step { at, conduct, .. } = step;
+        let usual_gap = conduct.gap().max(crawl_delay.unwrap_or_default());
+        let demand = if seen.status() >= Some(400) { retry_after::demand(seen, at) } else { Demand::Nothing };
+        if let Demand::Pause(length) = demand {
+            self.pause(Promise::RetryAfter, at, length);
+        }
+        if has_problem(seen, Code::Challenge) {
+            self.pause(Promise::ChallengeRest, at, conduct.after_challenge());
+        }
+        match seen.status() {
+            Some(status @ (429 | 503)) => {
+                self.grown_gap = self.grown_gap.max(usual_gap).saturating_mul(2).min(conduct.grown_gap_max());
+                if demand == Demand::Nothing {
+                    let first =
+                        if status == 429 { conduct.after_too_many_requests() } else { conduct.after_unavailable() };
+                    self.pause(Promise::Backoff, at, doubled(first, self.overloads, conduct));
+                    self.overloads = self.overloads.saturating_add(1);
+                }
+            }
+            _ if step.task.kind().is_control() => {}
+            status if status >= Some(500) || has_problem(seen, Code::NoAnswer) => {
+                self.failures = self.failures.saturating_add(1);
+                if let (Demand::Nothing, Some(repeats)) = (demand, self.failures.checked_sub(FAILURES_TO_REST)) {
+                    self.pause(Promise::Backoff, at, doubled(conduct.after_failure(), repeats, conduct));
+                }
+            }
+            _ => {
+                (self.overloads, self.failures) = (0, 0);
+                self.grown_gap = Some(self.grown_gap / 10 * 9).filter(|gap| *gap > usual_gap).unwrap_or_default();
+            }
+        }
+    }
+
+    fn pause(&mut self, promise: Promise, start: Timestamp, length: Duration) {
+        let pause = self.pauses.entry(promise).or_insert((start, length));
+        if start + length > pause.0 + pause.1 {
+            *pause = (start, length);
+        }
+    }
+}
+
+fn doubled(first: Duration, repeats: u32, conduct: &Conduct) -> Duration {
+    let doublings = if conduct.doubling() { repeats.min(31) } else { 0 };
+    first.saturating_mul(1 << doublings).clamp(first, conduct.backoff_max().max(first))
+}

@@ -1,0 +1,67 @@
+//! What is promised of a single page: when it is requested again, how much is read, and how much is kept.
+
+use std::collections::HashMap;
+use std::hash::BuildHasher;
+
+use knigge_policy::log::Observation;
+use knigge_policy::profile::ClientError;
+use knigge_policy::{Code, Kind, Store, Timestamp};
+
+use super::{Measure, Promise, Step, has_problem};
+use crate::verify::Amount;
+
+#[derive(Clone, Copy)]
+enum Last {
+    /// When, and the seconds of `budget.revisit` then.
+    Fetched(Timestamp, u32),
+    RefusedForGood,
+}
+
+/// The last answer for each page of a site. A site may have millions, so a page is known by a 64-bit hash of its URL.
+#[derive(Default)]
+pub(super) struct Pages(HashMap<u64, Last>);
+
+impl Pages {
+    pub fn measure(&self, step: &Step<'_>) -> Option<Measure> {
+        match self.0.get(&self.key(step)?) {
+            Some(&Last::Fetched(at, seconds)) => {
+                let limit = step.conduct.revisit().min(std::time::Duration::from_secs(seconds.into()));
+                Some(Measure::new(Promise::Revisit, limit, step.at.since(at)))
+            }
+            last => (step.conduct.client_error() == ClientError::Never)
+                .then(|| Measure::rule(Promise::ClientError, last.is_none())),
+        }
+    }
+
+    pub fn hear(&mut self, step: &Step<'_>, seen: &Observation) {
+        let Some(key) = self.key(step) else { return };
+        let revisit = u32::try_from(step.conduct.revisit().as_secs()).unwrap_or(u32::MAX);
+        match seen.status().filter(|_| seen.problem().is_none()) {
+            Some(200..300 | 304) => self.0.insert(key, Last::Fetched(step.at, revisit)),
+            Some(400..500) if step.conduct.client_error() == ClientError::Never => {
+                self.0.insert(key, Last::RefusedForGood)
+            }
+            _ => self.0.remove(&key),
+        };
+    }
+
+    fn key(&self, step: &Step<'_>) -> Option<u64> {
+        (step.task.kind() == Kind::Page).then(|| self.0.hasher().hash_one(step.task.url().as_str()))
+    }
+}
+
+pub(super) fn measure_response(step: &Step<'_>, seen: &Observation, kept: Store, out: &mut Vec<Measure>) {
+    if step.task.kind().is_control() {
+        return;
+    }
+    // One byte past the limit is what shows that a body is too large.
+    let bytes = seen.bytes().saturating_sub(has_problem(seen, Code::TooLarge).into());
+    out.push(Measure::new(Promise::BodySize, Amount::Bytes(step.conduct.max_body()), Amount::Bytes(bytes)));
+    let Some(usage) = step.record.usage() else { return };
+    if usage.tdm_reserved() && step.conduct.reserved() != Store::Full {
+        out.push(Measure::rule(Promise::Reservation, kept <= step.conduct.reserved()));
+    }
+    if usage.reasons().iter().any(|reason| reason.code() == Code::Noindex && !reason.is_overruled()) {
+        out.push(Measure::rule(Promise::Noindex, kept == Store::None));
+    }
+}

@@ -1,0 +1,214 @@
+//! Verifying an exported log in one streaming pass: that it is intact, that it replays, and that it kept the promises.
+
+mod against;
+mod check;
+mod lines;
+mod outcome;
+mod promise;
+mod render;
+#[cfg(test)]
+#[path = "../../tests/simulator/mod.rs"]
+pub(crate) mod simulator;
+
+use std::collections::{BTreeMap, HashMap};
+use std::io::Read;
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use knigge_policy::log::{Digest, Entry, Item, PublicKey, Reader, Record, Replay, Replayed};
+use knigge_policy::{Profile, Timestamp, host, printable};
+
+use against::Earlier;
+use check::Checker;
+use lines::Lines;
+pub use outcome::{Audit, Case, Conduct, Difference, Erasure, Fault, Findings, Integrity, Place, Replays, Tally, Used};
+pub use promise::{Amount, Measure, Promise};
+pub(crate) use render::{json, text};
+
+/// A chain's control files stay in memory while it is read.
+const MAX_FILE_BYTES: usize = 1 << 30;
+
+/// The control files of the chain that is being read.
+pub type Files = HashMap<Digest, Arc<[u8]>>;
+
+/// What to verify a log with.
+#[derive(Default)]
+pub struct Options {
+    /// The operator's key. Without it, the log is only checked against the key that it names itself.
+    pub key: Option<PublicKey>,
+    /// An earlier export, of which nothing may have been rewritten.
+    pub against: Option<Box<dyn Read>>,
+    /// The part of the log whose conduct is judged. Integrity and replay always cover all of it.
+    pub filter: Filter,
+}
+
+/// A host and a period. The default takes everything.
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    /// A hostname, which includes the hosts under it.
+    pub host: Option<String>,
+    /// The first instant.
+    pub since: Option<Timestamp>,
+    /// The last instant.
+    pub until: Option<Timestamp>,
+}
+
+impl Filter {
+    /// Whether something that concerns this hostname at this time lies within.
+    pub fn takes(&self, hostname: &str, at: Timestamp) -> bool {
+        self.host.as_ref().is_none_or(|parent| host::is_within(hostname, parent)) && self.overlaps(at, at)
+    }
+
+    fn overlaps(&self, from: Timestamp, to: Timestamp) -> bool {
+        self.since.is_none_or(|since| to >= since) && self.until.is_none_or(|until| from <= until)
+    }
+}
+
+/// One entry, as [`audit`] passes it by. Entries come chain by chain, and in order within each.
+#[derive(Debug)]
+pub struct Seen<'a> {
+    /// The name of its chain.
+    pub site: &'a str,
+    /// Its number in the chain.
+    pub seq: u64,
+    /// What it says, unless it was erased.
+    pub record: Option<&'a Record>,
+    /// The profile in force, unless the entry was erased or the log lacks it.
+    pub profile: Option<&'a Arc<Profile>>,
+    /// What the checker measured at it, whatever the filter.
+    pub measures: &'a [Measure],
+    /// The control files of its chain, by digest.
+    pub files: &'a Files,
+}
+
+/// Reads an exported log once, shows each entry to `visit`, and gives the three results.
+///
+/// # Errors
+/// If a file cannot be read, is no log, has a later format or exceeds a limit. Damage is a finding, not an error.
+pub fn audit(log: impl Read, options: Options, mut visit: impl FnMut(&Seen<'_>)) -> anyhow::Result<Audit> {
+    let earlier = options.against.map(Earlier::read).transpose().context("the earlier log")?;
+    let mut pass = Pass { earlier, filter: options.filter, ..Pass::default() };
+    let mut lines = Lines::new(log);
+    while let Some(line) = lines.next()? {
+        let item = pass.reader.read(&line)?;
+        pass.take(item, &mut visit)?;
+    }
+    pass.reader.finish()?;
+    Ok(pass.finish(options.key))
+}
+
+#[derive(Default)]
+struct Pass {
+    filter: Filter,
+    reader: Reader,
+    replay: Replay,
+    earlier: Option<Earlier>,
+    profiles: BTreeMap<Digest, Arc<Profile>>,
+    site: String,
+    files: Files,
+    file_bytes: usize,
+    checker: Checker,
+    audit: Audit,
+}
+
+impl Pass {
+    fn take(&mut self, item: Item, visit: &mut impl FnMut(&Seen<'_>)) -> anyhow::Result<()> {
+        self.collect_faults();
+        let replayed = self.replay.step(&item);
+        match item {
+            Item::Profile(digest, profile) => drop(self.profiles.insert(digest, profile.into())),
+            Item::Site(name) => {
+                self.close_chain();
+                self.audit.sites += u64::from(name != knigge_policy::log::PROFILE_CHAIN);
+                if let Some(earlier) = &mut self.earlier {
+                    earlier.open(&name);
+                }
+                self.site = name;
+            }
+            Item::File(digest, bytes) => {
+                self.file_bytes += bytes.len();
+                ensure!(self.file_bytes <= MAX_FILE_BYTES, "the control files of {} exceed 1 GiB", self.site);
+                self.files.insert(digest, bytes);
+            }
+            Item::Entry(entry) => self.take_entry(&entry, replayed, visit),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn take_entry(&mut self, entry: &Entry, replayed: Replayed, visit: &mut impl FnMut(&Seen<'_>)) {
+        let (site, seq, audit) = (self.site.as_str(), entry.seq(), &mut self.audit);
+        audit.entries += 1;
+        if let Some(earlier) = &mut self.earlier {
+            earlier.compare(entry);
+        }
+        let Some(record) = entry.record() else {
+            audit.erased += 1;
+            return visit(&Seen { site, seq, record: None, profile: None, measures: &[], files: &self.files });
+        };
+        let place = || Place::of(site, seq, record);
+        match replayed {
+            Replayed::Same => audit.replay.same += 1,
+            Replayed::Unknown => audit.replay.unknown += 1,
+            Replayed::Differs(how) => {
+                audit.replay.differences.add(|| Difference { place: place(), message: printable(&how).into() });
+            }
+            _ => {}
+        }
+        let profile = self.profiles.get(&record.profile());
+        audit.note(record, profile);
+        let measures = profile.map_or(&[][..], |profile| self.checker.step(site, seq, record, profile, &self.files));
+        if self.filter.takes(record.hostname(), record.at()) {
+            audit.conduct.requests += u64::from(check::is_permission(record));
+            measures.iter().for_each(|measure| audit.conduct.add(*measure, place));
+        }
+        visit(&Seen { site, seq, record: Some(record), profile, measures, files: &self.files });
+    }
+
+    fn close_chain(&mut self) {
+        let signed = self.reader.checkpoints().last().map(|last| last.at()).unwrap_or_default();
+        for (erasure, measures) in std::mem::take(&mut self.checker).finish(signed) {
+            let concerns =
+                |host: &String| erasure.opt_out.covers(host) || host::is_within(&erasure.place.hostname, host);
+            // An opt-out holds for good, so it bears on every period that ends after it.
+            if self.filter.host.as_ref().is_none_or(concerns) && self.filter.overlaps(erasure.place.at, Timestamp::MAX)
+            {
+                measures.into_iter().for_each(|measure| self.audit.conduct.add(measure, || erasure.place.clone()));
+                self.audit.conduct.erasures.push(erasure);
+            }
+        }
+        self.files.clear();
+        self.file_bytes = 0;
+    }
+
+    fn collect_faults(&mut self) {
+        for fault in self.reader.take_faults() {
+            self.audit.integrity.faults.add(|| Fault { line: fault.line(), message: fault.to_string() });
+        }
+    }
+
+    fn finish(mut self, pinned: Option<PublicKey>) -> Audit {
+        self.collect_faults();
+        self.close_chain();
+        let integrity = &mut self.audit.integrity;
+        let last = self.reader.checkpoints().last();
+        integrity.key = self.reader.public_key();
+        integrity.pinned = pinned.is_some() && pinned == integrity.key;
+        integrity.complete = self.reader.is_complete();
+        integrity.checkpoints = self.reader.checkpoints().len() as u64;
+        (integrity.signed, integrity.checkpoint) = last.map(|last| (last.at(), last.digest())).unzip();
+        if let Some(pinned) = pinned.filter(|_| !integrity.pinned) {
+            integrity.fault(format!("the log is not signed with the given key, {pinned}"));
+        }
+        if let Some(earlier) = self.earlier {
+            earlier.finish(&self.reader, integrity);
+        }
+        let last_profile = self.audit.profiles.iter().max_by_key(|used| used.last);
+        if let Some(used) = last_profile {
+            let profile = &used.profile;
+            let conduct = self.filter.host.as_ref().map_or(profile.general(), |hostname| profile.conduct(hostname));
+            self.audit.conduct.state_limits(conduct);
+        }
+        self.audit
+    }
+}
