@@ -24,6 +24,11 @@ pub fn is_within(hostname: &str, parent: &str) -> bool {
     hostname.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
+/// The names that a hostname lies under, nearest first.
+pub(crate) fn parents(hostname: &str) -> impl Iterator<Item = &str> {
+    hostname.match_indices('.').map(|(dot, _)| &hostname[dot + 1..])
+}
+
 /// Reads a URL or a bare hostname as people type it. A bare hostname means `https`.
 ///
 /// # Errors

@@ -41,6 +41,9 @@ const SIZE_UNITS: [(u64, &[&str]); 7] = [
 /// # Errors
 /// If the text is anything else, or over 100 years.
 pub fn parse_duration(text: &str) -> Result<Duration, Error> {
+    if text.trim().strip_suffix('M').is_some_and(|number| number.trim().parse::<f64>().is_ok()) {
+        return Err(Error::new(format!("{text:?} could mean minutes or months: write \"min\" or \"months\"")));
+    }
     match quantity(text, TIME_UNITS.iter().chain(&LONG_TIME_UNITS)) {
         Some(millis) if millis <= 36_500 * DAY => Ok(Duration::from_millis(millis)),
         Some(_) => Err(Error::new(format!("{text:?} is longer than 100 years"))),
@@ -123,7 +126,7 @@ mod tests {
             assert_eq!(parse_duration(text), Ok(Duration::from_millis(millis)), "{text}");
         }
         assert_eq!(parse_duration("12 months"), parse_duration("365d"));
-        for text in ["2", "-1s", "1,5s", "s", "", "1e9d", "101y"] {
+        for text in ["2", "-1s", "1,5s", "s", "", "1e9d", "101y", "3M"] {
             assert!(parse_duration(text).is_err(), "{text}");
         }
     }

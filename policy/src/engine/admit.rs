@@ -38,7 +38,7 @@ pub(super) fn limit(site: &Site, task: &Task, conduct: &Conduct) -> Option<Reaso
     if url.as_str().len() > conduct.max_url_length() as usize {
         return beyond(Code::UrlTooLong, conduct.max_url_length());
     }
-    if site.origin(url).is_none() && site.hosts.values().map(|host| host.origins.len()).sum::<usize>() >= MAX_ORIGINS {
+    if site.origins >= MAX_ORIGINS && site.origin(url).is_none() {
         return Some(Reason::new(Code::TooManyOrigins));
     }
     match task.kind() {

@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::site::Lease;
+use super::site::Site;
 use super::task::{Kind, Task};
 use crate::profile::Conduct;
 use crate::{Code, Reason, Source, Timestamp};
+
+/// Fewer requests for robots.txt than this are never held back for the sake of pages.
+const LEAST_ROBOTS_SHARE: u32 = 20;
 
 /// A visit to a hostname starts with a page or sitemap request and lasts for `budget.revisit`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -78,12 +81,25 @@ impl Window {
         self.0.drain(..lapsed.max(self.0.len().saturating_sub(memory.requests)));
     }
 
-    pub fn wait(&self, in_flight: &[Lease], conduct: &Conduct, now: Timestamp) -> Option<Reason> {
-        let limit = conduct.domain_requests()?;
+    fn wait(&self, in_flight: usize, limit: u32, what: &str, conduct: &Conduct, now: Timestamp) -> Option<Reason> {
         // The request that must leave the window before there is room for one more.
-        let index = (self.0.len() + in_flight.len()).checked_sub(limit as usize)?;
+        let index = (self.0.len() + in_flight).checked_sub(limit as usize)?;
         let until = self.0.get(index).copied().unwrap_or(now) + conduct.domain_window();
-        let quote = || format!("{limit} requests in {}", crate::units::format_duration(conduct.domain_window()));
+        let quote = || format!("{limit} {what} in {}", crate::units::format_duration(conduct.domain_window()));
         (now < until).then(|| Reason::new(Code::DomainBudget).quoting(Source::Profile, quote()).lasting(until))
+    }
+}
+
+impl Site {
+    pub(super) fn domain_wait(&self, conduct: &Conduct, now: Timestamp) -> Option<Reason> {
+        self.window.wait(self.leases.len(), conduct.domain_requests()?, "requests", conduct, now)
+    }
+
+    /// robots.txt gets at most a third of the domain's budget. A site with hundreds of subdomains would otherwise spend
+    /// all of it on copies that are out of date by the time there is room for a page.
+    pub(super) fn robots_wait(&self, conduct: &Conduct, now: Timestamp) -> Option<Reason> {
+        let total = conduct.domain_requests().filter(|total| *total > LEAST_ROBOTS_SHARE)?;
+        let in_flight = self.leases.iter().filter(|lease| lease.is_for_robots).count();
+        self.robots_window.wait(in_flight, (total / 3).max(LEAST_ROBOTS_SHARE), "requests for robots.txt", conduct, now)
     }
 }

@@ -51,6 +51,11 @@ impl Fetched {
         self.digest().zip(self.bytes.clone())
     }
 
+    /// Whether the bytes of the file were left behind, as by serde without [`Site::load`](super::Site::load).
+    fn lacks_bytes(&self) -> bool {
+        self.digest().is_some() && self.bytes.is_none()
+    }
+
     /// A reason that quotes the status which the file answered with.
     pub fn reason(&self, code: Code) -> Reason {
         self.status.map_or_else(|| Reason::new(code), |status| status_reason(code, status))
@@ -78,6 +83,7 @@ impl Control {
         match self.fetched.finding {
             Finding::Unreachable(_) => false,
             Finding::Private if allows_private => false,
+            _ if self.fetched.lacks_bytes() => false,
             _ => now < self.fetched.at + conduct.robots_max_age(),
         }
     }
@@ -164,7 +170,7 @@ impl Origin {
             _ => 0,
         };
         let digest = fetched.digest();
-        let is_same = digest.is_some() && earlier.and_then(|control| control.fetched.digest()) == digest;
+        let is_same = digest.is_some() && earlier.and_then(|control| Some(control.fetched.file()?.0)) == digest;
         *slot = Some(Control { fetched, uses: 0, failures });
         if !is_same {
             self.parse(kind, token, conduct);
@@ -174,7 +180,7 @@ impl Origin {
 
     pub fn parse(&mut self, kind: Kind, token: &Token, conduct: &Conduct) {
         let Some(fetched) = self.control(kind).map(|control| &control.fetched) else { return };
-        let is_unreachable = matches!(fetched.finding, Finding::Unreachable(_));
+        let is_unknown = fetched.lacks_bytes() || matches!(fetched.finding, Finding::Unreachable(_) | Finding::Private);
         let (bytes, reading) = (fetched.bytes.clone(), conduct.reading());
         if kind == Kind::Tdmrep {
             self.reservations = bytes.and_then(|bytes| TdmRep::parse(&bytes, reading)).map(Arc::new);
@@ -184,7 +190,7 @@ impl Origin {
             let robots = Robots::parse_with_groups(&bytes, token, reading, conduct.groups());
             Arc::new(Rules { robots, usage: RobotsUsage::parse(&bytes, token, reading), text: Text::new(&bytes) })
         });
-        if !is_unreachable {
+        if !is_unknown {
             self.crawl_delay = self.rules.as_ref().and_then(|rules| {
                 let reason = rules.quote(Code::CrawlDelay, rules.robots.crawl_delay_line());
                 Some(CrawlDelay { length: rules.robots.crawl_delay()?, reason })

@@ -13,7 +13,7 @@ use super::{Effects, Engine, admit};
 use crate::log::{Event, Record, Ruling};
 use crate::profile::Conduct;
 use crate::usage::Usage;
-use crate::{Code, Reason, Timestamp, host};
+use crate::{Code, Reason, Timestamp};
 
 /// What to do with a task. The enum is exhaustive, since a wildcard arm would ignore a new duty.
 #[derive(Debug)]
@@ -116,18 +116,24 @@ impl Engine {
         let mut effects = Effects::default();
         let conduct = self.profile().conduct(task.hostname());
         let is_blocked = site.is_blocked(task.hostname());
-        let (plan, reasons) = if task.site() != site.name() {
+        let (plan, reasons) = if !site.owns(task) {
             (REFUSE, vec![Reason::new(Code::WrongSite)])
         } else if is_blocked {
             (REFUSE, vec![Reason::new(Code::OptedOut)])
         } else if now < site.clock {
             delay(vec![(Reach::Site, Reason::new(Code::ClockBehind).lasting(site.clock))], now)
         } else {
-            self.advance(site, now);
+            self.advance(site, task.hostname(), now);
             self.expire_leases(site, now, &mut effects);
             match &task.delivery {
                 Some(fetched) => (REFUSE, self.take_delivery(site, task, fetched, &mut effects)),
-                None => self.plan(site, task, conduct, now),
+                None => match self.answer_from_copy(site, task, conduct, now) {
+                    Some(delivery) => {
+                        effects.found.extend(delivery);
+                        (REFUSE, vec![Reason::new(Code::ControlFileCurrent)])
+                    }
+                    None => self.plan(site, task, conduct, now),
+                },
             }
         };
 
@@ -152,8 +158,7 @@ impl Engine {
             }
         };
         // Nothing but the name of a host that opted out enters the log again.
-        let root = || Task::new(host::origin(task.url()).parse().unwrap_or_else(|_| task.url().clone()), task.kind());
-        let logged = if is_blocked { root() } else { task.for_log() };
+        let logged = if is_blocked { task.root() } else { task.for_log() };
         let file = task.delivery.as_ref().filter(|_| !is_blocked).and_then(|fetched| fetched.file());
         let event = Event::Decision {
             task: logged,
@@ -201,6 +206,10 @@ impl Engine {
         let mut waits = site.waits(task.hostname(), conduct, now);
         let visit = site.hosts.get(task.hostname()).and_then(|host| host.visit.as_ref());
         waits.extend(visit.and_then(|visit| visit.wait(task.kind(), conduct, now)).map(|reason| (Reach::Lane, reason)));
+        if matches!(access, Access::Needs(Kind::Robots)) || task.opens_origin() {
+            let reach = if task.kind().is_control() { Reach::Task } else { Reach::Lane };
+            waits.extend(site.robots_wait(conduct, now).map(|reason| (reach, reason)));
+        }
         match access {
             Access::Allowed(reasons) if waits.is_empty() => (Plan::Request, reasons),
             Access::Needs(kind) if waits.is_empty() => {
@@ -219,7 +228,8 @@ impl Engine {
     fn grant(&self, site: &mut Site, task: &Task, conduct: &Conduct, now: Timestamp) -> Ticket {
         site.tickets = site.tickets.saturating_add(1);
         let deadline = now + conduct.timeout();
-        site.leases.push(Lease { ticket: site.tickets, hostname: task.hostname().into(), start: now, deadline });
+        let (hostname, is_for_robots) = (task.hostname().into(), task.opens_origin());
+        site.leases.push(Lease { ticket: site.tickets, hostname, start: now, deadline, is_for_robots });
         Visit::count(&mut site.host_mut(task.hostname()).visit, task, conduct, now);
         if let (Kind::Page, Some(robots)) = (task.kind(), &mut site.origin_mut(task.url()).robots) {
             robots.uses = robots.uses.saturating_add(1);

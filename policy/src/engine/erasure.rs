@@ -67,7 +67,7 @@ impl Engine {
     /// The caller drops the host's queue, erases its content and says so with [`content_erased`](Self::content_erased).
     ///
     /// # Errors
-    /// If the hostname is not of this site, or its subdomains belong to other sites.
+    /// If the hostname is invalid or not of this site, or its subdomains belong to other sites.
     pub fn opt_out(
         &self,
         site: &mut Site,
@@ -75,6 +75,7 @@ impl Engine {
         subdomains: bool,
         now: Timestamp,
     ) -> Result<(OptOut, Record), Error> {
+        let hostname = &host::parse_hostname(hostname)?;
         if host::site(hostname) != site.name() {
             return Err(Error::new(format!("{hostname:?} does not belong to the site {:?}", site.name())));
         }
@@ -107,6 +108,7 @@ impl Engine {
     /// the two records together with the erasure: the second is the state from which a replay goes on.
     pub fn erase_log(&self, site: &mut Site, opt_out: &OptOut, entries: &[u64], now: Timestamp) -> [Record; 2] {
         site.hosts.retain(|hostname, _| !opt_out.covers(hostname));
+        site.origins = site.hosts.values().map(|host| host.origins.len()).sum();
         site.leases.retain(|lease| !opt_out.covers(&lease.hostname));
         let runs = entries.chunk_by(|a, b| a.saturating_add(1) == *b).map(|run| (run[0], run[run.len() - 1])).collect();
         let state = serde_json::to_value(&*site).unwrap_or_default();

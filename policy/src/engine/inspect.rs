@@ -13,7 +13,7 @@ use super::task::{Kind, Task};
 use super::{Effects, Engine, admit};
 use crate::log::Digest;
 use crate::usage::Usage;
-use crate::{Code, Head, Reason, Store, Timestamp, robots};
+use crate::{Code, Head, Reason, Store, Timestamp, host, robots};
 
 /// What a site says about one URL, as far as its control files and a response are at hand.
 #[derive(Debug)]
@@ -85,14 +85,14 @@ impl Engine {
         let fetched =
             Fetched { at: now, status: None, finding: Finding::File(Digest::of(bytes)), bytes: Some(bytes.into()) };
         if kind.is_control() {
-            self.parse_files(site);
+            self.parse_files(site, host::hostname(url));
             self.accept(site, &Task::new(control::address(url, kind), kind), fetched, &mut Effects::default());
         }
     }
 
     /// Explains a URL from the site's copies of its control files and, if given, the head and body of its response.
     pub fn inspect(&self, site: &mut Site, url: &Url, response: Option<(&Head, &[u8])>, now: Timestamp) -> Inspection {
-        self.parse_files(site);
+        self.parse_files(site, host::hostname(url));
         let task = Task::new(url.clone(), Kind::Page);
         let (url, conduct) = (task.url(), self.profile().conduct(task.hostname()));
         let unknown = Origin::new(url);

@@ -175,18 +175,16 @@ impl Engine {
         Record::new(now, hostname, self.stamp(site).context.clone(), event)
     }
 
-    fn advance(&self, site: &mut Site, now: Timestamp) {
+    fn advance(&self, site: &mut Site, hostname: &str, now: Timestamp) {
         site.clock = now;
-        self.parse_files(site);
+        self.parse_files(site, hostname);
     }
 
-    /// A site that was just loaded, or last used under another profile, has its control files read for this one.
-    fn parse_files(&self, site: &mut Site) {
+    /// A host that was just loaded, or last used under another profile, has its control files read for this one.
+    fn parse_files(&self, site: &mut Site, hostname: &str) {
         let profile = Some(self.stamp(site).context.profile);
-        if std::mem::replace(&mut site.parsed_under, profile) == profile {
-            return;
-        }
-        for (hostname, host) in &mut site.hosts {
+        if let Some(host) = site.hosts.get_mut(hostname).filter(|host| host.parsed_under != profile) {
+            host.parsed_under = profile;
             for origin in &mut host.origins {
                 origin.parse(Kind::Robots, &self.shared.token, self.profile().conduct(hostname));
                 origin.parse(Kind::Tdmrep, &self.shared.token, self.profile().conduct(hostname));

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
-use url::Url;
+use url::{Position, Url};
 
 use super::coding;
 use super::task::{Kind, is_default, redact_userinfo};
 use crate::log::Digest;
-use crate::page::{Content, Document};
+use crate::page::{Content, Document, Secrets};
 use crate::profile::Conduct;
 use crate::signals::{challenge, tdmrep::TdmRep};
 use crate::sitemap::Sitemap;
@@ -108,8 +108,24 @@ impl Observation {
     }
 
     pub(super) fn redirect_target(&self, url: &Url) -> Option<Url> {
-        url.join(self.header("location")?).ok().filter(|target| matches!(target.scheme(), "http" | "https"))
+        resolve(url, self.header("location")?)
     }
+
+    /// A [`Head`] escapes every byte of a Location that is not ASCII, so any that is left marks a removed value.
+    pub(super) fn redirects_with_cookie(&self) -> bool {
+        self.header("location").is_some_and(|location| !location.is_ascii())
+    }
+
+    /// The status alone.
+    pub(super) fn bare(&self) -> Self {
+        Self { status: self.status, ..Self::default() }
+    }
+}
+
+fn resolve(url: &Url, location: &str) -> Option<Url> {
+    let mut target = url.join(location).ok().filter(|target| matches!(target.scheme(), "http" | "https"))?;
+    redact_userinfo(&mut target);
+    Some(target)
 }
 
 /// What a response held, parsed.
@@ -168,7 +184,8 @@ impl Examiner<'_> {
             return Err(marker);
         }
         if !is_success {
-            let target = seen.redirect_target(self.url).filter(|_| seen.is_redirect() && self.kind == Kind::Page);
+            let location = head.first("location").filter(|_| seen.is_redirect() && self.kind == Kind::Page);
+            let target = location.and_then(|location| resolve(self.url, location));
             let content = target.and_then(|target| Content::of_redirect(&target, head, self.conduct));
             return Ok(content.map_or(Body::None, |content| Body::Redirect(Box::new(content))));
         }
@@ -205,14 +222,12 @@ impl Examiner<'_> {
     fn facts(&self, head: &Head) -> Observation {
         let logged = head.lines().filter(|(name, _)| LOGGED_HEADERS.contains(name));
         let line = |(name, value): (&str, &str)| {
-            let has_userinfo = |target: &Url| !target.username().is_empty() || target.password().is_some();
-            match (name == "location").then(|| self.url.join(value).ok()).flatten().filter(has_userinfo) {
-                Some(mut target) => {
-                    redact_userinfo(&mut target);
-                    (name.to_owned(), target.into())
-                }
-                None => (name.to_owned(), value.to_owned()),
-            }
+            let value = match name {
+                "location" => self.location_for_log(head, value),
+                "etag" => self.without_cookies(head, value),
+                _ => value.to_owned(),
+            };
+            (name.to_owned(), value)
         };
         let statements = if self.kind == Kind::Page { Statement::from_head(head) } else { Vec::new() };
         Observation {
@@ -221,6 +236,23 @@ impl Examiner<'_> {
             statements,
             ..Observation::default()
         }
+    }
+
+    /// The header as it came, unless it holds credentials or a cookie's value.
+    fn location_for_log(&self, head: &Head, value: &str) -> String {
+        let Ok(mut target) = self.url.join(value) else { return self.without_cookies(head, value) };
+        let has_userinfo = !target.username().is_empty() || target.password().is_some();
+        redact_userinfo(&mut target);
+        // A cookie that holds a hostname is no secret.
+        let (origin, rest) = (&target[..Position::BeforePath], &target[Position::BeforePath..]);
+        let cleaned = self.without_cookies(head, rest);
+        if has_userinfo || cleaned != rest { [origin, &cleaned].concat() } else { value.to_owned() }
+    }
+
+    fn without_cookies(&self, head: &Head, text: &str) -> String {
+        let mut text = text.to_owned();
+        Secrets::new(head, Some(self.url), self.conduct).remove_from(&mut text);
+        text
     }
 
     /// Why the head of a success is reason enough to hang up.

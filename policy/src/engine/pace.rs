@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::control::status_reason;
+use super::control::{CrawlDelay, status_reason};
 use super::observation::Observation;
-use super::site::{Lease, Site};
+use super::site::{Host, Lease, Site};
 use super::task::{Kind, is_default};
 use super::{Reach, retry_after};
 use crate::profile::{Conduct, Unit};
@@ -57,6 +57,7 @@ impl Pace {
         &mut self,
         seen: &Observation,
         kind: Kind,
+        is_late: bool,
         usual_gap: Duration,
         conduct: &Conduct,
         now: Timestamp,
@@ -83,6 +84,8 @@ impl Pace {
                     );
                 }
             }
+            // Neither shows that the server has recovered.
+            _ if is_late || seen.has(Code::Challenge) || seen.has(Code::PrivateAddress) => {}
             _ => {
                 (self.overloads, self.failures) = (0, 0);
                 let shrunk = self.grown_gap - self.grown_gap / 10;
@@ -96,10 +99,20 @@ impl Pace {
     }
 }
 
+impl Host {
+    /// Pace is kept for a hostname, so the longest Crawl-delay of its origins binds them all.
+    fn crawl_delay(&self) -> Option<&CrawlDelay> {
+        self.origins.iter().filter_map(|origin| origin.crawl_delay.as_ref()).max_by_key(|delay| delay.length)
+    }
+}
+
 impl Site {
     /// Ends a lease at `at`: the gap runs from there, and the domain's budget counts from there.
     pub(super) fn end_lease(&mut self, lease: &Lease, at: Timestamp, memory: super::budget::Memory) {
         self.window.count(at, memory);
+        if lease.is_for_robots {
+            self.robots_window.count(at, memory);
+        }
         self.end_request(&lease.hostname, at, at.since(lease.start));
     }
 
@@ -114,13 +127,13 @@ impl Site {
         hostname: &str,
         seen: &Observation,
         kind: Kind,
+        is_late: bool,
         conduct: &Conduct,
         now: Timestamp,
     ) -> Option<Reason> {
         let host = self.host_mut(hostname);
-        let crawl_delays = host.origins.iter().filter_map(|origin| origin.crawl_delay.as_ref());
-        let usual_gap = crawl_delays.map(|delay| delay.length).fold(conduct.gap(), Duration::max);
-        host.pace.hear(seen, kind, usual_gap, conduct, now)
+        let usual_gap = host.crawl_delay().map_or(conduct.gap(), |delay| delay.length.max(conduct.gap()));
+        host.pace.hear(seen, kind, is_late, usual_gap, conduct, now)
     }
 
     /// Every wait that holds back a request to this hostname now, longest first.
@@ -131,7 +144,7 @@ impl Site {
         for lease in self.leases.iter().filter(|lease| is_per_site || lease.hostname == hostname) {
             waits.push((unit, Reason::new(Code::InFlight).lasting(lease.deadline + GRACE)));
         }
-        waits.extend(self.window.wait(&self.leases, conduct, now).map(|reason| (Reach::Site, reason)));
+        waits.extend(self.domain_wait(conduct, now).map(|reason| (Reach::Site, reason)));
 
         let host = self.hosts.get(hostname);
         let last_end = host.and_then(|host| host.pace.last_end);
@@ -147,7 +160,7 @@ impl Site {
             &ours(Code::Gap, conduct.gap()),
         );
         if let Some(host) = host {
-            for delay in host.origins.iter().filter_map(|origin| origin.crawl_delay.as_ref()) {
+            if let Some(delay) = host.crawl_delay() {
                 keep_gap(Reach::Lane, last_end, delay.length, &|| delay.reason.clone());
             }
             let slow = host.pace.last_took.saturating_mul(conduct.slow_factor()).min(conduct.slow_max());

@@ -21,8 +21,8 @@ impl Engine {
     /// Call it for each stored page of a hostname whose [rules changed](super::Effects::rules_changed), and for a task
     /// that [expires](Task::expires). Returns `None` if nothing changes.
     pub fn review(&self, site: &mut Site, task: &Task, now: Timestamp) -> Option<Outcome> {
-        let held = task.history.held.as_ref().filter(|_| task.site() == site.name())?;
-        self.parse_files(site);
+        let held = task.history.held.as_ref().filter(|_| site.owns(task))?;
+        self.parse_files(site, task.hostname());
         let conduct = self.profile().conduct(task.hostname());
         let origin = site.origin(task.url());
         let ruled = origin.filter(|origin| origin.rules.is_some());
@@ -30,6 +30,10 @@ impl Engine {
         let mut updated = task.clone();
         let mut draft = Draft::default();
         match ruled.map(|origin| self.by_robots(origin, task.url(), conduct, now)) {
+            _ if site.is_blocked(task.hostname()) => {
+                draft.reasons.push(Reason::new(Code::OptedOut));
+                remove(&mut updated, &mut draft, conduct, now);
+            }
             Some(Access::Refused(reasons, _)) => {
                 draft.reasons = reasons;
                 remove(&mut updated, &mut draft, conduct, now);
@@ -66,7 +70,8 @@ impl Engine {
         let response = Some((&*statements, seen.html_read || is_confirmed));
         let usage = self.judge(site.origin(task.url()), task.url(), response, conduct, now);
         let mut terms = Held::new(&usage, now, conduct);
-        let stores_redirect = draft.reasons[0].code() == Code::Redirect
+        let stores_redirect = seen.is_redirect()
+            && seen.redirect_target(task.url()).is_some()
             && conduct.fields().contains(&Field::RedirectTarget)
             && usage.store() == Store::Full;
 
@@ -126,7 +131,7 @@ impl Task {
         let history = &mut self.history;
         for (name, stored) in [("etag", &mut history.etag), ("last-modified", &mut history.last_modified)] {
             let is_echoable =
-                |value: &&str| value.len() <= MAX_VALIDATOR && value.bytes().all(|b| (b' '..=b'~').contains(&b));
+                |value: &&str| (1..=MAX_VALIDATOR).contains(&value.len()) && value.bytes().all(|b| (b' '..=b'~').contains(&b));
             let value = seen.header(name).filter(is_echoable).filter(|_| !seen.is_redirect());
             if replaces || value.is_some() {
                 *stored = value.map(Into::into);

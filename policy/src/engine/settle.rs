@@ -6,14 +6,15 @@ use super::control::status_reason;
 use super::holding::{Change, Removal};
 use super::observation::{Body, Observation};
 use super::pace::back_off;
-use super::site::Site;
+use super::settle_control::named_sitemaps;
+use super::site::{Lease, Site};
 use super::task::{Kind, Task};
 use super::ticket::Answer;
 use super::{Effects, Engine, retry_after};
 use crate::log::{Event, Record};
 use crate::profile::{ClientError, Conduct};
 use crate::usage::Usage;
-use crate::{Code, Reason, Timestamp};
+use crate::{Code, Reason, Store, Timestamp};
 
 /// RFC 9309 2.3.1.2 asks for five. Pages get the same.
 const MAX_REDIRECTS: usize = 5;
@@ -91,24 +92,32 @@ pub(super) struct Draft {
 impl Engine {
     /// Ends a request at `now`, and says what may be stored and followed.
     ///
-    /// An answer whose lease has lapsed releases no newer lease and stores nothing, but its 429 still counts. So it is
-    /// safe to settle an answer again when it is unknown whether the first commit went through.
+    /// An answer whose lease was recorded as lost releases no newer lease and stores nothing, but its 429 still counts.
+    /// So it is safe to settle an answer again when it is unknown whether the first commit went through.
     pub fn settle(&self, site: &mut Site, answer: &Answer, now: Timestamp) -> Outcome {
         let now = now.max(site.clock);
         let (task, seen) = (&answer.task, &answer.seen);
         let conduct = self.profile().conduct(task.hostname());
         let mut draft = Draft::default();
         let mut wait = None;
-        if task.site() == site.name() {
-            self.advance(site, now);
-            let lease = site.leases.extract_if(.., |lease| lease.ticket == answer.ticket).next();
+        let is_ours = |lease: &Lease| lease.ticket == answer.ticket && lease.hostname == task.hostname();
+        let is_blocked = site.is_blocked(task.hostname());
+        // The log of a host that opted out may be erased already, and only an open lease needs its end recorded.
+        let is_forgotten = is_blocked && !site.leases.iter().any(is_ours);
+        if !site.owns(task) {
+            draft.reasons.push(Reason::new(Code::WrongSite));
+        } else if is_forgotten {
+            draft.reasons.push(Reason::new(Code::OptedOut));
+        } else {
+            self.advance(site, task.hostname(), now);
+            let lease = site.leases.extract_if(.., |lease| is_ours(lease)).next();
             match &lease {
                 Some(lease) => site.end_lease(lease, now, self.stamp(site).memory),
                 None => site.end_request(task.hostname(), now, conduct.timeout()),
             }
-            let pause = site.hear(task.hostname(), seen, task.kind(), conduct, now);
+            let pause = site.hear(task.hostname(), seen, task.kind(), lease.is_none(), conduct, now);
             match lease {
-                _ if site.is_blocked(task.hostname()) => draft.reasons.push(Reason::new(Code::OptedOut)),
+                _ if is_blocked => draft.reasons.push(Reason::new(Code::OptedOut)),
                 None => draft.reasons.push(Reason::new(Code::LateAnswer)),
                 Some(lease) => {
                     let exchange =
@@ -122,16 +131,14 @@ impl Engine {
             }
             draft.reasons.extend(pause.filter(|pause| pause.code() != Code::Challenge));
             wait = site.waits(task.hostname(), conduct, now).into_iter().next().map(|(_, reason)| reason);
-        } else {
-            draft.reasons.push(Reason::new(Code::WrongSite));
         }
 
         let Draft { reasons, task: updated, usage, change, removal, mut effects } = draft;
-        let kept = updated.as_ref().unwrap_or(task).held();
-        let (task, ticket, observed) = (task.for_log(), answer.ticket, seen.clone());
+        let kept = if is_blocked { Store::None } else { updated.as_ref().unwrap_or(task).held() };
+        let (task, observed) = if is_forgotten { (task.root(), seen.bare()) } else { (task.for_log(), seen.clone()) };
         let event = Event::Response {
             task,
-            ticket,
+            ticket: answer.ticket,
             observed,
             reasons,
             usage,
@@ -140,7 +147,7 @@ impl Engine {
             wait: wait.clone(),
         };
         let file = match &answer.body {
-            Body::Control(bytes) => seen.file().map(|digest| (digest, bytes.clone())),
+            Body::Control(bytes) if !is_forgotten => seen.file().map(|digest| (digest, bytes.clone())),
             _ => None,
         };
         effects.records.push(self.record(site, answer.task.hostname(), event, now).with_file(file));
@@ -180,6 +187,10 @@ impl Engine {
         }
         if task.kind() == Kind::Page {
             self.settle_content(site, exchange, &mut task, draft);
+            // A seed brings its scope along, and may land on an origin whose robots.txt was read under another.
+            if let (Some(origin), 0, 1..) = (site.origin(task.url()), task.depth, task.hops()) {
+                draft.effects.found.extend(named_sitemaps(origin, &task, conduct));
+            }
         } else if let Body::Sitemap(sitemap) = &answer.body {
             draft.effects.found.extend(task.children(sitemap.pages(), Kind::Page));
             draft.effects.found.extend(task.children(sitemap.sitemaps(), Kind::Sitemap));
@@ -212,7 +223,9 @@ pub(super) fn describe(seen: &Observation, kind: Kind) -> Reason {
 }
 
 pub(super) fn next_hop(task: &Task, seen: &Observation, now: Timestamp) -> Result<Task, Reason> {
-    let hop = seen.redirect_target(task.url()).map(|target| task.redirected(target));
+    // To follow a redirect that repeats a cookie's value would send the cookie back, and write it into the log.
+    let target = seen.redirect_target(task.url()).filter(|_| !seen.redirects_with_cookie());
+    let hop = target.map(|target| task.redirected(target));
     let mut hop = hop.filter(|hop| hop.hops() <= MAX_REDIRECTS && !hop.is_in_loop()).ok_or_else(|| {
         let target = seen.header("location").unwrap_or_default();
         Reason::new(Code::BadRedirect).quoting(crate::Source::Header, format!("Location: {target}"))

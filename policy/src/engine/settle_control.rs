@@ -5,13 +5,13 @@ use std::time::Duration;
 use url::Url;
 
 use super::access::unreachable_code;
-use super::control::{self, Fetched, Finding};
+use super::control::{self, Fetched, Finding, Origin};
 use super::observation::Body;
 use super::settle::{Draft, Exchange, describe, next_hop};
 use super::site::Site;
 use super::task::{Kind, Task};
 use super::{Effects, Engine};
-use crate::profile::Forbidden;
+use crate::profile::{Conduct, Forbidden};
 use crate::{Code, Reason, Timestamp, host};
 
 /// How long an origin waits for the end of its file's redirects before it starts over.
@@ -54,16 +54,31 @@ impl Engine {
         // A redirect is no result yet, but the first one marks the origin: until the end arrives, no rules are known.
         let is_on_its_way = !draft.effects.found.is_empty();
         draft.reasons = if is_on_its_way { vec![cause] } else { self.explain(task, &fetched) };
-        let owner = task.owner().map_or_else(|| Some(task.url().clone()), |owner| Url::parse(owner).ok());
-        match owner.map(|owner| task.child(control::address(&owner, task.kind()), task.kind())) {
+        // A redirect that ends at another origin's own file has read that one too, so it is not requested twice.
+        if task.owner().is_some() && is_at_own_address(task) && !matches!(fetched.finding, Finding::Unreachable(_)) {
+            draft.effects.found.push(delivery(task.child(task.url().clone(), task.kind()), fetched.clone()));
+        }
+        match governed(task) {
             _ if is_on_its_way && task.owner().is_some() => {}
             Some(file) if file.hostname() == task.hostname() => self.accept(site, &file, fetched, &mut draft.effects),
-            Some(mut file) => {
-                file.delivery = Some(Box::new(fetched));
-                draft.effects.found.push(file);
-            }
-            None => {}
+            file => draft.effects.found.extend(file.map(|file| delivery(file, fetched))),
         }
+    }
+
+    /// If a redirect leads to a control file of which we have a current copy, the delivery of that copy. A replay has
+    /// none to make for an owner that the log does not name.
+    pub(super) fn answer_from_copy(
+        &self,
+        site: &Site,
+        hop: &Task,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Option<Option<Task>> {
+        if hop.owner().is_none() || conduct.robots_uses().is_some() || !is_at_own_address(hop) {
+            return None;
+        }
+        let copy = self.current(site.origin(hop.url())?, hop.kind(), conduct, now).ok()?;
+        Some(governed(hop).map(|file| delivery(file, copy.fetched.clone())))
     }
 
     /// Takes in a control file whose redirects ended on another host. Nothing is requested.
@@ -96,16 +111,16 @@ impl Engine {
             };
             let until = match cause.until() {
                 Some(until) if cause.code() == Code::Redirect => until.max(after(REDIRECT_PATIENCE)),
+                // A short Retry-After on every attempt must not keep us asking at that rate for ever.
+                Some(until) if repeats > conduct.retries() => until.max(after(conduct.after_failure())),
                 Some(until) => until,
                 None => after(conduct.after_failure()),
             };
             *cause = cause.clone().lasting(until);
         }
         effects.rules_changed = origin.accept(file.kind(), fetched, &self.shared.token, conduct);
-        if let Some(rules) = origin.rules.as_ref().filter(|_| file.kind() == Kind::Robots && conduct.sitemaps()) {
-            let named = rules.robots.sitemaps().filter_map(|line| file.url().join(line).ok());
-            let sitemaps: Vec<Url> = named.filter(host::has_valid_host).take(MAX_SITEMAP_LINES).collect();
-            effects.found.extend(file.children(&sitemaps, Kind::Sitemap));
+        if file.kind() == Kind::Robots {
+            effects.found.extend(named_sitemaps(origin, file, conduct));
         }
     }
 
@@ -124,4 +139,28 @@ impl Engine {
             Finding::Unreachable(cause) => vec![Reason::new(unreachable_code(task.kind())), cause.clone()],
         }
     }
+}
+
+/// The sitemaps that an origin's robots.txt names, as far as they lie in the scope of `task`.
+pub(super) fn named_sitemaps(origin: &Origin, task: &Task, conduct: &Conduct) -> Vec<Task> {
+    let Some(rules) = origin.rules.as_ref().filter(|_| conduct.sitemaps()) else { return Vec::new() };
+    let base = control::address(task.url(), Kind::Robots);
+    let named = rules.robots.sitemaps().filter_map(|line| base.join(line).ok());
+    let sitemaps: Vec<Url> = named.filter(host::has_valid_host).take(MAX_SITEMAP_LINES).collect();
+    task.children(&sitemaps, Kind::Sitemap).collect()
+}
+
+/// The control file, at its own address, that a request stands for.
+fn governed(task: &Task) -> Option<Task> {
+    let owner = task.owner().map_or_else(|| Some(task.url().clone()), |owner| Url::parse(owner).ok())?;
+    Some(task.child(control::address(&owner, task.kind()), task.kind()))
+}
+
+fn is_at_own_address(task: &Task) -> bool {
+    *task.url() == control::address(task.url(), task.kind())
+}
+
+fn delivery(mut file: Task, fetched: Fetched) -> Task {
+    file.delivery = Some(Box::new(fetched));
+    file
 }

@@ -9,7 +9,7 @@ use url::Url;
 use super::budget::{Visit, Window};
 use super::control::Origin;
 use super::pace::Pace;
-use super::task::is_default;
+use super::task::{Task, is_default};
 use crate::log::Digest;
 use crate::{Error, Timestamp, host};
 
@@ -23,6 +23,8 @@ pub(super) struct Lease {
     pub hostname: String,
     pub start: Timestamp,
     pub deadline: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_for_robots: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -32,6 +34,9 @@ pub(super) struct Host {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub visit: Option<Visit>,
     pub origins: Vec<Origin>,
+    /// The profile under which its control files were parsed.
+    #[serde(skip)]
+    pub parsed_under: Option<Digest>,
 }
 
 /// Everything that the engine knows of one registrable domain: pace for each hostname, control files for each origin,
@@ -51,31 +56,24 @@ pub struct Site {
     pub(super) last_end: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) window: Window,
+    /// The requests for robots.txt among those in `window`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) robots_window: Window,
     pub(super) hosts: BTreeMap<String, Host>,
+    /// How many origins the hosts have together.
+    #[serde(default)]
+    pub(super) origins: usize,
     /// Hostnames that opted out, and whether their subdomains did too.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) blocked: BTreeMap<String, bool>,
-    /// The profile under which the control files were parsed.
-    #[serde(skip)]
-    pub(super) parsed_under: Option<Digest>,
 }
 
 impl Site {
     /// A site of which nothing is known yet. Take the name from [`Task::site`](super::Task::site).
     pub fn new(name: &str) -> Self {
-        let (clock, tickets, leases, last_end, window, hosts, blocked, parsed_under) = Default::default();
-        Self {
-            format: FORMAT,
-            name: name.into(),
-            clock,
-            tickets,
-            leases,
-            last_end,
-            window,
-            hosts,
-            blocked,
-            parsed_under,
-        }
+        let (clock, tickets, leases, last_end, window, robots_window, hosts, origins, blocked) = Default::default();
+        let (format, name) = (FORMAT, name.into());
+        Self { format, name, clock, tickets, leases, last_end, window, robots_window, hosts, origins, blocked }
     }
 
     /// The registrable domain, or the IP address.
@@ -85,7 +83,9 @@ impl Site {
 
     /// Whether an opt-out covers this hostname.
     pub fn is_blocked(&self, hostname: &str) -> bool {
-        self.blocked.iter().any(|(name, subdomains)| name == hostname || *subdomains && host::is_within(hostname, name))
+        let covers_subdomains = |parent| self.blocked.get(parent) == Some(&true);
+        !self.blocked.is_empty()
+            && (self.blocked.contains_key(hostname) || host::parents(hostname).any(covers_subdomains))
     }
 
     /// The state as versioned JSON. Control files appear by digest; [`Record::file`](crate::log::Record::file) has their bytes.
@@ -106,15 +106,22 @@ impl Site {
         mut file: impl FnMut(Digest) -> Option<B>,
     ) -> Result<Self, Error> {
         crate::json::check_format("site's state", self.format, FORMAT)?;
+        // Subdomains often share one file.
+        let mut known: BTreeMap<Digest, Option<Arc<[u8]>>> = BTreeMap::new();
         let origins = self.hosts.values_mut().flat_map(|host| &mut host.origins);
         for control in origins.flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]).flatten() {
             let Some(digest) = control.fetched.digest() else { continue };
-            let bytes = file(digest).map(Into::into).filter(|bytes| Digest::of(bytes) == digest);
+            let read = || file(digest).map(Into::into).filter(|bytes| Digest::of(bytes) == digest);
+            let bytes = known.entry(digest).or_insert_with(read).clone();
             let missing = || Error::new(format!("the control file {digest} of {} is missing or damaged", self.name));
             control.fetched.bytes = Some(bytes.ok_or_else(missing)?);
         }
-        self.parsed_under = None;
         Ok(self)
+    }
+
+    /// Whether this is the state to decide the task with. A known hostname spares the search for its public suffix.
+    pub(super) fn owns(&self, task: &Task) -> bool {
+        self.hosts.contains_key(task.hostname()) || task.site() == self.name
     }
 
     pub(super) fn host_mut(&mut self, hostname: &str) -> &mut Host {
@@ -126,9 +133,10 @@ impl Site {
     }
 
     pub(super) fn origin_mut(&mut self, url: &Url) -> &mut Origin {
-        let origins = &mut self.host_mut(host::hostname(url)).origins;
+        let origins = &mut self.hosts.entry(host::hostname(url).into()).or_default().origins;
         let index = origins.iter().position(|origin| origin.serves(url)).unwrap_or_else(|| {
             origins.push(Origin::new(url));
+            self.origins += 1;
             origins.len() - 1
         });
         &mut origins[index]

@@ -209,6 +209,7 @@ impl Task {
     }
 
     /// Tells the engine how many pages of this hostname the queue knows, so that later visits can grow with the site.
+    /// Set it on pages and sitemaps alike: the request that starts a visit fixes its size.
     pub fn set_known_pages(&mut self, count: u32) {
         self.known_pages = count;
     }
@@ -235,9 +236,10 @@ impl Task {
         use base64::Engine;
         let Saved::<Self> { format, mut task, file } = crate::json::read("task", json)?;
         crate::json::check_format("task", format, FORMAT)?;
-        if let (Some(fetched), Some(file)) = (&mut task.delivery, file) {
-            let bytes = base64::prelude::BASE64_STANDARD.decode(file);
-            fetched.bytes = Some(bytes.map_err(|error| Error::new(format!("the task is damaged: {error}")))?.into());
+        if let Some((digest, slot)) = task.delivered_file() {
+            let bytes = file.and_then(|file| base64::prelude::BASE64_STANDARD.decode(file).ok());
+            let damaged = || Error::new(format!("the task is damaged: it lacks the control file {digest}"));
+            *slot = Some(bytes.filter(|bytes| Digest::of(bytes) == digest).ok_or_else(damaged)?.into());
         }
         Ok(task)
     }
@@ -263,6 +265,16 @@ impl Task {
             hop.home = self.home.as_ref().map(|home| Home(home.0, hop.hostname().into()));
         }
         hop
+    }
+
+    /// Whether this asks an origin for its robots.txt, and is no redirect on the way to one.
+    pub(super) fn opens_origin(&self) -> bool {
+        self.kind == Kind::Robots && self.owner.is_none()
+    }
+
+    /// All that the log may show of a task whose host has opted out.
+    pub(super) fn root(&self) -> Self {
+        Self::new(host::origin(&self.url).parse().unwrap_or_else(|_| self.url.clone()), self.kind)
     }
 
     pub(super) fn is_in_loop(&self) -> bool {

@@ -55,11 +55,11 @@ pub(super) fn read(head: &Head, hostname: &str) -> Vec<Cookie> {
 }
 
 /// The values of a response's cookies, for removing them where the page repeats them.
-pub(super) struct Secrets<'a>(Vec<&'a str>);
+pub(crate) struct Secrets<'a>(Vec<&'a str>);
 
 impl<'a> Secrets<'a> {
     /// A profile that stores no cookies keeps plain words, or `country=Germany` would strike that word from its index.
-    pub(super) fn new(head: &'a Head, url: Option<&Url>, conduct: &Conduct) -> Self {
+    pub(crate) fn new(head: &'a Head, url: Option<&Url>, conduct: &Conduct) -> Self {
         let keeps_words = !conduct.fields().contains(&Field::Cookies);
         let is_secret = |value: &&str| {
             let is_word = value.len() < 16 && !value.contains(|c: char| c.is_ascii_digit());
@@ -76,7 +76,7 @@ impl<'a> Secrets<'a> {
         self.0.is_empty()
     }
 
-    pub(super) fn remove_from(&self, text: &mut String) {
+    pub(crate) fn remove_from(&self, text: &mut String) {
         for secret in &self.0 {
             if text.contains(secret) {
                 *text = text.replace(secret, "[…]");

@@ -31,6 +31,7 @@ mod topic;
 use url::Url;
 
 pub use content::Content;
+pub(crate) use cookies::Secrets;
 pub(crate) use document::Document;
 
 use crate::profile::Conduct;

@@ -88,7 +88,10 @@ impl Identity {
         let is_header_text = |text: &str| text.len() <= 512 && text.bytes().all(|b| (b' '..=b'~').contains(&b));
         let is_web_page = |text: &str| Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
         let (text, is_valid, demand) = match key {
-            "identity.token" => return self.token()?.parse::<Token>().err().map(|error| format!("is wrong: {error}")),
+            "identity.token" => match self.token()?.parse::<Token>() {
+                Ok(_) => (self.token()?, true, ""),
+                Err(error) => return Some(format!("is wrong: {error}")),
+            },
             "identity.version" => (self.version()?, !self.version.contains(' '), "must be one word, such as \"1.0\""),
             "identity.url" => (self.url()?, is_web_page(&self.url), "must be an http or https URL"),
             "identity.from" => (self.from()?, self.from.contains('@'), "must be an email address"),

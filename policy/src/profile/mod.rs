@@ -127,10 +127,14 @@ impl Profile {
         if self.hosts.is_empty() {
             return &self.general;
         }
-        let mut parents = hostname.match_indices('.').map(|(dot, _)| format!("*{}", &hostname[dot..]));
-        let within_site = |pattern: &String| site_of_pattern(pattern) == host::site(hostname);
-        let listed =
-            self.hosts.get(hostname).or_else(|| parents.find_map(|p| self.hosts.get(&p).filter(|_| within_site(&p))));
+        let mut pattern = String::new();
+        let under = |parent: &str| {
+            pattern.clear();
+            pattern.reserve(hostname.len() + 1);
+            pattern.extend(["*.", parent]);
+            self.hosts.get(&pattern).filter(|_| host::site(parent) == host::site(hostname))
+        };
+        let listed = self.hosts.get(hostname).or_else(|| host::parents(hostname).find_map(under));
         listed.map_or(&self.general, |conduct| conduct)
     }
 

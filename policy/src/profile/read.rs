@@ -132,7 +132,11 @@ fn add_hosts(profile: &mut Profile, names: &Setting<'_>, entry: &[Setting<'_>]) 
         conduct.make_partner();
     }
     let conduct = Arc::new(conduct);
-    for name in names.read::<Vec<String>>()? {
+    let listed: Vec<String> = names.read()?;
+    if listed.is_empty() {
+        return Err(names.error("must list at least one hostname"));
+    }
+    for name in listed {
         let (wildcard, bare) = name.strip_prefix("*.").map_or(("", &*name), |parent| ("*.", parent));
         let hostname = host::parse_hostname(bare).map_err(|error| names.error(format_args!("is wrong: {error}")))?;
         if !wildcard.is_empty() && host::is_public_suffix(&hostname) {

@@ -108,7 +108,7 @@ codes! {
     Fetched "fetched" Rfc("RFC 9110 15.3"), "The page was fetched";
     NotModified "not_modified" Rfc("RFC 9110 15.4.5"), "The page has not changed";
     Redirect "redirect" Rfc("RFC 9110 15.4"), "The server redirects to another address, which gets its own decision";
-    BadRedirect "bad_redirect" Rfc("RFC 9309 2.3.1.2"), "The redirect loops, has no usable target or is more than the fifth in a row";
+    BadRedirect "bad_redirect" Rfc("RFC 9309 2.3.1.2"), "The redirect loops, has no usable target, repeats a cookie or is more than the fifth in a row";
     ClientError "client_error" Rfc("RFC 9110 15.5"), "The server refused the request or has no such page";
     ServerError "server_error" Rfc("RFC 9110 15.6"), "The server failed or is overloaded";
     NoAnswer "no_answer" Promise("fetch.timeout"), "No complete answer arrived";
