@@ -77,7 +77,7 @@ fn a_permitted_choice_is_no_failure_and_a_scenario_is_not_put_to_a_parser() {
     let (status, text, _) = suite(CASES.replace("MUST", "MAY") + scenario, &["--parser", &script("exit 0")]);
     assert_eq!(status, 0);
     assert!(text.contains("own-shop: https://example.com/till: expected disallowed"), "{text}");
-    assert!(text.contains("1 case of 1 clause: it needs a whole crawler"), "{text}");
+    assert!(text.contains("1 case of 1 clause: a whole crawler is needed"), "{text}");
 }
 
 #[test]
@@ -156,4 +156,11 @@ fn bad_usage_names_its_cause() {
         let (status, _, stderr) = suite(CASES, &options);
         assert!(status == 2 && stderr.contains(cause), "{stderr}");
     }
+}
+
+#[test]
+fn the_cases_in_the_manual_pass() {
+    let example = include_str!("../../docs/audit.md").split("```toml").nth(1).unwrap().split("```").next().unwrap();
+    let (status, text, stderr) = suite(example, &[]);
+    assert!(status == 0 && text.contains("Passed all 2 MUST"), "{text}{stderr}");
 }

@@ -90,7 +90,7 @@ impl Suite {
         match text.parse::<toml::Table>()?.get("format").and_then(toml::Value::as_integer) {
             Some(FORMAT) => {}
             Some(other) => bail!("this is format {other}, and this knigge-audit reads format {FORMAT}"),
-            None => bail!("a case file starts with `format = {FORMAT}`"),
+            None => bail!("a case file starts with `format = {FORMAT}`, without quotes"),
         }
         let file: CaseFile = toml::from_str(&text)?;
         ensure!(!file.case.is_empty() || !file.requirement.is_empty(), "there is no [[case]] in this file");

@@ -49,7 +49,7 @@ pub fn run(suite: &Suite, subject: &dyn Subject, only: &[String], jobs: NonZeroU
             let trial = if only.is_empty() || only.iter().any(|start| selects(start, case)) {
                 subject.try_case(case).inspect_err(|_| next.store(suite.cases.len(), Ordering::Relaxed))?
             } else {
-                Trial::Untested("--only left it out".into())
+                Trial::Untested("--only selected other cases".into())
             };
             trials.push((index, trial));
         }

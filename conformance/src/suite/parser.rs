@@ -66,7 +66,7 @@ impl Subject for Parser {
 
     fn try_case(&self, case: &Case) -> anyhow::Result<Trial> {
         let Some(robots) = case.robots.as_ref().filter(|_| case.is_for_parsers()) else {
-            return Ok(Trial::Untested("it needs a whole crawler, and a parser only answers for one file".into()));
+            return Ok(Trial::Untested("a whole crawler is needed, and a parser only answers for one file".into()));
         };
         if self.hangs.load(Ordering::Relaxed) >= MAX_HANGS {
             return Ok(Trial::Untested(format!("the parser had already hung in {MAX_HANGS} cases")));

@@ -295,8 +295,8 @@ fn omissions(classes: &[ClassResult]) -> Vec<Omission> {
     let mut by_reason: BTreeMap<&str, Omission> = BTreeMap::new();
     for ClauseResult { requirement, cases, .. } in classes.iter().flat_map(|class| &class.clauses) {
         let without_cases = cases.is_empty().then_some(match requirement.binds {
-            Binds::Servers => ("it binds servers, not crawlers", 0),
-            Binds::Crawlers => ("no case tests it", 0),
+            Binds::Servers => ("only servers are bound, not crawlers", 0),
+            Binds::Crawlers => ("there is no case", 0),
         });
         for (reason, cases) in cases.iter().filter_map(|case| Some((case.untested.as_deref()?, 1))).chain(without_cases)
         {
