@@ -1,6 +1,7 @@
 //! Our robots.txt parser and matcher beside robotxt and texting_robots, on the same inputs in one run.
 //!
-//! Ours runs in the cautious reading and gives the deciding line. The last three lines are the best peer's cost over ours.
+//! Ours runs in the cautious reading and gives the deciding line. The summary takes each parser's fastest pass over the
+//! input, and its last three lines are the best peer's cost over ours.
 
 #![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
@@ -66,57 +67,59 @@ impl Parser for Texting {
     }
 }
 
-struct Bench {
-    criterion: Criterion,
-    token: Token,
+/// A parser's name, and one pass of it over the input.
+type Pass<'a> = (&'static str, Box<dyn Fn() + 'a>);
+
+/// Dropping the result is included.
+fn parsing<'a, P: Parser>(files: &'a [Vec<u8>], token: &'a Token) -> Pass<'a> {
+    (P::NAME, Box::new(move || files.iter().for_each(|file| drop(black_box(P::parse(black_box(file), token))))))
 }
 
-impl Bench {
-    /// The median seconds of a pass, or NaN if the command line leaves this benchmark out.
-    fn time(&mut self, group: &str, name: &str, mut pass: impl FnMut()) -> f64 {
-        let mut times = Vec::new();
-        let mut timed_pass = |_| {
-            let start = Instant::now();
-            pass();
-            let time = start.elapsed();
-            times.push(time);
-            time
-        };
-        self.criterion.benchmark_group(group).sampling_mode(SamplingMode::Flat).bench_function(name, |bencher| {
-            bencher.iter_custom(|passes| (0..passes).map(&mut timed_pass).sum());
+/// A file, and the URLs to check against it.
+type Site<'a> = (&'a [u8], Vec<Url>);
+
+fn checking<'a, P: Parser + 'a>(sites: &'a [Site<'_>], token: &Token) -> Pass<'a> {
+    let parsed: Vec<_> = sites.iter().map(|(file, urls)| (P::parse(file, token), urls)).collect();
+    let pass =
+        move || parsed.iter().for_each(|(robots, urls)| urls.iter().for_each(|url| robots.check(black_box(url))));
+    (P::NAME, Box::new(pass))
+}
+
+/// The seconds of the fastest run of each pass, or NaN if the command line leaves it out.
+fn race<const N: usize>(criterion: &mut Criterion, group: &str, passes: [Pass<'_>; N]) -> [f64; N] {
+    let mut fastest = [f64::NAN; N];
+    let run = |pass: &dyn Fn(), fastest: &mut f64| {
+        let seconds = once(pass);
+        *fastest = fastest.min(seconds);
+        Duration::from_secs_f64(seconds)
+    };
+    for ((name, pass), fastest) in passes.iter().zip(&mut fastest) {
+        criterion.benchmark_group(group).sampling_mode(SamplingMode::Flat).bench_function(*name, |bencher| {
+            bencher.iter_custom(|count| (0..count).map(|_| run(pass, fastest)).sum());
         });
-        times.sort();
-        times.get(times.len() / 2).map_or(f64::NAN, Duration::as_secs_f64)
     }
+    // A shared machine's speed drifts over seconds, so the parsers also run in short turns.
+    for _ in 0..20 {
+        for ((_, pass), fastest) in passes.iter().zip(&mut fastest).filter(|(_, fastest)| !fastest.is_nan()) {
+            for _ in 0..4 {
+                run(pass, fastest);
+            }
+        }
+    }
+    fastest
+}
 
-    /// Seconds for each byte, dropping the result included.
-    fn parse<P: Parser>(&mut self, files: &[Vec<u8>]) -> f64 {
-        let token = self.token.clone();
-        let pass = || files.iter().for_each(|file| drop(black_box(P::parse(black_box(file), &token))));
-        self.time("parse", P::NAME, pass) / files.iter().map(Vec::len).sum::<usize>() as f64
-    }
-
-    /// Seconds for each check.
-    fn check<P: Parser>(&mut self, group: &str, sites: &[(&[u8], Vec<Url>)]) -> f64 {
-        let parsed: Vec<_> = sites.iter().map(|(file, urls)| (P::parse(file, &self.token), urls)).collect();
-        let pass = || parsed.iter().for_each(|(robots, urls)| urls.iter().for_each(|url| robots.check(black_box(url))));
-        self.time(group, P::NAME, pass) / sites.iter().map(|(_, urls)| urls.len()).sum::<usize>() as f64
-    }
-
-    fn check_all(&mut self, group: &str, sites: &[(&[u8], Vec<Url>)]) -> [f64; 3] {
-        [
-            self.check::<Robots>(group, sites),
-            self.check::<robotxt::Robots>(group, sites),
-            self.check::<Texting>(group, sites),
-        ]
-    }
+/// Seconds for each check.
+fn race_checks(criterion: &mut Criterion, group: &str, sites: &[Site<'_>], token: &Token) -> [f64; 3] {
+    let passes = [checking::<Robots>, checking::<robotxt::Robots>, checking::<Texting>].map(|pass| pass(sites, token));
+    let checks: usize = sites.iter().map(|(_, urls)| urls.len()).sum();
+    race(criterion, group, passes).map(|seconds| seconds / checks as f64)
 }
 
 fn parse_and_check<P: Parser>(file: &[u8], token: &Token, url: &Url) {
     P::parse(black_box(file), token).check(black_box(url));
 }
 
-/// For what takes too long to repeat.
 fn once(work: impl FnOnce()) -> f64 {
     let start = Instant::now();
     work();
@@ -157,20 +160,21 @@ fn main() {
     if !std::env::args().any(|argument| argument == "--bench") {
         return;
     }
-    let criterion = Criterion::default()
+    let mut criterion = Criterion::default()
         .sample_size(10)
         .warm_up_time(Duration::from_millis(300))
-        .measurement_time(Duration::from_millis(1500))
+        .measurement_time(Duration::from_secs(1))
         .configure_from_args();
     let token: Token = AGENT.parse().unwrap();
-    let mut bench = Bench { criterion, token: token.clone() };
 
     let files = corpus();
-    let parse = [bench.parse::<Robots>(&files), bench.parse::<robotxt::Robots>(&files), bench.parse::<Texting>(&files)];
+    let passes = [parsing::<Robots>, parsing::<robotxt::Robots>, parsing::<Texting>].map(|pass| pass(&files, &token));
+    let bytes: usize = files.iter().map(Vec::len).sum();
+    let parse = race(&mut criterion, "parse", passes).map(|seconds| seconds / bytes as f64);
     let sites: Vec<_> = files.iter().map(|file| (&file[..], urls_for(file))).collect();
-    let check = bench.check_all("check", &sites);
+    let check = race_checks(&mut criterion, "check", &sites, &token);
     let (file, urls) = many_rules();
-    let many = bench.check_all("many_rules", &[(&file, urls)]);
+    let many = race_checks(&mut criterion, "many_rules", &[(&file, urls)], &token);
 
     let mut rows = vec![
         row(&format!("parse {} files", files.len()), "MB/s", parse.map(|seconds| 1e-6 / seconds)),
@@ -178,8 +182,10 @@ fn main() {
         row("check against 20,000 rules", "ns", many.map(|seconds| seconds * 1e9)),
     ];
     for (name, file, url) in hostile() {
-        let ours = bench.time("hostile", name, || parse_and_check::<Robots>(&file, &token, &url));
+        let pass = Box::new(|| parse_and_check::<Robots>(&file, &token, &url));
+        let [ours] = race(&mut criterion, "hostile", [(name, pass)]);
         if !ours.is_nan() {
+            // The peers take too long to repeat.
             let robotxt = once(|| parse_and_check::<robotxt::Robots>(&file, &token, &url));
             let texting = once(|| parse_and_check::<Texting>(&file, &token, &url));
             let code = Robots::parse(&file, &token, Reading::Cautious).check(&url).code().as_str();

@@ -63,7 +63,9 @@ pub fn hostile() -> Vec<(&'static str, Vec<u8>, Url)> {
     vec![
         ("equal", file(&|_| "/*a*a*a*b".into()), path("/")),
         ("equal_anchored", file(&|_| "/*a*a*a*b$".into()), path("/")),
+        ("equal_decoy", file(&|_| "/*a*a*a*b".into()), decoy.clone()),
         ("distinct", file(&|n| format!("/*a*a*a*b{n}")), path("/")),
+        ("distinct_anchored", file(&|n| format!("/*a*a*a*b{n}$")), decoy.clone()),
         ("distinct_decoy", file(&|n| format!("/*a*a*a*b{n}")), decoy.clone()),
         ("distinct_near_miss", file(&|n| format!("/*a*a*a*ab{n}a")), decoy),
     ]

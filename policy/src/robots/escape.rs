@@ -68,14 +68,15 @@ pub(super) struct Target<'a> {
     pub url: &'a Url,
     /// Its path and query.
     pub bytes: &'a [u8],
-    pub has_query: bool,
+    /// Never false for a URL with a query.
+    pub may_have_query: bool,
     pub probe: Probe,
 }
 
 impl<'a> Target<'a> {
     #[inline]
     fn new(url: &'a Url, bytes: &'a [u8], set: ByteSet) -> Self {
-        Self { url, bytes, has_query: set.may_hold(b'?'), probe: Probe::new(bytes, set) }
+        Self { url, bytes, may_have_query: set.may_hold(b'?'), probe: Probe::new(bytes, set) }
     }
 }
 

@@ -71,6 +71,7 @@ pub(super) struct Filter(u64);
 
 impl Filter {
     /// For a pattern of literal bytes and stars, and the set of its bytes.
+    #[inline(always)]
     pub fn new(pattern: &[u8], set: ByteSet) -> Self {
         if !set.may_hold(b'*') {
             return Self(head_bits(pattern));

@@ -54,7 +54,7 @@ pub const MAX_BYTES: usize = 2 << 20;
 #[derive(Debug, Clone)]
 pub struct Robots {
     table: Table,
-    /// Each ends in a line feed.
+    /// With line feeds between them.
     sitemaps: Box<str>,
     delay: Option<Delay>,
     /// The views, beyond the standard one, in which this file can refuse more.

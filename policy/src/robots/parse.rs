@@ -10,7 +10,10 @@ use super::record::{Field, Key, managed_marker, starts_with, without_comment};
 use super::rule::{Kind, View};
 use super::source::Source;
 use super::table::Builder;
-use crate::Reading;
+use crate::{Reading, host};
+
+/// No longer name exists (RFC 1035 2.3.4). Without this bound, IDNA could expand a file past what a rule can address.
+const LONGEST_HOSTNAME: usize = 253;
 
 /// Which groups bind the crawler.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,7 +70,7 @@ struct Findings<'a> {
     own_delay: Option<Delay>,
     any_delay: Option<Delay>,
     listed_delay: Option<Delay>,
-    sitemaps: Vec<u8>,
+    sitemaps: Vec<&'a [u8]>,
 }
 
 pub(super) fn parse(body: &[u8], token: &str, reading: Reading, scope: Scope) -> Robots {
@@ -81,41 +84,44 @@ pub(super) fn parse(body: &[u8], token: &str, reading: Reading, scope: Scope) ->
     let mut table = Builder::with_capacity(found.candidates.len(), bytes);
     // The cautious views are consulted only where they can differ from the plain ones.
     let (mut further_views, mut without_managed_allow, mut with_shortest_disallow) = (0, 0, 0);
-    for &Candidate { value, line, group, allows, is_managed } in &found.candidates {
+    for rules in found.candidates.chunk_by(|a, b| a.group == b.group) {
+        let group = rules[0].group;
         let (is_chosen, is_second) = (group.own || group.any && falls_back, group.any && obeys_both);
+        if !(is_chosen || is_second || group.listed) {
+            continue;
+        }
         let plain = View::Standard.when(is_chosen) | View::AnyGroup.when(is_second);
         let cautious = View::Cautious.when(is_chosen) | View::CautiousAnyGroup.when(is_second);
         let listed = View::Listed.when(group.own || group.listed);
-        if plain | listed == 0 {
-            continue;
-        }
         further_views |= View::AnyGroup.when(is_second) | View::Listed.when(group.listed && !group.own);
-        match value {
-            _ if allows && is_managed && without_comment(value) == b"/" => {
-                table.push(value, line, Kind::Allow, plain);
-                without_managed_allow |= cautious;
+        for &Candidate { value, line, allows, is_managed, .. } in rules {
+            match value {
+                _ if is_managed && allows && without_comment(value) == b"/" => {
+                    table.push(value, line, Kind::Allow, plain);
+                    without_managed_allow |= cautious;
+                }
+                [b'/' | b'*', ..] => {
+                    let kind = if allows { Kind::Allow } else { Kind::Disallow };
+                    let length = table.push(value, line, kind, plain | cautious | listed);
+                    with_shortest_disallow |= if length == 1 && !allows { cautious } else { 0 };
+                }
+                [] | [b'#', ..] => {}
+                _ if is_cautious && !allows => {
+                    push_repaired(&mut table, without_comment(value), line, cautious | listed);
+                    further_views |= cautious;
+                }
+                _ => {}
             }
-            [b'/' | b'*', ..] => {
-                let kind = if allows { Kind::Allow } else { Kind::Disallow };
-                let length = table.push(value, line, kind, plain | cautious | listed);
-                with_shortest_disallow |= if length == 1 && !allows { cautious } else { 0 };
-            }
-            [] | [b'#', ..] => {}
-            _ if is_cautious && !allows => {
-                push_repaired(&mut table, without_comment(value), line, cautious | listed);
-                further_views |= cautious;
-            }
-            _ => {}
         }
     }
 
     let any_delay = found.any_delay.filter(|_| scope != Scope::Own);
     let delay = if obeys_both { longer(found.own_delay, any_delay) } else { found.own_delay.or(any_delay) };
+    let sitemaps = String::from_utf8(found.sitemaps.join(&b'\n'));
+    let sitemaps = sitemaps.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
     Robots {
         table: table.finish(),
-        sitemaps: String::from_utf8(found.sitemaps)
-            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into())
-            .into(),
+        sitemaps: sitemaps.into(),
         delay: longer(delay, found.listed_delay),
         further_views: further_views | without_managed_allow & with_shortest_disallow,
         is_cut: source.is_cut,
@@ -127,6 +133,8 @@ fn scan<'a>(source: &'a Source<'_>, token: &str, is_cautious: bool) -> Findings<
     let mut found = Findings { candidates: Vec::with_capacity(32), ..Findings::default() };
     let (mut group, mut group_has_rule, mut is_managed) = (Address::default(), false, false);
     for (line, text) in source.lines() {
+        // Once here, or else both readers below would walk the deep indents of an HTML page.
+        let text = text.trim_ascii_start();
         let Some(field) = Field::of(text) else {
             is_managed = is_cautious && managed_marker(text).unwrap_or(is_managed);
             continue;
@@ -161,14 +169,7 @@ fn scan<'a>(source: &'a Source<'_>, token: &str, is_cautious: bool) -> Findings<
                 found.any_delay = longer(found.any_delay, delay.filter(|_| group.any));
                 found.listed_delay = longer(found.listed_delay, delay.filter(|_| group.listed));
             }
-            Key::Sitemap => {
-                let value = field.value();
-                if !value.is_empty() {
-                    found.sitemaps.reserve(value.len() + 1);
-                    found.sitemaps.extend_from_slice(value);
-                    found.sitemaps.push(b'\n');
-                }
-            }
+            Key::Sitemap => found.sitemaps.extend(Some(field.value()).filter(|value| !value.is_empty())),
             _ => {}
         }
     }
@@ -186,7 +187,8 @@ fn push_repaired(table: &mut Builder, value: &[u8], line: u32, views: u8) {
     // Only the origin is read as a URL, since the rest is a pattern.
     let authority = value[scheme.len()..].iter().take_while(|byte| !b"/?*$".contains(byte)).count();
     let (origin, path) = value.split_at(scheme.len() + authority);
-    if let Ok(origin) = Url::parse(&String::from_utf8_lossy(origin)) {
+    let origin = Url::parse(&String::from_utf8_lossy(origin)).ok();
+    if let Some(origin) = origin.filter(|origin| host::hostname(origin).len() <= LONGEST_HOSTNAME) {
         table.push_for_origin(&rooted(path), &origin, line, views);
     }
 }

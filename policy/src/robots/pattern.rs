@@ -76,11 +76,11 @@ fn matches_after_star(
     mut from: usize,
     budget: &mut Budget,
 ) -> Result<bool, TooComplex> {
-    let (has_query, target) = (target.has_query, target.bytes);
+    let (may_have_query, target) = (target.may_have_query, target.bytes);
     for segment in pattern.split(|&byte| byte == b'*') {
-        budget.spend(8 + segment.len())?;
+        budget.spend(16 + segment.len())?;
         let (segment, is_anchored) = segment.strip_suffix(b"$").map_or((segment, false), |segment| (segment, true));
-        let end = if has_query && depends_on_place(segment) {
+        let end = if may_have_query && depends_on_place(segment) {
             find_in_path_or_query(segment, is_anchored, target, from, budget)?
         } else if is_anchored {
             target[from..].ends_with(segment).then_some(target.len())
@@ -97,7 +97,7 @@ fn matches_after_star(
 fn find(segment: &[u8], target: &[u8], from: usize, budget: &mut Budget) -> Result<Option<usize>, TooComplex> {
     let (Some(&first), Some(&last)) = (segment.first(), segment.last()) else { return Ok(Some(from)) };
     for end in (from + segment.len()..target.len() + 1).step_by(8) {
-        budget.spend(1)?;
+        budget.spend(3)?;
         let (firsts, lasts) = (Word::at(target, end - segment.len()), Word::at(target, end - 1));
         for place in firsts.places_of(first).also_in(lasts.places_of(last)) {
             budget.spend(4 + segment.len() / 16)?;

@@ -56,17 +56,19 @@ impl<'a> Field<'a> {
     /// `None` unless the line is a record with a known key.
     #[inline(always)]
     pub fn of(line: &'a [u8]) -> Option<Self> {
-        let usual = |key, name: &'static [u8]| {
-            let rest = line.strip_prefix(name)?.strip_prefix(b":")?;
-            Some(Self { key, name, has_colon: true, rest })
+        let line = line.trim_ascii_start();
+        let usual = |key, spelling: &[u8]| {
+            let (name, rest) = line.split_at_checked(spelling.len())?;
+            let rest = rest.strip_prefix(b":")?;
+            (name[1..] == spelling[1..]).then_some(Self { key, name, has_colon: true, rest })
         };
         // Nearly every record of a real file is one of these.
-        let field = match line.trim_ascii_start().first()? {
-            b'D' => usual(Key::Disallow, b"Disallow"),
-            b'U' => usual(Key::UserAgent, b"User-agent").or_else(|| usual(Key::UserAgent, b"User-Agent")),
-            b'A' => usual(Key::Allow, b"Allow"),
-            b'S' => usual(Key::Sitemap, b"Sitemap"),
-            b'C' | b'L' | b'a' | b'c' | b'd' | b'l' | b's' | b'u' => None,
+        let field = match line.first()? {
+            b'D' | b'd' => usual(Key::Disallow, b"Disallow"),
+            b'U' | b'u' => usual(Key::UserAgent, b"User-agent").or_else(|| usual(Key::UserAgent, b"User-Agent")),
+            b'A' | b'a' => usual(Key::Allow, b"Allow"),
+            b'S' | b's' => usual(Key::Sitemap, b"Sitemap"),
+            b'C' | b'c' | b'L' | b'l' => None,
             _ => return None,
         };
         field.or_else(|| Self::with_any_key(line).filter(|field| field.key != Key::Other))
@@ -107,6 +109,7 @@ pub(super) fn starts_with(text: &[u8], start: &str) -> bool {
 }
 
 /// Whether the lines after this one are Cloudflare's, if it is one of the two comments around its managed block.
+#[inline]
 pub(super) fn managed_marker(line: &[u8]) -> Option<bool> {
     let comment = line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start();
     let begins = starts_with(comment, "BEGIN Cloudflare Managed");

@@ -103,8 +103,14 @@ impl Table {
     fn sorted(&self) -> Self {
         let mut table = Builder::with_capacity(self.rules.len(), self.text.len());
         let mut plain = Vec::with_capacity(self.rules.len());
+        let mut previous = None;
         for (index, &filter) in self.filters.iter().enumerate() {
             let entry = self.entry(index);
+            // A rule that repeats the one before it can never decide, and would draw on the budget.
+            let meaning = Some((entry.pattern, entry.rule.kind, entry.rule.views));
+            if std::mem::replace(&mut previous, meaning) == meaning {
+                continue;
+            }
             if memchr::memchr3(b'*', b'$', b' ', entry.pattern.as_bytes()).is_some() {
                 table.filters.push(filter);
                 table.push_entry(entry);
@@ -152,7 +158,7 @@ impl Builder {
     }
 
     /// Adds a rule whose pattern starts with `/` or `*`, and gives its length. A comment may follow the pattern.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, raw: &[u8], line: u32, kind: Kind, views: u8) -> usize {
         let start = self.text.len();
         let set = ByteSet::of(raw);

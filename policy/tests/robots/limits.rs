@@ -87,7 +87,7 @@ fn too_much_work_refuses_the_one_url_and_says_why() {
         // Many searches of the whole path, and few searches with a near miss at each place.
         (rules(20_000, |n| format!("Disallow: /*a*b{n}")), long("/b0123456789")),
         (rules(500, |n| format!("Disallow: /*ab{n}a")), long("/b0123456789")),
-        (rules(20, |_| format!("Disallow: /*{0}b{0}", "a".repeat(1000))), long("/b")),
+        (rules(20, |n| format!("Disallow: /*{0}b{0}", "a".repeat(1000 + n))), long("/b")),
         (rules(500, |n| format!("Disallow: /*a%2F{n}")), long("/?")),
         (rules(1, |_| format!("Disallow: /{}b", "*".repeat(1_000_000))), long("/b")),
     ];
@@ -98,6 +98,23 @@ fn too_much_work_refuses_the_one_url_and_says_why() {
             assert!(!robots.check(&url(&path)).is_allowed());
             assert_eq!(answer(&robots, "/news"), (Code::RobotsNoMatch, None));
         }
+    }
+}
+
+#[test]
+fn a_repeated_rule_costs_what_one_does() {
+    let file = rules(20_000, |_| "Disallow: /*a*a*a*b".into()) + "Allow: /*a*a*a*b";
+    let (robots, path) = (parse(file, Reading::Standard), format!("{:a<8192}", "/b"));
+    assert_eq!(answer(&robots, &path), (Code::RobotsNoMatch, None));
+    assert_eq!(answer(&robots, "/aaab"), (Code::RobotsAllow, Some(20_002)));
+}
+
+#[test]
+fn a_full_url_is_dropped_only_if_no_host_can_have_its_name() {
+    for (length, line) in [(253, Some(2)), (254, None)] {
+        let address = format!("https://{:b<length$}/a", "a.".repeat(120));
+        let robots = parse(for_all(&format!("Disallow: {address}")), Reading::Cautious);
+        assert_eq!(robots.check(&address.parse().unwrap()).line(), line);
     }
 }
 
