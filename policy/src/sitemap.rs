@@ -17,6 +17,7 @@ use quick_xml::escape::{resolve_xml_entity, unescape};
 use quick_xml::events::{BytesStart, Event};
 use url::Url;
 
+use crate::page::charset::xml_encoding;
 use crate::{Code, Reason};
 
 const MAX_URLS: usize = 50_000;
@@ -51,8 +52,10 @@ impl Sitemap {
             bytes = inflated.into();
         }
         let is_cut = bytes.len() > MAX_BYTES;
-        let text = encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(MAX_BYTES)]).0;
+        let bytes = &bytes[..bytes.len().min(MAX_BYTES)];
+        let text = xml_encoding(bytes).unwrap_or(encoding_rs::UTF_8).decode(bytes).0;
         let read = match text.trim_start() {
+            "" => Err(Code::SitemapInvalid),
             xml if xml.starts_with('<') => sitemap.read_xml(xml),
             // The last line of a cut file may be the start of another address.
             lines if is_cut || is_damaged => sitemap.read_lines(&lines[..lines.rfind(['\n', '\r']).unwrap_or(0)]),
@@ -88,8 +91,10 @@ impl Sitemap {
             return Ok(());
         }
         self.entries += 1;
-        let url = (address.len() <= MAX_URL_LENGTH).then(|| Url::parse(address).ok()).flatten();
-        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+        // With a byte that could not be decoded, it would be another address than the one meant.
+        let is_usable = address.len() <= MAX_URL_LENGTH && !address.contains(char::REPLACEMENT_CHARACTER);
+        let url = is_usable.then(|| Url::parse(address).ok()).flatten();
+        let url = url.filter(|url| matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_URL_LENGTH);
         if self.entries > MAX_ENTRIES || (url.is_some() && self.urls.len() == MAX_URLS) {
             return Err(Code::SitemapCut);
         }
@@ -101,7 +106,11 @@ impl Sitemap {
     }
 
     fn read_lines(&mut self, text: &str) -> Result<(), Code> {
-        text.split(['\n', '\r']).try_for_each(|line| self.add(line))
+        text.split(['\n', '\r']).try_for_each(|line| {
+            // A spreadsheet adds quotes, and further columns after a tab.
+            let cell = line.trim().split('\t').next().unwrap_or_default();
+            self.add(cell.strip_prefix('"').and_then(|cell| cell.split('"').next()).unwrap_or(cell))
+        })
     }
 
     /// No entity is ever expanded but XML's own five and character references.
@@ -111,7 +120,7 @@ impl Sitemap {
         reader.config_mut().expand_empty_elements = true;
         let (mut path, mut prefix, mut address) = (&[][..], String::new(), String::new());
         // Of the `depth` open elements, the first `on_path` are those of `path`.
-        let (mut depth, mut on_path) = (0, 0);
+        let (mut depth, mut on_path, mut has_children) = (0, 0, false);
         loop {
             let in_address = depth > 0 && depth == path.len() && on_path == depth;
             match reader.read_event().map_err(|_| Code::SitemapInvalid)? {
@@ -130,6 +139,7 @@ impl Sitemap {
                         address =
                             if path[0] == "feed" { atom_link(&element).unwrap_or_default() } else { String::new() };
                     }
+                    has_children |= depth > 0;
                     depth += 1;
                 }
                 Event::End(_) => {
@@ -139,7 +149,9 @@ impl Sitemap {
                     depth -= 1;
                     on_path = on_path.min(depth);
                     if depth == 0 {
-                        return Ok(());
+                        // A feed may have no items, but a list whose entries hold no address is of another shape.
+                        let is_misshapen = has_children && self.entries == 0 && path.last() == Some(&"loc");
+                        return if is_misshapen { Err(Code::SitemapInvalid) } else { Ok(()) };
                     }
                 }
                 Event::Text(text) if in_address => address.push_str(&text),

@@ -5,14 +5,15 @@ use std::collections::BTreeMap;
 
 use encoding_rs::{Encoding, UTF_8};
 
+use super::charset::{in_content_type, xml_encoding};
 use super::elements::{self, Foreign, Regions};
 use super::links::Anchors;
 use super::text::{Text, one_line};
 use super::tokens::{self, Attribute, Sink, Tag};
 use crate::profile::{Conduct, Field};
-use crate::signals::{robots_tag, terms};
-use crate::usage::Statement;
-use crate::{Head, Source, Token};
+use crate::signals::{robots_tag, tdmrep, terms};
+use crate::usage::{HTTP_EQUIV, Statement};
+use crate::{Head, Reading, Source, Token};
 
 const MAX_IMAGES: usize = 1000;
 const MAX_SCRIPTS: usize = 100;
@@ -37,6 +38,8 @@ pub(super) struct Found {
     /// The start of the text, without what `data-nosnippet` marks.
     pub(super) lead: Text,
     pub(super) heading: Option<String>,
+    /// Whether that is an `h1`, and so names the page instead of a part of it.
+    pub(super) heading_is_main: bool,
     pub(super) description: Option<String>,
     pub(super) keywords: Option<String>,
     pub(super) language: Option<String>,
@@ -56,10 +59,11 @@ pub(super) fn collect<'a>(
     token: &Token,
     conduct: &Conduct,
 ) -> (Found, Cow<'a, str>, &'static Encoding) {
-    let mut known = Encoding::for_bom(body).map(|bom| bom.0).or_else(|| head.all("content-type").find_map(charset));
+    let mut known =
+        Encoding::for_bom(body).map(|bom| bom.0).or_else(|| head.all("content-type").find_map(in_content_type));
     loop {
-        let (html, encoding, _) = known.unwrap_or(UTF_8).decode(body);
-        let mut collector = Collector::new(head, token, conduct, known);
+        let (html, encoding, _) = known.or_else(|| xml_encoding(body)).unwrap_or(UTF_8).decode(body);
+        let mut collector = Collector::new(head, token, conduct, known, encoding);
         tokens::run(&html, &mut collector);
         // As in a browser, a declaration of another encoding starts the pass again, once (HTML 13.2.3.4).
         if !collector.starts_again {
@@ -71,14 +75,6 @@ pub(super) fn collect<'a>(
     }
 }
 
-/// The encoding that a `Content-Type` names.
-fn charset(content_type: &str) -> Option<&'static Encoding> {
-    let content_type = content_type.to_ascii_lowercase();
-    let value = content_type.split_once("charset")?.1.trim_start().strip_prefix('=')?;
-    let label = value.trim_start_matches([' ', '"', '\'']).split([';', ',', ' ', '"', '\'']).next()?;
-    Encoding::for_label_no_replacement(label.as_bytes())
-}
-
 struct Collector<'a> {
     token: &'a Token,
     conduct: &'a Conduct,
@@ -86,7 +82,10 @@ struct Collector<'a> {
     wants_lead: bool,
     wants_labels: bool,
     found: Found,
+    /// The encoding, once something has settled it.
     encoding: Option<&'static Encoding>,
+    /// The one in which this pass reads the page.
+    assumed: &'static Encoding,
     starts_again: bool,
     raw: Option<Raw>,
     foreign: Foreign,
@@ -100,7 +99,13 @@ struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    fn new(head: &Head, token: &'a Token, conduct: &'a Conduct, encoding: Option<&'static Encoding>) -> Self {
+    fn new(
+        head: &Head,
+        token: &'a Token,
+        conduct: &'a Conduct,
+        encoding: Option<&'static Encoding>,
+        assumed: &'static Encoding,
+    ) -> Self {
         let wants = |fields: &[Field]| fields.iter().any(|field| conduct.fields().contains(field));
         Self {
             token,
@@ -110,6 +115,7 @@ impl<'a> Collector<'a> {
             wants_labels: wants(&[Field::ImprintLink, Field::PrivacyLink]),
             found: Found { statements: Statement::from_head(head), ..Found::default() },
             encoding,
+            assumed,
             starts_again: false,
             raw: None,
             foreign: Foreign::default(),
@@ -131,10 +137,11 @@ impl<'a> Collector<'a> {
             |header| tag.get(Attribute::HttpEquiv).is_some_and(|h| h.trim().eq_ignore_ascii_case(header));
         if self.encoding.is_none() {
             let label = tag.get(Attribute::Charset).and_then(|l| Encoding::for_label_no_replacement(l.as_bytes()));
-            let declared = label.or_else(|| content.filter(|_| is_equivalent("content-type")).and_then(charset));
+            let declared =
+                label.or_else(|| content.filter(|_| is_equivalent("content-type")).and_then(in_content_type));
             // A page that can declare UTF-16 in ASCII is not UTF-16.
             self.encoding = declared.map(Encoding::output_encoding);
-            self.starts_again = self.encoding.is_some_and(|encoding| encoding != UTF_8);
+            self.starts_again = self.encoding.is_some_and(|encoding| encoding != self.assumed);
         }
         let Some(content) = content else { return };
         let found = &mut self.found;
@@ -142,8 +149,14 @@ impl<'a> Collector<'a> {
             keep_first(&mut found.language, content);
         }
         let name = tag.get(Attribute::Name).unwrap_or_default().trim().to_ascii_lowercase();
-        if matches!(name.as_str(), "tdm-reservation" | "tdm-policy") || robots_tag::addresses(&name, self.token) {
-            return Statement::add(&mut found.statements, Source::Html, &name, content);
+        let header = tag.get(Attribute::HttpEquiv).map(|h| format!("{HTTP_EQUIV}{}", h.trim().to_ascii_lowercase()));
+        let is_signal = |name: &&String| {
+            *name == "tdm-policy"
+                || tdmrep::means_reservation(name)
+                || robots_tag::addresses(name, self.token, Reading::Cautious)
+        };
+        if let Some(name) = std::iter::once(&name).chain(&header).find(is_signal) {
+            return Statement::add(&mut found.statements, Source::Html, name, content);
         }
         match name.as_str() {
             _ if self.templates > 0 => {}
@@ -194,7 +207,8 @@ impl<'a> Collector<'a> {
 
     fn image(&mut self, tag: &Tag) {
         // A script swaps a lazy image's placeholder for its `data-src`.
-        let source = tag.get(Attribute::DataSrc).or(tag.get(Attribute::Src)).filter(|s| !s.starts_with("data:"));
+        let mut sources = [Attribute::DataSrc, Attribute::Src].into_iter().filter_map(|source| tag.get(source));
+        let source = sources.find(|source| !source.is_empty() && !source.starts_with("data:"));
         if let Some(source) = source.filter(|_| self.found.images.len() < MAX_IMAGES) {
             self.found.images.push((source.into(), one_line(tag.get(Attribute::Alt).unwrap_or_default())));
         }
@@ -254,7 +268,9 @@ impl Sink for Collector<'_> {
                 self.break_line();
                 if self.found.heading.is_none() && elements::is_heading(name) {
                     self.end_heading();
-                    self.heading_start = self.found.heading.is_none().then_some(self.found.text.len());
+                    if self.found.heading.is_none() {
+                        (self.heading_start, self.found.heading_is_main) = (Some(self.found.text.len()), name == b"h1");
+                    }
                 }
             }
             _ => {}

@@ -143,6 +143,6 @@ impl Content {
             edit(&mut image.alt, Medium::Prose);
         }
         self.structured_data.iter_mut().flatten().for_each(|json| edit(json, Medium::JsonLd));
-        self.html.iter_mut().for_each(|html| edit(html, Medium::Markup));
+        self.html.iter_mut().for_each(|html| edit(html, Medium::Prose));
     }
 }

@@ -76,6 +76,10 @@ impl<'a> Secrets<'a> {
         self.0.is_empty()
     }
 
+    pub(super) fn occur_in(&self, text: &str) -> bool {
+        self.0.iter().any(|secret| text.contains(secret))
+    }
+
     pub(crate) fn remove_from(&self, text: &mut String) {
         for secret in &self.0 {
             if text.contains(secret) {

@@ -1,6 +1,6 @@
 //! A scanned page: its statements, its links and the profile's fields.
 
-use url::Url;
+use url::{Position, Url};
 
 use super::collect::{self, Found, LEAD};
 use super::contacts::Kept;
@@ -11,7 +11,7 @@ use super::text::{Text, one_line, shorten};
 use crate::profile::{Conduct, Field};
 use crate::signals::robots_tag;
 use crate::usage::{Statement, Usage};
-use crate::{Head, Source, Token, host};
+use crate::{Head, Reading, Source, Token, host};
 
 /// The most characters in a snippet where the page sets no lower limit.
 const SNIPPET: usize = 300;
@@ -31,7 +31,7 @@ impl Document {
     pub(crate) fn scan(body: &[u8], head: &Head, url: &Url, token: &Token, conduct: &Conduct) -> Self {
         let wants = |field| conduct.fields().contains(&field);
         let (mut found, html, encoding) = collect::collect(body, head, token, conduct);
-        let mut resolver = Resolver::new(url, found.base.as_deref(), encoding);
+        let mut resolver = Resolver::new(url, found.base.as_deref(), encoding, body.len());
         let mut content = addresses(&mut found, &mut resolver, conduct);
         let links = found.anchors.resolve(&mut resolver);
         list_links(&mut content, &links, url, conduct);
@@ -39,7 +39,8 @@ impl Document {
         let Found { statements, title, text, lead, heading, description, keywords, language, geo, json_ld, .. } = found;
         let title = title.map(Text::finish).filter(|title| !title.is_empty());
         let text = text.finish();
-        let kept = conduct.mask_contacts().then(|| Kept::on_page(url, title.as_deref(), heading.as_deref(), &text));
+        let main_heading = heading.as_deref().filter(|_| found.heading_is_main);
+        let kept = conduct.mask_contacts().then(|| Kept::on_page(url, title.as_deref(), main_heading, &text));
         let field = |field, value: Option<String>| value.filter(|value| wants(field) && !value.is_empty());
         let lead = lead.finish();
         content = Content {
@@ -74,7 +75,9 @@ impl Document {
             .for_each(|line| shorten(line, MAX_LINE));
 
         let title = if wants(Field::Title) { content.title.clone() } else { content.title.take() };
-        let links = links.into_iter().filter_map(|(url, follow)| follow.then_some(url)).collect();
+        // Following such a link would send the cookie's value back, and write it to the queue and the log.
+        let leaks = |url: &Url| secrets.occur_in(&url[Position::BeforePath..]);
+        let links = links.into_iter().filter_map(|(url, follow)| (follow && !leaks(&url)).then_some(url)).collect();
         Self { statements, title, links, content }
     }
 
@@ -142,7 +145,8 @@ fn list_links(content: &mut Content, links: &Links, page: &Url, conduct: &Conduc
 }
 
 fn robots_meta(statements: &[Statement], token: &Token) -> Option<String> {
-    let tags = statements.iter().filter(|s| s.source() == Source::Html && robots_tag::addresses(s.name(), token));
+    let tags = statements.iter().filter(|statement| statement.source() == Source::Html);
+    let tags = tags.filter(|tag| robots_tag::addresses(tag.name(), token, Reading::Standard));
     Some(tags.map(Statement::value).collect::<Vec<_>>().join(", ")).filter(|rules| !rules.is_empty())
 }
 

@@ -11,8 +11,9 @@ use super::topic::Topic;
 
 const MAX_LINKS: usize = 50_000;
 const MAX_URL_LENGTH: usize = 8192;
-/// The bytes that resolving may read for one page. Each address costs its own length and that of the base.
-const BUDGET: usize = 16 << 20;
+/// The bytes that resolving may read for a page, and for each of its bytes. An address costs its own length and that of
+/// the base, so a long base cannot make a small page a large record.
+const BUDGET: (usize, usize) = (1 << 20, 8);
 
 /// Turns a page's addresses into absolute ones.
 pub(super) struct Resolver {
@@ -22,15 +23,17 @@ pub(super) struct Resolver {
 }
 
 impl Resolver {
-    pub(super) fn new(page: &Url, base: Option<&str>, encoding: &'static Encoding) -> Self {
+    pub(super) fn new(page: &Url, base: Option<&str>, encoding: &'static Encoding, page_bytes: usize) -> Self {
+        let budget = BUDGET.0 + BUDGET.1 * page_bytes;
+        let base = base.filter(|base| base.len() <= MAX_URL_LENGTH);
         let base = base.and_then(|base| page.join(base).ok()).filter(|base| !base.cannot_be_a_base());
-        Self { base: base.unwrap_or_else(|| page.clone()), encoding: encoding.output_encoding(), budget: BUDGET }
+        Self { base: base.unwrap_or_else(|| page.clone()), encoding: encoding.output_encoding(), budget }
     }
 
     /// `None` unless it is an http or https address within the limits.
     pub(super) fn resolve(&mut self, href: &str) -> Option<Url> {
         self.budget = self.budget.saturating_sub(self.base.as_str().len() + href.len());
-        if self.is_spent() {
+        if self.is_spent() || href.len() > MAX_URL_LENGTH {
             return None;
         }
         // A query is sent in the page's own encoding (URL standard, "query state").

@@ -19,14 +19,7 @@ impl Pattern {
         Self(pattern.into())
     }
 
-    /// An empty pattern matches every URL.
-    #[allow(dead_code)]
-    pub(crate) fn matches(&self, url: &Url) -> bool {
-        escape::with_target(url, |target| matches(&self.0, target, &mut Budget(usize::MAX)) == Ok(true))
-    }
-
     /// Hands `then` a test of patterns against `url`. All share the budget of one check, and give `None` once it is spent.
-    #[allow(dead_code)]
     pub(crate) fn with_matcher<T>(url: &Url, then: impl FnOnce(&mut dyn FnMut(&Self) -> Option<bool>) -> T) -> T {
         let mut budget = Budget::for_one_check();
         escape::with_target(url, |target| then(&mut |pattern| matches(&pattern.0, target, &mut budget).ok()))

@@ -32,13 +32,15 @@ const DATADOME: &str = "captcha-delivery.com";
 const AKAMAI: &str = "errors.edgesuite.net";
 /// Variables that the inline scripts of Cloudflare's and AWS WAF's pages set.
 const VARIABLES: [&str; 2] = ["window._cf_chl_opt", "window.gokuProps"];
+/// Stands between scripts. The tokeniser lets none hold it.
+const SCRIPT_END: char = '\0';
 
 /// Finds a vendor's marker in a response. The body may be empty or cut short. The reason quotes only the marker.
 ///
 /// A marker in the body counts only where the vendor puts it, so an article that quotes one is no challenge.
 pub fn detect(head: &Head, body: &[u8]) -> Option<Reason> {
     in_head(head).or_else(|| {
-        let marker = in_body(head.status(), &body[..body.len().min(WINDOW)])?;
+        let marker = in_body(head.status(), &body[..body.len().min(WINDOW)], body.len() > WINDOW)?;
         Some(Reason::new(Code::Challenge).quoting(Source::Html, marker))
     })
 }
@@ -55,7 +57,7 @@ fn in_head(head: &Head) -> Option<Reason> {
     Some(Reason::new(Code::Challenge).quoting(Source::Header, quote))
 }
 
-fn in_body(status: u16, body: &[u8]) -> Option<&'static str> {
+fn in_body(status: u16, body: &[u8], goes_on: bool) -> Option<&'static str> {
     static HINT: LazyLock<Regex> = LazyLock::new(|| {
         let hints = r"anubis[_/]|_Incapsula_|captcha-delivery|edgesuite|_cf_chl_opt|gokuProps";
         Regex::new(hints).expect("the pattern is valid")
@@ -67,15 +69,26 @@ fn in_body(status: u16, body: &[u8]) -> Option<&'static str> {
     let mut page = Markers::default();
     tokens::run(&String::from_utf8_lossy(body), &mut page);
     let text = String::from_utf8_lossy(&page.text);
-    let is_bare = status >= 400 || text.split_whitespace().map(str::len).sum::<usize>() <= MAX_TEXT;
+    let is_bare = status >= 400 || (!goes_on && text.split_whitespace().map(str::len).sum::<usize>() <= MAX_TEXT);
     let scripts = String::from_utf8_lossy(&page.scripts);
-    let akamai = text.trim_start().starts_with("Access Denied") && text.contains(AKAMAI);
+    let is_refusal = status >= 400 || text.contains("You don't have permission to access");
+    let akamai = is_refusal && text.trim_start().starts_with("Access Denied") && text.contains(AKAMAI);
     let datadome = matches!(status, 401 | 403) && (text.contains(DATADOME) || scripts.contains(DATADOME));
     let likely = (page.likely)
-        .or(VARIABLES.into_iter().find(|variable| scripts.contains(variable)))
+        .or(VARIABLES.into_iter().find(|variable| sets(&scripts, variable)))
         .or(akamai.then_some(AKAMAI))
         .or(datadome.then_some(DATADOME));
     page.certain.or(likely.filter(|_| is_bare))
+}
+
+/// Whether a script assigns to the variable. Inside a string, where an app keeps its article, it is only quoted.
+fn sets(scripts: &str, variable: &str) -> bool {
+    scripts.split(SCRIPT_END).filter_map(|script| script.split_once(variable)).any(|(before, after)| {
+        let is_outside = |quote: &str| {
+            (before.matches(quote).count() - before.matches(&format!("\\{quote}")).count()).is_multiple_of(2)
+        };
+        after.trim_start().starts_with('=') && is_outside("\"") && is_outside("`")
+    })
 }
 
 #[derive(Default)]
@@ -107,6 +120,7 @@ impl Sink for Markers {
     }
 
     fn end(&mut self, _: &[u8]) {
+        self.scripts.extend(self.in_script.then_some(SCRIPT_END as u8));
         (self.in_script, self.in_style) = (false, false);
     }
 

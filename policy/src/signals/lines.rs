@@ -56,6 +56,15 @@ impl Line {
     fn reason(&self, code: Code) -> Reason {
         Reason::new(code).quoting(Source::RobotsTxt, self.text.to_string()).on_line(self.number)
     }
+
+    /// Lets its refusals hold for every path, since a limit keeps its own from being matched.
+    fn refuse_unread(&self, out: &mut Preferences) {
+        for purpose in PURPOSES {
+            if self.stances.of(purpose).is_refusal() && !out.permission(purpose).is_refused() {
+                out.add(purpose, true, self.reason(Code::TooManySignals));
+            }
+        }
+    }
 }
 
 /// The lines of one signal that may concern one crawler.
@@ -108,11 +117,7 @@ impl Lines {
         if self.lines.len() < MAX_LINES {
             return self.lines.push(line);
         }
-        for purpose in PURPOSES {
-            if line.stances.of(purpose).is_refusal() && !self.unread.permission(purpose).is_refused() {
-                self.unread.add(purpose, true, line.reason(Code::TooManySignals));
-            }
-        }
+        line.refuse_unread(&mut self.unread);
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -121,9 +126,16 @@ impl Lines {
 
     /// With `any_binds`, a refusal in the `*` group holds even against a grant in the crawler's own.
     pub(crate) fn check(&self, url: &Url, any_binds: bool) -> Preferences {
-        let matches = |line: &&Line| line.path.as_ref().is_none_or(|path| path.matches(url));
-        let matching: Vec<&Line> = self.lines.iter().filter(matches).collect();
-        let mut preferences = self.unread.clone();
+        let (mut matching, mut preferences) = (Vec::new(), self.unread.clone());
+        Pattern::with_matcher(url, |matches| {
+            for line in &self.lines {
+                match line.path.as_ref().map_or(Some(true), &mut *matches) {
+                    Some(true) => matching.push(line),
+                    Some(false) => {}
+                    None => line.refuse_unread(&mut preferences),
+                }
+            }
+        });
         let by_the_letter = usize::from(self.dialect.is_rule);
         let regrouped = self.reading == Reading::Cautious && matching.iter().any(|l| l.audiences[0] != l.audiences[1]);
         for purpose in PURPOSES {

@@ -1,4 +1,4 @@
-//! The robots meta tag and `X-Robots-Tag`.
+//! The robots meta tag, `X-Robots-Tag` and `Robots-Tag`.
 //!
 //! ```
 //! use knigge_policy::Reading;
@@ -11,22 +11,36 @@
 //! # Ok::<(), knigge_policy::Error>(())
 //! ```
 
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use jiff::fmt::rfc2822;
 use jiff::tz::Offset;
 
+use crate::usage::HTTP_EQUIV;
 use crate::{Reading, Timestamp, Token};
 
-/// The rules that take a value. Any other name before a colon is a crawler's.
-const VALUED: [&str; 7] = [
-    "max-snippet",
-    "max-image-preview",
-    "max-video-preview",
-    "unavailable_after",
-    "unavailable-after",
-    "ai-training",
-    "ai-grounding",
+/// Any other name before a colon is a crawler's.
+const FLAGS: [&str; 15] = [
+    "all",
+    "index",
+    "follow",
+    "none",
+    "noindex",
+    "nofollow",
+    "nosnippet",
+    "noimageindex",
+    "noarchive",
+    "nocache",
+    "noai",
+    "noimageai",
+    "notranslate",
+    "indexifembedded",
+    "nositelinkssearchbox",
 ];
+const VALUED: [&str; 6] =
+    ["max-snippet", "max-image-preview", "max-video-preview", "unavailable_after", "ai-training", "ai-grounding"];
+
+/// No spelling of a date is longer.
+const MAX_DATE: usize = 100;
 
 /// The restrictions that one header line or one meta tag puts on one crawler. Those of several add up.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -51,9 +65,21 @@ impl RobotsTag {
         Self::read(value, token, reading, true)
     }
 
+    /// Reads one `Robots-Tag` line (draft-illyes-repext), such as `ExampleBot;noindex, *;nosnippet`.
+    pub fn structured_header(value: &str, token: &Token, reading: Reading) -> Self {
+        let mut tag = Self::default();
+        for (name, rules) in value.split(',').filter_map(|member| member.split_once(';')) {
+            let name = name.trim().trim_matches('"');
+            if name == "*" || addresses(name, token, reading) {
+                rules.split(';').for_each(|rule| tag.read_rules(rule.trim(), None, reading));
+            }
+        }
+        tag
+    }
+
     /// Reads one meta tag. It restricts nothing unless its name is `robots` or the token.
     pub fn meta(name: &str, content: &str, token: &Token, reading: Reading) -> Self {
-        if addresses(name, token) { Self::read(content, token, reading, false) } else { Self::default() }
+        if addresses(name, token, reading) { Self::read(content, token, reading, false) } else { Self::default() }
     }
 
     /// `noindex` or `none`.
@@ -102,8 +128,8 @@ impl RobotsTag {
         let mut pieces = list.split([',', ';']).map(str::trim).peekable();
         while let Some(mut piece) = pieces.next() {
             for_us |= !names_carry;
-            if let Some((name, rest)) = piece.split_once(':').filter(|(name, _)| is_agent(name.trim_end())) {
-                for_us = just_named || name.trim_end() == "*" || addresses(name, token);
+            if let Some((name, rest)) = piece.split_once(':').filter(|(name, rest)| is_agent(name.trim_end(), rest)) {
+                for_us = just_named || name.trim_end() == "*" || addresses(name, token, reading);
                 piece = rest.trim_start();
             }
             // As in `ExampleBot, otherbot: noindex`.
@@ -118,50 +144,68 @@ impl RobotsTag {
     /// Reads the text between two commas, where owners also separate rules with spaces.
     fn read_rules(&mut self, mut rest: &str, next_piece: Option<&str>, reading: Reading) {
         while !rest.is_empty() {
-            let (name, after) = split_word(rest);
-            rest = after;
-            let mut name = name.to_ascii_lowercase();
-            if let Some(value) = rest.strip_prefix([':', '=']).map(str::trim_start) {
-                let word;
-                (word, rest) = split_word(value);
-                match name.as_str() {
-                    "max-snippet" => self.max_snippet = least(self.max_snippet, word.parse().ok()),
-                    "unavailable_after" | "unavailable-after" if value.len() < 100 => {
-                        // A date may hold a comma, after its weekday.
-                        let joined = || parse_date(&format!("{value}, {}", next_piece.filter(|p| p.len() < 100)?));
-                        self.unavailable_after = least(self.unavailable_after, parse_date(value).or_else(joined));
-                    }
-                    "ai-training" if reading == Reading::Cautious => self.implies_no_training |= super::means_no(word),
-                    "ai-grounding" if reading == Reading::Cautious => self.implies_no_input |= super::means_no(word),
-                    _ => {}
-                }
+            let (word, after) = split_word(rest);
+            let assigned = after.strip_prefix([':', '=']).map(str::trim_start);
+            rest = assigned.unwrap_or(after);
+            let (value, after_value) = split_word(rest);
+            // As in `no index`.
+            let parted = || word.eq_ignore_ascii_case("no").then(|| known_rule(&format!("no{value}")))?;
+            let Some(rule) = known_rule(word).or_else(parted) else {
+                rest = if assigned.is_some() { after_value } else { rest };
                 continue;
+            };
+            let takes_value = VALUED.contains(&rule);
+            let is_exact = rule.eq_ignore_ascii_case(word) && (assigned.is_some() || !takes_value);
+            let is_switched_off = !takes_value && assigned.is_some() && super::means_no(value);
+            if (is_exact || reading == Reading::Cautious) && !is_switched_off {
+                self.apply(rule, rest, next_piece, reading);
             }
-            if reading == Reading::Cautious {
-                name.retain(|c| !matches!(c, '-' | '_' | '"' | '\'' | '“' | '”' | '.'));
+            if is_switched_off || (takes_value && (assigned.is_some() || super::means_no(value))) {
+                rest = after_value;
             }
-            match name.as_str() {
-                "noindex" => self.noindex = true,
-                "nofollow" => self.nofollow = true,
-                "none" => (self.noindex, self.nofollow) = (true, true),
-                "nosnippet" => self.max_snippet = Some(0),
-                "noimageindex" => self.noimageindex = true,
-                "noarchive" => self.noarchive = true,
-                "noai" => self.noai = true,
-                "noimageai" => self.noimageai = true,
-                "nocache" if reading == Reading::Cautious => {
-                    (self.implies_no_training, self.implies_no_input) = (true, true);
-                }
-                _ => {}
+        }
+    }
+
+    /// `rest` starts with the rule's value, if it has one.
+    fn apply(&mut self, rule: &str, rest: &str, next_piece: Option<&str>, reading: Reading) {
+        let value = split_word(rest).0;
+        match rule {
+            "noindex" => self.noindex = true,
+            "nofollow" => self.nofollow = true,
+            "none" => (self.noindex, self.nofollow) = (true, true),
+            "nosnippet" => self.max_snippet = Some(0),
+            "noimageindex" => self.noimageindex = true,
+            "noarchive" => self.noarchive = true,
+            "noai" => self.noai = true,
+            "noimageai" => self.noimageai = true,
+            "max-snippet" => self.max_snippet = least(self.max_snippet, value.trim_matches(is_quote).parse().ok()),
+            "unavailable_after" if rest.len() < MAX_DATE => {
+                // A date may hold a comma, after its weekday or its day.
+                let joined = || parse_date(&format!("{rest}, {}", next_piece.filter(|p| p.len() < MAX_DATE)?));
+                let first_word = || parse_date(rest.split(' ').next()?);
+                let date = parse_date(rest).or_else(joined).or_else(first_word);
+                self.unavailable_after = least(self.unavailable_after, date);
             }
+            _ if reading == Reading::Standard => {}
+            "nocache" => (self.implies_no_training, self.implies_no_input) = (true, true),
+            "ai-training" => self.implies_no_training |= super::means_no(value),
+            "ai-grounding" => {
+                self.implies_no_input |= super::means_no(value) || value.eq_ignore_ascii_case("disallowextended");
+            }
+            _ => {}
         }
     }
 }
 
-/// Whether a meta tag of this name speaks to the crawler.
-pub(crate) fn addresses(name: &str, token: &Token) -> bool {
-    let name = name.trim();
-    name.eq_ignore_ascii_case("robots") || name.eq_ignore_ascii_case(token.as_str())
+/// Whether a meta tag of this name, or a header's rules after it, speak to the crawler.
+pub(crate) fn addresses(name: &str, token: &Token, reading: Reading) -> bool {
+    let is_exact = |name: &str| ["robots", token.as_str()].iter().any(|ours| ours.eq_ignore_ascii_case(name.trim()));
+    let is_meant = |name: &str| {
+        let unversioned = name.split('/').next().unwrap_or_default();
+        is_exact(unversioned) || super::is_one_of(name, &["robot", "x-robots-tag", "x-robots"])
+    };
+    let listed = || name.strip_prefix(HTTP_EQUIV).unwrap_or(name).split(',').any(is_meant);
+    is_exact(name) || (reading == Reading::Cautious && listed())
 }
 
 /// The lesser of two limits, either of which may be missing.
@@ -169,9 +213,23 @@ pub(crate) fn least<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
     one.into_iter().chain(other).min()
 }
 
-fn is_agent(name: &str) -> bool {
+/// The rule that a word names, whatever its case, hyphens and quotes.
+fn known_rule(word: &str) -> Option<&'static str> {
+    fn letters(word: &str) -> impl Iterator<Item = char> {
+        word.chars().filter(|&c| !is_quote(c) && !matches!(c, '-' | '_' | '.')).map(|c| c.to_ascii_lowercase())
+    }
+    FLAGS.into_iter().chain(VALUED).find(|rule| letters(rule).eq(letters(word)))
+}
+
+fn is_quote(c: char) -> bool {
+    matches!(c, '"' | '\'' | '“' | '”')
+}
+
+/// Whether `name`, before a colon and `rest`, is a crawler's. Before a number it is a rule that we do not know.
+fn is_agent(name: &str, rest: &str) -> bool {
     let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && !name.contains([' ', '\t']);
-    name == "*" || (is_name && !VALUED.iter().any(|rule| rule.eq_ignore_ascii_case(name)))
+    let has_number = rest.trim_start().starts_with(|c: char| c.is_ascii_digit() || c == '-');
+    name == "*" || (is_name && !has_number && known_rule(name).is_none())
 }
 
 fn split_word(text: &str) -> (&str, &str) {
@@ -179,7 +237,7 @@ fn split_word(text: &str) -> (&str, &str) {
     (&text[..end], text[end..].trim_start())
 }
 
-/// ISO 8601, RFC 822, RFC 850 or asctime. A missing time is midnight, and a missing zone is UTC.
+/// ISO 8601, RFC 822, RFC 850, asctime, or a day that reads only one way. A missing time is midnight, and a missing zone is UTC.
 fn parse_date(text: &str) -> Option<Timestamp> {
     if let Ok(time) = httpdate::parse_http_date(text) {
         return Some(time.into());
@@ -192,5 +250,10 @@ fn parse_date(text: &str) -> Option<Timestamp> {
         let parser = rfc2822::DateTimeParser::new();
         ["", " GMT", " 00:00 GMT"].iter().find_map(|end| parser.parse_timestamp([text.trim(), end].concat()).ok())
     };
-    iso.or_else(mail).map(Timestamp::from_jiff)
+    let day = || {
+        let forms = ["%b %d, %Y", "%B %d, %Y", "%d %B %Y", "%Y/%m/%d", "%d.%m.%Y"];
+        let date = forms.iter().find_map(|form| Date::strptime(form, text).ok().filter(|date| date.year() >= 1970))?;
+        Offset::UTC.to_timestamp(date.into()).ok()
+    };
+    iso.or_else(mail).or_else(day).map(Timestamp::from_jiff)
 }

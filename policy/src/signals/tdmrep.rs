@@ -14,7 +14,7 @@ mod file;
 
 pub use file::TdmRep;
 
-use crate::usage::Statement;
+use crate::usage::{HTTP_EQUIV, Statement};
 use crate::{Code, Reading, Reason};
 
 /// What one statement says. Of two in the same channel, the later variant wins.
@@ -35,6 +35,12 @@ impl Value {
             _ => (reading == Reading::Cautious && text.split([',', ';']).any(means_reserved)).then_some(Self::Misspelt),
         }
     }
+}
+
+/// Whether a lower-case name is `tdm-reservation` or a mistake for it, such as EPUB's `tdm:reservation`.
+pub(crate) fn means_reservation(name: &str) -> bool {
+    let rest = name.strip_prefix(HTTP_EQUIV).unwrap_or(name).strip_prefix("tdm");
+    rest.is_some_and(|rest| rest.trim_start_matches(['-', '_', ':', '.', ' ']) == "reservation")
 }
 
 fn means_reserved(value: &str) -> bool {
@@ -70,9 +76,14 @@ impl Reservation {
     pub fn with(mut self, statements: &[Statement]) -> Self {
         for statement in statements {
             let channel = if statement.source() == crate::Source::Html { 3 } else { 2 };
-            if statement.name() == "tdm-reservation"
-                && let Some(value) = Value::read(statement.value(), self.reading)
-            {
+            let value = match (statement.name(), Value::read(statement.value(), self.reading)) {
+                ("tdm-reservation", value) => value,
+                (name, value) if self.reading == Reading::Cautious && means_reservation(name) => {
+                    (value > Some(Value::Open)).then_some(Value::Misspelt)
+                }
+                _ => None,
+            };
+            if let Some(value) = value {
                 self.claims.push(Claim { value, channel, reason: statement.reason(Code::TdmReserved) });
             }
         }

@@ -8,7 +8,7 @@ use super::{Permission, RobotsUsage, Signal, Statement, Usage};
 use crate::profile::{Conduct, Groups};
 use crate::signals::preferences::PURPOSES;
 use crate::signals::robots_tag::{RobotsTag, least};
-use crate::signals::tdmrep::{Reservation, TdmRep};
+use crate::signals::tdmrep::{self, Reservation, TdmRep};
 use crate::signals::{Preferences, content_signal, content_usage};
 use crate::{Code, Purpose, Reading, Reason, Source, Store, Timestamp, Token};
 
@@ -120,10 +120,14 @@ impl Case<'_> {
                 self.hear_tag(statement, |reading| RobotsTag::header(value, token, reading));
                 Signal::XRobotsTag
             }
+            (Source::Header, "robots-tag") => {
+                self.hear_tag(statement, |reading| RobotsTag::structured_header(value, token, reading));
+                Signal::XRobotsTag
+            }
             (Source::Header, "tdm-reservation" | "tdm-policy") => Signal::TdmHeader,
             (Source::Header, "link") => Signal::LicenseHeader,
             (Source::Header, "crawler-price") => Signal::Price,
-            (Source::Html, "tdm-reservation" | "tdm-policy") => Signal::TdmMeta,
+            (Source::Html, _) if name == "tdm-policy" || tdmrep::means_reservation(name) => Signal::TdmMeta,
             (Source::Html, "link") => Signal::LicenseLink,
             (Source::Html, _) => {
                 self.hear_tag(statement, |reading| RobotsTag::meta(name, value, token, reading));

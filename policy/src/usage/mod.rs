@@ -16,6 +16,7 @@ pub(crate) use judge::{Evidence, FileState, judge};
 pub(crate) use robots_usage::RobotsUsage;
 use set::{Member, Set};
 pub use signal::{Presence, Signal};
+pub(crate) use statement::HTTP_EQUIV;
 pub use statement::Statement;
 
 use crate::{Purpose, Reason, Source, Store, Timestamp};

@@ -41,7 +41,7 @@ signals! {
     ContentSignalHeader "content_signal_header" Header "The `Content-Signal` header.";
     ContentUsageHeader "content_usage_header" Header "The `Content-Usage` header.";
     TdmHeader "tdm_header" Header "The `tdm-reservation` and `tdm-policy` headers.";
-    XRobotsTag "x_robots_tag" Header "The `X-Robots-Tag` header.";
+    XRobotsTag "x_robots_tag" Header "The `X-Robots-Tag` and `Robots-Tag` headers.";
     LicenseHeader "license_header" Header "A `Link` header that names an RSL licence.";
     Price "price" Header "The `crawler-price` header.";
     RobotsMeta "robots_meta" Html "A robots meta tag, for all crawlers or for this one.";

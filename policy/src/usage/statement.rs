@@ -7,7 +7,13 @@ use crate::{Code, Head, Reason, Source};
 
 /// The most distinct statements that can refuse something, in the headers and again in the page.
 const MAX_STATEMENTS: usize = 64;
-const MAX_VALUE: usize = 2048;
+/// The most bytes in all of them. draft-illyes-repext asks that 8 KiB be read.
+const MAX_BYTES: usize = 16 << 10;
+/// The most bytes of a licence, policy or price.
+const MAX_TERM: usize = 2048;
+
+/// Starts the name of a meta tag that has `http-equiv` where `name` belongs.
+pub(crate) const HTTP_EQUIV: &str = "http-equiv=";
 
 /// The name of the statement that stands for those past a bound. No header or token is spelt like this.
 pub(super) const UNREAD: &str = "(unread)";
@@ -26,7 +32,8 @@ impl Statement {
         self.source
     }
 
-    /// The name of the header or meta tag in lower case, or `link` for a licence.
+    /// The name of the header or meta tag in lower case, or `link` for a licence. A meta tag that has
+    /// `http-equiv` in place of a name is `http-equiv=` and that value.
     ///
     /// `(unread)` stands for statements that were too many or too long to keep, and refuses everything.
     pub fn name(&self) -> &str {
@@ -42,8 +49,8 @@ impl Statement {
         let mut statements = Vec::new();
         for (name, value) in head.lines() {
             match name {
-                "x-robots-tag" | "tdm-reservation" | "tdm-policy" | "content-signal" | "content-usage"
-                | "crawler-price" => Self::add(&mut statements, Source::Header, name, value),
+                "x-robots-tag" | "robots-tag" | "tdm-reservation" | "tdm-policy" | "content-signal"
+                | "content-usage" | "crawler-price" => Self::add(&mut statements, Source::Header, name, value),
                 "link" => terms::rsl_links(value).for_each(|l| Self::add(&mut statements, Source::Header, name, l)),
                 _ => {}
             }
@@ -69,17 +76,18 @@ impl Statement {
         if peers().any(|statement| statement.name == name && statement.value == value) {
             return;
         }
-        let alike = peers().filter(|statement| names_terms(&statement.name) == names_terms(name)).count();
+        let alike = || peers().filter(|statement| names_terms(&statement.name) == names_terms(name));
+        let bytes = || alike().map(|old| old.name.len() + old.value.len()).sum::<usize>() + name.len() + value.len();
         if names_terms(name) {
-            if alike >= MAX_TERMS {
+            if alike().count() >= MAX_TERMS {
                 return;
             }
-            value = &value[..value.floor_char_boundary(MAX_VALUE)];
-        } else if name != UNREAD && (alike >= MAX_STATEMENTS || value.len() > MAX_VALUE) {
+            value = &value[..value.floor_char_boundary(MAX_TERM)];
+        } else if name != UNREAD && (alike().count() >= MAX_STATEMENTS || bytes() > MAX_BYTES) {
             if peers().any(|statement| statement.name == UNREAD) {
                 return;
             }
-            (name, value) = (UNREAD, name);
+            (name, value) = (UNREAD, &name[..name.floor_char_boundary(MAX_TERM)]);
         }
         statements.push(Self { source, name: name.into(), value: value.into() });
     }
@@ -89,7 +97,10 @@ impl Statement {
         let quote = match (source, name.as_str()) {
             (_, UNREAD) => value.clone(),
             (Source::Html, "link") => format!(r#"<link rel="license" href="{value}">"#),
-            (Source::Html, _) => format!(r#"<meta name="{name}" content="{value}">"#),
+            (Source::Html, _) => match name.strip_prefix(HTTP_EQUIV) {
+                Some(header) => format!(r#"<meta http-equiv="{header}" content="{value}">"#),
+                None => format!(r#"<meta name="{name}" content="{value}">"#),
+            },
             _ => format!("{name}: {value}"),
         };
         Reason::new(code).quoting(*source, quote)

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-/// The longest local part (RFC 5321 4.5.3.1.1), with room for escapes.
-const MAX_LOCAL: usize = 128;
+/// The longest local part and domain (RFC 5321 4.5.3.1), the latter with room for spelt-out dots.
+const MAX_LOCAL: usize = 64;
+const MAX_DOMAIN: usize = 300;
 
 const ROLES: &str = "abuse accounts admin anfrage anfragen bestellung bewerbung billing buchhaltung buero büro careers \
     contact customerservice datenschutz dpo dsb empfang enquiries feedback hallo hello help hi hilfe hr impressum info \
@@ -19,43 +20,64 @@ const PRIVATE_PROVIDERS: &str = "aol freenet gmail gmx googlemail hotmail icloud
 /// As in `logo@2x.png`.
 const FILE_TYPES: &str = "avif css gif jpeg jpg js json mjs png svg webp";
 
-/// The place of each address, in order.
+/// The place of each address in [plain](super::plain) text, in order.
 pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
+    // A bare ` at ` counts only before a spelt-out dot, or "read more at example.org" would be an address.
     static AT: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"@|＠|%40|%2540|[(\[{] ?(?:at|AT|At|ät|@) ?[)\]}]").expect("the pattern is valid")
+        let pattern = r"@|[(\[{<] ?(?:at|AT|At|ät|a|@) ?[)\]}>]|_at_| -at- | AT | at [a-z0-9-]+ (?:dot|punkt) ";
+        Regex::new(pattern).expect("the pattern is valid")
     });
     static DOMAIN: LazyLock<Regex> = LazyLock::new(|| {
-        let dot = r"(?:\.|%2[eE]| ?[(\[{] ?(?:dot|DOT|punkt|\.) ?[)\]}] ?)";
-        Regex::new(&format!(r"^(?:[\p{{L}}0-9-]+{dot})+(\p{{L}}{{2,}})")).expect("the pattern is valid")
+        let dot = r"(?:\.| ?[(\[{<] ?(?:dot|DOT|[pP]unkt|\.) ?[)\]}>] ?| (?:dot|DOT|punkt) |_dot_)";
+        let pattern = format!(r"^(?:[\p{{L}}0-9-]+{dot})+(?:[a-zA-Z]{{2,}}|\p{{L}}{{2,}})");
+        Regex::new(&pattern).expect("the pattern is valid")
     });
     let mut done = 0;
     AT.find_iter(text).filter_map(move |at| {
-        let (mut before, mut after) = (text.get(done..at.start())?, &text[at.end()..]);
+        let sign = if at.as_str().starts_with(" at ") { " at " } else { at.as_str() };
+        let (mut before, mut after) = (text.get(done..at.start())?, &text[at.start() + sign.len()..]);
         // Spaces belong to `kim (at) example.org` and `kim @ example.org`, but not to `follow @example.org`.
-        if at.as_str().starts_with(['(', '[', '{']) || (before.ends_with(' ') && after.starts_with(' ')) {
+        if sign.starts_with(['(', '[', '{', '<']) || (before.ends_with(' ') && after.starts_with(' ')) {
             (before, after) = (before.strip_suffix(' ').unwrap_or(before), after.strip_prefix(' ').unwrap_or(after));
         }
-        let is_local = |c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '%' | '+' | '-');
-        let local = before.char_indices().rev().take(MAX_LOCAL).take_while(|&(_, c)| is_local(c)).last()?.0;
-        let domain = DOMAIN.find(&after[..after.floor_char_boundary(300)])?;
-        if is_listed(FILE_TYPES, domain.as_str().rsplit('.').next()?) {
+        let domain = DOMAIN.find(&after[..after.floor_char_boundary(MAX_DOMAIN)])?.as_str();
+        // `(a)` also numbers paragraphs, and ` AT ` also stands in headlines.
+        let is_doubtful = sign == " AT " || (sign.len() == 3 && sign.contains('a'));
+        if is_listed(FILE_TYPES, domain.rsplit('.').next()?) || (is_doubtful && !domain.starts_with(char::is_lowercase))
+        {
             return None;
         }
-        let span = done + local..text.len() - after.len() + domain.end();
+        let span = done + local_start(before)?..text.len() - after.len() + domain.len();
         done = span.end;
         Some(span)
     })
 }
 
+/// Where the local part starts that ends `before`.
+fn local_start(before: &str) -> Option<usize> {
+    // Scripts that use no spaces run right up to an address in Latin letters.
+    let is_latin = |c: char| c < '\u{250}';
+    let in_latin = before.ends_with(is_latin);
+    let is_local = |c: char| (c.is_alphanumeric() && (is_latin(c) || !in_latin)) || "._+-".contains(c);
+    let word = |text: &str| Some(text.char_indices().rev().take(MAX_LOCAL).take_while(|c| is_local(c.1)).last()?.0);
+    let start = word(before)?;
+    let joints = [" dot ", " DOT ", " [dot] ", " (dot) ", "[dot]", "(dot)", "'", "’"];
+    let first_name = joints.iter().find_map(|joint| word(before[..start].strip_suffix(joint)?));
+    Some(first_name.unwrap_or(start))
+}
+
 /// Whether the address is a function's, as `info@` is. Any other may name a person.
 pub(super) fn names_role(address: &str) -> bool {
-    is_listed(ROLES, address.split(['@', '＠', '%', '(', '[', '{', ' ']).next().unwrap_or_default())
+    let local = address.split(['@', '(', '[', '{', '<', ' ']).next().unwrap_or_default();
+    let rest = address[local.len()..].trim_start_matches(['(', '[', ' ']);
+    is_listed(ROLES, local) && !rest.starts_with(['d', 'D'])
 }
 
 /// Whether the address is with a provider of private mailboxes, and so shows no organisation.
 pub(super) fn is_private_mailbox(address: &str) -> bool {
-    let domain = address.split_once(['@', '＠', ')', ']', '}']).unwrap_or_default().1;
-    is_listed(PRIVATE_PROVIDERS, domain.trim_start().split(['.', ' ', '(', '[', '{']).next().unwrap_or_default())
+    let mut words = address.split(|c: char| !c.is_alphanumeric() && c != '-');
+    words.next();
+    words.any(|word| is_listed(PRIVATE_PROVIDERS, word))
 }
 
 fn is_listed(list: &str, word: &str) -> bool {

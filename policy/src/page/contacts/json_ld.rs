@@ -2,7 +2,9 @@
 
 use serde_json::{Map, Value};
 
-use super::{EMAIL, Kept, Medium, PHONE, email, has_legal_form};
+use super::owner::has_legal_form;
+use super::plain::Plain;
+use super::{EMAIL, Kept, Medium, PHONE, email};
 use crate::host;
 
 /// The endings of schema.org's types for organisations.
@@ -26,19 +28,17 @@ pub(super) fn mask(json: &mut String, kept: &Kept) {
                 *json = value.to_string();
             }
         }
-        Err(_) => kept.mask(json, Medium::Markup),
+        Err(_) => kept.mask(json, Medium::Prose),
     }
 }
 
 fn has_contacts(json: &str, kept: &Kept) -> bool {
-    let mut masked = json.to_owned();
-    kept.mask(&mut masked, Medium::Prose);
-    masked != json
+    kept.masked(json, Medium::Prose).is_some()
 }
 
 /// Returns whether anything changed. serde_json's limit of 128 levels bounds the recursion.
 fn walk(value: &mut Value, key: &str, owner: Owner, kept: &Kept) -> bool {
-    let is_phone = matches!(key, "telephone" | "faxNumber" | "phone");
+    let is_phone = ["telephone", "faxNumber", "phone"].iter().any(|name| name.eq_ignore_ascii_case(key));
     let masked = match value {
         Value::Array(items) => return items.iter_mut().fold(false, |changed, v| walk(v, key, owner, kept) | changed),
         Value::Object(members) => {
@@ -56,15 +56,16 @@ fn walk(value: &mut Value, key: &str, owner: Owner, kept: &Kept) -> bool {
             PHONE.into()
         }
         Value::String(text) if key == "email" && is_organisations(text, owner) => return false,
-        Value::String(text) if key == "email" && email::find(text).next().is_none() && !text.is_empty() => EMAIL.into(),
+        Value::String(text)
+            if key == "email" && !text.is_empty() && email::find(&Plain::new(text).text).next().is_none() =>
+        {
+            EMAIL.into()
+        }
         // Article numbers often start with a zero.
         Value::String(text) => {
             let is_code = text.starts_with("http") || key.starts_with("gtin") || matches!(key, "sku" | "mpn" | "isbn");
-            let mut masked = text.clone();
-            kept.mask(&mut masked, if is_code && !text.contains(' ') { Medium::Address } else { Medium::Prose });
-            if masked == *text {
-                return false;
-            }
+            let medium = if is_code && !text.contains(' ') { Medium::Address } else { Medium::Prose };
+            let Some(masked) = kept.masked(text, medium) else { return false };
             masked
         }
         _ => return false,
@@ -74,6 +75,7 @@ fn walk(value: &mut Value, key: &str, owner: Owner, kept: &Kept) -> bool {
 }
 
 fn is_organisations(text: &str, owner: Owner) -> bool {
+    let text = &Plain::new(text).text;
     let mut addresses = email::find(text).map(|span| &text[span]).peekable();
     let is_own =
         |address| email::names_role(address) || (owner == Owner::LegalPerson && !email::is_private_mailbox(address));

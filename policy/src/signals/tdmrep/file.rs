@@ -48,7 +48,8 @@ impl TdmRep {
         let (mut line, mut counted) = (1, 0);
         for entry in entries {
             let offset = entry.as_ptr().addr() - text.as_ptr().addr();
-            line += text[counted..offset].matches('\n').count();
+            let skipped = &text[counted..offset];
+            line += skipped.matches(['\n', '\r']).count() - skipped.matches("\r\n").count();
             counted = offset;
             let strict = is_array.then(|| read(entry)).flatten();
             let salvaged = || (reading == Reading::Cautious).then(|| salvage(entry)).flatten();
@@ -79,7 +80,8 @@ impl TdmRep {
                 reservation.policy = Some((policy.clone(), recode(&rule.reason, Code::TermsNotEvaluated)));
             }
         };
-        let mut matching = self.rules.iter().filter(|rule| rule.location.matches(url));
+        let (matching, unmatched) = self.matching(url);
+        let mut matching = matching.into_iter();
         if let Some(first) = matching.next() {
             add(first, 1);
             if self.reading == Reading::Cautious
@@ -91,10 +93,28 @@ impl TdmRep {
                 add(longest, 0);
             }
         }
-        if let Some(reason) = &self.unread {
-            reservation.claims.push(Claim { value: Value::Reserved, channel: 1, reason: reason.clone() });
+        if let Some(reason) = unmatched.or_else(|| self.unread.clone()) {
+            reservation.claims.push(Claim { value: Value::Reserved, channel: 1, reason });
         }
         reservation
+    }
+
+    /// The rules that match, and the first reservation whose pattern took too much work. That holds for every path.
+    fn matching(&self, url: &Url) -> (Vec<&Rule>, Option<Reason>) {
+        let (mut matching, mut unmatched) = (Vec::new(), None);
+        Pattern::with_matcher(url, |matches| {
+            for rule in &self.rules {
+                match matches(&rule.location) {
+                    Some(true) => matching.push(rule),
+                    None if rule.value > Some(Value::Open) => unmatched = unmatched.or(Some(rule)),
+                    _ => {}
+                }
+                if self.reading == Reading::Standard && !matching.is_empty() {
+                    break;
+                }
+            }
+        });
+        (matching, unmatched.map(|rule| recode(&rule.reason, Code::TooManySignals)))
     }
 }
 
@@ -109,25 +129,33 @@ fn read(entry: &str) -> Option<Fields> {
     Some((location, value.and_then(|value| Value::read(&value, Reading::Standard)), text("tdm-policy")))
 }
 
-/// Finds a reservation in an entry that breaks the format. Without a usable location it covers the origin.
+/// Finds a reservation in an entry that breaks the format. Without one usable location it covers the origin.
 fn salvage(entry: &str) -> Option<Fields> {
     static MEMBER: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?i-u:(location|reservation|policy))["'“”]?\s*[:=]\s*["'“”]?([^\s"'“”,}\]]*)"#;
+        let pattern = r#"(?i-u:(location|reservation|policy))["'“”‘’]?\s*[:=]\s*["'„“”‘’]?([^\s"'“”‘’,}\]]*)"#;
         Regex::new(pattern).expect("the pattern is valid")
     });
-    let (mut location, mut reserved, mut policy) = (String::new(), false, None);
+    let unescape = |value: &str| serde_json::from_str(&format!("\"{value}\"")).unwrap_or_else(|_| value.to_owned());
+    let (mut location, mut reserved, mut policy) = (None, false, None);
     for (_, [key, value]) in MEMBER.captures_iter(entry).map(|captures| captures.extract()) {
         match key.to_ascii_lowercase().as_str() {
-            "location" => location = value.replace("\\/", "/"),
-            "policy" => policy = Some(value.replace("\\/", "/")).filter(|policy| policy.contains('/')),
+            "location" => location = Some(if location.is_some() { "/" } else { value }),
+            "policy" => policy = Some(value).filter(|policy| policy.contains('/')),
             _ => reserved |= means_reserved(value),
         }
     }
-    let location = match Url::parse(&location) {
+    reserved.then(|| (meant_path(&unescape(location.unwrap_or("/"))), Some(Value::Misspelt), policy.map(unescape)))
+}
+
+/// The pattern that an owner meant by a URL, a hostname, a list or a path without its slash.
+fn meant_path(location: &str) -> String {
+    let first = location.split('/').next().unwrap_or_default().to_ascii_lowercase();
+    let names_host = first.contains('.') && psl::suffix(first.as_bytes()).is_some_and(|suffix| suffix.is_known());
+    match Url::parse(location) {
         Ok(url) if url.has_host() => url[Position::BeforePath..Position::AfterQuery].to_owned(),
-        _ if location.starts_with(['/', '*']) => location,
+        _ if location.starts_with(['/', '*']) => location.into(),
         _ if location.starts_with('[') => "/".into(),
+        _ if names_host || first == "." => format!("/{}", location.split_once('/').unwrap_or_default().1),
         _ => format!("/{location}"),
-    };
-    reserved.then_some((location, Some(Value::Misspelt), policy))
+    }
 }

@@ -1,0 +1,65 @@
+//! Text with the escapes undone that hide a contact's characters from a search.
+
+use std::borrow::Cow;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// What is searched, and the way back to what was written.
+pub(super) struct Plain<'a> {
+    pub(super) text: Cow<'a, str>,
+    /// The place just after each escape, here and in the written text.
+    marks: Vec<(usize, usize)>,
+}
+
+impl<'a> Plain<'a> {
+    /// Undoes percent-encoding (also twice over), character references and JSON escapes, and drops invisible characters.
+    pub(super) fn new(written: &'a str) -> Self {
+        static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+            let percent = "%(?:25)?[2-9a-fA-F][0-9a-fA-F]";
+            let markup = r"&#[0-9]{2,7};?|&#[xX][0-9a-fA-F]{2,6};?|&(?:commat|period|nbsp|shy);|\\u[0-9a-fA-F]{4}";
+            Regex::new(&format!("{percent}|{markup}|[{INVISIBLE}＠\u{a0}]")).expect("the pattern is valid")
+        });
+        let (mut text, mut marks, mut copied) = (String::new(), Vec::new(), 0);
+        for escape in ESCAPE.find_iter(written) {
+            text.push_str(&written[copied..escape.start()]);
+            text.extend(meaning(escape.as_str()).filter(|&c| !INVISIBLE.contains(c)));
+            copied = escape.end();
+            marks.push((text.len(), copied));
+        }
+        Self { text: if marks.is_empty() { written.into() } else { (text + &written[copied..]).into() }, marks }
+    }
+
+    /// Where a part of [`text`](Self::text) was written.
+    pub(super) fn written(&self, span: &Range<usize>) -> Range<usize> {
+        let place = |at: usize| {
+            let mark = self.marks[..self.marks.partition_point(|mark| mark.0 <= at)].last();
+            mark.map_or(at, |(here, there)| there + (at - here))
+        };
+        place(span.start)..place(span.end)
+    }
+}
+
+const INVISIBLE: &str = "\u{ad}\u{200b}\u{200c}\u{200d}\u{2060}\u{feff}";
+
+fn meaning(escape: &str) -> Option<char> {
+    let number = |digits: &str, radix| u32::from_str_radix(digits.trim_end_matches(';'), radix).ok();
+    let code = match escape.as_bytes() {
+        // Each byte of an encoded character stands for some letter.
+        [b'%', ..] => number(&escape[escape.len() - 2..], 16).map(|byte| if byte < 0x80 { byte } else { 'ä'.into() }),
+        [b'&', b'#', b'x' | b'X', ..] => number(&escape[3..], 16),
+        [b'&', b'#', ..] => number(&escape[2..], 10),
+        [b'\\', ..] => number(&escape[2..], 16),
+        b"&commat;" => return Some('@'),
+        b"&period;" => return Some('.'),
+        b"&nbsp;" => return Some(' '),
+        b"&shy;" => return None,
+        _ => escape.chars().next().map(u32::from),
+    };
+    Some(match code.and_then(char::from_u32) {
+        Some('＠') => '@',
+        Some('\u{a0}') | None => ' ',
+        Some(other) => other,
+    })
+}

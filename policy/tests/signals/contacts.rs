@@ -1,0 +1,215 @@
+//! Masking of email addresses and phone numbers under `search-index`.
+
+use knigge_policy::Profile;
+use knigge_policy::page::Page;
+use serde_json::{Value, json};
+
+use crate::{head, now, read, read_at, stored, token, url};
+
+fn text_at(path: &str, html: &str) -> String {
+    read_at("search-index", path, &[], html).content().text().unwrap().into()
+}
+
+fn json_ld(data: &str) -> Value {
+    let content = stored(&read("search-index", format!("<script type=application/ld+json>{data}</script>")));
+    serde_json::from_str(content["structured_data"][0].as_str().unwrap()).unwrap()
+}
+
+#[test]
+fn an_address_is_masked_however_it_is_disguised() {
+    for address in [
+        "kim.lee+news@mail.example.co.uk",
+        "info@example.com",
+        "jürgen@müller.example",
+        "o'brien@example.org",
+        "0301234567@example.org",
+        "kim&#64;example&#46;org",
+        "kim<span>@</span>example<!-- -->.org",
+        "kim<span hidden>nospam</span>@example.org",
+        "k&shy;im&#8203;@exam&shy;ple.org",
+        "kim＠example.org",
+        "kim @ example.org",
+        "kim(at)example.org",
+        "kim&nbsp;[at]&nbsp;example [dot] org",
+        "kim {ät} example (punkt) de",
+        "kim(a)example.org",
+        "kim &lt;at&gt; example.org",
+        "kim AT example DOT org",
+        "kim dot lee at example dot org",
+        "kim_at_example.org",
+        "kim%40example.org",
+        "j%C3%BCrgen%2540example%2Eorg",
+        "%6B%69%6D%40%65%78%61%6D%70%6C%65%2E%6F%72%67",
+    ] {
+        assert_eq!(text_at("/news", &format!("Write to {address}. Thanks")), "Write to [email]. Thanks", "{address}");
+    }
+    assert_eq!(text_at("/news", "連絡はkim@example.orgまで"), "連絡は[email]まで");
+}
+
+#[test]
+fn a_number_is_masked_in_any_usual_grouping() {
+    for number in [
+        "+49 30 1234567",
+        "+49 (0) 30 / 123 45-67",
+        "(+49) 30 1234567",
+        "+4917112345678",
+        "0049 30 1234567",
+        "030 1234567",
+        "030&nbsp;123&nbsp;45&nbsp;67",
+        "030/123456–78",
+        "(030) 123456",
+        "(0 30) 12 34 56",
+        "0 61 51 / 12 34 56",
+        "01711234567",
+        "020 7946 0958",
+        "01.23.45.67.89",
+        "+34 612 345 678",
+        "+1 (202) 555-0143",
+        "(202) 555-0143",
+        "202.555.0143",
+        "1-800-555-0199",
+    ] {
+        assert_eq!(text_at("/news", &format!("Ring {number}, please")), "Ring [phone], please", "{number}");
+    }
+    assert_eq!(text_at("/news", "Tel.-Nr.: 12 34 56 Fax 654321"), "Tel.-Nr.: [phone] Fax [phone]");
+    assert_eq!(text_at("/news", "10115 Berlin 2024 030 1234567"), "10115 Berlin 2024 [phone]");
+}
+
+#[test]
+fn what_only_resembles_a_contact_stays() {
+    for text in [
+        "01.02.2024, 01/02/2024, 01-02-24, 2024-01-02, 01 02 2024",
+        "01.02.2024 - 05.02.2024 and 01/2020 - 03/2021",
+        "2024-01-02 03:04:05.0123456+0100",
+        "09.00 - 18.00 Uhr, 08:00-12:00, 1939-1945",
+        "Call 01.02.2024",
+        "1.050.000,00 € or $1,050,000.00 or 12 050 000 000 EUR or +12.345.678 €",
+        "0.0123456789 and 3,01234567 and +52.5200066",
+        "ISBN 978-3-16-148410-0, ISBN 0-306-40615-2, ISBN-10: 0306406152, 9780306406157",
+        "10.0.19041.1234, v1.02.0345678, 1.2.3+20240101, Version 01.02.0003456, 192.168.100.200",
+        "DE89 3704 0044 0532 0130 00",
+        "EAN 0123456789012, HRB 0123456, Steuernummer 012/345/67890, 01067 Dresden",
+        "01234567-89ab-cdef-0123-456789abcdef, 0123456789abcdef",
+        "0 10 20 30 40 50",
+        "logo@2x.png, react@18.2.0, follow @example.org, 3 @ 4.50",
+        "Read more at example.org, LIVE AT EXAMPLE.ORG, 100%25 &#38;#8364;",
+    ] {
+        assert_eq!(text_at("/news", text), text.replace("&#38;", "&"));
+    }
+}
+
+#[test]
+fn every_field_is_masked() {
+    let both = "kim@example.org 030 1234567";
+    let query = "?to=kim%40example.org&tel=%2B49%2030%201234567";
+    let html = format!(
+        r#"<html lang="{both}"><title>{both}</title><meta name=description content="{both}">
+        <meta name=keywords content="{both}"><meta name=robots content="{both}"><meta name=geo.placename content="{both}">
+        <link rel=canonical href="{query}"><h1>{both}</h1><img src="/i{query}" alt="{both}">
+        <a href="mailto:kim&#64;example.org">Mail</a><a href="tel:+49301234567">Ring</a><a href="https://wa.me/49301234567"></a>
+        <a href="/go?u=tel%3A0301234567"></a><a href="/i{query}">Impressum</a><a href="//example.net/{query}">Privacy</a>
+        <script type="application/ld+json">{{"text": "{both}", "{both}": 1, "url": "https://example.com/{query}"}}</script>"#
+    );
+    for preset in ["search-index", "single-visit"] {
+        let profile = Profile::parse(format!("extends = '{preset}'\nstore.mask_contacts = true").as_bytes()).unwrap();
+        let page = Page::read(html.as_bytes(), &head(&[]), &url("/news"), &token(), profile.general(), now());
+        for (field, value) in stored(&page).as_object().unwrap().iter().filter(|field| field.0 != "cookies") {
+            let value = value.to_string();
+            assert!(!value.contains("kim") && !value.contains("1234567"), "{field}: {value}");
+            assert!(value.contains("[email]") && value.contains("[phone]"), "{field}: {value}");
+        }
+    }
+    assert_eq!(read("ai-search", both).content().text(), Some(both));
+}
+
+#[test]
+fn a_cut_snippet_holds_no_half_of_a_contact() {
+    let page = read_at("search-index", "/", &[("x-robots-tag", "max-snippet:9")], "kim.lee@example.org");
+    assert_eq!(page.content().snippet(), Some("[email]"));
+}
+
+#[test]
+fn only_imprint_contact_and_about_pages_keep_a_number_and_a_role_address() {
+    let (body, masked) = ("info@example.com 030 1234567", "[email] [phone]");
+    for path in
+        ["/impressum", "/de/Kontakt.html", "/about-us/", "/%C3%BCber-uns", "/legal-notice/index.php", "/contact"]
+    {
+        assert_eq!(text_at(path, body), body, "{path}");
+    }
+    for path in ["/", "/contact-lenses", "/about/kim", "/privacy", "/blog?p=impressum"] {
+        assert_eq!(text_at(path, body), masked, "{path}");
+    }
+    for (start, expected) in [
+        ("<title>Imprint | Example</title>", body),
+        ("<h1>Über uns</h1>", body),
+        ("<title>About cats</title>", masked),
+        ("<title>Contact (1997) - Reviews</title>", masked),
+        ("<nav><h3>Kontakt</h3></nav><h1>Forum</h1>", masked),
+        ("<a href=/impressum>Impressum</a>", masked),
+    ] {
+        assert!(text_at("/p/1", &format!("{start}<p>{body}")).ends_with(expected), "{start}");
+    }
+}
+
+#[test]
+fn an_address_that_names_a_person_needs_a_legal_person_beside_it() {
+    let far = "Lorem ipsum. ".repeat(40);
+    for (start, is_kept) in [
+        ("Example GmbH<br>Musterweg 1<br>Geschäftsführerin: Kim Lee", true),
+        ("Example&nbsp;GmbH &amp; Co. KG", true),
+        ("Example e. V.", true),
+        ("Example AG", true),
+        ("Example Ltd. is registered in England.", true),
+        ("Example Limited", true),
+        ("Example, Inc.", true),
+        (&format!("<title>Example GmbH</title>{far}"), true),
+        ("Kim Lee<br>Musterweg 1", false),
+        ("Example GbR", false),
+        ("Kim Lee e.K.", false),
+        ("Kim Lee. Our Limited edition. AGB", false),
+        (&format!("Example GmbH {far}"), false),
+        ("Hosting: Example GmbH<br>Kim Lee", false),
+        ("Berufshaftpflichtversicherung:<br>Example AG<br>Kim Lee", false),
+        ("Example GmbH<br>Webdesign: Kim Lee", false),
+        ("<title>Example Ltd</title>Photos by Kim Lee", false),
+    ] {
+        let text = text_at("/impressum", &format!("{start}<p>kim.lee@example.com"));
+        assert!(text.ends_with(if is_kept { "\nkim.lee@example.com" } else { "\n[email]" }), "{text}");
+    }
+    assert_eq!(text_at("/imprint", "kim@example.com<p>Example Ltd"), "[email]\nExample Ltd");
+    assert_eq!(text_at("/imprint", "Example Ltd: kim@gmail.com"), "Example Ltd: [email]");
+    assert_eq!(text_at("/news", "Example Ltd: kim@example.com"), "Example Ltd: [email]");
+}
+
+#[test]
+fn the_sites_organisation_data_is_kept_on_any_page() {
+    let own = json!({"@graph": [{
+        "@type": ["Thing", "Organization"], "name": "Example GmbH", "url": "https://www.example.com/",
+        "email": "mailto:kim@example.com", "telephone": "+49 30 1234567",
+        "contactPoint": [{"@type": "ContactPoint", "email": "info@example.com", "faxNumber": "030 7654321"}],
+    }, {"@type": "Product", "gtin13": "0123456789012", "sku": "030-1234567", "releaseDate": "2024-01-02"}]});
+    assert_eq!(json_ld(&own.to_string()), own);
+}
+
+#[test]
+fn other_structured_data_is_masked() {
+    let with = |email: &str, phone: Value| {
+        let details = |mut object: Value| {
+            (object["email"], object["telephone"]) = (email.into(), phone.clone());
+            object
+        };
+        json!([
+            {"@type": "Organization", "name": "Example GmbH", "founder": details(json!({"@type": "Person"}))},
+            details(json!({"@type": "Organization", "name": "Other GmbH", "url": "https://example.org/"})),
+            {"@type": "Review", "itemReviewed": details(json!({"@type": "LocalBusiness"}))},
+            {"@type": "Organization", "name": "Kim Lee Photography", "email": email},
+        ])
+    };
+    for (email, phone) in [("kim@example.com", json!("12345")), ("&#107;im&#64;example.com", json!(301234567))] {
+        assert_eq!(json_ld(&with(email, phone).to_string()), with("[email]", "[phone]".into()));
+    }
+    assert_eq!(json_ld(r#"{"a": "kim\u0040example.org", "a": "b"}"#), json!({"a": "b"}));
+    let broken =
+        stored(&read("search-index", r#"<script type=application/ld+json>{"a": "kim\u0040example.org",}</script>"#));
+    assert_eq!(broken["structured_data"], json!([r#"{"a": "[email]",}"#]));
+}

@@ -1,0 +1,100 @@
+//! What the HTML standard makes of tags, links and encodings.
+
+use crate::{PAGE, links, read, read_at, utf16};
+
+const NOINDEX: &str = "<meta name=robots content=noindex>";
+
+#[test]
+fn a_real_meta_element_counts_wherever_it_stands() {
+    for before in [
+        "<title>T</title>",
+        "<body><p>Text</body></html>",
+        "<noscript>",
+        "<svg><title/>",
+        "<svg><style/></svg>",
+        "<svg><script>",
+        "<script src=a.js />",
+        "<!-->",
+        "<![CDATA[>",
+        "<script>a</SCRIPT >",
+    ] {
+        assert!(!read("rfc9309", format!("{before}{NOINDEX}")).usage().index(), "{before}");
+    }
+    assert!(!read("rfc9309", "<META CONTENT='no&#105;ndex' content=all Name=Robots>").usage().index());
+}
+
+#[test]
+fn text_that_looks_like_one_does_not() {
+    for element in ["script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes"] {
+        assert!(read("rfc9309", format!("<{element}></p>{NOINDEX}</{element}>")).usage().index(), "{element}");
+    }
+    for html in ["<!-- {} -->", "<img alt='{}'>", "<svg><![CDATA[{}]]>", "<script><!--<script></script>{}--></script>"]
+    {
+        assert!(read("rfc9309", html.replace("{}", NOINDEX)).usage().index(), "{html}");
+    }
+}
+
+#[test]
+fn links_are_absolute_distinct_and_in_order() {
+    let html = "<a href=b#one></a><a href='\n /a '></a><area href=//other.example><a href=./b#two><a href=#top><a href>\
+        <a href='list?a=1&amp;b=2&copy=3'><a href=mailto:a@example.org><a href=javascript:x()><a href=ftp://a.example>\
+        <a href='http://['><template><a href=/inert></template><svg><a href=/drawn></svg><link href=/s.css>";
+    assert_eq!(
+        links(&read("rfc9309", html)),
+        ["/dir/b", "/a", "https://other.example/", "/dir/list?a=1&b=2&copy=3", "/drawn"]
+    );
+}
+
+#[test]
+fn the_first_base_applies_to_every_link() {
+    assert_eq!(links(&read("rfc9309", "<a href=a><base target=_top><base href=v2/><base href=/v3/>")), ["/dir/v2/a"]);
+    assert_eq!(links(&read("rfc9309", "<base href='javascript:x'><a href=a>")), ["/dir/a"]);
+}
+
+#[test]
+fn each_preset_skips_its_link_types() {
+    let html = "<a href=/a><a href=/a rel='noopener\nNoFollow'><a href=/b rel=sponsored><a href=/c rel=ugc,noopener>\
+        <a href=/d rel=nofollower>";
+    assert_eq!(links(&read("search-index", html)), ["/d"]);
+    assert_eq!(links(&read("ai-search", html)), ["/d"]);
+    assert_eq!(links(&read("rfc9309", html)), ["/b", "/c", "/d"]);
+    assert_eq!(links(&read("rfc9309", format!("{html}<meta name=robots content=nofollow>"))), [""; 0]);
+    assert_eq!(links(&read("search-index", format!("{html}{NOINDEX}"))), ["/d"]);
+}
+
+#[test]
+fn a_byte_order_mark_outranks_the_header_and_that_the_page() {
+    let late = [b"<title>Caf\xE9</title><!--", &[b' '; 5000][..], b"--><meta charset=latin1>"].concat();
+    let cases: [(&str, &[u8]); 11] = [
+        ("text/html", "<title>Café".as_bytes()),
+        ("text/html; charset=windows-1251", "\u{feff}<title>Café".as_bytes()),
+        ("text/html; charset=utf-8", &utf16("<title>Café")),
+        ("text/html;CHARSET=\"ISO-8859-1\"", b"<meta charset=utf-8><title>Caf\xE9"),
+        ("text/html; charset=unknown", b"<meta charset=macintosh><meta charset=utf-8><title>Caf\x8E"),
+        ("text/html", b"<meta http-equiv=content-type content='text/html; charset=cp1252'><title>Caf\xE9"),
+        ("text/html", "<meta charset=utf-16><title>Café".as_bytes()),
+        ("text/html", "<!-- <meta charset=latin1> --><script charset=latin1></script><title>Café".as_bytes()),
+        ("application/xhtml+xml", b"<?xml version='1.0' encoding='iso-8859-1'?><title>Caf\xE9"),
+        ("text/html", "<?xml version='1.0' encoding='iso-8859-1'?><meta charset=utf-8><title>Café".as_bytes()),
+        ("text/html", &late),
+    ];
+    for (content_type, body) in cases {
+        let page = read_at("rfc9309", PAGE, &[("content-type", content_type)], body);
+        assert_eq!(page.title(), Some("Café"), "{content_type} {}", body.escape_ascii());
+    }
+}
+
+#[test]
+fn a_query_is_sent_in_the_pages_encoding_and_a_path_in_utf_8() {
+    assert_eq!(links(&read("rfc9309", b"<meta charset=latin1><a href=/\xE9?q=\xE9>")), ["/%C3%A9?q=%E9"]);
+}
+
+#[test]
+fn text_is_what_a_reader_sees() {
+    let html = "<title> A\n&amp; B </title><style>p{}</style><h1>One <b>tw</b>o</h1>\n<p>three\r\n\tfour<br>five<script>x\
+        </script><div hidden><div>no</div>no</div><template>no</template><svg><title>no</title><text>six</text></svg>\
+        <table><tr><td>a<td>b</table><title>no</title>";
+    let page = read("rfc9309", html);
+    assert_eq!(page.title(), Some("A & B"));
+    assert_eq!(page.content().text(), Some("One two\nthree four\nfive\nsix\na\nb"));
+}
