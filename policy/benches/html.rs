@@ -1,0 +1,107 @@
+//! Signals and fields under each preset, beside html5gum's tokenising of the same pages.
+//!
+//! The pages are the `.html` files under the folder in `KNIGGE_HTML`, or else generated. The last line is the cost of the
+//! slowest preset over that of html5gum with its own emitter.
+
+#![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
+
+use std::hint::black_box;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use criterion::{Criterion, SamplingMode};
+use html5gum::{DefaultEmitter, Tokenizer};
+use knigge_policy::page::Page;
+use knigge_policy::signals::challenge;
+use knigge_policy::{Head, Profile, Timestamp};
+
+/// Larger pages are refused unread under the default preset.
+const MAX_BODY: usize = 2 << 20;
+
+fn saved(path: &Path) -> Vec<Vec<u8>> {
+    if path.is_dir() {
+        return path.read_dir().unwrap().flat_map(|entry| saved(&entry.unwrap().path())).collect();
+    }
+    let page = path.extension().is_some_and(|extension| extension == "html").then(|| std::fs::read(path).unwrap());
+    page.into_iter().filter(|page| page.len() <= MAX_BODY).collect()
+}
+
+/// A shop's page of about 50 KB, with a menu, scripts, images and prose.
+fn generated(page: usize) -> Vec<u8> {
+    let menu =
+        (0..60).map(|n| format!(r#"<li class="menu-item"><a class="nav-link" href="/tea/{n}/">Tea {n}</a></li>"#));
+    let article = (0..50).map(|n| {
+        let prose = "Green tea is steamed or roasted soon after picking, which keeps the leaf from oxidising. ".repeat(5);
+        format!(
+            r#"<div class="card col-md-4" data-id="{n}"><h2>Harvest {n}</h2><p>{prose}<em>Gr&uuml;n</em>, 12,50 €.</p>
+            <img src="/img/{page}-{n}.jpg" alt="A cup" width="320"><a href="harvest-{n}?from={page}#top">More</a></div>"#
+        )
+    });
+    let script = "window.items.push({id: 1, show: function (a) { return a < 2; }});\n".repeat(150);
+    format!(
+        r#"<!doctype html><html lang="en"><head><meta charset="utf-8"><title>Tea {page} | Example</title>
+        <meta name="description" content="Teas"><meta name="robots" content="index, follow, max-snippet:200">
+        <script type="application/ld+json">{{"@type": "Product", "name": "Tea"}}</script><script>{script}</script></head>
+        <body><ul>{}</ul>{}<footer><a href="/imprint">Imprint</a> info@example.com, +49 30 1234567</footer></body></html>"#,
+        menu.collect::<String>(),
+        article.collect::<String>(),
+    )
+    .into()
+}
+
+/// The seconds of the quickest pass over the pages, which other load disturbs least.
+fn time(criterion: &mut Criterion, name: &str, pages: &[Vec<u8>], read: impl Fn(&[u8])) -> f64 {
+    let mut best = f64::NAN;
+    let mut pass = |_| {
+        let start = Instant::now();
+        pages.iter().for_each(|page| read(black_box(page)));
+        let time = start.elapsed();
+        best = best.min(time.as_secs_f64());
+        time
+    };
+    criterion.benchmark_group("html").sampling_mode(SamplingMode::Flat).bench_function(name, |bencher| {
+        bencher.iter_custom(|passes| (0..passes).map(&mut pass).sum());
+    });
+    best
+}
+
+fn main() {
+    // `cargo test` runs benchmarks too, without this argument.
+    if !std::env::args().any(|argument| argument == "--bench") {
+        return;
+    }
+    let mut criterion = Criterion::default()
+        .sample_size(10)
+        .warm_up_time(Duration::from_millis(300))
+        .measurement_time(Duration::from_secs(2))
+        .configure_from_args();
+    let pages = match std::env::var_os("KNIGGE_HTML") {
+        Some(folder) => saved(folder.as_ref()),
+        None => (0..100).map(generated).collect(),
+    };
+    assert!(!pages.is_empty(), "KNIGGE_HTML holds no .html file");
+    let megabytes = pages.iter().map(Vec::len).sum::<usize>() as f64 / 1e6;
+
+    let bare = time(&mut criterion, "html5gum", &pages, |page| {
+        // Without this it would read scripts as markup.
+        let mut emitter = DefaultEmitter::default();
+        emitter.naively_switch_states(true);
+        Tokenizer::new_with_emitter(page, emitter).for_each(|token| drop(black_box(token)));
+    });
+    let (head, now) = (Head::new(200, [("content-type", "text/html; charset=utf-8")]), Timestamp::from_micros(0));
+    let (url, token) = ("https://example.com/docs/page.html".parse().unwrap(), "ExampleBot".parse().unwrap());
+    let ours = Profile::presets().map(|preset| {
+        let profile = Profile::preset(preset).unwrap();
+        let read = |page: &[u8]| {
+            black_box((challenge::detect(&head, page), Page::read(page, &head, &url, &token, profile.general(), now)));
+        };
+        (preset, time(&mut criterion, preset, &pages, read))
+    });
+    let ours: Vec<_> = ours.collect();
+
+    println!("\n{} pages, {megabytes:.1} MB\nhtml5gum: {:.0} MB/s", pages.len(), megabytes / bare);
+    for (preset, seconds) in &ours {
+        println!("{preset}: {:.0} MB/s, {:.2} times as long", megabytes / seconds, seconds / bare);
+    }
+    println!("html_ratio {:.2}", ours.iter().map(|(_, seconds)| seconds / bare).fold(f64::NAN, f64::max));
+}
