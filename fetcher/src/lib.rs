@@ -1,1 +1,45 @@
-//! x
+//! A web crawler that keeps the promises of a [profile](policy::Profile) and logs the proof.
+//!
+//! This crate decides nothing. It takes what is due, asks the [engine](policy::Engine), commits the decision, sends the
+//! request and commits the answer. A crawler with its own client and queue needs only [`policy`].
+//!
+//! ```no_run
+//! use std::ops::ControlFlow;
+//! use knigge::{CrawlOptions, Filter, Options, State};
+//!
+//! let mut options = Options::default();
+//! options.token = Some("ExampleBot".into());
+//! options.contact = Some("https://example.org/bot".into());
+//! let mut state = State::open("knigge-state", &options)?;
+//!
+//! let seeds = ["https://example.com/".parse()?];
+//! let summary = state.crawl(seeds, &CrawlOptions::default(), |_| ControlFlow::Continue(()))?;
+//! println!("{} pages stored", summary.stored);
+//! state.export_pages(&Filter::default(), std::io::stdout())?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod check;
+mod clock;
+mod crawl;
+mod erase;
+mod error;
+mod export;
+mod net;
+mod seal;
+mod state;
+mod status;
+mod step;
+mod store;
+mod vault;
+
+pub use check::{Checked, Checker};
+pub use clock::Clock;
+pub use crawl::{CrawlOptions, Summary};
+pub use erase::{Purged, Receipt};
+pub use error::Error;
+pub use export::Filter;
+pub use knigge_policy as policy;
+pub use net::Network;
+pub use state::{Options, State};
+pub use status::{Status, Waiting};

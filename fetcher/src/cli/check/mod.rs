@@ -1,0 +1,149 @@
+//! `knigge check`.
+
+mod show;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::SystemTime;
+
+use anyhow::{Context, Result, ensure};
+use knigge::Checker;
+use knigge::policy::{Engine, Head, Inspection, Kind, Profile, Site, Task, Timestamp, Url, host, robots};
+use show::Finding;
+
+use super::list::{Line, List};
+use super::{NetworkArgs, ProfileArgs, input, report, response};
+
+const MAX_RESPONSE_MEBIBYTES: u64 = 256;
+
+/// How many origins keep their parsed copy of the given files.
+const KEPT_ORIGINS: usize = 64;
+
+/// Explain whether the bot may fetch each URL, and what it may keep
+///
+/// Given any file, this uses no network. Given none, it fetches the control files and the page, at the profile's pace.
+/// Exit status: 0 if every URL is allowed, 1 otherwise.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    profile: ProfileArgs,
+    /// A saved robots.txt
+    #[arg(long, value_name = "FILE")]
+    robots: Option<PathBuf>,
+    /// A saved tdmrep.json
+    #[arg(long, value_name = "FILE")]
+    tdmrep: Option<PathBuf>,
+    /// The page's HTTP response, as `curl -i` saves it
+    #[arg(long, value_name = "FILE")]
+    response: Option<PathBuf>,
+    /// Print a JSON line for each URL
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    network: NetworkArgs,
+    /// URLs, or `-` to read them from stdin
+    #[arg(required = true, value_name = "URL")]
+    urls: Vec<String>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let profile = self.profile.standalone()?;
+        ensure!(profile.identity().token().is_some(), "give the bot's product token with --agent");
+        let mut source = match [&self.robots, &self.tdmrep, &self.response] {
+            [None, None, None] => Source::Live(Checker::new(profile, &self.network.network())?),
+            _ => Source::Saved(Saved::read(&self, profile)?),
+        };
+        let (mut status, mut is_empty) = (0, true);
+        let mut check = |url: Result<Url, (&str, String)>| -> Result<()> {
+            let finding = match url {
+                Ok(url) => source.inspect(&url),
+                Err((text, message)) => {
+                    tracing::error!("{message}");
+                    Finding::Invalid { text: text.into(), message }
+                }
+            };
+            (status, is_empty) = (status.max(finding.exit_status()), false);
+            if self.json { report::print_json(&finding.json()) } else { report::print(&finding.to_string()) }.map(drop)
+        };
+        for text in &self.urls {
+            if text != "-" {
+                check(host::parse_url(text).map_err(|error| (text.as_str(), error.to_string())))?;
+                continue;
+            }
+            for line in List::read(Path::new("-"))? {
+                match line {
+                    Line::Addresses(urls) => urls.into_iter().try_for_each(|url| check(Ok(url)))?,
+                    Line::Heading(message) => tracing::warn!("{message}"),
+                    Line::Bad(message) => check(Err(("", message)))?,
+                }
+            }
+        }
+        ensure!(!is_empty, "stdin holds no URL");
+        Ok(status.into())
+    }
+}
+
+enum Source {
+    Live(Checker),
+    Saved(Saved),
+}
+
+impl Source {
+    fn inspect(&mut self, url: &Url) -> Finding {
+        let (inspection, not_fetched) = match self {
+            Self::Saved(saved) => (saved.inspect(url), None),
+            Self::Live(checker) => {
+                let checked = checker.check(url);
+                (checked.inspection, checked.not_fetched)
+            }
+        };
+        // A task's URL has lost its password.
+        let url = Task::seed(url.clone(), Default::default()).url().clone();
+        Finding::Inspected { url, inspection: Box::new(inspection), not_fetched }
+    }
+}
+
+/// Files that stand for those of every URL's origin.
+struct Saved {
+    engine: Engine,
+    files: Vec<(Kind, Vec<u8>)>,
+    response: Option<(Head, Vec<u8>)>,
+    sites: HashMap<String, (Timestamp, Site)>,
+}
+
+impl Saved {
+    fn read(args: &Args, profile: Profile) -> Result<Self> {
+        let mut files = Vec::new();
+        for (kind, path) in [(Kind::Robots, &args.robots), (Kind::Tdmrep, &args.tdmrep)] {
+            let Some(path) = path else { continue };
+            let bytes = input::read_start(path, robots::MAX_BYTES as u64 + 1)?;
+            if kind == Kind::Robots && !args.json {
+                show::diagnostics(path, &robots::diagnose(&bytes));
+            }
+            files.push((kind, bytes));
+        }
+        let read_response = |path: &Path| {
+            response::parse(&input::read(path, MAX_RESPONSE_MEBIBYTES)?).with_context(|| path.display().to_string())
+        };
+        let response = args.response.as_deref().map(read_response).transpose()?;
+        Ok(Self { engine: Engine::for_inspection(profile)?, files, response, sites: HashMap::new() })
+    }
+
+    fn inspect(&mut self, url: &Url) -> Inspection {
+        if self.sites.len() > KEPT_ORIGINS {
+            self.sites.clear();
+        }
+        let now = SystemTime::now().into();
+        let (supplied, site) = self.sites.entry(url.origin().ascii_serialization()).or_insert_with(|| {
+            let mut site = Site::new(host::site(host::hostname(url)));
+            for (kind, bytes) in &self.files {
+                self.engine.dangerous_supply(&mut site, url, *kind, bytes, now);
+            }
+            (now, site)
+        });
+        let response = self.response.as_ref().map(|(head, body)| (head, body.as_slice()));
+        self.engine.inspect(site, url, response, *supplied)
+    }
+}

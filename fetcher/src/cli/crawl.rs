@@ -1,0 +1,134 @@
+//! `knigge crawl`.
+
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use knigge::policy::{self, Url, host, units};
+use knigge::{CrawlOptions, Status, Summary};
+
+use super::list::List;
+use super::report::{self, count};
+use super::{NetworkArgs, ProfileArgs, StateArgs, status};
+
+/// What a shell reports for a program that Ctrl-C has killed.
+const INTERRUPTED: i32 = 130;
+
+static IS_STOPPING: AtomicBool = AtomicBool::new(false);
+
+/// Crawl from the seeds, or resume the state's crawl
+///
+/// It ends when nothing is due within --max-wait, and says what is waiting. Ctrl-C lets the requests under way finish.
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    profile: ProfileArgs,
+    /// Replace the profile that the state remembers, and log the change
+    #[arg(long)]
+    change_profile: bool,
+    #[command(flatten)]
+    state: StateArgs,
+    /// A list of URLs or hostnames, one a line; `-` is stdin
+    #[arg(long, value_name = "FILE")]
+    seeds: Vec<PathBuf>,
+    /// How far links may lead from a seed
+    #[arg(long, value_enum, ignore_case = true, default_value = "host")]
+    scope: Scope,
+    /// End when nothing is due within this time
+    #[arg(long, value_name = "DURATION", default_value = "60s", value_parser = parse_wait)]
+    max_wait: Duration,
+    /// Run until stopped: wait out every pause, revisit, and take up seeds that other processes add
+    #[arg(long, conflicts_with = "max_wait")]
+    follow: bool,
+    /// The most requests under way at once, over all hosts
+    #[arg(long, value_name = "N", default_value_t = CrawlOptions::default().workers)]
+    workers: usize,
+    #[command(flatten)]
+    network: NetworkArgs,
+    /// Print the closing summary as JSON
+    #[arg(long)]
+    json: bool,
+    /// Seeds
+    #[arg(value_name = "URL", value_parser = host::parse_url)]
+    urls: Vec<Url>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Scope {
+    /// The seed's hostname
+    Host,
+    /// The seed's registrable domain
+    Domain,
+    /// Anywhere
+    Any,
+}
+
+fn parse_wait(text: &str) -> Result<Duration, policy::Error> {
+    if text == "0" { Ok(Duration::ZERO) } else { units::parse_duration(text) }
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let lists: Vec<List> = self.seeds.iter().map(|path| List::read(path)).collect::<Result<_>>()?;
+        let mut listed = lists.into_iter().flat_map(|list| list.addresses(|| ())).peekable();
+        ensure!(self.seeds.is_empty() || !self.urls.is_empty() || listed.peek().is_some(), "--seeds names no URL");
+
+        let mut options = self.profile.options()?;
+        options.change_profile = self.change_profile;
+        let mut state = self.state.open_with(options)?;
+        let mut options = CrawlOptions::default();
+        options.scope = match self.scope {
+            Scope::Host => policy::Scope::Host,
+            Scope::Domain => policy::Scope::Domain,
+            Scope::Any => policy::Scope::Any,
+        };
+        options.max_wait = (!self.follow).then_some(self.max_wait);
+        (options.workers, options.network) = (self.workers, self.network.network());
+
+        ctrlc::set_handler(on_signal)?;
+        let (started, bar) = (Instant::now(), progress_bar()?);
+        let result = state.crawl(self.urls.into_iter().chain(listed), &options, |summary| {
+            if !bar.is_hidden() {
+                bar.set_length(summary.known);
+                bar.set_position(summary.done);
+                bar.set_message(format!("{}, {} stored", count(summary.requests, "request"), summary.stored));
+            }
+            if IS_STOPPING.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        });
+        bar.finish_and_clear();
+        let (summary, status) = (result?, state.status(None)?);
+        if self.json {
+            return report::print_json(&serde_json::json!({"crawl": summary, "status": status}));
+        }
+        report::print(&closing_summary(&summary, &status, started.elapsed()))
+    }
+}
+
+fn on_signal() {
+    if IS_STOPPING.swap(true, Ordering::Relaxed) {
+        std::process::exit(INTERRUPTED);
+    }
+    tracing::warn!("stopping once the requests under way have ended; press Ctrl-C again to stop at once");
+}
+
+/// It draws only on a terminal.
+fn progress_bar() -> Result<ProgressBar> {
+    let style = ProgressStyle::with_template("{elapsed_precise} [{bar:24}] {pos}/{len} URLs, {wide_msg}")?;
+    Ok(ProgressBar::new(0).with_style(style.progress_chars("=> ")))
+}
+
+fn closing_summary(summary: &Summary, status: &Status, took: Duration) -> String {
+    let (requests, stored) = (count(summary.requests, "request"), count(summary.stored, "page"));
+    let mut text = format!("Sent {requests} in {:.1} s and stored {stored}.\n", took.as_secs_f64());
+    text += &status::reasons("Fetched", &summary.answers);
+    text += &status::reasons("Refused", &summary.refused);
+    text += &status::waiting(status);
+    if status.queued > 0 {
+        text += "Run `knigge crawl` on this state again to resume.\n";
+    }
+    text
+}

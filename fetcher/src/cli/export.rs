@@ -1,0 +1,61 @@
+//! `knigge export`.
+
+use std::io::{BufWriter, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use knigge::Filter;
+use knigge::policy::Timestamp;
+use knigge::policy::units::parse_period;
+
+use super::StateArgs;
+
+/// Write stored pages, removals or the decision log to stdout
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_enum, ignore_case = true)]
+    what: What,
+    #[command(flatten)]
+    state: StateArgs,
+    /// Only this host and those under it. For the log, the whole chain of its registrable domain
+    #[arg(long, value_name = "HOST")]
+    site: Option<String>,
+    /// From this day or time on, in UTC: 2026-03-03, 3.3.2026 or 2026-03-03T14:05:00Z
+    #[arg(long, value_name = "T", value_parser = parse_period)]
+    since: Option<(Timestamp, Timestamp)>,
+    /// Up to and including this day or time. For the log, the period selects whole chains
+    #[arg(long, value_name = "T", value_parser = parse_period)]
+    until: Option<(Timestamp, Timestamp)>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum What {
+    /// A JSON line for each stored page
+    Pages,
+    /// A JSON line for each URL that a search index must drop or reduce, with the deadline
+    Removals,
+    /// The signed decision log, for knigge-audit
+    Log,
+    /// The public key that verifies the log
+    Key,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let mut filter = Filter::default();
+        filter.host = self.site;
+        (filter.since, filter.until) = (self.since.map(|period| period.0), self.until.map(|period| period.1));
+        let (mut state, mut out) = (self.state.open()?, BufWriter::with_capacity(1 << 16, std::io::stdout().lock()));
+        let written = match self.what {
+            What::Pages => state.export_pages(&filter, &mut out)?,
+            What::Removals => state.export_removals(&filter, &mut out)?,
+            What::Log => state.export_log(&filter, &mut out)?,
+            What::Key => writeln!(out, "{}", state.public_key()?).map(|()| 1)?,
+        };
+        out.flush()?;
+        if written == 0 {
+            tracing::warn!("the state holds nothing that matches");
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,30 @@
+//! `knigge init`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use knigge::policy::Profile;
+
+use super::{ProfileArgs, report};
+
+/// Print a commented profile to start from: `knigge init > bot.toml`
+#[derive(clap::Args)]
+pub struct Args {
+    /// search-index (the default), single-visit, ai-search or rfc9309
+    #[arg(long, value_name = "NAME")]
+    preset: Option<String>,
+    /// The bot's product token, as robots.txt addresses it
+    #[arg(long, value_name = "TOKEN")]
+    agent: Option<String>,
+    /// The URL of the page that explains the bot
+    #[arg(long, value_name = "URL")]
+    contact: Option<String>,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        self.preset.as_deref().map(Profile::preset).transpose()?;
+        let profile = ProfileArgs { profile: self.preset, agent: self.agent, contact: self.contact }.standalone()?;
+        report::print(&profile.to_commented())
+    }
+}

@@ -1,0 +1,227 @@
+//! Lists of URLs or hostnames, as people type them and as spreadsheets save them.
+
+use std::net::Ipv4Addr;
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use knigge::policy::{Url, host};
+
+const MAX_MEBIBYTES: u64 = 512;
+
+/// How much of a bad line a message repeats.
+const QUOTED: usize = 100;
+
+#[derive(Debug, PartialEq)]
+pub enum Line {
+    Addresses(Vec<Url>),
+    /// A title or a header row, above the first address.
+    Heading(String),
+    Bad(String),
+}
+
+/// Yields what each line holds, apart from blank lines and comments. Messages name the file and the line.
+pub struct List {
+    name: String,
+    text: String,
+    /// Where the next line starts, and the number of the last.
+    at: usize,
+    number: u64,
+    is_under_way: bool,
+    /// The separator of a header row, which then splits URLs too.
+    separator: Option<char>,
+}
+
+impl List {
+    pub fn read(path: &Path) -> Result<Self> {
+        let name = if path == Path::new("-") { "stdin".into() } else { path.display().to_string() };
+        Self::new(name, super::input::read(path, MAX_MEBIBYTES)?)
+    }
+
+    fn new(name: String, bytes: Vec<u8>) -> Result<Self> {
+        let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
+        ensure!(!text.contains('\0'), "{name} is not text: save the list as CSV, or as text in UTF-8");
+        Ok(Self { name, text, at: 0, number: 0, is_under_way: false, separator: None })
+    }
+
+    /// Reports the lines without an address on stderr, and calls `on_bad` for each that is no heading.
+    pub fn addresses(self, mut on_bad: impl FnMut()) -> impl Iterator<Item = Url> {
+        self.flat_map(move |line| {
+            if matches!(line, Line::Bad(_)) {
+                on_bad();
+            }
+            match line {
+                Line::Addresses(urls) => urls,
+                Line::Heading(message) | Line::Bad(message) => {
+                    tracing::warn!("{message}");
+                    Vec::new()
+                }
+            }
+        })
+    }
+}
+
+impl Iterator for List {
+    type Item = Line;
+
+    fn next(&mut self) -> Option<Line> {
+        while self.at < self.text.len() {
+            let rest = &self.text[self.at..];
+            let (line, after) = rest.split_at(rest.find(['\n', '\r']).unwrap_or(rest.len()));
+            self.at += line.len() + if after.starts_with("\r\n") { 2 } else { 1 };
+            self.number += 1;
+            let line = without_comment(line);
+            let cells = cells(line, self.separator);
+            if cells.is_empty() {
+                continue;
+            }
+            let place = || format!("{} line {}", self.name, self.number);
+            let line = match addresses(&cells) {
+                Ok(urls) => Line::Addresses(urls),
+                Err(_) if !self.is_under_way && is_heading(line) => {
+                    self.separator = [';', ','].into_iter().find(|separator| line.contains(*separator));
+                    let quote = &line[..line.floor_char_boundary(QUOTED)];
+                    return Some(Line::Heading(format!(
+                        "{}: {quote:?} is no address, so it is read as a heading",
+                        place()
+                    )));
+                }
+                Err(cause) => Line::Bad(format!("{}: {cause}", place())),
+            };
+            self.is_under_way = true;
+            return Some(line);
+        }
+        None
+    }
+}
+
+/// A `#` inside a URL starts its fragment.
+fn without_comment(line: &str) -> &str {
+    let line = line.trim_start_matches(['\u{feff}', '\u{200b}']).trim();
+    let starts_comment =
+        |&(at, _): &(usize, &str)| matches!(&line[..at], "" | "\"") || line[..at].ends_with(char::is_whitespace);
+    line.match_indices('#').find(starts_comment).map_or(line, |(at, _)| line[..at].trim_end())
+}
+
+/// A comma or a semicolon is also legal in a path, so there it separates only where the line shows that it does.
+fn cells(line: &str, separator: Option<char>) -> Vec<&str> {
+    let (mut cells, mut start, mut is_quoted, mut is_in_path) = (Vec::new(), 0, false, false);
+    for (at, character) in line.char_indices() {
+        let rest = &line[at + character.len_utf8()..];
+        let ends_cell = match character {
+            '\t' => true,
+            ',' | ';' if !is_quoted => {
+                let opens_url = rest.get(..4).is_some_and(|scheme| scheme.eq_ignore_ascii_case("http"));
+                let is_at_gap = rest.is_empty() || rest.starts_with([' ', '"', ',', ';']);
+                !is_in_path || separator == Some(character) || opens_url || is_at_gap || line[..at].ends_with('"')
+            }
+            _ => false,
+        };
+        is_quoted ^= character == '"';
+        is_in_path |= character == '/' && !rest.starts_with('/') && !line[..at].ends_with('/');
+        if ends_cell {
+            cells.push(&line[start..at]);
+            (start, is_in_path) = (at + 1, false);
+        }
+    }
+    cells.push(&line[start..]);
+    let bare = cells.into_iter().map(|cell| cell.trim().trim_matches(['"', '<', '>']).trim());
+    bare.filter(|cell| !cell.is_empty()).collect()
+}
+
+/// One address among other columns, or nothing but addresses.
+fn addresses(cells: &[&str]) -> Result<Vec<Url>, String> {
+    let words = cells.iter().flat_map(|cell| cell.split_whitespace()).filter(|word| !["-", "*", "•"].contains(word));
+    if let Some(urls) = words.map(address).collect::<Result<Vec<Url>, _>>().ok().filter(|urls| !urls.is_empty()) {
+        return Ok(urls);
+    }
+    let urls: Vec<Url> = cells.iter().filter_map(|cell| address(cell).ok()).collect();
+    match urls.len() {
+        0 => address(cells[0]).map(|url| vec![url]),
+        1 => Ok(urls),
+        _ => Err("several columns look like an address, so it is unclear which is meant".into()),
+    }
+}
+
+/// Stricter than a URL parser, for which `Notes` is a hostname and `3.3.2026` an IP address.
+pub fn address(text: &str) -> Result<Url, String> {
+    let quote = &text[..text.floor_char_boundary(QUOTED)];
+    let url = host::parse_url(text).map_err(|error| error.to_string().replace(text, quote))?;
+    let hostname = host::hostname(&url);
+    let is_plausible = match hostname.parse::<Ipv4Addr>() {
+        Ok(_) => text.starts_with(hostname),
+        Err(_) => hostname.contains(['.', ':']) || hostname == "localhost",
+    };
+    if is_plausible || text.contains("://") { Ok(url) } else { Err(format!("{quote:?} is not a URL or hostname")) }
+}
+
+/// Anything that could be a mistyped address is reported as one.
+fn is_heading(line: &str) -> bool {
+    let has_inner_dot = line.split('.').skip(1).any(|rest| rest.starts_with(char::is_alphabetic));
+    !has_inner_dot && !line.contains("//") && line.contains(char::is_alphabetic)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(bytes: impl AsRef<[u8]>) -> Vec<Line> {
+        List::new("list".into(), bytes.as_ref().into()).unwrap().collect()
+    }
+
+    fn urls(bytes: impl AsRef<[u8]>) -> Vec<String> {
+        let lines = read(bytes).into_iter();
+        lines
+            .flat_map(|line| match line {
+                Line::Addresses(urls) => urls,
+                Line::Heading(_) => Vec::new(),
+                Line::Bad(message) => panic!("{message}"),
+            })
+            .map(String::from)
+            .collect()
+    }
+
+    #[test]
+    fn a_list_reads_the_same_however_it_was_saved() {
+        let clean = ["https://a.example/", "http://b.example/x"];
+        for text in [
+            "a.example\nhttp://b.example/x",
+            "\u{feff}A.EXAMPLE\r\n\r\nHTTP://b.example/x\r\n",
+            "# seeds\ra.example  # ours\r  http://b.example/x\t\r",
+            "Our seeds, 3.3.2026\n\nurl\n\"a.example\"\n\"http://b.example/x\"\n",
+            "a.example;;\n;;\nhttp://b.example/x;;\n",
+            "no,url,note\n1,a.example,first\n2,http://b.example/x,second\n",
+            "sep=;\nHost;Datum\na.example;3.3.2026\nhttp://b.example/x;4.3.2026\n",
+            "a.example\tExample GmbH\nhttp://b.example/x\tinfo@b.example\n",
+            "a.example, http://b.example/x",
+            "- a.example\n- <http://b.example/x>\n",
+        ] {
+            assert_eq!(urls(text), clean, "{text:?}");
+        }
+        let utf16: Vec<u8> =
+            "\u{feff}a.example\r\nhttp://b.example/x".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        assert_eq!(urls(utf16), clean);
+    }
+
+    #[test]
+    fn separators_and_hashes_inside_a_path_stay() {
+        for url in ["http://a.example/1,2;v=3", "http://a.example/?a=b,c.html", "http://a.example/x#top"] {
+            assert_eq!(urls(url), [url]);
+        }
+    }
+
+    #[test]
+    fn a_bad_line_is_named_by_its_number_and_spoils_no_other() {
+        for bad in ["not a url", "ftp://b.example/", "http://", "3.3.2026", "kim@b.example", "b.example,c.example,x"] {
+            let lines = read(format!("a.example\r\n\r\n{bad}\r\nz.example"));
+            let [Line::Addresses(_), Line::Bad(message), Line::Addresses(_)] = &lines[..] else { panic!("{lines:?}") };
+            assert!(message.starts_with("list line 3: "), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_mistyped_first_address_is_no_heading() {
+        for bad in ["exam ple.com", "htp://example", "*.example.com"] {
+            assert!(matches!(read(bad)[..], [Line::Bad(_)]), "{bad}");
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The subcommands of `knigge`, and the options that they share.
+
+pub mod check;
+pub mod crawl;
+pub mod erase;
+pub mod export;
+pub mod init;
+mod input;
+mod list;
+pub mod report;
+mod response;
+pub mod status;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use knigge::policy::Profile;
+use knigge::{Network, Options, State};
+
+#[derive(clap::Args)]
+pub struct ProfileArgs {
+    /// A preset (search-index, single-visit, ai-search, rfc9309) or a profile file [default: the state's, else search-index]
+    #[arg(long, value_name = "P")]
+    profile: Option<String>,
+    /// The bot's product token, as robots.txt addresses it
+    #[arg(long, value_name = "TOKEN")]
+    agent: Option<String>,
+    /// The URL of the page that explains the bot
+    #[arg(long, value_name = "URL")]
+    contact: Option<String>,
+}
+
+impl ProfileArgs {
+    /// The profile without a state that could remember one.
+    fn standalone(&self) -> Result<Profile> {
+        let mut profile = read_profile(self.profile.as_deref().or(Profile::presets().next()).unwrap_or_default())?;
+        if let Some(token) = &self.agent {
+            profile = profile.with_token(token).context("--agent")?;
+        }
+        if let Some(url) = &self.contact {
+            profile = profile.with_url(url).context("--contact")?;
+        }
+        Ok(profile)
+    }
+
+    fn options(&self) -> Result<Options> {
+        let mut options = Options::default();
+        options.profile = self.profile.as_deref().map(read_profile).transpose()?;
+        (options.token, options.contact) = (self.agent.clone(), self.contact.clone());
+        Ok(options)
+    }
+}
+
+fn read_profile(name: &str) -> Result<Profile> {
+    Profile::preset(name).or_else(|_| {
+        let presets = Profile::presets().collect::<Vec<_>>().join(", ");
+        // Enough for the parser to see that a file is over its limit.
+        let bytes = input::read_start(Path::new(name), 2 << 20)
+            .with_context(|| format!("{name:?} is neither a preset ({presets}) nor a profile file"))?;
+        Profile::parse(&bytes).with_context(|| name.to_owned())
+    })
+}
+
+#[derive(clap::Args)]
+pub struct StateArgs {
+    /// The state's folder, or a postgres:// URL
+    #[arg(long, value_name = "S", default_value = "knigge-state")]
+    state: OsString,
+    /// The file with the master key, as 64 hex digits [default: master.key in the state folder]
+    #[arg(long, value_name = "FILE")]
+    key_file: Option<PathBuf>,
+}
+
+impl StateArgs {
+    fn open(&self) -> Result<State> {
+        self.open_with(Options::default())
+    }
+
+    fn open_with(&self, mut options: Options) -> Result<State> {
+        options.key_file.clone_from(&self.key_file);
+        Ok(State::open(&self.state, &options)?)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct NetworkArgs {
+    /// Connect to private, loopback and link-local addresses too
+    #[arg(long)]
+    allow_private: bool,
+    /// Send every request through this http:// or https:// proxy. Proxy variables in the environment are ignored
+    #[arg(long, value_name = "URL")]
+    proxy: Option<String>,
+    /// Trust the certificates in this PEM file, in place of Mozilla's
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+}
+
+impl NetworkArgs {
+    fn network(&self) -> Network {
+        let mut network = Network::default();
+        (network.dangerous_allow_private, network.proxy, network.ca_file) =
+            (self.allow_private, self.proxy.clone(), self.ca_file.clone());
+        network
+    }
+}

@@ -1,0 +1,92 @@
+//! The program's two outputs: results on stdout, and its own log on stderr.
+
+use std::fmt;
+use std::io::{self, ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::Result;
+use knigge::policy::printable;
+use serde::Serialize;
+use tracing::field::Field;
+use tracing::{Event, Level, Subscriber};
+use tracing_subscriber::fmt::format::Writer;
+use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
+use tracing_subscriber::registry::LookupSpan;
+
+pub const BAD_INPUT: u8 = 2;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Logging")]
+pub struct Logging {
+    /// Also log each answer and refusal of a crawl
+    #[arg(long, short, global = true)]
+    verbose: bool,
+    /// How to write log lines and errors to stderr
+    #[arg(long, global = true, value_enum, value_name = "FORMAT", default_value = "text")]
+    log_format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+impl Logging {
+    pub fn start(&self) {
+        let level = if self.verbose { Level::INFO } else { Level::WARN };
+        let logger = tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).log_internal_errors(false);
+        match self.log_format {
+            Format::Text => logger.event_format(Plain).init(),
+            Format::Json => logger.json().flatten_event(true).with_target(false).init(),
+        }
+    }
+}
+
+/// One line a message, safe for a terminal.
+struct Plain;
+
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Plain {
+    fn format_event(&self, _: &FmtContext<'_, S, N>, mut writer: Writer<'_>, event: &Event<'_>) -> fmt::Result {
+        let mut line = String::from("knigge:");
+        event.record(&mut |field: &Field, value: &dyn fmt::Debug| match field.name() {
+            "message" => line += &format!(" {value:?}"),
+            name => line += &format!(" {name}={value:?}"),
+        });
+        writeln!(writer, "{}", printable(&line))
+    }
+}
+
+/// A closed pipe is no failure: the reader has what it wanted.
+pub fn fail(error: &anyhow::Error) -> ExitCode {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    if causes.any(|cause| cause.kind() == ErrorKind::BrokenPipe) {
+        return ExitCode::SUCCESS;
+    }
+    tracing::error!("{error:#}");
+    ExitCode::from(BAD_INPUT)
+}
+
+/// Writes to stdout. A closed pipe does not end the command, so that its exit status still tells the result.
+pub fn print(text: &str) -> Result<ExitCode> {
+    match io::stdout().lock().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+/// Writes one line of JSON, with the version of its format.
+pub fn print_json(value: &impl Serialize) -> Result<ExitCode> {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        format: u32,
+        #[serde(flatten)]
+        value: T,
+    }
+    print(&(serde_json::to_string(&Versioned { format: 1, value })? + "\n"))
+}
+
+/// A number with its noun, such as `1 page` or `2 pages`.
+pub fn count(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

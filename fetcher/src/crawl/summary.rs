@@ -1,0 +1,45 @@
+//! The counts of one crawl.
+
+use std::collections::BTreeMap;
+
+use knigge_policy::Code;
+use serde::Serialize;
+
+use crate::step::{Phase, Tally};
+
+/// What one call of [`State::crawl`](crate::State::crawl) has committed so far.
+#[derive(Debug, Clone, Default, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// Requests that have ended, those for control files included.
+    pub requests: u64,
+    /// Answers to requests for pages and sitemaps, by what they came to.
+    pub answers: BTreeMap<Code, u64>,
+    /// URLs that were not requested, by the deciding reason.
+    pub refused: BTreeMap<Code, u64>,
+    /// Pages that were stored, in full or in part.
+    pub stored: u64,
+    /// URLs that are done with for now, whether answered or refused.
+    pub done: u64,
+    /// URLs that were queued at the start or have joined since. Other processes may take some.
+    pub known: u64,
+}
+
+impl Summary {
+    pub(super) fn add(&mut self, tally: Tally) {
+        self.known += tally.queued;
+        self.stored += tally.stored;
+        for event in tally.events {
+            let kind = if event.is_answer { "answer" } else { "refusal" };
+            tracing::info!(url = event.url.as_str(), reason = event.reason.as_str(), "{kind}");
+            // The guard stops such a request before it connects.
+            self.requests += u64::from(event.is_answer && event.reason != Code::PrivateAddress);
+            if !event.is_control {
+                self.done += u64::from(event.phase != Phase::Queued);
+                let counts = if event.is_answer { &mut self.answers } else { &mut self.refused };
+                *counts.entry(event.reason).or_default() += 1;
+            }
+        }
+        self.known = self.known.max(self.done);
+    }
+}

@@ -1,0 +1,100 @@
+//! The two ends of a request: asking the engine, and handing it the answer.
+
+use std::time::Instant;
+
+use knigge_policy::{Answer, Code, Effects, Reach, Reason, Task, Ticket, Timestamp, Verdict};
+
+use super::queue::Phase;
+use super::schedule::Hold;
+use super::{Event, OpenSite, Step};
+use crate::error::Result;
+
+/// How many decisions one site gets in a round, so that a long run of refusals does not hold up the others.
+const DECISIONS_A_ROUND: usize = 256;
+
+/// A ticket, which may be used once its transaction has committed.
+pub(crate) struct Permit {
+    pub ticket: Ticket,
+    pub deadline: Instant,
+}
+
+impl Step<'_> {
+    /// Asks about the site's due tasks until `permits` holds `wanted`.
+    pub fn serve(&mut self, site: &mut OpenSite, permits: &mut Vec<Permit>, wanted: usize) -> Result<()> {
+        for _ in 0..DECISIONS_A_ROUND {
+            let Some(task) = self.next_task(site)? else { break };
+            permits.extend(self.ask(site, &task)?);
+            if permits.len() >= wanted {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn ask(&mut self, site: &mut OpenSite, task: &Task) -> Result<Option<Permit>> {
+        self.ask_for(site, task, task)
+    }
+
+    /// `asked` is the `queued` task, or a control file that it needs and whose fate it shares.
+    fn ask_for(&mut self, site: &mut OpenSite, asked: &Task, queued: &Task) -> Result<Option<Permit>> {
+        let decision = self.engine.decide(&mut site.state, asked, self.now);
+        self.take_effects(site, asked, decision.effects())?;
+        let (reason, again) = (decision.reasons().first().map(Reason::code), decision.again());
+        match decision.into_verdict() {
+            Verdict::Allow(ticket) => {
+                // The task keeps its place, so that it comes up again if this process dies.
+                let hold = Hold { until: ticket.deadline(), reason: Some(Code::InFlight) };
+                site.schedule.hold_host(asked.hostname(), hold);
+                return Ok(Some(Permit { deadline: self.read_at + ticket.deadline().since(self.now), ticket }));
+            }
+            Verdict::FetchFirst(control) => return self.ask_for(site, &control, queued),
+            Verdict::Delay(wait) => match (wait.reach(), Hold { until: wait.until(), reason }) {
+                (Reach::Site, hold) => site.schedule.hold_site(hold),
+                (Reach::Task, hold) if std::ptr::eq(asked, queued) => self.postpone(site, queued, hold.until)?,
+                (_, hold) => site.schedule.hold_lane(queued, hold),
+            },
+            Verdict::Deny if queued.kind().is_control() => {
+                // It may have been a delivery, which ends its host's wait for the file.
+                site.schedule.hold_host(queued.hostname(), Hold::default());
+                self.drop_control(site, queued)?;
+            }
+            Verdict::Deny => {
+                self.count(queued, false, Phase::Refused, reason);
+                if !site.state.is_blocked(queued.hostname()) {
+                    self.reschedule(site, queued, again.unwrap_or(Timestamp::MAX), Phase::Refused, reason)?;
+                    self.review(site, queued)?;
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn settle(&mut self, site: &mut OpenSite, answer: &Answer) -> Result<()> {
+        let (task, outcome) = (answer.task(), self.engine.settle(&mut site.state, answer, self.now));
+        let reason = outcome.reasons().first().map(Reason::code);
+        let is_open = outcome.task().is_none() || outcome.reasons().iter().any(|reason| reason.code() == Code::Retry);
+        let phase = if is_open { Phase::Queued } else { Phase::Answered };
+        self.count(task, true, phase, reason);
+        if let Some(updated) = outcome.task() {
+            self.keep(site, updated, &outcome)?;
+            self.reschedule(site, updated, updated.due(), phase, reason)?;
+        } else if task.kind().is_control() {
+            self.drop_control(site, task)?;
+        }
+        self.take_effects(site, task, outcome.effects())?;
+        let wait = outcome.wait().and_then(|wait| Some(Hold { until: wait.until()?, reason: Some(wait.code()) }));
+        site.schedule.hold_host(task.hostname(), wait.unwrap_or_default());
+        Ok(())
+    }
+
+    fn take_effects(&mut self, site: &mut OpenSite, task: &Task, effects: &Effects) -> Result<()> {
+        effects.records().iter().try_for_each(|record| self.log(site, record))?;
+        effects.found().iter().try_for_each(|found| self.accept(site, found))?;
+        if effects.rules_changed() { self.review_pages(site, Some(task.hostname()), Timestamp::MAX) } else { Ok(()) }
+    }
+
+    fn count(&mut self, task: &Task, is_answer: bool, phase: Phase, reason: Option<Code>) {
+        let (url, is_control) = (task.url().clone(), task.kind().is_control());
+        self.tally.events.extend(reason.map(|reason| Event { url, is_control, is_answer, phase, reason }));
+    }
+}

@@ -1,0 +1,134 @@
+//! When each lane of a site is worth asking about, so that one 429 is one delay and not one for each URL.
+
+use std::collections::BTreeMap;
+
+use knigge_policy::{Code, Kind, Task, Timestamp};
+use serde::{Deserialize, Serialize};
+
+/// A wait that the engine has named.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Hold {
+    pub until: Timestamp,
+    pub reason: Option<Code>,
+}
+
+/// The tasks that share a [`Task::lane`]. They leave it in the order of their due times.
+#[derive(Debug, Serialize, Deserialize)]
+struct Lane {
+    /// Stands for the lane in the table of tasks.
+    number: u64,
+    host: String,
+    is_control: bool,
+    /// How many pages it has ever taken in.
+    pages: u32,
+    hold: Hold,
+    /// The due time of its first task.
+    first: Timestamp,
+    /// Whether `first` must be looked up again.
+    #[serde(skip)]
+    is_stale: bool,
+}
+
+impl Lane {
+    fn due(&self) -> Timestamp {
+        self.first.max(self.hold.until)
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Schedule {
+    hold: Hold,
+    lanes: BTreeMap<String, Lane>,
+    lanes_made: u64,
+    last_place: Timestamp,
+}
+
+impl Schedule {
+    pub fn due(&self) -> Timestamp {
+        self.lanes.values().map(Lane::due).min().unwrap_or(Timestamp::MAX).max(self.hold.until)
+    }
+
+    /// What holds back the host's lane that opens first.
+    pub fn hold_on(&self, hostname: &str) -> Hold {
+        let lanes = self.lanes.values().filter(|lane| lane.host == hostname);
+        let Some(lane) = lanes.min_by_key(|lane| lane.due()) else { return self.hold };
+        let own = Hold { until: lane.first, reason: None };
+        [own, lane.hold, self.hold].into_iter().max_by_key(|hold| hold.until).unwrap_or(own)
+    }
+
+    /// Of the open lanes, the one to serve: control files first, then the task that has waited longest.
+    pub fn open_lane(&self, now: Timestamp) -> Option<u64> {
+        let open = self.lanes.values().filter(|lane| lane.due().max(self.hold.until) <= now);
+        open.min_by_key(|lane| (!lane.is_control, lane.first)).map(|lane| lane.number)
+    }
+
+    /// The number of the task's lane, which is about to change.
+    pub fn touch(&mut self, task: &Task) -> u64 {
+        let lane = self.lane(task);
+        lane.is_stale = true;
+        lane.number
+    }
+
+    pub fn count_new(&mut self, task: &Task) {
+        let lane = self.lane(task);
+        lane.pages = lane.pages.saturating_add((task.kind() == Kind::Page).into());
+    }
+
+    pub fn known_pages(&self, hostname: &str) -> u32 {
+        self.lanes.values().filter(|lane| lane.host == hostname).fold(0, |sum, lane| lane.pages.saturating_add(sum))
+    }
+
+    /// A due time that has just passed and lies behind every earlier one, so that new tasks keep their order.
+    pub fn next_place(&mut self, now: Timestamp) -> Timestamp {
+        let place = (self.last_place.as_micros() + 1).clamp(now.as_micros() - 1_000_000, now.as_micros());
+        self.last_place = Timestamp::from_micros(place);
+        self.last_place
+    }
+
+    /// Brings the due time of each touched lane up to date. `first` looks one up by the lane's number.
+    pub fn refresh<E>(&mut self, mut first: impl FnMut(u64) -> Result<Option<Timestamp>, E>) -> Result<(), E> {
+        for lane in self.lanes.values_mut().filter(|lane| lane.is_stale) {
+            (lane.first, lane.is_stale) = (first(lane.number)?.unwrap_or(Timestamp::MAX), false);
+        }
+        Ok(())
+    }
+
+    pub fn hold_site(&mut self, hold: Hold) {
+        self.hold = hold;
+    }
+
+    pub fn hold_lane(&mut self, task: &Task, hold: Hold) {
+        self.lane(task).hold = hold;
+    }
+
+    /// Replaces whatever held back the host or its site.
+    pub fn hold_host(&mut self, hostname: &str, hold: Hold) {
+        self.hold = Hold::default();
+        self.lanes.values_mut().filter(|lane| lane.host == hostname).for_each(|lane| lane.hold = hold);
+    }
+
+    /// Has the engine asked again about every lane.
+    pub fn reopen(&mut self) {
+        self.hold = Hold::default();
+        self.lanes.values_mut().for_each(|lane| (lane.hold, lane.is_stale) = (Hold::default(), true));
+    }
+
+    pub fn forget(&mut self, is_gone: impl Fn(&str) -> bool) {
+        self.lanes.retain(|_, lane| !is_gone(&lane.host));
+    }
+
+    fn lane(&mut self, task: &Task) -> &mut Lane {
+        self.lanes.entry(task.lane()).or_insert_with(|| {
+            self.lanes_made += 1;
+            Lane {
+                number: self.lanes_made,
+                host: task.hostname().into(),
+                is_control: task.kind().is_control(),
+                pages: 0,
+                hold: Hold::default(),
+                first: Timestamp::MAX,
+                is_stale: false,
+            }
+        })
+    }
+}

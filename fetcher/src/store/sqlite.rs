@@ -1,0 +1,161 @@
+//! The embedded store: one SQLite file in the state folder.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::time::{Duration, SystemTime};
+
+use knigge_policy::Timestamp;
+use rusqlite::types::{Assign, ValueRef};
+use rusqlite::{CachedStatement, Connection, ErrorCode, ToSql, params_from_iter};
+
+use super::{Driver, Mode, Row, Scrub, Value};
+use crate::error::{Error, Result};
+
+const FILE: &str = "state.sqlite";
+
+/// `synchronous = FULL` makes a permission survive a power cut, and `secure_delete` zeroes deleted rows.
+const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
+    PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192;";
+
+/// How often to ask for another process's lock, a millisecond apart. SQLite's own pauses grow to 100 ms, and would
+/// rarely meet the moments between the transactions of a busy crawl.
+const BUSY_TRIES: i32 = 20_000;
+
+pub(super) struct Sqlite {
+    connection: Connection,
+    translated: HashMap<String, String>,
+}
+
+impl Sqlite {
+    pub fn open(folder: &Path, create: bool) -> Result<Option<Self>> {
+        let path = std::path::absolute(folder.join(FILE)).map_err(|error| Error::io("no such folder", error))?;
+        if !create && !path.exists() {
+            return Ok(None);
+        }
+        let mut builder = std::fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        let created = builder.recursive(true).create(folder);
+        created.map_err(|error| Error::io(format!("cannot create the state folder {}", folder.display()), error))?;
+
+        let mut connection = Connection::open(path).checked()?;
+        connection.set_prepared_statement_cache_capacity(128);
+        connection.busy_handler(Some(wait_for_lock)).checked()?;
+        // Two processes that turn on WAL at once are refused without the busy handler being asked.
+        let mut tries = 0..50;
+        while let Err(error) = connection.execute_batch(SETTINGS).checked() {
+            if !error.is_transient() || tries.next().is_none() {
+                return Err(error);
+            }
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Ok(Some(Self { connection, translated: HashMap::new() }))
+    }
+
+    /// A write transaction locks the whole file, so row locks are left out.
+    fn prepare(&mut self, sql: &str) -> Result<CachedStatement<'_>> {
+        if !self.translated.contains_key(sql) {
+            let unlocked = sql.split(" FOR UPDATE").next().unwrap_or(sql);
+            self.translated.insert(sql.into(), unlocked.replace('$', "?"));
+        }
+        self.connection.prepare_cached(&self.translated[sql]).checked()
+    }
+}
+
+fn wait_for_lock(tries: i32) -> bool {
+    std::thread::sleep(Duration::from_millis(1));
+    tries < BUSY_TRIES
+}
+
+impl Driver for Sqlite {
+    fn begin(&mut self, mode: Mode) -> Result<()> {
+        self.execute(if mode == Mode::Read { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[]).map(drop)
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        self.execute("COMMIT", &[]).map(drop)
+    }
+
+    fn rollback(&mut self) {
+        // After some errors SQLite has rolled back already, and says so.
+        let _ = self.execute("ROLLBACK", &[]);
+    }
+
+    fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
+        Ok(self.prepare(sql)?.execute(params_from_iter(params)).checked()? as u64)
+    }
+
+    fn each(&mut self, sql: &str, params: &[Value<'_>], visit: &mut dyn FnMut(Row<'_>) -> Result<()>) -> Result<()> {
+        let mut statement = self.prepare(sql)?;
+        let width = statement.column_count();
+        let mut rows = statement.query(params_from_iter(params)).checked()?;
+        while let Some(row) = rows.next().checked()? {
+            let values: Result<Vec<Value<'_>>> = (0..width).map(|index| read(row.get_ref(index).checked()?)).collect();
+            visit(Row(&values?))?;
+        }
+        Ok(())
+    }
+
+    fn now(&mut self) -> Result<Timestamp> {
+        Ok(SystemTime::now().into())
+    }
+
+    fn has_schema(&mut self) -> Result<bool> {
+        self.connection.table_exists(None, "meta").checked()
+    }
+
+    fn create_schema(&mut self, sql: &str) -> Result<()> {
+        self.connection.execute_batch(&sql.replace("BYTEA", "BLOB")).checked()
+    }
+
+    fn scrub(&mut self, depth: Scrub) -> Result<bool> {
+        // `secure_delete` misses the stale copies that rebalancing leaves in a page's unused space.
+        if depth == Scrub::Thorough {
+            self.connection.execute_batch("VACUUM").checked()?;
+        }
+        // A checkpoint that waits for a reader keeps every writer waiting too.
+        self.connection
+            .busy_timeout(Duration::from_millis(if depth == Scrub::Thorough { 5000 } else { 100 }))
+            .checked()?;
+        let is_blocked = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+        self.connection.busy_handler(Some(wait_for_lock)).checked()?;
+        Ok(!is_blocked.checked()?)
+    }
+}
+
+fn read(value: ValueRef<'_>) -> Result<Value<'_>> {
+    match value {
+        ValueRef::Null => Ok(Value::Null),
+        ValueRef::Integer(number) => Ok(Value::Int(number)),
+        ValueRef::Text(text) => str::from_utf8(text).map(Value::Text).map_err(Error::damaged),
+        ValueRef::Blob(bytes) => Ok(Value::Blob(bytes)),
+        ValueRef::Real(_) => Err(Error::damaged("a column holds a fraction")),
+    }
+}
+
+impl ToSql for Value<'_> {
+    fn to_sql(&self, target: Assign<'_>) -> rusqlite::Result<()> {
+        match *self {
+            Self::Null => target.assign_null(),
+            Self::Int(number) => number.to_sql(target),
+            Self::Text(text) => text.to_sql(target),
+            Self::Blob(bytes) => bytes.to_sql(target),
+        }
+    }
+}
+
+/// Stands in for `From`, which would make rusqlite's error part of the public API.
+trait Checked<T> {
+    fn checked(self) -> Result<T>;
+}
+
+impl<T> Checked<T> for rusqlite::Result<T> {
+    fn checked(self) -> Result<T> {
+        self.map_err(|error| match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => {
+                Error::transient("another process keeps the state locked")
+            }
+            _ => Error::new(format!("cannot use {FILE} in the state folder: {error}")),
+        })
+    }
+}
