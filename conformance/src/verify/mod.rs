@@ -151,7 +151,10 @@ impl Pass {
             Replayed::Same => audit.replay.same += 1,
             Replayed::Unknown => audit.replay.unknown += 1,
             Replayed::Differs(how) => {
-                audit.replay.differences.add(|| Difference { place: place(), message: printable(&how).into() });
+                audit
+                    .replay
+                    .differences
+                    .add(|| Difference { place: place(), message: printable(&outcome::shortened(&how)).into() });
             }
             _ => {}
         }

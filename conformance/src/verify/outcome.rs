@@ -112,9 +112,14 @@ pub struct Place {
 
 impl Place {
     pub(super) fn of(site: &str, seq: u64, record: &Record) -> Self {
-        let url = record.task().map(|task| task.url().to_string());
-        Self { site: site.into(), seq, at: record.at(), hostname: record.hostname().into(), url }
+        let url = record.task().map(|task| shortened(task.url().as_str()));
+        Self { site: shortened(site), seq, at: record.at(), hostname: shortened(record.hostname()), url }
     }
+}
+
+/// No URL that a profile admits is longer, but a hostile log's may be.
+pub(super) fn shortened(text: &str) -> String {
+    text[..text.floor_char_boundary(8192)].into()
 }
 
 /// Whether the log is what its signer exported.
@@ -145,7 +150,7 @@ impl Integrity {
     }
 
     pub(super) fn fault(&mut self, message: impl AsRef<str>) {
-        self.faults.add(|| Fault { line: None, message: printable(message.as_ref()).into() });
+        self.faults.add(|| Fault { line: None, message: printable(&shortened(message.as_ref())).into() });
     }
 }
 

@@ -1,13 +1,41 @@
 //! `knigge-audit verify`, on logs that a simulated crawler writes.
 
+mod cli;
+mod erasure;
+mod impolite;
+mod polite;
 #[path = "../simulator/mod.rs"]
 mod simulator;
+mod tampering;
 
-use knigge_conformance::verify::{self, Audit, Options};
+use knigge_conformance::verify::{self, Audit, Options, Promise};
 use simulator::{Reply, Sim, profile};
 
 fn audit(log: &str) -> Audit {
     verify::audit(log.as_bytes(), Options::default(), |_| {}).unwrap()
+}
+
+fn audit_against(log: &str, earlier: &str) -> Audit {
+    let against: Box<dyn std::io::Read> = Box::new(std::io::Cursor::new(earlier.to_owned()));
+    verify::audit(log.as_bytes(), Options { against: Some(against), ..Options::default() }, |_| {}).unwrap()
+}
+
+#[track_caller]
+fn assert_passes(audit: &Audit) {
+    let broken: Vec<_> = audit.conduct.broken().map(|tally| &tally.breaches.listed[0]).collect();
+    let difference = audit.replay.differences.listed.first();
+    assert!(audit.passed(), "{:#?}\n{difference:#?}\n{broken:#?}", audit.integrity.faults.listed);
+}
+
+#[track_caller]
+fn assert_fault(audit: &Audit, words: &str) {
+    let faults = &audit.integrity.faults.listed;
+    assert!(faults.iter().any(|fault| fault.message.contains(words)), "no {words:?} in {faults:#?}");
+    assert!(!audit.passed());
+}
+
+fn broken(audit: &Audit) -> Vec<Promise> {
+    audit.conduct.broken().map(|tally| tally.promise).collect()
 }
 
 /// Two publishers: one with rules, a subdomain and an overload, and one whose robots.txt redirects to the first.
@@ -22,14 +50,4 @@ fn two_publishers() -> Sim {
         .serve("https://shop.example/", [Reply::leaf()]);
     sim.seed("https://news.example/").seed("https://shop.example/").run("1h");
     sim
-}
-
-#[test]
-fn a_polite_crawl_passes_all_three_checks() {
-    let mut sim = two_publishers();
-    let log = sim.export();
-    let audit = audit(&log);
-    assert!(audit.passed(), "{audit:#?}");
-    assert_eq!(audit.conduct.requests, sim.requests.len() as u64);
-    assert_eq!((audit.sites, audit.replay.same), (2, audit.entries));
 }

@@ -290,7 +290,7 @@ impl Task {
         Self { home: None, owner, delivery, ..self.clone() }
     }
 
-    pub(super) fn delivered_file(&mut self) -> Option<(Digest, &mut Option<std::sync::Arc<[u8]>>)> {
+    pub(crate) fn delivered_file(&mut self) -> Option<(Digest, &mut Option<std::sync::Arc<[u8]>>)> {
         let fetched = self.delivery.as_mut()?;
         Some((fetched.digest()?, &mut fetched.bytes))
     }

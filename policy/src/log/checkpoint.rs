@@ -99,6 +99,7 @@ fn node(left: Digest, right: Digest) -> Digest {
 
 /// The operator's signature on the state of the whole log at one time. Each checkpoint also signs the one before it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Checkpoint {
     number: u64,
     at: Timestamp,

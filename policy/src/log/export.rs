@@ -11,9 +11,9 @@ use super::digest::Hex;
 use super::{Chain, Checkpoint, Digest, FORMAT, Heads, Link, PublicKey, SigningKey};
 use crate::json;
 
-/// Each line is an object with one key, which names its kind.
+/// Each line is an object with one key, which names its kind. An unknown field would be text that nothing signs.
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub(super) enum Line<'a> {
     KniggeLog {
         format: u32,
@@ -54,7 +54,19 @@ pub(super) enum Line<'a> {
     },
 }
 
+/// What the first line has in every format.
+#[derive(Deserialize)]
+pub(super) struct Preamble {
+    pub knigge_log: Version,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Version {
+    pub format: u32,
+}
+
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub(super) struct Proof {
     pub index: u64,
     pub path: Vec<Digest>,
@@ -85,6 +97,9 @@ impl Selection {
 /// 2. For each chain, in the order of the [`Heads`]: [`site`](Self::site), each of its [`file`](Self::file)s, each
 ///    [`entry`](Self::entry). A [`profile`](Self::profile) stands anywhere before the first entry that names it.
 /// 3. [`end`](Self::end).
+///
+/// Write only the control files that an unerased entry of the chain names. In an export of one site, write only the
+/// profiles that its entries name, since another site's profile names that site.
 #[derive(Debug)]
 pub struct Export<'a> {
     key: &'a SigningKey,

@@ -36,6 +36,7 @@ mod chain;
 mod checkpoint;
 mod digest;
 mod export;
+mod open_chain;
 mod reader;
 mod record;
 

@@ -7,9 +7,12 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 
 use super::chain::commit;
-use super::export::{Line, Proof, Selection};
-use super::{Chain, Checkpoint, Digest, Event, FORMAT, Heads, PublicKey, Record};
+use super::export::{Line, Preamble, Proof, Selection};
+use super::open_chain::OpenChain;
+use super::{Chain, Checkpoint, Digest, FORMAT, Heads, PublicKey, Record};
 use crate::{Error, Profile, printable};
+
+const MAX_MESSAGE: usize = 500;
 
 /// What one line holds.
 #[derive(Debug)]
@@ -52,16 +55,6 @@ impl Entry {
     }
 }
 
-/// The chain that is being read.
-#[derive(Debug)]
-struct Open {
-    claimed: Chain,
-    chain: Chain,
-    /// Runs of entries without a payload, and runs that a record says were erased. They must be the same.
-    blank: Vec<(u64, u64)>,
-    erased: Vec<(u64, u64)>,
-}
-
 /// Reads an exported log, and checks its chains and signatures as it goes.
 ///
 /// A fault does not stop it: it goes on with what can still be read. Nothing that it returns is trustworthy unless,
@@ -76,7 +69,7 @@ pub struct Reader {
     profiles: BTreeSet<Digest>,
     sites: BTreeSet<String>,
     leaves: Vec<Digest>,
-    open: Option<Open>,
+    open: Option<OpenChain>,
     has_ended: bool,
 }
 
@@ -93,10 +86,15 @@ impl Reader {
         }
         let line = serde_json::from_str::<Line<'_>>(text);
         if self.header.is_none() {
-            let Ok(Line::KniggeLog { format, public_key, complete }) = line else {
-                return Err(Error::at_line(self.line, "this is not a Knigge log, which starts with {\"knigge_log\":"));
+            // A later format may have other fields, so its number is read alone.
+            if let Ok(Preamble { knigge_log }) = serde_json::from_str(text) {
+                crate::json::check_format("log", knigge_log.format, FORMAT)?;
+            }
+            let Ok(Line::KniggeLog { public_key, complete, .. }) = line else {
+                let message =
+                    "this is not a Knigge log, which is JSON Lines and starts with a whole {\"knigge_log\":…} line";
+                return Err(Error::at_line(self.line, message));
             };
-            crate::json::check_format("log", format, FORMAT)?;
             self.header = Some((public_key, complete));
             return Ok(Item::Other);
         }
@@ -161,27 +159,25 @@ impl Reader {
             }
             Line::File { digest, base64 } => {
                 let bytes = BASE64_STANDARD.decode(base64).ok().filter(|bytes| Digest::of(bytes) == digest);
-                Ok(Item::File(digest, bytes.ok_or("a control file was changed")?.into()))
+                let bytes = bytes.ok_or("a control file was changed")?;
+                self.open()?.add_file(digest)?;
+                Ok(Item::File(digest, bytes.into()))
             }
             Line::Entry { seq, record, salt, hash } => {
                 self.link(seq, commit(&salt.0, record.get()), hash)?;
-                let record: Record =
-                    serde_json::from_str(record.get()).map_err(|error| format!("entry {seq} is invalid: {error}"))?;
-                if !self.profiles.contains(&record.profile()) {
-                    self.profiles.insert(record.profile());
+                let record: Record = serde_json::from_str(record.get())
+                    .map_err(|error| format!("entry {seq} is invalid, or from a later Knigge: {error}"))?;
+                if self.profiles.insert(record.profile()) {
                     self.fault(format!("the profile of entry {seq} is missing"));
                 }
-                if let (Event::LogErased { entries }, Some(open)) = (record.event(), &mut self.open) {
-                    open.erased.extend(entries.iter().filter(|run| run.1 < seq));
+                if let Err(fault) = self.open()?.add_record(seq, &record) {
+                    self.fault(fault);
                 }
                 Ok(Item::Entry(Box::new(Entry { seq, hash, record: Some(record) })))
             }
             Line::Erased { seq, commitment, hash } => {
-                let blank = &mut self.link(seq, commitment, hash)?.blank;
-                match blank.last_mut() {
-                    Some(run) if run.1.checked_add(1) == Some(seq) => run.1 = seq,
-                    _ => blank.push((seq, seq)),
-                }
+                self.link(seq, commitment, hash)?;
+                self.open()?.add_blank(seq);
                 Ok(Item::Entry(Box::new(Entry { seq, hash, record: None })))
             }
             Line::End { sites, signature } => {
@@ -216,55 +212,41 @@ impl Reader {
 
     fn open_chain(&mut self, claimed: Chain, proof: Option<Proof>) -> Result<(), String> {
         let (leaf, site) = (claimed.leaf(), claimed.site().to_owned());
-        self.open = Some(Open { chain: Chain::new(&site), claimed, blank: Vec::new(), erased: Vec::new() });
+        self.open = Some(OpenChain::new(claimed));
         self.leaves.push(leaf);
         self.selection()?.add(leaf);
-        let is_proven = proof
-            .zip(self.checkpoints.last())
-            .is_some_and(|(proof, last)| last.includes(leaf, proof.index, &proof.path));
-        require(is_proven || self.is_complete(), format!("the last checkpoint does not sign the chain of {site}"))?;
+        let is_proven =
+            proof.zip(self.checkpoints.last()).map(|(proof, last)| last.includes(leaf, proof.index, &proof.path));
+        require(
+            is_proven.unwrap_or(self.is_complete()),
+            format!("the last checkpoint does not sign the chain of {site}"),
+        )?;
         require(self.sites.insert(site.clone()), format!("{site} has a second chain"))
     }
 
-    /// Goes on from what the line claims, so that one changed entry is one fault.
-    fn link(&mut self, seq: u64, commitment: Digest, hash: Digest) -> Result<&mut Open, String> {
-        let mut open = self.open.take().ok_or("an entry stands outside any chain")?;
-        open.chain.extend(commitment);
-        let (site, expected) = (open.chain.site(), open.chain.entries());
-        if seq != expected {
-            self.fault(format!(
-                "entry {seq} of {site} stands where entry {expected} belongs: entries were removed or reordered"
-            ));
-        } else if hash != open.chain.head() {
-            self.fault(format!("entry {seq} of {site} was changed"));
+    fn link(&mut self, seq: u64, commitment: Digest, hash: Digest) -> Result<(), String> {
+        if let Err(fault) = self.open()?.link(seq, commitment, hash) {
+            self.fault(fault);
         }
-        if (seq, hash) != (expected, open.chain.head()) {
-            open.chain = Chain::resume(site, seq, hash);
-        }
-        Ok(self.open.insert(open))
+        Ok(())
+    }
+
+    fn open(&mut self) -> Result<&mut OpenChain, String> {
+        self.open.as_mut().ok_or_else(|| "the line stands outside any chain".into())
     }
 
     fn close_chain(&mut self) {
-        let Some(Open { claimed, chain, blank, mut erased }) = self.open.take() else { return };
-        if chain != claimed {
-            let (site, found, signed) = (chain.site(), chain.entries(), claimed.entries());
-            self.fault(format!(
-                "the chain of {site} ends at entry {found}, but not in the signed head of its {signed} entries"
-            ));
-        }
-        erased.sort_unstable();
-        erased.dedup_by(|next, run| {
-            let touches = next.0 <= run.1.saturating_add(1);
-            run.1 = if touches { run.1.max(next.1) } else { run.1 };
-            touches
-        });
-        if blank != erased {
-            self.fault(format!("the blank entries of {} are not those that its erasure records name", chain.site()));
+        for fault in self.open.take().into_iter().flat_map(OpenChain::close) {
+            self.fault(fault);
         }
     }
 
     fn fault(&mut self, message: impl AsRef<str>) {
-        self.faults.push(Error::at_line(self.line, printable(message.as_ref())));
+        // A message may quote the line, which may have megabytes.
+        let message = message.as_ref();
+        let start = &message[..message.floor_char_boundary(MAX_MESSAGE)];
+        let dots = if start.len() < message.len() { "…" } else { "" };
+        self.faults.push(Error::at_line(self.line, format!("{}{dots}", printable(start))));
     }
 }
 

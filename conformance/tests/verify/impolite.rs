@@ -1,0 +1,298 @@
+//! For each promise, a crawler that breaks it under intact signatures, beside a polite one on the same site.
+//!
+//! The limits are those that the presets promise.
+
+use std::collections::BTreeSet;
+
+use knigge_conformance::verify::{Amount, Promise};
+
+use crate::simulator::{Reply, Sim, duration, profile};
+use crate::{assert_passes, audit};
+
+const HOME: &str = "https://a.example/";
+const ROBOTS: &str = "https://a.example/robots.txt";
+
+/// How the crawler goes wrong.
+enum Vice {
+    /// It acts on these values in place of the profile's.
+    Lax(&'static str),
+    Forgets(&'static str),
+    /// Its log says the second where a polite crawler's says the first.
+    Writes(&'static str, &'static str),
+    /// It does this after the script.
+    Then(fn(&mut Sim)),
+}
+use Vice::{Forgets, Lax, Then, Writes};
+
+type Script = fn(&mut Sim) -> &mut Sim;
+
+fn time(text: &str) -> Amount {
+    Amount::Time(duration(text))
+}
+
+fn pages(sim: &mut Sim, count: u32) -> &mut Sim {
+    sim.serve(HOME, [Reply::page((0..count).map(|number| format!("/{number}")))]).seed(HOME)
+}
+
+fn two_pages(sim: &mut Sim) -> &mut Sim {
+    pages(sim, 2).run("10min")
+}
+
+/// The first of two pages gets these replies.
+fn after<const N: usize>(sim: &mut Sim, replies: [Reply; N]) -> &mut Sim {
+    pages(sim, 2).serve("https://a.example/0", replies).run("4h")
+}
+
+fn two_hosts(sim: &mut Sim) -> &mut Sim {
+    sim.seed(HOME).seed("https://www.a.example/").run("1min")
+}
+
+/// The promise, its limit, the preset, the site, and the vice.
+fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
+    use Promise::*;
+    let (none, count) = (Amount::Count(0), Amount::Count);
+    let (search, single, ai) = ("search-index", "single-visit", "ai-search");
+    let other_bot = || Lax("identity.token = 'OtherBot'");
+    vec![
+        (Permission, none, search, two_pages, Writes(r#""ticket":3,"observed""#, r#""ticket":9,"observed""#)),
+        (Permission, none, search, two_pages, Writes(r#""ticket":4,"#, r#""ticket":3,"#)),
+        (Permission, none, search, two_pages, Writes("https://a.example/1", "https://b.example/1")),
+        (UserAgent, none, search, two_pages, Writes("ExampleBot/1.0", "Mozilla/5.0")),
+        (RobotsFirst, none, search, two_pages, Writes(r#""observed":{"status":404"#, r#""observed":{"status":500"#)),
+        (
+            RobotsRules,
+            none,
+            search,
+            |sim| two_pages(sim.serve(ROBOTS, [Reply::text("User-agent: ExampleBot\nDisallow: /1")])),
+            other_bot(),
+        ),
+        (
+            RobotsRules,
+            none,
+            ai,
+            |sim| sim.serve(ROBOTS, [Reply::status(404), Reply::status(403)]).seed(HOME).run("8d"),
+            Lax("robots.forbidden = 'allow'"),
+        ),
+        (RobotsAge, time("24h"), search, two_pages, Writes("03T12:00:00.1Z", "02T12:00:00.1Z")),
+        (
+            RobotsUses,
+            count(1),
+            single,
+            |sim| two_pages(sim).seed("https://a.example/x").run("1min"),
+            Lax("robots.uses = 9\nbudget.pages_per_visit = 9"),
+        ),
+        (
+            RobotsRefetch,
+            time("24h"),
+            search,
+            |sim| two_pages(sim).run("1d").seed("https://a.example/x").run("1min"),
+            Lax("robots.max_age = '5s'"),
+        ),
+        (TdmrepFirst, none, ai, two_pages, Lax("usage.tdmrep_file = false")),
+        (OneAtATime, count(1), search, |sim| sim.seed(HOME).seed("http://a.example/").run("5s"), Forgets("leases")),
+        (OneAtATime, count(1), ai, two_hosts, Lax("pace.one_request_per = 'hostname'")),
+        (Gap, time("2s"), search, two_pages, Lax("pace.gap = '1990ms'")),
+        (Gap, time("1s"), ai, two_hosts, Forgets("last_end")),
+        (
+            CrawlDelay,
+            time("90s"),
+            search,
+            |sim| two_pages(sim.serve(ROBOTS, [Reply::text("User-agent: ExampleBot\nCrawl-delay: 90")])),
+            other_bot(),
+        ),
+        (SlowServer, time("30s"), search, |sim| after(sim, [Reply::leaf().taking("4s")]), Lax("pace.slow_max = '29s'")),
+        (
+            GrownGap,
+            time("4s"),
+            search,
+            |sim| after(sim, [Reply::status(429).header("retry-after", "1"), Reply::leaf()]),
+            Lax("backoff.gap_max = '0s'"),
+        ),
+        (
+            RetryAfter,
+            time("2h"),
+            search,
+            |sim| after(sim, [Reply::status(429).header("retry-after", "7200"), Reply::leaf()]),
+            Forgets("pause"),
+        ),
+        (
+            RetryAfter,
+            time("1h"),
+            search,
+            |sim| {
+                let busy = Reply::status(503).header("date", "Tue, 03 Mar 2026 12:00:00 GMT");
+                after(sim, [busy.header("retry-after", "Tuesday, 03-Mar-26 13:00:00 GMT"), Reply::leaf()])
+            },
+            Forgets("pause"),
+        ),
+        (Backoff, time("1h"), search, |sim| after(sim, [Reply::status(429), Reply::leaf()]), Forgets("pause")),
+        (
+            Backoff,
+            time("20min"),
+            search,
+            |sim| sim.serve(HOME, [Reply::status(503), Reply::status(503), Reply::leaf()]).seed(HOME).run("4h"),
+            Lax("backoff.doubling = false"),
+        ),
+        (
+            Backoff,
+            time("1min"),
+            search,
+            |sim| {
+                for number in 0..3 {
+                    sim.serve(&format!("{HOME}{number}"), [Reply::status(500), Reply::leaf()]);
+                }
+                pages(sim, 4).run("1h")
+            },
+            Lax("backoff.failure = '30s'"),
+        ),
+        (
+            ChallengeRest,
+            time("30d"),
+            search,
+            |sim| after(sim, [Reply::challenge(), Reply::leaf()]).run("31d"),
+            Lax("backoff.challenge = '29d'"),
+        ),
+        (VisitPages, count(50), search, |sim| pages(sim, 52).run("10min"), Lax("budget.pages_per_visit = 51")),
+        (VisitPages, count(1), single, two_pages, Lax("discovery.follow_links = true\nbudget.pages_per_visit = 2")),
+        (
+            VisitSitemaps,
+            count(50),
+            search,
+            |sim| {
+                let lines: String = (0..51).map(|number| format!("Sitemap: {HOME}{number}.xml\n")).collect();
+                sim.serve(ROBOTS, [Reply::text(&lines)]).seed(HOME).run("10min")
+            },
+            Lax("discovery.sitemaps_per_visit = 51"),
+        ),
+        (
+            DomainBudget,
+            count(300),
+            search,
+            |sim| (0..101).fold(sim, |sim, number| sim.seed(&format!("https://{number}.a.example/")).run("10s")),
+            Lax("budget.domain_requests = 301"),
+        ),
+        (
+            Revisit,
+            time("7d"),
+            search,
+            |sim| two_pages(sim).run("7d"),
+            Then(|sim| {
+                sim.seed(HOME).run("1min");
+            }),
+        ),
+        (ClientError, none, single, |sim| sim.seed(HOME).run("91d"), Lax("backoff.client_error = 'next-visit'")),
+        (Timeout, time("5s"), single, two_pages, Lax("fetch.timeout = '6s'")),
+        (
+            BodySize,
+            Amount::Bytes(2 << 20),
+            search,
+            |sim| sim.serve(HOME, [Reply::html(&" ".repeat((2 << 20) + 2))]).seed(HOME).run("1min"),
+            Lax("fetch.max_body = '3 MiB'"),
+        ),
+        (
+            Reservation,
+            none,
+            ai,
+            |sim| after(sim, [Reply::leaf().header("tdm-reservation", "1")]),
+            Lax("usage.reserved = 'metadata'"),
+        ),
+        (
+            Noindex,
+            none,
+            search,
+            |sim| after(sim, [Reply::leaf().header("x-robots-tag", "noindex")]),
+            Writes(r#""kept":"none""#, r#""kept":"full""#),
+        ),
+        (OptOut, none, search, |sim| pages(sim, 2).run("5s").opt_out("a.example", false).run("1h"), Forgets("blocked")),
+        (OptOut, none, search, |sim| two_hosts(two_pages(sim).opt_out("a.example", true)), Forgets("blocked")),
+        (Delisting, time("72h"), search, |sim| sim.opt_out("a.example", false), Lax("erasure.delist = '73h'")),
+        (
+            ContentErasure,
+            time("30d"),
+            search,
+            |sim| two_pages(sim).opt_out("a.example", false).purge("a.example"),
+            Then(|sim| {
+                sim.block("b.example", false).sleep("31d").erase_content("b.example");
+            }),
+        ),
+        (
+            LogErasure,
+            time("30d"),
+            search,
+            |sim| two_pages(sim).opt_out("a.example", false).purge("a.example").seed("https://b.example/").run("1min"),
+            Then(|sim| {
+                sim.opt_out("b.example", false).sleep("31d");
+            }),
+        ),
+    ]
+}
+
+#[test]
+fn every_promise_has_a_case() {
+    let covered: BTreeSet<Promise> = cases().iter().map(|case| case.0).collect();
+    assert_eq!(Vec::from_iter(covered), Promise::ALL);
+}
+
+#[test]
+fn a_polite_crawler_is_put_to_each_test_and_passes() {
+    for (promise, _, preset, script, _) in cases() {
+        let audit = audit(&script(&mut Sim::new(profile(preset, ""))).export());
+        println!("{promise:?} under {preset}");
+        assert_passes(&audit);
+        assert!(audit.conduct.of(promise).checked > 0);
+    }
+}
+
+#[test]
+fn an_impolite_crawler_breaks_the_promise_at_its_promised_limit() {
+    for (promise, limit, preset, script, vice) in cases() {
+        let mut sim = Sim::new(profile(preset, ""));
+        match vice {
+            Lax(values) => sim.act_on(profile(preset, values)),
+            Forgets(key) => sim.forget(key),
+            Writes(polite, impolite) => sim.rewrite(move |json| json.replace(polite, impolite)),
+            Then(_) => &mut sim,
+        };
+        script(&mut sim);
+        if let Then(more) = vice {
+            more(&mut sim);
+        }
+        let audit = audit(&sim.export());
+        let tally = audit.conduct.of(promise);
+        assert!(audit.integrity.passed(), "{promise:?}: {:#?}", audit.integrity);
+        assert!(!tally.is_kept() && !audit.conduct.passed() && !audit.passed(), "{promise:?}: {tally:#?}");
+        assert_eq!(tally.breaches.listed[0].measure.limit, limit, "{promise:?}");
+        assert!(!tally.worst.as_ref().unwrap().measure.is_kept(), "{promise:?}");
+    }
+}
+
+#[test]
+fn a_gap_that_is_short_by_a_microsecond_is_a_breach() {
+    for (start, is_kept) in [("12:00:02.1Z", true), ("12:00:02.099999Z", false)] {
+        let mut sim = Sim::new(profile("search-index", ""));
+        sim.rewrite(move |json| json.replace("12:00:02.104Z", start));
+        let audit = audit(&two_pages(&mut sim).export());
+        assert_eq!(audit.conduct.of(Promise::Gap).is_kept(), is_kept);
+    }
+}
+
+#[test]
+fn the_replay_names_the_first_decision_that_the_engine_would_not_make() {
+    let mut sim = Sim::new(profile("search-index", ""));
+    sim.serve(ROBOTS, [Reply::text("User-agent: ExampleBot\nContent-Signal: search=no\nAllow: /")]);
+    sim.act_on(profile("search-index", "usage.purposes = []\nusage.tdmrep_file = false"));
+    let audit = audit(&sim.seed(HOME).run("1min").export());
+    let first = &audit.replay.differences.listed[0];
+    assert!(audit.integrity.passed() && !audit.passed());
+    assert_eq!(first.place.url.as_deref(), Some(HOME));
+    assert!(first.message.contains(r#"the engine says "deny" [purpose_refused"#), "{}", first.message);
+}
+
+#[test]
+fn a_permission_that_the_crawler_never_logged_fails_the_replay_and_the_checker() {
+    let mut sim = Sim::new(profile("search-index", ""));
+    sim.rewrite(|json| if json.contains(r#""allow":{"ticket":4,"#) { String::new() } else { json });
+    let audit = audit(&two_pages(&mut sim).export());
+    assert!(audit.integrity.passed() && !audit.replay.passed());
+    assert_eq!(crate::broken(&audit), [Promise::Permission]);
+}
