@@ -107,6 +107,7 @@ struct Pass {
     site: String,
     files: Files,
     file_bytes: usize,
+    has_differed: bool,
     checker: Checker,
     audit: Audit,
 }
@@ -150,6 +151,10 @@ impl Pass {
         match replayed {
             Replayed::Same => audit.replay.same += 1,
             Replayed::Unknown => audit.replay.unknown += 1,
+            // Once the states differ, so do most later entries, and only the first shows the cause.
+            Replayed::Differs(_) if std::mem::replace(&mut self.has_differed, true) => {
+                audit.replay.differences.count += 1
+            }
             Replayed::Differs(how) => {
                 audit
                     .replay
@@ -181,7 +186,7 @@ impl Pass {
             }
         }
         self.files.clear();
-        self.file_bytes = 0;
+        (self.file_bytes, self.has_differed) = (0, false);
     }
 
     fn collect_faults(&mut self) {

@@ -170,7 +170,7 @@ pub struct Replays {
     pub same: u64,
     /// How many cannot be replayed, since entries before them in their chain were erased.
     pub unknown: u64,
-    /// Those that came out otherwise.
+    /// Those that came out otherwise. Only the first of each chain is listed.
     pub differences: Findings<Difference>,
 }
 

@@ -153,7 +153,7 @@ fn list<T>(out: &mut String, findings: &Findings<T>, line: impl Fn(&T) -> String
     for finding in findings.listed.iter().take(MAX_SHOWN) {
         writeln!(out, "     - {}", printable(&line(finding)))?;
     }
-    match findings.count.saturating_sub(MAX_SHOWN as u64) {
+    match findings.count.saturating_sub(findings.listed.len().min(MAX_SHOWN) as u64) {
         0 => Ok(()),
         rest => writeln!(out, "     - and {rest} more"),
     }

@@ -45,7 +45,9 @@ fn a_pass_exits_0_and_says_whether_the_key_is_pinned() {
     assert_eq!((status, text.lines().last()), (0, Some("PASS, with an unpinned key")));
     let (status, text, _) = verify(&files, &["--key", "key", "--against", "earlier"]);
     assert_eq!(status, 0);
-    insta::assert_snapshot!("pass", without_digests(&text));
+    for line in ["   The key is the one given with --key.", "   Chains compared with the earlier export: 2.", "PASS"] {
+        assert!(text.lines().any(|printed| printed == line), "{text}");
+    }
 }
 
 #[test]

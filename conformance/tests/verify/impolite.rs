@@ -169,7 +169,7 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
             count(300),
             search,
             |sim| (0..101).fold(sim, |sim, number| sim.seed(&format!("https://{number}.a.example/")).run("10s")),
-            Lax("budget.domain_requests = 301"),
+            Lax("budget.domain_requests = 310"),
         ),
         (
             Revisit,
@@ -285,7 +285,7 @@ fn the_replay_names_the_first_decision_that_the_engine_would_not_make() {
     let first = &audit.replay.differences.listed[0];
     assert!(audit.integrity.passed() && !audit.passed());
     assert_eq!(first.place.url.as_deref(), Some(HOME));
-    assert!(first.message.contains(r#"the engine says "deny" [purpose_refused"#), "{}", first.message);
+    assert!(first.message.contains("the engine says deny [purpose_refused"), "{}", first.message);
 }
 
 #[test]

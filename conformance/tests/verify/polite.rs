@@ -96,6 +96,16 @@ fn after_a_crash_the_gap_runs_from_the_deadline() {
     assert_eq!(broken(&audit(&sim.crash().run("40s").export())), [Promise::Gap]);
 }
 
+#[test]
+fn a_robots_txt_that_was_read_for_another_origin_serves_both() {
+    let mut sim = Sim::new(profile("search-index", ""));
+    sim.serve("https://a.example/robots.txt", [Reply::redirect("https://b.example/robots.txt")]);
+    sim.serve("https://b.example/robots.txt", [Reply::text("User-agent: *\nCrawl-delay: 9")]);
+    let audit = audit(&sim.seed("https://a.example/").run("1h").seed("https://b.example/").run("1h").export());
+    assert_passes(&audit);
+    assert_eq!((audit.conduct.of(Promise::RobotsAge).checked, audit.conduct.of(Promise::CrawlDelay).checked), (2, 4));
+}
+
 const HOSTS: [&str; 4] = ["a.example", "www.a.example", "b.example", "a.example:8443"];
 const PATHS: [&str; 3] = ["/", "/x", "/y"];
 

@@ -7,7 +7,7 @@ use super::Engine;
 use super::observation::Body;
 use super::site::Site;
 use super::ticket::Answer;
-use crate::log::{Digest, Event, Item, Record};
+use crate::log::{Digest, Event, Item, Record, Ruling};
 
 /// What the replay of one item came to.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -108,7 +108,15 @@ impl Replay {
             return Err("the log and the engine differ on which permissions have lapsed".into());
         }
         if last.hostname() != record.hostname() || last.at() != now || last.event() != record.event() {
-            return Err(format!("the log says {}; the engine says {}", summary(record), summary(last)));
+            let (logged, replayed) = (summary(record), summary(last));
+            return Err(if logged == replayed {
+                format!(
+                    "the log and the engine both say {logged}, with other details: {}",
+                    crate::json::write(last.event())
+                )
+            } else {
+                format!("the log says {logged}; the engine says {replayed}")
+            });
         }
         Ok(Replayed::Same)
     }
@@ -117,7 +125,12 @@ impl Replay {
 fn summary(record: &Record) -> String {
     let codes: Vec<&str> = record.reasons().iter().map(|reason| reason.code().as_str()).collect();
     let result = match record.event() {
-        Event::Decision { verdict, .. } => crate::json::write(verdict),
+        Event::Decision { verdict: Ruling::Allow { ticket, deadline }, .. } => {
+            format!("allow as {ticket} until {deadline}")
+        }
+        Event::Decision { verdict: Ruling::Delay { until }, .. } => format!("wait until {until}"),
+        Event::Decision { verdict: Ruling::Deny, .. } => "deny".into(),
+        Event::Decision { verdict: Ruling::FetchFirst, .. } => "fetch a control file first".into(),
         Event::Response { kept, wait, .. } => {
             format!(
                 "keep {} and wait until {}",

@@ -8,7 +8,7 @@ use knigge_policy::profile::Forbidden;
 use knigge_policy::robots::Robots;
 use knigge_policy::{Code, Kind, Timestamp, Url, host};
 
-use super::{Measure, Promise, Step, has_problem};
+use super::{Measure, Promise, Step};
 
 /// An answer that settles what a control file says (RFC 9309 2.3.1.1 and 2.3.1.3).
 #[derive(Clone, Copy)]
@@ -34,8 +34,8 @@ struct Origin {
     tdmrep: Option<Settled>,
     /// Page requests on this copy of robots.txt.
     uses: u32,
-    /// Whether one of its control files has redirected, so that the file may come back from another host.
-    has_redirected: bool,
+    /// Whether a redirect has led from or to one of its control files, so that a copy may arrive without a request.
+    is_in_redirect: bool,
     /// The last file that was read, with its digest and the profile's. It stays through an outage, for its Crawl-delay.
     rules: Option<(Digest, Digest, Robots)>,
 }
@@ -108,6 +108,9 @@ impl Controls {
     /// Takes the answer to a request. A redirect's end counts for the origin that it started from.
     pub fn hear(&mut self, step: &Step<'_>, seen: &Observation) {
         let task = step.task;
+        if task.owner().is_some() && matches!(task.url().path(), "/robots.txt" | "/.well-known/tdmrep.json") {
+            self.origin(task.url()).is_in_redirect = true;
+        }
         let owner = task.owner().map_or_else(|| Some(task.url().clone()), |owner| Url::parse(owner).ok());
         let Some(owner) = owner.filter(|owner| task.kind().is_control() && host::hostname(owner) == task.hostname())
         else {
@@ -115,12 +118,9 @@ impl Controls {
         };
         let origin = self.origin(&owner);
         let is_redirect = matches!(seen.status(), Some(300..400));
-        origin.has_redirected |= is_redirect;
+        origin.is_in_redirect |= is_redirect;
         if is_redirect && task.owner().is_some() && first_code(step) == Some(Code::Redirect) {
             return;
-        }
-        if has_problem(seen, Code::PrivateAddress) && task.kind() == Kind::Robots {
-            origin.rules = None;
         }
         let status = seen.status().filter(|_| seen.problem().is_none());
         origin.take(task.kind(), Settled::new(step.at, status, seen.file()), step);
@@ -128,21 +128,17 @@ impl Controls {
     }
 
     /// Takes a file whose redirects ended on another host. That request may stand in another chain, so the entry's word
-    /// is taken for it, provided that this origin did redirect.
+    /// is taken for it, provided that the log shows this origin in a redirect.
     pub fn deliver(&mut self, step: &Step<'_>, robots: Option<&FileCopy>, tdmrep: Option<&FileCopy>) {
         let (kind, origin) = (step.task.kind(), self.origin(step.task.url()));
-        let Some(copy) = if kind == Kind::Robots { robots } else { tdmrep }.filter(|_| origin.has_redirected) else {
+        let Some(copy) = if kind == Kind::Robots { robots } else { tdmrep }.filter(|_| origin.is_in_redirect) else {
             return;
         };
         let copy = match first_code(step) {
             Some(
                 Code::RobotsRead | Code::RobotsAbsent | Code::RobotsForbidden | Code::TdmrepRead | Code::TdmrepAbsent,
             ) => Settled::new(copy.fetched(), copy.status(), copy.digest()),
-            Some(Code::RobotsUnreachable | Code::TdmrepUnreachable) => None,
-            Some(Code::PrivateAddress) => {
-                origin.rules.take_if(|_| kind == Kind::Robots);
-                None
-            }
+            Some(Code::RobotsUnreachable | Code::TdmrepUnreachable | Code::PrivateAddress) => None,
             _ => return,
         };
         origin.take(kind, copy, step);

@@ -6,7 +6,7 @@ use std::time::Duration;
 use knigge_policy::log::{Event, Record};
 use knigge_policy::{Code, Profile, Timestamp};
 
-use super::{Erasure, Measure, Promise};
+use super::{Erasure, Measure, Promise, has_reason};
 use crate::verify::Place;
 
 /// How long after a hold has ended the entries may stay, so that a daily purge is in time.
@@ -67,7 +67,7 @@ impl Erasures {
             Event::Hold { held, .. } => self.hold(hostname, *held, at),
             Event::ContentErased { .. } => self.complete(hostname, at, |erasure| &mut erasure.content_erased),
             Event::LogErased { .. } => self.complete(hostname, at, |erasure| &mut erasure.log_erased),
-            Event::Decision { reasons, .. } if reasons.iter().any(|reason| reason.code() == Code::OptedOut) => {}
+            _ if has_reason(record, Code::OptedOut) => {}
             _ if record.erased_with().is_some() && !self.shown.contains(hostname) => {
                 self.shown.insert(hostname.into());
             }

@@ -74,6 +74,10 @@ fn has_problem(seen: &Observation, code: Code) -> bool {
     seen.problem().is_some_and(|problem| problem.code() == code)
 }
 
+fn has_reason(record: &Record, code: Code) -> bool {
+    record.reasons().iter().any(|reason| reason.code() == code)
+}
+
 impl Checker {
     /// Takes the next entry that is not erased, and returns what can be measured at it.
     pub fn step(&mut self, site: &str, seq: u64, record: &Record, profile: &Profile, files: &Files) -> &[Measure] {
@@ -145,9 +149,12 @@ impl Checker {
     fn answer(&mut self, step: &Step<'_>, ticket: u64, seen: &Observation) {
         let request = self.close(ticket);
         // An answer may come after its permission has lapsed, or be recorded twice, but then nothing of it is used.
-        let is_late = ticket <= self.last_ticket
-            && step.record.reasons().iter().any(|reason| matches!(reason.code(), Code::LateAnswer | Code::OptedOut));
-        if !request.as_ref().map_or(is_late, |request| request.url == *step.task.url()) {
+        let is_permitted = match &request {
+            Some(request) => request.url == *step.task.url(),
+            None if self.erasures.blocks(step.task.hostname()) && has_reason(step.record, Code::OptedOut) => return,
+            None => ticket <= self.last_ticket && has_reason(step.record, Code::LateAnswer),
+        };
+        if !is_permitted {
             self.measures.push(Measure::rule(Promise::Permission, false));
         }
         let start = request.map(|request| request.start);
