@@ -1,4 +1,63 @@
-//! A pure crawl policy engine.
+//! Says what a crawler may request, when, and what it may keep, with a reason for each answer.
+//!
+//! The crate does no I/O: you bring the HTTP client, the queue and the clock. It has two levels.
+//!
+//! # A matcher
+//!
+//! Parse a robots.txt once, and check any number of URLs without allocating. [`signals`] and [`page`] do the same for
+//! usage signals and HTML.
+//!
+//! ```
+//! use knigge_policy::{Reading, robots::Robots};
+//!
+//! let robots = Robots::parse(b"User-agent: *\nDisallow: /drafts/", &"ExampleBot".parse()?, Reading::Cautious);
+//! let found = robots.check(&"https://example.com/drafts/1".parse()?);
+//! assert_eq!((found.is_allowed(), found.line()), (false, Some(2)));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # An engine
+//!
+//! An [`Engine`] enforces a [`Profile`]: control files, gaps, budgets, back-off and what is stored. Ask it before each
+//! request, and tell it the answer. Each step leaves records for the [`log`].
+//!
+//! ```
+//! use knigge_policy::{Change, Engine, Head, Profile, Scope, Site, Task, Timestamp, Verdict};
+//!
+//! let profile = Profile::preset("rfc9309")?.with_token("ExampleBot")?.with_url("https://example.org/bot")?;
+//! let engine = Engine::new(profile)?;
+//! let mut now: Timestamp = "2026-03-03T12:00:00Z".parse()?;
+//! let mut stack = vec![Task::seed("https://example.com/".parse()?, Scope::Host)];
+//! let (mut site, mut stored) = (Site::new(stack[0].site()), Vec::new());
+//!
+//! while let Some(task) = stack.pop() {
+//!     match engine.decide(&mut site, &task, now).into_verdict() {
+//!         Verdict::Deny => {}
+//!         Verdict::FetchFirst(file) => stack.extend([task, file]),
+//!         Verdict::Delay(wait) => {
+//!             now = wait.until();
+//!             stack.push(task);
+//!         }
+//!         Verdict::Allow(ticket) => {
+//!             // Here your client sends a GET to `ticket.url()` with `ticket.headers()`.
+//!             let (media_type, body) = match ticket.url().path() {
+//!                 "/robots.txt" => ("text/plain", "User-agent: *\nCrawl-delay: 5\nDisallow: /drafts/"),
+//!                 _ => ("text/html", "<title>Home</title><a href='/drafts/1'>A draft</a>"),
+//!             };
+//!             let answer = ticket.answered(&Head::new(200, [("Content-Type", media_type)]), body.as_bytes());
+//!             let outcome = engine.settle(&mut site, &answer, now);
+//!             stack.extend_from_slice(outcome.effects().found());
+//!             if let Change::Put(page) = outcome.change() {
+//!                 stored.push(format!("{} at {}", page.url(), page.fetched()));
+//!             }
+//!         }
+//!     }
+//! }
+//! assert_eq!(stored, ["https://example.com/ at 2026-03-03T12:00:05Z"]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! `cargo run -p knigge-policy --example own_client` runs such a loop with a real HTTP client.
 
 mod engine;
 mod error;
@@ -28,3 +87,7 @@ pub use reason::{Basis, Code, Reason, Source, printable};
 pub use time::Timestamp;
 pub use token::Token;
 pub use url::Url;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+struct LibraryPage;

@@ -55,7 +55,9 @@ pub(super) fn limit(site: &Site, task: &Task, conduct: &Conduct) -> Option<Reaso
 
 fn names_excluded_type(url: &Url) -> bool {
     let name = url.path().rsplit('/').next().unwrap_or_default();
-    let Some((_, extension)) = name.split(';').next().unwrap_or_default().rsplit_once('.') else { return false };
+    let name = name.split(';').next().unwrap_or_default();
+    let escaped = || name.rsplit_once("%2E").or_else(|| name.rsplit_once("%2e"));
+    let Some((_, extension)) = name.rsplit_once('.').or_else(escaped) else { return false };
     let lower = || extension.bytes().map(|byte| byte.to_ascii_lowercase());
     EXCLUDED_EXTENSIONS.binary_search_by(|known| known.bytes().cmp(lower())).is_ok()
 }

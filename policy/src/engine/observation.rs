@@ -210,7 +210,7 @@ impl Examiner<'_> {
             _ if head.media_type().is_none() && !is_markup => return Err(Reason::new(Code::ExcludedType)),
             Kind::Page | Kind::Sitemap => {
                 let document = Document::scan(&body, head, self.url, self.token, self.conduct);
-                seen.statements.extend_from_slice(document.statements());
+                seen.statements = document.statements().to_vec();
                 seen.html_read = true;
                 return Ok(Body::Page(Box::new(document)));
             }

@@ -130,8 +130,9 @@ impl Task {
     pub(super) fn remember_validators(&mut self, seen: &Observation, replaces: bool) {
         let history = &mut self.history;
         for (name, stored) in [("etag", &mut history.etag), ("last-modified", &mut history.last_modified)] {
-            let is_echoable =
-                |value: &&str| (1..=MAX_VALIDATOR).contains(&value.len()) && value.bytes().all(|b| (b' '..=b'~').contains(&b));
+            let is_echoable = |value: &&str| {
+                (1..=MAX_VALIDATOR).contains(&value.len()) && value.bytes().all(|b| (b' '..=b'~').contains(&b))
+            };
             let value = seen.header(name).filter(is_echoable).filter(|_| !seen.is_redirect());
             if replaces || value.is_some() {
                 *stored = value.map(Into::into);

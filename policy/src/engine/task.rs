@@ -128,6 +128,15 @@ pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 impl Task {
     /// A page from which a crawl starts.
+    ///
+    /// ```
+    /// use knigge_policy::{Scope, Task};
+    ///
+    /// let task = Task::seed("https://Shop.Example.co.uk/cart#top".parse()?, Scope::Domain);
+    /// assert_eq!((task.url().as_str(), task.site()), ("https://shop.example.co.uk/cart", "example.co.uk"));
+    /// assert_eq!(Task::load(&task.save())?, task);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn seed(url: Url, scope: Scope) -> Self {
         let home = Home(scope, host::hostname(&url).into());
         Self { home: Some(home), ..Self::new(url, Kind::Page) }

@@ -1,0 +1,15 @@
+//! The engine's promises, through its public API and on injected time.
+
+mod backoff;
+mod budgets;
+mod control_files;
+mod crawl;
+mod discovery;
+mod gaps;
+mod leases;
+mod model;
+mod opt_out;
+mod reply;
+mod requests;
+mod retention;
+mod storage;

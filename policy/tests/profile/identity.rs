@@ -1,0 +1,60 @@
+//! The identity, which goes into every request's headers.
+
+use knigge_policy::Profile;
+
+use crate::{error, profile};
+
+const IDENTITY: &str = "[identity]\ntoken = 'ExampleBot'\nurl = 'https://example.org/bot'\n";
+
+#[test]
+fn a_preset_has_no_identity() {
+    for name in Profile::presets() {
+        let identity = Profile::preset(name).unwrap().identity().clone();
+        assert_eq!((identity.token(), identity.url(), identity.user_agent()), (None, None, None));
+    }
+}
+
+#[test]
+fn the_template_is_filled_in() {
+    let text =
+        format!("{IDENTITY}version = '2.1'\nuser_agent = 'Mozilla/5.0 (compatible; {{token}}/{{version}}; +{{url}})'");
+    let expected = "Mozilla/5.0 (compatible; ExampleBot/2.1; +https://example.org/bot)";
+    assert_eq!(profile(&text).identity().user_agent().unwrap(), expected);
+}
+
+#[test]
+fn the_user_agent_must_contain_the_token() {
+    for template in ["Mozilla/5.0", "{token} {name}", "{url}"] {
+        assert!(error(&format!("{IDENTITY}user_agent = '{template}'")).starts_with("line 4: `identity.user_agent`"));
+    }
+    let spelt_out = profile(&format!("{IDENTITY}user_agent = 'ExampleBot/1.0'"));
+    assert!(spelt_out.with_token("OtherBot").unwrap_err().to_string().contains("identity.user_agent"));
+}
+
+#[test]
+fn no_field_can_add_a_header() {
+    for (key, valid) in [
+        ("token", "ExampleBot"),
+        ("version", "1.0"),
+        ("url", "https://example.org/bot"),
+        ("from", "bot@example.org"),
+        ("user_agent", "{token}"),
+    ] {
+        profile(&format!("identity.{key} = '{valid}'"));
+        for extra in [r"\r\nCookie:a", r"\nCookie:a", r"\ra", r"\u0000", r"\u007f", r"\u0085a", &"a".repeat(513)] {
+            let message = error(&format!("identity.{key} = \"{valid}{extra}\""));
+            assert!(message.starts_with(&format!("line 1: `identity.{key}`")), "{message}");
+        }
+    }
+}
+
+#[test]
+fn nor_can_a_token_or_url_that_is_given_later() {
+    let preset = || Profile::preset("rfc9309").unwrap();
+    for token in ["ExampleBot\r\nCookie: a", "", " ", "ExampleBot/1.0"] {
+        assert!(preset().with_token(token).is_err(), "{token:?}");
+    }
+    for url in ["https://example.org/\r\nCookie: a", "", "javascript:alert(1)"] {
+        assert!(preset().with_url(url).is_err(), "{url:?}");
+    }
+}
