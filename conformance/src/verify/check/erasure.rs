@@ -111,9 +111,13 @@ impl Erasures {
         }
     }
 
+    /// Each record completes the host's oldest opt-out that still lacks it.
     fn complete(&mut self, hostname: &str, at: Timestamp, part: fn(&mut Erasure) -> &mut Option<Timestamp>) {
         for &index in self.by_host.get(hostname).into_iter().flatten() {
-            part(&mut self.duties[index].erasure).get_or_insert(at);
+            if let open @ None = part(&mut self.duties[index].erasure) {
+                *open = Some(at);
+                break;
+            }
         }
     }
 

@@ -1,0 +1,10 @@
+//! What an operator must be able to prove: that the log is whole whatever happens, and that erased means gone.
+
+#![cfg(unix)]
+
+mod crashes;
+mod erasure;
+mod keys;
+mod operator;
+mod opt_out;
+mod server;
