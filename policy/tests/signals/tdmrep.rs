@@ -89,6 +89,12 @@ fn a_reservation_without_one_clear_location_covers_the_origin() {
 }
 
 #[test]
+fn a_location_saved_in_another_encoding_still_reserves() {
+    let latin1 = b"[{\"location\": \"/caf\xE9/\", \"tdm-reservation\": 1}]";
+    assert_eq!((reserves(latin1, "/café/a"), reserves(latin1, "/tea/a")), ([false, true], [false, false]));
+}
+
+#[test]
 fn other_bodies_are_no_file() {
     for text in ["", "Not found", "<html>tdm-reservation: 1", r#"{"error": 404}"#, r#"{"tdm-reservation": false}"#] {
         assert!(READINGS.iter().all(|&reading| TdmRep::parse(text.as_bytes(), reading).is_none()), "{text}");

@@ -54,7 +54,11 @@ impl TdmRep {
             let strict = is_array.then(|| read(entry)).flatten();
             let salvaged = || (reading == Reading::Cautious).then(|| salvage(entry)).flatten();
             let fields = if strict.as_ref().is_some_and(|f| f.1.is_some()) { strict } else { salvaged().or(strict) };
-            let Some((location, value, policy)) = fields else { continue };
+            let Some((mut location, value, policy)) = fields else { continue };
+            if reading == Reading::Cautious && value > Some(Value::Open) {
+                // A letter that was saved in another encoding could be any.
+                location = location.replace(char::REPLACEMENT_CHARACTER, "*");
+            }
             let reason = |code| {
                 let line = u32::try_from(line).unwrap_or(u32::MAX);
                 Reason::new(code).quoting(Source::TdmrepJson, entry.trim().to_owned()).on_line(line)
