@@ -1,7 +1,7 @@
 //! Signals and fields under each preset, beside html5gum's tokenising of the same pages.
 //!
-//! The pages are the `.html` files under the folder in `KNIGGE_HTML`, or else generated. The last line is the cost of the
-//! slowest preset over that of html5gum with its own emitter.
+//! The pages are the `.html` files under the folder in `KNIGGE_HTML`, or else generated. The last two lines are
+//! the cost of the slowest preset over that of html5gum: as it yields tokens, and as it lends them to an idle callback.
 
 #![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
@@ -10,7 +10,8 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use criterion::{Criterion, SamplingMode};
-use html5gum::{DefaultEmitter, Tokenizer};
+use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
+use html5gum::{DefaultEmitter, Span, Tokenizer};
 use knigge_policy::page::Page;
 use knigge_policy::signals::challenge;
 use knigge_policy::{Head, Profile, Timestamp};
@@ -88,6 +89,14 @@ fn main() {
         emitter.naively_switch_states(true);
         Tokenizer::new_with_emitter(page, emitter).for_each(|token| drop(black_box(token)));
     });
+    let borrowing = time(&mut criterion, "html5gum-callback", &pages, |page| {
+        let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, _: Span<()>| {
+            black_box(event);
+            None::<()>
+        });
+        emitter.naively_switch_states(true);
+        black_box(Tokenizer::new_with_emitter(page, emitter).count());
+    });
     let (head, now) = (Head::new(200, [("content-type", "text/html; charset=utf-8")]), Timestamp::from_micros(0));
     let (url, token) = ("https://example.com/docs/page.html".parse().unwrap(), "ExampleBot".parse().unwrap());
     let ours = Profile::presets().map(|preset| {
@@ -99,9 +108,10 @@ fn main() {
     });
     let ours: Vec<_> = ours.collect();
 
-    println!("\n{} pages, {megabytes:.1} MB\nhtml5gum: {:.0} MB/s", pages.len(), megabytes / bare);
-    for (preset, seconds) in &ours {
-        println!("{preset}: {:.0} MB/s, {:.2} times as long", megabytes / seconds, seconds / bare);
+    println!("\n{} pages, {megabytes:.1} MB", pages.len());
+    for (name, seconds) in [("html5gum", bare), ("html5gum-callback", borrowing)].iter().chain(&ours) {
+        println!("{name}: {:.0} MB/s", megabytes / seconds);
     }
-    println!("html_ratio {:.2}", ours.iter().map(|(_, seconds)| seconds / bare).fold(f64::NAN, f64::max));
+    let slowest = ours.iter().map(|preset| preset.1).fold(f64::NAN, f64::max);
+    println!("\nhtml_ratio {:.2}\nhtml_callback_ratio {:.2}", slowest / bare, slowest / borrowing);
 }

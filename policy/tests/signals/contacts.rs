@@ -37,12 +37,17 @@ fn an_address_is_masked_however_it_is_disguised() {
         "kim AT example DOT org",
         "kim dot lee at example dot org",
         "kim_at_example.org",
+        "kim -at- example.org",
+        "kim( @ )example.org",
+        "kim&#x2060;[@]&#xfeff;example.org",
         "kim%40example.org",
         "j%C3%BCrgen%2540example%2Eorg",
         "%6B%69%6D%40%65%78%61%6D%70%6C%65%2E%6F%72%67",
     ] {
         assert_eq!(text_at("/news", &format!("Write to {address}. Thanks")), "Write to [email]. Thanks", "{address}");
     }
+    let shifted = |form: &str| (0..70).map(|gap| format!("{} {form} ", "x".repeat(gap))).collect::<String>();
+    assert_eq!(text_at("/news", &shifted("kim(at)example%2Eorg")), text_at("/news", &shifted("[email]")));
     assert_eq!(text_at("/news", "連絡はkim@example.orgまで"), "連絡は[email]まで");
 }
 

@@ -24,7 +24,7 @@ const FILE_TYPES: &str = "avif css gif jpeg jpg js json mjs png svg webp";
 pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
     // A bare ` at ` counts only before a spelt-out dot, or "read more at example.org" would be an address.
     static AT: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r"@|[(\[{<] ?(?:at|AT|At|ät|a|@) ?[)\]}>]|_at_| -at- | AT | at [a-z0-9-]+ (?:dot|punkt) ";
+        let pattern = r"^(?:@|[(\[{<] ?(?:at|AT|At|ät|a|@) ?[)\]}>]|_at_| -at- | AT | at [a-z0-9-]+ (?:dot|punkt) )";
         Regex::new(pattern).expect("the pattern is valid")
     });
     static DOMAIN: LazyLock<Regex> = LazyLock::new(|| {
@@ -32,10 +32,17 @@ pub(super) fn find(text: &str) -> impl Iterator<Item = Range<usize>> {
         let pattern = format!(r"^(?:[\p{{L}}0-9-]+{dot})+(?:[a-zA-Z]{{2,}}|\p{{L}}{{2,}})");
         Regex::new(&pattern).expect("the pattern is valid")
     });
+    let may_start = |a: u8, b: u8, c: u8| {
+        let opens = (a == b'(') | ((a | 0x20) == b'{') | (a == b'<');
+        let is_at = ((b | 0x20) == b'a') & ((c | 0x20) == b't');
+        (a == b'@')
+            | (opens & (((b | 0x20) == b'a') | (b == b' ') | (b == b'@') | (b == 0xC3)))
+            | (((a == b' ') | (a == b'_')) & (is_at | ((b == b'-') & (c == b'a'))))
+    };
     let mut done = 0;
-    AT.find_iter(text).filter_map(move |at| {
-        let sign = if at.as_str().starts_with(" at ") { " at " } else { at.as_str() };
-        let (mut before, mut after) = (text.get(done..at.start())?, &text[at.start() + sign.len()..]);
+    super::search::matches(text, may_start, &AT).filter_map(move |at| {
+        let sign = if text[at.clone()].starts_with(" at ") { " at " } else { &text[at.clone()] };
+        let (mut before, mut after) = (text.get(done..at.start)?, &text[at.start + sign.len()..]);
         // Spaces belong to `kim (at) example.org` and `kim @ example.org`, but not to `follow @example.org`.
         if sign.starts_with(['(', '[', '{', '<']) || (before.ends_with(' ') && after.starts_with(' ')) {
             (before, after) = (before.strip_suffix(' ').unwrap_or(before), after.strip_prefix(' ').unwrap_or(after));

@@ -5,6 +5,7 @@ mod json_ld;
 mod owner;
 mod phone;
 mod plain;
+mod search;
 
 use std::collections::BTreeSet;
 use std::ops::Range;

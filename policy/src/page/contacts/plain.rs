@@ -19,13 +19,17 @@ impl<'a> Plain<'a> {
         static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
             let percent = "%(?:25)?[2-9a-fA-F][0-9a-fA-F]";
             let markup = r"&#[0-9]{2,7};?|&#[xX][0-9a-fA-F]{2,6};?|&(?:commat|period|nbsp|shy);|\\u[0-9a-fA-F]{4}";
-            Regex::new(&format!("{percent}|{markup}|[{INVISIBLE}＠\u{a0}]")).expect("the pattern is valid")
+            Regex::new(&format!("^(?:{percent}|{markup}|[{INVISIBLE}＠\u{a0}])")).expect("the pattern is valid")
         });
         let (mut text, mut marks, mut copied) = (String::new(), Vec::new(), 0);
-        for escape in ESCAPE.find_iter(written) {
-            text.push_str(&written[copied..escape.start()]);
-            text.extend(meaning(escape.as_str()).filter(|&c| !INVISIBLE.contains(c)));
-            copied = escape.end();
+        let may_start = |a, b, _| {
+            let starts_character = (a == 0xC2) | ((a == 0xE2) & ((b | 1) == 0x81)) | (a == 0xEF);
+            (a == b'%') | (a == b'&') | (a == b'\\') | starts_character
+        };
+        for escape in super::search::matches(written, may_start, &ESCAPE) {
+            text.push_str(&written[copied..escape.start]);
+            copied = escape.end;
+            text.extend(meaning(&written[escape]).filter(|&c| !INVISIBLE.contains(c)));
             marks.push((text.len(), copied));
         }
         Self { text: if marks.is_empty() { written.into() } else { (text + &written[copied..]).into() }, marks }
