@@ -1,0 +1,39 @@
+"""Scrapy's side of the crawl benchmark: python spider.py SEEDS OUTPUT
+
+It obeys robots.txt, waits for nothing, follows every link and writes each page's title and text to a file.
+"""
+
+import sys
+from collections.abc import Iterator
+
+import scrapy
+from scrapy.crawler import CrawlerProcess
+from scrapy.http import Response
+
+
+class Spider(scrapy.Spider):
+    name = "bench"
+
+    def parse(self, response: Response) -> Iterator[object]:
+        text = " ".join(response.css("body ::text").getall())
+        yield {"url": response.url, "title": response.css("title::text").get(), "text": text}
+        yield from response.follow_all(css="a")
+
+
+process = CrawlerProcess(
+    {
+        "ROBOTSTXT_OBEY": True,
+        "CONCURRENT_REQUESTS": 64,
+        "DOWNLOAD_DELAY": 0,
+        "FEEDS": {sys.argv[2]: {"format": "jsonlines"}},
+        "LOG_LEVEL": "ERROR",
+        # The cookie jar would download the public suffix list.
+        "COOKIES_ENABLED": False,
+        "HTTPPROXY_ENABLED": False,
+        "TELNETCONSOLE_ENABLED": False,
+        "REMOTE_CONTROL_ENABLED": False,
+    }
+)
+with open(sys.argv[1], encoding="utf-8") as seeds:
+    process.crawl(Spider, start_urls=seeds.read().split())
+process.start()
