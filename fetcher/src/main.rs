@@ -29,6 +29,7 @@ enum Command {
     Hold(cli::erase::Hold),
     Purge(cli::erase::Purge),
     Export(cli::export::Args),
+    Migrate(cli::migrate::Args),
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
@@ -36,6 +37,10 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    if has_stray_database() {
+        let message = "a database's URL goes right after --state, or after --to in `knigge migrate`";
+        Cli::command().error(clap::error::ErrorKind::InvalidValue, message).exit();
+    }
     let Cli { command, logging } = Cli::parse();
     logging.start();
     let result = match command {
@@ -47,9 +52,22 @@ fn main() -> ExitCode {
         Command::Hold(args) => args.run(),
         Command::Purge(args) => args.run(),
         Command::Export(args) => args.run(),
+        Command::Migrate(args) => args.run(),
         Command::Completions { shell } => completions(shell),
     };
     result.unwrap_or_else(|error| report::fail(&error))
+}
+
+/// Taken for a seed, a host or a file, a database's URL would be quoted in an error, with its password.
+fn has_stray_database() -> bool {
+    let args: Vec<String> = std::env::args_os().map(|arg| arg.to_string_lossy().trim().to_lowercase()).collect();
+    args.windows(2).any(|pair| {
+        let joined = pair[1].split_once('=').filter(|(flag, _)| flag.starts_with('-'));
+        let (flag, value) = joined.unwrap_or((&pair[0], &pair[1]));
+        let (scheme, rest) = value.split_once(':').unwrap_or_default();
+        let is_database = scheme.ends_with("postgres") || scheme.ends_with("postgresql");
+        is_database && !scheme.contains('/') && rest.starts_with('/') && !["--state", "--to"].contains(&flag)
+    })
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {

@@ -1,9 +1,9 @@
 //! `knigge export`.
 
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, IsTerminal, Write};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use knigge::Filter;
 use knigge::policy::Timestamp;
 use knigge::policy::units::parse_period;
@@ -36,12 +36,16 @@ enum What {
     Removals,
     /// The signed decision log, for knigge-audit
     Log,
+    /// The stored pages as WARC 1.1, gzipped record by record
+    Warc,
     /// The public key that verifies the log
     Key,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
+        let garbles = matches!(self.what, What::Warc) && std::io::stdout().is_terminal();
+        ensure!(!garbles, "a WARC file is binary: redirect it, as in `knigge export warc > pages.warc.gz`");
         let mut filter = Filter::default();
         filter.host = self.site;
         (filter.since, filter.until) = (self.since.map(|period| period.0), self.until.map(|period| period.1));
@@ -50,6 +54,7 @@ impl Args {
             What::Pages => state.export_pages(&filter, &mut out)?,
             What::Removals => state.export_removals(&filter, &mut out)?,
             What::Log => state.export_log(&filter, &mut out)?,
+            What::Warc => state.export_warc(&filter, &mut out)?,
             What::Key => writeln!(out, "{}", state.public_key()?).map(|()| 1)?,
         };
         out.flush()?;

@@ -1,6 +1,7 @@
 //! Writing out what a state holds.
 
 mod log;
+mod warc;
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::io::Write;

@@ -1,13 +1,16 @@
 //! The database. Statements are written once, in PostgreSQL's dialect, and a [`Driver`] runs them on either store.
 
+mod location;
+mod postgres;
 mod sqlite;
 mod value;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use knigge_policy::Timestamp;
+pub(crate) use location::Location;
+use postgres::{Address, Postgres};
 pub(crate) use value::{Column, Param, Row, Value, json, params};
 
 use crate::Clock;
@@ -17,6 +20,10 @@ const SCHEMA: &str = include_str!("schema.sql");
 
 /// The version of the schema, and of the JSON in it that is not the engine's.
 const FORMAT: u32 = 1;
+
+/// In `meta`, the database to which this state is being copied, and the one to which it has been.
+pub(crate) const MOVING: &str = "moving_to";
+pub(crate) const MOVED: &str = "moved_to";
 
 /// How often a waiting crawl looks for work that another process has added.
 pub(crate) const POLL: Duration = Duration::from_millis(200);
@@ -58,32 +65,6 @@ pub(crate) trait Driver: Send {
     fn scrub(&mut self, depth: Scrub) -> Result<bool>;
 }
 
-/// Where a state is kept.
-#[derive(Clone)]
-pub(crate) enum Location {
-    Folder(PathBuf),
-}
-
-impl Location {
-    pub fn parse(text: &std::ffi::OsStr) -> Result<Self> {
-        Ok(Self::Folder(text.into()))
-    }
-
-    pub fn default_key_file(&self) -> Result<PathBuf> {
-        match self {
-            Self::Folder(folder) => Ok(folder.join("master.key")),
-        }
-    }
-}
-
-impl std::fmt::Display for Location {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Self::Folder(folder) => folder.display().fmt(f),
-        }
-    }
-}
-
 pub(crate) struct Db {
     driver: Box<dyn Driver>,
     clock: Option<Arc<dyn Clock>>,
@@ -92,29 +73,52 @@ pub(crate) struct Db {
 impl Db {
     /// Returns `None` if there is no state yet and `create` is false.
     pub fn open(location: &Location, create: bool, clock: Option<Arc<dyn Clock>>) -> Result<Option<Self>> {
+        let Some(mut db) = Self::open_unless_moved(location, create, clock)? else { return Ok(None) };
+        match db.transaction(Mode::Read, |db| db.meta(MOVING))? {
+            Some(target) => Err(Error::new(format!(
+                "the state {location} is moving to {target}; if `knigge migrate` was interrupted, run it again"
+            ))),
+            None => Ok(Some(db)),
+        }
+    }
+
+    /// As [`open`](Self::open), but also a state whose move is unfinished.
+    pub fn open_unless_moved(location: &Location, create: bool, clock: Option<Arc<dyn Clock>>) -> Result<Option<Self>> {
         let driver: Option<Box<dyn Driver>> = match location {
             Location::Folder(folder) => sqlite::Sqlite::open(folder, create)?.map(|driver| Box::new(driver) as _),
+            Location::Postgres(address) => Some(Box::new(Postgres::new(address))),
         };
         let Some(mut db) = driver.map(|driver| Self { driver, clock }) else { return Ok(None) };
-        if !db.transaction(Mode::Read, |db| db.driver.has_schema())? {
+        if !db.transaction(Mode::Read, Self::has_schema)? {
             if !create {
                 return Ok(None);
             }
-            db.transaction(Mode::Global, |db| {
-                if !db.driver.has_schema()? {
-                    db.driver.create_schema(SCHEMA)?;
-                    db.set_meta("format", &FORMAT.to_string())?;
-                }
-                Ok(())
-            })?;
+            db.transaction(Mode::Global, |db| if db.has_schema()? { Ok(()) } else { db.create_schema() })?;
         }
-        match db.transaction(Mode::Read, |db| db.meta("format"))? {
-            Some(format) if format == FORMAT.to_string() => Ok(Some(db)),
-            format => Err(Error::new(format!(
+        match db.transaction(Mode::Read, |db| Ok((db.meta("format")?, db.meta(MOVED)?)))? {
+            (_, Some(target)) => {
+                Err(Error::new(format!("the state {location} has moved to {target}: give that as --state")))
+            }
+            (Some(format), _) if format == FORMAT.to_string() => Ok(Some(db)),
+            (format, _) => Err(Error::new(format!(
                 "the state {location} has format {}, and this version of knigge reads format {FORMAT}",
                 format.as_deref().unwrap_or("none")
             ))),
         }
+    }
+
+    /// A database that need not hold a state.
+    pub fn postgres(address: &Address) -> Self {
+        Self { driver: Box::new(Postgres::new(address)), clock: None }
+    }
+
+    pub fn has_schema(&mut self) -> Result<bool> {
+        self.driver.has_schema()
+    }
+
+    pub fn create_schema(&mut self) -> Result<()> {
+        self.driver.create_schema(SCHEMA)?;
+        self.set_meta("format", &FORMAT.to_string())
     }
 
     /// Commits if `work` succeeds. Every statement runs inside a transaction.

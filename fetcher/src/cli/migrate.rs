@@ -1,0 +1,36 @@
+//! `knigge migrate`.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use super::StateArgs;
+use super::report::{self, count};
+
+/// Move a state from its folder to PostgreSQL, and close the folder for good
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    state: StateArgs,
+    /// The postgres:// URL of a database that holds no state yet
+    #[arg(long, value_name = "URL")]
+    to: String,
+}
+
+impl Args {
+    pub fn run(self) -> Result<ExitCode> {
+        let folder = Path::new(&self.state.state);
+        let moved = knigge::migrate(folder, &self.to)?;
+        let key_file = self.state.key_file.unwrap_or_else(|| folder.join("master.key"));
+        report::print(&format!(
+            "Moved {} to {} and checked the copy.\n\
+             Give each worker that URL as --state, and a copy of {} as --key-file.\n\
+             Then delete {}*: no later opt-out erases the pages in there.\n",
+            count(moved.rows, "row"),
+            moved.target,
+            key_file.display(),
+            folder.join("state.sqlite").display(),
+        ))
+    }
+}
