@@ -12,6 +12,7 @@ use knigge::policy::{self, Url, host, units};
 use knigge::{CrawlOptions, Status, Summary};
 
 use super::list::List;
+use super::metrics::Metrics;
 use super::report::{self, count};
 use super::{NetworkArgs, ProfileArgs, StateArgs, status};
 
@@ -49,6 +50,9 @@ pub struct Args {
     workers: usize,
     #[command(flatten)]
     network: NetworkArgs,
+    /// Keep counters in this file, in Prometheus's text format. It is replaced every five seconds and at the end
+    #[arg(long, value_name = "FILE")]
+    metrics: Option<PathBuf>,
     /// Print the closing summary as JSON
     #[arg(long)]
     json: bool,
@@ -79,6 +83,7 @@ impl Args {
 
         let mut options = self.profile.options()?;
         options.change_profile = self.change_profile;
+        let mut metrics = self.metrics.map(Metrics::start).transpose()?;
         let mut state = self.state.open_with(options)?;
         let mut options = CrawlOptions::default();
         options.scope = match self.scope {
@@ -89,9 +94,18 @@ impl Args {
         options.max_wait = (!self.follow).then_some(self.max_wait);
         (options.workers, options.network) = (self.workers, self.network.network());
 
+        let user_agent = state.profile().identity().user_agent();
+        tracing::info!(
+            version = env!("CARGO_PKG_VERSION"),
+            ?state,
+            user_agent,
+            workers = self.workers,
+            "crawl started"
+        );
         ctrlc::set_handler(on_signal)?;
         let (started, bar) = (Instant::now(), progress_bar()?);
         let result = state.crawl(self.urls.into_iter().chain(listed), &options, |summary| {
+            metrics.iter_mut().for_each(|metrics| metrics.update(summary));
             if !bar.is_hidden() {
                 bar.set_length(summary.known);
                 bar.set_position(summary.done);
@@ -101,6 +115,7 @@ impl Args {
         });
         bar.finish_and_clear();
         let (summary, status) = (result?, state.status(None)?);
+        tracing::info!(requests = summary.requests, stored = summary.stored, queued = status.queued, "crawl ended");
         if self.json {
             return report::print_json(&serde_json::json!({"crawl": summary, "status": status}));
         }
@@ -112,7 +127,7 @@ fn on_signal() {
     if IS_STOPPING.swap(true, Ordering::Relaxed) {
         std::process::exit(INTERRUPTED);
     }
-    tracing::warn!("stopping once the requests under way have ended; press Ctrl-C again to stop at once");
+    tracing::warn!("stopping once the requests under way have ended; a second Ctrl-C or SIGTERM stops at once");
 }
 
 /// It draws only on a terminal.

@@ -7,6 +7,7 @@ pub mod export;
 pub mod init;
 mod input;
 mod list;
+mod metrics;
 pub mod migrate;
 pub mod report;
 mod response;

@@ -111,6 +111,7 @@ impl Run<'_, '_, '_> {
     ) -> Result<()> {
         let mut failures = 0;
         loop {
+            (self.summary.in_flight, self.summary.is_stalled) = (self.pool.busy() as u64, failures > 0);
             if progress(self.summary).is_break() {
                 self.ending.get_or_insert(Ok(()));
             }

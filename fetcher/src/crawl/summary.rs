@@ -23,12 +23,21 @@ pub struct Summary {
     pub done: u64,
     /// URLs that were queued at the start or have joined since. Other processes may take some.
     pub known: u64,
+    /// Entries added to the log for decisions and their outcomes.
+    pub log_entries: u64,
+    /// Requests under way.
+    #[serde(skip)]
+    pub in_flight: u64,
+    /// Whether the store is out of reach, so that no request starts.
+    #[serde(skip)]
+    pub is_stalled: bool,
 }
 
 impl Summary {
     pub(super) fn add(&mut self, tally: Tally) {
         self.known += tally.queued;
         self.stored += tally.stored;
+        self.log_entries += tally.entries;
         for event in tally.events {
             let kind = if event.is_answer { "answer" } else { "refusal" };
             tracing::info!(url = event.url.as_str(), reason = event.reason.as_str(), "{kind}");

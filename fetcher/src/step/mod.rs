@@ -49,6 +49,7 @@ pub(crate) struct Tally {
     /// Pages and sitemaps that joined the queue.
     pub queued: u64,
     pub stored: u64,
+    pub entries: u64,
 }
 
 /// An answer or a refusal.
@@ -134,6 +135,7 @@ impl Step<'_> {
             self.db.execute(sql, params![site.name(), digest, bytes])?;
             site.file_bytes = site.file_bytes.max(bytes.len());
         }
+        self.tally.entries += 1;
         let link = site.chain.append(record, random()?);
         let (salt, payload) = link.content().unzip();
         let file = record.file().map(|(digest, _)| digest);
