@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::Deserialize;
+
 use super::Engine;
 use super::observation::Body;
 use super::site::Site;
@@ -65,12 +67,16 @@ impl Replay {
         if let Event::Snapshot(snapshot) = record.event() {
             // A snapshot stands in for erased entries. It cannot override a state that is known.
             if self.site.is_none() {
-                let site: Site = serde_json::from_value(snapshot.0.clone()).map_err(|error| error.to_string())?;
+                let site =
+                    Site::deserialize(&snapshot.0).map_err(|error| format!("the snapshot is invalid: {error}"))?;
                 self.site = Some(site.with_files(file).map_err(|error| error.to_string())?);
             }
             return Ok(Replayed::NoDecision);
         }
-        let Some(site) = &mut self.site else { return Ok(Replayed::Unknown) };
+        let Some(site) = &mut self.site else {
+            let is_decision = record.task().is_some() || matches!(record.event(), Event::OptOut(_));
+            return Ok(if is_decision { Replayed::Unknown } else { Replayed::NoDecision });
+        };
         let engine =
             self.engines.get(&record.profile()).ok_or("the profile in force is not in the log, or has no token")?;
         let now = record.at();
