@@ -27,8 +27,14 @@ static BITS: [u64; 256] = {
 };
 
 impl ByteSet {
+    #[inline(always)]
     pub fn of(text: &[u8]) -> Self {
-        Self(text.iter().fold(0, |set, &byte| set | BITS[usize::from(byte)]))
+        let add = |set, bytes: &[u8]| bytes.iter().fold(set, |set, &byte| set | BITS[usize::from(byte)]);
+        // The last eight bytes stand in for the remainder, whose length the processor could not predict.
+        Self(match text.last_chunk::<8>() {
+            Some(last) => text.as_chunks::<8>().0.iter().fold(add(0, last), |set, chunk| add(set, chunk)),
+            None => add(0, text),
+        })
     }
 
     /// Whether each byte stands for itself.
@@ -46,24 +52,14 @@ impl ByteSet {
     }
 }
 
-/// For each of the seven bytes after the leading slash, its code. A byte that is not there has no bits.
-fn head_bits(text: &[u8]) -> u64 {
-    u64::from_le_bytes(Word::at(text, 0).bytes().map(|byte| CODES[usize::from(byte)])) >> 8
-}
+/// How many bytes at the start of a text make its head.
+const HEAD: usize = 16;
 
-/// Each has four of its eight bits set, so that one holds all bits of another only if they are equal. Bytes that are 70
-/// apart share a code.
-static CODES: [u8; 256] = {
-    let (mut codes, mut byte, mut code) = ([0; 256], 1, 0_u8);
-    while byte < 256 {
-        code = code.wrapping_add(1);
-        if code.count_ones() == 4 {
-            codes[byte] = code;
-            byte += 1;
-        }
-    }
-    codes
-};
+/// The codes of the bytes in the head. A text has all the bits of each of its prefixes.
+#[inline(always)]
+fn head_bits(text: &[u8]) -> u64 {
+    (Word::at(text, 0).codes() + Word::at(text, 8).codes() * 16) & !STAR
+}
 
 /// The bits that a URL must have: with [`STAR`], in the set of its bytes, and otherwise in its head.
 #[derive(Debug, Clone, Copy)]
@@ -77,8 +73,8 @@ impl Filter {
             return Self(head_bits(pattern));
         }
         // A few bytes in their places rule out more URLs than many bytes in any place.
-        let before_star = pattern.iter().take(8).take_while(|&&byte| byte != b'*').count();
-        Self(if before_star > 2 { head_bits(&pattern[..before_star]) } else { set.0 })
+        let before_star = pattern.iter().take(HEAD).take_while(|&&byte| byte != b'*').count();
+        Self(if before_star > 3 { head_bits(&pattern[..before_star]) } else { set.0 })
     }
 
     /// For a pattern that may hold escapes or end in `$`.
@@ -93,19 +89,13 @@ impl Filter {
 pub(super) struct Probe([u64; 2]);
 
 impl Probe {
+    #[inline(always)]
     pub fn new(target: &[u8], set: ByteSet) -> Self {
         Self([!head_bits(target), !(set.0 | STAR)])
     }
 
-    /// The index of each of at most 64 filters that the URL passes. All are tested first, so that no test is a branch.
-    #[inline]
-    pub fn candidates(&self, filters: &[Filter]) -> impl Iterator<Item = usize> {
-        let passes = |filter: &Filter| filter.0 & self.0[(filter.0 >> 63) as usize] == 0;
-        let mut passed = filters.iter().rev().fold(0_u64, |passed, filter| passed * 2 + u64::from(passes(filter)));
-        std::iter::from_fn(move || {
-            let index = std::num::NonZero::new(passed)?.trailing_zeros();
-            passed &= passed - 1;
-            Some(index as usize)
-        })
+    #[inline(always)]
+    pub fn passes(&self, filter: Filter) -> bool {
+        filter.0 & self.0[(filter.0 / STAR) as usize] == 0
     }
 }

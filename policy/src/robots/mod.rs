@@ -97,6 +97,7 @@ impl Robots {
         escape::with_target(url, |target| self.decide(target).unwrap_or(Match::without_rule(Code::RobotsTooComplex)))
     }
 
+    #[inline(always)]
     fn decide(&self, target: &Target<'_>) -> Result<Match<'_>, TooComplex> {
         if target.bytes == b"/robots.txt" {
             return Ok(Match::without_rule(Code::RobotsItself));

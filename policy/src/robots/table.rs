@@ -49,7 +49,7 @@ impl Table {
     }
 
     /// The rule that decides in this view.
-    #[inline]
+    #[inline(always)]
     pub fn longest_match(
         &self,
         target: &Target<'_>,
@@ -57,19 +57,18 @@ impl Table {
         budget: &mut Budget,
     ) -> Result<Option<Entry<'_>>, TooComplex> {
         let mut best = self.longest_prefix(target.bytes, view);
-        for (block, filters) in self.filters.chunks(64).enumerate() {
-            for index in target.probe.candidates(filters) {
-                let mut entry = self.entry(block * 64 + index);
-                if entry.rule.kind == Kind::FullUrl {
-                    let Some(pattern) = pattern_for_origin(entry.pattern, target.url) else { continue };
-                    entry.pattern = pattern;
-                }
-                if view.is_in(entry.rule.views)
-                    && pattern::matches(entry.pattern.as_bytes(), target, budget)?
-                    && best.is_none_or(|best| entry.rank() > best.rank())
-                {
-                    best = Some(entry);
-                }
+        let mut filters = self.filters.iter();
+        while filters.any(|&filter| target.probe.passes(filter)) {
+            let mut entry = self.entry(self.filters.len() - filters.len() - 1);
+            if entry.rule.kind == Kind::FullUrl {
+                let Some(pattern) = pattern_for_origin(entry.pattern, target.url) else { continue };
+                entry.pattern = pattern;
+            }
+            if view.is_in(entry.rule.views)
+                && pattern::matches(entry.pattern.as_bytes(), target, budget)?
+                && best.is_none_or(|best| entry.rank() > best.rank())
+            {
+                best = Some(entry);
             }
         }
         Ok(best)

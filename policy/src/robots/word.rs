@@ -7,25 +7,35 @@ const ONES: u64 = u64::from_le_bytes([1; 8]);
 pub(super) struct Word(u64);
 
 impl Word {
-    /// The bytes from `start`, which lies inside the text or is zero.
     #[inline(always)]
     pub fn at(text: &[u8], start: usize) -> Self {
-        let rest = &text[start..];
-        Self(match (rest.first_chunk(), text.last_chunk()) {
-            (Some(&whole), _) => u64::from_le_bytes(whole),
-            (None, Some(&last)) => u64::from_le_bytes(last) >> (8 * (8 - rest.len())),
-            (None, None) => rest.iter().rev().fold(0, |word, &byte| word * 256 + u64::from(byte)),
+        Self(match text.len().checked_sub(8) {
+            Some(last) => {
+                // Near the end, the last whole word is read and shifted.
+                let whole = start.min(last);
+                let word = u64::from_le_bytes(text[whole..whole + 8].try_into().unwrap_or_default());
+                word.unbounded_shr(8 * (start - whole) as u32)
+            }
+            None => text.iter().skip(start).rev().fold(0, |word, &byte| word * 256 + u64::from(byte)),
         })
     }
 
-    pub fn bytes(self) -> [u8; 8] {
-        self.0.to_le_bytes()
+    /// In the low half of each byte, two bits of a hash of it and their inverse, so that one code holds all bits of another
+    /// only if they are equal. Where the text has ended there are no bits.
+    #[inline(always)]
+    pub fn codes(self) -> u64 {
+        let hash = (self.0 ^ self.0 >> 2 ^ self.0 >> 4) & (ONES * 3);
+        (hash * 4 + (hash ^ (ONES * 3))) & (self.non_zero() / 128 * 15)
+    }
+
+    /// The top bit of each byte that is not zero. Adding 127 to an ASCII byte never carries.
+    fn non_zero(self) -> u64 {
+        (self.0 + ONES * 127) & (ONES * 128)
     }
 
     /// Where it holds `byte`.
     pub fn places_of(self, byte: u8) -> Places {
-        // Adding 127 to an ASCII byte sets its top bit unless it is zero, and never carries.
-        Places(!((self.0 ^ (ONES * u64::from(byte))) + ONES * 127) & (ONES * 128))
+        Places(Self(self.0 ^ (ONES * u64::from(byte))).non_zero() ^ (ONES * 128))
     }
 }
 
@@ -49,10 +59,10 @@ impl Iterator for Places {
 }
 
 /// How many bytes at the start of two texts are equal.
-#[inline]
+#[inline(always)]
 pub(super) fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     let length = a.len().min(b.len());
-    let mut start = 0;
+    let (a, b, mut start) = (&a[..length], &b[..length], 0);
     while start < length {
         let difference = Word::at(a, start).0 ^ Word::at(b, start).0;
         if difference != 0 {
