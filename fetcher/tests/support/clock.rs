@@ -1,0 +1,28 @@
+//! Time that passes only when the crawler sleeps or the test says so.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use knigge::Clock;
+use knigge::policy::Timestamp;
+
+#[derive(Debug)]
+pub struct TestClock(Mutex<Timestamp>);
+
+impl TestClock {
+    /// A clock at noon on Tuesday, 3 March 2026.
+    pub fn new() -> Arc<Self> {
+        Arc::new(Self(Mutex::new("2026-03-03T12:00:00Z".parse().unwrap())))
+    }
+}
+
+impl Clock for TestClock {
+    fn now(&self) -> Timestamp {
+        *self.0.lock().unwrap()
+    }
+
+    fn sleep(&self, duration: Duration) {
+        let mut now = self.0.lock().unwrap();
+        *now = *now + duration;
+    }
+}
