@@ -8,6 +8,7 @@ mod botpage;
 pub mod cli;
 mod command;
 mod probe;
+mod report;
 mod suite;
 mod wording;
 // Public only for the tests of crawlers in this workspace.

@@ -37,8 +37,9 @@ macro_rules! subcommands {
 subcommands! {
     Suite => suite,
     Probe => probe,
-    Botpage => botpage,
     Verify => verify,
+    Report => report,
+    Botpage => botpage,
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {

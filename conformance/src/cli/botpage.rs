@@ -34,6 +34,16 @@ pub struct Args {
 
 /// Prints the page.
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let missing = write(&args, io::stdout().lock())?;
+    if !missing.is_empty() {
+        // The page marks them too, so a closed stderr does not matter.
+        let _ = writeln!(io::stderr(), "The profile lacks these details, and the page says so: {}", missing.join(", "));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Writes the page, and returns the keys of the details that the profile lacks.
+pub fn write(args: &Args, mut out: impl Write) -> anyhow::Result<Vec<&'static str>> {
     let mut profile = super::profile(&args.profile)?;
     if let Some(agent) = &args.agent {
         profile = profile.with_token(agent)?;
@@ -42,11 +52,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         profile = profile.with_url(contact)?;
     }
     let page = botpage::write(&profile, args.lang, args.name_hosts)?;
-    super::print(page.to_text(args.format)?)?;
-    let missing = Vec::from_iter(page.missing());
-    if !missing.is_empty() {
-        // The page marks them too, so a closed stderr does not matter.
-        let _ = writeln!(io::stderr(), "The profile lacks these details, and the page says so: {}", missing.join(", "));
-    }
-    Ok(ExitCode::SUCCESS)
+    out.write_all(page.to_text(args.format)?.as_bytes())?;
+    out.flush()?;
+    Ok(Vec::from_iter(page.missing()))
 }

@@ -2,6 +2,7 @@
 
 pub mod botpage;
 pub mod probe;
+pub mod report;
 pub mod suite;
 pub mod verify;
 

@@ -59,7 +59,7 @@ impl Filter {
         self.host.as_ref().is_none_or(|parent| host::is_within(hostname, parent)) && self.overlaps(at, at)
     }
 
-    fn overlaps(&self, from: Timestamp, to: Timestamp) -> bool {
+    pub(crate) fn overlaps(&self, from: Timestamp, to: Timestamp) -> bool {
         self.since.is_none_or(|since| to >= since) && self.until.is_none_or(|until| from <= until)
     }
 }

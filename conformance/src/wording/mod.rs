@@ -2,6 +2,7 @@
 
 mod amounts;
 mod names;
+mod promises;
 mod reasons;
 mod terms;
 

@@ -1,0 +1,212 @@
+//! One line of the list of events: a request with its outcome, a refusal, or a change to what is stored.
+
+use knigge_policy::log::{FileCopy, Record};
+use knigge_policy::usage::{Permission, Presence, Usage};
+use knigge_policy::{Kind, Purpose, Reason, Source, Store, Timestamp};
+use serde::Serialize;
+
+use crate::verify::{Promise, Seen};
+use crate::wording::Lang;
+
+pub(super) const PURPOSES: [Purpose; 3] = [Purpose::Search, Purpose::AiInput, Purpose::AiTrain];
+
+/// Declares an enum whose variants have a name in JSON and CSV, and a label in each language.
+macro_rules! labelled {
+    ($(#[$meta:meta])* $name:ident { $($variant:ident $key:literal $english:literal $german:literal;)* }) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+        pub(super) enum $name {
+            $(#[serde(rename = $key)] $variant,)*
+        }
+
+        impl $name {
+            pub fn key(self) -> &'static str {
+                match self { $(Self::$variant => $key,)* }
+            }
+
+            pub fn label(self, lang: $crate::wording::Lang) -> &'static str {
+                match self { $(Self::$variant => lang.pick($english, $german),)* }
+            }
+        }
+    };
+}
+pub(super) use labelled;
+
+labelled! {
+    Action {
+        Request "request" "Request" "Anfrage";
+        Answer "answer" "Answer without a valid permission" "Antwort ohne gültige Freigabe";
+        Refusal "refusal" "Not requested" "Nicht angefragt";
+        Postponed "postponed" "Put off" "Zurückgestellt";
+        Review "review" "Stored copy reviewed" "Gespeicherte Kopie überprüft";
+        OptOut "opt_out" "Opt-out entered" "Widerspruch erfasst";
+        Hold "hold" "Legal hold set" "Löschsperre gesetzt";
+        HoldEnded "hold_ended" "Legal hold lifted" "Löschsperre aufgehoben";
+        ContentErased "content_erased" "Stored content erased" "Gespeicherte Inhalte gelöscht";
+        LogErased "log_erased" "Log entries erased" "Protokolleinträge gelöscht";
+    }
+}
+
+labelled! {
+    Fetched {
+        Yes "yes" "Yes" "Ja";
+        Unchanged "unchanged" "Asked; unchanged" "Angefragt; unverändert";
+        NoContent "no_content" "Asked; no content" "Angefragt; kein Inhalt";
+        No "no" "No" "Nein";
+        Unknown "unknown" "Unknown" "Unbekannt";
+    }
+}
+
+/// What is stored of a page after an event.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Holding {
+    pub store: Store,
+    pub is_indexed: bool,
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Event {
+    pub time: Timestamp,
+    pub local_time: String,
+    /// The entry's number in the chain of the host's site.
+    pub entry: u64,
+    pub action: Action,
+    pub host: String,
+    pub url: Option<String>,
+    pub kind: Option<Kind>,
+    pub status: Option<u16>,
+    pub fetched: Option<Fetched>,
+    /// Only for pages, as is `indexed`.
+    pub stored: Option<Store>,
+    /// Whether what is stored dates from an earlier request.
+    pub earlier_copy: bool,
+    pub indexed: Option<bool>,
+    pub tdm_reserved: Option<bool>,
+    pub refused_uses: Vec<Purpose>,
+    pub not_checked: Vec<Source>,
+    /// When our copy of robots.txt was fetched.
+    pub robots_copy: Option<Timestamp>,
+    pub tdmrep_copy: Option<Timestamp>,
+    pub reasons: Vec<Reason>,
+    /// The operator's reference for a hold.
+    pub note: Option<String>,
+    pub breaches: Vec<Promise>,
+}
+
+impl Event {
+    pub fn new(action: Action, seen: &Seen<'_>, record: &Record) -> Self {
+        let task = record.task();
+        let mut event = Self {
+            time: record.at(),
+            local_time: String::new(),
+            entry: seen.seq,
+            action,
+            host: record.hostname().into(),
+            url: task.map(|task| task.url().as_str().into()),
+            kind: task.map(|task| task.kind()),
+            status: None,
+            fetched: None,
+            stored: None,
+            earlier_copy: false,
+            indexed: None,
+            tdm_reserved: None,
+            refused_uses: Vec::new(),
+            not_checked: Vec::new(),
+            robots_copy: None,
+            tdmrep_copy: None,
+            reasons: Vec::new(),
+            note: None,
+            breaches: Vec::new(),
+        };
+        event.add(seen, record);
+        event
+    }
+
+    /// Takes in the reasons, signals and breaches of an entry.
+    pub fn add(&mut self, seen: &Seen<'_>, record: &Record) {
+        self.reasons.extend_from_slice(record.reasons());
+        self.breaches.extend(seen.measures.iter().filter(|measure| !measure.is_kept()).map(|measure| measure.promise));
+        if let Some(usage) = record.usage() {
+            self.tdm_reserved = Some(usage.tdm_reserved());
+            self.refused_uses = refused(usage).collect();
+            let unseen = usage.signals().filter(|(_, found)| !matches!(found, Presence::Present | Presence::Absent));
+            self.not_checked = unseen.map(|(signal, _)| signal.source()).collect();
+            self.not_checked.dedup();
+        }
+    }
+
+    pub fn with_copies(mut self, robots: Option<&FileCopy>, tdmrep: Option<&FileCopy>) -> Self {
+        [self.robots_copy, self.tdmrep_copy] = [robots, tdmrep].map(|copy| copy.map(FileCopy::fetched));
+        self
+    }
+
+    pub fn hold(&mut self, holding: Holding, is_fresh: bool) {
+        (self.stored, self.indexed) = (Some(holding.store), Some(holding.is_indexed));
+        self.earlier_copy = !is_fresh && holding.store != Store::None;
+    }
+
+    pub fn is_page(&self) -> bool {
+        self.kind == Some(Kind::Page)
+    }
+}
+
+pub(super) fn refused(usage: &Usage) -> impl Iterator<Item = Purpose> {
+    PURPOSES.into_iter().filter(|purpose| usage.permission(*purpose) == Permission::Refused)
+}
+
+/// Pages that were fetched, by how much of each was stored.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub(super) struct Pages {
+    pub fetched: u64,
+    pub stored_full: u64,
+    pub stored_metadata: u64,
+    pub not_stored: u64,
+}
+
+impl Pages {
+    fn add(&mut self, store: Store) {
+        self.fetched += 1;
+        *match store {
+            Store::Full => &mut self.stored_full,
+            Store::Metadata => &mut self.stored_metadata,
+            Store::None => &mut self.not_stored,
+        } += 1;
+    }
+
+    /// "Stored in full: 3; title and description only: 2; not stored: 0."
+    pub fn sentence(&self, lang: Lang) -> String {
+        let [full, metadata, none] =
+            [self.stored_full, self.stored_metadata, self.not_stored].map(|count| lang.number(count));
+        crate::wording::say!(
+            lang,
+            "Stored in full: {full}; title and description only: {metadata}; not stored: {none}.",
+            "Vollständig gespeichert: {full}; nur Titel und Beschreibung: {metadata}; nicht gespeichert: {none}."
+        )
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub(super) struct Totals {
+    pub requests: u64,
+    pub pages: Pages,
+    /// Those of the pages that were under a mining reservation which the crawler had seen.
+    pub reserved_pages: Pages,
+    pub refusals: u64,
+    pub unknown_outcomes: u64,
+    pub breaches: u64,
+}
+
+impl Totals {
+    pub fn add(&mut self, event: &Event) {
+        self.requests += u64::from(event.action == Action::Request);
+        self.refusals += u64::from(event.action == Action::Refusal);
+        self.unknown_outcomes += u64::from(event.fetched == Some(Fetched::Unknown));
+        self.breaches += event.breaches.len() as u64;
+        if let (Some(Fetched::Yes), Some(store)) = (event.fetched, event.stored) {
+            self.pages.add(store);
+            if event.tdm_reserved == Some(true) {
+                self.reserved_pages.add(store);
+            }
+        }
+    }
+}

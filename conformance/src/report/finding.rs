@@ -1,0 +1,263 @@
+//! The first page: the finding, the facts behind it, and what needs attention.
+
+use std::collections::BTreeSet;
+
+use knigge_policy::{Code, printable};
+use serde::Serialize;
+
+use super::Request;
+use super::event::labelled;
+use super::gather::Facts;
+use super::reservations::Reservation;
+use super::summary::{Log, OptOut, Pledge, Progress, Standing};
+use crate::wording::{Lang, say};
+
+/// How many hosts, promises or reservations a sentence of the first page names.
+const NAMED: usize = 3;
+
+labelled! {
+    Verdict {
+        NoBreach "no_breach_found" "No breach found" "Kein Verstoß festgestellt";
+        Breach "breach" "Breach" "Verstoß festgestellt";
+        NotEnoughEvidence "not_enough_evidence" "Not enough evidence" "Nachweis nicht ausreichend";
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub(super) struct Finding {
+    pub result: Verdict,
+    pub headline: &'static str,
+    /// Why it is this finding.
+    pub grounds: Vec<String>,
+    /// What the log shows of reservations and stored pages.
+    pub facts: Vec<String>,
+}
+
+/// Something that needs attention.
+#[derive(Debug, Serialize)]
+pub(super) struct Note {
+    pub urgent: bool,
+    /// The part of the report that has the details.
+    pub see: &'static str,
+    pub text: String,
+}
+
+pub(super) struct Case<'a> {
+    pub request: &'a Request,
+    pub log: &'a Log,
+    pub facts: &'a Facts,
+    pub promises: &'a [Pledge],
+    pub opt_outs: &'a [OptOut],
+}
+
+pub(super) fn judge(case: &Case<'_>) -> (Finding, Vec<Note>) {
+    let lang = case.lang();
+    let (breaches, gaps) = (case.breaches(), case.gaps());
+    let (result, grounds) = match breaches {
+        // A damaged log proves a breach no more than it proves good conduct.
+        Some(breaches) if case.log.intact => (Verdict::Breach, [vec![breaches], gaps].concat()),
+        None if gaps.is_empty() => (Verdict::NoBreach, vec![case.all_kept()]),
+        breaches => (Verdict::NotEnoughEvidence, gaps.into_iter().chain(breaches).collect()),
+    };
+    (Finding { result, headline: result.label(lang), grounds, facts: case.in_short() }, case.attention())
+}
+
+#[rustfmt::skip]
+impl Case<'_> {
+    fn lang(&self) -> Lang {
+        self.request.calendar.lang
+    }
+
+    fn with(&self, result: Standing) -> impl Iterator<Item = &Pledge> {
+        self.promises.iter().filter(move |pledge| pledge.result == result)
+    }
+
+    fn all_kept(&self) -> String {
+        let lang = self.lang();
+        let requests = lang.count(self.facts.totals.requests, "request|requests", "Anfrage|Anfragen");
+        match self.with(Standing::Kept).count() {
+            _ if self.facts.totals.requests == 0 => say!(lang,
+                "The log is intact. It shows that the crawler considered addresses here, and requested none.",
+                "Das Protokoll ist unversehrt. Der Crawler hat danach Adressen geprüft, aber keine angefragt."),
+            kept => say!(lang,
+                "The log is intact. Over {requests}, the crawler kept all {kept} promises that were put to the test.",
+                "Das Protokoll ist unversehrt. Bei {requests} hat der Crawler alle {kept} einschlägigen Zusagen eingehalten."),
+        }
+    }
+
+    fn breaches(&self) -> Option<String> {
+        let lang = self.lang();
+        let count: u64 = self.promises.iter().map(|pledge| pledge.breaches).sum();
+        let cases = lang.count(count, "case|cases", "Fall|Fällen");
+        let promises = lang.count(self.with(Standing::Broken).count() as u64, "promise|promises", "Zusage|Zusagen");
+        (count > 0).then(|| match self.log.intact {
+            true => say!(lang, "The log shows that the crawler broke {promises}, in {cases}.",
+                "Laut Protokoll hat der Crawler in {cases} gegen {promises} verstoßen."),
+            false => say!(lang, "Read as it stands, it shows {promises} broken, in {cases}.",
+                "So wie es vorliegt, zeigt es in {cases} einen Verstoß gegen {promises}."),
+        })
+    }
+
+    /// Why the log cannot clear the crawler.
+    fn gaps(&self) -> Vec<String> {
+        let (lang, log, totals) = (self.lang(), self.log, &self.facts.totals);
+        let mut gaps = Vec::new();
+        if !log.intact {
+            gaps.push(say!(lang,
+                "The log is damaged: it was changed or cut short, or does not bear the expected signature. Nothing in this report can be taken as proven.",
+                "Das Protokoll ist beschädigt: Es wurde verändert oder gekürzt oder trägt nicht die erwartete Signatur. Keine Angabe dieses Berichts kann als belegt gelten."));
+        }
+        if log.intact && log.replay_differences.count > 0 {
+            let entries = lang.count(log.replay_differences.count, "entry|entries", "Eintrag|Einträgen");
+            gaps.push(say!(lang, "For {entries}, deciding again from the logged facts gives another result than the log states.",
+                "Bei {entries} führen die protokollierten Tatsachen zu einer anderen Entscheidung, als das Protokoll angibt."));
+        }
+        if log.erased > 0 {
+            let entries = lang.number(log.erased);
+            gaps.push(say!(lang,
+                "Log entries that may belong here were erased after an opt-out ({entries} in all). What they recorded can no longer be shown.",
+                "Protokolleinträge, die hierher gehören können, wurden nach einem Widerspruch gelöscht (insgesamt {entries}). Ihr Inhalt lässt sich nicht mehr nachweisen."));
+        }
+        if totals.requests + totals.refusals == 0 {
+            gaps.push(self.nothing_selected());
+        }
+        gaps
+    }
+
+    fn nothing_selected(&self) -> String {
+        let (lang, facts, calendar) = (self.lang(), self.facts, &self.request.calendar);
+        let mut text = say!(lang, "The log holds no request and no refusal for this selection, so there is nothing to check.",
+            "Für diese Auswahl enthält das Protokoll weder eine Anfrage noch einen unterlassenen Abruf; es gibt nichts zu prüfen.");
+        if let Some(time) = facts.request_before.map(|time| calendar.time(time)) {
+            text += &say!(lang, " The last request before the period was on {time}.", " Die letzte Anfrage vor dem Zeitraum war am {time}.");
+        }
+        if let Some(time) = facts.request_after.map(|time| calendar.time(time)) {
+            text += &say!(lang, " The first after it was on {time}.", " Die erste danach war am {time}.");
+        }
+        if !facts.other_hosts.is_empty() {
+            let hosts = lang.list(facts.other_hosts.iter().map(|host| printable(host)));
+            text += &say!(lang, " It does have entries for {hosts}.", " Es enthält aber Einträge zu {hosts}.");
+        }
+        text
+    }
+
+    fn in_short(&self) -> Vec<String> {
+        let (lang, facts) = (self.lang(), self.facts);
+        let mut lines = Vec::new();
+        let pages = |count| lang.count(count, "page was|pages were", "Seite wurde|Seiten wurden");
+        if facts.totals.pages.fetched > 0 {
+            let (pages, stored) = (pages(facts.totals.pages.fetched), facts.totals.pages.sentence(lang));
+            lines.push(say!(lang, "{pages} fetched. {stored}", "{pages} abgerufen. {stored}"));
+        }
+        let reserved = &facts.totals.reserved_pages;
+        if reserved.fetched > 0 {
+            let (count, stored) = (lang.number(reserved.fetched), reserved.sentence(lang));
+            lines.push(say!(lang, "A reservation of text and data mining applied to {count} of them. {stored}",
+                "Für {count} davon galt ein Vorbehalt für Text und Data Mining. {stored}"));
+        } else if facts.totals.pages.fetched > 0 && !facts.reservations.is_empty() {
+            lines.push(say!(lang, "For none of them had the crawler seen a reservation of text and data mining at the time.",
+                "Bei keiner davon hatte der Crawler zu diesem Zeitpunkt einen Vorbehalt für Text und Data Mining gesehen."));
+        }
+        if self.request.filter.host.is_some() {
+            lines.extend(facts.reservations.iter().take(NAMED).map(|row| self.reservation(row)));
+            if let Some(more @ 1..) = facts.reservations.len().checked_sub(NAMED) {
+                lines.push(say!(lang, "Further reservations, listed below: {more}.", "Weitere Vorbehalte, unten aufgeführt: {more}."));
+            }
+        }
+        if facts.reservations.is_empty() && !facts.signals.is_empty() {
+            lines.push(say!(lang,
+                "No reservation was found in the signals that were checked. That is not consent, and terms written in prose were not checked.",
+                "In den geprüften Signalen wurde kein Vorbehalt gefunden. Das ist keine Zustimmung; Bedingungen in Textform wurden nicht geprüft."));
+        }
+        let [within, after] = facts.reduced.map(|count| (count > 0).then(|| lang.count(count, "case|cases", "Fall|Fällen")));
+        lines.extend(within.map(|cases| say!(lang, "In {cases}, a page stored earlier was cut back or deleted.",
+            "In {cases} wurde eine früher gespeicherte Seite gekürzt oder gelöscht.")));
+        lines.extend(after.map(|cases| say!(lang, "After the period, a stored page was cut back or deleted in {cases}.",
+            "Nach dem Zeitraum wurde in {cases} eine gespeicherte Seite gekürzt oder gelöscht.")));
+        lines
+    }
+
+    fn reservation(&self, row: &Reservation) -> String {
+        let (lang, calendar) = (self.lang(), &self.request.calendar);
+        let uses = lang.list(row.uses.iter().map(|reserved| reserved.label(lang)));
+        let place = match row.url.rsplit('/').next() {
+            Some(file) if row.pages == 0 => format!("in {file}"),
+            _ => format!("{} {}", lang.pick("on", "auf"), lang.count(row.pages, "page|pages", "Seite|Seiten")),
+        };
+        let first = calendar.time(row.first_present);
+        let mut text = say!(lang, "A reservation of {uses} {place} was first seen on {first}",
+            "Ein Vorbehalt für {uses} {place} wurde erstmals am {first} gesehen");
+        if self.request.filter.until.is_some_and(|until| row.first_present > until) {
+            text += lang.pick(", after the period", ", also nach dem Zeitraum");
+        }
+        text += &match row.last_absent.map(|time| calendar.time(time)) {
+            Some(time) => say!(lang, ". It was last seen absent on {time}.", ". Am {time} fehlte er dort noch."),
+            None => say!(lang, ". That was the crawler's first look there.", ". Frühere Abrufe dieser Stelle gibt es nicht."),
+        };
+        if let Some(time) = row.withdrawn.map(|time| calendar.time(time)) {
+            text += &say!(lang, " On {time} it was gone.", " Am {time} war er entfernt.");
+        }
+        text
+    }
+
+    /// "a, b, c and 7 more".
+    fn name<'h>(&self, hosts: impl Iterator<Item = &'h String>) -> Option<String> {
+        let (lang, hosts) = (self.lang(), BTreeSet::from_iter(hosts));
+        let more = hosts.len().checked_sub(NAMED).filter(|more| *more > 0).map(|more| lang.number(more as u64));
+        let more = more.map(|more| say!(lang, "{more} more", "{more} weitere"));
+        let names = hosts.iter().take(NAMED).map(|host| printable(host).into_owned()).chain(more);
+        (!hosts.is_empty()).then(|| lang.list(names))
+    }
+
+    /// The most pressing comes first.
+    fn attention(&self) -> Vec<Note> {
+        let (lang, facts, log) = (self.lang(), self.facts, self.log);
+        let (filter, calendar) = (&self.request.filter, &self.request.calendar);
+        let mut notes = Vec::new();
+        let mut note = |urgent, see, text: Option<String>| notes.extend(text.map(|text| Note { urgent, see, text }));
+
+        note(true, "log", (!log.intact).then(|| say!(lang,
+            "Have the log exported again before you rely on this report.",
+            "Lassen Sie das Protokoll neu exportieren, bevor Sie sich auf diesen Bericht stützen.")));
+        for pledge in self.with(Standing::Broken) {
+            let (title, cases) = (pledge.title, lang.count(pledge.breaches, "case|cases", "Fall|Fällen"));
+            note(true, "breaches", Some(say!(lang, "Broken in {cases}: {title}.", "In {cases} verletzt: {title}.")));
+        }
+        let in_state = |state| self.opt_outs.iter().filter(move |row| row.content.state == state || row.log.state == state);
+        note(true, "opt_outs", self.name(in_state(Progress::Overdue).map(|row| &row.host)).map(|hosts| say!(lang,
+            "Erasure after an opt-out is overdue: {hosts}.", "Die Löschung nach einem Widerspruch ist überfällig: {hosts}.")));
+        let duties = self.opt_outs.iter().flat_map(|row| [&row.content, &row.log]);
+        let due = duties.filter(|duty| duty.state == Progress::Open).map(|duty| duty.due).min().map(|due| calendar.day(due));
+        note(false, "opt_outs", self.name(in_state(Progress::Open).map(|row| &row.host)).zip(due).map(|(hosts, due)| say!(lang,
+            "Erasure after an opt-out is still open: {hosts}. The next deadline is {due}.",
+            "Die Löschung nach einem Widerspruch steht noch aus: {hosts}. Die nächste Frist endet am {due}.")));
+        note(false, "opt_outs", self.name(in_state(Progress::Held).map(|row| &row.host)).map(|hosts| say!(lang,
+            "Log entries are kept under a legal hold: {hosts}.", "Für Protokolleinträge gilt eine Löschsperre: {hosts}.")));
+        let appeared = facts.reservations.iter().filter(|row| row.last_absent.is_some() && filter.host.is_none());
+        let appeared = appeared.filter(|row| filter.overlaps(row.first_present, row.first_present));
+        note(false, "reservations", self.name(appeared.map(|row| &row.host)).map(|hosts| say!(lang,
+            "A reservation appeared after the crawler's first visit: {hosts}.",
+            "Nach dem ersten Besuch des Crawlers kam ein Vorbehalt hinzu: {hosts}.")));
+        note(false, "signals", self.name(facts.hosts_with_terms.iter()).map(|hosts| say!(lang,
+            "A licence, terms or a price is named, which the crawler cannot assess: {hosts}.",
+            "Es wird auf eine Lizenz, Bedingungen oder einen Preis verwiesen, was der Crawler nicht auswerten kann: {hosts}.")));
+        let barred = facts.pauses.iter().filter(|pause| pause.reason.code() == Code::Challenge);
+        note(false, "pauses", self.name(barred.map(|pause| &pause.host)).map(|hosts| say!(lang,
+            "The crawler met a barrier against automated access: {hosts}.",
+            "Der Crawler stieß auf eine Sperre gegen automatisierte Zugriffe: {hosts}.")));
+        let unknown = lang.count(facts.totals.unknown_outcomes, "request|requests", "Anfrage|Anfragen");
+        note(false, "events", (facts.totals.unknown_outcomes > 0).then(|| say!(lang,
+            "No outcome is recorded for {unknown}.", "Zu {unknown} ist kein Ergebnis protokolliert.")));
+        let ends_early = log.signed.filter(|signed| filter.until.max(filter.since).is_some_and(|bound| bound > *signed));
+        note(false, "log", ends_early.map(|signed| calendar.time(signed)).map(|signed| say!(lang,
+            "The log ends on {signed}, and says nothing of the time after.",
+            "Das Protokoll endet am {signed} und sagt über die Zeit danach nichts aus.")));
+        note(false, "log", (!log.complete).then(|| say!(lang,
+            "The log is an extract, and says nothing of the sites that it leaves out.",
+            "Das Protokoll ist ein Auszug und sagt über die ausgelassenen Websites nichts aus.")));
+        note(false, "log", (log.intact && !log.key_confirmed).then(|| say!(lang,
+            "The signature was not compared with the operator's key (option --key), so it does not show who wrote the log.",
+            "Die Signatur wurde nicht mit dem Schlüssel des Betreibers abgeglichen (Option --key). Sie belegt daher nicht, von wem das Protokoll stammt.")));
+        notes
+    }
+}
