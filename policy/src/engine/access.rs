@@ -76,7 +76,12 @@ impl Engine {
         if !verdict.is_allowed() {
             return Access::Refused(reasons, None);
         }
-        let usage = self.judge(Some(origin), url, None, conduct, now);
+        // Before the fetch only robots.txt can refuse a purpose, and most files say the same of every path.
+        let judge = || self.judge(Some(origin), url, None, conduct, now);
+        if !rules.usage.varies_by_path() && !rules.refuses_every_path.get_or_init(|| judge().refuses_purpose()) {
+            return Access::Allowed(reasons);
+        }
+        let usage = judge();
         if !usage.refuses_purpose() {
             return Access::Allowed(reasons);
         }

@@ -1,6 +1,6 @@
 //! Our copies of an origin's control files, robots.txt and tdmrep.json.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -110,6 +110,8 @@ impl Control {
 pub(super) struct Rules {
     pub robots: Robots,
     pub usage: RobotsUsage,
+    /// Whether the usage signals refuse a purpose, once it is known, if that is the same for every path.
+    pub refuses_every_path: OnceLock<bool>,
     text: Text,
 }
 
@@ -188,7 +190,8 @@ impl Origin {
         }
         self.rules = bytes.map(|bytes| {
             let robots = Robots::parse_with_groups(&bytes, token, reading, conduct.groups());
-            Arc::new(Rules { robots, usage: RobotsUsage::parse(&bytes, token, reading), text: Text::new(&bytes) })
+            let usage = RobotsUsage::parse(&bytes, token, reading);
+            Arc::new(Rules { robots, usage, refuses_every_path: OnceLock::new(), text: Text::new(&bytes) })
         });
         if !is_unknown {
             self.crawl_delay = self.rules.as_ref().and_then(|rules| {

@@ -120,6 +120,10 @@ impl Lines {
         line.refuse_unread(&mut self.unread);
     }
 
+    pub(crate) fn names_a_path(&self) -> bool {
+        self.lines.iter().any(|line| line.path.is_some())
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.lines.is_empty()
     }

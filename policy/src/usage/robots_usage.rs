@@ -19,6 +19,13 @@ pub(super) struct Signals {
 }
 
 impl RobotsUsage {
+    /// Whether two addresses can get different answers.
+    pub(crate) fn varies_by_path(&self) -> bool {
+        self.0.as_ref().is_some_and(|signals| {
+            signals.training.is_some() || signals.content_signal.names_a_path() || signals.content_usage.names_a_path()
+        })
+    }
+
     pub(crate) fn parse(body: &[u8], token: &Token, reading: Reading) -> Self {
         let [mut signal, mut usage, mut training, mut license] = [false; 4];
         robots::for_each_record(body, |record: Record<'_>| match record.key {

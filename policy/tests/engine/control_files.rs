@@ -58,6 +58,19 @@ fn a_refused_purpose_acts_as_a_disallow_whatever_allow_lines_say() {
 }
 
 #[test]
+fn a_refusal_for_one_path_holds_after_others_were_allowed() {
+    for (purpose, lines) in [
+        ("search", "User-agent: *\nContent-Signal: /x search=no"),
+        ("search", "User-agent: *\nContent-Usage: /x search=n"),
+        ("ai-train", "User-agent: __usage_ai-training\nDisallow: /x"),
+    ] {
+        let mut crawl = Crawl::with("search-index", &format!("usage.purposes = ['{purpose}']"));
+        crawl.serve(ROBOTS, text(lines)).seed("/a").seed("/x").seed("/b").run("1h");
+        assert_eq!((crawl.refusal("/x"), crawl.page_requests()), (Some(Code::PurposeRefused), 2), "{lines}");
+    }
+}
+
+#[test]
 fn a_forbidden_robots_txt_is_the_preset_s_choice_and_other_4xx_allow() {
     let forbidden = Some(Code::RobotsForbidden);
     for code in [401, 403] {
