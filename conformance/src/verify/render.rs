@@ -77,6 +77,12 @@ fn integrity(out: &mut String, integrity: &Integrity) -> fmt::Result {
     if let Some(count) = integrity.compared {
         writeln!(out, "   Chains compared with the earlier export: {count}.")?;
     }
+    if !integrity.passed() {
+        writeln!(
+            out,
+            "   The bytes are what is signed, so a tool that sorts or reformats the JSON damages a log too."
+        )?;
+    }
     list(out, &integrity.faults, |fault| fault.message.clone())
 }
 

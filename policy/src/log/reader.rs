@@ -243,7 +243,7 @@ impl Reader {
 
     fn fault(&mut self, message: impl AsRef<str>) {
         // A message may quote the line, which may have megabytes.
-        let message = message.as_ref();
+        let message = message.as_ref().replace(" at line 1 column ", " at column ");
         let start = &message[..message.floor_char_boundary(MAX_MESSAGE)];
         let dots = if start.len() < message.len() { "…" } else { "" };
         self.faults.push(Error::at_line(self.line, format!("{}{dots}", printable(start))));
