@@ -8,8 +8,10 @@ use serde_json::Value;
 use crate::simulator::{Sim, profile};
 use crate::two_publishers;
 
+type Files<'a> = [(&'a str, &'a [u8])];
+
 /// Runs `verify log` and these arguments in a folder with these files. Returns the status, stdout and stderr.
-fn verify(files: &[(&str, &[u8])], arguments: &[&str]) -> (i32, String, String) {
+fn verify(files: &Files<'_>, arguments: &[&str]) -> (i32, String, String) {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
     let mut command = Command::new(env!("CARGO_BIN_EXE_knigge-audit"));
@@ -103,7 +105,7 @@ fn what_cannot_be_verified_exits_2_with_the_cause() {
     let header = log.lines().next().unwrap();
     let huge = format!("{header}\n{}", "x".repeat((16 << 20) + 1));
     let cut = &log.as_bytes()[..log.len() / 2];
-    let cases: [(&[(&str, &[u8])], &[&str], &str); 9] = [
+    let cases: [(&Files<'_>, &[&str], &str); 9] = [
         (&[], &[], "log cannot be read"),
         (&[("log", b"")], &[], "it is empty"),
         (&[("log", b"{\"url\": \"https://a.example/\"}\n")], &[], "line 1: this is not a Knigge log"),

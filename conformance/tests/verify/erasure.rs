@@ -4,7 +4,7 @@ use knigge_conformance::verify::Promise;
 use knigge_policy::log::{Digest, Event};
 
 use crate::simulator::{Reply, Sim, duration, profile};
-use crate::{assert_fault, assert_passes, audit, audit_against, broken, two_publishers};
+use crate::{Script, assert_fault, assert_passes, audit, audit_against, broken, two_publishers};
 
 const BLOG: &str = "blog.news.example";
 
@@ -83,7 +83,7 @@ fn an_erasure_that_takes_another_hosts_entry_shows_against_an_earlier_export() {
 #[test]
 fn deadlines_are_judged_as_of_the_last_checkpoint_and_a_hold_defers_only_the_log() {
     let (log, content) = (Promise::LogErasure, Promise::ContentErasure);
-    let cases: [(fn(&mut Sim) -> &mut Sim, &[Promise]); 12] = [
+    let cases: [(Script, &[Promise]); 12] = [
         (|sim| sim.block(BLOG, false).sleep("30d"), &[]),
         (|sim| sim.block(BLOG, false).sleep("30d").sleep("1ms"), &[content, log]),
         (|sim| sim.opt_out(BLOG, false).sleep("30d").purge(BLOG).sleep("1y"), &[]),

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use knigge_conformance::verify::{Amount, Promise};
 
 use crate::simulator::{Reply, Sim, duration, profile};
-use crate::{assert_passes, audit};
+use crate::{Script, assert_passes, audit};
 
 const HOME: &str = "https://a.example/";
 const ROBOTS: &str = "https://a.example/robots.txt";
@@ -23,8 +23,6 @@ enum Vice {
     Then(fn(&mut Sim)),
 }
 use Vice::{Forgets, Lax, Then, Writes};
-
-type Script = fn(&mut Sim) -> &mut Sim;
 
 fn time(text: &str) -> Amount {
     Amount::Time(duration(text))

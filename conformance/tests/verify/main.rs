@@ -11,6 +11,8 @@ mod tampering;
 use knigge_conformance::verify::{self, Audit, Options, Promise};
 use simulator::{Reply, Sim, profile};
 
+type Script = fn(&mut Sim) -> &mut Sim;
+
 fn audit(log: &str) -> Audit {
     verify::audit(log.as_bytes(), Options::default(), |_| {}).unwrap()
 }

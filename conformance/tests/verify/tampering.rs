@@ -4,7 +4,7 @@ use knigge_conformance::verify::{self, Options};
 use serde_json::Value;
 
 use crate::simulator::{Reply, Sim, profile};
-use crate::{assert_fault, assert_passes, audit, audit_against, two_publishers};
+use crate::{Script, assert_fault, assert_passes, audit, audit_against, two_publishers};
 
 /// A complete export and a selection, with every kind of line between them.
 fn logs() -> [Vec<String>; 2] {
@@ -188,7 +188,7 @@ fn a_log_that_only_grew_continues_every_earlier_export() {
 #[test]
 fn what_the_holder_of_the_key_rewrites_shows_against_an_earlier_export() {
     let earlier = two_publishers().export();
-    let after_export = |change: fn(&mut Sim) -> &mut Sim| {
+    let after_export = |change: Script| {
         let mut sim = two_publishers();
         sim.export();
         change(&mut sim).export()

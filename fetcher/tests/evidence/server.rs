@@ -19,9 +19,11 @@ pub struct Request {
     pub answered: Option<Timestamp>,
 }
 
+/// From a host and a path to a whole response.
+type Respond = dyn Fn(&str, &str) -> String + Send + Sync;
+
 struct Shared {
-    /// From a host and a path to a whole response.
-    respond: Box<dyn Fn(&str, &str) -> String + Send + Sync>,
+    respond: Box<Respond>,
     requests: Mutex<Vec<Request>>,
     arrival: Condvar,
 }
