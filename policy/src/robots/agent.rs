@@ -3,10 +3,13 @@
 /// Whether the value names `token`, in any letter case. The name ends at the first character that no token can hold, so
 /// `ExampleBot/2.1` names `ExampleBot`.
 pub(crate) fn names_agent(value: &[u8], token: &str) -> bool {
-    value.split_at_checked(token.len()).is_some_and(|(name, rest)| {
-        name.eq_ignore_ascii_case(token.as_bytes())
-            && !rest.first().is_some_and(|&next| next.is_ascii_alphabetic() || next == b'_' || next == b'-')
-    })
+    value
+        .split_at_checked(token.len())
+        .is_some_and(|(name, rest)| name.eq_ignore_ascii_case(token.as_bytes()) && !starts_as_token(rest))
+}
+
+pub(super) fn starts_as_token(text: &[u8]) -> bool {
+    matches!(text, [b'A'..=b'Z' | b'a'..=b'z' | b'_' | b'-', ..])
 }
 
 /// Whether the value is a comma-separated list in which any item names `token`.

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::agent::{is_any_agent, starts_as_token};
 use super::parse::seconds;
 use super::record::{Field, Key};
 use super::source::Source;
@@ -23,6 +24,8 @@ pub enum DiagnosticKind {
     OutsideGroup,
     /// Its pattern starts with neither `/` nor `*`.
     BadPattern,
+    /// Its agent is neither `*` nor starts as a product token does.
+    BadAgent,
     /// It names several agents, with commas between them.
     AgentList,
     /// Its Crawl-delay is not a number of seconds.
@@ -42,6 +45,7 @@ impl DiagnosticKind {
             Self::MissingColon => "missing_colon",
             Self::OutsideGroup => "outside_group",
             Self::BadPattern => "bad_pattern",
+            Self::BadAgent => "bad_agent",
             Self::AgentList => "agent_list",
             Self::BadCrawlDelay => "bad_crawl_delay",
             Self::Cut => "cut",
@@ -84,6 +88,9 @@ impl fmt::Display for Diagnostic {
             }
             DiagnosticKind::BadPattern => {
                 write!(f, "has a Disallow that starts with neither / nor *, so only the cautious reading obeys it.")
+            }
+            DiagnosticKind::BadAgent => {
+                write!(f, "names no crawler: a {key} is * alone, or starts with a letter from A to Z.")
             }
             DiagnosticKind::AgentList => {
                 write!(f, "lists several agents, and the standard reading sees only the first.")
@@ -133,6 +140,7 @@ fn faults(field: Field<'_>, in_group: bool) -> impl Iterator<Item = DiagnosticKi
         (Key::Allow | Key::Disallow | Key::CrawlDelay, _) if !in_group => Some(DiagnosticKind::OutsideGroup),
         (Key::Allow | Key::Disallow, [first, ..]) if !b"/*".contains(first) => Some(DiagnosticKind::BadPattern),
         (Key::UserAgent, value) if value.contains(&b',') => Some(DiagnosticKind::AgentList),
+        (Key::UserAgent, value) if !is_any_agent(value) && !starts_as_token(value) => Some(DiagnosticKind::BadAgent),
         (Key::CrawlDelay, value) if seconds(value).is_none() => Some(DiagnosticKind::BadCrawlDelay),
         _ => None,
     };

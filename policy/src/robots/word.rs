@@ -20,11 +20,11 @@ impl Word {
         })
     }
 
-    /// In the low half of each byte, two bits of a hash of it and their inverse, so that one code holds all bits of another
-    /// only if they are equal. Where the text has ended there are no bits.
+    /// In the low half of each byte, two bits of a hash of it and their inverse, so that one code holds all bits of
+    /// another only if they are equal. Where the text has ended there are no bits.
     #[inline(always)]
     pub fn codes(self) -> u64 {
-        let hash = (self.0 ^ self.0 >> 2 ^ self.0 >> 4) & (ONES * 3);
+        let hash = (self.0 ^ (self.0 >> 2) ^ (self.0 >> 4)) & (ONES * 3);
         (hash * 4 + (hash ^ (ONES * 3))) & (self.non_zero() / 128 * 15)
     }
 

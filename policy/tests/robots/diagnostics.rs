@@ -26,6 +26,10 @@ fn each_fault_has_its_name_and_a_sentence_that_gives_the_cause() {
         ("Allow /a", "missing_colon", "colon after Allow"),
         ("Disallow: a", "bad_pattern", "only the cautious reading obeys it"),
         ("Allow: https://example.com/a", "bad_pattern", "allows nothing"),
+        ("User-agent:", "bad_agent", "names no crawler"),
+        ("User-agent: \"ExampleBot\"", "bad_agent", "names no crawler"),
+        ("User-agent:\u{A0}*", "bad_agent", "names no crawler"),
+        ("User-agent: *Bot", "bad_agent", "names no crawler"),
         ("User-agent: A, B", "agent_list", "several agents"),
         ("Crawl-delay: 1,5", "bad_crawl_delay", "no number of seconds"),
     ];

@@ -77,6 +77,9 @@ fn urls_of_any_length_are_respelt() {
     let robots = parse(for_all("Disallow: /%2A*%2A%24$"), Reading::Standard);
     for length in (2..300).chain(8188..8196).chain([30_000]) {
         assert_eq!(answer(&robots, &format!("/{}$", "*".repeat(length))).1, Some(2), "{length}");
+        // Without a slash of its own, this path grows by the most that one can.
+        let opaque = format!("urn:{}$", "*".repeat(length)).parse().unwrap();
+        assert_eq!(robots.check(&opaque).line(), Some(2), "{length}");
     }
 }
 
