@@ -128,9 +128,9 @@ fn explain_waits(db: &mut Db, status: &mut Status) -> Result<()> {
         let schedule: Schedule = schedules.into_iter().next().unwrap_or_default();
         for waiting in hosts {
             let hold = schedule.hold_on(&waiting.host);
-            let reason = if hold.until > waiting.until { hold.reason } else { Some(Code::Retry) };
+            let reason = hold.reason.filter(|_| hold.until >= waiting.until).unwrap_or(Code::Retry);
             waiting.until = waiting.until.max(hold.until).max(status.now);
-            waiting.reason = reason.filter(|_| waiting.until > status.now);
+            waiting.reason = (waiting.until > status.now).then_some(reason);
         }
     }
     status.waiting_hosts = status.waiting.len() as u64;

@@ -101,7 +101,8 @@ impl Driver for Sqlite {
     }
 
     fn has_schema(&mut self) -> Result<bool> {
-        self.connection.table_exists(None, "meta").checked()
+        // `table_exists` would ask the connection's copy of the schema, which misses another process's commit.
+        self.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'meta'")?.exists([]).checked()
     }
 
     fn create_schema(&mut self, sql: &str) -> Result<()> {
