@@ -40,7 +40,7 @@ impl Value for Option<u32> {
         match u32::read(value) {
             Ok(count @ 1..) => Ok(Some(count)),
             _ if value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("unlimited")) => Ok(None),
-            _ => Err("must be a whole number of at least 1, or \"unlimited\"".into()),
+            _ => Err("must be a whole number of at least 1, without quotes, or \"unlimited\"".into()),
         }
     }
 

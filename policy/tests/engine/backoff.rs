@@ -131,6 +131,12 @@ fn a_success_ends_the_doubling() {
 }
 
 #[test]
+fn a_control_file_s_success_does_not_end_the_doubling() {
+    let mut crawl = Crawl::with("rfc9309", "robots.uses = 1");
+    assert_eq!(rests(&mut crawl, [status(429), status(429)]), spans("1min 2min"));
+}
+
+#[test]
 fn a_challenge_is_no_success() {
     assert_eq!(rests(&mut roomy("rfc9309"), [status(429), challenge(), status(429)]), spans("1min 30d 2min"));
 }

@@ -102,6 +102,30 @@ fn the_window_slides_and_counts_from_the_end_of_each_request() {
 }
 
 #[test]
+fn a_lost_request_takes_its_place_in_the_window_by_its_deadline() {
+    let mut crawl = Crawl::with("rfc9309", "budget.domain_requests = 4\nbudget.domain_window = '1h'");
+    let deadline = crawl.permit("https://a.example.com/").deadline();
+    let _ = crawl.fetch("https://b.example.com/", html("").taking(span("30s")));
+    for _ in 0..2 {
+        let _ = crawl.fetch("https://b.example.com/", html(""));
+    }
+    let (code, wait) = crawl.delay("https://a.example.com/");
+    assert_eq!((code, crawl.now + wait), (Code::DomainBudget, deadline + span("1h")));
+}
+
+#[test]
+fn a_site_s_state_does_not_grow_with_its_requests() {
+    for settings in ["", "budget.domain_requests = 1000\nbudget.domain_window = '5s'"] {
+        let mut crawl = Crawl::with("rfc9309", settings);
+        let mut size_after = |requests| {
+            (0..requests).for_each(|_| drop(crawl.fetch("/", status(404))));
+            crawl.site("example.com").save().len()
+        };
+        assert_eq!(size_after(10), size_after(20));
+    }
+}
+
+#[test]
 fn requests_in_flight_count_against_the_domain() {
     let mut crawl = Crawl::with("rfc9309", "budget.domain_requests = 4");
     let _open = [crawl.permit("https://a.example.com/"), crawl.permit("https://b.example.com/")];

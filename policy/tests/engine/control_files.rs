@@ -1,6 +1,7 @@
 //! Fetching, keeping and obeying robots.txt and tdmrep.json.
 
-use knigge_policy::{Code, Kind, Task, Verdict};
+use knigge_policy::log::{Digest, Event, Record};
+use knigge_policy::{Code, Kind, Reach, Task, Verdict};
 
 use crate::crawl::*;
 use crate::reply::*;
@@ -140,6 +141,28 @@ fn single_visit_fetches_robots_txt_anew_before_every_page() {
     let mut crawl = Crawl::with("single-visit", "budget.pages_per_visit = 9");
     crawl.serve_in_turn(ROBOTS, [text(""), status(404), text(BAN_X)]).seed("/a").seed("/b").seed("/x").run("1h");
     assert_eq!(crawl.requested(), ["/robots.txt", "/a", "/robots.txt", "/b", "/robots.txt"]);
+}
+
+#[test]
+fn a_file_that_is_unreachable_is_not_requested_early_even_when_asked_for_by_itself() {
+    let mut crawl = Crawl::new("rfc9309");
+    let Verdict::FetchFirst(file) = crawl.ask(&task("/")).into_verdict() else { panic!() };
+    crawl.serve(ROBOTS, status(500)).seed("/").run("30s");
+    let decision = crawl.ask(&file);
+    let Verdict::Delay(wait) = decision.verdict() else { panic!("{decision:?}") };
+    assert_eq!((wait.until(), wait.reach()), (start() + span("1min"), Reach::Task));
+}
+
+#[test]
+fn a_decision_records_the_copy_that_it_rests_on() {
+    let mut crawl = Crawl::new("rfc9309");
+    crawl.serve(ROBOTS, text(BAN_X)).seed("/x").run("1h");
+    let copy = |record: &Record| match record.event() {
+        Event::Decision { robots, .. } => robots.map(|copy| (copy.fetched(), copy.digest())),
+        _ => None,
+    };
+    let expected = (start(), Some(Digest::of(BAN_X.as_bytes())));
+    assert_eq!(copy(&crawl.ask(&task("/x")).effects().records()[0]), Some(expected));
 }
 
 #[test]
