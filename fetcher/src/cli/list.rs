@@ -16,7 +16,10 @@ pub enum Line {
     Addresses(Vec<Url>),
     /// A title or a header row, above the first address.
     Heading(String),
-    Bad(String),
+    Bad {
+        text: String,
+        message: String,
+    },
 }
 
 /// Yields what each line holds, apart from blank lines and comments. Messages name the file and the line.
@@ -29,6 +32,7 @@ pub struct List {
     is_under_way: bool,
     /// The separator of a header row, which then splits URLs too.
     separator: Option<char>,
+    has_exact_urls: bool,
 }
 
 impl List {
@@ -40,18 +44,23 @@ impl List {
     fn new(name: String, bytes: Vec<u8>) -> Result<Self> {
         let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
         ensure!(!text.contains('\0'), "{name} is not text: save the list as CSV, or as text in UTF-8");
-        Ok(Self { name, text, at: 0, number: 0, is_under_way: false, separator: None })
+        Ok(Self { name, text, at: 0, number: 0, is_under_way: false, separator: None, has_exact_urls: false })
+    }
+
+    /// Takes a line that is one full URL as it stands, even if it ends like a row with empty cells.
+    pub fn with_exact_urls(self) -> Self {
+        Self { has_exact_urls: true, ..self }
     }
 
     /// Reports the lines without an address on stderr, and calls `on_bad` for each that is no heading.
     pub fn addresses(self, mut on_bad: impl FnMut()) -> impl Iterator<Item = Url> {
         self.flat_map(move |line| {
-            if matches!(line, Line::Bad(_)) {
+            if matches!(line, Line::Bad { .. }) {
                 on_bad();
             }
             match line {
                 Line::Addresses(urls) => urls,
-                Line::Heading(message) | Line::Bad(message) => {
+                Line::Heading(message) | Line::Bad { message, .. } => {
                     tracing::warn!("{message}");
                     Vec::new()
                 }
@@ -70,7 +79,8 @@ impl Iterator for List {
             self.at += line.len() + if after.starts_with("\r\n") { 2 } else { 1 };
             self.number += 1;
             let line = without_comment(line);
-            let cells = cells(line, self.separator);
+            let is_exact = self.has_exact_urls && self.separator.is_none() && is_one_url(line);
+            let cells = if is_exact { vec![line] } else { cells(line, self.separator) };
             if cells.is_empty() {
                 continue;
             }
@@ -85,7 +95,7 @@ impl Iterator for List {
                         place()
                     )));
                 }
-                Err(cause) => Line::Bad(format!("{}: {cause}", place())),
+                Err(cause) => Line::Bad { text: line.into(), message: format!("{}: {cause}", place()) },
             };
             self.is_under_way = true;
             return Some(line);
@@ -100,6 +110,12 @@ fn without_comment(line: &str) -> &str {
     let starts_comment =
         |&(at, _): &(usize, &str)| matches!(&line[..at], "" | "\"") || line[..at].ends_with(char::is_whitespace);
     line.match_indices('#').find(starts_comment).map_or(line, |(at, _)| line[..at].trim_end())
+}
+
+fn is_one_url(line: &str) -> bool {
+    let after_scheme = line.strip_prefix("https://").or(line.strip_prefix("http://"));
+    let parts = after_scheme.and_then(|rest| rest.split_once('/'));
+    parts.is_some_and(|(host, path)| !host.contains([',', ';']) && !path.contains('\t') && !path.contains(" http"))
 }
 
 /// A comma or a semicolon is also legal in a path, so there it separates only where the line shows that it does.
@@ -130,7 +146,10 @@ fn cells(line: &str, separator: Option<char>) -> Vec<&str> {
 
 /// One address among other columns, or nothing but addresses.
 fn addresses(cells: &[&str]) -> Result<Vec<Url>, String> {
-    let words = cells.iter().flat_map(|cell| cell.split_whitespace()).filter(|word| !["-", "*", "•"].contains(word));
+    // In `https://a.example/our team.html`, the space is part of the path.
+    let words =
+        cells.iter().flat_map(|cell| cell.splitn(if is_one_url(cell) { 1 } else { usize::MAX }, char::is_whitespace));
+    let words = words.filter(|word| !["", "-", "*", "•"].contains(word));
     if let Some(urls) = words.map(address).collect::<Result<Vec<Url>, _>>().ok().filter(|urls| !urls.is_empty()) {
         return Ok(urls);
     }
@@ -145,6 +164,9 @@ fn addresses(cells: &[&str]) -> Result<Vec<Url>, String> {
 /// Stricter than a URL parser, for which `Notes` is a hostname and `3.3.2026` an IP address.
 pub fn address(text: &str) -> Result<Url, String> {
     let quote = &text[..text.floor_char_boundary(QUOTED)];
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        return Err(format!("{quote:?} has a letter in another encoding: save the list as UTF-8"));
+    }
     let url = host::parse_url(text).map_err(|error| error.to_string().replace(text, quote))?;
     let hostname = host::hostname(&url);
     let is_plausible = match hostname.parse::<Ipv4Addr>() {
@@ -174,7 +196,7 @@ mod tests {
             .flat_map(|line| match line {
                 Line::Addresses(urls) => urls,
                 Line::Heading(_) => Vec::new(),
-                Line::Bad(message) => panic!("{message}"),
+                Line::Bad { message, .. } => panic!("{message}"),
             })
             .map(String::from)
             .collect()
@@ -210,10 +232,24 @@ mod tests {
     }
 
     #[test]
+    fn a_space_in_a_path_starts_no_other_host() {
+        assert_eq!(urls("http://a.example/our team.html"), ["http://a.example/our%20team.html"]);
+        assert_eq!(urls("http://a.example/ http://b.example/"), ["http://a.example/", "http://b.example/"]);
+    }
+
+    #[test]
+    fn a_path_in_another_encoding_is_reported() {
+        let lines = read(b"http://a.example/b\xfccher");
+        assert!(matches!(&lines[..], [Line::Bad { message, .. }] if message.contains("UTF-8")), "{lines:?}");
+    }
+
+    #[test]
     fn a_bad_line_is_named_by_its_number_and_spoils_no_other() {
         for bad in ["not a url", "ftp://b.example/", "http://", "3.3.2026", "kim@b.example", "b.example,c.example,x"] {
             let lines = read(format!("a.example\r\n\r\n{bad}\r\nz.example"));
-            let [Line::Addresses(_), Line::Bad(message), Line::Addresses(_)] = &lines[..] else { panic!("{lines:?}") };
+            let [Line::Addresses(_), Line::Bad { message, .. }, Line::Addresses(_)] = &lines[..] else {
+                panic!("{lines:?}")
+            };
             assert!(message.starts_with("list line 3: "), "{message}");
         }
     }
@@ -221,7 +257,7 @@ mod tests {
     #[test]
     fn a_mistyped_first_address_is_no_heading() {
         for bad in ["exam ple.com", "htp://example", "*.example.com"] {
-            assert!(matches!(read(bad)[..], [Line::Bad(_)]), "{bad}");
+            assert!(matches!(read(bad)[..], [Line::Bad { .. }]), "{bad}");
         }
     }
 }

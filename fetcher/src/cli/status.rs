@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use knigge::policy::{Code, Timestamp};
+use knigge::policy::{Code, Timestamp, printable};
 use knigge::{Receipt, Status};
 
 use super::StateArgs;
@@ -33,6 +33,10 @@ impl Args {
         }
         let (bot, preset) = (state.profile().identity().user_agent().unwrap_or_default(), state.profile().extends());
         let mut text = format!("{bot}, under a profile based on {preset}\n");
+        let is_empty = status.queued == 0 && status.answers.is_empty() && status.refused.is_empty();
+        if let Some(host) = self.host.filter(|_| is_empty && status.opt_outs.is_empty() && status.holds.is_empty()) {
+            return report::print(&format!("{text}This state has no URL of {}.\n", printable(&host)));
+        }
         text += &format!("Stored: {}. Log entries: {}.\n", count(status.pages, "page"), status.log_entries);
         text += &reasons("Fetched", &status.answers);
         text += &reasons("Refused", &status.refused);

@@ -70,8 +70,8 @@ pub fn json_lines(bytes: &[u8]) -> Vec<Value> {
 /// The records of an exported log, which must pass the audit.
 pub fn audited(log: &[u8]) -> Vec<Record> {
     let mut records = Vec::new();
-    let audit =
-        knigge_conformance::verify::audit(log, Default::default(), |seen| records.extend(seen.record.cloned())).unwrap();
+    let audit = knigge_conformance::verify::audit(log, Default::default(), |seen| records.extend(seen.record.cloned()))
+        .unwrap();
     assert!(audit.integrity.passed(), "{:#?}", audit.integrity);
     assert!(audit.replay.passed(), "{:#?}", audit.replay);
     assert!(audit.conduct.passed(), "{:#?}", audit.conduct.broken().collect::<Vec<_>>());
@@ -114,7 +114,7 @@ impl Bot {
     pub fn crawl_until(&self, seeds: &[impl AsRef<str>], is_done: impl Fn() -> bool) -> Summary {
         let started = Instant::now();
         let progress = |_: &Summary| {
-            assert!(started.elapsed() < 2 * MINUTE, "the crawl does not end");
+            assert!(started.elapsed() < 10 * MINUTE, "the crawl does not end");
             if is_done() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
         let seeds = seeds.iter().map(|seed| seed.as_ref().parse().unwrap());

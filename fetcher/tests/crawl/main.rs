@@ -1,6 +1,18 @@
 //! The crawler and its command line against live servers on loopback, judged from the server's side.
 
 mod bot;
+mod check;
+mod commands;
+mod discovery;
+#[cfg(target_os = "linux")]
+mod hostile;
+mod network;
+mod outside;
+mod pace;
+#[cfg(unix)]
+mod processes;
+mod program;
+mod revisits;
 mod robots;
 #[path = "../support/mod.rs"]
 mod support;

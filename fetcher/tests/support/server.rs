@@ -64,7 +64,10 @@ impl Server {
         Self::on_clock(None, handler)
     }
 
-    pub fn on_clock(clock: Option<Arc<dyn Clock>>, handler: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+    pub fn on_clock(
+        clock: Option<Arc<dyn Clock>>,
+        handler: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (requests, tunnels, is_stopped) = Default::default();
         let (handler, certificate) = (Mutex::new(Arc::new(handler) as Handler), Mutex::new(Certificate::Valid));

@@ -9,6 +9,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use knigge::Checker;
+use knigge::policy::signals::tdmrep::TdmRep;
 use knigge::policy::{Engine, Head, Inspection, Kind, Profile, Site, Task, Timestamp, Url, host, robots};
 use show::Finding;
 
@@ -51,6 +52,9 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let profile = self.profile.standalone()?;
         ensure!(profile.identity().token().is_some(), "give the bot's product token with --agent");
+        let files = [&self.robots, &self.tdmrep, &self.response].into_iter().flatten();
+        let inputs = files.map(PathBuf::as_path).chain(self.urls.iter().map(Path::new));
+        ensure!(inputs.filter(|path| *path == Path::new("-")).count() <= 1, "only one input can be `-`, for stdin");
         let mut source = match [&self.robots, &self.tdmrep, &self.response] {
             [None, None, None] => Source::Live(Checker::new(profile, &self.network.network())?),
             _ => Source::Saved(Saved::read(&self, profile)?),
@@ -69,20 +73,31 @@ impl Args {
         };
         for text in &self.urls {
             if text != "-" {
-                check(host::parse_url(text).map_err(|error| (text.as_str(), error.to_string())))?;
+                check(argument(text).map_err(|message| (text.as_str(), message)))?;
                 continue;
             }
-            for line in List::read(Path::new("-"))? {
+            for line in List::read(Path::new("-"))?.with_exact_urls() {
                 match line {
                     Line::Addresses(urls) => urls.into_iter().try_for_each(|url| check(Ok(url)))?,
                     Line::Heading(message) => tracing::warn!("{message}"),
-                    Line::Bad(message) => check(Err(("", message)))?,
+                    Line::Bad { text, message } => check(Err((&text, message)))?,
                 }
             }
         }
         ensure!(!is_empty, "stdin holds no URL");
         Ok(status.into())
     }
+}
+
+/// `robots.txt` and `urls.csv` are valid hostnames, but not what was meant.
+fn argument(text: &str) -> Result<Url, String> {
+    if Path::new(text).is_file() {
+        return Err(format!(
+            "{text:?} is a file, not a URL: name it after --robots, --tdmrep or --response, or read a list of URLs \
+             with `- < FILE`"
+        ));
+    }
+    host::parse_url(text).map_err(|error| error.to_string())
 }
 
 enum Source {
@@ -121,6 +136,9 @@ impl Saved {
             let bytes = input::read_start(path, robots::MAX_BYTES as u64 + 1)?;
             if kind == Kind::Robots && !args.json {
                 show::diagnostics(path, &robots::diagnose(&bytes));
+            }
+            if kind == Kind::Tdmrep && TdmRep::parse(&bytes, profile.general().reading()).is_none() {
+                tracing::warn!("{} holds no JSON array of rules, so it reserves nothing", path.display());
             }
             files.push((kind, bytes));
         }

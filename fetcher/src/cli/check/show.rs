@@ -15,6 +15,8 @@ const PURPOSES: [Purpose; 3] = [Purpose::Search, Purpose::AiInput, Purpose::AiTr
 
 const SHOWN_DIAGNOSTICS: usize = 10;
 
+const SIGNALS_A_LINE: usize = 3;
+
 pub enum Finding {
     Inspected { url: Url, inspection: Box<Inspection>, not_fetched: Option<Reason> },
     Invalid { text: String, message: String },
@@ -122,9 +124,11 @@ fn page(f: &mut fmt::Formatter<'_>, inspection: &Inspection) -> fmt::Result {
     writeln!(f, "  {:<13}{}", "Store", store.as_str())?;
     writeln!(f, "  {:<13}{}", "Index", yes(usage.index() && store != Store::None))?;
     writeln!(f, "  {:<13}{}, {}", "Follow", yes(usage.follow()), count(inspection.links().len() as u64, "link"))?;
-    usage
-        .max_snippet()
-        .map_or(Ok(()), |most| writeln!(f, "  {:<13}at most {}", "Snippet", count(most.into(), "character")))
+    match usage.max_snippet() {
+        Some(0) => writeln!(f, "  {:<13}none", "Snippet"),
+        Some(most) => writeln!(f, "  {:<13}at most {}", "Snippet", count(most.into(), "character")),
+        None => Ok(()),
+    }
 }
 
 fn signals(f: &mut fmt::Formatter<'_>, inspection: &Inspection) -> fmt::Result {
@@ -140,8 +144,8 @@ fn signals(f: &mut fmt::Formatter<'_>, inspection: &Inspection) -> fmt::Result {
     for (label, wanted) in labels {
         let names: Vec<&str> =
             usage.signals().filter(|(_, presence)| *presence == wanted).map(|(signal, _)| signal.as_str()).collect();
-        if !names.is_empty() {
-            writeln!(f, "  {label:<13}{}", names.join(", "))?;
+        for (index, names) in names.chunks(SIGNALS_A_LINE).enumerate() {
+            writeln!(f, "  {:<13}{}", if index == 0 { label } else { "" }, names.join(", "))?;
         }
     }
     Ok(())

@@ -1,0 +1,142 @@
+//! `knigge check`.
+
+use serde_json::{Value, json};
+
+use crate::bot::{SECOND, gaps, site};
+use crate::program::Program;
+use crate::support::{Reply, Request, Server};
+
+const CHECK: &str = "check --agent ExampleBot --robots robots.txt";
+
+const ROBOTS: &str = "User-agent: *\nCrawl-delay: 2.5\nDisallow: /staff/\nAllow: /staff/rota\nDissallow: /old\n\
+    Content-Signal: search=yes, ai-train=no\n";
+
+const RESPONSE: &str = "HTTP/2 200\r\ncontent-type: text/html\r\nx-robots-tag: nosnippet\r\n\r\n\
+    <title>Rota</title><a href=next>a</a><a href=/ad rel=sponsored>b</a>";
+
+fn program() -> Program {
+    let program = Program::new();
+    program.write("robots.txt", ROBOTS);
+    program.write("page.http", RESPONSE);
+    program.write("tdmrep.json", r#"[{"location": "/staff/", "tdm-reservation": 1}]"#);
+    program
+}
+
+fn verdicts(lines: &[Value]) -> Vec<&str> {
+    lines.iter().map(|line| line["verdict"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn it_explains_each_url_with_the_deciding_line() {
+    let ran =
+        program().run(&format!("{CHECK} example.com/staff/pay example.com/staff/rota example.com/a.pdf")).exits(1);
+    insta::assert_snapshot!("rules", ran.stderr + &ran.stdout);
+    let ran = program().run(&format!("{CHECK} --tdmrep tdmrep.json --response page.http example.com/staff/rota"));
+    insta::assert_snapshot!("page", ran.exits(0).stdout);
+}
+
+#[test]
+fn json_has_the_documented_fields() {
+    let lines = program().run(&format!("{CHECK} --json example.com/staff/pay example.com/")).exits(1).json();
+    assert_eq!(verdicts(&lines), ["deny", "allow"]);
+    let (line, reason) = (&lines[0], &lines[0]["reasons"][0]);
+    let found = json!([line["url"], line["crawl_delay"], reason["code"], reason["line"], line.get("page")]);
+    assert_eq!(found, json!(["https://example.com/staff/pay", 2.5, "robots_disallow", 3, null]));
+    assert!(reason["text"].as_str().unwrap().contains("Disallow: /staff/"));
+
+    let lines = program().run("check --agent ExampleBot --response page.http --json example.com/a/").exits(0).json();
+    let expected = json!({"store": "full", "index": true, "follow": true, "tdm_reserved": false, "max_snippet": 0,
+        "unavailable_after": null, "title": "Rota", "links": ["https://example.com/a/next"]});
+    assert_eq!(lines[0]["page"], expected);
+}
+
+#[test]
+fn stdin_gives_a_line_for_each_url_in_order_and_a_bad_one_stops_no_other() {
+    let list = "# staff\r\nexample.com/staff/\r\n\r\nftp://example.com/\r\nexample.com/\r\n";
+    let ran = program().run_with(&format!("{CHECK} --json example.com/first -"), list).exits(2);
+    assert_eq!(verdicts(&ran.json()), ["allow", "deny", "deny", "allow"]);
+    assert_eq!(ran.json()[2]["url"], "ftp://example.com/");
+    assert!(ran.stderr.contains("stdin line 4"), "{ran:?}");
+}
+
+#[test]
+fn a_full_url_on_stdin_is_checked_as_it_stands() {
+    let urls = ["https://example.com/a;", "https://example.com/?to=a,https://example.org/", "https://example.com/a,,b"];
+    let lines = program().run_with(&format!("{CHECK} --json -"), urls.join("\n")).exits(0).json();
+    assert_eq!(lines.iter().map(|line| &line["url"]).collect::<Vec<_>>(), urls);
+}
+
+#[test]
+fn a_file_may_come_from_stdin_but_only_one() {
+    let program = program();
+    program.run_with("check --agent ExampleBot --robots - example.com/staff/", ROBOTS).exits(1);
+    program.run_with("check --agent ExampleBot --robots - --response - example.com", ROBOTS).fails_with("only one");
+    program.run_with("check --agent ExampleBot --robots - example.com -", ROBOTS).fails_with("only one");
+}
+
+#[test]
+fn bad_input_names_its_cause() {
+    let (program, server) = (program(), Server::start(|_| Reply::page()));
+    for (line, cause) in [
+        ("check --robots robots.txt example.com", "--agent"),
+        ("check --agent Bot/2 --robots robots.txt example.com", "--agent"),
+        ("check --agent ExampleBot --robots missing.txt example.com", "missing.txt"),
+        ("check --agent ExampleBot --response robots.txt example.com", "curl -i"),
+        ("check --agent ExampleBot --profile serch-index --robots robots.txt example.com", "search-index"),
+        ("check --agent ExampleBot --robots robots.txt -", "no URL"),
+        ("check --agent ExampleBot --robots robots.txt /staff/", "no host"),
+        ("check --agent ExampleBot --response page.http robots.txt", "--robots"),
+        ("check --agent ExampleBot --ca-file robots.txt HOST", "no certificate"),
+        ("check --agent ExampleBot --proxy socks5://HOST HOST", "http://"),
+    ] {
+        program.run(&line.replace("HOST", &format!("127.0.0.1:{}", server.port()))).fails_with(cause);
+    }
+    assert!(program.run("check --agent ExampleBot --tdmrep robots.txt example.com").stderr.contains("no JSON array"));
+}
+
+#[test]
+fn a_closed_pipe_is_silent_and_the_status_still_tells_the_result() {
+    let program = program();
+    program.write("robots.txt", "User-agent: *\nDisallow: /staff/");
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = program.command(&format!("{CHECK} example.com/ example.com/staff/")).stdout(writer).output().unwrap();
+    assert_eq!((output.status.code(), output.stderr), (Some(1), Vec::new()));
+}
+
+#[test]
+fn given_a_file_it_uses_no_network() {
+    let server = Server::start(|_| Reply::page());
+    program()
+        .run(&format!("check --agent ExampleBot --allow-private --response page.http {}", server.url("/")))
+        .exits(0);
+    assert!(server.requests().is_empty());
+}
+
+#[test]
+fn given_no_file_it_fetches_at_the_pace_of_the_profile_and_only_what_is_allowed() {
+    let pages = |_: &Request| Reply::page().header("X-Robots-Tag", "noindex");
+    let server = Server::start(site("User-agent: *\nDisallow: /staff/", pages));
+    let urls = format!("{} {}", server.url("/staff/"), server.url("/"));
+    let ran = program().run(&format!("check --profile ai-search --agent ExampleBot --allow-private --json {urls}"));
+    let lines = ran.exits(1).json();
+    assert_eq!(verdicts(&lines), ["deny", "allow"]);
+    assert_eq!(lines[1]["page"]["store"], "none");
+    assert_eq!(server.paths(), ["/robots.txt", "/.well-known/tdmrep.json", "/"]);
+    assert!(gaps(&server.requests()).iter().all(|gap| *gap >= SECOND));
+}
+
+#[test]
+fn a_live_check_follows_robots_txt_to_another_site_and_reports_an_outage() {
+    let server = Server::start(|request| match request.url.as_str() {
+        "http://a.example/robots.txt" => Reply::redirect("https://b.example/rules"),
+        "https://b.example/rules" => Reply::text("User-agent: *\nDisallow: /x"),
+        "http://a.example/moved" => Reply::redirect("/x"),
+        _ => Reply::status(503),
+    });
+    let network = format!("--allow-private --ca-file ca.pem --proxy {}", server.url(""));
+    let urls = "http://a.example/x http://a.example/moved http://c.example/ http://c.example/again";
+    let lines = program().run(&format!("check --profile fast.toml --json {network} {urls}")).exits(1).json();
+    assert_eq!(verdicts(&lines), ["deny", "allow", "delay", "delay"]);
+    assert_eq!(server.paths(), ["/robots.txt", "/rules", "/moved", "/robots.txt"]);
+}
