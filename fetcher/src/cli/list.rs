@@ -1,9 +1,11 @@
 //! Lists of URLs or hostnames, as people type them and as spreadsheets save them.
 
+use std::io::{BufRead, BufReader, Read};
 use std::net::Ipv4Addr;
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use encoding_rs_io::DecodeReaderBytes;
 use knigge::policy::{Url, host};
 
 const MAX_MEBIBYTES: u64 = 512;
@@ -42,14 +44,25 @@ impl List {
     }
 
     fn new(name: String, bytes: Vec<u8>) -> Result<Self> {
-        let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
-        ensure!(!text.contains('\0'), "{name} is not text: save the list as CSV, or as text in UTF-8");
+        let text = text(&name, &bytes)?;
         Ok(Self { name, text, at: 0, number: 0, is_under_way: false, separator: None, has_exact_urls: false })
     }
 
-    /// Takes a line that is one full URL as it stands, even if it ends like a row with empty cells.
-    pub fn with_exact_urls(self) -> Self {
-        Self { has_exact_urls: true, ..self }
+    /// Visits each line of stdin as soon as it arrives, so that a program or a person can ask and wait for the answer.
+    /// A line that is one full URL is taken as it stands, even if it ends like a row with empty cells.
+    pub fn follow_stdin(mut visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
+        let mut list = Self { has_exact_urls: true, ..Self::new("stdin".into(), Vec::new())? };
+        let mut input = BufReader::new(DecodeReaderBytes::new(std::io::stdin()));
+        loop {
+            let mut bytes = Vec::new();
+            let length = input.by_ref().take(MAX_MEBIBYTES << 20).read_until(b'\n', &mut bytes);
+            match length.context("cannot read stdin")? as u64 {
+                0 => return Ok(()),
+                length => ensure!(length < MAX_MEBIBYTES << 20, "a line of stdin is longer than {MAX_MEBIBYTES} MiB"),
+            }
+            (list.text, list.at) = (text(&list.name, &bytes)?, 0);
+            list.by_ref().try_for_each(&mut visit)?;
+        }
     }
 
     /// Reports the lines without an address on stderr, and calls `on_bad` for each that is no heading.
@@ -102,6 +115,12 @@ impl Iterator for List {
         }
         None
     }
+}
+
+fn text(name: &str, bytes: &[u8]) -> Result<String> {
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    ensure!(!text.contains('\0'), "{name} is not text: save the list as CSV, or as text in UTF-8");
+    Ok(text.into_owned())
 }
 
 /// A `#` inside a URL starts its fragment.
@@ -167,13 +186,16 @@ pub fn address(text: &str) -> Result<Url, String> {
     if text.contains(char::REPLACEMENT_CHARACTER) {
         return Err(format!("{quote:?} has a letter in another encoding: save the list as UTF-8"));
     }
-    let url = host::parse_url(text).map_err(|error| error.to_string().replace(text, quote))?;
+    let implausible = || format!("{quote:?} is not a URL or hostname");
+    let is_prose = text.split('/').next().is_some_and(|start| start.contains(' '));
+    let url = host::parse_url(text)
+        .map_err(|error| if is_prose { implausible() } else { error.to_string().replace(text, quote) })?;
     let hostname = host::hostname(&url);
     let is_plausible = match hostname.parse::<Ipv4Addr>() {
         Ok(_) => text.starts_with(hostname),
         Err(_) => hostname.contains(['.', ':']) || hostname == "localhost",
     };
-    if is_plausible || text.contains("://") { Ok(url) } else { Err(format!("{quote:?} is not a URL or hostname")) }
+    if is_plausible || text.contains("://") { Ok(url) } else { Err(implausible()) }
 }
 
 /// Anything that could be a mistyped address is reported as one.

@@ -1,8 +1,11 @@
 //! `knigge check`.
 
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
 use serde_json::{Value, json};
 
-use crate::bot::{SECOND, gaps, site};
+use crate::bot::{MINUTE, SECOND, gaps, json_lines, site};
 use crate::program::Program;
 use crate::support::{Reply, Request, Server};
 
@@ -64,6 +67,28 @@ fn a_full_url_on_stdin_is_checked_as_it_stands() {
     let urls = ["https://example.com/a;", "https://example.com/?to=a,https://example.org/", "https://example.com/a,,b"];
     let lines = program().run_with(&format!("{CHECK} --json -"), urls.join("\n")).exits(0).json();
     assert_eq!(lines.iter().map(|line| &line["url"]).collect::<Vec<_>>(), urls);
+}
+
+#[test]
+fn each_line_of_stdin_is_answered_before_the_next_is_read() {
+    let program = program();
+    let mut child = program.command(&format!("{CHECK} --json -")).stdin(Stdio::piped()).spawn().unwrap();
+    let (mut questions, answers) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
+    let (sender, lines) = std::sync::mpsc::channel();
+    std::thread::spawn(move || answers.lines().try_for_each(|line| sender.send(line.unwrap())));
+    for (url, verdict) in [("example.com/staff/", "deny"), ("example.com/", "allow")] {
+        writeln!(questions, "{url}").unwrap();
+        assert_eq!(verdicts(&json_lines(lines.recv_timeout(MINUTE).unwrap().as_bytes())), [verdict]);
+    }
+    drop(questions);
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+}
+
+#[test]
+fn stdin_may_be_utf_16() {
+    let list: Vec<u8> =
+        "\u{feff}example.com/\r\nexample.com/staff/".encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!(verdicts(&program().run_with(&format!("{CHECK} --json -"), list).exits(1).json()), ["allow", "deny"]);
 }
 
 #[test]

@@ -76,13 +76,14 @@ impl Args {
                 check(argument(text).map_err(|message| (text.as_str(), message)))?;
                 continue;
             }
-            for line in List::read(Path::new("-"))?.with_exact_urls() {
-                match line {
-                    Line::Addresses(urls) => urls.into_iter().try_for_each(|url| check(Ok(url)))?,
-                    Line::Heading(message) => tracing::warn!("{message}"),
-                    Line::Bad { text, message } => check(Err((&text, message)))?,
+            List::follow_stdin(|line| match line {
+                Line::Addresses(urls) => urls.into_iter().try_for_each(|url| check(Ok(url))),
+                Line::Bad { text, message } => check(Err((&text, message))),
+                Line::Heading(message) => {
+                    tracing::warn!("{message}");
+                    Ok(())
                 }
-            }
+            })?;
         }
         ensure!(!is_empty, "stdin holds no URL");
         Ok(status.into())
