@@ -86,7 +86,7 @@ impl Writer<'_> {
             heading("What it loads", "Was er lädt"),
             self.terms(Topic::Scope),
         ];
-        self.section("limits", "Its limits", "Seine Grenzen", blocks)
+        self.section("limits", "Limits", "Grenzen", blocks)
     }
 
     fn robots(&self) -> Section {
@@ -174,8 +174,8 @@ impl Writer<'_> {
 
     fn opt_out(&self) -> Section {
         let request = self.lang.pick(
-            "To have your site blocked and erased, send its hostname, and whether subdomains are included, to ",
-            "Wenn Ihre Website gesperrt und gelöscht werden soll, nennen Sie uns den Hostnamen und ob Subdomains eingeschlossen sind. Kontakt: ",
+            "To stop all requests to your site and have what is stored erased, send its hostname, and whether subdomains are included, to ",
+            "Sie möchten, dass wir Ihre Website nicht mehr abrufen und Gespeichertes löschen? Nennen Sie uns den Hostnamen und sagen Sie, ob Subdomains eingeschlossen sind. Kontakt: ",
         );
         let address = document::detail("operator.optout", self.profile.operator().optout());
         let blocks = vec![Block::Paragraph([prose(request), address, prose(".")].concat()), self.terms(Topic::OptOut)];

@@ -16,8 +16,10 @@ use crate::wording::Lang;
 ///
 /// The log is verified first. Exits 0 whenever a report is written, whatever its finding, which is also named on stderr.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  knigge-audit report log.jsonl --site example.com --since 3.3.2026 --until 3.3.2026 \
-                        --timezone Europe/Berlin > report.html")]
+#[command(
+    after_help = "Example:\n  knigge-audit report log.jsonl --site example.com --since 3.3.2026 --until 3.3.2026 \
+                        --timezone Europe/Berlin > report.html"
+)]
 pub struct Args {
     /// The file that `knigge export log` wrote, or - for stdin
     log: PathBuf,

@@ -70,7 +70,9 @@ impl Activity {
         let Some(conduct) = seen.profile.map(|profile| profile.conduct(record.hostname())) else { return };
         let budget = seen.measures.iter().find(|measure| measure.promise == Promise::DomainBudget);
         let (gauge, count) = match budget.map(|measure| (measure.limit, measure.observed)) {
-            Some((Amount::Count(limit), Amount::Count(count))) => (Gauge::Domain(limit, conduct.domain_window()), count),
+            Some((Amount::Count(limit), Amount::Count(count))) => {
+                (Gauge::Domain(limit, conduct.domain_window()), count)
+            }
             _ => {
                 let unit = if conduct.one_request_per() == Unit::Site { seen.site } else { record.hostname() };
                 let recent = self.last_minute.entry(unit.into()).or_default();

@@ -9,7 +9,7 @@ use super::Calendar;
 use super::activity::{Activity, Gauge, Mark, Series};
 use crate::wording::say;
 
-/// The plot within an SVG of 760 by 112, which `report/charts.html` draws.
+/// The plot within an SVG of 760 by 112, which `report/figure.html` draws.
 const LEFT: f64 = 46.0;
 const WIDTH: f64 = 708.0;
 const BOTTOM: f64 = 92.0;

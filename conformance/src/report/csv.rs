@@ -141,6 +141,7 @@ impl<W: Write> Sheet<'_, W> {
     #[rustfmt::skip]
     fn signals(&mut self) -> io::Result<()> {
         let (report, lang) = (self.report, self.report.language);
+        row!(self, "total", name = "reservations_in_period", count = report.reservations_in_period);
         for found in self.listed("reservations", &report.reservations)? {
             row!(self, "reservation", host = found.host, url = found.url, uses = found.uses, count = found.pages,
                 time_utc = found.first_present, last_absent_utc = found.last_absent, last_present_utc = found.last_present,
@@ -169,8 +170,14 @@ impl<W: Write> Sheet<'_, W> {
         let mut counts = vec![("requests".into(), totals.requests), ("refusals".into(), totals.refusals)];
         counts.extend([("unknown_outcomes".into(), totals.unknown_outcomes), ("breaches".into(), totals.breaches)]);
         for (prefix, pages) in [("pages", totals.pages), ("reserved_pages", totals.reserved_pages)] {
-            let names = ["fetched", "stored_full", "stored_metadata", "not_stored"].map(|name| format!("{prefix}_{name}"));
-            counts.extend(names.into_iter().zip([pages.fetched, pages.stored_full, pages.stored_metadata, pages.not_stored]));
+            let names =
+                ["fetched", "stored_full", "stored_metadata", "not_stored"].map(|name| format!("{prefix}_{name}"));
+            counts.extend(names.into_iter().zip([
+                pages.fetched,
+                pages.stored_full,
+                pages.stored_metadata,
+                pages.not_stored,
+            ]));
         }
         for (name, count) in counts.into_iter().filter(|count| host.is_none() || count.1 > 0) {
             row!(self, "total", host = host, name = name, count = count);
@@ -196,13 +203,15 @@ impl<W: Write> Sheet<'_, W> {
 }
 
 /// A value as the JSON spells it. A list is joined with ` | `.
-fn cell(value: &impl Serialize) -> String {
+pub(super) fn cell(value: &impl Serialize) -> String {
     fn text(value: Value) -> String {
         match value {
             Value::Null => String::new(),
             Value::Bool(is_so) => if is_so { "yes" } else { "no" }.into(),
             Value::String(text) => text,
-            Value::Array(items) => Vec::from_iter(items.into_iter().map(text).filter(|item| !item.is_empty())).join(" | "),
+            Value::Array(items) => {
+                Vec::from_iter(items.into_iter().map(text).filter(|item| !item.is_empty())).join(" | ")
+            }
             other => other.to_string(),
         }
     }

@@ -20,10 +20,6 @@ macro_rules! labelled {
         }
 
         impl $name {
-            pub fn key(self) -> &'static str {
-                match self { $(Self::$variant => $key,)* }
-            }
-
             pub fn label(self, lang: $crate::wording::Lang) -> &'static str {
                 match self { $(Self::$variant => lang.pick($english, $german),)* }
             }

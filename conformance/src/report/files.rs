@@ -11,7 +11,7 @@ use knigge_policy::{Code, Engine, Kind, Profile, Reason, Site, Source, Timestamp
 use serde::Serialize;
 
 use super::event::refused;
-use super::reservations::{Ledger, Look, Use, Watch, statements};
+use super::reservations::{Ledger, Look, Use, Watch, grounds, statements};
 
 /// For how many addresses a file's reservations are followed.
 const MAX_PROBES: usize = 100;
@@ -81,7 +81,9 @@ impl Files {
             (Event::Response { observed, .. }, _) => (record.at(), observed.status(), observed.file()),
             // A file that arrives from another host, at the end of its redirects.
             (Event::Decision { robots: Some(copy), .. }, Kind::Robots)
-            | (Event::Decision { tdmrep: Some(copy), .. }, Kind::Tdmrep) => (copy.fetched(), copy.status(), copy.digest()),
+            | (Event::Decision { tdmrep: Some(copy), .. }, Kind::Tdmrep) => {
+                (copy.fetched(), copy.status(), copy.digest())
+            }
             _ => return,
         };
         let bytes = sha256.and_then(|digest| contents.get(&digest)).cloned();
@@ -100,7 +102,17 @@ impl Files {
             None => {}
         }
         let (first_read, last_read) = (at, at);
-        versions.push(Version { url, first_read, last_read, replaced: None, sha256, text: None, is_cut: false, is_change, bytes });
+        versions.push(Version {
+            url,
+            first_read,
+            last_read,
+            replaced: None,
+            sha256,
+            text: None,
+            is_cut: false,
+            is_change,
+            bytes,
+        });
     }
 
     /// Enters each file's reservations in the ledger, and returns every version.
@@ -122,7 +134,9 @@ impl History {
         let mut probes: Vec<Url> = file.join("/").into_iter().chain(self.cited.values().cloned()).collect();
         let contents = self.versions.iter().filter_map(|version| version.bytes.as_deref());
         let named = contents.filter(|_| self.kind == Kind::Tdmrep).flat_map(locations);
-        probes.extend(named.filter_map(|path| file.join(&path).ok()).filter(|url| url.origin() == file.origin()).take(MAX_PROBES));
+        probes.extend(
+            named.filter_map(|path| file.join(&path).ok()).filter(|url| url.origin() == file.origin()).take(MAX_PROBES),
+        );
         probes.sort_unstable();
         probes.dedup();
         let mut watches: Vec<(Url, Watch)> = probes.into_iter().map(|url| (url, Watch::default())).collect();
@@ -138,7 +152,7 @@ impl History {
                     statements(usage.reasons(), &[Source::RobotsTxt, Source::TdmrepJson]).cloned().collect();
                 let uses: Vec<Use> =
                     if usage.tdm_reserved() { vec![Use::Mining] } else { refused(usage).map(Use::from).collect() };
-                let found = uses.into_iter().map(|reserved| (reserved, reasons.clone())).collect();
+                let found = uses.into_iter().map(|reserved| (reserved, grounds(&reasons, reserved))).collect();
                 for at in [version.first_read, version.last_read] {
                     ledger.look(watch, &Look { url: file, is_page: false, at, found: &found, is_complete: true });
                 }

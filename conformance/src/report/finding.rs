@@ -78,7 +78,7 @@ impl Case<'_> {
         match self.with(Standing::Kept).count() {
             _ if self.facts.totals.requests == 0 => say!(lang,
                 "The log is intact. It shows that the crawler considered addresses here, and requested none.",
-                "Das Protokoll ist unversehrt. Der Crawler hat danach Adressen geprüft, aber keine angefragt."),
+                "Das Protokoll ist unversehrt. Es zeigt, dass der Crawler hier Adressen geprüft, aber keine angefragt hat."),
             kept => say!(lang,
                 "The log is intact. Over {requests}, the crawler kept all {kept} promises that were put to the test.",
                 "Das Protokoll ist unversehrt. Bei {requests} hat der Crawler alle {kept} einschlägigen Zusagen eingehalten."),
@@ -167,7 +167,7 @@ impl Case<'_> {
         if facts.reservations.is_empty() && !facts.signals.is_empty() {
             lines.push(say!(lang,
                 "No reservation was found in the signals that were checked. That is not consent, and terms written in prose were not checked.",
-                "In den geprüften Signalen wurde kein Vorbehalt gefunden. Das ist keine Zustimmung; Bedingungen in Textform wurden nicht geprüft."));
+                "In den geprüften Signalen wurde kein Vorbehalt gefunden. Das ist keine Zustimmung; Bedingungen in natürlicher Sprache wurden nicht geprüft."));
         }
         let [within, after] = facts.reduced.map(|count| (count > 0).then(|| lang.count(count, "case|cases", "Fall|Fällen")));
         lines.extend(within.map(|cases| say!(lang, "In {cases}, a page stored earlier was cut back or deleted.",
@@ -192,7 +192,7 @@ impl Case<'_> {
         }
         text += &match row.last_absent.map(|time| calendar.time(time)) {
             Some(time) => say!(lang, ". It was last seen absent on {time}.", ". Am {time} fehlte er dort noch."),
-            None => say!(lang, ". That was the crawler's first look there.", ". Frühere Abrufe dieser Stelle gibt es nicht."),
+            None => say!(lang, ". It was there at the crawler's first look.", ". Er war dort schon beim ersten Abruf vorhanden."),
         };
         if let Some(time) = row.withdrawn.map(|time| calendar.time(time)) {
             text += &say!(lang, " On {time} it was gone.", " Am {time} war er entfernt.");
@@ -221,16 +221,20 @@ impl Case<'_> {
             "Lassen Sie das Protokoll neu exportieren, bevor Sie sich auf diesen Bericht stützen.")));
         for pledge in self.with(Standing::Broken) {
             let (title, cases) = (pledge.title, lang.count(pledge.breaches, "case|cases", "Fall|Fällen"));
-            note(true, "breaches", Some(say!(lang, "Broken in {cases}: {title}.", "In {cases} verletzt: {title}.")));
+            note(true, "breaches", Some(say!(lang, "Promise broken in {cases}: “{title}”.", "Zusage in {cases} verletzt: „{title}“.")));
         }
         let in_state = |state| self.opt_outs.iter().filter(move |row| row.content.state == state || row.log.state == state);
         note(true, "opt_outs", self.name(in_state(Progress::Overdue).map(|row| &row.host)).map(|hosts| say!(lang,
             "Erasure after an opt-out is overdue: {hosts}.", "Die Löschung nach einem Widerspruch ist überfällig: {hosts}.")));
         let duties = self.opt_outs.iter().flat_map(|row| [&row.content, &row.log]);
         let due = duties.filter(|duty| duty.state == Progress::Open).map(|duty| duty.due).min().map(|due| calendar.day(due));
+        let what = match self.opt_outs.iter().any(|row| row.content.state == Progress::Open) {
+            true => lang.pick("Content and log entries", "Inhalte und Protokolleinträge"),
+            false => lang.pick("Log entries", "Protokolleinträge"),
+        };
         note(false, "opt_outs", self.name(in_state(Progress::Open).map(|row| &row.host)).zip(due).map(|(hosts, due)| say!(lang,
-            "Erasure after an opt-out is still open: {hosts}. The next deadline is {due}.",
-            "Die Löschung nach einem Widerspruch steht noch aus: {hosts}. Die nächste Frist endet am {due}.")));
+            "{what} are still to be erased after an opt-out: {hosts}. The next deadline is {due}.",
+            "Nach einem Widerspruch sind noch {what} zu löschen: {hosts}. Die nächste Frist endet am {due}.")));
         note(false, "opt_outs", self.name(in_state(Progress::Held).map(|row| &row.host)).map(|hosts| say!(lang,
             "Log entries are kept under a legal hold: {hosts}.", "Für Protokolleinträge gilt eine Löschsperre: {hosts}.")));
         let appeared = facts.reservations.iter().filter(|row| row.last_absent.is_some() && filter.host.is_none());

@@ -178,7 +178,9 @@ impl<'a> Gatherer<'a> {
             Logged::Decision { task, verdict, robots, tdmrep, .. } => {
                 let event = |action| event(action).with_copies(robots.as_ref(), tdmrep.as_ref());
                 match (verdict, code) {
-                    (Ruling::Allow { ticket, .. }, _) => return self.permit(seen, record, *ticket, event(Action::Request)),
+                    (Ruling::Allow { ticket, .. }, _) => {
+                        return self.permit(seen, record, *ticket, event(Action::Request));
+                    }
                     // Our copy is current or was just delivered, which is no refusal.
                     (Ruling::Deny, _) if task.kind().is_control() && !code.is_some_and(refuses_control_file) => return,
                     (Ruling::Deny, _) => self.unrequested(event(Action::Refusal)),
@@ -209,7 +211,9 @@ impl<'a> Gatherer<'a> {
             }
             Logged::OptOut(opt_out) => {
                 self.facts.activity.mark(Mark::OptOut, record.at());
-                self.facts.codes.extend(self.request.filter.takes(opt_out.hostname(), record.at()).then_some(Code::OptedOut));
+                self.facts
+                    .codes
+                    .extend(self.request.filter.takes(opt_out.hostname(), record.at()).then_some(Code::OptedOut));
                 event(Action::OptOut)
             }
             Logged::Hold { held, note, .. } => {
@@ -348,7 +352,8 @@ impl<'a> Gatherer<'a> {
             if version.is_change {
                 facts.activity.mark(Mark::File, version.first_read);
             }
-            if filter.host.is_some() && filter.overlaps(version.first_read, version.replaced.unwrap_or(Timestamp::MAX)) {
+            if filter.host.is_some() && filter.overlaps(version.first_read, version.replaced.unwrap_or(Timestamp::MAX))
+            {
                 facts.versions.push(version.with_text());
             }
         }

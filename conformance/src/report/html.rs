@@ -34,6 +34,11 @@ impl Page<'_> {
         self.lang.pick(english, german)
     }
 
+    /// A variant's name in the JSON, which is its class in the style sheet.
+    fn key(&self, value: impl serde::Serialize) -> String {
+        super::csv::cell(&value)
+    }
+
     fn n(&self, number: impl Borrow<u64>) -> String {
         self.lang.number(*number.borrow())
     }
@@ -101,7 +106,8 @@ impl Page<'_> {
 
     /// Broken promises come first.
     fn tested(&self) -> Vec<&Pledge> {
-        let mut tested: Vec<_> = self.r.promises.iter().filter(|pledge| pledge.result != Standing::NoOccasion).collect();
+        let mut tested: Vec<_> =
+            self.r.promises.iter().filter(|pledge| pledge.result != Standing::NoOccasion).collect();
         tested.sort_by_key(|pledge| pledge.result);
         tested
     }
@@ -145,11 +151,23 @@ impl Page<'_> {
         (count * 100).div_ceil(self.r.refusals.first().map_or(1, |most| most.count))
     }
 
-    /// The reasons that say more than the other columns do.
-    fn telling<'e>(&self, event: &'e Event) -> Vec<&'e Reason> {
+    /// The reasons that say more than the other columns do, and whether the quote of each adds anything.
+    fn telling<'e>(&self, event: &'e Event) -> Vec<(&'e Reason, bool)> {
         let is_implied = |reason: &&Reason| matches!(reason.code(), Code::ControlFile | Code::Fetched);
-        let telling: Vec<_> = event.reasons.iter().filter(|reason| !is_implied(reason)).collect();
-        if telling.is_empty() { event.reasons.iter().collect() } else { telling }
+        let mut telling: Vec<_> = event.reasons.iter().filter(|reason| !is_implied(reason)).collect();
+        if telling.is_empty() {
+            telling.extend(&event.reasons);
+        }
+        let status = event.status.map(|status| format!("status {status}"));
+        let is_new = |index: usize, quote| {
+            quote != status.as_deref() && telling.get(index + 1).is_none_or(|next| next.quote() != quote)
+        };
+        telling.iter().enumerate().map(|(index, reason)| (*reason, is_new(index, reason.quote()))).collect()
+    }
+
+    /// Whether a reservation's quote needs its sentence to be understood.
+    fn is_obscure(&self, reason: &Reason) -> bool {
+        !matches!(reason.code(), Code::TdmReserved | Code::ContentSignalNo | Code::ContentUsageNo | Code::Noai)
     }
 
     /// How old our copies were, and what was not checked.
@@ -165,10 +183,12 @@ impl Page<'_> {
             other => lang.source(*other),
         };
         let unchecked = lang.list(event.not_checked.iter().map(name));
-        let unchecked = (!unchecked.is_empty()).then(|| say!(lang, "not checked: {unchecked}", "nicht geprüft: {unchecked}"));
+        let unchecked =
+            (!unchecked.is_empty()).then(|| say!(lang, "not checked: {unchecked}", "nicht geprüft: {unchecked}"));
         let entry = event.entry;
         let entry = say!(lang, "log entry {entry}", "Eintrag {entry}");
-        let parts = [age("robots.txt", event.robots_copy), age("tdmrep.json", event.tdmrep_copy), unchecked, Some(entry)];
+        let parts =
+            [age("robots.txt", event.robots_copy), age("tdmrep.json", event.tdmrep_copy), unchecked, Some(entry)];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }
 

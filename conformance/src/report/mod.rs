@@ -108,6 +108,8 @@ pub(crate) struct Report {
     promises: Vec<summary::Pledge>,
     breaches: Table<summary::Breach>,
     reservations: Table<reservations::Reservation>,
+    /// How many of them the crawler knew of at some time in the period.
+    reservations_in_period: u64,
     refusals: Vec<Refusals>,
     pauses: Table<activity::Pause>,
     opt_outs: Table<summary::OptOut>,

@@ -154,8 +154,17 @@ impl Ledger {
             let (_, counts) = rows.entry(key).or_insert_with(|| {
                 let (host, url, statements) = (hostname.into(), url.to_string(), self.statements[statements].clone());
                 let (pages, uses) = Default::default();
-                let row =
-                    Reservation { host, url, pages, uses, statements, last_absent, first_present, last_present, withdrawn };
+                let row = Reservation {
+                    host,
+                    url,
+                    pages,
+                    uses,
+                    statements,
+                    last_absent,
+                    first_present,
+                    last_present,
+                    withdrawn,
+                };
                 (row, BTreeMap::new())
             });
             *counts.entry(episode.reserved).or_default() += u64::from(is_page);
@@ -175,10 +184,22 @@ pub(super) fn statements<'a>(reasons: &'a [Reason], sources: &'a [Source]) -> im
     reasons.iter().filter(is_ours).filter(|reason| is_reservation(reason.code()) && reason.code() != Code::TdmConflict)
 }
 
-/// What a header or a tag refuses. The log's verdict cannot tell, since it joins them with the site's files.
+/// Those of a file's statements that reserve this use, or all of them if that cannot be told.
+pub(super) fn grounds(reasons: &[Reason], reserved: Use) -> Vec<Reason> {
+    let own: Vec<Reason> = reasons.iter().filter(|reason| uses(reason).contains(&reserved)).cloned().collect();
+    if own.is_empty() { reasons.to_vec() } else { own }
+}
+
+/// What one statement refuses. The log's verdict cannot tell, since it joins all of them.
 fn uses(reason: &Reason) -> Vec<Use> {
     let quote = reason.quote().unwrap_or_default().to_ascii_lowercase();
-    let preferences = match (reason.code(), quote.split_once(':')) {
+    let field = quote.split_once(':').map(|(name, value)| {
+        // A line of robots.txt is the header, apart from a path before it and a comment after it.
+        let value = value.split('#').next().unwrap_or_default().trim();
+        (name.trim(), value.split_once(' ').filter(|_| value.starts_with('/')).map_or(value, |(_, rest)| rest))
+    });
+    let preferences = match (reason.code(), field) {
+        (Code::TrainingGroupNo, _) => return vec![Use::AiTrain],
         (Code::Noai | Code::Noarchive, _) => return vec![Use::AiInput, Use::AiTrain],
         (_, Some(("content-signal", value))) => content_signal::header(value, Reading::Cautious),
         (_, Some(("content-usage", value))) => content_usage::header(value, Reading::Cautious),

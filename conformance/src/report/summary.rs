@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::event::labelled;
 use super::gather::{Facts, Host};
+use super::reservations::Reservation;
 use super::{FORMAT, Refusals, Report, Request, Table, chart, finding};
 use crate::verify::{Amount, Audit, Case, Erasure, Promise, Tally};
 use crate::wording::{Lang, Term};
@@ -129,6 +130,8 @@ pub(super) fn assemble(request: &Request, audit: &Audit, mut facts: Facts) -> Re
     let mut breaches: Vec<_> = cases.map(breach).collect();
     breaches.sort_by_key(|breach| breach.time);
     let count = promises.iter().map(|pledge| pledge.breaches).sum();
+    // A missed deadline is a breach too, though it belongs to no event.
+    facts.totals.breaches = count;
     let breaches = Table { count, ..Table::new(breaches, max_rows) };
 
     let now = log.signed.max(audit.period.map(|period| period.1)).unwrap_or_default();
@@ -137,8 +140,11 @@ pub(super) fn assemble(request: &Request, audit: &Audit, mut facts: Facts) -> Re
 
     // What appeared during the crawl comes first, since that is where a complaint starts.
     facts.reservations.sort_by_key(|row| (row.last_absent.is_none(), row.uses.first().copied(), row.first_present));
+    let is_known = |row: &&Reservation| filter.overlaps(row.first_present, row.withdrawn.unwrap_or(Timestamp::MAX));
+    let reservations_in_period = facts.reservations.iter().filter(is_known).count() as u64;
     facts.pauses.sort_by_key(|pause| pause.from);
-    let (finding, attention) = finding::judge(&finding::Case { request, log: &log, facts: &facts, promises: &promises, opt_outs: &opt_outs });
+    let (finding, attention) =
+        finding::judge(&finding::Case { request, log: &log, facts: &facts, promises: &promises, opt_outs: &opt_outs });
 
     let mut refusals: Vec<_> = facts.refusals.iter().map(|(&code, &count)| Refusals { code, count }).collect();
     refusals.sort_by_key(|refusals| Reverse(refusals.count));
@@ -148,7 +154,8 @@ pub(super) fn assemble(request: &Request, audit: &Audit, mut facts: Facts) -> Re
 
     let cited = facts.reservations.iter().flat_map(|row| &row.statements).map(Reason::code);
     let codes: BTreeSet<Code> = facts.codes.iter().copied().chain(cited).collect();
-    let explain = |code| Explanation { code, text: lang.reason(code), basis: lang.basis(code.basis()), law: lang.law(code) };
+    let explain =
+        |code| Explanation { code, text: lang.reason(code), basis: lang.basis(code.basis()), law: lang.law(code) };
     Report {
         format: FORMAT,
         language: lang,
@@ -164,6 +171,7 @@ pub(super) fn assemble(request: &Request, audit: &Audit, mut facts: Facts) -> Re
         totals: facts.totals,
         promises,
         breaches,
+        reservations_in_period,
         reservations: Table::new(facts.reservations, max_rows),
         refusals,
         pauses: Table::new(facts.pauses, max_rows),
@@ -183,10 +191,15 @@ fn log(request: &Request, audit: &Audit, erased: u64) -> Log {
     let faults = integrity.faults.listed.iter().take(MAX_FAULTS).map(|fault| fault.message.clone()).collect();
     // A report on one site neither names another nor depends on its replay. Unlisted differences may be anywhere.
     let is_ours = |site: &str| {
-        request.filter.host.as_ref().is_none_or(|selected| host::site(selected) == site || host::is_within(site, selected))
+        request
+            .filter
+            .host
+            .as_ref()
+            .is_none_or(|selected| host::site(selected) == site || host::is_within(site, selected))
     };
     let ours = differences.listed.iter().filter(|difference| is_ours(&difference.place.site));
-    let ours = ours.map(|difference| format!("{} #{}: {}", difference.place.site, difference.place.seq, difference.message));
+    let ours =
+        ours.map(|difference| format!("{} #{}: {}", difference.place.site, difference.place.seq, difference.message));
     let mut replay_differences = Table::new(ours.collect(), MAX_FAULTS);
     replay_differences.count += differences.count - differences.listed.len() as u64;
     Log {

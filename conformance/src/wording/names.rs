@@ -40,7 +40,9 @@ impl Lang {
         let (english, german) = match signal {
             Signal::ContentSignalLine => ("Content-Signal in robots.txt", "Content-Signal in der robots.txt"),
             Signal::ContentUsageLine => ("Content-Usage in robots.txt", "Content-Usage in der robots.txt"),
-            Signal::TrainingGroup => ("AI training section in robots.txt", "Abschnitt zum KI-Training in der robots.txt"),
+            Signal::TrainingGroup => {
+                ("AI training section in robots.txt", "Abschnitt zum KI-Training in der robots.txt")
+            }
             Signal::LicenseLine => ("Link to a licence in robots.txt", "Lizenzverweis in der robots.txt"),
             Signal::TdmrepFile => ("Reservation file tdmrep.json", "Vorbehaltsdatei tdmrep.json"),
             Signal::ContentSignalHeader => ("Content-Signal in a header", "Content-Signal im Header"),

@@ -53,7 +53,7 @@ impl Lang {
     /// "at least 2 s".
     pub fn limit(self, promise: Promise, limit: Amount) -> String {
         let bound = match promise {
-            _ if promise.is_rule() => return self.pick("no exception", "ausnahmslos").into(),
+            _ if promise.is_rule() => return self.pick("always", "immer").into(),
             _ if promise.is_minimum() => self.pick("at least", "mindestens"),
             _ => self.pick("at most", "höchstens"),
         };
@@ -89,7 +89,8 @@ mod tests {
 
     #[test]
     fn a_breach_never_looks_equal_to_its_limit() {
-        let [limit, age] = [0, 250].map(|micros| Amount::Time(Duration::from_secs(86_400) + Duration::from_micros(micros)));
+        let [limit, age] =
+            [0, 250].map(|micros| Amount::Time(Duration::from_secs(86_400) + Duration::from_micros(micros)));
         assert_eq!(Lang::En.observed(Promise::RobotsAge, age, Some(limit)), "86,400.000250\u{a0}s");
         assert_eq!(Lang::En.observed(Promise::RobotsRefetch, age, Some(limit)), "24\u{a0}h");
     }

@@ -1,7 +1,7 @@
 //! A profile's conduct in sentences. The bot page publishes them and the report quotes them, so the two agree.
 
 use knigge_policy::profile::{ClientError, Conduct, Forbidden, Groups, Unit};
-use knigge_policy::{Reading, Store};
+use knigge_policy::{Purpose, Reading, Store};
 use serde::Serialize;
 
 use super::{Lang, say};
@@ -49,10 +49,16 @@ impl Lang {
     }
 
     pub fn purposes(self, conduct: &Conduct) -> String {
-        let purposes = self.list(conduct.purposes().iter().map(|&purpose| self.purpose(purpose)));
+        let name = |purpose: &Purpose| match (self, *purpose) {
+            (Self::De, Purpose::Search) => "die Websuche",
+            (Self::De, Purpose::AiInput) => "das Erzeugen von KI-Antworten",
+            (Self::De, Purpose::AiTrain) => "das Training von KI",
+            (_, purpose) => self.purpose(purpose),
+        };
+        let purposes = self.list(conduct.purposes().iter().map(name));
         match conduct.purposes() {
             [] => say!(self, "No purpose is declared.", "Es ist kein Zweck angegeben."),
-            _ => say!(self, "Content is collected for {purposes}.", "Inhalte werden gesammelt für: {purposes}."),
+            _ => say!(self, "Content is collected for {purposes}.", "Inhalte werden für {purposes} gesammelt."),
         }
     }
 
@@ -197,7 +203,7 @@ impl Lang {
                 _ => say!(self, "The group that names the crawler or, if there is none, the group for `*`.",
                     "Die Gruppe, die den Crawler nennt; fehlt sie, die Gruppe für `*`."),
             }),
-            (self.pick("When a change applies", "Änderungen"), match conduct.robots_uses() {
+            (self.pick("Changes to robots.txt", "Änderungen der robots.txt"), match conduct.robots_uses() {
                 Some(1) => say!(self, "At once: robots.txt is read anew before every page, and no copy is used for more than {age}.",
                     "Wirken sofort: Die robots.txt wird vor jeder Seite neu gelesen, und keine Kopie gilt länger als {age}."),
                 Some(uses) => say!(self, "A copy of robots.txt is used for at most {age} and {uses} pages.",
@@ -242,7 +248,7 @@ impl Lang {
                     "If `Content-Signal` or `Content-Usage` refuses one of the crawler's purposes in robots.txt, the page is not fetched; in a header, it is not stored. Other refused uses are recorded with the page.",
                     "Widerspricht `Content-Signal` oder `Content-Usage` in der robots.txt einem Zweck des Crawlers, wird die Seite nicht abgerufen; steht der Widerspruch im Header, wird sie nicht gespeichert. Widersprüche gegen andere Nutzungen werden bei der Seite vermerkt."),
             }),
-            (self.pick("Terms in prose", "Bedingungen in Textform"), say!(self,
+            (self.pick("Terms in prose", "Bedingungen in natürlicher Sprache"), say!(self,
                 "Terms of use, imprints and licence documents are not evaluated.",
                 "Nutzungsbedingungen, Impressum und Lizenzdokumente werden nicht ausgewertet.")),
         ]

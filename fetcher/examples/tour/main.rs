@@ -40,10 +40,9 @@ fn main() -> Result<()> {
     let complaint = ["--site", "news.example", "--since", "3.3.2026", "--until", "3.3.2026"];
     for (lang, language) in [("en", "English"), ("de", "German")] {
         println!("\nIn {language}:");
-        for (name, about, selection) in [
-            ("report", "The whole crawl", &[][..]),
-            ("complaint", "\"You crawled us on 3 March\"", &complaint[..]),
-        ] {
+        for (name, about, selection) in
+            [("report", "The whole crawl", &[][..]), ("complaint", "\"You crawled us on 3 March\"", &complaint[..])]
+        {
             let file = folder.join(format!("{name}.{lang}.html"));
             write_report(&folder, &[selection, &["--lang", lang]].concat(), File::create(&file)?)?;
             println!("  {about:29} {}", file.display());

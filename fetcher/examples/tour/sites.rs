@@ -59,7 +59,9 @@ impl Sites {
     /// A sitemap with more pages than a day's budget, a slow page, and one overload.
     fn shop(&self, path: &str, day: u64) -> Option<Reply> {
         Some(match path {
-            "/robots.txt" => Reply::text("User-agent: *\nDisallow: /basket\nSitemap: http://shop.example/sitemap.xml\n"),
+            "/robots.txt" => {
+                Reply::text("User-agent: *\nDisallow: /basket\nSitemap: http://shop.example/sitemap.xml\n")
+            }
             "/sitemap.xml" => {
                 let item = |number| format!("<url><loc>http://shop.example/item/{number}</loc></url>");
                 Reply::file("application/xml", &format!("<urlset>{}</urlset>", String::from_iter((1..=42).map(item))))
@@ -99,7 +101,9 @@ fn photos(path: &str) -> Option<Reply> {
         "/" => Reply::page("Photos", "", &["/portfolio", "/prints", "/about", "/clients/wedding", "/originals/1"]),
         "/portfolio" => Reply::page("Portfolio", r#"<meta name="robots" content="noai, noimageindex">"#, &[]),
         "/prints" => Reply::page("Prints", "", &[]).header("Content-Signal", "ai-input=no"),
-        "/about" => Reply::page("About", "", &[]).header("Content-Usage", "search=y").header("X-Robots-Tag", "nosnippet"),
+        "/about" => {
+            Reply::page("About", "", &[]).header("Content-Usage", "search=y").header("X-Robots-Tag", "nosnippet")
+        }
         _ => return None,
     })
 }

@@ -1,0 +1,92 @@
+use super::*;
+
+fn finding(log: &str, request: &Request) -> String {
+    json(log, request)["finding"]["result"].as_str().unwrap().into()
+}
+
+#[test]
+fn only_an_intact_log_with_something_in_it_clears_the_crawler() {
+    let log = two_visits().export();
+    assert_eq!(finding(&log, &about("", "")), "no_breach_found");
+    let changed = log.replacen("/private", "/privatx", 1);
+    let cut = &log[..log.trim_end().rfind('\n').unwrap()];
+    for (log, request) in [
+        (&*changed, about("", "")),
+        // Damage anywhere counts, since one signature covers the whole export.
+        (&changed, about("shop.example", "")),
+        (cut, about("", "")),
+        (&log, about("news.example", "2026-03-05")),
+        (&log, about("other.example", "")),
+        (&log, Request { key: Some(Sim::new(profile("rfc9309", "")).sign_with(9).key()), ..about("", "") }),
+    ] {
+        assert_eq!(finding(log, &request), "not_enough_evidence", "{:?}", request.filter);
+        for lang in [Lang::En, Lang::De] {
+            let html =
+                Request { filter: request.filter.clone(), key: request.key, ..super::request(lang, Format::Html) };
+            assert!(!written(log, &html).to_lowercase().contains(lang.pick("no breach", "kein verstoß")));
+        }
+    }
+}
+
+#[test]
+fn an_empty_selection_points_to_what_is_near() {
+    let log = two_visits().export();
+    let grounds = |request| json(&log, &request)["finding"]["grounds"].to_string().replace('\u{a0}', " ");
+    let between = grounds(about("news.example", "2026-03-05"));
+    assert!(between.contains("before the period was on 3 Mar 2026") && between.contains("on 10 Mar 2026"), "{between}");
+    assert!(grounds(about("www.news.example", "")).contains("entries for news.example"));
+}
+
+#[test]
+fn erased_entries_leave_a_gap_only_where_they_may_have_been() {
+    let mut sim = two_visits();
+    let log = sim.opt_out("news.example", false).sleep("29d").purge("news.example").export();
+    assert_eq!(finding(&log, &about("", "")), "not_enough_evidence");
+    assert_eq!(finding(&log, &about("", "2026-03-03")), "not_enough_evidence");
+    assert_eq!(finding(&log, &about("shop.example", "")), "no_breach_found");
+    let news = json(&log, &about("news.example", ""));
+    assert!(news["finding"]["grounds"][0].as_str().unwrap().contains("erased after an opt-out"));
+    assert_eq!(news["opt_outs"]["listed"][0]["log"]["state"], "done");
+}
+
+#[test]
+fn a_missed_deadline_is_a_breach_unless_a_hold_excuses_it() {
+    let overdue = json(&two_visits().opt_out("news.example", false).sleep("31d").export(), &about("", ""));
+    assert_eq!(overdue["finding"]["result"], "breach");
+    assert_eq!(rows(&overdue["breaches"], &["promise", "host"]), ["log_erasure news.example"]);
+    assert_eq!(overdue["opt_outs"]["listed"][0]["log"]["state"], "overdue");
+
+    let log = two_visits().opt_out("news.example", false).hold("news.example", true).sleep("31d").export();
+    let held = json(&log, &about("", ""));
+    assert_eq!(held["finding"]["result"], "no_breach_found");
+    assert_eq!(held["opt_outs"]["listed"][0]["log"]["state"], "held");
+}
+
+#[test]
+fn a_breach_belongs_to_its_site_and_its_day() {
+    let mut sim = two_visits();
+    sim.act_on(profile("search-index", "pace.gap = '500ms'")).seed("https://rushed.example/").run("1min");
+    let log = sim.export();
+    let rushed = json(&log, &about("rushed.example", "2026-03-11"));
+    assert_eq!(rushed["finding"]["result"], "breach");
+    assert_eq!(rows(&rushed["events"], &["kind", "breaches"]), ["robots ", "tdmrep gap", "page gap"]);
+    assert_eq!(finding(&log, &about("news.example", "")), "no_breach_found");
+}
+
+/// The checker does not judge Content-Signal, so only the replay can show this.
+#[test]
+fn a_decision_that_does_not_replay_is_never_cleared() {
+    let mut sim = Sim::new(profile("search-index", ""));
+    sim.serve("https://news.example/robots.txt", [Reply::text("User-agent: *\nContent-Signal: search=no\n")]);
+    sim.act_on(profile("search-index", "usage.purposes = []")).seed("https://news.example/").run("1min");
+    assert_ne!(finding(&sim.export(), &about("", "")), "no_breach_found");
+}
+
+#[test]
+fn a_request_without_an_answer_has_an_unknown_outcome() {
+    let mut sim = Sim::new(profile("rfc9309", ""));
+    sim.serve("https://news.example/", [Reply::leaf().taking("20s")]).seed("https://news.example/").run("5s");
+    let report = json(&sim.export(), &about("", ""));
+    assert_eq!(rows(&report["events"], &["kind", "fetched"]), ["robots no_content", "page unknown"]);
+    assert_eq!(report["totals"]["unknown_outcomes"], 1);
+}
