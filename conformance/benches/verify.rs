@@ -1,4 +1,4 @@
-//! Writes logs of a million entries, and measures the time and memory that verifying each takes.
+//! Writes logs of a million entries, and measures the time and memory that verifying each takes, and its report.
 //!
 //! `cargo bench -p knigge-conformance --bench verify`. Each log takes about 1 GB of the temporary folder, twice while
 //! it is written. Processor time and memory are read from `/proc`, so they show on Linux only.
@@ -31,6 +31,7 @@ fn main() -> Result<()> {
         write_log(log.as_file_mut(), sites, entries / sites)?;
         // A process of its own, so that the peak is that of verifying alone.
         ensure!(Command::new(std::env::current_exe()?).arg("--measure").arg(log.path()).status()?.success());
+        measure_report(log.path())?;
     }
     Ok(())
 }
@@ -49,6 +50,14 @@ fn measure(path: &Path) -> Result<()> {
     println!(
         "{entries} entries, {sites} sites, {megabytes} MB: {elapsed:.1?}, processor {processor}, peak memory {peak}"
     );
+    Ok(())
+}
+
+fn measure_report(path: &Path) -> Result<()> {
+    let start = Instant::now();
+    let output = Command::new(env!("CARGO_BIN_EXE_knigge-audit")).arg("report").arg(path).output()?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    println!("  its report: {:.1?}, {} kB", start.elapsed(), output.stdout.len() / 1000);
     Ok(())
 }
 

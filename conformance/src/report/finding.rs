@@ -92,7 +92,7 @@ impl Case<'_> {
         let promises = lang.count(self.with(Standing::Broken).count() as u64, "promise|promises", "Zusage|Zusagen");
         (count > 0).then(|| match self.log.intact {
             true => say!(lang, "The log shows that the crawler broke {promises}, in {cases}.",
-                "Laut Protokoll hat der Crawler in {cases} gegen {promises} verstoßen."),
+                "Laut Protokoll hat der Crawler gegen {promises} verstoßen, und zwar in {cases}."),
             false => say!(lang, "Read as it stands, it shows {promises} broken, in {cases}.",
                 "So wie es vorliegt, zeigt es in {cases} einen Verstoß gegen {promises}."),
         })

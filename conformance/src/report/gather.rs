@@ -69,6 +69,8 @@ pub(super) struct Facts {
     pub activity: Activity,
     /// Erased entries that may lie within the selection.
     pub erased: u64,
+    /// Entries of the selected sites whose replay came out otherwise, at any time.
+    pub differences: u64,
     /// Stored copies that were reduced or deleted within the period, and after it.
     pub reduced: [u64; 2],
     /// The nearest requests to the selected host before and after the period.
@@ -120,6 +122,7 @@ impl<'a> Gatherer<'a> {
             self.chain.site = seen.site.into();
         }
         let Some(record) = seen.record else { return self.chain.blank += 1 };
+        self.facts.differences += u64::from(seen.differs && self.request.takes_site(seen.site));
         self.count_blanks(record.at());
         self.chain.latest = self.chain.latest.max(record.at());
         let hostname = record.hostname();
@@ -333,9 +336,7 @@ impl<'a> Gatherer<'a> {
     /// An erased entry shows neither its host nor its time, only that it lies between its neighbours.
     fn count_blanks(&mut self, next: Timestamp) {
         let (filter, blank) = (&self.request.filter, std::mem::take(&mut self.chain.blank));
-        let site = &self.chain.site;
-        let is_ours = |selected: &String| host::site(selected) == site || host::is_within(site, selected);
-        if blank > 0 && filter.host.as_ref().is_none_or(is_ours) && filter.overlaps(self.chain.latest, next) {
+        if blank > 0 && self.request.takes_site(&self.chain.site) && filter.overlaps(self.chain.latest, next) {
             self.facts.erased += blank;
         }
     }

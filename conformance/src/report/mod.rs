@@ -21,7 +21,7 @@ mod tests;
 use std::io::{Read, Write};
 
 use knigge_policy::log::PublicKey;
-use knigge_policy::{Code, Timestamp};
+use knigge_policy::{Code, Timestamp, host};
 use serde::Serialize;
 
 pub(crate) use calendar::Calendar;
@@ -62,6 +62,11 @@ impl Request {
     fn is_overview(&self) -> bool {
         let Filter { host, since, until } = &self.filter;
         !self.all && host.is_none() && since.is_none() && until.is_none()
+    }
+
+    /// Whether the chain of this site can hold a selected host.
+    fn takes_site(&self, site: &str) -> bool {
+        self.filter.host.as_ref().is_none_or(|selected| host::site(selected) == site || host::is_within(site, selected))
     }
 
     fn max_rows(&self) -> usize {

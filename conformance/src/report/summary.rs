@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use knigge_policy::log::{Digest, PublicKey};
-use knigge_policy::{Code, Purpose, Reason, Timestamp, host};
+use knigge_policy::{Code, Purpose, Reason, Timestamp};
 use serde::Serialize;
 
 use super::event::labelled;
@@ -123,7 +123,7 @@ pub(super) struct Explanation {
 pub(super) fn assemble(request: &Request, audit: &Audit, mut facts: Facts) -> Report {
     let (filter, calendar, max_rows) = (&request.filter, &request.calendar, request.max_rows());
     let lang = calendar.lang;
-    let log = log(request, audit, facts.erased);
+    let log = log(request, audit, &facts);
     let promises: Vec<_> = audit.conduct.promises.iter().map(|tally| pledge(tally, log.intact, lang)).collect();
 
     let cases = audit.conduct.promises.iter().flat_map(|tally| &tally.breaches.listed);
@@ -186,22 +186,14 @@ pub(super) fn assemble(request: &Request, audit: &Audit, mut facts: Facts) -> Re
     }
 }
 
-fn log(request: &Request, audit: &Audit, erased: u64) -> Log {
+fn log(request: &Request, audit: &Audit, facts: &Facts) -> Log {
     let (integrity, differences) = (&audit.integrity, &audit.replay.differences);
     let faults = integrity.faults.listed.iter().take(MAX_FAULTS).map(|fault| fault.message.clone()).collect();
-    // A report on one site neither names another nor depends on its replay. Unlisted differences may be anywhere.
-    let is_ours = |site: &str| {
-        request
-            .filter
-            .host
-            .as_ref()
-            .is_none_or(|selected| host::site(selected) == site || host::is_within(site, selected))
-    };
-    let ours = differences.listed.iter().filter(|difference| is_ours(&difference.place.site));
+    // A report on one site neither names another nor depends on its replay.
+    let ours = differences.listed.iter().filter(|difference| request.takes_site(&difference.place.site));
     let ours =
         ours.map(|difference| format!("{} #{}: {}", difference.place.site, difference.place.seq, difference.message));
-    let mut replay_differences = Table::new(ours.collect(), MAX_FAULTS);
-    replay_differences.count += differences.count - differences.listed.len() as u64;
+    let replay_differences = Table { count: facts.differences, listed: ours.take(MAX_FAULTS).collect() };
     Log {
         intact: integrity.passed(),
         complete: integrity.complete,
@@ -211,7 +203,7 @@ fn log(request: &Request, audit: &Audit, erased: u64) -> Log {
         signed: integrity.signed,
         checkpoint: integrity.checkpoint,
         entries: audit.entries,
-        erased,
+        erased: facts.erased,
         faults: Table { count: integrity.faults.count, listed: faults },
         replay_differences,
     }

@@ -79,6 +79,8 @@ pub struct Seen<'a> {
     pub measures: &'a [Measure],
     /// The control files of its chain, by digest.
     pub files: &'a Files,
+    /// Whether its replay came out otherwise.
+    pub differs: bool,
 }
 
 /// Reads an exported log once, shows each entry to `visit`, and gives the three results.
@@ -145,9 +147,18 @@ impl Pass {
         }
         let Some(record) = entry.record() else {
             audit.erased += 1;
-            return visit(&Seen { site, seq, record: None, profile: None, measures: &[], files: &self.files });
+            return visit(&Seen {
+                site,
+                seq,
+                record: None,
+                profile: None,
+                measures: &[],
+                files: &self.files,
+                differs: false,
+            });
         };
         let place = || Place::of(site, seq, record);
+        let differs = matches!(replayed, Replayed::Differs(_));
         match replayed {
             Replayed::Same => audit.replay.same += 1,
             Replayed::Unknown => audit.replay.unknown += 1,
@@ -170,7 +181,7 @@ impl Pass {
             audit.conduct.requests += u64::from(check::is_permission(record));
             measures.iter().for_each(|measure| audit.conduct.add(*measure, place));
         }
-        visit(&Seen { site, seq, record: Some(record), profile, measures, files: &self.files });
+        visit(&Seen { site, seq, record: Some(record), profile, measures, files: &self.files, differs });
     }
 
     fn close_chain(&mut self) {

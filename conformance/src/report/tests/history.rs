@@ -28,8 +28,9 @@ fn fetched_stored_and_indexed_are_separate_answers() {
         on("3.3.2026"),
         [
             "request https://news.example/ yes full yes",
-            "request https://news.example/a yes none no",
+            // A refusal need not wait for the gap.
             "refusal https://news.example/private no none no",
+            "request https://news.example/a yes none no",
         ]
     );
     let later = on("10.3.2026");
