@@ -22,7 +22,8 @@ use crate::{Code, Reason};
 
 const MAX_URLS: usize = 50_000;
 const MAX_BYTES: usize = 50 << 20;
-const MAX_URL_LENGTH: usize = 8192;
+/// The protocol allows no more.
+const MAX_URL_LENGTH: usize = 2048;
 const MAX_DEPTH: usize = 32;
 /// Bounds the time spent on a file of entries that are no addresses.
 const MAX_ENTRIES: usize = 4 * MAX_URLS;

@@ -2,6 +2,8 @@
 
 use knigge_policy::Profile;
 use knigge_policy::page::Page;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
 use crate::{head, now, read, read_at, stored, token, url};
@@ -217,4 +219,24 @@ fn other_structured_data_is_masked() {
     let broken =
         stored(&read("search-index", r#"<script type=application/ld+json>{"a": "kim\u0040example.org",}</script>"#));
     assert_eq!(broken["structured_data"], json!([r#"{"a": "[email]",}"#]));
+}
+
+#[rustfmt::skip]
+const SCRAPS: [&str; 28] = [
+    "a", "é", "茶", "\u{ad}", "\u{a0}", "\u{200b}", "＠", "–", "@", " ", ".", "-", "+", "(", ")", "[", "(at)", " at ", " dot ",
+    "0", "123", "4567", "%", "%40", "%C3", "&amp;#x", "\\u00", "Tel",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 1000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn no_text_around_a_contact_hides_it(
+        around in prop::array::uniform2(prop::collection::vec(prop::sample::select(&SCRAPS[..]), 0..24))
+    ) {
+        let text = text_at("/news", &format!("{}; kim@example.org; +49 30 99999999; {}", around[0].concat(), around[1].concat()));
+        prop_assert!(text.contains("; [email]; [phone];"), "{text}");
+    }
 }

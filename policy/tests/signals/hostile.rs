@@ -50,6 +50,16 @@ fn masking_takes_linear_time() {
 }
 
 #[test]
+fn structured_data_too_long_to_parse_keeps_no_contact() {
+    let keeps = |size| {
+        let data = format!(r#"{{"@type": "Organization", "email": "info@example.com", "a": "{}"}}"#, fill("x", size));
+        let page = read("search-index", format!("<script type=application/ld+json>{data}</script>"));
+        stored(&page).to_string().contains("info@")
+    };
+    assert_eq!([250 << 10, 256 << 10].map(keeps), [true, false]);
+}
+
+#[test]
 fn statements_past_the_limit_count_as_refusals() {
     let tags = |count| (0..count).map(|n| format!("<meta name=robots content=x{n}>")).collect::<String>();
     let long = |length| format!("<meta name=robots content={}>", fill("x", length));

@@ -101,3 +101,9 @@ fn no_entity_is_expanded_and_nesting_is_bounded() {
     assert_eq!(pages(doctype + &urlset("https://example.com/&e9;&x;")).0, ["https://example.com/&e9;&x;", TWO[1]]);
     assert_eq!(pages(format!("<urlset>{}", "<url>".repeat(400_000))), (vec![], Code::SitemapInvalid));
 }
+
+#[test]
+fn an_address_is_measured_as_it_would_be_sent() {
+    let counts = [338, 339].map(|letters| pages(format!("https://example.com/{}", "é".repeat(letters))).0.len());
+    assert_eq!(counts, [1, 0]);
+}

@@ -11,6 +11,9 @@ use crate::host;
 const ORGANISATIONS: [&str; 9] =
     ["Organization", "Organisation", "Corporation", "Business", "Store", "NGO", "Restaurant", "Hotel", "Agency"];
 
+/// A longer script is masked as plain text, since its tree could take a hundred times its size.
+const MAX_PARSED: usize = 256 << 10;
+
 /// Whose details an object holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Owner {
@@ -21,14 +24,14 @@ enum Owner {
 
 /// The text changes only if something is masked.
 pub(super) fn mask(json: &mut String, kept: &Kept) {
-    match serde_json::from_str::<Value>(json) {
-        Ok(mut value) => {
+    match (json.len() <= MAX_PARSED).then(|| serde_json::from_str::<Value>(json)) {
+        Some(Ok(mut value)) => {
             // Parsing drops all but the last of equal keys, so the text itself must be clean too.
             if walk(&mut value, "", Owner::Other, kept) || has_contacts(json, kept) {
                 *json = value.to_string();
             }
         }
-        Err(_) => kept.mask(json, Medium::Prose),
+        _ => kept.mask(json, Medium::Prose),
     }
 }
 

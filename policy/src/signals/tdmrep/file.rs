@@ -1,5 +1,6 @@
 //! `/.well-known/tdmrep.json` (TDMRep 6.1).
 
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -126,9 +127,10 @@ impl TdmRep {
 type Fields = (String, Option<Value>, Option<String>);
 
 fn read(entry: &str) -> Option<Fields> {
-    let object: serde_json::Map<_, _> = entry.starts_with('{').then(|| serde_json::from_str(entry).ok())??;
-    let text = |key| Some(object.get(key)?.as_str()?.to_owned());
-    let value = text("tdm-reservation").or_else(|| Some(object.get("tdm-reservation")?.to_string()));
+    // Other members stay unparsed, since a tree of them could take a hundred times their size.
+    let object: BTreeMap<String, &RawValue> = entry.starts_with('{').then(|| serde_json::from_str(entry).ok())??;
+    let text = |key| serde_json::from_str::<String>(object.get(key)?.get()).ok();
+    let value = text("tdm-reservation").or_else(|| Some(object.get("tdm-reservation")?.get().into()));
     let location = text("location").filter(|location| location.starts_with(['/', '*']))?;
     Some((location, value.and_then(|value| Value::read(&value, Reading::Standard)), text("tdm-policy")))
 }
