@@ -113,7 +113,8 @@ impl Engine {
     /// Says whether `task` may be requested at `now`. An allowed request holds a lease on its host until it is
     /// [settled](Self::settle) or its deadline has passed.
     pub fn decide(&self, site: &mut Site, task: &Task, now: Timestamp) -> Decision {
-        let mut effects = Effects::default();
+        // Records are large, and there is nearly always just one.
+        let mut effects = Effects { records: Vec::with_capacity(1), ..Effects::default() };
         let conduct = self.profile().conduct(task.hostname());
         let is_blocked = site.is_blocked(task.hostname());
         let (plan, reasons) = if !site.owns(task) {
@@ -230,7 +231,7 @@ impl Engine {
         let deadline = now + conduct.timeout();
         let (hostname, is_for_robots) = (task.hostname().into(), task.opens_origin());
         site.leases.push(Lease { ticket: site.tickets, hostname, start: now, deadline, is_for_robots });
-        Visit::count(&mut site.host_mut(task.hostname()).visit, task, conduct, now);
+        Visit::count(&mut site.hosts.get_or_insert(task.hostname()).visit, task, conduct, now);
         if let (Kind::Page, Some(robots)) = (task.kind(), &mut site.origin_mut(task.url()).robots) {
             robots.uses = robots.uses.saturating_add(1);
         }

@@ -107,8 +107,8 @@ impl Engine {
     /// `entries` are the numbers, ascending, of all entries that [`Record::erased_with`] gives to this opt-out. Commit
     /// the two records together with the erasure: the second is the state from which a replay goes on.
     pub fn erase_log(&self, site: &mut Site, opt_out: &OptOut, entries: &[u64], now: Timestamp) -> [Record; 2] {
-        site.hosts.retain(|hostname, _| !opt_out.covers(hostname));
-        site.origins = site.hosts.values().map(|host| host.origins.len()).sum();
+        site.hosts.remove(|hostname| opt_out.covers(hostname));
+        site.origins = site.hosts.values_mut().map(|host| host.origins.len()).sum();
         site.leases.retain(|lease| !opt_out.covers(&lease.hostname));
         let runs = entries.chunk_by(|a, b| a.saturating_add(1) == *b).map(|run| (run[0], run[run.len() - 1])).collect();
         let state = serde_json::to_value(&*site).unwrap_or_default();

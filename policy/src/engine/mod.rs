@@ -8,6 +8,7 @@ mod control;
 mod decide;
 mod erasure;
 mod holding;
+mod hosts;
 mod inspect;
 mod observation;
 mod pace;

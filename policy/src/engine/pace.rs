@@ -6,8 +6,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::control::{CrawlDelay, status_reason};
+use super::hosts::Host;
 use super::observation::Observation;
-use super::site::{Host, Lease, Site};
+use super::site::{Lease, Site};
 use super::task::{Kind, is_default};
 use super::{Reach, retry_after};
 use crate::profile::{Conduct, Unit};
@@ -119,7 +120,7 @@ impl Site {
     /// A late answer ends no lease, but the server was busy with it until now.
     pub(super) fn end_request(&mut self, hostname: &str, at: Timestamp, took: Duration) {
         self.last_end = self.last_end.max(Some(at));
-        self.host_mut(hostname).pace.end(at, took);
+        self.hosts.get_or_insert(hostname).pace.end(at, took);
     }
 
     pub(super) fn hear(
@@ -131,7 +132,7 @@ impl Site {
         conduct: &Conduct,
         now: Timestamp,
     ) -> Option<Reason> {
-        let host = self.host_mut(hostname);
+        let host = self.hosts.get_or_insert(hostname);
         let usual_gap = host.crawl_delay().map_or(conduct.gap(), |delay| delay.length.max(conduct.gap()));
         host.pace.hear(seen, kind, is_late, usual_gap, conduct, now)
     }

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::budget::{Visit, Window};
+use super::budget::Window;
 use super::control::Origin;
-use super::pace::Pace;
+use super::hosts::Hosts;
 use super::task::{Task, is_default};
 use crate::log::Digest;
 use crate::{Error, Timestamp, host};
@@ -25,18 +25,6 @@ pub(super) struct Lease {
     pub deadline: Timestamp,
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_for_robots: bool,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Host {
-    pub pace: Pace,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub visit: Option<Visit>,
-    pub origins: Vec<Origin>,
-    /// The profile under which its control files were parsed.
-    #[serde(skip)]
-    pub parsed_under: Option<Digest>,
 }
 
 /// Everything that the engine knows of one registrable domain: pace for each hostname, control files for each origin,
@@ -59,7 +47,7 @@ pub struct Site {
     /// The requests for robots.txt among those in `window`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) robots_window: Window,
-    pub(super) hosts: BTreeMap<String, Host>,
+    pub(super) hosts: Hosts,
     /// How many origins the hosts have together.
     #[serde(default)]
     pub(super) origins: usize,
@@ -120,12 +108,8 @@ impl Site {
     }
 
     /// Whether this is the state to decide the task with. A known hostname spares the search for its public suffix.
-    pub(super) fn owns(&self, task: &Task) -> bool {
-        self.hosts.contains_key(task.hostname()) || task.site() == self.name
-    }
-
-    pub(super) fn host_mut(&mut self, hostname: &str) -> &mut Host {
-        self.hosts.entry(hostname.into()).or_default()
+    pub(super) fn owns(&mut self, task: &Task) -> bool {
+        self.hosts.get_mut(task.hostname()).is_some() || task.site() == self.name
     }
 
     pub(super) fn origin(&self, url: &Url) -> Option<&Origin> {
@@ -133,7 +117,7 @@ impl Site {
     }
 
     pub(super) fn origin_mut(&mut self, url: &Url) -> &mut Origin {
-        let origins = &mut self.hosts.entry(host::hostname(url).into()).or_default().origins;
+        let origins = &mut self.hosts.get_or_insert(host::hostname(url)).origins;
         let index = origins.iter().position(|origin| origin.serves(url)).unwrap_or_else(|| {
             origins.push(Origin::new(url));
             self.origins += 1;
