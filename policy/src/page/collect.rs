@@ -35,7 +35,7 @@ pub(super) struct Found {
     pub(super) statements: Vec<Statement>,
     pub(super) title: Option<Text>,
     pub(super) text: Text,
-    /// The start of the text, without what `data-nosnippet` marks.
+    /// The start of the main content, or else of the text, without what `data-nosnippet` marks.
     pub(super) lead: Text,
     pub(super) heading: Option<String>,
     /// Whether that is an `h1`, and so names the page instead of a part of it.
@@ -69,6 +69,9 @@ pub(super) fn collect<'a>(
         if !collector.starts_again {
             collector.end_heading();
             collector.end_anchor();
+            if collector.found.lead.len() == 0 {
+                collector.found.lead = collector.lead_before_main.unwrap_or_default();
+            }
             return (collector.found, html, encoding);
         }
         known = collector.encoding;
@@ -92,6 +95,8 @@ struct Collector<'a> {
     templates: usize,
     hidden: Regions,
     nosnippet: Regions,
+    /// The lead as it stood when the main content began. It serves if that has no text.
+    lead_before_main: Option<Text>,
     /// Where in the text the first heading starts, while it is open.
     heading_start: Option<usize>,
     /// The same for the open link.
@@ -122,6 +127,7 @@ impl<'a> Collector<'a> {
             templates: 0,
             hidden: Regions::default(),
             nosnippet: Regions::default(),
+            lead_before_main: None,
             heading_start: None,
             anchor_start: None,
         }
@@ -250,6 +256,10 @@ impl Sink for Collector<'_> {
         }
         if !is_html && name != b"a" {
             return false;
+        }
+        let is_main = name == b"main" || tag.get(Attribute::Role).is_some_and(|role| role.eq_ignore_ascii_case("main"));
+        if is_main && self.lead_before_main.is_none() && self.templates == 0 && !self.hidden.is_open() {
+            self.lead_before_main = Some(std::mem::take(&mut self.found.lead));
         }
         if tag.raw_state().is_some() {
             self.raw = Some(self.open_raw(tag));

@@ -72,7 +72,7 @@ impl Content {
         self.text.as_deref()
     }
 
-    /// The start of the text, within the page's snippet rules.
+    /// The start of the `main` element, or else of the text, within the page's snippet rules.
     pub fn snippet(&self) -> Option<&str> {
         self.snippet.as_deref()
     }

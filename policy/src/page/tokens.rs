@@ -19,6 +19,7 @@ pub(crate) enum Attribute {
     Lang,
     Name,
     Rel,
+    Role,
     Src,
     Type,
 }
@@ -40,6 +41,7 @@ impl Attribute {
             b"lang" | b"xml:lang" => Self::Lang,
             b"name" => Self::Name,
             b"rel" => Self::Rel,
+            b"role" => Self::Role,
             b"src" => Self::Src,
             b"type" => Self::Type,
             _ => return None,

@@ -98,6 +98,22 @@ fn a_snippet_is_counted_in_characters_and_ends_with_a_word() {
 }
 
 #[test]
+fn a_snippet_starts_at_the_main_content_if_that_has_text() {
+    for (html, expected) in [
+        ("<main>Tea</main>", "Tea"),
+        ("<div role=main>Tea <main>time</main></div>", "Tea time"),
+        ("<main hidden>Old</main><template><main></template> <main>Tea</main>", "Tea"),
+        ("<main data-nosnippet>Tea</main>", "Menu"),
+    ] {
+        assert_eq!(
+            read("search-index", format!("<nav>Menu</nav>{html}")).content().snippet(),
+            Some(expected),
+            "{html}"
+        );
+    }
+}
+
+#[test]
 fn data_nosnippet_keeps_an_element_out_of_the_snippet_but_not_the_text() {
     for marked in [
         "<span data-nosnippet>secret</span>",
