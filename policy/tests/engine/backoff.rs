@@ -169,6 +169,15 @@ fn a_grown_gap_outlasts_the_rest_and_shrinks_a_tenth_with_each_success() {
 }
 
 #[test]
+fn a_grown_gap_that_is_down_to_the_crawl_delay_does_not_outlast_it() {
+    let mut crawl = roomy("search-index");
+    crawl.serve_in_turn(ROBOTS, [text("User-agent: *\nCrawl-delay: 270"), text("")]);
+    assert_eq!(rests(&mut crawl, [status(429).with("Retry-After", "1"), html("")]), spans("5min 270s"));
+    crawl.run("1d").seed("/c").run("1h");
+    assert_eq!(crawl.gaps().last(), Some(&span("2s")));
+}
+
+#[test]
 fn a_gap_grows_from_the_crawl_delay_and_never_below_it() {
     for (delay, expected) in [(20, "40s 80s"), (900, "900s 900s")] {
         let mut crawl = roomy("search-index");

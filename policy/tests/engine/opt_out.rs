@@ -66,6 +66,14 @@ fn a_response_in_flight_is_neither_stored_nor_followed() {
 }
 
 #[test]
+fn a_refusal_after_an_opt_out_does_not_point_to_the_host_s_files() {
+    let mut crawl = Crawl::new("rfc9309");
+    crawl.serve(ROBOTS, text("")).seed("/").run("1h");
+    opt_out(&mut crawl, "example.com", false);
+    assert!(matches!(crawl.ask(&task("/")).effects().records()[0].event(), Event::Decision { robots: None, .. }));
+}
+
+#[test]
 fn redirects_do_not_lead_to_a_blocked_host() {
     let mut crawl = Crawl::new("rfc9309");
     opt_out(&mut crawl, "example.com", false);
