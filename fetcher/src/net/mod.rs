@@ -146,6 +146,9 @@ fn cause(error: ureq::Error) -> String {
             Some(rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer)) => {
                 "the certificate's issuer is not trusted; --ca-file names others to trust".into()
             }
+            Some(rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType)) => {
+                "the server does not speak TLS on this port; its address may start with http://".into()
+            }
             Some(cause) => format!("TLS failed: {cause}"),
             None => cause.to_string(),
         },

@@ -165,3 +165,11 @@ fn a_live_check_follows_robots_txt_to_another_site_and_reports_an_outage() {
     assert_eq!(verdicts(&lines), ["deny", "allow", "delay", "delay"]);
     assert_eq!(server.paths(), ["/robots.txt", "/rules", "/moved", "/robots.txt"]);
 }
+
+#[test]
+fn a_page_that_would_take_too_long_a_wait_is_judged_by_robots_txt_alone() {
+    let server = Server::start(site("User-agent: *\nCrawl-delay: 31", |_| Reply::page()));
+    let ran = program().run(&format!("check --profile fast.toml --allow-private {}", server.url("/"))).exits(0);
+    assert!(ran.stdout.contains("The page was not read") && ran.stdout.contains("Crawl-delay: 31"), "{ran:?}");
+    assert_eq!(server.paths(), ["/robots.txt"]);
+}

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use knigge::policy::Url;
 use serde_json::Value;
 
 use crate::bot::json_lines;
@@ -68,15 +69,18 @@ fn real_robots_files_give_the_stated_answers() {
 #[ignore = "needs the outside cases in KNIGGE_CASES"]
 fn saved_pages_give_the_stated_answers() {
     let (program, cases) = (Program::new(), json_lines(&read("field-pages.jsonl")));
+    let base = Url::parse("https://example.com/dir/page.html").unwrap();
     assert!(!cases.is_empty());
     for case in &cases {
         let line = |header: &Value| format!("{}: {}\r\n", header[0].as_str().unwrap(), header[1].as_str().unwrap());
         let headers: String = case["headers"].as_array().unwrap().iter().map(line).collect();
         program.write("page.http", [format!("HTTP/1.1 200 OK\r\n{headers}\r\n").into(), bytes(case, "html")].concat());
-        let check = "check --profile rfc9309 --agent ExampleBot --response page.http --json example.com/dir/page.html";
-        let page = program.run(check).exits(0).json()[0]["page"].take();
+        let check = format!("check --profile rfc9309 --agent ExampleBot --response page.http --json {base}");
+        let page = program.run(&check).exits(0).json()[0]["page"].take();
+        let absolute = |link: &Value| String::from(base.join(link.as_str().unwrap()).unwrap());
         for (name, expected) in case["expect"].as_object().unwrap() {
-            assert_eq!(page.get(name.trim_start_matches("followed_")), Some(expected), "{} {name}", case["id"]);
+            let expected = expected.as_array().map_or(expected.clone(), |links| links.iter().map(absolute).collect());
+            assert_eq!(page.get(name.trim_start_matches("followed_")), Some(&expected), "{} {name}", case["id"]);
         }
     }
 }

@@ -18,6 +18,10 @@ use super::{NetworkArgs, ProfileArgs, input, report, response};
 
 const MAX_RESPONSE_MEBIBYTES: u64 = 256;
 
+/// The shared help speaks of a state, which a check has none of.
+const PROFILE_HELP: &str =
+    "A preset (search-index, single-visit, ai-search, rfc9309) or a profile file [default: search-index]";
+
 /// How many origins keep their parsed copy of the given files.
 const KEPT_ORIGINS: usize = 64;
 
@@ -26,6 +30,7 @@ const KEPT_ORIGINS: usize = 64;
 /// Given any file, this uses no network. Given none, it fetches the control files and the page, at the profile's pace.
 /// Exit status: 0 if every URL is allowed, 1 otherwise.
 #[derive(clap::Args)]
+#[command(mut_arg("profile", |arg| arg.help(PROFILE_HELP)))]
 pub struct Args {
     #[command(flatten)]
     profile: ProfileArgs,

@@ -123,7 +123,8 @@ fn page(f: &mut fmt::Formatter<'_>, inspection: &Inspection) -> fmt::Result {
     }
     writeln!(f, "  {:<13}{}", "Store", store.as_str())?;
     writeln!(f, "  {:<13}{}", "Index", yes(usage.index() && store != Store::None))?;
-    writeln!(f, "  {:<13}{}, {}", "Follow", yes(usage.follow()), count(inspection.links().len() as u64, "link"))?;
+    let links = if usage.follow() { count(inspection.links().len() as u64, "link") } else { "no".into() };
+    writeln!(f, "  {:<13}{links}", "Follow")?;
     match usage.max_snippet() {
         Some(0) => writeln!(f, "  {:<13}none", "Snippet"),
         Some(most) => writeln!(f, "  {:<13}at most {}", "Snippet", count(most.into(), "character")),
