@@ -159,8 +159,11 @@ fn cells(line: &str, separator: Option<char>) -> Vec<&str> {
         }
     }
     cells.push(&line[start..]);
-    let bare = cells.into_iter().map(|cell| cell.trim().trim_matches(['"', '<', '>']).trim());
-    bare.filter(|cell| !cell.is_empty()).collect()
+    cells.into_iter().map(bare).filter(|cell| !cell.is_empty()).collect()
+}
+
+fn bare(text: &str) -> &str {
+    text.trim().trim_matches(['"', '<', '>']).trim()
 }
 
 /// One address among other columns, or nothing but addresses.
@@ -168,7 +171,7 @@ fn addresses(cells: &[&str]) -> Result<Vec<Url>, String> {
     // In `https://a.example/our team.html`, the space is part of the path.
     let words =
         cells.iter().flat_map(|cell| cell.splitn(if is_one_url(cell) { 1 } else { usize::MAX }, char::is_whitespace));
-    let words = words.filter(|word| !["", "-", "*", "•"].contains(word));
+    let words = words.map(bare).filter(|word| !["", "-", "*", "•"].contains(word));
     if let Some(urls) = words.map(address).collect::<Result<Vec<Url>, _>>().ok().filter(|urls| !urls.is_empty()) {
         return Ok(urls);
     }
