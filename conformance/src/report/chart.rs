@@ -181,8 +181,10 @@ impl<'a> Axis<'a> {
 
     fn ticks(&self) -> Vec<(f64, String)> {
         let lang = self.calendar.lang;
-        let strides = [1, 2, 4, 6, 12].into_iter().filter(|_| self.seconds < 86_400).chain([1, 2, 7, 14]);
-        let stride = strides.into_iter().find(|stride| self.bars() / stride < MAX_TICKS).unwrap_or(14);
+        let fits_days = |seconds: i64| 86_400 % seconds == 0 || seconds % 86_400 == 0;
+        let strides: &[usize] = if self.seconds < 86_400 { &[2, 4, 6, 8, 10, 12, 16] } else { &[2, 7, 14] };
+        let is_apt = |stride: &usize| self.bars() / stride < MAX_TICKS && fits_days(self.seconds * *stride as i64);
+        let stride = strides.iter().copied().find(is_apt).unwrap_or(12);
         let format = match self.seconds * stride as i64 {
             ..60 => "%H:%M:%S",
             _ if self.seconds <= 900 => "%H:%M",

@@ -91,6 +91,22 @@ impl Page<'_> {
         }
     }
 
+    fn figures(&self) -> Vec<(String, String)> {
+        let Report { totals, reservations_in_period, opt_outs, .. } = self.r;
+        let figures = [
+            (totals.requests, "request sent|requests sent", "Anfrage gesendet|Anfragen gesendet"),
+            (totals.pages.fetched, "page fetched|pages fetched", "Seite abgerufen|Seiten abgerufen"),
+            (totals.refusals, "request withheld|requests withheld", "Abruf unterlassen|Abrufe unterlassen"),
+            (*reservations_in_period, "reservation known|reservations known", "Vorbehalt bekannt|Vorbehalte bekannt"),
+            (opt_outs.count, "opt-out|opt-outs", "Widerspruch|Widersprüche"),
+        ];
+        let split = |text: String| text.split_once(' ').map(|(number, label)| (number.into(), label.into()));
+        figures
+            .into_iter()
+            .filter_map(|(count, english, german)| split(self.lang.count(count, english, german)))
+            .collect()
+    }
+
     fn purposes(&self, profile: &InForce) -> String {
         match &*profile.purposes {
             [] => self.t("none declared", "keine angegeben").into(),
