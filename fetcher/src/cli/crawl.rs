@@ -94,6 +94,7 @@ impl Args {
         options.max_wait = (!self.follow).then_some(self.max_wait);
         (options.workers, options.network) = (self.workers, self.network.network());
 
+        ctrlc::set_handler(on_signal)?;
         let user_agent = state.profile().identity().user_agent();
         tracing::info!(
             version = env!("CARGO_PKG_VERSION"),
@@ -102,7 +103,6 @@ impl Args {
             workers = self.workers,
             "crawl started"
         );
-        ctrlc::set_handler(on_signal)?;
         let (started, bar) = (Instant::now(), progress_bar()?);
         let result = state.crawl(self.urls.into_iter().chain(listed), &options, |summary| {
             metrics.iter_mut().for_each(|metrics| metrics.update(summary));

@@ -28,7 +28,7 @@ const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
 /// Signing millions of chains takes longer than a step. The lock's number is "knigge" in ASCII.
 const BEGIN_GLOBAL: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '60s'; SET LOCAL tcp_user_timeout = '60s';
-    SET LOCAL lock_timeout = '90s'; SELECT pg_advisory_xact_lock(x'6b6e69676765'::bigint)";
+    SELECT pg_advisory_xact_lock(x'6b6e69676765'::bigint)";
 
 /// The planner's statistics would keep samples of keys, URLs and entries past their erasure. The tables whose rows
 /// change at each request are vacuumed early, since the queue's indexes slow down with dead entries.

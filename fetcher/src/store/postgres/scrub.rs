@@ -39,7 +39,7 @@ impl Postgres {
             // Workers queue up behind a rewrite that waits for its lock.
             session.batch("SET lock_timeout = '3s'")?;
             session.batch("VACUUM FULL host_keys")?;
-            session.batch("SET lock_timeout = '20s'")?;
+            session.batch("SET lock_timeout = '90s'")?;
             session.batch(&format!("VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) {tables}"))
         });
         match vacuumed {

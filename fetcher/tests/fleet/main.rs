@@ -1,0 +1,18 @@
+//! The fleet: both stores, PostgreSQL's failures, the move between the two, WARC and metrics.
+//!
+//! Run it as `.ci/postgres cargo test -p knigge --test fleet`. Without a database, a test that needs one says so.
+
+#![cfg(unix)]
+
+mod connecting;
+mod contract;
+mod database;
+mod faults;
+mod hosts;
+mod metrics;
+mod migration;
+mod sharing;
+#[path = "../support/mod.rs"]
+mod support;
+mod warc;
+mod workplace;

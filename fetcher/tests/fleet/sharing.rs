@@ -1,0 +1,143 @@
+//! Several processes on one database.
+
+use std::ops::ControlFlow;
+
+use knigge::policy::log::Event;
+use knigge::{CrawlOptions, Options, State};
+
+use crate::database::Database;
+use crate::support::{Reply, Request, Server};
+use crate::workplace::{IDENTITY, KEY, QUICK, Worker, Workplace, audit, fail, json_lines, small_site, succeed, until};
+
+/// Each page links to two more, one of them on another of six hosts.
+fn endless_web(request: &Request) -> Reply {
+    let Ok(page) = request.path[1..].parse::<u64>() else { return Reply::status(404) };
+    Reply::links([format!("/{}", page + 1), format!("http://host{}.example/{}", page % 6, page + 2)])
+}
+
+fn start_three(place: &Workplace, server: &Server) -> [Worker; 3] {
+    let words = "--follow --scope any --workers 2 http://host0.example/0";
+    ["a", "b", "c"].map(|name| place.start(name, &mut place.crawl(server, words)))
+}
+
+fn deep_web() -> String {
+    format!("{QUICK}discovery.max_depth = 10000\n")
+}
+
+#[test]
+fn an_opt_out_holds_for_every_worker_and_exports_verify_meanwhile() {
+    let Some(database) = Database::new() else { return };
+    let (server, place) = (Server::start(endless_web), Workplace::new(&database.url, &deep_web()));
+    let workers = start_three(&place, &server);
+    let to_owner = || server.requests().iter().filter(|request| request.host == "host1.example").count();
+    until("the host is being crawled", || to_owner() >= 5);
+    let mut log = place.export("log");
+    let receipt = json_lines(succeed(&mut place.knigge("optout host1.example --json"))).remove(0);
+    assert!(receipt["pages"].as_u64() > Some(0));
+    let (at_opt_out, all) = (to_owner(), server.requests().len());
+    for more in [40, 80, 120] {
+        server.await_requests(all + more);
+        let later = place.export("log");
+        audit(&later, Some(log), |_| ());
+        log = later;
+    }
+    workers.into_iter().for_each(Worker::stop);
+    // One request may have had its permission already.
+    assert!(to_owner() <= at_opt_out + 1);
+    for table in ["pages", "host_keys", "tasks"] {
+        assert_eq!(database.count(&format!("knigge.{table} WHERE host = 'host1.example'")), 0, "{table}");
+    }
+}
+
+#[test]
+fn another_profile_is_refused_unless_the_change_is_asked_for_and_logged() {
+    let Some(database) = Database::new() else { return };
+    let (server, place) = (Server::start(endless_web), Workplace::new(&database.url, &deep_web()));
+    let workers = start_three(&place, &server);
+    server.await_requests(30);
+    until("all have started", || database.count("knigge.checkpoints") >= 3);
+    std::fs::write(place.path("profile"), [IDENTITY, &deep_web().replace("10ms", "1h")].concat()).unwrap();
+    let refusal = fail(&mut place.crawl(&server, ""));
+    assert!(refusal.contains("another profile") && refusal.contains("1h"), "{refusal}");
+    server.await_requests(server.requests().len() + 10);
+
+    succeed(&mut place.crawl(&server, "--change-profile"));
+    for mut worker in workers {
+        assert_eq!(worker.exit_status(), Some(2));
+        assert!(worker.log().contains("changed the profile"), "{}", worker.log());
+    }
+    let mut changes = 0;
+    audit(&place.export("log"), None, |record| {
+        changes += u32::from(matches!(record.event(), Event::ProfileChanged { .. }))
+    });
+    assert_eq!(changes, 1);
+}
+
+#[test]
+fn an_erasure_waits_for_readers_and_then_leaves_no_key_in_the_table_or_its_statistics() {
+    let Some(database) = Database::new() else { return };
+    let (server, place) = (Server::start(small_site), Workplace::new(&database.url, QUICK));
+    succeed(&mut place.crawl(&server, "http://one.example/ http://two.example/"));
+    let mut reader = database.connect();
+    let sql = "SELECT encode(wrapped, 'hex') FROM knigge.host_keys WHERE host = 'one.example'";
+    let key: String = reader.query_one(sql, &[]).unwrap().get(0);
+    let copies = || {
+        database.run("ANALYZE; CHECKPOINT");
+        database.count(&format!(
+            "(SELECT encode(pg_read_binary_file(pg_relation_filepath('knigge.host_keys')), 'hex')
+                UNION ALL SELECT pg_stats::text FROM pg_stats) it (text) WHERE text LIKE '%{key}%'"
+        ))
+    };
+    // This snapshot locks no table.
+    reader.batch_execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT").unwrap();
+    let receipt = json_lines(succeed(&mut place.knigge("optout one.example --json"))).remove(0);
+    assert!(receipt["content_erased"].is_null());
+    assert_eq!(copies(), 1);
+
+    reader.batch_execute("COMMIT").unwrap();
+    succeed(&mut place.knigge("purge"));
+    assert!(place.status()["opt_outs"][0]["content_erased"].is_string());
+    assert_eq!(copies(), 0);
+}
+
+#[test]
+fn the_master_key_must_be_given_and_is_not_in_the_database() {
+    let Some(database) = Database::new() else { return };
+    let (server, place) = (Server::start(small_site), Workplace::new(&database.url, QUICK));
+    let words = ["crawl", "--profile", "profile", "--allow-private", "--state", &place.state, &server.url("/")];
+    assert!(fail(place.program().args(words)).contains("needs --key-file"));
+    assert!(server.requests().is_empty());
+    succeed(&mut place.crawl(&server, "http://one.example/"));
+    let dump = "schema_to_xml('knigge', true, false, '') it WHERE it::text ILIKE";
+    database.set("xmlbinary = hex");
+    assert_eq!(database.count(&format!("{dump} '%one.example%'")), 1);
+    assert_eq!(database.count(&format!("{dump} '%{KEY}%'")), 0);
+    assert_eq!(database.count("pg_tables WHERE schemaname = 'public'"), 0);
+
+    std::fs::write(place.path("key"), KEY.replace('0', "f")).unwrap();
+    assert!(fail(&mut place.crawl(&server, "")).contains("not this state's master key"));
+}
+
+#[test]
+fn a_lost_connection_is_made_anew_and_a_read_only_server_is_waited_out() {
+    let Some(database) = Database::new() else { return };
+    let (server, place) = (Server::start(small_site), Workplace::new(&database.url, QUICK));
+    succeed(&mut place.crawl(&server, "http://one.example/"));
+    let mut options = Options::default();
+    options.key_file = Some(place.path("key"));
+    let mut state = State::open(&place.state, &options).unwrap();
+    let others = "pg_stat_activity WHERE datname = current_database() AND application_name = 'knigge'";
+    let cut = || {
+        database.run(&format!("SELECT pg_terminate_backend(pid) FROM {others}"));
+        until("the connection is gone", || database.count(others) == 0);
+    };
+    cut();
+    assert_eq!(state.status(None).unwrap().pages, 3);
+
+    database.set("default_transaction_read_only = on");
+    cut();
+    let error = state.crawl([], &CrawlOptions::default(), |_| ControlFlow::Break(())).unwrap_err();
+    assert!(error.is_transient() && error.to_string().contains("does not allow writes"), "{error}");
+    database.set("default_transaction_read_only = off");
+    state.hold("one.example", true, None).unwrap();
+}
