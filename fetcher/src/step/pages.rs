@@ -111,7 +111,8 @@ impl Step<'_> {
         mut visit: impl FnMut(&mut Self, &mut OpenSite, &Task) -> Result<()>,
     ) -> Result<()> {
         let sql = "SELECT task, id FROM tasks
-            WHERE site = $1 AND id > $2 AND host = COALESCE($3, host) AND expires + 0 <= $4 ORDER BY id LIMIT $5";
+            WHERE site = $1 AND id > $2 AND host = COALESCE($3, host) AND COALESCE(expires <= $4, FALSE)
+            ORDER BY id LIMIT $5";
         let mut after = Vec::new();
         loop {
             let read = |row: Row<'_>| Ok((read_task(row)?, row.get::<Vec<u8>>(1)?));

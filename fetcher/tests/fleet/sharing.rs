@@ -141,3 +141,19 @@ fn a_lost_connection_is_made_anew_and_a_read_only_server_is_waited_out() {
     database.set("default_transaction_read_only = off");
     state.hold("one.example", true, None).unwrap();
 }
+
+#[test]
+fn a_task_is_found_by_its_key_even_where_most_sites_have_only_one() {
+    let Some(database) = Database::new() else { return };
+    succeed(&mut Workplace::new(&database.url, QUICK).knigge("crawl --profile profile"));
+    database.run(
+        "INSERT INTO knigge.tasks SELECT 'host' || n || '.example', decode(md5(n::text), 'hex'), '', 1, n, 'queued',
+            NULL, NULL, '' FROM generate_series(1, 20000) n; ANALYZE",
+    );
+    for (filter, index) in [("id = 'a'", "tasks_pkey"), ("lane = 1 ORDER BY due LIMIT 1", "tasks_queue")] {
+        let sql = format!("EXPLAIN SELECT task FROM knigge.tasks WHERE site = 'a' AND {filter}");
+        let plan: String =
+            database.connect().query(&sql, &[]).unwrap().iter().map(|row| row.get::<_, &str>(0)).collect();
+        assert!(plan.contains(index), "{plan}");
+    }
+}

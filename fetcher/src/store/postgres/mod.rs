@@ -121,6 +121,9 @@ impl Driver for Postgres {
         }
         // Text sorts by its bytes, as in SQLite, and no update of the system's locales can spoil an index.
         let tables = sql.replace(" TEXT", " TEXT COLLATE \"C\"");
+        // Where most sites have one task, the planner would else search this index for a task by its id, and so read
+        // all of a large site's tasks at each request.
+        let tables = tables.replace("(site, lane, due)", "(site, lane, due) WHERE lane IS NOT NULL");
         self.with(|session| session.batch(&tables).and_then(|()| session.batch(TUNING)))
     }
 
