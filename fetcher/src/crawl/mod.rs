@@ -6,7 +6,7 @@ mod prepare;
 mod summary;
 
 use std::ops::ControlFlow;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use knigge_policy::{Answer, Engine, Scope, Timestamp, Url};
 use pool::Pool;
@@ -23,8 +23,8 @@ const MAX_WORKERS: usize = 1024;
 /// How often a running crawl purges, and signs a checkpoint.
 const UPKEEP: Duration = Duration::from_secs(3600);
 
-/// A crawl that does not follow gives up when the store has been out of reach for this many tries.
-const OUTAGE_TRIES: u32 = 300;
+/// A crawl that does not follow gives up when the store has been out of reach for this long.
+const OUTAGE: Duration = Duration::from_secs(120);
 
 /// How to [crawl](State::crawl).
 #[derive(Debug, Clone)]
@@ -109,9 +109,9 @@ impl Run<'_, '_, '_> {
         max_wait: Option<Duration>,
         progress: &mut dyn FnMut(&Summary) -> ControlFlow<()>,
     ) -> Result<()> {
-        let mut failures = 0;
+        let mut outage: Option<Instant> = None;
         loop {
-            (self.summary.in_flight, self.summary.is_stalled) = (self.pool.busy() as u64, failures > 0);
+            (self.summary.in_flight, self.summary.is_stalled) = (self.pool.busy() as u64, outage.is_some());
             if progress(self.summary).is_break() {
                 self.ending.get_or_insert(Ok(()));
             }
@@ -121,17 +121,17 @@ impl Run<'_, '_, '_> {
             }
             let wait = match self.advance() {
                 Ok(wait) => wait,
-                Err(error) if error.is_transient() && self.may_retry(failures, max_wait) => {
-                    if failures == 0 {
+                Err(error) if error.is_transient() && self.may_retry(outage, max_wait) => {
+                    if outage.is_none() {
                         tracing::warn!("nothing is fetched until the state is back: {error}");
+                        outage = Some(Instant::now());
                     }
-                    failures += 1;
                     std::thread::sleep(POLL);
                     continue;
                 }
                 Err(error) => return Err(error),
             };
-            if std::mem::take(&mut failures) > 0 {
+            if outage.take().is_some() {
                 tracing::warn!("the state is back");
             }
             if self.pool.busy() > 0 {
@@ -144,8 +144,8 @@ impl Run<'_, '_, '_> {
         }
     }
 
-    fn may_retry(&self, failures: u32, max_wait: Option<Duration>) -> bool {
-        failures < OUTAGE_TRIES || max_wait.is_none() && self.ending.is_none()
+    fn may_retry(&self, outage: Option<Instant>, max_wait: Option<Duration>) -> bool {
+        outage.is_none_or(|start| start.elapsed() < OUTAGE) || max_wait.is_none() && self.ending.is_none()
     }
 
     /// Does what is due. Returns how long it will be until more is, unless an answer comes first.
