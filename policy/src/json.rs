@@ -3,10 +3,10 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Error;
+use crate::{Error, printable_json};
 
 pub(crate) fn write(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("our types have string keys only, so they always serialise")
+    printable_json(serde_json::to_string(value).expect("our types have string keys only, so they always serialise"))
 }
 
 pub(crate) fn read<T: DeserializeOwned>(what: &str, json: &str) -> Result<T, Error> {

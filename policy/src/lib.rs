@@ -66,6 +66,7 @@ pub mod host;
 mod json;
 pub mod log;
 pub mod page;
+mod printable;
 pub mod profile;
 mod reason;
 pub mod robots;
@@ -82,8 +83,9 @@ pub use engine::{
 };
 pub use error::Error;
 pub use head::Head;
+pub use printable::{printable, printable_json};
 pub use profile::{Profile, Purpose, Reading, Store};
-pub use reason::{Basis, Code, Reason, Source, printable};
+pub use reason::{Basis, Code, Reason, Source};
 pub use time::Timestamp;
 pub use token::Token;
 pub use url::Url;

@@ -138,7 +138,7 @@ impl Report {
                     notes: self.notes(),
                     report: self,
                 };
-                return Ok(serde_json::to_string_pretty(&json)? + "\n");
+                return Ok(knigge_policy::printable_json(serde_json::to_string_pretty(&json)?) + "\n");
             }
             Format::Text => self.to_string(),
             Format::Junit => Junit { report: self }.render()?,

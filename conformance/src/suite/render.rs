@@ -34,7 +34,7 @@ struct Junit<'a> {
 
 pub fn render(results: &Results, format: Format) -> anyhow::Result<String> {
     let output = match format {
-        Format::Json => return Ok(serde_json::to_string_pretty(results)? + "\n"),
+        Format::Json => return Ok(knigge_policy::printable_json(serde_json::to_string_pretty(results)?) + "\n"),
         Format::Text => text(results)?,
         Format::Junit => Junit { results }.render()?,
         Format::Html => Page { results }.render()?,

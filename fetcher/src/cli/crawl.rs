@@ -131,15 +131,15 @@ fn on_signal() {
 }
 
 /// It draws only on a terminal.
-fn progress_bar() -> Result<ProgressBar> {
+fn progress_bar() -> Result<&'static ProgressBar> {
     let style = ProgressStyle::with_template("{elapsed_precise} [{bar:24}] {pos}/{len} URLs, {wide_msg}")?;
-    Ok(ProgressBar::new(0).with_style(style.progress_chars("=> ")))
+    Ok(report::BAR.get_or_init(|| ProgressBar::new(0).with_style(style.progress_chars("=> "))))
 }
 
 fn closing_summary(summary: &Summary, status: &Status, took: Duration) -> String {
     let (requests, stored) = (count(summary.requests, "request"), count(summary.stored, "page"));
     let mut text = format!("Sent {requests} in {:.1} s and stored {stored}.\n", took.as_secs_f64());
-    text += &status::reasons("Fetched", &summary.answers);
+    text += &status::reasons("Answered", &summary.answers);
     text += &status::reasons("Refused", &summary.refused);
     text += &status::waiting(status);
     if status.queued > 0 {

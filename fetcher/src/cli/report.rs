@@ -3,9 +3,11 @@
 use std::fmt;
 use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
+use std::sync::OnceLock;
 
 use anyhow::Result;
-use knigge::policy::printable;
+use indicatif::ProgressBar;
+use knigge::policy::{printable, printable_json};
 use serde::Serialize;
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};
@@ -14,6 +16,9 @@ use tracing_subscriber::fmt::{FmtContext, FormatEvent, FormatFields};
 use tracing_subscriber::registry::LookupSpan;
 
 pub const BAD_INPUT: u8 = 2;
+
+/// The progress bar, once there is one.
+pub static BAR: OnceLock<ProgressBar> = OnceLock::new();
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Logging")]
@@ -35,11 +40,26 @@ enum Format {
 impl Logging {
     pub fn start(&self) {
         let level = if self.verbose { Level::INFO } else { Level::WARN };
-        let logger = tracing_subscriber::fmt().with_max_level(level).with_writer(io::stderr).log_internal_errors(false);
+        let logger =
+            tracing_subscriber::fmt().with_max_level(level).with_writer(|| AboveBar).log_internal_errors(false);
         match self.log_format {
             Format::Text => logger.event_format(Plain).init(),
             Format::Json => logger.json().flatten_event(true).with_target(false).init(),
         }
+    }
+}
+
+/// Writes to stderr while the progress bar is out of the way.
+struct AboveBar;
+
+impl Write for AboveBar {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        let write = || io::stderr().write_all(line).map(|()| line.len());
+        BAR.get().map_or_else(write, |bar| bar.suspend(write))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 
@@ -83,7 +103,7 @@ pub fn print_json(value: &impl Serialize) -> Result<ExitCode> {
         #[serde(flatten)]
         value: T,
     }
-    print(&(serde_json::to_string(&Versioned { format: 1, value })? + "\n"))
+    print(&(printable_json(serde_json::to_string(&Versioned { format: 1, value })?) + "\n"))
 }
 
 /// A number with its noun, such as `1 page` or `2 pages`.

@@ -38,7 +38,7 @@ impl Args {
             return report::print(&format!("{text}This state has no URL of {}.\n", printable(&host)));
         }
         text += &format!("Stored: {}. Log entries: {}.\n", count(status.pages, "page"), status.log_entries);
-        text += &reasons("Fetched", &status.answers);
+        text += &reasons("Answered", &status.answers);
         text += &reasons("Refused", &status.refused);
         text += &waiting(&status);
         text += &erasures(&status);

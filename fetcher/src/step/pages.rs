@@ -43,10 +43,9 @@ pub(crate) fn read_page(db: &mut Db, cipher: &Cipher, site: &str, id: &[u8; 16])
 }
 
 impl Step<'_> {
-    /// Brings the task, its stored page and its notices in line with an outcome.
+    /// Brings the task's stored page and its notices in line with an outcome.
     pub(super) fn keep(&mut self, site: &mut OpenSite, task: &Task, outcome: &Outcome) -> Result<()> {
         let id = id(task);
-        self.rewrite(site, task)?;
         match outcome.change() {
             Change::Keep => {}
             Change::Put(page) => {
@@ -73,7 +72,9 @@ impl Step<'_> {
 
     pub(super) fn review(&mut self, site: &mut OpenSite, task: &Task) -> Result<()> {
         let Some(outcome) = self.engine.review(&mut site.state, task, self.now) else { return Ok(()) };
-        self.keep(site, outcome.task().unwrap_or(task), &outcome)?;
+        let updated = outcome.task().unwrap_or(task);
+        self.rewrite(site, updated)?;
+        self.keep(site, updated, &outcome)?;
         outcome.effects().records().iter().try_for_each(|record| self.log(site, record))
     }
 

@@ -62,10 +62,11 @@ impl Step<'_> {
         let read = |row: Row<'_>| Ok((read_task(row)?, row.get::<&str>(1)? == Phase::Refused.as_str()));
         for (mut task, was_refused) in self.db.query(sql, params![site.name(), id(seed)], read)? {
             task.reseed(seed);
-            self.rewrite(site, &task)?;
             if was_refused {
                 self.reschedule(site, &task, self.now, Phase::Queued, None)?;
                 self.tally.queued += 1;
+            } else {
+                self.rewrite(site, &task)?;
             }
         }
         Ok(())
@@ -122,6 +123,7 @@ impl Step<'_> {
         self.db.execute(sql, params![site.name(), id(task), task.expires(), task.save()]).map(drop)
     }
 
+    /// Saves a task's new history, with what became of it and when it comes up again.
     pub(super) fn reschedule(
         &mut self,
         site: &mut OpenSite,
@@ -131,8 +133,10 @@ impl Step<'_> {
         reason: Option<Code>,
     ) -> Result<()> {
         site.schedule.touch(task);
-        let sql = "UPDATE tasks SET due = $3, phase = $4, reason = $5 WHERE site = $1 AND id = $2";
-        self.db.execute(sql, params![site.name(), id(task), due, phase.as_str(), reason.map(Code::as_str)]).map(drop)
+        let sql =
+            "UPDATE tasks SET due = $3, phase = $4, reason = $5, expires = $6, task = $7 WHERE site = $1 AND id = $2";
+        let (phase, reason) = (phase.as_str(), reason.map(Code::as_str));
+        self.db.execute(sql, params![site.name(), id(task), due, phase, reason, task.expires(), task.save()]).map(drop)
     }
 
     pub(super) fn postpone(&mut self, site: &mut OpenSite, task: &Task, due: Timestamp) -> Result<()> {

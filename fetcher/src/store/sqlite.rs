@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use knigge_policy::Timestamp;
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{CachedStatement, Connection, ErrorCode, ToSql, params_from_iter};
 
@@ -40,6 +41,8 @@ impl Sqlite {
 
         let mut connection = Connection::open(path).checked()?;
         connection.set_prepared_statement_cache_capacity(128);
+        // Otherwise a statement whose plan could depend on a parameter is compiled again for each call.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).checked()?;
         connection.busy_handler(Some(wait_for_lock)).checked()?;
         // Two processes that turn on WAL at once are refused without the busy handler being asked.
         let mut tries = 0..50;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use code::{Basis, Code};
 
-use crate::Timestamp;
+use crate::{Timestamp, printable};
 
 /// The most bytes of a site's text that one reason quotes.
 const MAX_QUOTE: usize = 1024;
@@ -130,13 +130,4 @@ impl fmt::Display for Reason {
         }
         f.write_str(if self.overruled { "; another statement overrules this." } else { "." })
     }
-}
-
-/// Makes text from a site safe for a terminal, by escaping control characters and those that reorder text.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    if !text.contains(is_unsafe) {
-        return text.into();
-    }
-    text.chars().map(|c| if is_unsafe(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
 }
