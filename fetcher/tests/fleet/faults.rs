@@ -98,7 +98,7 @@ fn four_workers_keep_every_promise_through_kills_stops_and_a_crash_of_the_databa
     workers[0] = start("g");
     after(total);
     until("every page is stored", || database.count("knigge.pages") == total as i64);
-    assert!(workers[1].log().contains("the state is back"), "{}", workers[1].log());
+    assert!(workers[1].log().contains("knigge: the state is back"), "{}", workers[1].log());
     until("the last worker has started", || workers[0].log().contains("crawl started"));
     workers.into_iter().for_each(Worker::stop);
 

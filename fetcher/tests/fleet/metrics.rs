@@ -51,7 +51,7 @@ fn the_file_shows_an_outage_while_it_lasts() {
     until("the outage shows", || shows("knigge_state_up{worker=\"a\"} 0"));
     assert!(shows("knigge_running{worker=\"a\"} 1"));
     database.set("default_transaction_read_only = off");
-    until("it is back", || worker.log().contains("the state is back"));
+    until("it is back", || worker.log().contains("knigge: the state is back"));
     worker.stop();
     assert!(shows("knigge_state_up{worker=\"a\"} 1"));
 }
