@@ -53,12 +53,13 @@ pub(super) struct Case<'a> {
 pub(super) fn judge(case: &Case<'_>) -> (Finding, Vec<Note>) {
     let lang = case.lang();
     let (breaches, gaps) = (case.breaches(), case.gaps());
-    let (result, grounds) = match breaches {
+    let (result, mut grounds) = match breaches {
         // A damaged log proves a breach no more than it proves good conduct.
         Some(breaches) if case.log.intact => (Verdict::Breach, [vec![breaches], gaps].concat()),
         None if gaps.is_empty() => (Verdict::NoBreach, vec![case.all_kept()]),
         breaches => (Verdict::NotEnoughEvidence, gaps.into_iter().chain(breaches).collect()),
     };
+    grounds.extend(case.erasure().filter(|_| !case.is_about_one_site()));
     (Finding { result, headline: result.label(lang), grounds, facts: case.in_short() }, case.attention())
 }
 
@@ -112,16 +113,23 @@ impl Case<'_> {
             gaps.push(say!(lang, "For {entries}, deciding again from the logged facts gives another result than the log states.",
                 "Bei {entries} führen die protokollierten Tatsachen zu einer anderen Entscheidung, als das Protokoll angibt."));
         }
-        if log.erased > 0 {
-            let entries = lang.number(log.erased);
-            gaps.push(say!(lang,
-                "Log entries that may belong here were erased after an opt-out ({entries} in all). What they recorded can no longer be shown.",
-                "Protokolleinträge, die hierher gehören können, wurden nach einem Widerspruch gelöscht (insgesamt {entries}). Ihr Inhalt lässt sich nicht mehr nachweisen."));
-        }
+        gaps.extend(self.erasure().filter(|_| self.is_about_one_site()));
         if totals.requests + totals.refusals == 0 {
             gaps.push(self.nothing_selected());
         }
         gaps
+    }
+
+    fn is_about_one_site(&self) -> bool {
+        self.request.filter.host.is_some()
+    }
+
+    /// For one site this is a gap. For the whole crawl it is a caveat, since erasing is itself a promise.
+    fn erasure(&self) -> Option<String> {
+        let (lang, entries) = (self.lang(), self.lang().number(self.log.erased));
+        (self.log.erased > 0).then(|| say!(lang,
+            "Log entries that may belong here were erased after an opt-out ({entries} in all). What they recorded can no longer be shown.",
+            "Protokolleinträge, die hierher gehören können, wurden nach einem Widerspruch gelöscht (insgesamt {entries}). Ihr Inhalt lässt sich nicht mehr nachweisen."))
     }
 
     fn nothing_selected(&self) -> String {
@@ -158,7 +166,7 @@ impl Case<'_> {
             lines.push(say!(lang, "For none of them had the crawler seen a reservation of text and data mining at the time.",
                 "Bei keiner davon hatte der Crawler zu diesem Zeitpunkt einen Vorbehalt für Text und Data Mining gesehen."));
         }
-        if self.request.filter.host.is_some() {
+        if self.is_about_one_site() {
             lines.extend(facts.reservations.iter().take(NAMED).map(|row| self.reservation(row)));
             if let Some(more @ 1..) = facts.reservations.len().checked_sub(NAMED) {
                 lines.push(say!(lang, "Further reservations, listed below: {more}.", "Weitere Vorbehalte, unten aufgeführt: {more}."));

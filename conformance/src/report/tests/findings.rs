@@ -41,10 +41,13 @@ fn an_empty_selection_points_to_what_is_near() {
 fn erased_entries_leave_a_gap_only_where_they_may_have_been() {
     let mut sim = two_visits();
     let log = sim.opt_out("news.example", false).sleep("29d").purge("news.example").export();
-    assert_eq!(finding(&log, &about("", "")), "not_enough_evidence");
-    assert_eq!(finding(&log, &about("", "2026-03-03")), "not_enough_evidence");
+    let whole = json(&log, &about("", ""));
+    assert_eq!(whole["finding"]["result"], "no_breach_found");
+    assert!(whole["finding"]["grounds"][1].as_str().unwrap().contains("erased after an opt-out"));
+    assert_eq!(finding(&log, &about("news.example", "2026-03-03")), "not_enough_evidence");
     assert_eq!(finding(&log, &about("shop.example", "")), "no_breach_found");
     let news = json(&log, &about("news.example", ""));
+    assert_eq!(news["finding"]["result"], "not_enough_evidence");
     assert!(news["finding"]["grounds"][0].as_str().unwrap().contains("erased after an opt-out"));
     assert_eq!(news["opt_outs"]["listed"][0]["log"]["state"], "done");
 }
