@@ -1,8 +1,9 @@
 //! Audits any crawler against RFC 9309 and against its own promises.
 //!
-//! This is the library behind the `knigge-audit` program. It never depends on the crawler that it judges.
+//! Use the program `knigge-audit`: its flags, exit status and output formats are the stable interface. This library
+//! has no stable API. Its hidden modules serve that program and Knigge's own tests, and may change in any release.
+//! To read a log from Rust, use [`knigge_policy::log`].
 
-// Public only so that the program can reach it; it is no part of the API.
 mod botpage;
 #[doc(hidden)]
 pub mod cli;
@@ -10,7 +11,6 @@ mod command;
 mod probe;
 mod report;
 mod suite;
-mod wording;
-// Public only for the tests of crawlers in this workspace.
 #[doc(hidden)]
 pub mod verify;
+mod wording;

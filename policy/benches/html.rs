@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use criterion::{Criterion, SamplingMode};
 use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
 use html5gum::{DefaultEmitter, Span, Tokenizer};
-use knigge_policy::page::Page;
+use knigge_policy::page::HtmlPage;
 use knigge_policy::signals::challenge;
 use knigge_policy::{Head, Profile, Timestamp};
 
@@ -102,7 +102,10 @@ fn main() {
     let ours = Profile::presets().map(|preset| {
         let profile = Profile::preset(preset).unwrap();
         let read = |page: &[u8]| {
-            black_box((challenge::detect(&head, page), Page::read(page, &head, &url, &token, profile.general(), now)));
+            black_box((
+                challenge::detect(&head, page),
+                HtmlPage::read(page, &head, &url, &token, profile.general(), now),
+            ));
         };
         (preset, time(&mut criterion, preset, &pages, read))
     });

@@ -31,7 +31,9 @@
 //! let (mut site, mut stored) = (Site::new(stack[0].site()), Vec::new());
 //!
 //! while let Some(task) = stack.pop() {
-//!     match engine.decide(&mut site, &task, now).into_verdict() {
+//!     let (verdict, effects) = engine.decide(&mut site, &task, now).into_parts();
+//!     stack.extend_from_slice(effects.found());
+//!     match verdict {
 //!         Verdict::Deny => {}
 //!         Verdict::FetchFirst(file) => stack.extend([task, file]),
 //!         Verdict::Delay(wait) => {
@@ -58,6 +60,11 @@
 //! ```
 //!
 //! `cargo run -p knigge-policy --example own_client` runs such a loop with a real HTTP client.
+//!
+//! # Stability
+//!
+//! Every documented item keeps working in later releases, and what `save` or the [`log`] wrote stays readable. Every
+//! type is `Send` and `Sync`. Items that are hidden from these pages serve Knigge's own programs, and may change.
 
 mod engine;
 mod error;
@@ -74,6 +81,7 @@ pub mod signals;
 pub mod sitemap;
 mod time;
 mod token;
+#[doc(hidden)]
 pub mod units;
 pub mod usage;
 
@@ -83,7 +91,9 @@ pub use engine::{
 };
 pub use error::Error;
 pub use head::Head;
-pub use printable::{printable, printable_json};
+pub use printable::printable;
+#[doc(hidden)]
+pub use printable::printable_json;
 pub use profile::{Profile, Purpose, Reading, Store};
 pub use reason::{Basis, Code, Reason, Source};
 pub use time::Timestamp;
@@ -91,5 +101,5 @@ pub use token::Token;
 pub use url::Url;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/library.md")]
+#[doc = include_str!("../tests/docs/library.md")]
 struct LibraryPage;

@@ -14,11 +14,12 @@ use crate::Error;
 /// It prints, parses and serialises as RFC 3339.
 ///
 /// ```
-/// use std::time::Duration;
+/// use std::time::{Duration, SystemTime};
 /// use knigge_policy::Timestamp;
 ///
 /// let noon: Timestamp = "2026-03-03T12:00:00Z".parse()?;
 /// assert_eq!((noon + Duration::from_millis(2500)).to_string(), "2026-03-03T12:00:02.5Z");
+/// assert_eq!(Timestamp::from(SystemTime::from(noon)), noon);
 /// # Ok::<(), knigge_policy::Error>(())
 /// ```
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -63,6 +64,12 @@ impl Add<Duration> for Timestamp {
 impl From<SystemTime> for Timestamp {
     fn from(time: SystemTime) -> Self {
         Self::MIN + time.duration_since(UNIX_EPOCH).unwrap_or_default()
+    }
+}
+
+impl From<Timestamp> for SystemTime {
+    fn from(time: Timestamp) -> Self {
+        UNIX_EPOCH + time.since(Timestamp::MIN)
     }
 }
 

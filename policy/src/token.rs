@@ -6,7 +6,7 @@ use std::str::FromStr;
 use crate::Error;
 
 /// A crawler's product token: ASCII letters, `_` and `-` (RFC 9309 2.2.1).
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Token(Box<str>);
 
 impl Token {

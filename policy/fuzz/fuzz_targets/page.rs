@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use knigge_policy::page::{Content, Page};
+use knigge_policy::page::{Content, HtmlPage};
 use knigge_policy::signals::challenge;
 use knigge_policy::{Store, printable};
 use knigge_policy_fuzz::{ENGINES, TOKEN, assert_fetchable, head_and_body, now, url_and_file};
@@ -12,7 +12,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (url, response) = url_and_file(data);
     let (head, body) = head_and_body(200, response);
     assert!(challenge::detect(&head, body).is_none_or(|reason| reason.quote().is_some()));
-    let read = |engine: usize| Page::read(body, &head, &url, &TOKEN, ENGINES[engine].profile().general(), now());
+    let read = |engine: usize| HtmlPage::read(body, &head, &url, &TOKEN, ENGINES[engine].profile().general(), now());
     // These two presets store every field between them.
     let pages = [read(0), read(1)];
     assert_eq!(pages[0].statements(), pages[1].statements(), "the signals depend on what is stored");

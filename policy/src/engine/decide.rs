@@ -29,7 +29,10 @@ pub enum Verdict {
 }
 
 /// Which tasks a wait holds back, so that a queue can treat one 429 as one delay.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+///
+/// It only saves work: a queue may treat any reach as [`Task`](Self::Task).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Reach {
     /// This task alone.
     Task,
@@ -74,9 +77,14 @@ impl Decision {
         &self.verdict
     }
 
-    /// What to do, as a value.
+    /// What to do, as a value. Take the [effects](Self::effects) first, or use [`into_parts`](Self::into_parts).
     pub fn into_verdict(self) -> Verdict {
         self.verdict
+    }
+
+    /// What to do and what to commit, as values.
+    pub fn into_parts(self) -> (Verdict, Effects) {
+        (self.verdict, self.effects)
     }
 
     /// Why, with the deciding reason first.
@@ -92,10 +100,6 @@ impl Decision {
     /// The records to commit, and any new work.
     pub fn effects(&self) -> &Effects {
         &self.effects
-    }
-
-    pub(super) fn into_effects(self) -> Effects {
-        self.effects
     }
 }
 

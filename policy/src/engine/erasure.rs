@@ -13,7 +13,8 @@ use crate::{Code, Error, Store, Timestamp, host};
 /// How long before the erasure deadline a host's log entries go, so that a daily purge is in time.
 const PURGE_MARGIN: Duration = Duration::from_secs(2 * 86_400);
 
-/// An owner's request to be left alone and erased, with its deadlines.
+/// An owner's request to be left alone and erased, with its deadlines. Keep it, as JSON through serde, until
+/// [`Engine::erase_log`] is done.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OptOut {
     hostname: String,
@@ -68,6 +69,20 @@ impl Engine {
     ///
     /// # Errors
     /// If the hostname is invalid or not of this site, or its subdomains belong to other sites.
+    ///
+    /// ```
+    /// use knigge_policy::{Code, Engine, Profile, Scope, Site, Task};
+    ///
+    /// let profile = Profile::preset("search-index")?.with_token("ExampleBot")?.with_url("https://example.org/bot")?;
+    /// let (engine, now) = (Engine::new(profile)?, "2026-03-03T12:00:00Z".parse()?);
+    /// let task = Task::seed("https://shop.example.com/".parse()?, Scope::Host);
+    /// let mut site = Site::new(task.site());
+    ///
+    /// let (opt_out, _record) = engine.opt_out(&mut site, "example.com", true, now)?;
+    /// assert!(opt_out.covers(task.hostname()));
+    /// assert_eq!(engine.decide(&mut site, &task, now).reasons()[0].code(), Code::OptedOut);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn opt_out(
         &self,
         site: &mut Site,

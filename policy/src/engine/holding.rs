@@ -114,6 +114,31 @@ impl Page {
         &self.terms.refused
     }
 
+    /// Whether it may appear in search results.
+    pub fn index(&self) -> bool {
+        self.terms.index
+    }
+
+    /// The most characters that a result may quote of it, if the site sets a limit.
+    pub fn max_snippet(&self) -> Option<u32> {
+        self.terms.max_snippet
+    }
+
+    /// Whether text and data mining is reserved.
+    pub fn tdm_reserved(&self) -> bool {
+        self.terms.tdm_reserved
+    }
+
+    /// The address of the terms on which mining may be licensed.
+    pub fn tdm_policy(&self) -> Option<&str> {
+        self.terms.tdm_policy.as_deref()
+    }
+
+    /// When it must be [reviewed](super::Engine::review) away, unless a later response confirms it.
+    pub fn expires(&self) -> Timestamp {
+        self.terms.expires
+    }
+
     /// The fields that the profile lists and the page's signals allow.
     pub fn content(&self) -> &Content {
         &self.content

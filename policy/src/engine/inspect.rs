@@ -91,6 +91,19 @@ impl Engine {
     }
 
     /// Explains a URL from the site's copies of its control files and, if given, the head and body of its response.
+    ///
+    /// ```
+    /// use knigge_policy::{Engine, Kind, Profile, Site};
+    ///
+    /// let engine = Engine::for_inspection(Profile::preset("rfc9309")?.with_token("ExampleBot")?)?;
+    /// let (url, now) = ("https://example.com/drafts/1".parse()?, "2026-03-03T12:00:00Z".parse()?);
+    /// let mut site = Site::new("example.com");
+    /// engine.dangerous_supply(&mut site, &url, Kind::Robots, b"User-agent: *\nDisallow: /drafts/", now);
+    ///
+    /// let found = engine.inspect(&mut site, &url, None, now);
+    /// assert_eq!((found.is_allowed(), found.reasons()[0].line()), (Some(false), Some(2)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn inspect(&self, site: &mut Site, url: &Url, response: Option<(&Head, &[u8])>, now: Timestamp) -> Inspection {
         self.parse_files(site, host::hostname(url));
         let task = Task::new(url.clone(), Kind::Page);

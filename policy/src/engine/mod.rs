@@ -80,7 +80,7 @@ struct Stamp {
 }
 
 /// What a step leaves for the caller to commit.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Effects {
     records: Vec<Record>,
     found: Vec<Task>,

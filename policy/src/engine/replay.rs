@@ -87,7 +87,7 @@ impl Replay {
                     *bytes = Some(needed(digest)?);
                 }
                 let engine = Engine { allows_private: *allows_private, ..engine.clone() };
-                engine.decide(site, &task, now).into_effects().records
+                engine.decide(site, &task, now).into_parts().1.records
             }
             Event::Response { task, ticket, observed, .. } => {
                 let body = observed.file().map(needed).transpose()?.map_or(Body::None, Body::Control);

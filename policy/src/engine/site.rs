@@ -29,6 +29,9 @@ pub(super) struct Lease {
 
 /// Everything that the engine knows of one registrable domain: pace for each hostname, control files for each origin,
 /// the domain's budget and its opt-outs. Each step changes one site, so sites shard freely.
+///
+/// Keep it with [`save`](Self::save) and [`load`](Self::load). Through serde alone it loses its control files, which are
+/// then fetched again.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Site {
     format: u32,

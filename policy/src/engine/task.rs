@@ -16,7 +16,7 @@ const MAX_KEPT_URL: usize = 8200;
 const FORMAT: u32 = 1;
 
 /// What a request is for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Kind {
@@ -48,7 +48,7 @@ impl Kind {
 }
 
 /// How far links and sitemaps may lead from a seed. Redirects are followed wherever they point.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Scope {
@@ -90,6 +90,9 @@ pub(super) struct History {
 
 /// One URL to ask the engine about. Keep the updated copy that each [`Outcome`](super::Outcome) returns: it carries the
 /// validators, reservations and refusals of earlier requests.
+///
+/// Keep it with [`save`](Self::save) and [`load`](Self::load). Through serde alone it takes the log's form, without a
+/// version or the bytes of a control file that it carries.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
     url: Url,

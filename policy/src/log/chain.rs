@@ -77,7 +77,8 @@ impl Chain {
         self.append_json(crate::json::write(record), salt)
     }
 
-    /// Adds a record that is already JSON, on one line.
+    /// Adds a record that is already JSON, on one line. Tests forge logs with it.
+    #[doc(hidden)]
     pub fn append_json(&mut self, payload: String, salt: [u8; 16]) -> Link {
         let commitment = commit(&salt, &payload);
         self.extend(commitment);

@@ -98,6 +98,8 @@ fn node(left: Digest, right: Digest) -> Digest {
 }
 
 /// The operator's signature on the state of the whole log at one time. Each checkpoint also signs the one before it.
+///
+/// Keep every checkpoint, as JSON through serde, since each export lists them all.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Checkpoint {

@@ -83,6 +83,7 @@ impl Content {
     }
 
     /// Removes what `usage` no longer allows. It never adds anything back.
+    #[doc(hidden)]
     pub fn restrict(&mut self, usage: &Usage) {
         if usage.store() != Store::Full {
             *self = self.at_most(usage.store());

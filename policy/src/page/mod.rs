@@ -1,7 +1,7 @@
 //! One linear pass over an HTML page, which yields its signals, its links and the fields that a profile stores.
 //!
 //! ```
-//! use knigge_policy::page::Page;
+//! use knigge_policy::page::HtmlPage;
 //! use knigge_policy::{Head, Profile, Store, Timestamp};
 //!
 //! let (profile, token) = (Profile::preset("search-index")?, "ExampleBot".parse()?);
@@ -10,7 +10,7 @@
 //! let url = "https://example.com/tea/".parse()?;
 //! let now: Timestamp = "2026-03-03T12:00:00Z".parse()?;
 //!
-//! let page = Page::read(body, &head, &url, &token, profile.general(), now);
+//! let page = HtmlPage::read(body, &head, &url, &token, profile.general(), now);
 //! assert_eq!(page.usage().store(), Store::Metadata);
 //! assert_eq!((page.content().title(), page.content().text()), (Some("Tea"), None));
 //! assert_eq!(page.links(), ["https://example.com/tea/more".parse()?]);
@@ -41,7 +41,7 @@ use crate::{Head, Timestamp, Token};
 
 /// One HTML response, judged by its own headers and tags. The engine also weighs robots.txt and tdmrep.json.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Page {
+pub struct HtmlPage {
     statements: Vec<Statement>,
     usage: Usage,
     title: Option<String>,
@@ -49,7 +49,7 @@ pub struct Page {
     content: Content,
 }
 
-impl Page {
+impl HtmlPage {
     /// Reads a body whose content coding has been undone. [Rule out a challenge](crate::signals::challenge) first.
     pub fn read(body: &[u8], head: &Head, url: &Url, token: &Token, conduct: &Conduct, now: Timestamp) -> Self {
         let document = Document::scan(body, head, url, token, conduct);

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use toml::de::DeValue;
-
-use super::value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Store, Unit, Value};
+use super::value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Store, Unit, keyed};
 
 /// A list is lent as a slice, and everything else is copied.
 macro_rules! getter {
@@ -38,27 +36,12 @@ macro_rules! settings {
         impl Conduct {
             $(getter!($doc $field $type);)*
 
-            /// Each setting's key and meaning.
-            pub(super) const KEYS: &[(&str, &str)] = &[$(($key, $doc)),*];
-
             /// Only a start for the presets, which set every key.
             pub(super) fn blank() -> Self {
                 Self { $($field: Default::default(),)* }
             }
 
-            /// Returns `Ok(false)` for an unknown key.
-            pub(super) fn set(&mut self, key: &str, value: &DeValue<'_>) -> Result<bool, String> {
-                match key {
-                    $($key => self.$field = Value::read(value)?,)*
-                    _ => return Ok(false),
-                }
-                Ok(true)
-            }
-
-            /// The values, in the order of [`Self::KEYS`].
-            pub(super) fn values(&self) -> Vec<toml::Value> {
-                vec![$(self.$field.write()),*]
-            }
+            keyed!($($key $field $doc;)*);
         }
     };
 }

@@ -1,9 +1,8 @@
 //! Who the bot is, and who answers for it.
 
-use toml::de::DeValue;
 use url::Url;
 
-use super::value::Value;
+use super::value::keyed;
 use crate::Token;
 
 const DEFAULT_VERSION: &str = "1.0";
@@ -24,20 +23,7 @@ macro_rules! details {
                 Some(self.$field.as_str()).filter(|text| !text.is_empty())
             })*
 
-            pub(super) const KEYS: &[(&str, &str)] = &[$(($key, $doc)),*];
-
-            /// Returns `Ok(false)` for an unknown key.
-            pub(super) fn set(&mut self, key: &str, value: &DeValue<'_>) -> Result<bool, String> {
-                match key {
-                    $($key => self.$field = Value::read(value)?,)*
-                    _ => return Ok(false),
-                }
-                Ok(true)
-            }
-
-            pub(super) fn values(&self) -> Vec<toml::Value> {
-                vec![$(self.$field.write()),*]
-            }
+            keyed!($($key $field $doc;)*);
         }
     };
 }

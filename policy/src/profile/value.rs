@@ -13,6 +13,29 @@ pub(super) trait Value: Sized {
     fn write(&self) -> toml::Value;
 }
 
+/// The methods by which a section's fields are listed, read and written by key.
+macro_rules! keyed {
+    ($($key:literal $field:ident $doc:literal;)*) => {
+        /// Each setting's key and meaning.
+        pub(super) const KEYS: &[(&str, &str)] = &[$(($key, $doc)),*];
+
+        /// Returns `Ok(false)` for an unknown key.
+        pub(super) fn set(&mut self, key: &str, value: &toml::de::DeValue<'_>) -> Result<bool, String> {
+            match key {
+                $($key => self.$field = super::value::Value::read(value)?,)*
+                _ => return Ok(false),
+            }
+            Ok(true)
+        }
+
+        /// The values, in the order of [`Self::KEYS`].
+        pub(super) fn values(&self) -> Vec<toml::Value> {
+            vec![$(super::value::Value::write(&self.$field)),*]
+        }
+    };
+}
+pub(super) use keyed;
+
 impl Value for bool {
     fn read(value: &DeValue<'_>) -> Result<Self, String> {
         value.as_bool().ok_or_else(|| "must be true or false, without quotes".into())

@@ -1,6 +1,6 @@
 //! One module for each signal by which a site says what its content may be used for. Each works alone.
 //!
-//! [`Page`](crate::page::Page) weighs them all for one response.
+//! [`HtmlPage`](crate::page::HtmlPage) weighs them all for one response.
 
 pub mod challenge;
 pub mod content_signal;

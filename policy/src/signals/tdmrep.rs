@@ -71,7 +71,7 @@ impl Reservation {
         Self { reading, claims: Vec::new(), policy: None }
     }
 
-    /// Takes in the `tdm-reservation` and `tdm-policy` among a response's [statements](crate::page::Page::statements).
+    /// Takes in the `tdm-reservation` and `tdm-policy` among a response's [statements](crate::page::HtmlPage::statements).
     #[must_use]
     pub fn with(mut self, statements: &[Statement]) -> Self {
         for statement in statements {

@@ -2,6 +2,7 @@
 
 mod backoff;
 mod budgets;
+mod compatibility;
 mod control_files;
 mod crawl;
 mod discovery;

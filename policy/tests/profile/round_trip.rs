@@ -79,7 +79,7 @@ fn the_reference_has_every_key_with_its_meaning_and_values() {
         format!("| `{key}` | {meaning} |{}", if value == "\"\"" { "" } else { &values })
     };
     let expected: Vec<String> = presets[0].iter().enumerate().map(row).collect();
-    let page = include_str!("../../../docs/profile.md");
+    let page = include_str!("../docs/profile.md");
     let rows: Vec<&str> = page.lines().filter(|line| line.starts_with("| `")).collect();
     assert!(rows == expected, "docs/profile.md should have these rows:\n{}", expected.join("\n"));
 }

@@ -1,7 +1,7 @@
 //! Masking of email addresses and phone numbers under `search-index`.
 
 use knigge_policy::Profile;
-use knigge_policy::page::Page;
+use knigge_policy::page::HtmlPage;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -119,7 +119,7 @@ fn every_field_is_masked() {
     );
     for preset in ["search-index", "single-visit"] {
         let profile = Profile::parse(format!("extends = '{preset}'\nstore.mask_contacts = true").as_bytes()).unwrap();
-        let page = Page::read(html.as_bytes(), &head(&[]), &url("/news"), &token(), profile.general(), now());
+        let page = HtmlPage::read(html.as_bytes(), &head(&[]), &url("/news"), &token(), profile.general(), now());
         for (field, value) in stored(&page).as_object().unwrap().iter().filter(|field| field.0 != "cookies") {
             let value = value.to_string();
             assert!(!value.contains("kim") && !value.contains("1234567"), "{field}: {value}");

@@ -16,7 +16,7 @@ mod weighing;
 
 use std::io::Read;
 
-use knigge_policy::page::Page;
+use knigge_policy::page::HtmlPage;
 use knigge_policy::signals::Preferences;
 use knigge_policy::usage::Permission;
 use knigge_policy::{
@@ -45,20 +45,27 @@ fn head(headers: Headers<'_>) -> Head {
     Head::new(200, headers.iter().copied())
 }
 
-fn read_at(preset: &str, path: &str, headers: Headers<'_>, html: impl AsRef<[u8]>) -> Page {
-    Page::read(html.as_ref(), &head(headers), &url(path), &token(), Profile::preset(preset).unwrap().general(), now())
+fn read_at(preset: &str, path: &str, headers: Headers<'_>, html: impl AsRef<[u8]>) -> HtmlPage {
+    HtmlPage::read(
+        html.as_ref(),
+        &head(headers),
+        &url(path),
+        &token(),
+        Profile::preset(preset).unwrap().general(),
+        now(),
+    )
 }
 
-fn read(preset: &str, html: impl AsRef<[u8]>) -> Page {
+fn read(preset: &str, html: impl AsRef<[u8]>) -> HtmlPage {
     read_at(preset, PAGE, &[], html)
 }
 
 /// The page's content as it is written to a store.
-fn stored(page: &Page) -> Value {
+fn stored(page: &HtmlPage) -> Value {
     serde_json::to_value(page.content()).unwrap()
 }
 
-fn links(page: &Page) -> Vec<&str> {
+fn links(page: &HtmlPage) -> Vec<&str> {
     page.links().iter().map(|link| link.as_str().trim_start_matches("https://example.com")).collect()
 }
 
