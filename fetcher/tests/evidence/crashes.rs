@@ -13,7 +13,7 @@ use knigge::policy::log::{Event, Ruling};
 use knigge::policy::{Store, Timestamp};
 
 use crate::operator::{KNIGGE, Operator, json_lines, marked_site, urls, verified};
-use crate::server::response;
+use crate::support::Reply;
 
 /// Longer than a restart takes, so that a crawler that forgot a request would break it.
 const GAP: Duration = Duration::from_millis(400);
@@ -25,7 +25,7 @@ fn endless() -> (Operator, Vec<String>) {
         std::thread::sleep(Duration::from_millis(15));
         let number: u32 = path[1..].parse().unwrap_or(1);
         let links = format!("<a href=/{}></a><a href=/{}></a>", 2 * number, 2 * number + 1);
-        response(200, "", &format!("<!doctype html><title>{host}{path}</title>{links}"))
+        Reply::html(format!("<!doctype html><title>{host}{path}</title>{links}"))
     });
     let hosts: Vec<String> = (0..12).map(|number| format!("site{number}.example")).collect();
     let arguments = operator.crawl_arguments(&hosts);
@@ -74,11 +74,11 @@ impl Evidence {
         let mut last_end = BTreeMap::new();
         for request in &requests {
             let unused = permissions.entry(&request.url).or_default();
-            let own = unused.iter().position(|(from, until)| (*from..=*until).contains(&request.arrived));
+            let own = unused.iter().position(|(from, until)| (*from..=*until).contains(&request.at));
             let (_, deadline) = unused.remove(own.unwrap_or_else(|| panic!("the log lacks {request:?}")));
-            let end = request.answered.map_or(request.arrived, |answered| answered.min(deadline));
+            let end = request.answered.map_or(request.at, |answered| answered.min(deadline));
             if let Some(earlier) = last_end.insert(&request.host, end) {
-                assert!(request.arrived.since(earlier) >= GAP, "{request:?} came too soon after {earlier}");
+                assert!(request.at.since(earlier) >= GAP, "{request:?} came too soon after {earlier}");
             }
         }
 

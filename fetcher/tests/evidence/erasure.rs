@@ -7,7 +7,7 @@ use knigge::policy::units::parse_duration;
 use knigge_conformance::verify::Promise;
 
 use crate::operator::{Operator, audit, log, marked_site, pages, removals, urls, verified};
-use crate::server::response;
+use crate::support::Reply;
 
 const GONE: &str = "blog.news.example";
 const HOSTS: [&str; 3] = [GONE, "news.example", "shop.example"];
@@ -181,7 +181,7 @@ fn a_page_that_is_unreachable_for_twelve_months_is_deleted() {
     let status = Arc::new(AtomicU16::new(200));
     let shared = status.clone();
     let operator = Operator::new("", move |host, path| match shared.load(Ordering::Relaxed) {
-        failure @ 500.. if path.ends_with("/1") => response(failure, "", ""),
+        failure @ 500.. if path.ends_with("/1") => Reply::status(failure),
         _ => marked_site(host, path),
     });
     let mut state = operator.open();
@@ -233,8 +233,8 @@ fn a_new_noindex_and_a_new_reservation_reach_the_removals_feed() {
 fn one_sites_log_names_no_other_publisher() {
     let partners = "[[hosts]]\nnames = ['other-partner.example', 'shop.example']\npartner = true";
     let operator = Operator::new(partners, |host, path| match (host, path) {
-        ("other-owner.example", "/robots.txt") => response(301, "Location: http://shop.example/rules\r\n", ""),
-        ("other-seed.example", "/") => response(301, "Location: http://shop.example/landing\r\n", ""),
+        ("other-owner.example", "/robots.txt") => Reply::status(301).header("Location", "http://shop.example/rules"),
+        ("other-seed.example", "/") => Reply::status(301).header("Location", "http://shop.example/landing"),
         _ => marked_site(host, path),
     });
     let mut state = operator.open();

@@ -7,4 +7,5 @@ mod erasure;
 mod keys;
 mod operator;
 mod opt_out;
-mod server;
+#[path = "../support/mod.rs"]
+mod support;

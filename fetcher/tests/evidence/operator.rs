@@ -5,7 +5,7 @@ use std::fs;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use knigge::policy::log::Record;
@@ -15,37 +15,23 @@ use knigge_conformance::verify::{self, Audit};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::server::{Server, response};
+use crate::support::{Reply, Server, TestClock};
 
 pub const KNIGGE: &str = env!("CARGO_BIN_EXE_knigge");
 
-#[derive(Debug)]
-pub struct TestClock(Mutex<Timestamp>);
-
-impl Clock for TestClock {
-    fn now(&self) -> Timestamp {
-        *self.0.lock().unwrap()
-    }
-
-    fn sleep(&self, duration: Duration) {
-        let mut now = self.0.lock().unwrap();
-        *now = *now + duration;
-    }
-}
-
 /// A site of three pages. Each word that starts with `zq` marks what it is and whose, as in `zqtext-news.example`.
-pub fn marked_site(host: &str, path: &str) -> String {
+pub fn marked_site(host: &str, path: &str) -> Reply {
     if path == "/robots.txt" {
-        return response(200, "", &format!("User-agent: *\nDisallow: /zqrule-{host}\n"));
+        return Reply::text(format!("User-agent: *\nDisallow: /zqrule-{host}\n"));
     }
     if path.ends_with(".json") {
-        return response(404, "", "");
+        return Reply::status(404);
     }
     let text = format!("zqtext-{host} ").repeat(400);
     let links = format!("<a href=/zqpath-{host}/1>1</a><a href=/zqpath-{host}/2>2</a><a href=/zqrule-{host}>3</a>");
     let head = format!("<title>zqtext-{host}</title><meta name=description content=zqtext-{host}>");
-    let headers = format!("Set-Cookie: id=zqcookie-{host}\r\nETag: \"zqetag-{host}\"\r\n");
-    response(200, &headers, &format!("<!doctype html>{head}<h1>zqtext-{host}</h1><p>{text}</p>{links}"))
+    Reply::html(format!("<!doctype html>{head}<h1>zqtext-{host}</h1><p>{text}</p>{links}"))
+.header("Set-Cookie", &format!("id=zqcookie-{host}")).header("ETag", &format!("\"zqetag-{host}\""))
 }
 
 pub struct Operator {
@@ -67,13 +53,13 @@ impl Drop for Running {
 
 impl Operator {
     /// `profile` is TOML without an identity.
-    pub fn new(profile: &str, respond: impl Fn(&str, &str) -> String + Send + Sync + 'static) -> Self {
+    pub fn new(profile: &str, respond: impl Fn(&str, &str) -> Reply + Send + Sync + 'static) -> Self {
         let profile = format!("identity = {{ token = 'ExampleBot', url = 'https://example.org/bot' }}\n{profile}");
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("profile.toml"), &profile).unwrap();
         // Two years back, so that the program, on real time, always comes later than the library.
         let start = SystemTime::now() - Duration::from_secs(2 * 365 * 86_400);
-        Self { server: Server::start(respond), folder, clock: Arc::new(TestClock(Mutex::new(start.into()))), profile }
+        Self { server: Server::start(move |request| respond(&request.host, &request.path)), folder, clock: TestClock::at(start.into()), profile }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -98,7 +84,7 @@ impl Operator {
 
     pub fn crawl(&self, state: &mut State, hosts: &[&str]) {
         let mut options = CrawlOptions::default();
-        (options.network.proxy, options.network.dangerous_allow_private) = (Some(self.server.proxy()), true);
+        (options.network.proxy, options.network.dangerous_allow_private) = (Some(self.server.url("")), true);
         let seeds = hosts.iter().map(|host| format!("http://{host}/").parse().unwrap());
         state.crawl(seeds, &options, |_| ControlFlow::Continue(())).unwrap();
     }
@@ -119,7 +105,7 @@ impl Operator {
 
     /// The arguments of a crawl through the server.
     pub fn crawl_arguments(&self, hosts: &[impl AsRef<str>]) -> Vec<String> {
-        let fixed = ["crawl", "--profile", "profile.toml", "--allow-private", "--proxy", &self.server.proxy()];
+        let fixed = ["crawl", "--profile", "profile.toml", "--allow-private", "--proxy", &self.server.url("")];
         fixed.into_iter().map(Into::into).chain(hosts.iter().map(|host| format!("http://{}/", host.as_ref()))).collect()
     }
 

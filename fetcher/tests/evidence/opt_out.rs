@@ -7,7 +7,7 @@ use knigge::policy::Code;
 use knigge::policy::log::Event;
 
 use crate::operator::{Operator, json_lines, marked_site, urls, verified};
-use crate::server::PATIENCE;
+use crate::support::PATIENCE;
 
 const BOOKS: &str = "xn--bcher-kva.example";
 const HOSTS: [&str; 4] = [BOOKS, "news.example", "www.news.example", "shop.example"];

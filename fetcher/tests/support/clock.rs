@@ -12,7 +12,11 @@ pub struct TestClock(Mutex<Timestamp>);
 impl TestClock {
     /// A clock at noon on Tuesday, 3 March 2026.
     pub fn new() -> Arc<Self> {
-        Arc::new(Self(Mutex::new("2026-03-03T12:00:00Z".parse().unwrap())))
+        Self::at("2026-03-03T12:00:00Z".parse().unwrap())
+    }
+
+    pub fn at(start: Timestamp) -> Arc<Self> {
+        Arc::new(Self(Mutex::new(start)))
     }
 }
 

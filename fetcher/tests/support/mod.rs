@@ -9,5 +9,5 @@ mod tls;
 
 pub use clock::TestClock;
 pub use reply::{Reply, gzip};
-pub use server::{Request, Server};
+pub use server::{PATIENCE, Request, Server};
 pub use tls::{Certificate, authority_pem};

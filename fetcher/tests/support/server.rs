@@ -14,7 +14,7 @@ use rustls::{ServerConnection, StreamOwned};
 use super::{Certificate, Reply};
 
 /// No test waits longer for anything.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 const TLS_HANDSHAKE: u8 = 0x16;
 
@@ -22,6 +22,8 @@ const TLS_HANDSHAKE: u8 = 0x16;
 pub struct Request {
     /// When its head had arrived.
     pub at: Timestamp,
+    /// Just before its answer was written.
+    pub answered: Option<Timestamp>,
     pub method: String,
     /// Such as `https://a.example/x?y`.
     pub url: String,
@@ -119,10 +121,14 @@ impl Server {
     }
 
     pub fn await_requests(&self, count: usize) {
+        self.wait_until(|requests| requests.len() >= count);
+    }
+
+    pub fn wait_until(&self, holds: impl Fn(&[Request]) -> bool) {
         let started = Instant::now();
-        while self.shared.requests.lock().unwrap().len() < count {
-            assert!(started.elapsed() < PATIENCE, "fewer than {count} requests came: {:?}", self.urls());
-            std::thread::sleep(Duration::from_millis(2));
+        while !holds(&self.shared.requests.lock().unwrap()) {
+            assert!(started.elapsed() < PATIENCE, "the awaited request never came: {:?}", self.urls());
+            std::thread::sleep(Duration::from_millis(1));
         }
     }
 }
@@ -168,7 +174,7 @@ impl Shared {
             stream.read_exact(&mut byte)?;
             head.extend(byte);
         }
-        let at = self.clock.as_ref().map_or_else(|| SystemTime::now().into(), |clock| clock.now());
+        let at = self.now();
         let head = String::from_utf8_lossy(&head);
         let [method, path, _] = head.lines().next().unwrap().split(' ').collect::<Vec<_>>()[..] else {
             return Err(io::ErrorKind::InvalidData.into());
@@ -178,16 +184,23 @@ impl Shared {
             fields.map(|(name, value)| (name.to_lowercase(), value.trim().into())).collect();
         let host = headers.iter().find(|header| header.0 == "host").map(|header| header.1.clone()).unwrap_or_default();
         let url = format!("{scheme}://{host}{path}");
-        Ok(Request { at, method: method.into(), url, host, path: path.into(), headers, repeats: 0 })
+        Ok(Request { at, answered: None, method: method.into(), url, host, path: path.into(), headers, repeats: 0 })
     }
 
     fn answer(&self, mut request: Request) -> Reply {
-        {
+        let index = {
             let mut requests = self.requests.lock().unwrap();
             request.repeats = requests.iter().rfind(|last| last.url == request.url).map_or(0, |last| last.repeats + 1);
             requests.push(request.clone());
-        }
+            requests.len() - 1
+        };
         let handler = self.handler.lock().unwrap().clone();
-        handler(&request)
+        let reply = handler(&request);
+        self.requests.lock().unwrap()[index].answered = Some(self.now());
+        reply
+    }
+
+    fn now(&self) -> Timestamp {
+        self.clock.as_ref().map_or_else(|| SystemTime::now().into(), |clock| clock.now())
     }
 }
