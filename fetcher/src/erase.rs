@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::State;
 use crate::error::{Error, Result};
-use crate::step::{Notice, OpenSite, Step};
+use crate::step::{Notice, OpenSite, Step, covered};
 use crate::store::{Db, Mode, Scrub, json, params};
 
 /// An opt-out, and how far its erasure has come.
@@ -17,9 +17,10 @@ pub struct Receipt {
     pub opt_out: OptOut,
     /// How many stored pages it removed.
     pub pages: u64,
-    /// When its pages and its key were gone from every file. `None` while a reader of the state delays that.
+    /// When its pages and its key were gone from every file of a state folder, or vacuumed in PostgreSQL. `None`
+    /// while a reader of the state delays that.
     pub content_erased: Option<Timestamp>,
-    /// When its log entries and URLs were gone from every file.
+    /// When its log entries and URLs were gone, in the same sense.
     pub log_erased: Option<Timestamp>,
     /// Whether a hold keeps its log entries.
     pub is_held: bool,
@@ -127,6 +128,18 @@ impl State {
         })
     }
 
+    /// The hosts that are still crawled although their owner may have meant them by an opt-out of `host`: those under
+    /// it, or under it without its `www.`.
+    ///
+    /// # Errors
+    /// If `host` is no hostname, or the store cannot be read.
+    pub fn related_hosts(&mut self, host: &str) -> Result<Vec<String>> {
+        let hostname = host::parse_hostname(host)?;
+        let parent = hostname.strip_prefix("www.").unwrap_or(&hostname);
+        let sql = format!("SELECT DISTINCT host FROM tasks WHERE site = $1 AND {} ORDER BY host", covered("host"));
+        self.db.transaction(Mode::Read, |db| db.column(&sql, params![host::site(&hostname), parent, true]))
+    }
+
     /// Keeps a host's log entries past the erasure deadline of its opt-out, or with `held` false ends that. The hold
     /// may come first. Returns the opt-out that it bears on. `note` stays in the log for good.
     ///
@@ -230,23 +243,23 @@ impl Step<'_> {
     /// Erases the payloads of a host's entries, its control files and its URLs on the removals feed.
     fn erase_entries(&mut self, site: &mut OpenSite, opt_out: &OptOut) -> Result<()> {
         let name = site.name().to_owned();
-        let sql = "SELECT DISTINCT erased_with FROM log WHERE site = $1 AND erased_with IS NOT NULL";
-        let hostnames: Vec<String> = self.db.column(sql, params![name])?;
-        let mut entries: Vec<u64> = Vec::new();
-        for hostname in hostnames.iter().filter(|hostname| hostname.is_empty() || opt_out.covers(hostname)) {
-            let sql = "UPDATE log SET erased_with = NULL, profile = NULL, file = NULL, salt = NULL, payload = NULL
-                WHERE site = $1 AND erased_with = $2 RETURNING seq";
-            entries.extend(self.db.column::<u64>(sql, params![name, hostname])?);
-            self.db.execute("DELETE FROM removals WHERE site = $1 AND host = $2", params![name, hostname])?;
-        }
+        let (hostname, subdomains) = (opt_out.hostname(), opt_out.subdomains());
+        let sql = format!(
+            "UPDATE log SET erased_with = NULL, profile = NULL, file = NULL, salt = NULL, payload = NULL
+             WHERE site = $1 AND (erased_with = '' OR {}) RETURNING seq",
+            covered("erased_with")
+        );
+        let mut entries: Vec<u64> = self.db.column(&sql, params![name, hostname, subdomains])?;
+        let sql = format!("DELETE FROM removals WHERE site = $1 AND {}", covered("host"));
+        self.db.execute(&sql, params![name, hostname, subdomains])?;
         entries.sort_unstable();
         let sql = "DELETE FROM files
             WHERE site = $1 AND digest NOT IN (SELECT file FROM log WHERE site = $1 AND file IS NOT NULL)";
         self.db.execute(sql, params![name])?;
 
         // An index that has not read the feed yet must still learn of the opt-out.
-        let (url, hostname) = (format!("https://{}/", opt_out.hostname()), opt_out.hostname());
-        let scope = if opt_out.subdomains() { "host_and_subdomains" } else { "host" };
+        let url = format!("https://{hostname}/");
+        let scope = if subdomains { "host_and_subdomains" } else { "host" };
         let line = json(&Notice::new(&url, scope, opt_out.removal(), opt_out.received()))?;
         let sql = "INSERT INTO removals VALUES ($1, $2, 'none', $3, $4, $5) ON CONFLICT DO NOTHING";
         self.db.execute(sql, params![name, Digest::of(line.as_bytes()), hostname, self.now, line])?;

@@ -91,7 +91,8 @@ impl State {
         let key_file = options.key_file.clone();
         let mut state =
             Self { db, engine, vault: None, profile_digest: None, location, key_file, cache: Cache::default() };
-        if state.key_file.is_some() && state.public_key_text()?.is_some() {
+        // A wrong or missing key must change nothing, and that includes the profile.
+        if (state.key_file.is_some() || options.change_profile) && state.public_key_text()?.is_some() {
             state.unlock()?;
         }
         state.profile_digest = state.step(Mode::Global, |step| {

@@ -145,6 +145,8 @@ sentences! {
         "Die Datei ist beschädigt oder keine Sitemap.";
     Expired "The page had not been reached for longer than pages are kept, so its copy was deleted."
         "Die Seite war länger nicht erreichbar, als Seiten aufbewahrt werden; ihre Kopie wurde gelöscht.";
+    ProfileNarrowed "The page had been stored under an earlier profile that kept more of it, so its copy was deleted."
+        "Die Seite war unter einem früheren Profil gespeichert worden, das mehr Angaben vorsah; ihre Kopie wurde gelöscht.";
 
     ContentSignalNo "The site refuses a use of its content, by a Content-Signal statement."
         "Die Website widerspricht per Content-Signal einer Nutzung ihrer Inhalte.";

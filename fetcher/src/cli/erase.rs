@@ -56,7 +56,7 @@ impl OptOut {
         typed.iter().for_each(|text| take(list::address(text.trim()).map(|url| vec![url]).map_err(anyhow::Error::msg)));
         let mut bad_lines = 0;
         for path in lists.iter().map(Path::new).chain(self.file.iter().map(PathBuf::as_path)) {
-            take(List::read(path).map(|list| list.addresses(|| bad_lines += 1).collect()));
+            take(List::read(path).map(|list| list.of_hosts().addresses(|| bad_lines += 1).collect()));
         }
         let mut seen = std::collections::HashSet::new();
         hostnames.retain(|hostname| seen.insert(hostname.clone()));
@@ -65,10 +65,18 @@ impl OptOut {
         for (hostname, receipt) in hostnames.iter().zip(state.opt_out(&hostnames, self.subdomains)?) {
             match receipt {
                 Ok(receipt) => {
+                    let related = state.related_hosts(hostname)?;
                     let _ = match self.json {
                         true => report::print_json(&receipt)?,
-                        false => report::print(&letter(&receipt, state.profile()))?,
+                        false => report::print(&letter(&receipt, &related, state.profile()))?,
                     };
+                    if let Some(example) = related.first() {
+                        let parent = hostname.strip_prefix("www.").unwrap_or(hostname);
+                        let others = count(related.len() as u64, "related host");
+                        tracing::warn!(
+                            "{hostname} is blocked, but not {others} such as {example}; `knigge optout {parent} --subdomains` covers all"
+                        );
+                    }
                     if receipt.content_erased.is_none() {
                         tracing::warn!("{hostname} is blocked, but {PENDING}");
                     }
@@ -76,15 +84,6 @@ impl OptOut {
                 Err(error) => {
                     has_failed = complain(&anyhow::Error::from(error).context(format!("{hostname} is NOT blocked")))
                 }
-            }
-        }
-        if let ([hostname], false) = (&hostnames[..], self.subdomains) {
-            let parent = hostname.strip_prefix("www.").unwrap_or(hostname);
-            if let others @ 1.. = state.status(Some(parent))?.pages {
-                let others = count(others, "page");
-                tracing::warn!(
-                    "other hosts of {parent} still have {others}; `optout {parent} --subdomains` covers them"
-                );
             }
         }
         ensure!(bad_lines == 0, "{} named no host, so the list is not fully blocked", count(bad_lines, "line"));
@@ -98,9 +97,16 @@ fn complain(error: &anyhow::Error) -> bool {
 }
 
 /// The receipt as a letter to the owner. It claims only what has happened.
-fn letter(receipt: &Receipt, profile: &Profile) -> String {
+fn letter(receipt: &Receipt, related: &[String], profile: &Profile) -> String {
     let (opt_out, identity) = (&receipt.opt_out, profile.identity());
     let reach = if opt_out.subdomains() { "and all its subdomains" } else { "(this hostname alone)" };
+    // Other hosts under it may have other owners, so only its twin is named.
+    let is_twin = |name: &&String| name.trim_start_matches("www.") == opt_out.hostname().trim_start_matches("www.");
+    let twin = related
+        .iter()
+        .find(is_twin)
+        .map(|name| format!("  Separate  {name} is another hostname, and is not blocked.\n"));
+    let twin = twin.unwrap_or_default();
     let operator = profile.operator().name().map(|name| format!(", run by {name}")).unwrap_or_default();
     let pages = count(receipt.pages, "page");
     let content = match receipt.content_erased {
@@ -120,7 +126,7 @@ fn letter(receipt: &Receipt, profile: &Profile) -> String {
          \x20 Content   {content}\n\
          \x20 Search    Its addresses are to leave our search results by {:.0}.\n\
          \x20 Log       {log}\n\
-         \x20 Kept      The hostname and these dates, so that the block lasts and can be proved.\n\n",
+         \x20 Kept      The hostname and these dates, so that the block lasts and can be proved.\n{twin}\n",
         opt_out.hostname(),
         identity.token().unwrap_or_default(),
         identity.url().unwrap_or_default(),

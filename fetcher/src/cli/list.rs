@@ -35,6 +35,7 @@ pub struct List {
     /// The separator of a header row, which then splits URLs too.
     separator: Option<char>,
     has_exact_urls: bool,
+    is_of_hosts: bool,
 }
 
 impl List {
@@ -45,7 +46,21 @@ impl List {
 
     fn new(name: String, bytes: Vec<u8>) -> Result<Self> {
         let text = text(&name, &bytes)?;
-        Ok(Self { name, text, at: 0, number: 0, is_under_way: false, separator: None, has_exact_urls: false })
+        Ok(Self {
+            name,
+            text,
+            at: 0,
+            number: 0,
+            is_under_way: false,
+            separator: None,
+            has_exact_urls: false,
+            is_of_hosts: false,
+        })
+    }
+
+    /// Reads the list for its hosts alone, with care to lose none and to add none, since an opt-out is for good.
+    pub fn of_hosts(self) -> Self {
+        Self { is_of_hosts: true, ..self }
     }
 
     /// Visits each line of stdin as soon as it arrives, so that a program or a person can ask and wait for the answer.
@@ -98,7 +113,7 @@ impl Iterator for List {
                 continue;
             }
             let place = || format!("{} line {}", self.name, self.number);
-            let line = match addresses(&cells) {
+            let line = match if self.is_of_hosts { hosts(line, &cells) } else { addresses(&cells) } {
                 Ok(urls) => Line::Addresses(urls),
                 Err(_) if !self.is_under_way && is_heading(line) => {
                     self.separator = [';', ','].into_iter().find(|separator| line.contains(*separator));
@@ -181,6 +196,27 @@ fn addresses(cells: &[&str]) -> Result<Vec<Url>, String> {
         1 => Ok(urls),
         _ => Err("several columns look like an address, so it is unclear which is meant".into()),
     }
+}
+
+/// As [`addresses`], unless another word of the line may be a host that would be lost, or a name that would be blocked.
+fn hosts(line: &str, cells: &[&str]) -> Result<Vec<Url>, String> {
+    let urls = addresses(cells)?;
+    let is_read = |url: &Url| urls.iter().any(|read| host::hostname(read) == host::hostname(url));
+    for word in line.split([',', ';', ' ', '\t']).map(bare) {
+        let Ok(url) = address(word.trim_start_matches("*.")) else { continue };
+        if word.starts_with("*.") {
+            return Err(format!("write {word:?} without `*.`, and give --subdomains"));
+        }
+        let is_like_name = urls.len() > 1 && !word.contains('/') && is_mixed_case(word);
+        if !is_read(&url) || is_like_name {
+            return Err(format!("it is unclear whether {word:?} is a host to block: put each on a line of its own"));
+        }
+    }
+    Ok(urls)
+}
+
+fn is_mixed_case(word: &str) -> bool {
+    word.contains(char::is_uppercase) && word.contains(char::is_lowercase)
 }
 
 /// Stricter than a URL parser, for which `Notes` is a hostname and `3.3.2026` an IP address.
@@ -276,6 +312,22 @@ mod tests {
                 panic!("{lines:?}")
             };
             assert!(message.starts_with("list line 3: "), "{message}");
+        }
+    }
+
+    #[test]
+    fn a_list_of_hosts_neither_loses_nor_invents_one() {
+        let read = |text: &str| List::new("list".into(), text.into()).unwrap().of_hosts().next().unwrap();
+        for unclear in [
+            "https://a.example/;www.a.example",
+            "https://a.example/ www.a.example",
+            "a.example;*.a.example",
+            "a.example;J.Smith",
+        ] {
+            assert!(matches!(read(unclear), Line::Bad { .. }), "{unclear}");
+        }
+        for (clear, count) in [("A.example;3.3.2026;info@a.example", 1), ("a.example, b.example", 2)] {
+            assert!(matches!(read(clear), Line::Addresses(urls) if urls.len() == count), "{clear}");
         }
     }
 

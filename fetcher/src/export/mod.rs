@@ -57,6 +57,8 @@ fn write_line(out: &mut impl Write, line: &str) -> Result<()> {
 impl State {
     /// Writes a JSON line for each stored page, site by site in the order of fetching. Returns how many.
     ///
+    /// A page that was confirmed or put under new refusals since `filter.since` counts, whenever it was fetched.
+    ///
     /// # Errors
     /// If the master key is wrong or missing, or `out` fails.
     pub fn export_pages(&mut self, filter: &Filter, mut out: impl Write) -> Result<u64> {
@@ -90,7 +92,8 @@ impl State {
         db.transaction(Mode::Read, |db| {
             let sql = "SELECT DISTINCT site FROM host_keys WHERE site = COALESCE($1, site) ORDER BY site";
             for site in db.column::<String>(sql, params![selection.site()])? {
-                let sql = "SELECT host, id FROM pages WHERE site = $1 AND fetched BETWEEN $2 AND $3 ORDER BY fetched";
+                let sql =
+                    "SELECT host, id FROM pages WHERE site = $1 AND changed >= $2 AND fetched <= $3 ORDER BY fetched";
                 let read = |row: Row<'_>| Ok((row.get::<String>(0)?, row.get(1)?));
                 let pages = db.query(sql, params![site, selection.since, selection.until], read)?;
                 let mut ciphers = HashMap::new();

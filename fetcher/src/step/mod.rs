@@ -12,7 +12,7 @@ use std::time::Instant;
 pub(crate) use cache::Cache;
 use knigge_policy::log::{Chain, Digest, Record};
 use knigge_policy::{Code, Engine, Site, Timestamp, Url};
-pub(crate) use pages::{Notice, host_cipher, read_page};
+pub(crate) use pages::{Notice, covered, host_cipher, read_page};
 pub(crate) use queue::Phase;
 pub(crate) use request::Permit;
 pub(crate) use schedule::Schedule;

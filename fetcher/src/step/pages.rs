@@ -31,6 +31,11 @@ impl<'a> Notice<'a> {
     }
 }
 
+/// SQL for whether a column names a host under an opt-out, given the opt-out's hostname as `$2` and its flag as `$3`.
+pub(crate) fn covered(column: &str) -> String {
+    format!("({column} = $2 OR CAST($3 AS BIGINT) = 1 AND substr({column}, length({column}) - length($2)) = '.' || $2)")
+}
+
 pub(crate) fn host_cipher(db: &mut Db, vault: &Vault, site: &str, hostname: &str) -> Result<Option<Cipher>> {
     let sql = "SELECT wrapped FROM host_keys WHERE site = $1 AND host = $2";
     db.value::<Vec<u8>>(sql, params![site, hostname])?.map(|key| vault.host_cipher(hostname, &key)).transpose()
@@ -80,26 +85,30 @@ impl Step<'_> {
 
     /// Reviews the stored pages, of one host or of all, that expire by the given time.
     pub fn review_pages(&mut self, site: &mut OpenSite, hostname: Option<&str>, expiry: Timestamp) -> Result<()> {
+        // A host without a key has no pages, which spares a new host a pass over its whole site.
+        let sql = "SELECT host FROM host_keys WHERE site = $1 AND host = $2";
+        if hostname.is_some() && self.db.value::<String>(sql, params![site.name(), hostname])?.is_none() {
+            return Ok(());
+        }
         self.each_stored(site, hostname, expiry, Self::review)
     }
 
     /// Puts a host's stored pages on the removals feed, and deletes them with its key and its queue.
     /// Returns how many there were.
     pub fn erase_content(&mut self, site: &mut OpenSite, opt_out: &OptOut) -> Result<u64> {
-        let sql = "SELECT host FROM tasks WHERE site = $1 UNION SELECT host FROM inbox WHERE site = $1";
-        let hostnames: Vec<String> = self.db.column(sql, params![site.name()])?;
         let mut pages = 0;
-        for hostname in hostnames.iter().filter(|hostname| opt_out.covers(hostname)) {
-            self.each_stored(site, Some(hostname), Timestamp::MAX, |step, site, task| {
-                pages += 1;
-                step.notify(site, task, opt_out.removal())
-            })?;
-            for table in ["pages", "host_keys", "tasks", "inbox"] {
-                let sql = format!("DELETE FROM {table} WHERE site = $1 AND host = $2");
-                self.db.execute(&sql, params![site.name(), hostname])?;
+        self.each_stored(site, None, Timestamp::MAX, |step, site, task| {
+            if !opt_out.covers(task.hostname()) {
+                return Ok(());
             }
-            site.ciphers.remove(hostname);
+            pages += 1;
+            step.notify(site, task, opt_out.removal())
+        })?;
+        for table in ["pages", "host_keys", "tasks", "inbox"] {
+            let sql = format!("DELETE FROM {table} WHERE site = $1 AND {}", covered("host"));
+            self.db.execute(&sql, params![site.name(), opt_out.hostname(), opt_out.subdomains()])?;
         }
+        site.ciphers.clear();
         site.schedule.forget(|hostname| opt_out.covers(hostname));
         Ok(pages)
     }
@@ -135,9 +144,9 @@ impl Step<'_> {
         let (id, hostname) = (id(task), task.hostname());
         self.unlock_host(site, hostname)?;
         let sealed = site.ciphers[hostname].seal(&id, page.save().as_bytes())?;
-        let sql = "INSERT INTO pages VALUES ($1, $2, $3, $4, $5)
-            ON CONFLICT (site, id) DO UPDATE SET fetched = excluded.fetched, sealed = excluded.sealed";
-        self.db.execute(sql, params![site.name(), id, hostname, page.fetched(), sealed]).map(drop)
+        let sql = "INSERT INTO pages VALUES ($1, $2, $3, $4, $5, $6)
+            ON CONFLICT (site, id) DO UPDATE SET fetched = excluded.fetched, changed = excluded.changed, sealed = excluded.sealed";
+        self.db.execute(sql, params![site.name(), id, hostname, page.fetched(), self.now, sealed]).map(drop)
     }
 
     /// Makes sure that `site.ciphers` has the host's key, drawing one for its first page.

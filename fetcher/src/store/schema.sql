@@ -43,6 +43,7 @@ CREATE TABLE pages (
     id BYTEA NOT NULL,
     host TEXT NOT NULL,
     fetched BIGINT NOT NULL,
+    changed BIGINT NOT NULL,
     sealed BYTEA NOT NULL,
     PRIMARY KEY (site, id)
 );

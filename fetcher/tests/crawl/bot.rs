@@ -102,8 +102,12 @@ impl Bot {
         Self { web, options, crawl, clock, folder }
     }
 
+    pub fn state_folder(&self) -> std::path::PathBuf {
+        self.folder.path().join("state")
+    }
+
     pub fn try_open(&self) -> Result<State, knigge::Error> {
-        State::open(self.folder.path().join("state"), &self.options)
+        State::open(self.state_folder(), &self.options)
     }
 
     pub fn crawl(&self, seeds: &[impl AsRef<str>]) -> Summary {

@@ -82,3 +82,16 @@ fn an_endless_calendar_stops_with_its_reason() {
     assert_eq!(bot.crawl(&["http://a.example/events?year=2000"]).refused[&Code::TooDeep], 1);
     assert_eq!(bot.page_paths().last().unwrap(), "/events?year=2020");
 }
+
+#[test]
+fn a_sitemap_can_be_the_seed() {
+    let bot = Bot::new(
+        "ai-search",
+        site("", |request| match request.path.as_str() {
+            "/Sitemap_1.xml" => Reply::text("<urlset><url><loc>http://a.example/listed</loc></url></urlset>"),
+            _ => Reply::page(),
+        }),
+    );
+    bot.crawl(&["http://a.example/Sitemap_1.xml"]);
+    assert_eq!(bot.stored_urls(), ["http://a.example/listed"]);
+}

@@ -177,3 +177,14 @@ fn the_guard_checks_each_redirect_of_robots_txt_or_of_a_page() {
         assert!(bot.has_recorded(&format!("http://localhost:{}/robots.txt", target.port()), Code::PrivateAddress));
     }
 }
+
+#[test]
+fn a_page_refused_for_its_address_is_fetched_as_soon_as_that_is_allowed() {
+    let mut bot = Bot::new("search-index", site("", |_| Reply::page()));
+    bot.crawl.network.proxy = None;
+    for (path, is_allowed) in [("/a", true), ("/b", false), ("/b", true)] {
+        bot.crawl.network.dangerous_allow_private = is_allowed;
+        bot.crawl(&[bot.web.url(path)]);
+    }
+    assert_eq!(bot.page_paths(), ["/a", "/b"]);
+}

@@ -131,3 +131,67 @@ fn another_profile_is_refused_or_logged() {
     assert_eq!(bot.records().iter().filter(|record| is_change(record.event())).count(), 1);
     assert_notice(&bot, "none", "tdm_reserved");
 }
+
+#[test]
+fn a_page_under_new_refusals_is_exported_again() {
+    let bot = Bot::new("search-index", site("", unchanging));
+    bot.crawl(&[HOME]);
+    let mut filter = knigge::Filter::default();
+    filter.since = Some(bot.now() + HOUR);
+    let changed = || bot.try_open().unwrap().export_pages(&filter, Vec::new()).unwrap();
+    assert_eq!(changed(), 0);
+    bot.web.replace_handler(site("User-agent: *\nContent-Signal: ai-train=no", unchanging));
+    bot.resume_after(7 * DAY);
+    assert_eq!((changed(), &bot.pages()[0]["refused"]), (1, &json!(["ai-train"])));
+}
+
+#[test]
+fn a_profile_that_keeps_less_deletes_what_the_earlier_one_kept() {
+    for (changes, is_kept) in
+        [("pace.gap = '3s'", true), ("store.fields = ['title']", false), ("store.mask_contacts = true", false)]
+    {
+        let mut bot = Bot::new("ai-search", site("", unchanging));
+        bot.crawl(&[HOME]);
+        (bot.options.profile, bot.options.change_profile) = (Some(profile("ai-search", changes)), true);
+        bot.resume_after(HOUR);
+        assert_eq!((bot.pages().len(), bot.removals().len()), (is_kept.into(), (!is_kept).into()), "{changes}");
+    }
+}
+
+#[test]
+fn without_the_key_the_profile_stays() {
+    let mut bot = Bot::new("ai-search", site("", unchanging));
+    bot.crawl(&[HOME]);
+    std::fs::remove_file(bot.state_folder().join("master.key")).unwrap();
+    (bot.options.profile, bot.options.change_profile) = (Some(profile("rfc9309", "")), true);
+    assert!(bot.try_open().unwrap_err().to_string().contains("master key"));
+    (bot.options.profile, bot.options.change_profile) = (None, false);
+    assert_eq!(bot.try_open().unwrap().profile().extends(), "ai-search");
+}
+
+#[test]
+fn a_403_on_robots_txt_removes_stored_pages_where_it_refuses_them() {
+    for (preset, stored) in [("ai-search", 0), ("search-index", 1)] {
+        let bot = Bot::new(preset, site("", unchanging));
+        bot.crawl(&[HOME]);
+        bot.web.replace_handler(|request| if is_page(request) { unchanging(request) } else { Reply::status(403) });
+        bot.resume_after(7 * DAY);
+        assert_eq!((bot.pages().len(), bot.removals().len()), (stored, 1 - stored), "{preset}");
+    }
+}
+
+#[test]
+fn a_seed_with_a_wider_scope_is_read_in_full_again() {
+    let mut bot = Bot::new(
+        "ai-search",
+        site("", |request| match request.header("if-none-match") {
+            Some(_) => Reply::status(304),
+            None => Reply::links(["http://b.example/"]).header("ETag", "\"v1\""),
+        }),
+    );
+    bot.crawl(&[HOME]);
+    bot.crawl.scope = knigge::policy::Scope::Any;
+    bot.crawl(&[HOME]);
+    bot.resume_after(7 * DAY);
+    assert_eq!(bot.stored_urls(), [HOME, "http://b.example/"]);
+}

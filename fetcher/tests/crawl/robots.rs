@@ -206,3 +206,12 @@ fn a_banned_seed_is_not_requested() {
     assert_eq!(bot.web.paths(), ["/robots.txt"]);
     assert_eq!(summary.refused[&Code::RobotsDisallow], 1);
 }
+
+#[test]
+fn a_page_in_place_of_robots_txt_leaves_no_text_in_the_log() {
+    let page = "Notice: undefined index\n<title>Rota</title><p>Open on Monday.</p>\nUser-agent: *\nDisallow: /x\n";
+    let bot = Bot::new("rfc9309", move |_| Reply::html(page));
+    assert_eq!(bot.crawl(&["http://a.example/x"]).refused[&Code::RobotsDisallow], 1);
+    let state = std::fs::read(bot.state_folder().join("state.sqlite")).unwrap();
+    assert!(!state.windows(6).any(|bytes| bytes == b"Monday"));
+}

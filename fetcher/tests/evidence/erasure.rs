@@ -207,14 +207,12 @@ fn a_page_that_is_unreachable_for_twelve_months_is_deleted() {
 fn a_new_noindex_and_a_new_reservation_reach_the_removals_feed() {
     let visit = Arc::new(AtomicU16::new(1));
     let shared = visit.clone();
-    let operator = Operator::new("", move |host, path| {
-        let header = match (shared.load(Ordering::Relaxed), path.rsplit('/').next()) {
-            (2, Some("1")) => "X-Robots-Tag: noindex\r\nETag",
-            (2, Some("2")) => "TDM-Reservation: 1\r\nETag",
-            _ => "ETag",
-        };
-        marked_site(host, path).replace("ETag", header)
-    });
+    let operator =
+        Operator::new("", move |host, path| match (shared.load(Ordering::Relaxed), path.rsplit('/').next()) {
+            (2, Some("1")) => marked_site(host, path).header("X-Robots-Tag", "noindex"),
+            (2, Some("2")) => marked_site(host, path).header("TDM-Reservation", "1"),
+            _ => marked_site(host, path),
+        });
     let mut state = operator.open();
     operator.crawl(&mut state, &[GONE]);
     visit.store(2, Ordering::Relaxed);

@@ -31,7 +31,8 @@ pub fn marked_site(host: &str, path: &str) -> Reply {
     let links = format!("<a href=/zqpath-{host}/1>1</a><a href=/zqpath-{host}/2>2</a><a href=/zqrule-{host}>3</a>");
     let head = format!("<title>zqtext-{host}</title><meta name=description content=zqtext-{host}>");
     Reply::html(format!("<!doctype html>{head}<h1>zqtext-{host}</h1><p>{text}</p>{links}"))
-.header("Set-Cookie", &format!("id=zqcookie-{host}")).header("ETag", &format!("\"zqetag-{host}\""))
+        .header("Set-Cookie", &format!("id=zqcookie-{host}"))
+        .header("ETag", &format!("\"zqetag-{host}\""))
 }
 
 pub struct Operator {
@@ -59,7 +60,12 @@ impl Operator {
         fs::write(folder.path().join("profile.toml"), &profile).unwrap();
         // Two years back, so that the program, on real time, always comes later than the library.
         let start = SystemTime::now() - Duration::from_secs(2 * 365 * 86_400);
-        Self { server: Server::start(move |request| respond(&request.host, &request.path)), folder, clock: TestClock::at(start.into()), profile }
+        Self {
+            server: Server::start(move |request| respond(&request.host, &request.path)),
+            folder,
+            clock: TestClock::at(start.into()),
+            profile,
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {

@@ -98,3 +98,14 @@ fn during_a_crawl_it_refuses_the_response_in_flight_and_drops_the_queue() {
     let answer = records.iter().find(|record| is_answer(record.event())).unwrap();
     assert_eq!(answer.reasons()[0].code(), Code::OptedOut);
 }
+
+#[test]
+fn a_receipt_says_that_the_twin_with_www_is_not_blocked() {
+    let operator = Operator::new("", marked_site);
+    operator.crawl(&mut operator.open(), &["www.news.example", "www.shop.example"]);
+    let (_, receipts, warnings) = operator.knigge(&["optout", "news.example", "shop.example"]);
+    for host in ["news.example", "shop.example"] {
+        assert!(receipts.contains(&format!("www.{host} is another hostname, and is not blocked")), "{receipts}");
+        assert!(warnings.contains(&format!("optout {host} --subdomains")), "{warnings}");
+    }
+}

@@ -163,8 +163,9 @@ impl Origin {
         if kind == Kind::Robots { self.robots.as_ref() } else { self.tdmrep.as_ref() }
     }
 
-    /// Replaces a copy, and returns whether there is now a file that differs from the last one.
+    /// Replaces a copy, and returns whether there is now a file that differs from the last one, or a new 401 or 403.
     pub fn accept(&mut self, kind: Kind, fetched: Fetched, token: &Token, conduct: &Conduct) -> bool {
+        let was_forbidden = self.is_forbidden();
         let slot = if kind == Kind::Robots { &mut self.robots } else { &mut self.tdmrep };
         let earlier = slot.take();
         let failures = match fetched.finding {
@@ -177,7 +178,11 @@ impl Origin {
         if !is_same {
             self.parse(kind, token, conduct);
         }
-        digest.is_some() && !is_same
+        digest.is_some() && !is_same || self.is_forbidden() && !was_forbidden
+    }
+
+    pub fn is_forbidden(&self) -> bool {
+        self.robots.as_ref().is_some_and(|robots| robots.fetched.finding == Finding::Forbidden)
     }
 
     pub fn parse(&mut self, kind: Kind, token: &Token, conduct: &Conduct) {

@@ -182,8 +182,9 @@ impl Engine {
         if let Some(reason) = admit::invalidity(task.url()).or_else(|| admit::limit(site, task, conduct)) {
             return (REFUSE, vec![reason]);
         }
-        if now < task.history.not_before {
+        if now < task.history.not_before && !(task.history.was_private && self.allows_private) {
             let code = match task.history.failures {
+                _ if task.history.was_private => Code::PrivateAddress,
                 0 if task.hops() > 0 => Code::RetryAfter,
                 0 => Code::Revisit,
                 _ => Code::Retry,

@@ -196,7 +196,7 @@ impl Examiner<'_> {
         let file = match self.kind {
             // The start of a long robots.txt counts (RFC 9309 2.5), but only if the parser can tell that it was cut.
             Kind::Robots if is_cut && !is_long => return Err(self.too_large()),
-            Kind::Robots if is_markup => robots::without_prose(&body),
+            Kind::Robots if is_markup || is_page_with_preamble(head, &body) => robots::without_prose(&body),
             Kind::Robots => body[..body.len().min(robots::MAX_BYTES + 1)].to_vec(),
             Kind::Tdmrep if is_markup => return Ok(Body::None),
             Kind::Sitemap if !is_cut => {
@@ -281,6 +281,11 @@ impl Examiner<'_> {
 
 fn is_html(media_type: &str) -> bool {
     matches!(media_type, "text/html" | "application/xhtml+xml")
+}
+
+/// Such as a page below a PHP warning. Many a true robots.txt is served as HTML too, but has no end tag.
+fn is_page_with_preamble(head: &Head, body: &[u8]) -> bool {
+    head.media_type().is_some_and(|media_type| is_html(&media_type)) && memchr::memmem::find(body, b"</").is_some()
 }
 
 fn looks_like_markup(body: &[u8]) -> bool {

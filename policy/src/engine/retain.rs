@@ -16,7 +16,8 @@ use crate::{Code, Reason, Store, Timestamp};
 const MAX_VALIDATOR: usize = 256;
 
 impl Engine {
-    /// Judges a stored page again without a request: under the site's present control files, and for its age.
+    /// Judges a stored page again without a request: under the site's present control files and this profile, and for
+    /// its age.
     ///
     /// Call it for each stored page of a hostname whose [rules changed](super::Effects::rules_changed), and for a task
     /// that [expires](Task::expires). Returns `None` if nothing changes.
@@ -25,7 +26,7 @@ impl Engine {
         self.parse_files(site, task.hostname());
         let conduct = self.profile().conduct(task.hostname());
         let origin = site.origin(task.url());
-        let ruled = origin.filter(|origin| origin.rules.is_some());
+        let ruled = origin.filter(|origin| origin.rules.is_some() || origin.is_forbidden());
         let usage = self.judge(origin, task.url(), Some((&task.history.statements, true)), conduct, now);
         let mut updated = task.clone();
         let mut draft = Draft::default();
@@ -36,6 +37,10 @@ impl Engine {
             }
             Some(Access::Refused(reasons, _)) => {
                 draft.reasons = reasons;
+                remove(&mut updated, &mut draft, conduct, now);
+            }
+            _ if task.history.reach & !reach(conduct) != 0 => {
+                draft.reasons.push(Reason::new(Code::ProfileNarrowed));
                 remove(&mut updated, &mut draft, conduct, now);
             }
             _ if usage.store() != Store::None && now >= held.expires.min(held.seen + conduct.keep_unreachable()) => {
@@ -96,7 +101,7 @@ impl Engine {
                 } else {
                     draft.removal = reduction(task, terms.store, draft, conduct, now);
                     draft.change = put(site, exchange, status, terms.clone(), &usage);
-                    task.history.held = Some(terms);
+                    (task.history.held, task.history.reach) = (Some(terms), reach(conduct));
                 }
                 task.remember_validators(seen, true);
                 if let (Body::Page(document), true) = (&answer.body, usage.follow() && conduct.follow_links()) {
@@ -140,9 +145,15 @@ impl Task {
         }
     }
 
-    fn forget_validators(&mut self) {
+    pub(super) fn forget_validators(&mut self) {
         (self.history.etag, self.history.last_modified) = (None, None);
     }
+}
+
+/// A bit for each field that a profile stores, above one for unmasked contact details. These bits are saved, so a new
+/// field goes at the end of its enum.
+fn reach(conduct: &Conduct) -> u32 {
+    conduct.fields().iter().fold(u32::from(!conduct.mask_contacts()), |bits, &field| bits | 2 << field as u32)
 }
 
 fn put(site: &Site, exchange: &Exchange<'_>, status: u16, terms: Held, usage: &Usage) -> Change {

@@ -163,11 +163,11 @@ impl Engine {
         let visit = site.hosts.get(task.hostname()).and_then(|host| host.visit.as_ref());
         let next_visit = visit.map_or(now + conduct.revisit(), |visit| visit.end(conduct));
         task.history.not_before = now + conduct.revisit();
+        task.history.was_private = seen.has(Code::PrivateAddress);
         draft.reasons.push(describe(seen, task.kind()));
 
         match seen.status() {
-            _ if seen.challenge().is_some() => task.history.not_before = next_visit,
-            _ if seen.has(Code::PrivateAddress) => task.history.not_before = next_visit,
+            _ if seen.challenge().is_some() || task.history.was_private => task.history.not_before = next_visit,
             Some(status @ 400..500) if conduct.client_error() == ClientError::Never => {
                 task.history.ended_by = Some(status)
             }

@@ -86,6 +86,12 @@ pub(super) struct History {
     pub statements: Vec<Statement>,
     #[serde(skip_serializing_if = "is_default")]
     pub held: Option<Held>,
+    /// What the stored copy may hold, as `retain::reach` gives it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reach: u32,
+    /// Whether the client last refused to connect, for a private address.
+    #[serde(skip_serializing_if = "is_default")]
+    pub was_private: bool,
 }
 
 /// One URL to ask the engine about. Keep the updated copy that each [`Outcome`](super::Outcome) returns: it carries the
@@ -130,7 +136,7 @@ pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Task {
-    /// A page from which a crawl starts.
+    /// A page from which a crawl starts, or a sitemap if its path has `sitemap` in it and ends in `.xml` or `.xml.gz`.
     ///
     /// ```
     /// use knigge_policy::{Scope, Task};
@@ -142,7 +148,9 @@ impl Task {
     /// ```
     pub fn seed(url: Url, scope: Scope) -> Self {
         let home = Home(scope, host::hostname(&url).into());
-        Self { home: Some(home), ..Self::new(url, Kind::Page) }
+        let path = url.path().to_ascii_lowercase();
+        let is_sitemap = path.contains("sitemap") && path.trim_end_matches(".gz").ends_with(".xml");
+        Self { home: Some(home), ..Self::new(url, if is_sitemap { Kind::Sitemap } else { Kind::Page }) }
     }
 
     pub(super) fn new(mut url: Url, kind: Kind) -> Self {
@@ -228,6 +236,10 @@ impl Task {
 
     /// Makes a known URL a seed again: it takes the seed's depth and scope, and keeps its history.
     pub fn reseed(&mut self, seed: &Self) {
+        if (self.depth, &self.home) != (seed.depth, &seed.home) {
+            // Links that were out of reach may be in reach now, and a 304 would not show them.
+            self.forget_validators();
+        }
         self.depth = seed.depth;
         self.home.clone_from(&seed.home);
     }

@@ -120,6 +120,7 @@ codes! {
     SitemapCut "sitemap_cut" Signal("sitemaps.org"), "The sitemap has more than 50,000 addresses or 50 MiB, and only that much was read";
     SitemapInvalid "sitemap_invalid" Signal("sitemaps.org"), "The sitemap is damaged or is no sitemap";
     Expired "expired" Promise("erasure.unreachable"), "The page has not been seen for so long that it is deleted";
+    ProfileNarrowed "profile_narrowed" Promise("store.fields"), "The page was stored under a profile that kept more of it, so it is deleted";
 
     // Usage signals.
     ContentSignalNo "content_signal_no" Signal("Content Signals Policy"), "Content-Signal refuses a use";
