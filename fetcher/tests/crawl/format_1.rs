@@ -83,7 +83,6 @@ fn its_log_verifies_and_the_state_continues_it() {
     bot.crawl(&[""; 0]);
     let mut log = Vec::new();
     bot.try_open().unwrap().export_log(&Filter::default(), &mut log).unwrap();
-    let mut options = verify::Options::default();
-    options.against = Some(Box::new(std::io::Cursor::new(first)));
+    let options = verify::Options { against: Some(Box::new(std::io::Cursor::new(first))), ..Default::default() };
     assert!(verify::audit(&log[..], options, |_| {}).unwrap().passed());
 }
