@@ -64,13 +64,11 @@ pub fn parse_hostname(text: &str) -> Result<String, Error> {
 
 /// `url` accepts hosts such as `a{b}.test`, which DNS and HTTP clients do not.
 pub(crate) fn has_valid_host(url: &Url) -> bool {
-    let is_label = |label: &str| {
-        (1..=63).contains(&label.len()) && label.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-' || b == b'_')
-    };
-    match url.host() {
-        Some(Host::Domain(_)) => hostname(url).len() <= 253 && hostname(url).split('.').all(is_label),
-        host => host.is_some(),
-    }
+    let Some(Host::Domain(_)) = url.host() else { return url.has_host() };
+    let name = hostname(url).as_bytes();
+    name.len() <= 253
+        && name.iter().all(|byte| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'_' | b'.'))
+        && name.split(|&byte| byte == b'.').all(|label| (1..=63).contains(&label.len()))
 }
 
 /// Scheme, host and port as a key, such as `https://example.com`. A default port is left out.

@@ -56,8 +56,9 @@ impl Add<Duration> for Timestamp {
 
     /// Rounds up, so that a wait is never shortened.
     fn add(self, duration: Duration) -> Self {
-        let micros = i64::try_from(duration.as_nanos().div_ceil(1000)).unwrap_or(i64::MAX);
-        Self::from_micros(self.0.saturating_add(micros))
+        // In two parts, since dividing 128 bits is slow.
+        let micros = u128::from(duration.as_secs()) * 1_000_000 + u128::from(duration.subsec_nanos().div_ceil(1000));
+        Self::from_micros(self.0.saturating_add(i64::try_from(micros).unwrap_or(i64::MAX)))
     }
 }
 

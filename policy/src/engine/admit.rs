@@ -55,6 +55,9 @@ pub(super) fn limit(site: &Site, task: &Task, conduct: &Conduct) -> Option<Reaso
 
 fn names_excluded_type(url: &Url) -> bool {
     let name = url.path().rsplit('/').next().unwrap_or_default();
+    if memchr::memchr2(b'.', b'%', name.as_bytes()).is_none() {
+        return false;
+    }
     let name = name.split(';').next().unwrap_or_default();
     let escaped = || name.rsplit_once("%2E").or_else(|| name.rsplit_once("%2e"));
     let Some((_, extension)) = name.rsplit_once('.').or_else(escaped) else { return false };
@@ -63,11 +66,10 @@ fn names_excluded_type(url: &Url) -> bool {
 }
 
 fn repeats_a_segment(url: &Url, max_repeats: usize) -> bool {
-    let segments = || url.path().split('/').filter(|segment| !segment.is_empty());
-    if segments().nth(max_repeats).is_none() {
+    if url.path().bytes().filter(|&byte| byte == b'/').count() <= max_repeats {
         return false;
     }
-    let mut sorted: Vec<&str> = segments().collect();
+    let mut sorted: Vec<&str> = url.path().split('/').filter(|segment| !segment.is_empty()).collect();
     sorted.sort_unstable();
     sorted.chunk_by(|a, b| a == b).any(|run| run.len() > max_repeats)
 }
