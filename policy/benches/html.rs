@@ -5,16 +5,19 @@
 
 #![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod race;
+
 use std::hint::black_box;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use criterion::{Criterion, SamplingMode};
+use criterion::Criterion;
 use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
 use html5gum::{DefaultEmitter, Span, Tokenizer};
 use knigge_policy::page::HtmlPage;
 use knigge_policy::signals::challenge;
 use knigge_policy::{Head, Profile, Timestamp};
+use race::{Pass, race};
 
 /// Larger pages are refused unread under the default preset.
 const MAX_BODY: usize = 2 << 20;
@@ -50,20 +53,8 @@ fn generated(page: usize) -> Vec<u8> {
     .into()
 }
 
-/// The seconds of the quickest pass over the pages, which other load disturbs least.
-fn time(criterion: &mut Criterion, name: &str, pages: &[Vec<u8>], read: impl Fn(&[u8])) -> f64 {
-    let mut best = f64::NAN;
-    let mut pass = |_| {
-        let start = Instant::now();
-        pages.iter().for_each(|page| read(black_box(page)));
-        let time = start.elapsed();
-        best = best.min(time.as_secs_f64());
-        time
-    };
-    criterion.benchmark_group("html").sampling_mode(SamplingMode::Flat).bench_function(name, |bencher| {
-        bencher.iter_custom(|passes| (0..passes).map(&mut pass).sum());
-    });
-    best
+fn pass<'a>(name: &'static str, pages: &'a [Vec<u8>], read: impl Fn(&[u8]) + 'a) -> Pass<'a> {
+    (name, Box::new(move || pages.iter().for_each(|page| read(black_box(page)))))
 }
 
 fn main() {
@@ -83,13 +74,13 @@ fn main() {
     assert!(!pages.is_empty(), "KNIGGE_HTML holds no .html file");
     let megabytes = pages.iter().map(Vec::len).sum::<usize>() as f64 / 1e6;
 
-    let bare = time(&mut criterion, "html5gum", &pages, |page| {
+    let bare = pass("html5gum", &pages, |page| {
         // Without this it would read scripts as markup.
         let mut emitter = DefaultEmitter::default();
         emitter.naively_switch_states(true);
         Tokenizer::new_with_emitter(page, emitter).for_each(|token| drop(black_box(token)));
     });
-    let borrowing = time(&mut criterion, "html5gum-callback", &pages, |page| {
+    let borrowing = pass("html5gum-callback", &pages, |page| {
         let mut emitter = CallbackEmitter::new(|event: CallbackEvent<'_>, _: Span<()>| {
             black_box(event);
             None::<()>
@@ -99,22 +90,20 @@ fn main() {
     });
     let (head, now) = (Head::new(200, [("content-type", "text/html; charset=utf-8")]), Timestamp::from_micros(0));
     let (url, token) = ("https://example.com/docs/page.html".parse().unwrap(), "ExampleBot".parse().unwrap());
+    let (head, url, token) = (&head, &url, &token);
     let ours = Profile::presets().map(|preset| {
         let profile = Profile::preset(preset).unwrap();
-        let read = |page: &[u8]| {
-            black_box((
-                challenge::detect(&head, page),
-                HtmlPage::read(page, &head, &url, &token, profile.general(), now),
-            ));
-        };
-        (preset, time(&mut criterion, preset, &pages, read))
+        pass(preset, &pages, move |page| {
+            black_box((challenge::detect(head, page), HtmlPage::read(page, head, url, token, profile.general(), now)));
+        })
     });
-    let ours: Vec<_> = ours.collect();
+    let passes: Vec<_> = [bare, borrowing].into_iter().chain(ours).collect();
+    let seconds = race(&mut criterion, "html", &passes);
 
     println!("\n{} pages, {megabytes:.1} MB", pages.len());
-    for (name, seconds) in [("html5gum", bare), ("html5gum-callback", borrowing)].iter().chain(&ours) {
+    for ((name, _), seconds) in passes.iter().zip(&seconds) {
         println!("{name}: {:.0} MB/s", megabytes / seconds);
     }
-    let slowest = ours.iter().map(|preset| preset.1).fold(f64::NAN, f64::max);
-    println!("\nhtml_ratio {:.2}\nhtml_callback_ratio {:.2}", slowest / bare, slowest / borrowing);
+    let slowest = seconds[2..].iter().copied().fold(f64::NAN, f64::max);
+    println!("\nhtml_ratio {:.2}\nhtml_callback_ratio {:.2}", slowest / seconds[0], slowest / seconds[1]);
 }

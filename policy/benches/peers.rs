@@ -5,15 +5,17 @@
 
 #![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
+mod race;
 mod robots_inputs;
 
 use std::hint::black_box;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use criterion::{Criterion, SamplingMode};
+use criterion::Criterion;
 use knigge_policy::robots::Robots;
 use knigge_policy::{Reading, Token, Url};
+use race::{Pass, once, race};
 use robots_inputs::{AGENT, corpus, hostile, url};
 
 /// Checked against every file.
@@ -67,9 +69,6 @@ impl Parser for Texting {
     }
 }
 
-/// A parser's name, and one pass of it over the input.
-type Pass<'a> = (&'static str, Box<dyn Fn() + 'a>);
-
 /// Dropping the result is included.
 fn parsing<'a, P: Parser>(files: &'a [Vec<u8>], token: &'a Token) -> Pass<'a> {
     (P::NAME, Box::new(move || files.iter().for_each(|file| drop(black_box(P::parse(black_box(file), token))))))
@@ -85,45 +84,20 @@ fn checking<'a, P: Parser + 'a>(sites: &'a [Site<'_>], token: &Token) -> Pass<'a
     (P::NAME, Box::new(pass))
 }
 
-/// The seconds of the fastest run of each pass, or NaN if the command line leaves it out.
-fn race<const N: usize>(criterion: &mut Criterion, group: &str, passes: [Pass<'_>; N]) -> [f64; N] {
-    let mut fastest = [f64::NAN; N];
-    let run = |pass: &dyn Fn(), fastest: &mut f64| {
-        let seconds = once(pass);
-        *fastest = fastest.min(seconds);
-        Duration::from_secs_f64(seconds)
-    };
-    for ((name, pass), fastest) in passes.iter().zip(&mut fastest) {
-        criterion.benchmark_group(group).sampling_mode(SamplingMode::Flat).bench_function(*name, |bencher| {
-            bencher.iter_custom(|count| (0..count).map(|_| run(pass, fastest)).sum());
-        });
-    }
-    // A shared machine's speed drifts over seconds, so the parsers also run in short turns.
-    for _ in 0..20 {
-        for ((_, pass), fastest) in passes.iter().zip(&mut fastest).filter(|(_, fastest)| !fastest.is_nan()) {
-            for _ in 0..4 {
-                run(pass, fastest);
-            }
-        }
-    }
-    fastest
+/// Each parser's seconds for one of the `units` in a pass.
+fn race_parsers(criterion: &mut Criterion, group: &str, passes: [Pass<'_>; 3], units: usize) -> [f64; 3] {
+    let seconds = race(criterion, group, &passes);
+    std::array::from_fn(|parser| seconds[parser] / units as f64)
 }
 
 /// Seconds for each check.
 fn race_checks(criterion: &mut Criterion, group: &str, sites: &[Site<'_>], token: &Token) -> [f64; 3] {
     let passes = [checking::<Robots>, checking::<robotxt::Robots>, checking::<Texting>].map(|pass| pass(sites, token));
-    let checks: usize = sites.iter().map(|(_, urls)| urls.len()).sum();
-    race(criterion, group, passes).map(|seconds| seconds / checks as f64)
+    race_parsers(criterion, group, passes, sites.iter().map(|(_, urls)| urls.len()).sum())
 }
 
 fn parse_and_check<P: Parser>(file: &[u8], token: &Token, url: &Url) {
     P::parse(black_box(file), token).check(black_box(url));
-}
-
-fn once(work: impl FnOnce()) -> f64 {
-    let start = Instant::now();
-    work();
-    start.elapsed().as_secs_f64()
 }
 
 /// The typical URLs, and up to five made from rules spread over the file.
@@ -169,8 +143,7 @@ fn main() {
 
     let files = corpus();
     let passes = [parsing::<Robots>, parsing::<robotxt::Robots>, parsing::<Texting>].map(|pass| pass(&files, &token));
-    let bytes: usize = files.iter().map(Vec::len).sum();
-    let parse = race(&mut criterion, "parse", passes).map(|seconds| seconds / bytes as f64);
+    let parse = race_parsers(&mut criterion, "parse", passes, files.iter().map(Vec::len).sum());
     let sites: Vec<_> = files.iter().map(|file| (&file[..], urls_for(file))).collect();
     let check = race_checks(&mut criterion, "check", &sites, &token);
     let (file, urls) = many_rules();
@@ -183,7 +156,7 @@ fn main() {
     ];
     for (name, file, url) in hostile() {
         let pass = Box::new(|| parse_and_check::<Robots>(&file, &token, &url));
-        let [ours] = race(&mut criterion, "hostile", [(name, pass)]);
+        let ours = race(&mut criterion, "hostile", &[(name, pass)])[0];
         if !ours.is_nan() {
             // The peers take too long to repeat.
             let robotxt = once(|| parse_and_check::<robotxt::Robots>(&file, &token, &url));
