@@ -31,7 +31,7 @@ impl Pattern {
     }
 }
 
-/// The work that a check may still do, in steps of about a nanosecond.
+/// The work that a check may still do, in steps of a few processor cycles.
 pub(super) struct Budget(usize);
 
 /// The budget is spent.
