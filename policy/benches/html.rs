@@ -9,9 +9,7 @@ mod race;
 
 use std::hint::black_box;
 use std::path::Path;
-use std::time::Duration;
 
-use criterion::Criterion;
 use html5gum::emitters::callback::{CallbackEmitter, CallbackEvent};
 use html5gum::{DefaultEmitter, Span, Tokenizer};
 use knigge_policy::page::HtmlPage;
@@ -62,11 +60,7 @@ fn main() {
     if !std::env::args().any(|argument| argument == "--bench") {
         return;
     }
-    let mut criterion = Criterion::default()
-        .sample_size(10)
-        .warm_up_time(Duration::from_millis(300))
-        .measurement_time(Duration::from_secs(2))
-        .configure_from_args();
+    let mut criterion = race::criterion();
     let pages = match std::env::var_os("KNIGGE_HTML") {
         Some(folder) => saved(folder.as_ref()),
         None => (0..100).map(generated).collect(),

@@ -10,7 +10,6 @@ mod robots_inputs;
 
 use std::hint::black_box;
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use criterion::Criterion;
 use knigge_policy::robots::Robots;
@@ -134,11 +133,7 @@ fn main() {
     if !std::env::args().any(|argument| argument == "--bench") {
         return;
     }
-    let mut criterion = Criterion::default()
-        .sample_size(10)
-        .warm_up_time(Duration::from_millis(300))
-        .measurement_time(Duration::from_secs(1))
-        .configure_from_args();
+    let mut criterion = race::criterion();
     let token: Token = AGENT.parse().unwrap();
 
     let files = corpus();

@@ -7,6 +7,15 @@ use criterion::{Criterion, SamplingMode};
 /// A contender's name, and one pass of it over the input.
 pub type Pass<'a> = (&'static str, Box<dyn Fn() + 'a>);
 
+/// Few samples are enough, since the turns follow.
+pub fn criterion() -> Criterion {
+    Criterion::default()
+        .sample_size(10)
+        .warm_up_time(Duration::from_millis(300))
+        .measurement_time(Duration::from_secs(1))
+        .configure_from_args()
+}
+
 /// The seconds of the fastest run of each pass, or NaN if the command line leaves it out.
 pub fn race(criterion: &mut Criterion, group: &str, passes: &[Pass<'_>]) -> Vec<f64> {
     let mut fastest = vec![f64::NAN; passes.len()];
