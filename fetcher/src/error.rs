@@ -33,6 +33,10 @@ impl Error {
         Self::new(format!("the state is damaged: {what}"))
     }
 
+    pub(crate) fn later(sign: impl fmt::Display) -> Self {
+        Self::new(format!("the state was written by a later release of knigge, so this one stops: {sign}"))
+    }
+
     /// Whether trying again later may succeed, as when the database is busy or down.
     pub fn is_transient(&self) -> bool {
         self.is_transient

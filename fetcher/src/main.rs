@@ -29,6 +29,7 @@ enum Command {
     Hold(cli::erase::Hold),
     Purge(cli::erase::Purge),
     Export(cli::export::Args),
+    Recover(cli::recover::Args),
     Migrate(cli::migrate::Args),
     /// Print a completion script for a shell
     Completions {
@@ -52,6 +53,7 @@ fn main() -> ExitCode {
         Command::Hold(args) => args.run(),
         Command::Purge(args) => args.run(),
         Command::Export(args) => args.run(),
+        Command::Recover(args) => args.run(),
         Command::Migrate(args) => args.run(),
         Command::Completions { shell } => completions(shell),
     };

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use knigge_policy::log::{Digest, PROFILE_CHAIN, PublicKey};
-use knigge_policy::{Engine, Profile, Timestamp};
+use knigge_policy::{Engine, Profile, Revision, Timestamp};
 
 use crate::Clock;
 use crate::error::{Error, Result};
-use crate::step::{Cache, OpenSite, Step, Tally};
-use crate::store::{Db, Location, Mode, params};
+use crate::step::{Cache, OnDoubt, OpenSite, Step, Tally};
+use crate::store::meta::{self, Key};
+use crate::store::{Db, Location, Mode, profiles};
 use crate::vault::Vault;
 
 /// How to open a [`State`]. The default opens one that exists, under the profile that it remembers.
@@ -58,6 +59,8 @@ pub struct State {
     pub(crate) vault: Option<Vault>,
     /// Stands for the profile that was in force when the state was opened.
     pub(crate) profile_digest: Option<String>,
+    /// The rules that were in force then.
+    revision: Revision,
     location: Location,
     key_file: Option<PathBuf>,
     cache: Cache,
@@ -72,8 +75,11 @@ impl std::fmt::Debug for State {
 impl State {
     /// Opens the state in a folder or at a `postgres://` URL. It is created if `options` name a profile or an identity.
     ///
+    /// One of an earlier release is brought to this one's format. Its upgrade is logged, and its pages are judged again,
+    /// by the first call that writes or exports.
+    ///
     /// # Errors
-    /// If there is no such state, it is of a later format, its profile differs, or the given key is not its key.
+    /// If there is no such state, a later release has written it, its profile differs, or the given key is not its key.
     pub fn open(location: impl AsRef<OsStr>, options: &Options) -> Result<Self> {
         let location = Location::parse(location.as_ref())?;
         let first = options.engine(None);
@@ -86,19 +92,32 @@ impl State {
         let Some(mut db) = Db::open(&location, first.is_ok(), options.dangerous_clock.clone())? else {
             return Err(missing(first));
         };
-        let remembered = db.transaction(Mode::Read, remembered_profile)?;
+        let (revision, remembered) =
+            db.transaction(Mode::Read, |db| Ok((meta::vitals(db)?.revision, remembered_profile(db)?)))?;
         let engine = options.engine(remembered.as_ref())?;
         let key_file = options.key_file.clone();
-        let mut state =
-            Self { db, engine, vault: None, profile_digest: None, location, key_file, cache: Cache::default() };
+        let mut state = Self {
+            db,
+            engine,
+            vault: None,
+            profile_digest: None,
+            revision,
+            location,
+            key_file,
+            cache: Cache::default(),
+        };
         // A wrong or missing key must change nothing, and that includes the profile.
         if (state.key_file.is_some() || options.change_profile) && state.public_key_text()?.is_some() {
             state.unlock()?;
         }
-        state.profile_digest = state.step(Mode::Global, |step| {
+        // To open a state is no step, unless it changes the profile.
+        let is_change = remembered.is_some_and(|remembered| remembered != *state.profile());
+        let on_doubt = if is_change { OnDoubt::Stop } else { OnDoubt::UseLastStep };
+        let (digest, _) = state.transaction(Mode::Global, on_doubt, |step| {
             adopt_profile(step, options.change_profile)?;
-            step.db.meta("profile_digest")
+            meta::get(step.db, Key::ProfileDigest)
         })?;
+        state.profile_digest = digest;
         Ok(state)
     }
 
@@ -119,7 +138,12 @@ impl State {
     }
 
     fn public_key_text(&mut self) -> Result<Option<String>> {
-        self.db.transaction(Mode::Read, |db| db.meta("public_key"))
+        self.db.transaction(Mode::Read, |db| meta::get(db, Key::Signer))
+    }
+
+    /// Whether there is a master key to [unlock](Self::unlock) with.
+    pub(crate) fn has_key(&self) -> bool {
+        self.key_file.clone().or_else(|| self.location.default_key_file().ok()).is_some_and(|path| path.exists())
     }
 
     /// Reads the master key and checks it against the state. Only a state that never had a key gets a new one.
@@ -129,14 +153,14 @@ impl State {
             None => {
                 let path = self.key_file.clone().map_or_else(|| self.location.default_key_file(), Ok)?;
                 self.db.transaction(Mode::Global, |db| {
-                    let expected = db.meta("public_key")?;
+                    let expected = meta::get(db, Key::Signer)?;
                     if expected.is_none() {
                         Vault::create(&path)?;
                     }
                     let vault = Vault::read(&path)?;
                     let found = vault.signing_key.public_key().to_string();
                     match expected {
-                        None => db.set_meta("public_key", &found).map(|()| vault),
+                        None => meta::set(db, Key::Signer, &found).map(|()| vault),
                         Some(expected) if expected == found => Ok(vault),
                         Some(_) => Err(Error::new(format!("{} is not this state's master key", path.display()))),
                     }
@@ -148,7 +172,16 @@ impl State {
 
     /// Runs one write transaction.
     pub(crate) fn step<T>(&mut self, mode: Mode, work: impl FnOnce(&mut Step<'_>) -> Result<T>) -> Result<T> {
-        self.counted_step(mode, work).map(|(value, _)| value)
+        self.step_on_doubt(mode, OnDoubt::Stop, work)
+    }
+
+    pub(crate) fn step_on_doubt<T>(
+        &mut self,
+        mode: Mode,
+        on_doubt: OnDoubt,
+        work: impl FnOnce(&mut Step<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.transaction(mode, on_doubt, noting_time(work)).map(|(value, _)| value)
     }
 
     /// Changes many sites, a few to a transaction, so that other processes get their turn.
@@ -168,17 +201,37 @@ impl State {
         mode: Mode,
         work: impl FnOnce(&mut Step<'_>) -> Result<T>,
     ) -> Result<(T, Tally)> {
-        let (engine, vault, cache) = (&self.engine, self.vault.as_ref(), &mut self.cache);
+        self.transaction(mode, OnDoubt::Stop, noting_time(work))
+    }
+
+    fn transaction<T>(
+        &mut self,
+        mode: Mode,
+        on_doubt: OnDoubt,
+        work: impl FnOnce(&mut Step<'_>) -> Result<T>,
+    ) -> Result<(T, Tally)> {
+        let (engine, vault, cache, known) = (&self.engine, self.vault.as_ref(), &mut self.cache, &mut self.revision);
         self.db.transaction(mode, |db| {
+            let vitals = meta::vitals(db)?;
+            if ![*known, Revision::current()].contains(&vitals.revision) {
+                return Err(Error::new(
+                    "a build with another suffix list has taken over this state, so this one stops",
+                ));
+            }
+            *known = vitals.revision;
             let (tally, now, read_at) = (Tally::default(), Timestamp::MIN, Instant::now());
-            let mut step = Step { db, engine, vault, cache, tally, now, read_at };
+            let mut step = Step { db, engine, vault, cache, tally, vitals, on_doubt, now, reading: now, read_at };
             work(&mut step).map(|value| (value, step.tally))
         })
     }
 }
 
+fn noting_time<T>(work: impl FnOnce(&mut Step<'_>) -> Result<T>) -> impl FnOnce(&mut Step<'_>) -> Result<T> {
+    |step| work(step).and_then(|value| step.note_time().map(|()| value))
+}
+
 fn remembered_profile(db: &mut Db) -> Result<Option<Profile>> {
-    Ok(db.meta("profile")?.map(|text| Profile::parse(text.as_bytes())).transpose()?)
+    Ok(meta::get(db, Key::Profile)?.map(|text| Profile::load(&text)).transpose()?)
 }
 
 /// Makes the engine's profile the state's.
@@ -193,18 +246,17 @@ fn adopt_profile(step: &mut Step<'_>, may_change: bool) -> Result<()> {
             )));
         }
         step.on_site(PROFILE_CHAIN, |step, chain| step.log(chain, &step.engine.profile_changed(earlier, step.now)))?;
-        step.db.set_meta("reconsider", "yes")?;
+        meta::set(step.db, Key::Reconsider, "yes")?;
     }
+    let text = profile.to_string();
     if earlier.as_ref() != Some(profile) {
-        let text = profile.to_string();
-        step.db.set_meta("profile", &text)?;
-        step.db.set_meta("profile_digest", &Digest::of(text.as_bytes()).to_string())?;
+        meta::set(step.db, Key::ProfileDigest, &Digest::of(text.as_bytes()).to_string())?;
     }
-    // A later version may spell the same profile otherwise, so the texts are added at every start.
-    step.engine.logged_profiles().try_for_each(|text| {
-        let sql = "INSERT INTO profiles VALUES ($1, $2) ON CONFLICT DO NOTHING";
-        step.db.execute(sql, params![Digest::of(text.as_bytes()), text]).map(drop)
-    })
+    // A later release may spell the same profile with more keys, whose values must then no longer follow its preset.
+    if meta::get(step.db, Key::Profile)?.as_ref() != Some(&text) {
+        meta::set(step.db, Key::Profile, &text)?;
+    }
+    step.engine.logged_profiles().try_for_each(|text| profiles::add(step.db, text))
 }
 
 fn first_difference(earlier: &Profile, given: &Profile) -> String {

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use knigge_policy::erasure::{Ledger, Receipt};
 use knigge_policy::{Code, Timestamp, host};
 use serde::Serialize;
 
 use crate::State;
-use crate::erase::{Receipt, receipts};
 use crate::error::{Error, Result};
+use crate::export::sites_of;
 use crate::step::Schedule;
-use crate::store::{Db, Mode, params};
+use crate::store::tasks::{self, Group, Phase};
+use crate::store::{Db, Mode, erasures, holds, sites};
 
 /// How many waiting hosts are listed.
 const LISTED: usize = 100;
@@ -36,7 +38,7 @@ pub struct Status {
     pub waiting: Vec<Waiting>,
     /// When the next URL comes up, revisits included.
     pub next_due: Option<Timestamp>,
-    /// Entries in the log. For one host, those of its whole site.
+    /// Entries in the log. For one host, those of the whole sites that hold it.
     pub log_entries: u64,
     /// Opt-outs, oldest first.
     pub opt_outs: Vec<Receipt>,
@@ -65,76 +67,68 @@ impl State {
     /// If `host` is no hostname, or the store cannot be read.
     pub fn status(&mut self, host: Option<&str>) -> Result<Status> {
         let hostname = host.map(host::parse_hostname).transpose()?;
-        let site = hostname.as_deref().map(host::site);
         let is_shown = |name: &str| hostname.as_deref().is_none_or(|parent| host::is_within(name, parent));
+        let _ = self.check_clock().inspect_err(|doubt| tracing::warn!("{doubt}"));
         self.db.transaction(Mode::Read, |db| {
-            let mut status = Status { now: db.now()?, ..Status::default() };
-            count_tasks(db, site, is_shown, &mut status)?;
-            explain_waits(db, &mut status)?;
-            let sql = "SELECT due, entries FROM sites WHERE site = COALESCE($1, site)";
-            db.each(sql, params![site], |row| {
-                let due = Some(row.get(0)?).filter(|due| *due < Timestamp::MAX);
-                status.next_due = status.next_due.into_iter().chain(due).min().map(|due| due.max(status.now));
-                row.get::<u64>(1).map(|entries| status.log_entries += entries)
-            })?;
-            status.opt_outs = receipts(db, site)?;
+            let (mut status, mut waiting) = (Status { now: db.now()?, ..Status::default() }, Vec::new());
+            let chosen = hostname.as_deref().map(|hostname| sites_of(db, hostname)).transpose()?;
+            for site in chosen.as_ref().map_or(vec![None], |sites| sites.iter().map(|site| Some(&**site)).collect()) {
+                tasks::each_group(db, site, status.now, |group| match is_shown(&group.host) {
+                    true => count(group, &mut status, &mut waiting),
+                    false => Ok(()),
+                })?;
+                sites::each_extent(db, site, |extent| {
+                    let due = Some(extent.due).filter(|due| *due < Timestamp::MAX);
+                    status.next_due = status.next_due.into_iter().chain(due).min().map(|due| due.max(status.now));
+                    status.log_entries += extent.entries;
+                    Ok(())
+                })?;
+            }
+            explain_waits(db, waiting, &mut status)?;
+            let ledger = Ledger::new(erasures::all(db)?, holds::all(db)?);
+            status.opt_outs = ledger.receipts();
             status.opt_outs.retain(|receipt| {
                 is_shown(receipt.opt_out.hostname())
                     || hostname.as_ref().is_some_and(|name| receipt.opt_out.covers(name))
             });
-            status.holds = db.column("SELECT host FROM holds ORDER BY host", &[])?;
-            status.holds.retain(|name| is_shown(name));
+            status.holds = ledger.holds().iter().map(|hold| hold.hostname.clone()).filter(|it| is_shown(it)).collect();
             Ok(status)
         })
     }
 }
 
-fn count_tasks(db: &mut Db, site: Option<&str>, is_shown: impl Fn(&str) -> bool, status: &mut Status) -> Result<()> {
-    // Grouping by the site first follows the primary key, so a large queue is not sorted as a whole.
-    let sql =
-        "SELECT host, phase, reason, COUNT(*), COUNT(expires), COUNT(CASE WHEN expires <= $2 THEN 1 END), MIN(due)
-        FROM tasks WHERE site = COALESCE($1, site) GROUP BY site, host, phase, reason ORDER BY site, host";
-    db.each(sql, params![site, status.now], |row| {
-        let (hostname, urls): (&str, u64) = (row.get(0)?, row.get(3)?);
-        if !is_shown(hostname) {
-            return Ok(());
-        }
-        status.pages += row.get::<u64>(4)?;
-        status.expired_pages += row.get::<u64>(5)?;
-        let code = || {
-            let name: &str = row.get(2)?;
-            Code::ALL.iter().copied().find(|code| code.as_str() == name).ok_or_else(|| Error::damaged(name))
-        };
-        match row.get(1)? {
-            "answered" => *status.answers.entry(code()?).or_default() += urls,
-            "refused" => *status.refused.entry(code()?).or_default() += urls,
-            _ => {
-                status.queued += urls;
-                let until: Timestamp = row.get(6)?;
-                match status.waiting.last_mut().filter(|last| last.host == hostname) {
-                    Some(last) => (last.urls, last.until) = (last.urls + urls, last.until.min(until)),
-                    None => status.waiting.push(Waiting { host: hostname.into(), urls, until, reason: None }),
-                }
+/// `waiting` has each host with its site.
+fn count(group: Group, status: &mut Status, waiting: &mut Vec<(String, Waiting)>) -> Result<()> {
+    let Group { site, host, phase, reason, urls, pages, expired, first_due: until } = group;
+    status.pages += pages;
+    status.expired_pages += expired;
+    let code = || reason.ok_or_else(|| Error::damaged("a task lacks its reason"));
+    match phase {
+        Phase::Answered => *status.answers.entry(code()?).or_default() += urls,
+        Phase::Refused => *status.refused.entry(code()?).or_default() += urls,
+        Phase::Queued => {
+            status.queued += urls;
+            match waiting.last_mut().map(|(_, last)| last).filter(|last| last.host == host) {
+                Some(last) => (last.urls, last.until) = (last.urls + urls, last.until.min(until)),
+                None => waiting.push((site, Waiting { host, urls, until, reason: None })),
             }
         }
-        Ok(())
-    })
+    }
+    Ok(())
 }
 
-fn explain_waits(db: &mut Db, status: &mut Status) -> Result<()> {
-    for hosts in status.waiting.chunk_by_mut(|a, b| host::site(&a.host) == host::site(&b.host)) {
-        let sql = "SELECT schedule FROM sites WHERE site = $1";
-        let schedules = db.query(sql, params![host::site(&hosts[0].host)], |row| row.json(0))?;
-        let schedule: Schedule = schedules.into_iter().next().unwrap_or_default();
-        for waiting in hosts {
+fn explain_waits(db: &mut Db, mut hosts: Vec<(String, Waiting)>, status: &mut Status) -> Result<()> {
+    for hosts in hosts.chunk_by_mut(|a, b| a.0 == b.0) {
+        let schedule = Schedule::load(db, &hosts[0].0)?;
+        for (_, waiting) in hosts {
             let hold = schedule.hold_on(&waiting.host);
             let reason = hold.reason.filter(|_| hold.until >= waiting.until).unwrap_or(Code::Retry);
             waiting.until = waiting.until.max(hold.until).max(status.now);
             waiting.reason = (waiting.until > status.now).then_some(reason);
         }
     }
-    status.waiting_hosts = status.waiting.len() as u64;
-    status.waiting.sort_by_key(|waiting| waiting.until);
-    status.waiting.truncate(LISTED);
+    status.waiting_hosts = hosts.len() as u64;
+    hosts.sort_by_key(|(_, waiting)| waiting.until);
+    status.waiting = hosts.into_iter().take(LISTED).map(|(_, waiting)| waiting).collect();
     Ok(())
 }

@@ -1,8 +1,22 @@
 //! Hostnames, origins and sites: the three units in which state is kept.
 
+use std::sync::LazyLock;
+
+use publicsuffix::{List, Psl, Type};
 use url::{Host, Url};
 
 use crate::Error;
+use crate::log::{Digest, Hex};
+
+/// The Public Suffix List as published. It is in the tree, so that every build of a release has the same sites.
+const SUFFIXES: &str = include_str!("../data/public_suffix_list.dat");
+
+static LIST: LazyLock<List> = LazyLock::new(|| SUFFIXES.parse().expect("the tests read the same list"));
+
+pub(crate) fn list_fingerprint() -> Hex<4> {
+    static DIGEST: LazyLock<Digest> = LazyLock::new(|| Digest::of(SUFFIXES.as_bytes()));
+    Hex(std::array::from_fn(|index| DIGEST.as_bytes()[index]))
+}
 
 /// The hostname of a URL as a key: lower case, punycode, no trailing dot. Empty if the URL has none.
 pub fn hostname(url: &Url) -> &str {
@@ -16,7 +30,8 @@ pub fn hostname(url: &Url) -> &str {
 /// assert_eq!(knigge_policy::host::site("192.0.2.1"), "192.0.2.1");
 /// ```
 pub fn site(hostname: &str) -> &str {
-    if is_address(hostname) { hostname } else { psl::domain_str(hostname).unwrap_or(hostname) }
+    let domain = (!is_address(hostname)).then(|| LIST.domain(hostname.as_bytes())).flatten();
+    domain.and_then(|domain| hostname.get(hostname.len() - domain.as_bytes().len()..)).unwrap_or(hostname)
 }
 
 /// Whether `hostname` is `parent` or lies under it.
@@ -25,7 +40,7 @@ pub fn is_within(hostname: &str, parent: &str) -> bool {
 }
 
 /// The names that a hostname lies under, nearest first.
-pub(crate) fn parents(hostname: &str) -> impl Iterator<Item = &str> {
+pub fn parents(hostname: &str) -> impl Iterator<Item = &str> {
     hostname.match_indices('.').map(|(dot, _)| &hostname[dot + 1..])
 }
 
@@ -83,7 +98,18 @@ pub(crate) fn origin(url: &Url) -> String {
 
 /// Whether hostnames under this one belong to other sites, as they do under `co.uk` or `github.io`.
 pub(crate) fn is_public_suffix(hostname: &str) -> bool {
-    !is_address(hostname) && psl::domain_str(hostname).is_none()
+    !is_address(hostname) && LIST.domain(hostname.as_bytes()).is_none()
+}
+
+/// Whether it is a public suffix that nobody can speak for, as `co.uk` is. One that a company has listed, as `github.io`
+/// is, may have been an ordinary domain a release ago.
+pub(crate) fn is_registry(hostname: &str) -> bool {
+    is_public_suffix(hostname) && LIST.suffix(hostname.as_bytes()).is_none_or(|it| it.typ() != Some(Type::Private))
+}
+
+/// Whether a name ends in a suffix that is on the list.
+pub(crate) fn has_known_suffix(name: &str) -> bool {
+    LIST.suffix(name.as_bytes()).is_some_and(|suffix| suffix.is_known())
 }
 
 fn is_address(hostname: &str) -> bool {

@@ -66,7 +66,9 @@
 //! Every documented item keeps working in later releases, and what `save` or the [`log`] wrote stays readable. Every
 //! type is `Send` and `Sync`. Items that are hidden from these pages serve Knigge's own programs, and may change.
 
+pub mod clock;
 mod engine;
+pub mod erasure;
 mod error;
 mod head;
 pub mod host;
@@ -76,6 +78,7 @@ pub mod page;
 mod printable;
 pub mod profile;
 mod reason;
+mod revision;
 pub mod robots;
 pub mod signals;
 pub mod sitemap;
@@ -86,9 +89,10 @@ pub mod units;
 pub mod usage;
 
 pub use engine::{
-    Amendment, Answer, Change, Decision, Effects, Engine, Inspection, Kind, OptOut, Outcome, Page, Reach, Removal,
-    Scope, Site, Task, Ticket, Verdict, Wait,
+    Amendment, Answer, Change, Decision, Effects, Engine, Inspection, Kind, Outcome, Page, Reach, Removal, Scope, Site,
+    Task, Ticket, Verdict, Wait,
 };
+pub use erasure::OptOut;
 pub use error::Error;
 pub use head::Head;
 pub use printable::printable;
@@ -96,6 +100,7 @@ pub use printable::printable;
 pub use printable::printable_json;
 pub use profile::{Profile, Purpose, Reading, Store};
 pub use reason::{Basis, Code, Reason, Source};
+pub use revision::Revision;
 pub use time::Timestamp;
 pub use token::Token;
 pub use url::Url;

@@ -46,6 +46,10 @@ impl Timestamp {
         Duration::from_micros(u64::try_from(self.0 - earlier.0).unwrap_or(0))
     }
 
+    pub(crate) fn earlier_by(self, duration: Duration) -> Self {
+        Self::from_micros(self.0.saturating_sub(i64::try_from(duration.as_micros()).unwrap_or(i64::MAX)))
+    }
+
     pub(crate) fn from_jiff(time: jiff::Timestamp) -> Self {
         Self::from_micros(time.as_microsecond())
     }

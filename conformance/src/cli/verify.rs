@@ -12,7 +12,7 @@ use crate::verify::{self, Options};
 
 /// Check an exported log: that it is intact, that it replays, and that the promises were kept
 ///
-/// Exits 0 if all three checks pass, and 1 otherwise.
+/// Exits 0 if all three checks pass, 1 on a finding, and 2 if the log cannot be read or a later release wrote it.
 #[derive(clap::Args)]
 pub struct Args {
     /// The file that `knigge export log` wrote, or - for stdin
@@ -23,6 +23,9 @@ pub struct Args {
     /// An earlier export, of which nothing may have been rewritten
     #[arg(long, value_name = "EARLIER_LOG")]
     against: Option<PathBuf>,
+    /// Count it as a finding if older rules decided an entry differently than today's do
+    #[arg(long)]
+    strict: bool,
     /// Write the results as JSON
     #[arg(long)]
     json: bool,
@@ -33,12 +36,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let options = Options {
         key: args.key.as_deref().map(read_key).transpose()?,
         against: args.against.as_deref().map(open).transpose()?,
+        strict: args.strict,
         ..Options::default()
     };
     let audit = verify::audit(open(&args.log)?, options, |_| {})
         .with_context(|| format!("{} cannot be verified", args.log.display()))?;
     super::print(if args.json { verify::json(&audit) } else { verify::text(&audit)? })?;
-    Ok(ExitCode::from(u8::from(!audit.passed())))
+    ensure!(
+        audit.has_finding() || audit.later == 0,
+        "{} was written by a later release, so only its bytes could be checked",
+        args.log.display()
+    );
+    Ok(ExitCode::from(u8::from(audit.has_finding())))
 }
 
 /// Opens a file, or stdin for `-`.

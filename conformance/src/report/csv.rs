@@ -94,6 +94,12 @@ impl<W: Write> Sheet<'_, W> {
         for fault in self.listed("faults", &log.faults)? {
             row!(self, "fault", text = fault);
         }
+        for fault in self.listed("back_dated", &log.back_dated)? {
+            row!(self, "back_dated", text = fault);
+        }
+        for upkeep in self.listed("upkeep", &log.upkeep)? {
+            row!(self, "upkeep", time_utc = upkeep.upkeep.at, text = upkeep.text);
+        }
         for difference in self.listed("replay_differences", &log.replay_differences)? {
             row!(self, "replay_difference", text = difference);
         }

@@ -40,6 +40,7 @@ labelled! {
         HoldEnded "hold_ended" "Legal hold lifted" "Löschsperre aufgehoben";
         ContentErased "content_erased" "Stored content erased" "Gespeicherte Inhalte gelöscht";
         LogErased "log_erased" "Log entries erased" "Protokolleinträge gelöscht";
+        Moved "moved" "Now counted under another domain" "Jetzt einer anderen Domain zugerechnet";
     }
 }
 
@@ -84,7 +85,7 @@ pub(super) struct Event {
     pub robots_copy: Option<Timestamp>,
     pub tdmrep_copy: Option<Timestamp>,
     pub reasons: Vec<Reason>,
-    /// The operator's reference for a hold.
+    /// The operator's reference for a hold, or the site that a host has moved to.
     pub note: Option<String>,
     pub breaches: Vec<Promise>,
 }

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use knigge_policy::{Code, printable};
 use serde::Serialize;
 
-use super::Request;
 use super::event::labelled;
 use super::gather::Facts;
 use super::reservations::Reservation;
 use super::summary::{Log, OptOut, Pledge, Progress, Standing};
+use super::{Request, upkeep};
 use crate::wording::{Lang, say};
 
 /// How many hosts, promises or reservations a sentence of the first page names.
@@ -60,6 +60,7 @@ pub(super) fn judge(case: &Case<'_>) -> (Finding, Vec<Note>) {
         breaches => (Verdict::NotEnoughEvidence, gaps.into_iter().chain(breaches).collect()),
     };
     grounds.extend(case.erasure().filter(|_| !case.is_about_one_site()));
+    grounds.extend(case.caveats());
     (Finding { result, headline: result.label(lang), grounds, facts: case.in_short() }, case.attention())
 }
 
@@ -113,11 +114,46 @@ impl Case<'_> {
             gaps.push(say!(lang, "For {entries}, deciding again from the logged facts gives another result than the log states.",
                 "Bei {entries} führen die protokollierten Tatsachen zu einer anderen Entscheidung, als das Protokoll angibt."));
         }
+        if log.back_dated.count > 0 {
+            gaps.push(say!(lang,
+                "The log has entries that are dated before a signature which lacks them. The crawler's clock was set back, so its times cannot be relied on.",
+                "Das Protokoll enthält Einträge, die vor eine Signatur datiert sind, in der sie fehlen. Die Uhr des Crawlers wurde zurückgestellt; auf seine Zeitangaben ist kein Verlass."));
+        }
+        if log.later > 0 {
+            let entries = lang.number(log.later);
+            gaps.push(say!(lang,
+                "The log was written by a later release. Entries that this one cannot read: {entries}. Write the report with that release.",
+                "Das Protokoll stammt von einer neueren Programmversion. Einträge, die diese Version nicht lesen kann: {entries}. Erstellen Sie den Bericht mit jener Version."));
+        }
+        if log.lost > 0 {
+            let entries = lang.number(log.lost);
+            gaps.push(say!(lang,
+                "The crawler went on from a backup, and this log lacks entries that belong here ({entries} in all). They are in the log from which it was recovered.",
+                "Der Crawler lief mit den Daten einer Sicherung weiter. Diesem Protokoll fehlen Einträge, die hierher gehören (insgesamt {entries}). Sie stehen in dem Protokoll, anhand dessen er nachgeführt wurde."));
+        }
         gaps.extend(self.erasure().filter(|_| self.is_about_one_site()));
-        if totals.requests + totals.refusals == 0 {
+        if totals.requests + totals.refusals == 0 && log.later == 0 {
             gaps.push(self.nothing_selected());
         }
         gaps
+    }
+
+    /// What limits the finding without voiding it.
+    fn caveats(&self) -> Vec<String> {
+        let (lang, log, mut caveats) = (self.lang(), self.log, Vec::new());
+        if log.older_rules > 0 {
+            let entries = lang.count(log.older_rules, "entry|entries", "Eintrag|Einträgen");
+            caveats.push(say!(lang,
+                "For {entries}, older rules of the crawler decided differently than today's do. They were checked against the promises of their time.",
+                "Bei {entries} haben ältere Regeln des Crawlers anders entschieden als die heutigen. Geprüft wurden sie an den damaligen Zusagen."));
+        }
+        if log.erased_beside > 0 {
+            let entries = lang.number(log.erased_beside);
+            caveats.push(say!(lang,
+                "Entries of other hosts of the same domain were erased after their opt-out ({entries} in all), so they do not count towards the domain's limits here.",
+                "Einträge zu anderen Hosts derselben Domain wurden nach deren Widerspruch gelöscht (insgesamt {entries}); bei den Grenzen für die Domain sind sie hier nicht mitgezählt."));
+        }
+        caveats
     }
 
     fn is_about_one_site(&self) -> bool {
@@ -231,6 +267,8 @@ impl Case<'_> {
             let (title, cases) = (pledge.title, lang.count(pledge.breaches, "case|cases", "Fall|Fällen"));
             note(true, "breaches", Some(say!(lang, "Promise broken in {cases}: “{title}”.", "Zusage in {cases} verletzt: „{title}“.")));
         }
+        let bears = |row: &&upkeep::Row| row.bears_on().is_some_and(|(from, to)| filter.overlaps(from, to));
+        log.upkeep.listed.iter().filter(bears).take(NAMED).for_each(|row| note(true, "log", Some(row.text.clone())));
         let in_state = |state| self.opt_outs.iter().filter(move |row| row.content.state == state || row.log.state == state);
         note(true, "opt_outs", self.name(in_state(Progress::Overdue).map(|row| &row.host)).map(|hosts| say!(lang,
             "Erasure after an opt-out is overdue: {hosts}.", "Die Löschung nach einem Widerspruch ist überfällig: {hosts}.")));

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use knigge_policy::log::{Digest, Event as Logged, Observation, Record, Ruling};
+use knigge_policy::log::{Digest, Event as Logged, Observation, PROFILE_CHAIN, Record, Replayed, Ruling};
 use knigge_policy::usage::{Presence, Signal};
 use knigge_policy::{Code, Kind, Profile, Reason, Source, Store, Timestamp, host};
 use serde::Serialize;
 
 use super::activity::{Activity, Mark, Pause};
+use super::erased::Blanks;
 use super::event::{Action, Event, Fetched, Holding, Totals};
 use super::files::{Files, Judges, Version};
 use super::reservations::{Ledger, Reservation, Watch};
@@ -67,10 +68,14 @@ pub(super) struct Facts {
     pub reservations: Vec<Reservation>,
     pub versions: Vec<Version>,
     pub activity: Activity,
-    /// Erased entries that may lie within the selection.
+    /// Erased entries that may lie within the selection, and those of other hosts in the same chains.
     pub erased: u64,
-    /// Entries of the selected sites whose replay came out otherwise, at any time.
-    pub differences: u64,
+    pub erased_beside: u64,
+    pub replay: ReplayCounts,
+    /// Entries of the selection that a restore has lost.
+    pub lost: u64,
+    /// The selected chains in which the replay differs.
+    pub differing_sites: BTreeSet<String>,
     /// Stored copies that were reduced or deleted within the period, and after it.
     pub reduced: [u64; 2],
     /// The nearest requests to the selected host before and after the period.
@@ -78,6 +83,13 @@ pub(super) struct Facts {
     pub request_after: Option<Timestamp>,
     /// Hosts of the same site that the selection leaves out.
     pub other_hosts: BTreeSet<String>,
+}
+
+/// Entries of the selected sites whose replay came out otherwise, at any time.
+#[derive(Default)]
+pub(super) struct ReplayCounts {
+    pub differences: u64,
+    pub older_rules: u64,
 }
 
 #[derive(Default)]
@@ -89,9 +101,11 @@ struct Page {
 #[derive(Default)]
 struct Chain {
     site: String,
-    latest: Timestamp,
-    /// Erased entries since the last readable one.
-    blank: u64,
+    /// Whether it has an entry of a selected host.
+    is_selected: bool,
+    blanks: Blanks,
+    replay: ReplayCounts,
+    lost: u64,
     /// Requests without an answer yet, by the number of their permission.
     open: BTreeMap<u64, Event>,
     pages: HashMap<String, Page>,
@@ -121,10 +135,16 @@ impl<'a> Gatherer<'a> {
             self.close_chain();
             self.chain.site = seen.site.into();
         }
-        let Some(record) = seen.record else { return self.chain.blank += 1 };
-        self.facts.differences += u64::from(seen.differs && self.request.takes_site(seen.site));
-        self.count_blanks(record.at());
-        self.chain.latest = self.chain.latest.max(record.at());
+        let Some(record) = seen.record else { return self.chain.blanks.add_blank(seen.seq) };
+        self.chain.replay.differences += u64::from(matches!(seen.replayed, Replayed::Differs(_)));
+        self.chain.replay.older_rules += u64::from(matches!(seen.replayed, Replayed::OlderRules(_)));
+        self.chain.blanks.add_record(record, filter);
+        if let Logged::Recovered(recovery) = record.event()
+            && seen.site != PROFILE_CHAIN
+            && filter.overlaps(recovery.lost_since.unwrap_or_default(), recovery.signed)
+        {
+            self.chain.lost = self.chain.lost.saturating_add(recovery.lost);
+        }
         let hostname = record.hostname();
         if let Some(selected) = filter.host.as_ref().filter(|selected| !host::is_within(hostname, selected)) {
             if host::site(selected) == seen.site && !hostname.is_empty() && self.facts.other_hosts.len() < 5 {
@@ -132,6 +152,7 @@ impl<'a> Gatherer<'a> {
             }
             return;
         }
+        self.chain.is_selected = true;
         if let Some(profile) = seen.profile {
             self.chain.files.see(record, profile, seen.files);
         }
@@ -223,6 +244,7 @@ impl<'a> Gatherer<'a> {
                 Event { note: note.clone(), ..event(if *held { Action::Hold } else { Action::HoldEnded }) }
             }
             Logged::ContentErased { .. } => event(Action::ContentErased),
+            Logged::Moved { to, .. } => Event { note: Some(to.clone()), ..event(Action::Moved) },
             Logged::LogErased { .. } => event(Action::LogErased),
             _ => return,
         };
@@ -333,17 +355,18 @@ impl<'a> Gatherer<'a> {
         self.facts.events.truncate(self.max_events);
     }
 
-    /// An erased entry shows neither its host nor its time, only that it lies between its neighbours.
-    fn count_blanks(&mut self, next: Timestamp) {
-        let (filter, blank) = (&self.request.filter, std::mem::take(&mut self.chain.blank));
-        if blank > 0 && self.request.takes_site(&self.chain.site) && filter.overlaps(self.chain.latest, next) {
-            self.facts.erased += blank;
-        }
-    }
-
     fn close_chain(&mut self) {
-        self.count_blanks(Timestamp::MAX);
-        let Chain { site, open, files, mut ledger, .. } = std::mem::take(&mut self.chain);
+        let Chain { site, is_selected, blanks, replay, lost, open, files, mut ledger, .. } =
+            std::mem::take(&mut self.chain);
+        if is_selected || self.request.takes_site(&site) {
+            let (facts, (erased, beside)) = (&mut self.facts, blanks.finish(&self.request.filter));
+            (facts.erased, facts.erased_beside) =
+                (facts.erased.saturating_add(erased), facts.erased_beside.saturating_add(beside));
+            facts.lost = facts.lost.saturating_add(lost);
+            facts.replay.differences += replay.differences;
+            facts.replay.older_rules += replay.older_rules;
+            facts.differing_sites.extend((replay.differences > 0).then(|| site.clone()));
+        }
         for event in open.into_values() {
             let time = event.time;
             self.emit(event, time);

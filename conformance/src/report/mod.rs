@@ -7,6 +7,7 @@ mod activity;
 mod calendar;
 mod chart;
 mod csv;
+mod erased;
 mod event;
 mod files;
 mod finding;
@@ -17,6 +18,7 @@ mod reservations;
 mod summary;
 #[cfg(test)]
 mod tests;
+mod upkeep;
 
 use std::io::{Read, Write};
 
@@ -64,7 +66,7 @@ impl Request {
         !self.all && host.is_none() && since.is_none() && until.is_none()
     }
 
-    /// Whether the chain of this site can hold a selected host.
+    /// Whether the chain of this site is for a selected host. Under another suffix list others may have been.
     fn takes_site(&self, site: &str) -> bool {
         self.filter.host.as_ref().is_none_or(|selected| host::site(selected) == site || host::is_within(site, selected))
     }

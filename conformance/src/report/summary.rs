@@ -10,8 +10,8 @@ use serde::Serialize;
 use super::event::labelled;
 use super::gather::{Facts, Host};
 use super::reservations::Reservation;
-use super::{FORMAT, Refusals, Report, Request, Table, chart, finding};
-use crate::verify::{Amount, Audit, Case, Erasure, Promise, Tally};
+use super::{FORMAT, Refusals, Report, Request, Table, chart, finding, upkeep};
+use crate::verify::{Amount, Audit, Case, Change, Erasure, Fault, Findings, Promise, Tally};
 use crate::wording::{Lang, Term};
 
 const MAX_PROFILES: usize = 10;
@@ -33,8 +33,19 @@ pub(super) struct Log {
     pub entries: u64,
     /// Erased entries that may lie within the selection.
     pub erased: u64,
+    /// Erased entries of other hosts that share a domain with the selection.
+    pub erased_beside: u64,
+    /// Entries of the selection that a restore has lost.
+    pub lost: u64,
+    /// Entries of the selected sites that older rules decided differently.
+    pub older_rules: u64,
+    /// Entries that a later release wrote, and that this report could not read.
+    pub later: u64,
+    /// The latest comes first.
+    pub upkeep: Table<upkeep::Row>,
     /// In English, as `verify` gives them.
     pub faults: Table<String>,
+    pub back_dated: Table<String>,
     pub replay_differences: Table<String>,
 }
 
@@ -134,7 +145,9 @@ pub(super) fn assemble(request: &Request, audit: &Audit, mut facts: Facts) -> Re
     facts.totals.breaches = count;
     let breaches = Table { count, ..Table::new(breaches, max_rows) };
 
-    let now = log.signed.max(audit.period.map(|period| period.1)).unwrap_or_default();
+    // After a correction of the clock, the latest entry may bear a time that never came.
+    let is_corrected = audit.upkeep.iter().any(|upkeep| matches!(upkeep.change, Change::ClockSet(_)));
+    let now = log.signed.max(audit.period.map(|period| period.1).filter(|_| !is_corrected)).unwrap_or_default();
     let mut opt_outs: Vec<_> = audit.conduct.erasures.iter().map(|erasure| opt_out(erasure, now)).collect();
     opt_outs.sort_by_key(|opt_out| (opt_out.content.state.min(opt_out.log.state), opt_out.received));
 
@@ -188,14 +201,18 @@ pub(super) fn assemble(request: &Request, audit: &Audit, mut facts: Facts) -> Re
 
 fn log(request: &Request, audit: &Audit, facts: &Facts) -> Log {
     let (integrity, differences) = (&audit.integrity, &audit.replay.differences);
-    let faults = integrity.faults.listed.iter().take(MAX_FAULTS).map(|fault| fault.message.clone()).collect();
+    let messages = |faults: &Findings<Fault>| Table {
+        count: faults.count,
+        listed: faults.listed.iter().take(MAX_FAULTS).map(|fault| fault.message.clone()).collect(),
+    };
+    let upkeep = audit.upkeep.iter().rev().map(|upkeep| upkeep::row(upkeep, &request.calendar)).collect();
     // A report on one site neither names another nor depends on its replay.
-    let ours = differences.listed.iter().filter(|difference| request.takes_site(&difference.place.site));
+    let ours = differences.listed.iter().filter(|difference| facts.differing_sites.contains(&difference.place.site));
     let ours =
         ours.map(|difference| format!("{} #{}: {}", difference.place.site, difference.place.seq, difference.message));
-    let replay_differences = Table { count: facts.differences, listed: ours.take(MAX_FAULTS).collect() };
+    let replay_differences = Table { count: facts.replay.differences, listed: ours.take(MAX_FAULTS).collect() };
     Log {
-        intact: integrity.passed(),
+        intact: integrity.is_intact(),
         complete: integrity.complete,
         public_key: integrity.key,
         key_confirmed: integrity.pinned,
@@ -204,7 +221,13 @@ fn log(request: &Request, audit: &Audit, facts: &Facts) -> Log {
         checkpoint: integrity.checkpoint,
         entries: audit.entries,
         erased: facts.erased,
-        faults: Table { count: integrity.faults.count, listed: faults },
+        erased_beside: facts.erased_beside,
+        lost: facts.lost,
+        older_rules: facts.replay.older_rules,
+        later: audit.later,
+        upkeep: Table::new(upkeep, request.max_rows()),
+        faults: messages(&integrity.faults),
+        back_dated: messages(&integrity.back_dated),
         replay_differences,
     }
 }
@@ -281,7 +304,7 @@ fn opt_out(erasure: &Erasure, now: Timestamp) -> OptOut {
         subdomains: erasure.opt_out.subdomains(),
         received: erasure.opt_out.received(),
         delist_by: erasure.opt_out.removal().by(),
-        content: duty(erasure.content_due, erasure.content_erased, false),
+        content: duty(erasure.content_due, erasure.content_done(now), false),
         log: duty(erasure.log_due, erasure.log_erased, erasure.held),
     }
 }

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Read;
 
-use knigge_policy::OptOut;
-use knigge_policy::log::{Checkpoint, Digest, Entry, Event, Item, PublicKey, Reader};
+use knigge_policy::log::{Checkpoint, Digest, Entry, Event, Item, Lines, PROFILE_CHAIN, PublicKey, Reader};
+use knigge_policy::{OptOut, Timestamp};
 
-use super::Integrity;
-use super::lines::Lines;
+use super::{Integrity, Place, dating};
 
 /// Whose opt-out may erase an entry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +36,8 @@ struct Open {
     blanked: BTreeMap<Owner, u64>,
     opt_outs: Vec<OptOut>,
     purged: BTreeSet<String>,
+    /// Whether a later release has written to it, which may erase on other grounds.
+    is_later: bool,
 }
 
 #[derive(Default)]
@@ -45,7 +46,12 @@ pub(super) struct Earlier {
     checkpoint: Option<Checkpoint>,
     hostnames: Vec<String>,
     chains: BTreeMap<String, Shown>,
+    is_complete: bool,
     open: Option<Open>,
+    /// The open chain, and how long it was in the earlier export if that shows it.
+    known: Option<(String, u64)>,
+    /// Of each chain, the earliest entry that was added since and is dated before, with the time of the earlier export.
+    added: Vec<(Place, Timestamp)>,
     compared: u64,
     faults: Vec<String>,
 }
@@ -55,10 +61,10 @@ impl Earlier {
         let (mut earlier, mut reader, mut lines) = (Self::default(), Reader::default(), Lines::new(log));
         let (mut indexes, mut damage) = (HashMap::<String, u32>::new(), None);
         let mut chains: Vec<(String, Shown)> = Vec::new();
-        while let Some(line) = lines.next()? {
+        while let Some(line) = lines.read()? {
             match (reader.read(&line)?, chains.last_mut()) {
                 (Item::Site(name), _) => chains.push((name, Shown::default())),
-                (Item::Entry(entry), Some((_, shown))) => {
+                (Item::Entry(entry) | Item::Later(entry), Some((_, shown))) => {
                     let owner = match entry.record().map(|record| record.erased_with()) {
                         None => Owner::Anyone,
                         Some(None) => Owner::Nobody,
@@ -81,18 +87,27 @@ impl Earlier {
             anyhow::bail!("it is damaged, so nothing can be compared with it: {fault}");
         }
         let (key, checkpoint) = (reader.public_key(), reader.checkpoints().last().cloned());
-        Ok(Self { key, checkpoint, chains: chains.into_iter().collect(), ..earlier })
+        Ok(Self { key, checkpoint, is_complete: reader.is_complete(), chains: chains.into_iter().collect(), ..earlier })
     }
 
     pub fn open(&mut self, site: &str) {
         self.close();
+        let length = self.chains.get(site).map(|shown| shown.last.map_or(0, |last| last.0));
+        self.known = length.or(self.is_complete.then_some(0)).map(|length| (site.into(), length));
         self.open = self.chains.remove_entry(site).map(|(site, shown)| {
             let (blanked, opt_outs, purged) = Default::default();
-            Open { site, is_continued: shown.last.is_none(), shown, blanked, opt_outs, purged }
+            Open { site, is_continued: shown.last.is_none(), shown, blanked, opt_outs, purged, is_later: false }
         });
     }
 
+    /// Takes an entry of a later release.
+    pub fn compare_bytes(&mut self, entry: &Entry) {
+        self.compare(entry);
+        self.open.iter_mut().for_each(|open| open.is_later = true);
+    }
+
     pub fn compare(&mut self, entry: &Entry) {
+        self.compare_date(entry);
         let Some(open) = &mut self.open else { return };
         open.is_continued |= open.shown.last == Some((entry.seq(), entry.hash()));
         match entry.record().map(|record| (record.hostname(), record.event())) {
@@ -108,7 +123,23 @@ impl Earlier {
         }
     }
 
-    pub fn finish(mut self, later: &Reader, integrity: &mut Integrity) {
+    fn compare_date(&mut self, entry: &Entry) {
+        let (Some((site, length)), Some(earlier), Some(record)) = (&self.known, &self.checkpoint, entry.record())
+        else {
+            return;
+        };
+        if entry.seq() > *length && dating::is_before(record.at(), earlier.at()) {
+            let place = Place::of(site, entry.seq(), record);
+            match self.added.last_mut().filter(|(known, _)| known.site == place.site) {
+                Some((known, _)) if known.at > place.at => *known = place,
+                Some(_) => {}
+                None => self.added.push((place, earlier.at())),
+            }
+        }
+    }
+
+    /// Returns the entries that may be back-dated.
+    pub fn finish(mut self, later: &Reader, integrity: &mut Integrity) -> Vec<(Place, Timestamp)> {
         self.close();
         integrity.compared = Some(self.compared);
         if later.public_key() != self.key {
@@ -129,23 +160,25 @@ impl Earlier {
             for site in self.chains.keys() {
                 integrity.fault(format!("the chain of {site} is in the earlier export, and missing here"));
             }
-        } else if self.compared == 0 && !self.chains.is_empty() {
+        } else if self.compared == 0 && self.chains.keys().any(|site| site != PROFILE_CHAIN) {
             integrity.fault("the two exports have no chain in common, so nothing could be compared");
         }
+        self.added
     }
 
     fn close(&mut self) {
-        let Some(Open { site, shown, is_continued, blanked, mut opt_outs, purged }) = self.open.take() else { return };
-        self.compared += 1;
+        let Some(Open { site, shown, is_continued, blanked, mut opt_outs, purged, is_later }) = self.open.take() else {
+            return;
+        };
+        self.compared += u64::from(site != PROFILE_CHAIN);
         if !is_continued {
             let count = shown.last.map_or(0, |last| last.0);
             self.faults
                 .push(format!("the chain of {site} does not start with the {count} entries of the earlier export"));
         }
         opt_outs.retain(|opt_out| purged.contains(opt_out.hostname()));
-        for (owner, seq) in blanked {
-            let may_erase =
-                |hostname: &str| opt_outs.iter().any(|opt_out| hostname.is_empty() || opt_out.covers(hostname));
+        for (owner, seq) in blanked.into_iter().filter(|_| !is_later) {
+            let may_erase = |hostname: &str| opt_outs.iter().any(|opt_out| opt_out.erases(hostname));
             match owner {
                 Owner::Anyone => {}
                 Owner::Host(index) if may_erase(&self.hostnames[index as usize]) => {}

@@ -2,7 +2,8 @@
 
 mod against;
 mod check;
-mod lines;
+mod dating;
+mod opt_outs;
 mod outcome;
 mod promise;
 mod render;
@@ -15,13 +16,16 @@ use std::io::Read;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use knigge_policy::log::{Digest, Entry, Item, PublicKey, Reader, Record, Replay, Replayed};
+use knigge_policy::log::{Digest, Entry, Item, Lines, PROFILE_CHAIN, PublicKey, Reader, Record, Replay, Replayed};
 use knigge_policy::{Profile, Timestamp, host, printable};
 
 use against::Earlier;
 use check::Checker;
-use lines::Lines;
-pub use outcome::{Audit, Case, Conduct, Difference, Erasure, Fault, Findings, Integrity, Place, Replays, Tally, Used};
+use opt_outs::OptOuts;
+pub(crate) use opt_outs::concerns;
+pub use outcome::{
+    Audit, Case, Change, Conduct, Difference, Erasure, Fault, Findings, Integrity, Place, Replays, Tally, Upkeep, Used,
+};
 pub use promise::{Amount, Measure, Promise};
 pub(crate) use render::{json, text};
 
@@ -40,6 +44,8 @@ pub struct Options {
     pub against: Option<Box<dyn Read>>,
     /// The part of the log whose conduct is judged. Integrity and replay always cover all of it.
     pub filter: Filter,
+    /// Whether an entry that older rules decided differently is a finding.
+    pub strict: bool,
 }
 
 /// A host and a period. The default takes everything.
@@ -79,8 +85,8 @@ pub struct Seen<'a> {
     pub measures: &'a [Measure],
     /// The control files of its chain, by digest.
     pub files: &'a Files,
-    /// Whether its replay came out otherwise.
-    pub differs: bool,
+    /// What its replay came to.
+    pub replayed: &'a Replayed,
 }
 
 /// Reads an exported log once, shows each entry to `visit`, and gives the three results.
@@ -90,8 +96,9 @@ pub struct Seen<'a> {
 pub fn audit(log: impl Read, options: Options, mut visit: impl FnMut(&Seen<'_>)) -> anyhow::Result<Audit> {
     let earlier = options.against.map(Earlier::read).transpose().context("the earlier log")?;
     let mut pass = Pass { earlier, filter: options.filter, ..Pass::default() };
+    pass.audit.replay.strict = options.strict;
     let mut lines = Lines::new(log);
-    while let Some(line) = lines.next()? {
+    while let Some(line) = lines.read()? {
         let item = pass.reader.read(&line)?;
         pass.take(item, &mut visit)?;
     }
@@ -109,8 +116,10 @@ struct Pass {
     site: String,
     files: Files,
     file_bytes: usize,
-    has_differed: bool,
+    /// Whether the chain has had a difference, and one by older rules.
+    has_differed: [bool; 2],
     checker: Checker,
+    opt_outs: OptOuts,
     audit: Audit,
 }
 
@@ -122,7 +131,7 @@ impl Pass {
             Item::Profile(digest, profile) => drop(self.profiles.insert(digest, profile.into())),
             Item::Site(name) => {
                 self.close_chain();
-                self.audit.sites += u64::from(name != knigge_policy::log::PROFILE_CHAIN);
+                self.audit.sites += u64::from(name != PROFILE_CHAIN);
                 if let Some(earlier) = &mut self.earlier {
                     earlier.open(&name);
                 }
@@ -133,71 +142,63 @@ impl Pass {
                 ensure!(self.file_bytes <= MAX_FILE_BYTES, "the control files of {} exceed 1 GiB", self.site);
                 self.files.insert(digest, bytes);
             }
-            Item::Entry(entry) => self.take_entry(&entry, replayed, visit),
+            Item::Entry(entry) => self.take_entry(&entry, &replayed, visit),
+            Item::Later(entry) => {
+                (self.audit.entries, self.audit.later) = (self.audit.entries + 1, self.audit.later + 1);
+                self.earlier.iter_mut().for_each(|earlier| earlier.compare_bytes(&entry));
+                self.checker.lose_sight();
+            }
             _ => {}
         }
         Ok(())
     }
 
-    fn take_entry(&mut self, entry: &Entry, replayed: Replayed, visit: &mut impl FnMut(&Seen<'_>)) {
-        let (site, seq, audit) = (self.site.as_str(), entry.seq(), &mut self.audit);
+    fn take_entry(&mut self, entry: &Entry, replayed: &Replayed, visit: &mut impl FnMut(&Seen<'_>)) {
+        let (site, seq, files, audit) = (self.site.as_str(), entry.seq(), &self.files, &mut self.audit);
         audit.entries += 1;
         if let Some(earlier) = &mut self.earlier {
             earlier.compare(entry);
         }
         let Some(record) = entry.record() else {
             audit.erased += 1;
-            return visit(&Seen {
-                site,
-                seq,
-                record: None,
-                profile: None,
-                measures: &[],
-                files: &self.files,
-                differs: false,
-            });
+            return visit(&Seen { site, seq, record: None, profile: None, measures: &[], files, replayed });
         };
         let place = || Place::of(site, seq, record);
-        let differs = matches!(replayed, Replayed::Differs(_));
+        // Once the states differ, so do most later entries, and only the first shows the cause.
+        let differ = |findings: &mut Findings<Difference>, has_differed: &mut bool, how: &str| match std::mem::replace(
+            has_differed,
+            true,
+        ) {
+            true => findings.count += 1,
+            false => {
+                findings.add(|| Difference { place: place(), message: printable(&outcome::shortened(how)).into() })
+            }
+        };
         match replayed {
             Replayed::Same => audit.replay.same += 1,
             Replayed::Unknown => audit.replay.unknown += 1,
-            // Once the states differ, so do most later entries, and only the first shows the cause.
-            Replayed::Differs(_) if std::mem::replace(&mut self.has_differed, true) => {
-                audit.replay.differences.count += 1
-            }
-            Replayed::Differs(how) => {
-                audit
-                    .replay
-                    .differences
-                    .add(|| Difference { place: place(), message: printable(&outcome::shortened(&how)).into() });
-            }
+            Replayed::Differs(how) => differ(&mut audit.replay.differences, &mut self.has_differed[0], how),
+            Replayed::OlderRules(how) => differ(&mut audit.replay.older_rules, &mut self.has_differed[1], how),
             _ => {}
         }
         let profile = self.profiles.get(&record.profile());
         audit.note(record, profile);
-        let measures = profile.map_or(&[][..], |profile| self.checker.step(site, seq, record, profile, &self.files));
-        if self.filter.takes(record.hostname(), record.at()) {
+        if site == PROFILE_CHAIN {
+            audit.upkeep.extend(Upkeep::of(record));
+        }
+        let measures = profile.map_or(&[][..], |profile| self.checker.step(site, seq, record, profile, files));
+        if self.filter.takes(outcome::hostname_or(site, record), record.at()) {
             audit.conduct.requests += u64::from(check::is_permission(record));
             measures.iter().for_each(|measure| audit.conduct.add(*measure, place));
         }
-        visit(&Seen { site, seq, record: Some(record), profile, measures, files: &self.files, differs });
+        visit(&Seen { site, seq, record: Some(record), profile, measures, files, replayed });
     }
 
     fn close_chain(&mut self) {
         let signed = self.reader.checkpoints().last().map(|last| last.at()).unwrap_or_default();
-        for (erasure, measures) in std::mem::take(&mut self.checker).finish(signed) {
-            let concerns =
-                |host: &String| erasure.opt_out.covers(host) || host::is_within(&erasure.place.hostname, host);
-            // An opt-out holds for good, so it bears on every period that ends after it.
-            if self.filter.host.as_ref().is_none_or(concerns) && self.filter.overlaps(erasure.place.at, Timestamp::MAX)
-            {
-                measures.into_iter().for_each(|measure| self.audit.conduct.add(measure, || erasure.place.clone()));
-                self.audit.conduct.erasures.push(erasure);
-            }
-        }
+        std::mem::take(&mut self.checker).finish(signed, &mut self.opt_outs);
         self.files.clear();
-        (self.file_bytes, self.has_differed) = (0, false);
+        (self.file_bytes, self.has_differed) = Default::default();
     }
 
     fn collect_faults(&mut self) {
@@ -219,9 +220,9 @@ impl Pass {
         if let Some(pinned) = pinned.filter(|_| !integrity.pinned) {
             integrity.fault(format!("the log is not signed with the given key, {pinned}"));
         }
-        if let Some(earlier) = self.earlier {
-            earlier.finish(&self.reader, integrity);
-        }
+        let added = self.earlier.map(|earlier| earlier.finish(&self.reader, integrity)).unwrap_or_default();
+        dating::judge(&mut self.audit, self.reader.checkpoints(), &added);
+        self.opt_outs.judge(&self.filter, &mut self.audit.conduct);
         let last_profile = self.audit.profiles.iter().max_by_key(|used| used.last);
         if let Some(used) = last_profile {
             let profile = &used.profile;

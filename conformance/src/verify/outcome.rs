@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use knigge_policy::log::{Digest, PublicKey, Record};
+use knigge_policy::clock::Marks;
+use knigge_policy::log::{Digest, Event, PublicKey, Record, Recovery};
 use knigge_policy::{OptOut, Profile, Timestamp, printable};
 use serde::Serialize;
 
@@ -27,6 +28,12 @@ pub struct Audit {
     pub entries: u64,
     /// How many of them are erased.
     pub erased: u64,
+    /// How many of them a later release wrote, or follow one that it did. Only check 1 covers those.
+    pub later: u64,
+    /// Upgrades, recoveries and settings of the clock, in the order of the log.
+    pub upkeep: Vec<Upkeep>,
+    /// The revisions of the rules that decided the entries.
+    pub revisions: BTreeSet<u32>,
     /// The times of the earliest and the latest entry.
     pub period: Option<(Timestamp, Timestamp)>,
     /// The profiles that entries name. A site with listed hosts has one of its own.
@@ -37,9 +44,14 @@ pub struct Audit {
 }
 
 impl Audit {
-    /// Whether none of the three checks has a finding.
+    /// Whether the three checks cover the whole log, and none has a finding.
     pub fn passed(&self) -> bool {
-        self.integrity.passed() && self.replay.passed() && self.conduct.passed()
+        !self.has_finding() && self.later == 0
+    }
+
+    /// Whether any of the three checks has a finding.
+    pub fn has_finding(&self) -> bool {
+        !(self.integrity.passed() && self.replay.passed() && self.conduct.passed())
     }
 
     pub(super) fn note(&mut self, record: &Record, profile: Option<&Arc<Profile>>) {
@@ -48,6 +60,7 @@ impl Audit {
         if self.engines.len() < MAX_LISTED && !self.engines.contains(record.engine()) {
             self.engines.insert(record.engine().into());
         }
+        self.revisions.insert(record.revision().number());
         let Some(profile) = profile else { return };
         let index = *self.profile_index.entry(digest).or_insert_with(|| {
             self.profiles.push(Used { digest, profile: profile.clone(), first: at, last: at });
@@ -55,6 +68,45 @@ impl Audit {
         });
         let used = &mut self.profiles[index];
         (used.first, used.last) = (used.first.min(at), used.last.max(at));
+    }
+}
+
+/// Something that was done to the crawler's state as a whole.
+#[derive(Debug, Clone, Serialize)]
+pub struct Upkeep {
+    /// When.
+    pub at: Timestamp,
+    /// What.
+    #[serde(flatten)]
+    pub change: Change,
+}
+
+/// What an [`Upkeep`] was.
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Change {
+    /// A release with other rules took over.
+    Upgraded {
+        /// The earlier revision.
+        from: u32,
+        /// The new one.
+        to: u32,
+    },
+    /// The operator confirmed or corrected the clock, against these times.
+    ClockSet(Marks),
+    /// A restored state was brought up to date.
+    Recovered(Recovery),
+}
+
+impl Upkeep {
+    pub(super) fn of(record: &Record) -> Option<Self> {
+        let change = match record.event() {
+            Event::Upgraded { from, .. } => Change::Upgraded { from: from.number(), to: record.revision().number() },
+            Event::ClockSet(marks) => Change::ClockSet(*marks),
+            Event::Recovered(recovery) => Change::Recovered(recovery.clone()),
+            _ => return None,
+        };
+        Some(Self { at: record.at(), change })
     }
 }
 
@@ -113,8 +165,13 @@ pub struct Place {
 impl Place {
     pub(super) fn of(site: &str, seq: u64, record: &Record) -> Self {
         let url = record.task().map(|task| shortened(task.url().as_str()));
-        Self { site: shortened(site), seq, at: record.at(), hostname: shortened(record.hostname()), url }
+        Self { site: shortened(site), seq, at: record.at(), hostname: shortened(hostname_or(site, record)), url }
     }
+}
+
+/// A record without a hostname concerns its whole site.
+pub(super) fn hostname_or<'a>(site: &'a str, record: &'a Record) -> &'a str {
+    Some(record.hostname()).filter(|hostname| !hostname.is_empty()).unwrap_or(site)
 }
 
 /// No URL that a profile admits is longer, but a hostile log's may be.
@@ -141,16 +198,23 @@ pub struct Integrity {
     pub compared: Option<u64>,
     /// The damage.
     pub faults: Findings<Fault>,
+    /// Entries that are dated before a checkpoint which lacks them.
+    pub back_dated: Findings<Fault>,
 }
 
 impl Integrity {
-    /// Whether there is no damage.
+    /// Whether there is no damage, and nothing is back-dated.
     pub fn passed(&self) -> bool {
+        self.is_intact() && self.back_dated.count == 0
+    }
+
+    /// Whether there is no damage.
+    pub fn is_intact(&self) -> bool {
         self.faults.count == 0
     }
 
     pub(super) fn fault(&mut self, message: impl AsRef<str>) {
-        self.faults.add(|| Fault { line: None, message: printable(&shortened(message.as_ref())).into() });
+        self.faults.add(|| Fault::new(message.as_ref()));
     }
 }
 
@@ -163,6 +227,12 @@ pub struct Fault {
     pub message: String,
 }
 
+impl Fault {
+    pub(super) fn new(message: &str) -> Self {
+        Self { line: None, message: printable(&shortened(message)).into() }
+    }
+}
+
 /// Whether the engine, given the logged inputs, decides as the log says.
 #[derive(Debug, Default, Serialize)]
 pub struct Replays {
@@ -172,12 +242,16 @@ pub struct Replays {
     pub unknown: u64,
     /// Those that came out otherwise. Only the first of each chain is listed.
     pub differences: Findings<Difference>,
+    /// Those that older rules decided differently, or that follow from such. Only the first of each chain is listed.
+    pub older_rules: Findings<Difference>,
+    /// Whether those count as findings.
+    pub strict: bool,
 }
 
 impl Replays {
     /// Whether no entry came out otherwise.
     pub fn passed(&self) -> bool {
-        self.differences.count == 0
+        self.differences.count == 0 && !(self.strict && self.older_rules.count > 0)
     }
 }
 
@@ -289,10 +363,19 @@ pub struct Erasure {
     pub content_due: Timestamp,
     /// When it was.
     pub content_erased: Option<Timestamp>,
+    /// When no byte of it was left in any file. That is due at the same time.
+    pub bytes_erased: Option<Timestamp>,
     /// When the log entries must be gone: with the content, or two days after a hold has ended.
     pub log_due: Timestamp,
     /// When they were.
     pub log_erased: Option<Timestamp>,
     /// Whether a hold keeps them, so that `log_due` does not apply.
     pub held: bool,
+}
+
+impl Erasure {
+    /// When the content counts as gone, as of `now`. Its first erasure counts until its last bytes are late.
+    pub fn content_done(&self, now: Timestamp) -> Option<Timestamp> {
+        if self.bytes_erased.unwrap_or(now) > self.content_due { self.bytes_erased } else { self.content_erased }
+    }
 }

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use knigge_policy::printable;
 use serde::Serialize;
 
-use super::{Audit, Case, Conduct, Erasure, Findings, Integrity, Place, Replays, Tally};
+use super::{Audit, Case, Change, Difference, Erasure, Findings, Integrity, Place, Replays, Tally, Upkeep};
 
 /// The version of the JSON.
 const FORMAT: u32 = 1;
@@ -27,12 +27,15 @@ pub(crate) fn json(audit: &Audit) -> String {
         "sites": audit.sites,
         "entries": audit.entries,
         "erased": audit.erased,
+        "later": audit.later,
+        "revisions": audit.revisions,
+        "upkeep": audit.upkeep,
         "first": audit.period.map(|period| period.0),
         "last": audit.period.map(|period| period.1),
         "engines": audit.engines,
         "integrity": Judged { passed: audit.integrity.passed(), result: &audit.integrity },
-        "replay": Judged { passed: audit.replay.passed(), result: &audit.replay },
-        "conduct": Judged { passed: audit.conduct.passed(), result: &audit.conduct },
+        "replay": Judged { passed: audit.replay.passed() && audit.later == 0, result: &audit.replay },
+        "conduct": Judged { passed: audit.conduct.passed() && audit.later == 0, result: &audit.conduct },
     });
     format!("{value:#}\n")
 }
@@ -44,12 +47,19 @@ pub(crate) fn text(audit: &Audit) -> Result<String, fmt::Error> {
         Some((first, last)) => writeln!(out, ", from {first:.0} to {last:.0}.")?,
         None => writeln!(out, ".")?,
     }
+    let mut upkeep = Findings::default();
+    audit.upkeep.iter().rev().for_each(|change| upkeep.add(|| describe(change)));
+    if upkeep.count > 0 {
+        writeln!(out, "Done to the crawler's state, latest first:")?;
+    }
+    list(&mut out, &upkeep, String::clone)?;
     integrity(&mut out, &audit.integrity)?;
     replay(&mut out, audit)?;
-    conduct(&mut out, &audit.conduct)?;
-    let verdict = match (audit.integrity.passed(), audit.passed(), audit.integrity.pinned) {
+    conduct(&mut out, audit)?;
+    let verdict = match (audit.integrity.is_intact(), !audit.has_finding(), audit.integrity.pinned) {
         (false, ..) => "FAIL: the log is not intact, so checks 2 and 3 prove nothing.",
         (_, false, _) => "FAIL",
+        _ if audit.later > 0 => "NOT VERIFIED: the log was written by a later release. Use its knigge-audit.",
         (_, _, false) => "PASS, with an unpinned key",
         _ => "PASS",
     };
@@ -57,8 +67,37 @@ pub(crate) fn text(audit: &Audit) -> Result<String, fmt::Error> {
     Ok(out)
 }
 
+fn describe(Upkeep { at, change }: &Upkeep) -> String {
+    let what = match change {
+        Change::Upgraded { from, to } => format!("upgraded from revision {from} of the rules to revision {to}"),
+        Change::ClockSet(marks) if marks.last_step() > *at => {
+            format!("the clock was corrected, back from {:.0}", marks.last_step())
+        }
+        Change::ClockSet(marks) => format!("the clock was confirmed, after a pause since {:.0}", marks.last_step()),
+        Change::Recovered(it) => format!(
+            "recovered after a restore, from the export of {:.0}; entries put back: {}, only in that export: {}",
+            it.signed, it.restored, it.lost
+        ),
+    };
+    format!("{at:.0}: {what}")
+}
+
+/// The heading of check 2 or 3.
+fn result(audit: &Audit, has_passed: bool, good: &'static str, bad: &'static str) -> &'static str {
+    match has_passed {
+        false => bad,
+        true if audit.later > 0 => "written by a later release",
+        true => good,
+    }
+}
+
 fn integrity(out: &mut String, integrity: &Integrity) -> fmt::Result {
-    writeln!(out, "\n1. Chains and signatures: {}", if integrity.passed() { "intact" } else { "DAMAGED" })?;
+    let result = match (integrity.is_intact(), integrity.passed()) {
+        (false, _) => "DAMAGED",
+        (_, false) => "intact, but BACK-DATED",
+        _ => "intact",
+    };
+    writeln!(out, "\n1. Chains and signatures: {result}")?;
     if let Some(key) = integrity.key {
         writeln!(out, "   Key {key}")?;
     }
@@ -77,31 +116,44 @@ fn integrity(out: &mut String, integrity: &Integrity) -> fmt::Result {
     if let Some(count) = integrity.compared {
         writeln!(out, "   Chains compared with the earlier export: {count}.")?;
     }
-    if !integrity.passed() {
+    if !integrity.is_intact() {
         writeln!(
             out,
             "   The bytes are what is signed, so a tool that sorts or reformats the JSON damages a log too."
         )?;
     }
-    list(out, &integrity.faults, |fault| fault.message.clone())
+    list(out, &integrity.faults, |fault| fault.message.clone())?;
+    list(out, &integrity.back_dated, |fault| fault.message.clone())
 }
 
 fn replay(out: &mut String, audit: &Audit) -> fmt::Result {
-    let Replays { same, unknown, differences } = &audit.replay;
-    writeln!(out, "\n2. Replay: {}", if audit.replay.passed() { "the same decisions" } else { "DIFFERS" })?;
+    let Replays { same, unknown, differences, older_rules, strict } = &audit.replay;
+    let good = if older_rules.count > 0 {
+        "the same decisions, apart from those of older rules"
+    } else {
+        "the same decisions"
+    };
+    writeln!(out, "\n2. Replay: {}", result(audit, audit.replay.passed(), good, "DIFFERS"))?;
     writeln!(out, "   Entries that replay the same: {same}. That differ: {}.", differences.count)?;
+    let line = |difference: &Difference| format!("{}: {}", place(&difference.place), difference.message);
+    list(out, differences, line)?;
     if *unknown > 0 {
         writeln!(out, "   Entries that cannot be replayed, since they follow erased ones: {unknown}.")?;
     }
-    let ours = env!("CARGO_PKG_VERSION");
-    for theirs in audit.engines.iter().filter(|theirs| *theirs != ours) {
-        writeln!(out, "   Engine {theirs:?} wrote entries, and {ours} replays them. Versions may decide differently.")?;
+    if audit.later > 0 {
+        writeln!(out, "   Entries written by a later release, which checks 2 and 3 leave out: {}.", audit.later)?;
     }
-    list(out, differences, |difference| format!("{}: {}", place(&difference.place), difference.message))
+    if older_rules.count > 0 {
+        let weight =
+            if *strict { "With --strict, each is a finding" } else { "With --strict, each would be a finding" };
+        writeln!(out, "   Entries that older rules decided differently: {}. {weight}.", older_rules.count)?;
+    }
+    list(out, older_rules, line)
 }
 
-fn conduct(out: &mut String, conduct: &Conduct) -> fmt::Result {
-    writeln!(out, "\n3. Promises: {}", if conduct.passed() { "kept" } else { "BROKEN" })?;
+fn conduct(out: &mut String, audit: &Audit) -> fmt::Result {
+    let conduct = &audit.conduct;
+    writeln!(out, "\n3. Promises: {}", result(audit, conduct.passed(), "kept", "BROKEN"))?;
     writeln!(out, "   Requests: {}.", conduct.requests)?;
     for tally in conduct.promises.iter().filter(|tally| tally.checked > 0) {
         let verdict = if tally.is_kept() { "kept" } else { "BROKEN" };
@@ -144,6 +196,9 @@ fn breach(Case { measure, place: at }: &Case) -> String {
 fn outstanding(erasure: &Erasure) -> Option<String> {
     let state = match erasure {
         Erasure { content_erased: None, content_due, .. } => format!("content due by {content_due:.0}"),
+        Erasure { held: true, bytes_erased: None, content_due, .. } => {
+            format!("last bytes of its content due by {content_due:.0}; log entries under a hold")
+        }
         Erasure { held: true, .. } => "log entries under a hold".into(),
         Erasure { log_erased: None, log_due, .. } => format!("log entries due by {log_due:.0}"),
         _ => return None,

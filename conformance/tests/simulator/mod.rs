@@ -10,6 +10,7 @@ mod web;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use knigge_policy::clock::Marks;
 use knigge_policy::log::{
     Chain, Checkpoint, Digest, Export, Heads, Link, PROFILE_CHAIN, PublicKey, Record, SigningKey,
 };
@@ -32,6 +33,12 @@ pub fn profile(preset: &str, more: &str) -> Profile {
 
 pub fn duration(text: &str) -> Duration {
     knigge_policy::units::parse_duration(text).unwrap()
+}
+
+/// A record as the first release would have written it, without a revision.
+pub fn first_rules(json: &str) -> String {
+    let (start, end) = (json.rfind(r#""rules":"#).unwrap(), json.rfind(r#""profile":"#).unwrap());
+    [&json[..start], &json[end..]].concat()
 }
 
 /// One site's state and chain.
@@ -160,6 +167,32 @@ impl Sim {
         self
     }
 
+    /// Sets the clock back, without a word in the log.
+    pub fn set_back(&mut self, time: &str) -> &mut Self {
+        self.now = Timestamp::from_micros(self.now.as_micros() - duration(time).as_micros() as i64);
+        self
+    }
+
+    /// Logs the operator's word for the time, in every chain.
+    pub fn vouch_for_clock(&mut self) -> &mut Self {
+        let signed = self.checkpoints.last().map(Checkpoint::at).unwrap_or_default();
+        book(&mut self.books, PROFILE_CHAIN);
+        for name in Vec::from_iter(self.books.keys().cloned()) {
+            let record =
+                self.engine.set_clock(&mut book(&mut self.books, &name).site, Marks::new(signed, signed), self.now);
+            self.append(&name, &record);
+        }
+        self
+    }
+
+    /// As another release would: the log has the profile's text after this change, and new records name that.
+    pub fn respell_profile(&mut self, change: impl Fn(&str) -> String) -> &mut Self {
+        let text = self.profiles.first().unwrap().clone();
+        let [ours, theirs] = [text.clone(), change(&text)].map(|text| Digest::of(text.as_bytes()).to_string());
+        self.profiles.insert(change(&text));
+        self.rewrite(move |json| json.replace(&ours, &theirs))
+    }
+
     /// Loses the requests that are under way, and asks about them again.
     pub fn crash(&mut self) -> &mut Self {
         for (ticket, _) in std::mem::take(&mut self.flying).into_values() {
@@ -201,9 +234,7 @@ impl Sim {
     /// Erases the log entries under a host's opt-out.
     pub fn purge(&mut self, hostname: &str) -> &mut Self {
         let opt_out = self.opt_outs[hostname].clone();
-        self.purge_where(hostname, |_, record| {
-            record.erased_with().is_some_and(|name| name.is_empty() || opt_out.covers(name))
-        })
+        self.purge_where(hostname, |_, record| record.erased_with().is_some_and(|name| opt_out.erases(name)))
     }
 
     /// Erases the entries that `chosen` picks by number and record, in the name of a host's opt-out.

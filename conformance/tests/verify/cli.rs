@@ -11,7 +11,7 @@ use crate::two_publishers;
 type Files<'a> = [(&'a str, &'a [u8])];
 
 /// Runs `verify log` and these arguments in a folder with these files. Returns the status, stdout and stderr.
-fn verify(files: &Files<'_>, arguments: &[&str]) -> (i32, String, String) {
+pub fn verify(files: &Files<'_>, arguments: &[&str]) -> (i32, String, String) {
     let folder = tempfile::tempdir().unwrap();
     files.iter().for_each(|(name, bytes)| fs::write(folder.path().join(name), bytes).unwrap());
     let mut command = Command::new(env!("CARGO_BIN_EXE_knigge-audit"));
@@ -110,7 +110,7 @@ fn what_cannot_be_verified_exits_2_with_the_cause() {
         (&[("log", b"")], &[], "it is empty"),
         (&[("log", b"{\"url\": \"https://a.example/\"}\n")], &[], "line 1: this is not a Knigge log"),
         (&[("log", b"\x1f\x8b\x08\0\xff\xfe")], &[], "line 1: this is not a Knigge log"),
-        (&[("log", br#"{"knigge_log":{"format":2,"keys":[]}}"#)], &[], "has format 2"),
+        (&[("log", br#"{"knigge_log":{"format":3,"keys":[]}}"#)], &[], "a later release of Knigge: it has format 3"),
         (&[("log", huge.as_bytes())], &[], "line 2 is longer than 16 MiB"),
         (&[("log", log.as_bytes()), ("key", b"abc")], &["--key", "key"], "expected 64 hex digits"),
         (&[("log", log.as_bytes())], &["--key", "."], "is a folder"),
@@ -128,9 +128,9 @@ fn deep_nesting_and_long_names_give_a_short_finding() {
     let nest = format!("{}{}", "[".repeat(200_000), "]".repeat(200_000));
     let deep_snapshot = format!(r#""event":{{"snapshot":{nest}}},"rest":{{"#);
     for (old, new, cause) in [
-        (r#""event":{"#, &*deep_snapshot, "recursion limit exceeded"),
+        (r#""event":{"#, &*deep_snapshot, "was changed"),
         (r#"{"site""#, &nest, "the line cannot be read"),
-        (r#""robots_needed""#, &format!("\"{}\"", "a".repeat(500_000)), "from a later Knigge"),
+        (r#""robots_needed""#, &format!("\"{}\"", "a".repeat(500_000)), "was changed"),
     ] {
         let (status, text, _) = verify(&[("log", log.replacen(old, new, 1).as_bytes())], &[]);
         assert!(status == 1 && text.contains(cause) && text.len() < 20_000, "{cause}: {status} {text:.2000}");

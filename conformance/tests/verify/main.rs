@@ -1,9 +1,11 @@
 //! `knigge-audit verify`, on logs that a simulated crawler writes.
 
 mod cli;
+mod clocks;
 mod erasure;
 mod impolite;
 mod polite;
+mod releases;
 #[path = "../simulator/mod.rs"]
 mod simulator;
 mod tampering;

@@ -77,6 +77,12 @@ impl OptOut {
                             "{hostname} is blocked, but not {others} such as {example}; `knigge optout {parent} --subdomains` covers all"
                         );
                     }
+                    if let Some(reading) = receipt.opt_out.doubted_clock() {
+                        tracing::warn!(
+                            "{hostname} is blocked, but dated at the state's last step, since the clock read {reading:.0}; \
+                             if that was right, run `knigge recover --clock` and repeat this for a receipt with that date"
+                        );
+                    }
                     if receipt.content_erased.is_none() {
                         tracing::warn!("{hostname} is blocked, but {PENDING}");
                     }
@@ -111,6 +117,10 @@ fn letter(receipt: &Receipt, related: &[String], profile: &Profile) -> String {
     let pages = count(receipt.pages, "page");
     let content = match receipt.content_erased {
         _ if receipt.pages == 0 => "The crawler held no page of it.".into(),
+        Some(erased) if receipt.bytes_erased.is_none() => format!(
+            "{pages} erased from the crawler's storage at {erased:.0}. Any traces in its files are gone by {:.0}.",
+            opt_out.erase_by()
+        ),
         Some(erased) => format!("{pages} erased from the crawler's storage at {erased:.0}."),
         None => format!("{pages} withdrawn, and erased by {:.0} at the latest.", opt_out.erase_by()),
     };
@@ -162,7 +172,7 @@ impl Hold {
     }
 }
 
-/// Erase the log entries of opt-outs that near their deadline, and pages that have expired
+/// Erase the log entries of opt-outs that near their deadline, pages that have expired, and the last bytes of both
 #[derive(clap::Args)]
 pub struct Purge {
     #[command(flatten)]
@@ -172,7 +182,10 @@ pub struct Purge {
 impl Purge {
     pub fn run(self) -> Result<ExitCode> {
         let purged = self.state.open()?.purge()?;
-        ensure!(purged.pending == 0, PENDING);
+        if let Some(obstacle) = purged.obstacle {
+            ensure!(purged.pending == 0, obstacle);
+            tracing::warn!("{obstacle} before the next deadline");
+        }
         let (opt_outs, pages) = (count(purged.opt_outs, "opt-out"), count(purged.pages, "expired page"));
         report::print(&format!("Erased the log entries of {opt_outs}, and {pages}.\n"))
     }

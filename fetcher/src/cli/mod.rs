@@ -9,6 +9,7 @@ mod input;
 mod list;
 mod metrics;
 pub mod migrate;
+pub mod recover;
 pub mod report;
 mod response;
 pub mod status;

@@ -8,14 +8,14 @@ mod summary;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use knigge_policy::{Answer, Engine, Scope, Timestamp, Url};
+use knigge_policy::{Engine, Scope, Timestamp, Url};
 use pool::Pool;
 pub use summary::Summary;
 
 use crate::error::{Error, Result};
 use crate::net::Client;
-use crate::step::{Permit, Step};
-use crate::store::{Mode, POLL, params};
+use crate::step::{Answered, Permit, Step};
+use crate::store::{Mode, POLL, inbox, sites, tasks};
 use crate::{Network, State};
 
 const MAX_WORKERS: usize = 1024;
@@ -53,7 +53,8 @@ impl State {
     /// `progress` is called several times a second. If it breaks, the requests under way finish and no other starts.
     ///
     /// # Errors
-    /// If the master key is wrong or missing, the log cannot be written, or another process changes the profile.
+    /// If the master key is wrong or missing, the log cannot be written, the clock is in doubt, or another process
+    /// changes the profile or upgrades the state.
     pub fn crawl(
         &mut self,
         seeds: impl IntoIterator<Item = Url>,
@@ -64,15 +65,15 @@ impl State {
             return Err(Error::new(format!("the number of workers must be from 1 to {MAX_WORKERS}")));
         }
         let client = Client::new(&options.network)?;
+        self.check_clock()?;
         self.unlock()?;
-        self.catch_up_with_profile()?;
+        self.catch_up()?;
         self.engine = Engine::new(self.profile().clone())?;
         if options.network.dangerous_allow_private {
             self.engine = self.engine.clone().dangerous_allow_private();
             self.requeue_private()?;
         }
-        let sql = "SELECT COUNT(*) FROM tasks WHERE phase = 'queued'";
-        let known = self.db.transaction(Mode::Read, |db| db.value(sql, &[]))?.unwrap_or(0);
+        let known = self.db.transaction(Mode::Read, tasks::count_queued)?;
         let mut summary = Summary { known, ..Summary::default() };
         self.add_seeds(seeds.into_iter(), options.scope, &mut summary)?;
 
@@ -87,7 +88,7 @@ impl State {
     }
 
     fn upkeep(&mut self) -> Result<()> {
-        self.purge()?;
+        self.purge_and_rewrite(Timestamp::MIN)?.obstacle.inspect(|obstacle| tracing::warn!("{obstacle}"));
         self.seal().map(drop)
     }
 }
@@ -96,7 +97,7 @@ struct Run<'a, 'scope, 'env> {
     state: &'a mut State,
     pool: Pool<'scope, 'env>,
     /// Kept until their round has committed. Settling one twice is safe.
-    answers: Vec<Answer>,
+    answers: Vec<Answered>,
     summary: &'a mut Summary,
     last_upkeep: Option<Timestamp>,
     /// Once set, no request is started.
@@ -151,12 +152,11 @@ impl Run<'_, '_, '_> {
     /// Does what is due. Returns how long it will be until more is, unless an answer comes first.
     fn advance(&mut self) -> Result<Duration> {
         let (now, due, has_mail) = self.state.db.transaction(Mode::Read, |db| {
-            let due = db.value("SELECT MIN(due) FROM sites", &[])?.unwrap_or(Timestamp::MAX);
-            let has_mail = db.value::<String>("SELECT site FROM inbox LIMIT 1", &[])?.is_some();
+            let (due, has_mail) = (sites::first_due(db)?, !inbox::sites(db, 1)?.is_empty());
             Ok((db.now()?, due, has_mail))
         })?;
         let wanted = if self.ending.is_none() { self.pool.free() } else { 0 };
-        if self.last_upkeep.is_none_or(|last| now.since(last) >= UPKEEP) {
+        if self.last_upkeep.is_none_or(|last| now.since(last) >= UPKEEP || now < last) {
             self.state.upkeep()?;
             self.last_upkeep = Some(now);
             return Ok(Duration::ZERO);
@@ -176,15 +176,15 @@ impl Run<'_, '_, '_> {
     }
 
     fn round(&mut self, wanted: usize) -> Result<Duration> {
-        self.answers.sort_by_cached_key(|answer| answer.task().site().to_owned());
+        self.answers.sort_by_cached_key(|it| it.answer.task().site().to_owned());
         let (answers, digest) = (&self.answers, self.state.profile_digest.clone());
         let (served, tally) = self.state.counted_step(Mode::Write, |step| {
-            for answers in answers.chunk_by(|a, b| a.task().site() == b.task().site()) {
-                step.on_site(answers[0].task().site(), |step, site| {
+            for answers in answers.chunk_by(|a, b| a.answer.task().site() == b.answer.task().site()) {
+                step.on_site(answers[0].answer.task().site(), |step, site| {
                     answers.iter().try_for_each(|answer| step.settle(site, answer))
                 })?;
             }
-            let is_current = step.db.meta("profile_digest")? == digest;
+            let is_current = step.vitals.profile_digest == digest;
             is_current.then(|| serve_due_sites(step, wanted)).transpose()
         })?;
         let has_settled = !std::mem::take(&mut self.answers).is_empty();
@@ -205,8 +205,7 @@ impl Run<'_, '_, '_> {
 /// Serves the sites that have been due longest, passing over those that another process has locked.
 fn serve_due_sites(step: &mut Step<'_>, wanted: usize) -> Result<(usize, Vec<Permit>)> {
     let (now, mut permits) = (step.db.now()?, Vec::new());
-    let sql = "SELECT site FROM sites WHERE due <= $1 ORDER BY due LIMIT $2 FOR UPDATE SKIP LOCKED";
-    let names: Vec<String> = step.db.column(sql, params![now, wanted as u64])?;
+    let names = sites::lock_due(step.db, now, wanted as u64)?;
     for name in &names {
         if permits.len() < wanted {
             step.on_site(name, |step, site| step.serve(site, &mut permits, wanted))?;

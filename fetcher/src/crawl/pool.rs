@@ -5,14 +5,12 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::Scope;
 use std::time::Duration;
 
-use knigge_policy::Answer;
-
 use crate::error::{Error, Result};
 use crate::net::Client;
-use crate::step::Permit;
+use crate::step::{Answered, Permit};
 
 /// A worker's number, with its answer unless it panicked.
-type Done = (usize, Option<Answer>);
+type Done = (usize, Option<Answered>);
 
 pub(super) struct Pool<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
@@ -43,7 +41,7 @@ impl<'scope, 'env> Pool<'scope, 'env> {
     }
 
     /// Adds the answers that have come in, waiting up to `patience` for the first.
-    pub fn collect(&mut self, answers: &mut Vec<Answer>, patience: Duration) -> Result<()> {
+    pub fn collect(&mut self, answers: &mut Vec<Answered>, patience: Duration) -> Result<()> {
         for (worker, answer) in self.done.1.recv_timeout(patience).into_iter().chain(self.done.1.try_iter()) {
             self.idle.push(worker);
             answers.push(answer.ok_or_else(|| Error::new("a worker panicked"))?);
@@ -55,10 +53,10 @@ impl<'scope, 'env> Pool<'scope, 'env> {
         let (number, client, done) = (self.workers.len(), self.client, self.done.0.clone());
         let (sender, permits) = channel();
         let work = move || {
-            for Permit { ticket, deadline } in permits {
+            for Permit { ticket, deadline, id } in permits {
                 let answer = catch_unwind(AssertUnwindSafe(|| client.get(&ticket, deadline).answer(ticket)));
                 // If the crawl has failed meanwhile, the lease lapses.
-                let _ = done.send((number, answer.ok()));
+                let _ = done.send((number, answer.ok().map(|answer| Answered { answer, id })));
             }
         };
         let thread = std::thread::Builder::new().name(format!("worker {number}")).spawn_scoped(self.scope, work);

@@ -1,11 +1,11 @@
 //! What a crawl does before its first request.
 
-use knigge_policy::{Code, Scope, Task, Timestamp, Url};
+use knigge_policy::{Code, Scope, Task, Url};
 
 use super::Summary;
 use crate::State;
 use crate::error::Result;
-use crate::store::{Mode, params};
+use crate::store::{Mode, tasks};
 
 /// Seeds are sorted by site this many at a time, so that a site is not loaded again for each of its URLs.
 const SORTED_SEEDS: usize = 50_000;
@@ -39,23 +39,8 @@ impl State {
         }
     }
 
-    /// Waits, refusals and stored pages date from the earlier profile, so the engine judges them again.
-    pub(super) fn catch_up_with_profile(&mut self) -> Result<()> {
-        let sql = "SELECT site FROM sites WHERE EXISTS (SELECT 1 FROM meta WHERE name = 'reconsider')";
-        let sites: Vec<String> = self.db.transaction(Mode::Read, |db| db.column(sql, &[]))?;
-        if sites.is_empty() {
-            return Ok(());
-        }
-        self.on_sites(sites, |step, site| {
-            step.reconsider(site, None)?;
-            step.review_pages(site, None, Timestamp::MAX)
-        })?;
-        self.db.transaction(Mode::Global, |db| db.execute("DELETE FROM meta WHERE name = 'reconsider'", &[])).map(drop)
-    }
-
     pub(super) fn requeue_private(&mut self) -> Result<()> {
-        let sql = "SELECT DISTINCT site FROM tasks WHERE reason = $1";
-        let sites = self.db.transaction(Mode::Read, |db| db.column(sql, params![Code::PrivateAddress.as_str()]))?;
+        let sites = self.db.transaction(Mode::Read, |db| tasks::sites_with(db, Code::PrivateAddress))?;
         self.on_sites(sites, |step, site| step.reconsider(site, Some(Code::PrivateAddress)))
     }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use knigge_policy::Code;
 use serde::Serialize;
 
-use crate::step::{Phase, Tally};
+use crate::step::Tally;
+use crate::store::tasks::Phase;
 
 /// What one call of [`State::crawl`](crate::State::crawl) has committed so far.
 #[derive(Debug, Clone, Default, Serialize)]

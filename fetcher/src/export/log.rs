@@ -3,24 +3,28 @@
 use std::collections::HashSet;
 use std::io::Write;
 
-use knigge_policy::log::{Chain, Digest, Export, Link};
+use knigge_policy::log::{Chain, Digest, Export, PROFILE_CHAIN};
 
 use super::{Filter, Selection, write_line};
 use crate::State;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::seal::Seal;
-use crate::store::{Db, Mode, params};
+use crate::store::{Db, Mode, checkpoints, erasures, files, log, profiles};
 
 impl State {
     /// Signs a checkpoint and writes the log as one self-contained file. Returns the number of entries.
     ///
-    /// A chain verifies only whole. So a host selects its site's chain, and a period the chains with an entry in it.
+    /// A chain verifies only whole. So a host selects the chains that hold it, and a period those with an entry
+    /// in it. The chain that concerns all sites comes with any other.
     ///
     /// # Errors
-    /// If the master key is wrong or missing, the log no longer matches its last checkpoint, or `out` fails.
+    /// If the master key is wrong or missing, the clock is in doubt, the log no longer matches its last checkpoint, or `out` fails.
     pub fn export_log(&mut self, filter: &Filter, mut out: impl Write) -> Result<u64> {
         let selection = Selection::new(filter)?;
-        let erasures = |db: &mut Db| db.value::<u64>("SELECT COUNT(log_erased) FROM optouts", &[]);
+        self.check_clock()?;
+        self.unlock()?;
+        self.catch_up()?;
+        let erasures = |db: &mut Db| Ok(erasures::all(db)?.iter().filter(|it| it.has_deleted_entries()).count());
         loop {
             let before = self.db.transaction(Mode::Read, erasures)?;
             let Seal { checkpoint, chains, heads } = self.seal()?;
@@ -34,9 +38,8 @@ impl State {
                 let export = Export::new(&vault.signing_key, &heads, &checkpoint, selected.len() == chains.len());
                 let mut writer = Writer { export, out: &mut out, profiles: HashSet::new() };
                 write_line(writer.out, &writer.export.header())?;
-                let sql = "SELECT checkpoint FROM checkpoints WHERE number <= $1 ORDER BY number";
-                db.each(sql, params![checkpoint.number()], |row| {
-                    write_line(writer.out, &writer.export.checkpoint(&row.json(0)?))
+                checkpoints::each(db, checkpoint.number(), |it| {
+                    write_line(writer.out, &writer.export.checkpoint(&it))
                 })?;
                 selected.iter().try_for_each(|&(index, chain)| writer.chain(db, index, chain))?;
                 write_line(writer.out, &writer.export.end())?;
@@ -51,15 +54,19 @@ impl State {
 
 /// The chains to show, each with its place among all.
 fn select<'a>(db: &mut Db, selection: &Selection, chains: &'a [Chain]) -> Result<Vec<(usize, &'a Chain)>> {
-    let mut selected = Vec::new();
+    let (sites, mut selected) = (selection.sites(db)?, Vec::new());
     for (index, chain) in chains.iter().enumerate() {
-        let sql = "SELECT seq FROM log WHERE site = $1 AND at BETWEEN $2 AND $3 LIMIT 1";
-        if selection.site().is_none_or(|site| site == chain.site())
-            && db.value::<u64>(sql, params![chain.site(), selection.since, selection.until])?.is_some()
+        if sites.as_ref().is_none_or(|sites| sites.contains(chain.site()))
+            && log::has_entry(db, chain.site(), selection.since, selection.until)?
         {
             selected.push((index, chain));
         }
     }
+    // No selection may hide a recovery or a correction of the clock.
+    let general = chains.iter().enumerate().find(|(_, chain)| chain.site() == PROFILE_CHAIN);
+    selected.extend(general.filter(|_| !selected.is_empty()));
+    selected.sort_unstable_by_key(|(index, _)| *index);
+    selected.dedup();
     Ok(selected)
 }
 
@@ -73,21 +80,12 @@ impl<W: Write> Writer<'_, W> {
     fn chain(&mut self, db: &mut Db, index: usize, chain: &Chain) -> Result<()> {
         let (site, entries) = (chain.site(), chain.entries());
         write_line(self.out, &self.export.site(index, chain))?;
-        let sql = "SELECT DISTINCT profile FROM log WHERE site = $1 AND seq <= $2 AND profile IS NOT NULL ORDER BY 1";
-        for digest in db.column::<Digest>(sql, params![site, entries])? {
+        for digest in log::profiles(db, site, entries)? {
             if self.profiles.insert(digest) {
-                let text: Option<String> = db.value("SELECT text FROM profiles WHERE digest = $1", params![digest])?;
-                let text = text.ok_or_else(|| Error::damaged(format!("the profile {digest} is missing")))?;
-                write_line(self.out, &self.export.profile(&text))?;
+                write_line(self.out, &self.export.profile(&profiles::get(db, digest)?))?;
             }
         }
-        let sql = "SELECT bytes FROM files
-            WHERE site = $1 AND digest IN (SELECT file FROM log WHERE site = $1 AND seq <= $2) ORDER BY digest";
-        db.each(sql, params![site, entries], |row| write_line(self.out, &self.export.file(&row.get::<Vec<u8>>(0)?)))?;
-        let sql = "SELECT seq, commitment, hash, salt, payload FROM log WHERE site = $1 AND seq <= $2 ORDER BY seq";
-        db.each(sql, params![site, entries], |row| {
-            let content = row.get::<Option<[u8; 16]>>(3)?.zip(row.get(4)?);
-            write_line(self.out, &self.export.entry(&Link::new(row.get(0)?, row.get(1)?, row.get(2)?, content)))
-        })
+        files::each(db, site, entries, |bytes| write_line(self.out, &self.export.file(&bytes)))?;
+        log::each(db, site, entries, |link| write_line(self.out, &self.export.entry(&link)))
     }
 }

@@ -3,6 +3,7 @@
 mod log;
 mod warc;
 
+use std::collections::BTreeSet;
 use std::collections::hash_map::{Entry, HashMap};
 use std::io::Write;
 
@@ -10,8 +11,9 @@ use knigge_policy::{Timestamp, host};
 
 use crate::State;
 use crate::error::{Error, Result};
-use crate::step::{host_cipher, read_page};
-use crate::store::{Mode, Row, params};
+use crate::step::{host_cipher, read_page, sites_under, standing_opt_out};
+use crate::store::{Db, Mode, erasures, host_keys, pages, removals};
+use crate::vault::{Cipher, Vault};
 
 /// Which part of a state to export. The default is all of it.
 #[derive(Debug, Clone, Default)]
@@ -41,13 +43,27 @@ impl Selection {
         Ok(Self { hostname: filter.host.as_deref().map(host::parse_hostname).transpose()?, since, until })
     }
 
-    fn site(&self) -> Option<&str> {
-        self.hostname.as_deref().map(host::site)
+    /// The sites to look in. `None` stands for all.
+    fn sites(&self, db: &mut Db) -> Result<Option<BTreeSet<String>>> {
+        self.hostname.as_deref().map(|hostname| sites_of(db, hostname)).transpose()
     }
 
     fn has(&self, hostname: &str) -> bool {
         self.hostname.as_deref().is_none_or(|parent| host::is_within(hostname, parent))
     }
+}
+
+/// The sites that hold anything of a hostname or of those under it, under whichever suffix list they got it.
+pub(crate) fn sites_of(db: &mut Db, hostname: &str) -> Result<BTreeSet<String>> {
+    let (mut sites, own) = (sites_under(db, hostname, true)?, host::site(hostname));
+    // Once a host is erased, only its opt-out tells where it was.
+    let erasures = erasures::all(db)?;
+    let below = erasures.iter().filter(|erasure| host::is_within(erasure.opt_out().hostname(), hostname));
+    sites.extend(below.map(|erasure| erasure.site().into()));
+    let above = erasures.iter().filter(|it| it.opt_out().covers(hostname) && host::is_within(hostname, it.site()));
+    sites.extend(above.map(|erasure| erasure.site()).max_by_key(|site| site.len()).map(Into::into));
+    sites.insert(own.into());
+    Ok(sites)
 }
 
 fn write_line(out: &mut impl Write, line: &str) -> Result<()> {
@@ -71,16 +87,17 @@ impl State {
     /// If `out` fails.
     pub fn export_removals(&mut self, filter: &Filter, mut out: impl Write) -> Result<u64> {
         let (selection, mut count) = (Selection::new(filter)?, 0);
-        let sql = "SELECT host, line FROM removals
-            WHERE site = COALESCE($1, site) AND at BETWEEN $2 AND $3 ORDER BY at, line";
+        self.catch_up_if_possible()?;
+        let period = (selection.since, selection.until);
+        let mut write = |notice: removals::Row| write_line(&mut out, &notice.line).map(|()| count += 1);
         self.db.transaction(Mode::Read, |db| {
-            db.each(sql, params![selection.site(), selection.since, selection.until], |row| {
-                if selection.has(row.get(0)?) {
-                    write_line(&mut out, row.get(1)?)?;
-                    count += 1;
-                }
-                Ok(())
-            })
+            let Some(sites) = selection.sites(db)? else { return removals::each(db, None, period, write) };
+            let mut chosen = Vec::new();
+            for site in sites {
+                chosen.extend(removals::choose(db, &site, period, |notice| selection.has(&notice.host))?);
+            }
+            chosen.sort_by(|a, b| (a.at, &a.line).cmp(&(b.at, &b.line)));
+            chosen.into_iter().try_for_each(&mut write)
         })?;
         Ok(count)
     }
@@ -88,24 +105,19 @@ impl State {
     /// Visits each selected page as `Page::save` wrote it.
     fn each_page(&mut self, filter: &Filter, mut visit: impl FnMut(&str) -> Result<()>) -> Result<u64> {
         let (selection, mut count) = (Selection::new(filter)?, 0);
+        self.unlock()?;
+        self.catch_up_if_possible()?;
         let (db, vault) = self.unlock()?;
         db.transaction(Mode::Read, |db| {
-            let sql = "SELECT DISTINCT site FROM host_keys WHERE site = COALESCE($1, site) ORDER BY site";
-            for site in db.column::<String>(sql, params![selection.site()])? {
-                let sql =
-                    "SELECT host, id FROM pages WHERE site = $1 AND changed >= $2 AND fetched <= $3 ORDER BY fetched";
-                let read = |row: Row<'_>| Ok((row.get::<String>(0)?, row.get(1)?));
-                let pages = db.query(sql, params![site, selection.since, selection.until], read)?;
-                let mut ciphers = HashMap::new();
-                for (hostname, id) in pages.iter().filter(|(hostname, _)| selection.has(hostname)) {
-                    let cipher = match ciphers.entry(hostname) {
+            for site in selection.sites(db)?.map_or_else(|| host_keys::sites(db), |sites| Ok(Vec::from_iter(sites)))? {
+                let (listed, mut ciphers) = (pages::list(db, &site, selection.since, selection.until)?, HashMap::new());
+                for page in listed.iter().filter(|page| selection.has(&page.host)) {
+                    let cipher = match ciphers.entry(&page.host) {
                         Entry::Occupied(known) => known.into_mut(),
-                        Entry::Vacant(new) => new.insert(
-                            host_cipher(db, vault, &site, hostname)?
-                                .ok_or_else(|| Error::damaged(format!("the key of {hostname} is missing")))?,
-                        ),
+                        Entry::Vacant(new) => new.insert(cipher_unless_blocked(db, vault, &site, &page.host)?),
                     };
-                    if let Some(saved) = read_page(db, cipher, &site, id)? {
+                    let Some(cipher) = cipher else { continue };
+                    if let Some(saved) = read_page(db, cipher, &site, page.id)? {
                         visit(&saved)?;
                         count += 1;
                     }
@@ -114,4 +126,13 @@ impl State {
             Ok(count)
         })
     }
+}
+
+/// A host that has opted out may have pages left: an erasure can be under way, or wait for an upgrade.
+fn cipher_unless_blocked(db: &mut Db, vault: &Vault, site: &str, hostname: &str) -> Result<Option<Cipher>> {
+    if standing_opt_out(db, hostname)?.is_some() {
+        return Ok(None);
+    }
+    let cipher = host_cipher(db, vault, site, hostname)?;
+    cipher.map(Some).ok_or_else(|| Error::damaged(format!("the key of {hostname} is missing")))
 }

@@ -1,24 +1,30 @@
 //! One write transaction: lock a site, apply what the engine says, append its records, save.
 
 mod cache;
+mod erasure;
 mod pages;
 mod queue;
+mod relocate;
 mod request;
 mod schedule;
+mod time;
 
 use std::collections::HashMap;
 use std::time::Instant;
 
 pub(crate) use cache::Cache;
-use knigge_policy::log::{Chain, Digest, Record};
+pub(crate) use erasure::{ledger_of, sites_under, standing_opt_out};
+use knigge_policy::log::{Chain, Digest, Link, PROFILE_CHAIN, Record};
 use knigge_policy::{Code, Engine, Site, Timestamp, Url};
-pub(crate) use pages::{Notice, covered, host_cipher, read_page};
-pub(crate) use queue::Phase;
-pub(crate) use request::Permit;
+pub(crate) use pages::{Notice, host_cipher, read_page};
+pub(crate) use request::{Answered, Permit};
 pub(crate) use schedule::Schedule;
+pub(crate) use time::{OnDoubt, check_clock};
 
 use crate::error::Result;
-use crate::store::{Db, json, params};
+use crate::store::meta::Vitals;
+use crate::store::tasks::Phase;
+use crate::store::{Db, files, from_json, json, log, sites};
 use crate::vault::{Cipher, Vault, random};
 
 /// A site that this transaction has locked.
@@ -68,8 +74,12 @@ pub(crate) struct Step<'a> {
     pub vault: Option<&'a Vault>,
     pub cache: &'a mut Cache,
     pub tally: Tally,
-    /// The time after the latest lock was taken, and this machine's steady clock just before that was read.
+    pub vitals: Vitals,
+    pub on_doubt: OnDoubt,
+    /// The time to act by, as of the latest lock. It is what the clock read, unless that is in doubt.
     pub now: Timestamp,
+    pub reading: Timestamp,
+    /// This machine's steady clock just before that was read.
     pub read_at: Instant,
 }
 
@@ -79,35 +89,38 @@ impl Step<'_> {
     /// To rule out deadlock, a transaction that may wait for locks takes them in the order of the names.
     pub fn on_site<T>(&mut self, name: &str, work: impl FnOnce(&mut Self, &mut OpenSite) -> Result<T>) -> Result<T> {
         let mut site = self.lock(name)?;
-        (self.read_at, self.now) = (Instant::now(), self.db.now()?);
+        self.tick()?;
+        self.adopt(&mut site)?;
         let value = work(self, &mut site)?;
         self.save(site)?;
         Ok(value)
     }
 
-    fn lock(&mut self, name: &str) -> Result<OpenSite> {
-        match self.db.value("SELECT version FROM sites WHERE site = $1 FOR UPDATE", params![name])? {
+    /// The site must be [saved](Self::save) in the same transaction.
+    pub fn lock(&mut self, name: &str) -> Result<OpenSite> {
+        match sites::lock(self.db, name)? {
             Some(version) => self.cache.take(name, version).map_or_else(|| self.load(name), Ok),
             None => {
                 let site = OpenSite::new(name);
-                let sql = "INSERT INTO sites VALUES ($1, 0, $2, 0, $3, '', '') ON CONFLICT DO NOTHING";
-                let is_ours = self.db.execute(sql, params![name, Timestamp::MAX, site.chain.head()])? == 1;
-                if is_ours { Ok(site) } else { self.lock(name) }
+                if sites::create(self.db, &site.chain)? { Ok(site) } else { self.lock(name) }
             }
         }
     }
 
+    /// Takes the snapshot that a site needs at its first write under these rules.
+    pub fn adopt(&mut self, site: &mut OpenSite) -> Result<()> {
+        match self.engine.adopt(&mut site.state, self.now) {
+            Some(snapshot) if site.name() != PROFILE_CHAIN => self.log(site, &snapshot),
+            _ => Ok(()),
+        }
+    }
+
     fn load(&mut self, name: &str) -> Result<OpenSite> {
-        let (mut site, mut state) = (OpenSite::new(name), String::new());
-        self.db.each("SELECT entries, head, schedule, state FROM sites WHERE site = $1", params![name], |row| {
-            (site.chain, site.schedule) = (Chain::resume(name, row.get(0)?, row.get(1)?), row.json(2)?);
-            row.get(3).map(|text| state = text)
-        })?;
+        let (mut site, saved) = (OpenSite::new(name), sites::load(self.db, name)?);
+        (site.chain, site.schedule) = (Chain::resume(name, saved.entries, saved.head), from_json(&saved.schedule)?);
         let mut failure = None;
-        let loaded = Site::load(&state, |digest: Digest| {
-            let sql = "SELECT bytes FROM files WHERE site = $1 AND digest = $2";
-            let bytes = self.db.value::<Vec<u8>>(sql, params![name, digest]);
-            let bytes = bytes.map_err(|error| failure = Some(error)).ok().flatten()?;
+        let loaded = Site::load(&saved.state, |digest: Digest| {
+            let bytes = files::get(self.db, name, digest).map_err(|error| failure = Some(error)).ok().flatten()?;
             site.file_bytes = site.file_bytes.max(bytes.len());
             Some(bytes)
         });
@@ -115,15 +128,13 @@ impl Step<'_> {
         Ok(site)
     }
 
-    fn save(&mut self, mut site: OpenSite) -> Result<()> {
+    pub fn save(&mut self, mut site: OpenSite) -> Result<()> {
         self.refresh(&mut site)?;
-        let (state, schedule) = (site.state.save(), json(&site.schedule)?);
-        let (version, chain) = (i64::from_le_bytes(random()?), &site.chain);
-        self.db.execute(
-            "UPDATE sites SET version = $2, due = $3, entries = $4, head = $5, schedule = $6, state = $7 WHERE site = $1",
-            params![site.name(), version, site.schedule.due(), chain.entries(), chain.head(), schedule, state],
-        )?;
-        let weight = 4096 + 2 * (state.len() + schedule.len() + site.file_bytes);
+        let (entries, head) = (site.chain.entries(), site.chain.head());
+        let saved = sites::Saved { entries, head, schedule: json(&site.schedule)?, state: site.state.save() };
+        let version = i64::from_le_bytes(random()?);
+        sites::save(self.db, site.name(), version, site.schedule.due(), &saved)?;
+        let weight = 4096 + 2 * (saved.state.len() + saved.schedule.len() + site.file_bytes);
         self.cache.put(site, version, weight);
         Ok(())
     }
@@ -131,29 +142,17 @@ impl Step<'_> {
     /// Appends a record to the site's chain.
     pub fn log(&mut self, site: &mut OpenSite, record: &Record) -> Result<()> {
         if let Some((digest, bytes)) = record.file() {
-            let sql = "INSERT INTO files VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-            self.db.execute(sql, params![site.name(), digest, bytes])?;
+            files::add(self.db, site.name(), digest, bytes)?;
             site.file_bytes = site.file_bytes.max(bytes.len());
         }
         self.tally.entries += 1;
         let link = site.chain.append(record, random()?);
-        let (salt, payload) = link.content().unzip();
-        let file = record.file().map(|(digest, _)| digest);
-        self.db.execute(
-            "INSERT INTO log VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
-            params![
-                site.name(),
-                link.seq(),
-                record.at(),
-                link.commitment(),
-                link.hash(),
-                record.erased_with(),
-                record.profile(),
-                file,
-                salt,
-                payload
-            ],
-        )?;
-        Ok(())
+        log::add(self.db, site.name(), &link, record.at(), Some(record))
+    }
+
+    /// Puts an exported entry back at the end of the site's chain, where it belongs.
+    pub fn restore(&mut self, site: &mut OpenSite, link: &Link, at: Timestamp, record: Option<&Record>) -> Result<()> {
+        site.chain = Chain::resume(site.name(), link.seq(), link.hash());
+        log::add(self.db, site.name(), link, at, record)
     }
 }

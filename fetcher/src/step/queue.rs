@@ -1,153 +1,121 @@
-//! The table of tasks: what is queued, and what became of the rest.
+//! The queue: taking tasks in, and handing them out in turn.
 
-use knigge_policy::log::Digest;
-use knigge_policy::{Code, Task, Timestamp};
+use knigge_policy::clock::Marks;
+use knigge_policy::log::Record;
+use knigge_policy::{Code, Reason, Task, Timestamp};
 
 use super::{OpenSite, Step};
-use crate::error::Result;
-use crate::store::{Row, params};
+use crate::error::{Error, Result};
+use crate::store::tasks::{self, Choice, Id, Phase, Row, new_id};
+use crate::store::{hosts, inbox};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Phase {
-    /// Never requested yet, or to be retried.
-    Queued,
-    Answered,
-    Refused,
-}
-
-impl Phase {
-    fn as_str(self) -> &'static str {
-        match self {
-            Self::Queued => "queued",
-            Self::Answered => "answered",
-            Self::Refused => "refused",
-        }
-    }
-}
-
-/// Names a task's row, and those of its page and removals. A URL can be too long for an index.
-pub(super) fn id(task: &Task) -> [u8; 16] {
-    let digest = Digest::of(task.key().as_bytes());
-    std::array::from_fn(|index| digest.as_bytes()[index])
-}
-
-pub(super) fn read_task(row: Row<'_>) -> Result<Task> {
-    Ok(Task::load(row.get(0)?)?)
-}
+/// How many tasks are in memory at once, and how many sites' mail one transaction takes.
+const BATCH: u64 = 1000;
+const MAILBOXES: u64 = 256;
 
 impl Step<'_> {
     /// Queues a task of this site, unless it is known. Returns whether it is new.
-    pub(super) fn enqueue(&mut self, site: &mut OpenSite, task: &Task) -> Result<bool> {
+    fn enqueue(&mut self, site: &mut OpenSite, task: Task) -> Result<bool> {
         // A redirect goes to the front, since it is the rest of a request that has had its turn.
         let due = if task.hops() > 0 { task.due() } else { site.schedule.next_place(self.now) };
-        let lane = site.schedule.touch(task);
-        let sql = "INSERT INTO tasks VALUES ($1, $2, $3, $4, $5, 'queued', NULL, NULL, $6) ON CONFLICT DO NOTHING";
-        let is_new = self.db.execute(sql, params![site.name(), id(task), task.hostname(), lane, due, task.save()])? > 0;
+        self.add(site, &Row { id: new_id(&task), due, phase: Phase::Queued, reason: None, task })
+    }
+
+    fn add(&mut self, site: &mut OpenSite, row: &Row) -> Result<bool> {
+        let lane = site.schedule.touch(&row.task);
+        let is_new = tasks::add(self.db, site.name(), lane, row)?;
         if is_new {
-            site.schedule.count_new(task);
-            self.tally.queued += u64::from(!task.kind().is_control());
+            site.schedule.count_new(&row.task);
+            self.tally.queued += u64::from(!row.task.kind().is_control());
         }
         Ok(is_new)
     }
 
     /// Queues a seed. One that was refused is asked about again; one that was fetched keeps its revisit time.
     pub fn seed(&mut self, site: &mut OpenSite, seed: &Task) -> Result<()> {
-        if site.state.is_blocked(seed.hostname()) {
-            return self.ask(site, seed).map(drop);
+        if self.is_blocked(site, seed)? {
+            return self.ask(site, new_id(seed), seed).map(drop);
         }
-        if self.enqueue(site, seed)? {
+        if self.enqueue(site, seed.clone())? {
             return Ok(());
         }
-        let sql = "SELECT task, phase FROM tasks WHERE site = $1 AND id = $2";
-        let read = |row: Row<'_>| Ok((read_task(row)?, row.get::<&str>(1)? == Phase::Refused.as_str()));
-        for (mut task, was_refused) in self.db.query(sql, params![site.name(), id(seed)], read)? {
-            task.reseed(seed);
-            if was_refused {
-                self.reschedule(site, &task, self.now, Phase::Queued, None)?;
-                self.tally.queued += 1;
-            } else {
-                self.rewrite(site, &task)?;
-            }
+        let Some(mut row) = tasks::get(self.db, site.name(), new_id(seed))? else { return Ok(()) };
+        row.task.reseed(seed);
+        if row.phase == Phase::Refused {
+            (row.due, row.phase, row.reason) = (self.now, Phase::Queued, None);
+            self.tally.queued += 1;
         }
-        Ok(())
+        self.reschedule(site, &row)
     }
 
     /// Takes in a task that a step has found. One for another site travels through the inbox.
     pub(super) fn accept(&mut self, site: &mut OpenSite, task: &Task) -> Result<()> {
         if task.site() != site.name() {
-            let place = site.schedule.next_place(self.now);
-            let sql = "INSERT INTO inbox VALUES ($1, $2, $3, $4)";
-            self.db.execute(sql, params![task.site(), task.hostname(), place, task.save()])?;
-        } else if !site.state.is_blocked(task.hostname()) {
-            self.enqueue(site, task)?;
+            inbox::add(self.db, task, site.schedule.next_place(self.now))?;
+        } else if !self.is_blocked(site, task)? {
+            self.enqueue(site, task.clone())?;
         } else if task.hops() > 0 {
             // The log shows why this redirect was not followed. Mere links to the host would flood it.
-            self.ask(site, task)?;
+            self.ask(site, new_id(task), task)?;
         }
         Ok(())
     }
 
     /// Moves the waiting tasks of some sites from the inbox to their queues.
     pub fn empty_inbox(&mut self) -> Result<()> {
-        let mut names: Vec<String> = self.db.column("SELECT DISTINCT site FROM inbox LIMIT 256", &[])?;
+        let mut names = inbox::sites(self.db, MAILBOXES)?;
         names.sort_unstable();
         names.iter().try_for_each(|name| {
             self.on_site(name, |step, site| {
-                let sql = "DELETE FROM inbox WHERE site = $1 RETURNING task, place";
-                let mut tasks = step.db.query(sql, params![name], |row| Ok((read_task(row)?, row.get::<i64>(1)?)))?;
-                tasks.sort_by_key(|(_, place)| *place);
-                tasks.iter().try_for_each(|(task, _)| step.accept(site, task))
+                inbox::take(step.db, name)?.iter().try_for_each(|task| step.accept(site, task))
             })
         })
     }
 
+    /// Brings a task in line with a record about it that a restore has lost.
+    pub fn recall(&mut self, site: &mut OpenSite, record: &Record) -> Result<()> {
+        let Some(logged) = record.task().filter(|task| !site.state.is_blocked(task.hostname())) else { return Ok(()) };
+        let (id, reason) = (new_id(logged), record.reasons().first().map(Reason::code));
+        let known = tasks::get(self.db, site.name(), id)?;
+        let Some(mut task) = self.engine.recall(known.as_ref().map(|row| row.task.clone()), record) else {
+            return Ok(());
+        };
+        // The record may be of a time that a later correction of the clock has taken back.
+        self.engine.rewind(&mut task, Marks::new(record.at().max(self.now), Timestamp::MIN), self.now);
+        let row = match known.clone() {
+            Some(row) if task.due() <= row.due => Row { task, ..row },
+            _ if task.due() > self.now => Row { id, due: task.due(), phase: Phase::Answered, reason, task },
+            _ => Row { id, due: self.now, phase: Phase::Queued, reason: None, task },
+        };
+        if !site.schedule.knows_host_of(&row.task) {
+            hosts::add(self.db, row.task.hostname(), site.name())?;
+        }
+        if known.is_some() { self.reschedule(site, &row) } else { self.add(site, &row).map(drop) }
+    }
+
     /// The first task of the lane whose turn it is.
-    pub(super) fn next_task(&mut self, site: &mut OpenSite) -> Result<Option<Task>> {
+    pub(super) fn next_task(&mut self, site: &mut OpenSite) -> Result<Option<Row>> {
         self.refresh(site)?;
         let Some(lane) = site.schedule.open_lane(self.now) else { return Ok(None) };
-        let sql = "SELECT task FROM tasks WHERE site = $1 AND lane = $2 ORDER BY due LIMIT 1";
-        let task = self.db.query(sql, params![site.name(), lane], read_task)?.pop();
-        let mut task = task.ok_or_else(|| crate::Error::damaged(format!("tasks of {} are missing", site.name())))?;
-        task.set_known_pages(site.schedule.known_pages(task.hostname()));
-        Ok(Some(task))
+        let first = tasks::first_of_lane(self.db, site.name(), lane, 1)?.pop();
+        let mut row = first.ok_or_else(|| Error::damaged(format!("tasks of {} are missing", site.name())))?;
+        row.task.set_known_pages(site.schedule.known_pages(row.task.hostname()));
+        Ok(Some(row))
     }
 
     pub(super) fn refresh(&mut self, site: &mut OpenSite) -> Result<()> {
-        let sql = "SELECT MIN(due) FROM tasks WHERE site = $1 AND lane = $2";
-        site.schedule.refresh(|lane| self.db.value(sql, params![site.state.name(), lane]))
-    }
-
-    /// Saves a task's new history.
-    pub(super) fn rewrite(&mut self, site: &OpenSite, task: &Task) -> Result<()> {
-        let sql = "UPDATE tasks SET expires = $3, task = $4 WHERE site = $1 AND id = $2";
-        self.db.execute(sql, params![site.name(), id(task), task.expires(), task.save()]).map(drop)
+        site.schedule.refresh(|lane| tasks::first_due(self.db, site.state.name(), lane))
     }
 
     /// Saves a task's new history, with what became of it and when it comes up again.
-    pub(super) fn reschedule(
-        &mut self,
-        site: &mut OpenSite,
-        task: &Task,
-        due: Timestamp,
-        phase: Phase,
-        reason: Option<Code>,
-    ) -> Result<()> {
-        site.schedule.touch(task);
-        let sql =
-            "UPDATE tasks SET due = $3, phase = $4, reason = $5, expires = $6, task = $7 WHERE site = $1 AND id = $2";
-        let (phase, reason) = (phase.as_str(), reason.map(Code::as_str));
-        self.db.execute(sql, params![site.name(), id(task), due, phase, reason, task.expires(), task.save()]).map(drop)
-    }
-
-    pub(super) fn postpone(&mut self, site: &mut OpenSite, task: &Task, due: Timestamp) -> Result<()> {
-        site.schedule.touch(task);
-        let sql = "UPDATE tasks SET due = $3 WHERE site = $1 AND id = $2";
-        self.db.execute(sql, params![site.name(), id(task), due]).map(drop)
+    pub(super) fn reschedule(&mut self, site: &mut OpenSite, row: &Row) -> Result<()> {
+        site.schedule.touch(&row.task);
+        tasks::save(self.db, site.name(), row)
     }
 
     /// A control file needs no history. Most never had a row, since they are asked about as soon as they are needed.
-    pub(super) fn drop_control(&mut self, site: &mut OpenSite, task: &Task) -> Result<()> {
-        if self.db.execute("DELETE FROM tasks WHERE site = $1 AND id = $2", params![site.name(), id(task)])? > 0 {
+    pub(super) fn drop_control(&mut self, site: &mut OpenSite, id: Id, task: &Task) -> Result<()> {
+        if tasks::delete(self.db, site.name(), id)? && !site.state.is_blocked(task.hostname()) {
             site.schedule.touch(task);
         }
         Ok(())
@@ -156,8 +124,22 @@ impl Step<'_> {
     /// Has the engine asked again about the site's waits, and its refusals for one reason or for any.
     pub fn reconsider(&mut self, site: &mut OpenSite, reason: Option<Code>) -> Result<()> {
         site.schedule.reopen();
-        let sql = "UPDATE tasks SET due = $2, phase = 'queued', reason = NULL
-            WHERE site = $1 AND (reason = $3 OR $3 IS NULL AND phase = 'refused')";
-        self.db.execute(sql, params![site.name(), self.now, reason.map(Code::as_str)]).map(drop)
+        tasks::requeue(self.db, site.name(), reason, self.now)
+    }
+
+    /// Visits some of a site's tasks, which `visit` may change.
+    pub fn each_task(
+        &mut self,
+        site: &mut OpenSite,
+        choice: Choice<'_>,
+        mut visit: impl FnMut(&mut Self, &mut OpenSite, Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut last = None;
+        loop {
+            let batch = tasks::after(self.db, site.name(), choice, last, BATCH)?;
+            let Some(id) = batch.last().map(|row| row.id) else { return Ok(()) };
+            last = Some(id);
+            batch.into_iter().try_for_each(|row| visit(self, site, row))?;
+        }
     }
 }

@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use knigge_policy::{Answer, Code, Effects, Reach, Reason, Task, Ticket, Timestamp, Verdict};
 
-use super::queue::Phase;
 use super::schedule::Hold;
 use super::{Event, OpenSite, Step};
 use crate::error::Result;
+use crate::store::tasks::{self, Id, Phase, Row, new_id};
 
 /// How many decisions one site gets in a round, so that a long run of refusals does not hold up the others.
 const DECISIONS_A_ROUND: usize = 256;
@@ -16,14 +16,22 @@ const DECISIONS_A_ROUND: usize = 256;
 pub(crate) struct Permit {
     pub ticket: Ticket,
     pub deadline: Instant,
+    /// The row of its task.
+    pub id: Id,
+}
+
+/// What came of a [`Permit`].
+pub(crate) struct Answered {
+    pub answer: Answer,
+    pub id: Id,
 }
 
 impl Step<'_> {
     /// Asks about the site's due tasks until `permits` holds `wanted`.
     pub fn serve(&mut self, site: &mut OpenSite, permits: &mut Vec<Permit>, wanted: usize) -> Result<()> {
         for _ in 0..DECISIONS_A_ROUND {
-            let Some(task) = self.next_task(site)? else { break };
-            permits.extend(self.ask(site, &task)?);
+            let Some(row) = self.next_task(site)? else { break };
+            permits.extend(self.ask(site, row.id, &row.task)?);
             if permits.len() >= wanted {
                 break;
             }
@@ -31,12 +39,13 @@ impl Step<'_> {
         Ok(())
     }
 
-    pub(super) fn ask(&mut self, site: &mut OpenSite, task: &Task) -> Result<Option<Permit>> {
-        self.ask_for(site, task, task)
+    pub(super) fn ask(&mut self, site: &mut OpenSite, id: Id, task: &Task) -> Result<Option<Permit>> {
+        self.ask_for(site, task, id, task)
     }
 
     /// `asked` is the `queued` task, or a control file that it needs and whose fate it shares.
-    fn ask_for(&mut self, site: &mut OpenSite, asked: &Task, queued: &Task) -> Result<Option<Permit>> {
+    fn ask_for(&mut self, site: &mut OpenSite, asked: &Task, id: Id, queued: &Task) -> Result<Option<Permit>> {
+        let is_queued = std::ptr::eq(asked, queued);
         let decision = self.engine.decide(&mut site.state, asked, self.now);
         self.take_effects(site, asked, decision.effects())?;
         let (reason, again) = (decision.reasons().first().map(Reason::code), decision.again());
@@ -45,41 +54,46 @@ impl Step<'_> {
                 // The task keeps its place, so that it comes up again if this process dies.
                 let hold = Hold { until: ticket.deadline(), reason: Some(Code::InFlight) };
                 site.schedule.hold_host(asked.hostname(), hold);
-                return Ok(Some(Permit { deadline: self.read_at + ticket.deadline().since(self.now), ticket }));
+                let deadline = self.read_at + ticket.deadline().since(self.now);
+                return Ok(Some(Permit { ticket, deadline, id: if is_queued { id } else { new_id(asked) } }));
             }
-            Verdict::FetchFirst(control) => return self.ask_for(site, &control, queued),
+            Verdict::FetchFirst(control) => return self.ask_for(site, &control, id, queued),
             Verdict::Delay(wait) => match (wait.reach(), Hold { until: wait.until(), reason }) {
                 (Reach::Site, hold) => site.schedule.hold_site(hold),
-                (Reach::Task, hold) if std::ptr::eq(asked, queued) => self.postpone(site, queued, hold.until)?,
+                (Reach::Task, hold) if is_queued => {
+                    site.schedule.touch(queued);
+                    tasks::postpone(self.db, site.name(), id, hold.until)?;
+                }
                 (_, hold) => site.schedule.hold_lane(queued, hold),
             },
             Verdict::Deny if queued.kind().is_control() => {
                 // It may have been a delivery, which ends its host's wait for the file.
                 site.schedule.hold_host(queued.hostname(), Hold::default());
-                self.drop_control(site, queued)?;
+                self.drop_control(site, id, queued)?;
             }
             Verdict::Deny => {
                 self.count(queued, false, Phase::Refused, reason);
                 if !site.state.is_blocked(queued.hostname()) {
-                    self.reschedule(site, queued, again.unwrap_or(Timestamp::MAX), Phase::Refused, reason)?;
-                    self.review(site, queued)?;
+                    let due = again.unwrap_or(Timestamp::MAX);
+                    self.reschedule(site, &Row { id, due, phase: Phase::Refused, reason, task: queued.clone() })?;
+                    self.review(site, id, queued)?;
                 }
             }
         }
         Ok(None)
     }
 
-    pub fn settle(&mut self, site: &mut OpenSite, answer: &Answer) -> Result<()> {
+    pub fn settle(&mut self, site: &mut OpenSite, &Answered { ref answer, id }: &Answered) -> Result<()> {
         let (task, outcome) = (answer.task(), self.engine.settle(&mut site.state, answer, self.now));
         let reason = outcome.reasons().first().map(Reason::code);
         let is_open = outcome.task().is_none() || outcome.reasons().iter().any(|reason| reason.code() == Code::Retry);
         let phase = if is_open { Phase::Queued } else { Phase::Answered };
         self.count(task, true, phase, reason);
         if let Some(updated) = outcome.task() {
-            self.keep(site, updated, &outcome)?;
-            self.reschedule(site, updated, updated.due(), phase, reason)?;
+            self.keep(site, id, updated, &outcome)?;
+            self.reschedule(site, &Row { id, due: updated.due(), phase, reason, task: updated.clone() })?;
         } else if task.kind().is_control() {
-            self.drop_control(site, task)?;
+            self.drop_control(site, id, task)?;
         }
         self.take_effects(site, task, outcome.effects())?;
         let wait = outcome.wait().and_then(|wait| Some(Hold { until: wait.until()?, reason: Some(wait.code()) }));

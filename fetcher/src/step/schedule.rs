@@ -1,9 +1,12 @@
 //! When each lane of a site is worth asking about, so that one 429 is one delay and not one for each URL.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use knigge_policy::{Code, Kind, Task, Timestamp};
+use knigge_policy::{Code, Kind, Task, Timestamp, host};
 use serde::{Deserialize, Serialize};
+
+use crate::error;
+use crate::store::{Db, from_json, sites};
 
 /// A wait that the engine has named.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -41,9 +44,36 @@ pub(crate) struct Schedule {
     lanes: BTreeMap<String, Lane>,
     lanes_made: u64,
     last_place: Timestamp,
+    /// The host and number of each lane that an opt-out has closed, until its tasks are all deleted.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    closed: Vec<(String, u64)>,
 }
 
 impl Schedule {
+    /// A site's, without its lock.
+    pub fn load(db: &mut Db, site: &str) -> error::Result<Self> {
+        sites::schedule(db, site)?.map_or_else(|| Ok(Self::default()), |text| from_json(&text))
+    }
+
+    /// Whether any task of the host has ever been queued here.
+    pub fn knows(&self, hostname: &str) -> bool {
+        self.lanes.values().any(|lane| lane.host == hostname)
+    }
+
+    /// The same for a task's host, without a pass over the lanes of a large site for each link.
+    pub fn knows_host_of(&self, task: &Task) -> bool {
+        self.lanes.contains_key(&task.lane()) || self.knows(task.hostname())
+    }
+
+    pub fn lanes_of(&self, hostname: &str) -> Vec<u64> {
+        self.lanes.values().filter(|lane| lane.host == hostname).map(|lane| lane.number).collect()
+    }
+
+    /// The hosts that the suffix list no longer gives to the site.
+    pub fn strangers(&self, site: &str) -> BTreeSet<String> {
+        self.lanes.values().filter(|lane| host::site(&lane.host) != site).map(|lane| lane.host.clone()).collect()
+    }
+
     pub fn due(&self) -> Timestamp {
         self.lanes.values().map(Lane::due).min().unwrap_or(Timestamp::MAX).max(self.hold.until)
     }
@@ -113,8 +143,25 @@ impl Schedule {
         self.lanes.values_mut().for_each(|lane| (lane.hold, lane.is_stale) = (Hold::default(), true));
     }
 
-    pub fn forget(&mut self, is_gone: impl Fn(&str) -> bool) {
-        self.lanes.retain(|_, lane| !is_gone(&lane.host));
+    pub fn forget(&mut self, hostname: &str) {
+        self.lanes.retain(|_, lane| lane.host != hostname);
+    }
+
+    /// Hands out no more tasks of these hosts. Returns their names.
+    pub fn close(&mut self, is_blocked: impl Fn(&str) -> bool) -> BTreeSet<String> {
+        let closed = Vec::from_iter(self.lanes.extract_if(.., |_, lane| is_blocked(&lane.host)).map(|(_, lane)| lane));
+        self.closed.extend(closed.iter().map(|lane| (lane.host.clone(), lane.number)));
+        closed.into_iter().map(|lane| lane.host).collect()
+    }
+
+    pub fn closed_lane(&self, is_wanted: impl Fn(&str) -> bool) -> Option<(String, u64)> {
+        self.closed.iter().find(|(hostname, _)| is_wanted(hostname)).cloned()
+    }
+
+    /// Forgets a closed lane that is empty. Returns whether it was its host's last.
+    pub fn drop_closed(&mut self, lane: u64, hostname: &str) -> bool {
+        self.closed.retain(|(_, number)| *number != lane);
+        self.closed_lane(|other| other == hostname).is_none()
     }
 
     fn lane(&mut self, task: &Task) -> &mut Lane {

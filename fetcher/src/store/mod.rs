@@ -1,8 +1,27 @@
-//! The database. Statements are written once, in PostgreSQL's dialect, and a [`Driver`] runs them on either store.
+//! The database. All SQL is in here, with a module for each table. Statements are written once, in PostgreSQL's dialect,
+//! and a [`Driver`] runs them on either store.
+
+pub(crate) mod checkpoints;
+pub(crate) mod erasures;
+pub(crate) mod files;
+pub(crate) mod holds;
+pub(crate) mod host_keys;
+pub(crate) mod hosts;
+pub(crate) mod inbox;
+pub(crate) mod log;
+pub(crate) mod meta;
+pub(crate) mod pages;
+pub(crate) mod profiles;
+pub(crate) mod removals;
+pub(crate) mod sealed;
+pub(crate) mod sites;
+pub(crate) mod tasks;
 
 mod location;
+mod migrations;
 mod postgres;
 mod sqlite;
+pub(crate) mod transfer;
 mod value;
 
 use std::sync::Arc;
@@ -10,20 +29,13 @@ use std::time::Duration;
 
 use knigge_policy::Timestamp;
 pub(crate) use location::Location;
+use meta::Key;
 use postgres::{Address, Postgres};
-pub(crate) use value::{Column, Param, Row, Value, json, params};
+use value::{Column, Columns, Json, Param, Value, params, row};
+pub(crate) use value::{from_json, json};
 
 use crate::Clock;
 use crate::error::{Error, Result};
-
-const SCHEMA: &str = include_str!("schema.sql");
-
-/// The version of the schema, and of the JSON in it that is not the engine's.
-const FORMAT: u32 = 1;
-
-/// In `meta`, the database to which this state is being copied, and the one to which it has been.
-pub(crate) const MOVING: &str = "moving_to";
-pub(crate) const MOVED: &str = "moved_to";
 
 /// How often a waiting crawl looks for work that another process has added.
 pub(crate) const POLL: Duration = Duration::from_millis(200);
@@ -36,18 +48,29 @@ pub(crate) enum Mode {
     Write,
     /// Writes to the tables that belong to no site. One such transaction runs at a time.
     Global,
+    /// Writes while nothing else does, for a change that no step may overlook.
+    Exclusive,
 }
 
-/// How thoroughly to remove deleted rows from the store's files.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Scrub {
-    /// Drops what is cheap to drop.
-    Quick,
-    /// Leaves no copy behind, whatever it costs.
-    Thorough,
+enum Dialect {
+    Sqlite,
+    Postgres,
 }
 
-pub(crate) trait Driver: Send {
+/// Why deleted rows are still in the store's files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Obstacle {
+    Reader,
+    /// A rewrite needs this many bytes free.
+    NoRoom(u64),
+    NotOwner,
+}
+
+type Visit<'a> = &'a mut dyn FnMut(&[Value<'_>]) -> Result<()>;
+
+trait Driver: Send {
+    fn dialect(&self) -> Dialect;
     /// A lost connection is made anew here, and nowhere else.
     fn begin(&mut self, mode: Mode) -> Result<()>;
     /// Returns once the transaction is durable.
@@ -56,13 +79,18 @@ pub(crate) trait Driver: Send {
     /// Returns the number of rows changed.
     fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64>;
     /// Streams the rows.
-    fn each(&mut self, sql: &str, params: &[Value<'_>], visit: &mut dyn FnMut(Row<'_>) -> Result<()>) -> Result<()>;
+    fn each(&mut self, sql: &str, params: &[Value<'_>], visit: Visit<'_>) -> Result<()>;
     /// The time on which all processes that share the store agree.
     fn now(&mut self) -> Result<Timestamp>;
     fn has_schema(&mut self) -> Result<bool>;
-    fn create_schema(&mut self, sql: &str) -> Result<()>;
-    /// Runs outside a transaction. Returns false if a reader still holds on to deleted rows.
-    fn scrub(&mut self, depth: Scrub) -> Result<bool>;
+    /// The bytes that a rewrite would have to go through.
+    fn size(&mut self) -> Result<u64>;
+    /// Runs statements that change the schema.
+    fn define(&mut self, sql: &str) -> Result<()>;
+    /// Drops the copies of deleted rows that cost no more than deleting them did. Runs outside a transaction.
+    fn flush(&mut self, patience: Duration) -> Result<Option<Obstacle>>;
+    /// Leaves no copy of a deleted row behind, whatever it costs. Runs outside a transaction.
+    fn rewrite(&mut self) -> Result<Option<Obstacle>>;
 }
 
 pub(crate) struct Db {
@@ -71,10 +99,10 @@ pub(crate) struct Db {
 }
 
 impl Db {
-    /// Returns `None` if there is no state yet and `create` is false.
+    /// Brings an earlier format up to date. Returns `None` if there is no state yet and `create` is false.
     pub fn open(location: &Location, create: bool, clock: Option<Arc<dyn Clock>>) -> Result<Option<Self>> {
         let Some(mut db) = Self::open_unless_moved(location, create, clock)? else { return Ok(None) };
-        match db.transaction(Mode::Read, |db| db.meta(MOVING))? {
+        match db.transaction(Mode::Read, |db| meta::get(db, Key::MovingTo))? {
             Some(target) => Err(Error::new(format!(
                 "the state {location} is moving to {target}; if `knigge migrate` was interrupted, run it again"
             ))),
@@ -89,22 +117,21 @@ impl Db {
             Location::Postgres(address) => Some(Box::new(Postgres::new(address))),
         };
         let Some(mut db) = driver.map(|driver| Self { driver, clock }) else { return Ok(None) };
-        if !db.transaction(Mode::Read, Self::has_schema)? {
-            if !create {
-                return Ok(None);
-            }
-            db.transaction(Mode::Global, |db| if db.has_schema()? { Ok(()) } else { db.create_schema() })?;
+        let format = db.transaction(Mode::Read, |db| match db.has_schema()? {
+            false => Ok(None),
+            true => match meta::get(db, Key::MovedTo)? {
+                Some(target) => {
+                    Err(Error::new(format!("the state {location} has moved to {target}: give that as --state")))
+                }
+                None => meta::format(db).map(Some),
+            },
+        })?;
+        match format {
+            None if !create => return Ok(None),
+            Some(migrations::FORMAT) => {}
+            _ => migrations::upgrade(&mut db, location)?,
         }
-        match db.transaction(Mode::Read, |db| Ok((db.meta("format")?, db.meta(MOVED)?)))? {
-            (_, Some(target)) => {
-                Err(Error::new(format!("the state {location} has moved to {target}: give that as --state")))
-            }
-            (Some(format), _) if format == FORMAT.to_string() => Ok(Some(db)),
-            (format, _) => Err(Error::new(format!(
-                "the state {location} has format {}, and this version of knigge reads format {FORMAT}",
-                format.as_deref().unwrap_or("none")
-            ))),
-        }
+        Ok(Some(db))
     }
 
     /// A database that need not hold a state.
@@ -116,58 +143,15 @@ impl Db {
         self.driver.has_schema()
     }
 
-    pub fn create_schema(&mut self) -> Result<()> {
-        self.driver.create_schema(SCHEMA)?;
-        self.set_meta("format", &FORMAT.to_string())
+    /// See [`Driver::size`].
+    pub fn size(&mut self) -> Result<u64> {
+        self.driver.size()
     }
 
     /// Commits if `work` succeeds. Every statement runs inside a transaction.
     pub fn transaction<T>(&mut self, mode: Mode, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let result = self.driver.begin(mode).and_then(|()| work(self));
         result.and_then(|value| self.driver.commit().map(|()| value)).inspect_err(|_| self.driver.rollback())
-    }
-
-    pub fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
-        self.driver.execute(sql, params)
-    }
-
-    pub fn each(
-        &mut self,
-        sql: &str,
-        params: &[Value<'_>],
-        mut visit: impl FnMut(Row<'_>) -> Result<()>,
-    ) -> Result<()> {
-        self.driver.each(sql, params, &mut visit)
-    }
-
-    pub fn query<T>(
-        &mut self,
-        sql: &str,
-        params: &[Value<'_>],
-        mut read: impl FnMut(Row<'_>) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let mut rows = Vec::new();
-        self.each(sql, params, |row| read(row).map(|value| rows.push(value)))?;
-        Ok(rows)
-    }
-
-    /// The first column of every row.
-    pub fn column<T: for<'a> Column<'a>>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
-        self.query(sql, params, |row| row.get(0))
-    }
-
-    /// The one value of a query, unless there is no row or it is null.
-    pub fn value<T: for<'a> Column<'a>>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<Option<T>> {
-        Ok(self.column::<Option<T>>(sql, params)?.pop().flatten())
-    }
-
-    pub fn meta(&mut self, name: &str) -> Result<Option<String>> {
-        self.value("SELECT value FROM meta WHERE name = $1", params![name])
-    }
-
-    pub fn set_meta(&mut self, name: &str, value: &str) -> Result<()> {
-        let sql = "INSERT INTO meta VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
-        self.execute(sql, params![name, value]).map(drop)
     }
 
     pub fn now(&mut self) -> Result<Timestamp> {
@@ -185,7 +169,83 @@ impl Db {
         }
     }
 
-    pub fn scrub(&mut self, depth: Scrub) -> Result<bool> {
-        self.driver.scrub(depth)
+    /// See [`Driver::flush`]. A reader is awaited for `patience`, and every writer waits as long.
+    pub fn flush(&mut self, patience: Duration) -> Result<Option<Obstacle>> {
+        self.driver.flush(patience)
     }
+
+    /// See [`Driver::rewrite`].
+    pub fn rewrite(&mut self) -> Result<Option<Obstacle>> {
+        self.driver.rewrite()
+    }
+}
+
+/// What runs a statement is private, so that no SQL can stand outside this folder.
+impl Db {
+    fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
+        self.driver.execute(sql, params)
+    }
+
+    /// Changes a row that must exist. A task whose change went unsaved would be requested again at every gap.
+    fn update(&mut self, sql: &str, params: &[Value<'_>]) -> Result<()> {
+        match self.execute(sql, params)? {
+            0 => Err(Error::damaged("a row that was to be updated is missing")),
+            _ => Ok(()),
+        }
+    }
+
+    /// `from` is a query without its `SELECT` and columns.
+    fn each<T: Columns>(
+        &mut self,
+        from: &str,
+        params: &[Value<'_>],
+        mut visit: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        self.driver.each(&["SELECT ", T::NAMES, " ", from].concat(), params, &mut |values| visit(T::read(values)?))
+    }
+
+    fn rows<T: Columns>(&mut self, from: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
+        self.returning(&["SELECT ", T::NAMES, " ", from].concat(), params)
+    }
+
+    /// The rows of a whole statement, which lists the columns itself.
+    fn returning<T: Columns>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
+        let mut rows = Vec::new();
+        self.driver.each(sql, params, &mut |values| T::read(values).map(|row| rows.push(row)))?;
+        Ok(rows)
+    }
+
+    /// Visits the one column of each row.
+    fn each_value<T: Column>(
+        &mut self,
+        sql: &str,
+        params: &[Value<'_>],
+        mut visit: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        self.driver.each(sql, params, &mut |values| values.iter().try_for_each(|value| visit(T::read(*value)?)))
+    }
+
+    fn column<T: Column>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
+        let mut values = Vec::new();
+        self.each_value(sql, params, |value| {
+            values.push(value);
+            Ok(())
+        })?;
+        Ok(values)
+    }
+
+    /// The one value of a query, unless there is no row or it is null.
+    fn value<T: Column>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<Option<T>> {
+        Ok(self.column::<Option<T>>(sql, params)?.pop().flatten())
+    }
+}
+
+/// The condition for the site in `$1`, or without one for all. Only the first form can use an index.
+fn site_or_all(site: Option<&str>) -> &'static str {
+    if site.is_some() { "site = $1" } else { "site = COALESCE($1, site)" }
+}
+
+/// As in `$1,$2,$3`.
+fn places(numbers: impl Iterator<Item = usize>) -> String {
+    Vec::from_iter(numbers.map(|number| format!("${number}"))).join(",")
 }

@@ -1,7 +1,7 @@
 //! The embedded store: one SQLite file in the state folder.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use knigge_policy::Timestamp;
@@ -9,7 +9,7 @@ use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{CachedStatement, Connection, ErrorCode, ToSql, params_from_iter};
 
-use super::{Driver, Mode, Row, Scrub, Value};
+use super::{Dialect, Driver, Mode, Obstacle, Value, Visit};
 use crate::error::{Error, Result};
 
 const FILE: &str = "state.sqlite";
@@ -22,8 +22,12 @@ const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PR
 /// rarely meet the moments between the transactions of a busy crawl.
 const BUSY_TRIES: i32 = 20_000;
 
+/// What a rewrite leaves free for a crawl that goes on beside it.
+const SPARE_BYTES: u64 = 4 << 20;
+
 pub(super) struct Sqlite {
     connection: Connection,
+    folder: PathBuf,
     translated: HashMap<String, String>,
 }
 
@@ -52,7 +56,7 @@ impl Sqlite {
             }
             std::thread::sleep(Duration::from_millis(10));
         }
-        Ok(Some(Self { connection, translated: HashMap::new() }))
+        Ok(Some(Self { connection, folder: folder.into(), translated: HashMap::new() }))
     }
 
     /// A write transaction locks the whole file, so row locks are left out.
@@ -71,6 +75,10 @@ fn wait_for_lock(tries: i32) -> bool {
 }
 
 impl Driver for Sqlite {
+    fn dialect(&self) -> Dialect {
+        Dialect::Sqlite
+    }
+
     fn begin(&mut self, mode: Mode) -> Result<()> {
         self.execute(if mode == Mode::Read { "BEGIN" } else { "BEGIN IMMEDIATE" }, &[]).map(drop)
     }
@@ -88,13 +96,13 @@ impl Driver for Sqlite {
         Ok(self.prepare(sql)?.execute(params_from_iter(params)).checked()? as u64)
     }
 
-    fn each(&mut self, sql: &str, params: &[Value<'_>], visit: &mut dyn FnMut(Row<'_>) -> Result<()>) -> Result<()> {
+    fn each(&mut self, sql: &str, params: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
         let mut statement = self.prepare(sql)?;
         let width = statement.column_count();
         let mut rows = statement.query(params_from_iter(params)).checked()?;
         while let Some(row) = rows.next().checked()? {
             let values: Result<Vec<Value<'_>>> = (0..width).map(|index| read(row.get_ref(index).checked()?)).collect();
-            visit(Row(&values?))?;
+            visit(&values?)?;
         }
         Ok(())
     }
@@ -108,22 +116,44 @@ impl Driver for Sqlite {
         self.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'meta'")?.exists([]).checked()
     }
 
-    fn create_schema(&mut self, sql: &str) -> Result<()> {
+    fn size(&mut self) -> Result<u64> {
+        let sql = "SELECT (page_count - freelist_count) * page_size
+            FROM pragma_page_count(), pragma_freelist_count(), pragma_page_size()";
+        Ok(self.connection.query_row(sql, [], |row| row.get::<_, i64>(0)).checked()?.unsigned_abs())
+    }
+
+    fn define(&mut self, sql: &str) -> Result<()> {
         self.connection.execute_batch(&sql.replace("BYTEA", "BLOB")).checked()
     }
 
-    fn scrub(&mut self, depth: Scrub) -> Result<bool> {
-        // `secure_delete` misses the stale copies that rebalancing leaves in a page's unused space.
-        if depth == Scrub::Thorough {
-            self.connection.execute_batch("VACUUM").checked()?;
-        }
-        // A checkpoint that waits for a reader keeps every writer waiting too.
-        self.connection
-            .busy_timeout(Duration::from_millis(if depth == Scrub::Thorough { 5000 } else { 100 }))
-            .checked()?;
+    /// `secure_delete` has zeroed the rows in the file, so only the write-ahead log is left.
+    fn flush(&mut self, patience: Duration) -> Result<Option<Obstacle>> {
+        self.connection.busy_timeout(patience).checked()?;
         let is_blocked = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
         self.connection.busy_handler(Some(wait_for_lock)).checked()?;
-        Ok(!is_blocked.checked()?)
+        Ok(is_blocked.checked()?.then_some(Obstacle::Reader))
+    }
+
+    /// `secure_delete` misses the stale copies that rebalancing leaves in a page's unused space.
+    fn rewrite(&mut self) -> Result<Option<Obstacle>> {
+        let patience = Duration::from_secs(5);
+        // Behind a reader, the copy would stay in the write-ahead log and fill the disk for nothing.
+        if let Some(reader) = self.flush(patience)? {
+            return Ok(Some(reader));
+        }
+        // One copy goes to the temporary folder, which may be on the same disk, and one to the write-ahead log.
+        let needed = self.size()?.saturating_mul(2).saturating_add(SPARE_BYTES);
+        let free =
+            fs4::available_space(&self.folder).map_err(|error| Error::io("cannot tell the free space", error))?;
+        if free < needed {
+            return Ok(Some(Obstacle::NoRoom(needed)));
+        }
+        let vacuumed = self.connection.execute_batch("VACUUM");
+        let flushed = self.flush(patience);
+        match vacuumed {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DiskFull) => Ok(Some(Obstacle::NoRoom(needed))),
+            vacuumed => vacuumed.checked().and(flushed),
+        }
     }
 }
 

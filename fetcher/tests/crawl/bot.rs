@@ -23,7 +23,9 @@ pub struct Bot {
     pub web: Server,
     pub options: Options,
     pub crawl: CrawlOptions,
-    clock: Arc<TestClock>,
+    pub clock: Arc<TestClock>,
+    /// A folder or a database.
+    pub state: std::ffi::OsString,
     folder: TempDir,
 }
 
@@ -99,7 +101,7 @@ impl Bot {
         crawl.max_wait = Some(30 * SECOND);
         crawl.network.dangerous_allow_private = true;
         (crawl.network.proxy, crawl.network.ca_file) = (Some(web.url("")), Some(folder.path().join("ca.pem")));
-        Self { web, options, crawl, clock, folder }
+        Self { web, options, crawl, clock, state: folder.path().join("state").into(), folder }
     }
 
     pub fn state_folder(&self) -> std::path::PathBuf {
@@ -107,7 +109,7 @@ impl Bot {
     }
 
     pub fn try_open(&self) -> Result<State, knigge::Error> {
-        State::open(self.state_folder(), &self.options)
+        State::open(&self.state, &self.options)
     }
 
     pub fn crawl(&self, seeds: &[impl AsRef<str>]) -> Summary {
@@ -152,7 +154,11 @@ impl Bot {
     }
 
     pub fn records(&self) -> Vec<Record> {
-        audited(&self.export(|state, filter, out| state.export_log(filter, out)))
+        audited(&self.log())
+    }
+
+    pub fn log(&self) -> Vec<u8> {
+        self.export(|state, filter, out| state.export_log(filter, out))
     }
 
     pub fn has_recorded(&self, url: &str, code: Code) -> bool {

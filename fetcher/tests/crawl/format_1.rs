@@ -11,8 +11,8 @@
 
 use std::path::{Path, PathBuf};
 
+use knigge::Clock;
 use knigge::policy::{Code, Profile};
-use knigge::{Clock, Filter};
 use knigge_conformance::verify;
 
 use crate::bot::{Bot, DAY, json_lines, site};
@@ -40,14 +40,10 @@ fn bot() -> Bot {
     bot
 }
 
-fn clock(bot: &Bot) -> &dyn Clock {
-    bot.options.dangerous_clock.as_deref().unwrap()
-}
-
 fn restored() -> Bot {
     let bot = bot();
     std::fs::copy(fixture("state.sqlite"), bot.state_folder().join("state.sqlite")).unwrap();
-    clock(&bot).sleep(30 * DAY);
+    bot.clock.sleep(30 * DAY);
     bot
 }
 
@@ -81,8 +77,7 @@ fn its_log_verifies_and_the_state_continues_it() {
     let (bot, first) = (restored(), std::fs::read(fixture("log.jsonl")).unwrap());
     assert!(verify::audit(&first[..], Default::default(), |_| {}).unwrap().passed());
     bot.crawl(&[""; 0]);
-    let mut log = Vec::new();
-    bot.try_open().unwrap().export_log(&Filter::default(), &mut log).unwrap();
+    let log = bot.log();
     let options = verify::Options { against: Some(Box::new(std::io::Cursor::new(first))), ..Default::default() };
     assert!(verify::audit(&log[..], options, |_| {}).unwrap().passed());
 }

@@ -112,7 +112,7 @@ fn a_later_reservation_leaves_what_the_preset_promises() {
 #[test]
 fn a_page_that_stays_unreachable_is_deleted_after_a_year() {
     let bot = after_change("search-index", |_| Reply::status(500));
-    bot.resume_after(357 * DAY);
+    [119; 3].into_iter().for_each(|days| drop(bot.resume_after(days * DAY)));
     assert_eq!(bot.stored_urls(), [HOME]);
     bot.resume_after(2 * DAY);
     assert_notice(&bot, "none", "expired");

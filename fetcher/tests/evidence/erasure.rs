@@ -7,13 +7,13 @@ use knigge::policy::units::parse_duration;
 use knigge_conformance::verify::Promise;
 
 use crate::operator::{Operator, audit, log, marked_site, pages, removals, urls, verified};
-use crate::support::Reply;
+use crate::support::{Reply, vouch_for_clock};
 
 const GONE: &str = "blog.news.example";
 const HOSTS: [&str; 3] = [GONE, "news.example", "shop.example"];
 
 /// The host's key as it is stored, and the start of each of its encrypted pages.
-fn secrets(operator: &Operator, host: &str) -> Vec<Vec<u8>> {
+pub fn secrets(operator: &Operator, host: &str) -> Vec<Vec<u8>> {
     let database = rusqlite::Connection::open(operator.path("knigge-state/state.sqlite")).unwrap();
     let sql =
         "SELECT wrapped FROM host_keys WHERE host = ?1 UNION SELECT substr(sealed, 1, 48) FROM pages WHERE host = ?1";
@@ -87,6 +87,7 @@ fn an_opt_out_erases_key_and_pages_at_once_and_a_purge_erases_the_rest_in_time()
 
     let requests = operator.server.requests().len();
     operator.pass("1y");
+    vouch_for_clock(&mut state);
     operator.crawl(&mut state, &HOSTS);
     let later = operator.server.requests().split_off(requests);
     assert!(!later.is_empty() && later.iter().all(|request| request.host != GONE));
@@ -189,6 +190,7 @@ fn a_page_that_is_unreachable_for_twelve_months_is_deleted() {
     let first = secrets(&operator, GONE);
     status.store(500, Ordering::Relaxed);
     operator.pass("364d");
+    vouch_for_clock(&mut state);
     operator.crawl(&mut state, &[]);
     assert_eq!((pages(&mut state).len(), removals(&mut state).len()), (3, 0));
 

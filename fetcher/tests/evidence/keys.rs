@@ -28,7 +28,9 @@ fn only_its_owner_reads_the_master_key_and_the_public_key_pins_the_log() {
 
 #[test]
 fn a_wrong_or_missing_key_is_named_and_changes_nothing() {
-    let operator = crawled();
+    // A purge needs the key only for pages that have expired.
+    let operator = Operator::new("erasure.unreachable = '100d'", marked_site);
+    operator.crawl(&mut operator.open(), &["news.example"]);
     fs::rename(operator.path(KEY), operator.path("moved.key")).unwrap();
     assert!(!operator.holds(fs::read_to_string(operator.path("moved.key")).unwrap().trim()));
     fs::write(operator.path("wrong.key"), "ab".repeat(32)).unwrap();

@@ -5,6 +5,7 @@
 mod crashes;
 mod erasure;
 mod keys;
+mod large;
 mod operator;
 mod opt_out;
 #[path = "../support/mod.rs"]

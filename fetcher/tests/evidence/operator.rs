@@ -58,8 +58,9 @@ impl Operator {
         let profile = format!("identity = {{ token = 'ExampleBot', url = 'https://example.org/bot' }}\n{profile}");
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("profile.toml"), &profile).unwrap();
-        // Two years back, so that the program, on real time, always comes later than the library.
-        let start = SystemTime::now() - Duration::from_secs(2 * 365 * 86_400);
+        // Far enough back for the program, on real time, to come later than the library, and not so far that it doubts
+        // the clock.
+        let start = SystemTime::now() - Duration::from_secs(170 * 86_400);
         Self {
             server: Server::start(move |request| respond(&request.host, &request.path)),
             folder,

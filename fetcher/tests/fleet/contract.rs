@@ -7,7 +7,7 @@ use knigge::policy::{Code, Profile, Scope};
 use knigge::{Clock, CrawlOptions, Filter, Options, State};
 
 use crate::database::Database;
-use crate::support::{Reply, Server, TestClock};
+use crate::support::{Reply, Server, TestClock, vouch_for_clock};
 use crate::workplace::{IDENTITY, audit, json_lines, small_site};
 
 const DAY: Duration = Duration::from_secs(86_400);
@@ -112,6 +112,7 @@ fn live(location: &str) {
     crawl(&mut state, &[]);
 
     clock.sleep(400 * DAY);
+    vouch_for_clock(&mut state);
     assert_eq!(state.purge().unwrap().pages, 5);
     assert_eq!(state.status(None).unwrap().pages, 0);
     let last = audit(&log(&mut state), Some(first_log), |_| ());

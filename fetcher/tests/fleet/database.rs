@@ -37,18 +37,24 @@ pub fn cluster() -> Option<PathBuf> {
 
 impl Database {
     pub fn new() -> Option<Self> {
-        Self::create(Box::new(CLUSTER.read().unwrap_or_else(PoisonError::into_inner)))
+        Self::create("", Box::new(CLUSTER.read().unwrap_or_else(PoisonError::into_inner)))
+    }
+
+    /// A backup, which must not outlive it. Nobody may be connected.
+    #[allow(dead_code, reason = "not every test binary takes one")]
+    pub fn copy(&self) -> Self {
+        Self::create(&format!("TEMPLATE {}", self.name), Box::new(())).unwrap()
     }
 
     /// While it lives, no other test uses the cluster.
     pub fn alone() -> Option<Self> {
-        Self::create(Box::new(CLUSTER.write().unwrap_or_else(PoisonError::into_inner)))
+        Self::create("", Box::new(CLUSTER.write().unwrap_or_else(PoisonError::into_inner)))
     }
 
-    fn create(turn: Box<dyn std::any::Any>) -> Option<Self> {
+    fn create(options: &str, turn: Box<dyn std::any::Any>) -> Option<Self> {
         let admin = variable("KNIGGE_TEST_POSTGRES")?;
         let name = format!("knigge_test_{}_{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed));
-        Client::connect(&admin, NoTls).unwrap().batch_execute(&format!("CREATE DATABASE {name}")).unwrap();
+        Client::connect(&admin, NoTls).unwrap().batch_execute(&format!("CREATE DATABASE {name} {options}")).unwrap();
         let mut url: Url = admin.parse().unwrap();
         url.set_path(&name);
         Some(Self { url, name, admin, _turn: turn })

@@ -15,6 +15,10 @@ impl TestClock {
         Self::at("2026-03-03T12:00:00Z".parse().unwrap())
     }
 
+    pub fn set(&self, now: Timestamp) {
+        *self.0.lock().unwrap() = now;
+    }
+
     pub fn at(start: Timestamp) -> Arc<Self> {
         Arc::new(Self(Mutex::new(start)))
     }

@@ -11,3 +11,10 @@ pub use clock::TestClock;
 pub use reply::{Reply, gzip};
 pub use server::{PATIENCE, Request, Server};
 pub use tls::{Certificate, authority_pem};
+
+/// Runs `knigge recover --clock`.
+pub fn vouch_for_clock(state: &mut knigge::State) -> Option<knigge::ClockSet> {
+    let mut options = knigge::RecoverOptions::default();
+    options.clock = true;
+    state.recover(options).unwrap().clock
+}

@@ -14,7 +14,7 @@ use crate::{Code, Reason, Source, Timestamp};
 const LEAST_ROBOTS_SHARE: u32 = 20;
 
 /// A visit to a hostname starts with a page or sitemap request and lasts for `budget.revisit`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Visit {
     start: Timestamp,
     pages: u32,
@@ -39,6 +39,21 @@ impl Visit {
         };
         let reason = || Reason::new(Code::VisitBudget).quoting(Source::Profile, format!("{unit} a visit: {limit}"));
         (now < self.end(conduct) && u64::from(used) >= limit).then(|| reason().lasting(self.end(conduct)))
+    }
+
+    /// What two states have spent together. Where both have counted, what they had in common counts twice.
+    pub fn joined(ours: Option<&Self>, theirs: &Option<Self>, have_both_counted: bool) -> Option<Self> {
+        let Some((ours, theirs)) = ours.filter(|_| have_both_counted).zip(theirs.as_ref()) else {
+            return theirs.clone();
+        };
+        let later = if ours.start > theirs.start { ours } else { theirs };
+        let (pages, sitemaps) =
+            (ours.pages.saturating_add(theirs.pages), ours.sitemaps.saturating_add(theirs.sitemaps));
+        Some(Self { pages, sitemaps, ..*later })
+    }
+
+    pub fn rewind(&mut self, now: Timestamp) {
+        self.start = self.start.min(now);
     }
 
     pub fn count(visit: &mut Option<Self>, task: &Task, conduct: &Conduct, now: Timestamp) {
@@ -79,6 +94,25 @@ impl Window {
         self.0.insert(self.0.partition_point(|earlier| *earlier <= end), end);
         let lapsed = self.0.partition_point(|earlier| *earlier + memory.span <= end);
         self.0.drain(..lapsed.max(self.0.len().saturating_sub(memory.requests)));
+    }
+
+    pub fn add(&mut self, ends: &[Timestamp]) {
+        self.0.extend(ends);
+        self.0.make_contiguous().sort();
+    }
+
+    /// The requests after `since` that `other` lacks.
+    pub fn beyond(&self, other: &Self, since: Timestamp) -> Vec<Timestamp> {
+        let mut known = other.0.iter().peekable();
+        let is_new = |end: &&Timestamp| {
+            while known.next_if(|earlier| earlier < end).is_some() {}
+            known.next_if_eq(end).is_none()
+        };
+        self.0.iter().filter(is_new).filter(|end| **end > since).copied().collect()
+    }
+
+    pub fn rewind(&mut self, now: Timestamp) {
+        self.0.iter_mut().for_each(|end| *end = now.min(*end));
     }
 
     fn wait(&self, in_flight: usize, limit: u32, what: &str, conduct: &Conduct, now: Timestamp) -> Option<Reason> {

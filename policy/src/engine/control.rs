@@ -56,17 +56,31 @@ impl Fetched {
         self.digest().is_some() && self.bytes.is_none()
     }
 
+    pub fn rewind(&mut self, now: Timestamp) {
+        if self.at <= now {
+            return;
+        }
+        if let Finding::Unreachable(cause) = &mut self.finding {
+            *cause = cause.clone().earlier_by(self.at.since(now));
+        }
+        // Its true age is unknown, and no profile uses a copy of this one.
+        self.at = now.earlier_by(Duration::from_secs(86_400));
+    }
+
     /// A reason that quotes the status which the file answered with.
     pub fn reason(&self, code: Code) -> Reason {
         self.status.map_or_else(|| Reason::new(code), |status| status_reason(code, status))
     }
 }
 
+/// How our own quote of a status starts.
+pub(super) const STATUS: &str = "status ";
+
 pub(super) fn status_reason(code: Code, status: u16) -> Reason {
-    Reason::new(code).quoting(Source::Header, format!("status {status}"))
+    Reason::new(code).quoting(Source::Header, format!("{STATUS}{status}"))
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Control {
     pub fetched: Fetched,
     /// Page requests that this copy has served.
@@ -124,7 +138,7 @@ impl Rules {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct CrawlDelay {
     pub length: Duration,
     pub reason: Reason,
@@ -153,6 +167,11 @@ pub(super) struct Origin {
 impl Origin {
     pub fn new(url: &Url) -> Self {
         Self { scheme: url.scheme().into(), port: url.port(), ..Self::default() }
+    }
+
+    pub fn url(&self, hostname: &str) -> Option<Url> {
+        let port = self.port.map(|port| format!(":{port}")).unwrap_or_default();
+        Url::parse(&format!("{}://{hostname}{port}/", self.scheme)).ok()
     }
 
     pub fn serves(&self, url: &Url) -> bool {

@@ -119,6 +119,7 @@ impl Engine {
     pub fn decide(&self, site: &mut Site, task: &Task, now: Timestamp) -> Decision {
         // Records are large, and there is nearly always just one.
         let mut effects = Effects { records: Vec::with_capacity(1), ..Effects::default() };
+        effects.records.extend(self.adopt(site, now));
         let conduct = self.profile().conduct(task.hostname());
         let is_blocked = site.is_blocked(task.hostname());
         let (plan, reasons) = if !site.owns(task) {
@@ -231,7 +232,7 @@ impl Engine {
         }
     }
 
-    fn grant(&self, site: &mut Site, task: &Task, conduct: &Conduct, now: Timestamp) -> Ticket {
+    pub(super) fn grant(&self, site: &mut Site, task: &Task, conduct: &Conduct, now: Timestamp) -> Ticket {
         site.tickets = site.tickets.saturating_add(1);
         let deadline = now + conduct.timeout();
         let (hostname, is_for_robots) = (task.hostname().into(), task.opens_origin());

@@ -1,74 +1,20 @@
 //! Opt-outs, and the records that follow one until the host is erased.
 
-use std::time::Duration;
-
-use serde::{Deserialize, Serialize};
-
 use super::Engine;
-use super::holding::Removal;
 use super::site::Site;
+use crate::clock::Marks;
+use crate::erasure::{Erasure, Hold};
 use crate::log::{Event, Record};
-use crate::{Code, Error, Store, Timestamp, host};
-
-/// How long before the erasure deadline a host's log entries go, so that a daily purge is in time.
-const PURGE_MARGIN: Duration = Duration::from_secs(2 * 86_400);
-
-/// An owner's request to be left alone and erased, with its deadlines. Keep it, as JSON through serde, until
-/// [`Engine::erase_log`] is done.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct OptOut {
-    hostname: String,
-    subdomains: bool,
-    received: Timestamp,
-    removal: Removal,
-    erase_by: Timestamp,
-}
-
-impl OptOut {
-    /// The host that opted out.
-    pub fn hostname(&self) -> &str {
-        &self.hostname
-    }
-
-    /// Whether it includes the hosts under it.
-    pub fn subdomains(&self) -> bool {
-        self.subdomains
-    }
-
-    /// Whether it includes this hostname.
-    pub fn covers(&self, hostname: &str) -> bool {
-        hostname == self.hostname || self.subdomains && host::is_within(hostname, &self.hostname)
-    }
-
-    /// When it took effect.
-    pub fn received(&self) -> Timestamp {
-        self.received
-    }
-
-    /// The notice to a search index for each of its stored pages.
-    pub fn removal(&self) -> &Removal {
-        &self.removal
-    }
-
-    /// When its content and log entries must be gone.
-    pub fn erase_by(&self) -> Timestamp {
-        self.erase_by
-    }
-
-    /// When to erase its log entries. Until then they can answer a complaint.
-    pub fn purge_from(&self) -> Timestamp {
-        let term = self.erase_by.since(self.received);
-        self.received + (term - PURGE_MARGIN.min(term / 10))
-    }
-}
+use crate::{Error, OptOut, Timestamp, host};
 
 impl Engine {
     /// Blocks a [hostname](host::parse_hostname) for good. A response in flight is refused when it is settled.
     ///
     /// The caller drops the host's queue, erases its content and says so with [`content_erased`](Self::content_erased).
+    /// Hosts under it may belong to other sites: [`block`](Self::block) those too.
     ///
     /// # Errors
-    /// If the hostname is invalid or not of this site, or its subdomains belong to other sites.
+    /// If the hostname is invalid or not of this site, or is a registry's suffix such as `co.uk` with its subdomains.
     ///
     /// ```
     /// use knigge_policy::{Code, Engine, Profile, Scope, Site, Task};
@@ -90,31 +36,60 @@ impl Engine {
         subdomains: bool,
         now: Timestamp,
     ) -> Result<(OptOut, Record), Error> {
-        let hostname = &host::parse_hostname(hostname)?;
-        if host::site(hostname) != site.name() {
-            return Err(Error::new(format!("{hostname:?} does not belong to the site {:?}", site.name())));
+        let opt_out = self.receive_opt_out(hostname, subdomains, Marks::default(), now)?;
+        if host::site(opt_out.hostname()) != site.name() {
+            return Err(Error::new(format!("{:?} does not belong to the site {:?}", opt_out.hostname(), site.name())));
         }
-        if subdomains && host::is_public_suffix(hostname) {
-            return Err(Error::new(format!(
-                "{hostname} is a public suffix, so its subdomains have other owners; name each"
-            )));
-        }
-        *site.blocked.entry(hostname.into()).or_default() |= subdomains;
-        let conduct = self.profile().conduct(hostname);
-        let removal = Removal::new(Store::None, Code::OptedOut, conduct, now);
-        let erase_by = now + conduct.erase_within();
-        let opt_out = OptOut { hostname: hostname.into(), subdomains, received: now, removal, erase_by };
-        Ok((opt_out.clone(), self.record(site, hostname, Event::OptOut(opt_out), now)))
+        Ok(self.block(site, &opt_out, now))
+    }
+
+    /// The deadlines of an opt-out that comes in while the clock reads `now`. Nothing is [blocked](Self::block) yet.
+    ///
+    /// # Errors
+    /// If the hostname is invalid, or is a registry's suffix such as `co.uk` with its subdomains.
+    pub fn receive_opt_out(
+        &self,
+        hostname: &str,
+        subdomains: bool,
+        marks: Marks,
+        now: Timestamp,
+    ) -> Result<OptOut, Error> {
+        let hostname = host::parse_hostname(hostname)?;
+        let conduct = self.profile().conduct(&hostname);
+        OptOut::new(hostname, subdomains, conduct, marks, now)
+    }
+
+    /// Blocks the hosts of an opt-out in one site, whenever it came in. Each site that knows one of them needs this, and
+    /// so does each that is about to. Returns the opt-out with its deadlines there, which are never later.
+    #[must_use = "the record belongs in the site's chain"]
+    pub fn block(&self, site: &mut Site, opt_out: &OptOut, now: Timestamp) -> (OptOut, Record) {
+        *site.blocked.entry(opt_out.hostname().into()).or_default() |= opt_out.subdomains();
+        let opt_out = opt_out.within(self.stamp(site).profile.conduct(opt_out.hostname()));
+        (opt_out.clone(), self.record(site, opt_out.hostname(), Event::OptOut(opt_out.clone()), now))
     }
 
     /// Records that a host's log entries are kept past the erasure deadline, or no longer are.
     pub fn hold(&self, site: &Site, hostname: &str, held: bool, note: Option<&str>, now: Timestamp) -> Record {
-        self.record(site, hostname, Event::Hold { held, note: note.map(Into::into) }, now)
+        self.record(site, hostname, Event::Hold { held, note: note.map(Into::into), since: None }, now)
+    }
+
+    /// Records a hold that was set earlier, in a chain that lacks it.
+    #[must_use = "the record belongs in the site's chain"]
+    pub fn repeat_hold(&self, site: &Site, hold: &Hold, note: Option<&str>, now: Timestamp) -> Record {
+        let since = Some(hold.since).filter(|since| Timestamp::MIN < *since && *since < now);
+        self.record(site, &hold.hostname, Event::Hold { held: true, note: note.map(Into::into), since }, now)
     }
 
     /// Records that the host's stored pages are gone from every file.
     pub fn content_erased(&self, site: &Site, opt_out: &OptOut, pages: u64, now: Timestamp) -> Record {
-        self.record(site, &opt_out.hostname, Event::ContentErased { pages }, now)
+        self.record(site, opt_out.hostname(), Event::ContentErased { pages, awaits_rewrite: false }, now)
+    }
+
+    /// Records how far the erasure of content has come, each time that it gets [further](Erasure::done).
+    #[must_use = "the record belongs in the site's chain"]
+    pub fn content_progress(&self, site: &Site, erasure: &Erasure, now: Timestamp) -> Record {
+        let event = Event::ContentErased { pages: erasure.pages(), awaits_rewrite: erasure.awaits_rewrite() };
+        self.record(site, erasure.opt_out().hostname(), event, now)
     }
 
     /// Forgets what the site's state holds of the host, and records that these entries of its chain lose their payload.
@@ -122,14 +97,9 @@ impl Engine {
     /// `entries` are the numbers, ascending, of all entries that [`Record::erased_with`] gives to this opt-out. Commit
     /// the two records together with the erasure: the second is the state from which a replay goes on.
     pub fn erase_log(&self, site: &mut Site, opt_out: &OptOut, entries: &[u64], now: Timestamp) -> [Record; 2] {
-        site.hosts.remove(|hostname| opt_out.covers(hostname));
-        site.origins = site.hosts.values_mut().map(|host| host.origins.len()).sum();
+        site.forget(|hostname| opt_out.covers(hostname));
         site.leases.retain(|lease| !opt_out.covers(&lease.hostname));
         let runs = entries.chunk_by(|a, b| a.saturating_add(1) == *b).map(|run| (run[0], run[run.len() - 1])).collect();
-        let state = serde_json::to_value(&*site).unwrap_or_default();
-        [
-            self.record(site, &opt_out.hostname, Event::LogErased { entries: runs }, now),
-            self.record(site, "", Event::Snapshot(crate::log::Snapshot(state)), now),
-        ]
+        [self.record(site, opt_out.hostname(), Event::LogErased { entries: runs }, now), self.snapshot(site, now)]
     }
 }

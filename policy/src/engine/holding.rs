@@ -77,11 +77,14 @@ pub struct Page {
     terms: Held,
     #[serde(flatten)]
     content: Content,
+    /// The fields that are left over, which only a later release can have written.
+    #[serde(flatten)]
+    unknown: serde_json::Map<String, serde_json::Value>,
 }
 
 impl Page {
     pub(super) fn new(url: Url, status: u16, decision: String, terms: Held, content: Content) -> Self {
-        Self { format: FORMAT, url, fetched: terms.seen, status, decision, terms, content }
+        Self { format: FORMAT, url, fetched: terms.seen, status, decision, terms, content, unknown: Default::default() }
     }
 
     /// Its address.
@@ -161,7 +164,11 @@ impl Page {
     /// If the text is damaged or comes from a later version.
     pub fn load(json: &str) -> Result<Self, Error> {
         let page: Self = crate::json::read("page", json)?;
-        crate::json::check_format("page", page.format, FORMAT).map(|()| page)
+        crate::json::check_format("page", page.format, FORMAT)?;
+        match page.unknown.keys().next() {
+            Some(field) => Err(crate::json::unknown_field("page", field)),
+            None => Ok(page),
+        }
     }
 }
 
@@ -195,8 +202,12 @@ pub struct Removal {
 }
 
 impl Removal {
-    pub(super) fn new(keep: Store, reason: Code, conduct: &Conduct, now: Timestamp) -> Self {
+    pub(crate) fn new(keep: Store, reason: Code, conduct: &Conduct, now: Timestamp) -> Self {
         Self { keep, reason, by: now + conduct.delist_within() }
+    }
+
+    pub(crate) fn due(&self, by: Timestamp) -> Self {
+        Self { by, ..*self }
     }
 
     /// What may still be kept.

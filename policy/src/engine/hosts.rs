@@ -57,6 +57,10 @@ impl Hosts {
         &mut self.entries[self.hint].1
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &Host)> {
+        self.entries.iter().map(|(hostname, host)| (hostname.as_str(), host))
+    }
+
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Host> {
         self.entries.iter_mut().map(|(_, host)| host)
     }
@@ -74,6 +78,6 @@ impl From<BTreeMap<String, Host>> for Hosts {
 
 impl Serialize for Hosts {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_map(self.entries.iter().map(|(hostname, host)| (hostname, host)))
+        serializer.collect_map(self.iter())
     }
 }

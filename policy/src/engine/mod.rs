@@ -3,6 +3,7 @@
 mod access;
 mod admit;
 mod budget;
+mod carry;
 mod coding;
 mod control;
 mod decide;
@@ -20,12 +21,13 @@ mod settle_control;
 mod site;
 mod task;
 mod ticket;
+mod upkeep;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use carry::Carry;
 pub use decide::{Decision, Reach, Verdict, Wait};
-pub use erasure::OptOut;
 pub use holding::{Amendment, Change, Page, Removal};
 pub use inspect::Inspection;
 pub use observation::Observation;
@@ -36,7 +38,7 @@ pub use task::{Kind, Scope, Task};
 pub use ticket::{Answer, Ticket};
 
 use crate::log::{Context, Digest, Event, Record};
-use crate::{Error, Profile, Timestamp, Token};
+use crate::{Error, Profile, Timestamp, Token, host};
 
 /// Enforces one profile. It holds no state of its own, and is cheap to clone and share between threads.
 ///
@@ -75,7 +77,8 @@ struct Shared {
 #[derive(Debug)]
 struct Stamp {
     context: Arc<Context>,
-    profile: String,
+    profile: Profile,
+    text: String,
     memory: budget::Memory,
 }
 
@@ -134,8 +137,8 @@ impl Engine {
         let stamp = |profile: Profile| {
             let conducts = profile.hosts().map(|(_, conduct)| conduct).chain([profile.general()]);
             let memory = conducts.fold(budget::Memory::default(), budget::Memory::with);
-            let profile = profile.to_string();
-            Stamp { context: Arc::new(Context::new(&user_agent, Digest::of(profile.as_bytes()))), profile, memory }
+            let text = profile.to_string();
+            Stamp { context: Arc::new(Context::new(&user_agent, Digest::of(text.as_bytes()))), profile, text, memory }
         };
         let (listed, general) = profile.by_site();
         let listed = listed.into_iter().map(|(site, profile)| (site, stamp(profile))).collect();
@@ -157,7 +160,7 @@ impl Engine {
 
     /// The text of each profile that records may [name](Record::profile). An exported log needs them.
     pub fn logged_profiles(&self) -> impl Iterator<Item = &str> {
-        self.shared.listed.values().chain([&self.shared.general]).map(|stamp| stamp.profile.as_str())
+        self.shared.listed.values().chain([&self.shared.general]).map(|stamp| stamp.text.as_str())
     }
 
     /// Records that this engine's profile replaces an earlier one. It belongs in the chain
@@ -169,7 +172,9 @@ impl Engine {
     }
 
     fn stamp(&self, site: &Site) -> &Stamp {
-        self.shared.listed.get(site.name()).unwrap_or(&self.shared.general)
+        let listed = |name: &str| self.shared.listed.get(name);
+        let of_suffix = || host::parents(site.name()).find_map(|it| listed(it).filter(|_| host::is_public_suffix(it)));
+        listed(site.name()).or_else(of_suffix).unwrap_or(&self.shared.general)
     }
 
     fn record(&self, site: &Site, hostname: &str, event: Event, now: Timestamp) -> Record {

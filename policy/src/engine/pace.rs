@@ -21,7 +21,7 @@ pub(super) const GRACE: Duration = Duration::from_secs(1);
 /// One broken page does not rest a host. This many failures in a row do.
 const FAILURES_TO_REST: u32 = 3;
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Pace {
     #[serde(skip_serializing_if = "is_default")]
@@ -48,9 +48,31 @@ pub(super) fn back_off(first: Duration, repeats: u32, conduct: &Conduct) -> Dura
 }
 
 impl Pace {
-    fn end(&mut self, at: Timestamp, took: Duration) {
+    pub fn last_end(&self) -> Option<Timestamp> {
+        self.last_end
+    }
+
+    pub fn end(&mut self, at: Timestamp, took: Duration) {
         self.last_end = self.last_end.max(Some(at));
         self.last_took = took;
+    }
+
+    /// Keeps the slower of each value.
+    pub fn merge(&mut self, other: &Self) {
+        *self = Self {
+            last_end: self.last_end.max(other.last_end),
+            last_took: self.last_took.max(other.last_took),
+            grown_gap: self.grown_gap.max(other.grown_gap),
+            overloads: self.overloads.max(other.overloads),
+            failures: self.failures.max(other.failures),
+            pause: [self.pause.take(), other.pause.clone()].into_iter().flatten().max_by_key(Reason::until),
+        };
+    }
+
+    pub fn rewind(&mut self, now: Timestamp) {
+        let ahead = self.last_end.map(|end| end.since(now)).unwrap_or_default();
+        self.last_end = self.last_end.min(Some(now));
+        self.pause = self.pause.take().map(|pause| pause.earlier_by(ahead));
     }
 
     /// Takes in an answer, and returns the pause that it starts. `usual_gap` is the gap before any growth.

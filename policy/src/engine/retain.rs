@@ -48,7 +48,8 @@ impl Engine {
                 remove(&mut updated, &mut draft, conduct, now);
             }
             _ => {
-                let terms = Held::new(&usage, held.seen, conduct).within(held);
+                // Only a wrong clock can have seen it later than now.
+                let terms = Held::new(&usage, held.seen.min(now), conduct).within(held);
                 if terms == *held {
                     return None;
                 }
@@ -58,6 +59,7 @@ impl Engine {
         }
         let Draft { reasons, change, removal, mut effects, .. } = draft;
         let event = Event::Review { task: task.for_log(), reasons, kept: updated.held(), removal: removal.clone() };
+        effects.records.extend(self.adopt(site, now));
         effects.records.push(self.record(site, task.hostname(), event, now));
         Some(Outcome { task: Some(updated), change, removal, wait: None, effects })
     }

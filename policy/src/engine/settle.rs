@@ -99,6 +99,7 @@ impl Engine {
         let (task, seen) = (&answer.task, &answer.seen);
         let conduct = self.profile().conduct(task.hostname());
         let mut draft = Draft::default();
+        draft.effects.records.extend(self.adopt(site, now));
         let mut wait = None;
         let is_ours = |lease: &Lease| lease.ticket == answer.ticket && lease.hostname == task.hostname();
         let is_blocked = site.is_blocked(task.hostname());

@@ -1,6 +1,6 @@
 //! The state of one registrable domain.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -11,10 +11,11 @@ use super::control::Origin;
 use super::hosts::Hosts;
 use super::task::{Task, is_default};
 use crate::log::Digest;
+use crate::revision::RULES;
 use crate::{Error, Timestamp, host};
 
 /// The version of a saved [`Site`].
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 
 /// A permission that has been given and not yet settled. Its number is the fence.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -35,6 +36,9 @@ pub(super) struct Lease {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Site {
     format: u32,
+    /// The revision of the rules that last wrote it.
+    #[serde(default = "crate::revision::first")]
+    pub(super) rules: u32,
     name: String,
     /// The latest time that a step has seen.
     pub(super) clock: Timestamp,
@@ -63,8 +67,8 @@ impl Site {
     /// A site of which nothing is known yet. Take the name from [`Task::site`](super::Task::site).
     pub fn new(name: &str) -> Self {
         let (clock, tickets, leases, last_end, window, robots_window, hosts, origins, blocked) = Default::default();
-        let (format, name) = (FORMAT, name.into());
-        Self { format, name, clock, tickets, leases, last_end, window, robots_window, hosts, origins, blocked }
+        let (format, rules, name) = (FORMAT, RULES, name.into());
+        Self { format, rules, name, clock, tickets, leases, last_end, window, robots_window, hosts, origins, blocked }
     }
 
     /// The registrable domain, or the IP address.
@@ -77,6 +81,12 @@ impl Site {
         let covers_subdomains = |parent| self.blocked.get(parent) == Some(&true);
         !self.blocked.is_empty()
             && (self.blocked.contains_key(hostname) || host::parents(hostname).any(covers_subdomains))
+    }
+
+    /// The other sites to which this release's suffix list gives some of its hosts.
+    pub fn successors(&self) -> BTreeSet<String> {
+        let names = self.hosts.iter().map(|(hostname, _)| hostname).chain(self.blocked.keys().map(String::as_str));
+        names.map(host::site).filter(|site| *site != self.name).map(Into::into).collect()
     }
 
     /// The state as versioned JSON. Control files appear by digest; [`Record::file`](crate::log::Record::file) has their bytes.
@@ -97,6 +107,10 @@ impl Site {
         mut file: impl FnMut(Digest) -> Option<B>,
     ) -> Result<Self, Error> {
         crate::json::check_format("site's state", self.format, FORMAT)?;
+        if self.rules > RULES {
+            return Err(Error::new(format!("the state of {} was {}", self.name, crate::json::LATER)));
+        }
+        self.format = FORMAT;
         // Subdomains often share one file.
         let mut known: BTreeMap<Digest, Option<Arc<[u8]>>> = BTreeMap::new();
         let origins = self.hosts.values_mut().flat_map(|host| &mut host.origins);
@@ -108,6 +122,27 @@ impl Site {
             control.fetched.bytes = Some(bytes.ok_or_else(missing)?);
         }
         Ok(self)
+    }
+
+    pub(super) fn forget(&mut self, is_gone: impl Fn(&str) -> bool) {
+        self.hosts.remove(is_gone);
+        self.origins = self.hosts.iter().map(|(_, host)| host.origins.len()).sum();
+    }
+
+    /// Dates at `now` whatever a wrong clock has dated later.
+    pub(super) fn rewind(&mut self, now: Timestamp) {
+        (self.clock, self.last_end) = (self.clock.min(now), self.last_end.min(Some(now)));
+        for lease in self.leases.iter_mut().filter(|lease| lease.start > now) {
+            (lease.start, lease.deadline) = (now, now + lease.deadline.since(lease.start));
+        }
+        self.window.rewind(now);
+        self.robots_window.rewind(now);
+        for host in self.hosts.values_mut() {
+            host.pace.rewind(now);
+            host.visit.iter_mut().for_each(|visit| visit.rewind(now));
+            let copies = host.origins.iter_mut().flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]);
+            copies.flatten().for_each(|copy| copy.fetched.rewind(now));
+        }
     }
 
     /// Whether this is the state to decide the task with. A known hostname spares the search for its public suffix.

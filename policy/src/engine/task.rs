@@ -273,6 +273,12 @@ impl Task {
         Self { depth: self.depth, home: self.home.clone(), ..Self::new(url, kind) }
     }
 
+    /// A task for a URL that only the log knows. Its scope is not logged, so it gets the narrowest.
+    pub(super) fn afresh(&self) -> Self {
+        let home = Home(Scope::Host, self.hostname().into());
+        Self { depth: self.depth, home: Some(home), ..Self::new(self.url.clone(), self.kind) }
+    }
+
     /// A task for each of these links that lies in scope.
     pub(super) fn children<'a>(&'a self, urls: &'a [Url], kind: Kind) -> impl Iterator<Item = Self> + 'a {
         let child = move |url: &Url| Self { depth: self.depth.saturating_add(1), ..self.child(url.clone(), kind) };
@@ -314,7 +320,11 @@ impl Task {
         Self { home: None, owner, delivery, ..self.clone() }
     }
 
-    pub(crate) fn delivered_file(&mut self) -> Option<(Digest, &mut Option<std::sync::Arc<[u8]>>)> {
+    pub(crate) fn delivered_digest(&self) -> Option<Digest> {
+        self.delivery.as_ref()?.digest()
+    }
+
+    pub(super) fn delivered_file(&mut self) -> Option<(Digest, &mut Option<std::sync::Arc<[u8]>>)> {
         let fetched = self.delivery.as_mut()?;
         Some((fetched.digest()?, &mut fetched.bytes))
     }

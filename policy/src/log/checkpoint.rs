@@ -158,6 +158,11 @@ impl Checkpoint {
         self.root == heads.root() && self.sites == heads.leaves().len() as u64
     }
 
+    /// Whether nothing was added to the log between the two.
+    pub fn has_heads_of(&self, other: &Self) -> bool {
+        (self.root, self.sites) == (other.root, other.sites)
+    }
+
     pub(super) fn follows(&self, previous: Option<&Self>) -> bool {
         self.previous == previous.map(Self::digest)
             && self.number.checked_sub(1) == Some(previous.map_or(0, Self::number))

@@ -10,7 +10,7 @@ use crate::Error;
 
 /// Bytes that print and serialise as lower-case hex.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Hex<const N: usize>(pub [u8; N]);
+pub(crate) struct Hex<const N: usize>(pub [u8; N]);
 
 impl<const N: usize> fmt::Display for Hex<N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -36,6 +36,7 @@ mod chain;
 mod checkpoint;
 mod digest;
 mod export;
+mod lines;
 mod open_chain;
 mod reader;
 mod record;
@@ -43,15 +44,18 @@ mod record;
 pub use chain::{Chain, Link};
 pub use checkpoint::{Checkpoint, Heads, PublicKey, SigningKey};
 pub use digest::Digest;
+pub(crate) use digest::Hex;
 pub use export::Export;
+pub use lines::Lines;
 pub use reader::{Entry, Item, Reader};
 pub(crate) use record::Context;
-pub use record::{Event, FileCopy, Record, Ruling, Snapshot};
+pub use record::{Event, FileCopy, Record, Recovery, Ruling, Snapshot};
 
-pub use crate::engine::{Observation, Replay, Replayed};
+pub use crate::engine::{Carry, Observation, Replay, Replayed};
 
-/// The name of the chain that records changes of profile. No site can have it.
+/// The name of the chain that records what concerns all sites: changes of profile, upgrades, recoveries and settings of
+/// the clock. No site can have it.
 pub const PROFILE_CHAIN: &str = "(profile)";
 
 /// The version of the exported log.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;

@@ -16,12 +16,14 @@ pub(super) struct OpenChain {
     opted_out: BTreeSet<String>,
     /// The first entry of each host that its opt-out would erase.
     shown: BTreeMap<String, u64>,
+    /// Whether a later release has written to it. From there on only its bytes can be judged.
+    pub is_later: bool,
 }
 
 impl OpenChain {
     pub fn new(claimed: Chain) -> Self {
-        let (files, blank, erased, opted_out, shown) = Default::default();
-        Self { chain: Chain::new(claimed.site()), claimed, files, blank, erased, opted_out, shown }
+        let (files, blank, erased, opted_out, shown, is_later) = Default::default();
+        Self { chain: Chain::new(claimed.site()), claimed, files, blank, erased, opted_out, shown, is_later }
     }
 
     /// Goes on from what the line claims, so that one changed entry is one fault.
@@ -91,6 +93,9 @@ impl OpenChain {
                 "the chain of {site} ends at entry {found}, but not in the signed head of its {signed} entries"
             ));
         }
+        if self.is_later {
+            return faults;
+        }
         self.erased.sort_unstable();
         self.erased.dedup_by(|next, run| {
             let touches = next.0 <= run.1.saturating_add(1);
@@ -108,14 +113,9 @@ impl OpenChain {
 }
 
 fn files_named(record: &Record) -> impl Iterator<Item = Digest> {
-    let named = match record.event() {
-        Event::Decision { task, robots, tdmrep, .. } => {
-            let delivered =
-                task.kind().is_control().then(|| task.clone().delivered_file().map(|file| file.0)).flatten();
-            [robots.and_then(|copy| copy.digest), tdmrep.and_then(|copy| copy.digest), delivered]
-        }
-        Event::Response { observed, .. } => [observed.file(), None, None],
-        _ => [None; 3],
+    let copies = match record.event() {
+        Event::Decision { robots, tdmrep, .. } => [robots, tdmrep].map(|copy| copy.and_then(|copy| copy.digest)),
+        _ => [None; 2],
     };
-    named.into_iter().flatten()
+    copies.into_iter().flatten().chain(record.file_digest())
 }

@@ -9,7 +9,7 @@ use base64::prelude::BASE64_STANDARD;
 use super::chain::commit;
 use super::export::{Line, Preamble, Proof, Selection};
 use super::open_chain::OpenChain;
-use super::{Chain, Checkpoint, Digest, FORMAT, Heads, PublicKey, Record};
+use super::{Chain, Checkpoint, Digest, FORMAT, Heads, Link, PublicKey, Record};
 use crate::{Error, Profile, printable};
 
 const MAX_MESSAGE: usize = 500;
@@ -26,6 +26,9 @@ pub enum Item {
     File(Digest, Arc<[u8]>),
     /// An entry of the site's chain.
     Entry(Box<Entry>),
+    /// An entry that a later release wrote, or one that follows such an entry in its chain. Its bytes are checked, but it
+    /// comes without a record, since this release could misread it.
+    Later(Box<Entry>),
     /// An empty line, or one that only serves the check.
     Other,
 }
@@ -35,6 +38,7 @@ pub enum Item {
 pub struct Entry {
     seq: u64,
     hash: Digest,
+    link: Option<Link>,
     record: Option<Record>,
 }
 
@@ -49,6 +53,11 @@ impl Entry {
         self.hash
     }
 
+    /// The entry as a store keeps it, if the reader [keeps links](Reader::keeping_links).
+    pub fn link(&self) -> Option<&Link> {
+        self.link.as_ref()
+    }
+
     /// What it says, unless it was erased.
     pub fn record(&self) -> Option<&Record> {
         self.record.as_ref()
@@ -58,7 +67,8 @@ impl Entry {
 /// Reads an exported log, and checks its chains and signatures as it goes.
 ///
 /// A fault does not stop it: it goes on with what can still be read. Nothing that it returns is trustworthy unless,
-/// after [`finish`](Self::finish), it has found no fault and its [key](Self::public_key) is the operator's.
+/// after [`finish`](Self::finish), it has found no fault and its [key](Self::public_key) is the operator's. An
+/// [`Item::Later`] is no fault, but leaves a part of the log unread.
 #[derive(Debug, Default)]
 pub struct Reader {
     line: u32,
@@ -67,6 +77,9 @@ pub struct Reader {
     checkpoints: Vec<Checkpoint>,
     selection: Option<Selection>,
     profiles: BTreeSet<Digest>,
+    later_profiles: BTreeSet<Digest>,
+    keeps_links: bool,
+    profile_texts: Vec<String>,
     sites: BTreeSet<String>,
     leaves: Vec<Digest>,
     open: Option<OpenChain>,
@@ -74,6 +87,11 @@ pub struct Reader {
 }
 
 impl Reader {
+    /// A reader whose entries come with their [links](Entry::link), and that keeps the [profiles](Self::profile_texts), to put them back into a store.
+    pub fn keeping_links() -> Self {
+        Self { keeps_links: true, ..Self::default() }
+    }
+
     /// Reads the next line.
     ///
     /// # Errors
@@ -138,6 +156,11 @@ impl Reader {
         &self.checkpoints
     }
 
+    /// The text of each profile so far, if the reader [keeps links](Self::keeping_links).
+    pub fn profile_texts(&self) -> &[String] {
+        &self.profile_texts
+    }
+
     fn take(&mut self, line: Line<'_>) -> Result<Item, String> {
         match line {
             _ if self.has_ended => Err("a line follows the signed end of the log".into()),
@@ -145,10 +168,10 @@ impl Reader {
             Line::Checkpoint(checkpoint) => self.take_checkpoint(checkpoint.into_owned()).map(|()| Item::Other),
             Line::Profile { digest, text } => {
                 require(Digest::of(text.as_bytes()) == digest, "a profile was changed")?;
-                let profile =
-                    Profile::parse(text.as_bytes()).map_err(|error| format!("a profile is invalid: {error}"))?;
-                self.profiles.insert(digest);
-                Ok(Item::Profile(digest, Box::new(profile)))
+                self.profile_texts.extend(self.keeps_links.then(|| text.to_string()));
+                let profile = Profile::parse_logged(&text).ok();
+                if profile.is_some() { &mut self.profiles } else { &mut self.later_profiles }.insert(digest);
+                Ok(profile.map_or(Item::Other, |profile| Item::Profile(digest, Box::new(profile))))
             }
             Line::Site { name, entries, head, proof } => {
                 self.close_chain();
@@ -164,21 +187,33 @@ impl Reader {
                 Ok(Item::File(digest, bytes.into()))
             }
             Line::Entry { seq, record, salt, hash } => {
-                self.link(seq, commit(&salt.0, record.get()), hash)?;
-                let record: Record = serde_json::from_str(record.get())
-                    .map_err(|error| format!("entry {seq} is invalid, or from a later Knigge: {error}"))?;
+                let commitment = commit(&salt.0, record.get());
+                let is_linked = self.link(seq, commitment, hash)?;
+                let content = || Some((salt.0, record.get().into()));
+                let link = self.keeps_links.then(|| Link::new(seq, commitment, hash, content()));
+                let read = serde_json::from_str::<Record>(record.get()).ok();
+                let is_ours = |it: &Record| !it.revision().is_later() && !self.later_profiles.contains(&it.profile());
+                let read = read.filter(is_ours);
+                // What was changed is damage, and no sign of a later release.
+                let open = self.open()?;
+                open.is_later |= read.is_none() && is_linked;
+                let Some(record) = read.filter(|_| !open.is_later) else {
+                    let entry = Box::new(Entry { seq, hash, link, record: None });
+                    return Ok(if open.is_later { Item::Later(entry) } else { Item::Other });
+                };
                 if self.profiles.insert(record.profile()) {
                     self.fault(format!("the profile of entry {seq} is missing"));
                 }
                 if let Err(fault) = self.open()?.add_record(seq, &record) {
                     self.fault(fault);
                 }
-                Ok(Item::Entry(Box::new(Entry { seq, hash, record: Some(record) })))
+                Ok(Item::Entry(Box::new(Entry { seq, hash, link, record: Some(record) })))
             }
             Line::Erased { seq, commitment, hash } => {
                 self.link(seq, commitment, hash)?;
                 self.open()?.add_blank(seq);
-                Ok(Item::Entry(Box::new(Entry { seq, hash, record: None })))
+                let link = self.keeps_links.then(|| Link::new(seq, commitment, hash, None));
+                Ok(Item::Entry(Box::new(Entry { seq, hash, link, record: None })))
             }
             Line::End { sites, signature } => {
                 self.close_chain();
@@ -224,11 +259,10 @@ impl Reader {
         require(self.sites.insert(site.clone()), format!("{site} has a second chain"))
     }
 
-    fn link(&mut self, seq: u64, commitment: Digest, hash: Digest) -> Result<(), String> {
-        if let Err(fault) = self.open()?.link(seq, commitment, hash) {
-            self.fault(fault);
-        }
-        Ok(())
+    /// Returns whether the entry fits its chain.
+    fn link(&mut self, seq: u64, commitment: Digest, hash: Digest) -> Result<bool, String> {
+        let linked = self.open()?.link(seq, commitment, hash);
+        Ok(linked.map_err(|fault| self.fault(fault)).is_ok())
     }
 
     fn open(&mut self) -> Result<&mut OpenChain, String> {

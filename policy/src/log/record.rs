@@ -4,22 +4,28 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::Digest;
-use crate::engine::Observation;
+use super::{Digest, Hex};
+use crate::clock::Marks;
+use crate::engine::{Carry, Observation};
 use crate::usage::Usage;
-use crate::{OptOut, Reason, Removal, Store, Task, Timestamp};
+use crate::{OptOut, Reason, Removal, Revision, Store, Task, Timestamp};
 
 /// Who wrote a record.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Context {
     user_agent: String,
     engine: String,
+    #[serde(default = "crate::revision::first")]
+    rules: u32,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    suffixes: Option<Hex<4>>,
     pub profile: Digest,
 }
 
 impl Context {
     pub fn new(user_agent: &str, profile: Digest) -> Self {
-        Self { user_agent: user_agent.into(), engine: env!("CARGO_PKG_VERSION").into(), profile }
+        let Revision { number: rules, suffixes } = Revision::current();
+        Self { user_agent: user_agent.into(), engine: env!("CARGO_PKG_VERSION").into(), rules, suffixes, profile }
     }
 }
 
@@ -117,12 +123,18 @@ pub enum Event {
         /// The operator's reference.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         note: Option<String>,
+        /// When the hold was set, if that was earlier and in another chain or a lost one.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        since: Option<Timestamp>,
     },
-    /// The stored pages under an opt-out are gone from every file.
+    /// The stored pages under an opt-out are erased.
     #[non_exhaustive]
     ContentErased {
         /// How many there were.
         pages: u64,
+        /// Whether bytes of them may still lie in a file's unused space. A second record then says when they are gone.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        awaits_rewrite: bool,
     },
     /// The entries under an opt-out have lost their payload.
     #[non_exhaustive]
@@ -130,7 +142,7 @@ pub enum Event {
         /// The first and last number of each run of them.
         entries: Vec<(u64, u64)>,
     },
-    /// The site's state after an erasure, from which a replay goes on.
+    /// The site's state after an erasure or an upgrade, from which a replay goes on.
     Snapshot(Snapshot),
     /// The operator replaced the profile.
     #[non_exhaustive]
@@ -140,6 +152,47 @@ pub enum Event {
         /// The digest of the whole new one.
         to: Digest,
     },
+    /// The [rules](Record::revision) of this record replaced earlier ones.
+    #[non_exhaustive]
+    Upgraded {
+        /// The earlier ones.
+        from: Revision,
+    },
+    /// The suffix list has given the host to another site, in whose chain its entries go on.
+    #[non_exhaustive]
+    Moved {
+        /// That site.
+        to: String,
+    },
+    /// The site took over rests, spent budgets or a control file, from another site or from entries that were lost.
+    CarriedOver(Box<Carry>),
+    /// The operator said that the record's time is right, although the state had recorded these.
+    ClockSet(Marks),
+    /// The state had been restored from a backup, and was brought up to date from a later export.
+    Recovered(Recovery),
+}
+
+/// What a recovery found: in a site's chain for that chain, and else for all.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Recovery {
+    /// The digest of the export's last checkpoint.
+    pub checkpoint: Digest,
+    /// When that was signed. Nothing is known of what the lost state did afterwards.
+    pub signed: Timestamp,
+    /// Entries of the export that were put back into their chains.
+    pub restored: u64,
+    /// Entries that only the export has, since their chains had gone on from the backup.
+    pub lost: u64,
+    /// The time of the last entry before the first lost one.
+    pub lost_since: Option<Timestamp>,
+}
+
+impl Recovery {
+    /// From the export that this checkpoint signs, with nothing counted yet.
+    pub fn new(last: &super::Checkpoint) -> Self {
+        Self { checkpoint: last.digest(), signed: last.at(), restored: 0, lost: 0, lost_since: None }
+    }
 }
 
 /// A [`Verdict`](crate::Verdict) as the log shows it.
@@ -211,7 +264,7 @@ impl Record {
         self.at
     }
 
-    /// The hostname that it concerns. Empty for a snapshot and a change of profile.
+    /// The hostname that it concerns. Empty if that is a whole site, or all of them.
     pub fn hostname(&self) -> &str {
         &self.host
     }
@@ -229,6 +282,11 @@ impl Record {
     /// The version of the engine.
     pub fn engine(&self) -> &str {
         &self.by.engine
+    }
+
+    /// The rules that decided it.
+    pub fn revision(&self) -> Revision {
+        Revision { number: self.by.rules, suffixes: self.by.suffixes }
     }
 
     /// The digest of the [profile](crate::Engine::logged_profiles) in force.
@@ -268,6 +326,16 @@ impl Record {
         self.file.as_ref().map(|(digest, bytes)| (*digest, &**bytes))
     }
 
+    /// The digest of the control file that came with it when it was new.
+    pub fn file_digest(&self) -> Option<Digest> {
+        match &self.event {
+            Event::Decision { task, .. } => task.delivered_digest(),
+            Event::Response { observed, .. } => observed.file(),
+            Event::CarriedOver(carry) => carry.file(),
+            _ => None,
+        }
+    }
+
     /// The hostname whose opt-out erases this record. It is empty if any opt-out on the site does, and `None` for the
     /// records that prove an erasure, which stay.
     pub fn erased_with(&self) -> Option<&str> {
@@ -276,7 +344,9 @@ impl Record {
             | Event::Response { .. }
             | Event::Lost { .. }
             | Event::Review { .. }
+            | Event::Moved { .. }
             | Event::Snapshot(_) => Some(&self.host),
+            Event::CarriedOver(_) if !self.host.is_empty() => Some(&self.host),
             _ => None,
         }
     }

@@ -31,6 +31,8 @@ pub use conduct::Conduct;
 pub use identity::{Identity, Operator};
 pub use value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Store, Unit};
 
+use read::Origin;
+
 use crate::{Error, host};
 
 /// The first is the default.
@@ -41,11 +43,14 @@ const PRESETS: [(&str, &str); 4] = [
     ("rfc9309", include_str!("../../presets/rfc9309.toml")),
 ];
 
+/// What each key means where a logged profile lacks it.
+const UNSTATED: &str = include_str!("../../presets/unstated.toml");
+
 /// The version of the profile format.
 const FORMAT: u32 = 1;
 
 /// One bot's identity and promises. It displays as a complete profile file, with every value spelt out.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Eq)]
 pub struct Profile {
     preset: &'static str,
     identity: Identity,
@@ -53,6 +58,16 @@ pub struct Profile {
     general: Conduct,
     /// By hostname, or by `*.` and a parent.
     hosts: BTreeMap<String, Arc<Conduct>>,
+    /// A log's profile was cut down to one site by the suffix list of its day, so ours has no say in it.
+    is_logged: bool,
+}
+
+impl PartialEq for Profile {
+    fn eq(&self, other: &Self) -> bool {
+        let Self { preset, identity, operator, general, hosts, is_logged: _ } = self;
+        (preset, identity, operator, general, hosts)
+            == (&other.preset, &other.identity, &other.operator, &other.general, &other.hosts)
+    }
 }
 
 impl Profile {
@@ -67,8 +82,12 @@ impl Profile {
     /// If no preset has this name.
     pub fn preset(name: &str) -> Result<Self, Error> {
         let (preset, text) = find_preset(name)?;
+        Self::starting_from(preset, text)
+    }
+
+    fn starting_from(preset: &'static str, text: &str) -> Result<Self, Error> {
         let (identity, operator, hosts) = Default::default();
-        let mut profile = Self { preset, identity, operator, general: Conduct::blank(), hosts };
+        let mut profile = Self { preset, identity, operator, general: Conduct::blank(), hosts, is_logged: false };
         read::apply(&mut profile, text)?;
         Ok(profile)
     }
@@ -78,7 +97,22 @@ impl Profile {
     /// # Errors
     /// On an unknown key or an impossible value. The message names the key and its line.
     pub fn parse(file: &[u8]) -> Result<Self, Error> {
-        read::parse(file)
+        read::parse(file, Origin::Typed)
+    }
+
+    /// Reads a profile that a state remembers, in the form in which it displays. Today's suffix list cannot make it
+    /// invalid, and a key that is newer than the text takes its preset's value, as it does in the operator's file.
+    ///
+    /// # Errors
+    /// If a later release wrote it.
+    pub fn load(text: &str) -> Result<Self, Error> {
+        let later = |error: Error| Error::new(format!("the state's profile was {}: {error}", crate::json::LATER));
+        read::parse(text.as_bytes(), Origin::Remembered).map_err(later)
+    }
+
+    /// Reads a profile as it stood when a log named it: a key that is newer than the text promises nothing.
+    pub(crate) fn parse_logged(text: &str) -> Result<Self, Error> {
+        read::parse(text.as_bytes(), Origin::Logged).map(|profile| Self { is_logged: true, ..profile })
     }
 
     /// Sets the product token.
@@ -132,7 +166,7 @@ impl Profile {
             pattern.clear();
             pattern.reserve(hostname.len() + 1);
             pattern.extend(["*.", parent]);
-            self.hosts.get(&pattern).filter(|_| host::site(parent) == host::site(hostname))
+            self.hosts.get(&pattern).filter(|_| self.is_logged || reaches(parent, hostname))
         };
         let listed = self.hosts.get(hostname).or_else(|| host::parents(hostname).find_map(under));
         listed.map_or(&self.general, |conduct| conduct)
@@ -140,14 +174,29 @@ impl Profile {
 
     /// The profile as each site with a listed host sees it, and as every other site does. None names another site.
     pub(crate) fn by_site(&self) -> (BTreeMap<String, Self>, Self) {
+        if self.is_logged {
+            return (BTreeMap::new(), self.clone());
+        }
         let general = Self { hosts: BTreeMap::new(), ..self.clone() };
         let mut listed: BTreeMap<String, Self> = BTreeMap::new();
         for (pattern, conduct) in &self.hosts {
             let profile = listed.entry(site_of_pattern(pattern).into()).or_insert_with(|| general.clone());
             profile.hosts.insert(pattern.clone(), conduct.clone());
         }
+        for (site, profile) in &mut listed {
+            let patterns =
+                host::parents(site).filter(|parent| reaches(parent, site)).map(|parent| format!("*.{parent}"));
+            profile
+                .hosts
+                .extend(patterns.filter_map(|pattern| Some((pattern.clone(), self.hosts.get(&pattern)?.clone()))));
+        }
         (listed, general)
     }
+}
+
+/// `*.parent` stops at other owners' sites, unless it names nothing else: the list may have made a suffix of it since.
+fn reaches(parent: &str, hostname: &str) -> bool {
+    host::site(parent) == host::site(hostname) || host::is_public_suffix(parent)
 }
 
 fn site_of_pattern(pattern: &str) -> &str {
@@ -158,4 +207,17 @@ fn find_preset(name: &str) -> Result<(&'static str, &'static str), Error> {
     PRESETS.into_iter().find(|preset| preset.0.eq_ignore_ascii_case(name)).ok_or_else(|| {
         Error::new(format!("{name:?} is no preset: choose from {}", Profile::presets().collect::<Vec<_>>().join(", ")))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_key_has_a_value_for_the_logs_that_lack_it() {
+        for (key, _) in Conduct::KEYS {
+            assert!(UNSTATED.contains(&format!("\n{key} = ")), "presets/unstated.toml lacks {key}");
+        }
+        Profile::parse_logged("").unwrap();
+    }
 }

@@ -6,10 +6,18 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::value::Value;
-use super::{Conduct, FORMAT, Identity, Operator, PRESETS, Profile};
+use super::{Conduct, FORMAT, Identity, Operator, PRESETS, Profile, UNSTATED};
 use crate::{Error, host};
 
 const MAX_BYTES: usize = 1 << 20;
+
+/// Who wrote the text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Origin {
+    Typed,
+    Remembered,
+    Logged,
+}
 
 /// One `key = value`, with the key in its dotted form.
 struct Setting<'a> {
@@ -50,7 +58,7 @@ impl Setting<'_> {
     }
 }
 
-pub(super) fn parse(file: &[u8]) -> Result<Profile, Error> {
+pub(super) fn parse(file: &[u8], origin: Origin) -> Result<Profile, Error> {
     if file.len() > MAX_BYTES {
         return Err(Error::new("a profile may have at most 1 MiB"));
     }
@@ -74,12 +82,15 @@ pub(super) fn parse(file: &[u8]) -> Result<Profile, Error> {
         }
         None => Profile::preset(PRESETS[0].0)?,
     };
-    apply_settings(&mut profile, &settings)?;
+    if origin == Origin::Logged {
+        profile = Profile::starting_from(profile.preset, UNSTATED)?;
+    }
+    apply_settings(&mut profile, &settings, origin)?;
     Ok(profile)
 }
 
 pub(super) fn apply(profile: &mut Profile, text: &str) -> Result<(), Error> {
-    apply_settings(profile, &settings(parse_table(text)?.get_ref(), text)?)
+    apply_settings(profile, &settings(parse_table(text)?.get_ref(), text)?, Origin::Typed)
 }
 
 pub(super) fn with_identity(mut profile: Profile, key: &str, text: &str) -> Result<Profile, Error> {
@@ -93,7 +104,7 @@ pub(super) fn with_identity(mut profile: Profile, key: &str, text: &str) -> Resu
     objection.map_or(Ok(profile), |objection| Err(Error::new(objection)))
 }
 
-fn apply_settings(profile: &mut Profile, settings: &[Setting<'_>]) -> Result<(), Error> {
+fn apply_settings(profile: &mut Profile, settings: &[Setting<'_>], origin: Origin) -> Result<(), Error> {
     for setting in settings.iter().filter(|setting| !matches!(&*setting.key, "format" | "extends" | "hosts")) {
         let (key, value) = (&setting.key, setting.value.get_ref());
         let is_detail = profile.identity.set(key, value).map_err(|objection| setting.error(objection))?
@@ -111,14 +122,15 @@ fn apply_settings(profile: &mut Profile, settings: &[Setting<'_>]) -> Result<(),
             let misshapen = || setting.error("must be written as [[hosts]], with a list of `names` under it");
             for entry in setting.value.get_ref().as_array().ok_or_else(misshapen)?.iter() {
                 let entry = self::settings(entry.get_ref().as_table().ok_or_else(misshapen)?, setting.text)?;
-                add_hosts(profile, entry.iter().find(|setting| setting.key == "names").ok_or_else(misshapen)?, &entry)?;
+                let names = entry.iter().find(|setting| setting.key == "names").ok_or_else(misshapen)?;
+                add_hosts(profile, names, &entry, origin)?;
             }
         }
     }
     Ok(())
 }
 
-fn add_hosts(profile: &mut Profile, names: &Setting<'_>, entry: &[Setting<'_>]) -> Result<(), Error> {
+fn add_hosts(profile: &mut Profile, names: &Setting<'_>, entry: &[Setting<'_>], origin: Origin) -> Result<(), Error> {
     let mut conduct = profile.general.clone();
     let mut is_partner = false;
     for setting in entry {
@@ -139,7 +151,7 @@ fn add_hosts(profile: &mut Profile, names: &Setting<'_>, entry: &[Setting<'_>]) 
     for name in listed {
         let (wildcard, bare) = name.strip_prefix("*.").map_or(("", &*name), |parent| ("*.", parent));
         let hostname = host::parse_hostname(bare).map_err(|error| names.error(format_args!("is wrong: {error}")))?;
-        if !wildcard.is_empty() && host::is_public_suffix(&hostname) {
+        if origin == Origin::Typed && !wildcard.is_empty() && host::is_registry(&hostname) {
             return Err(names.error(format_args!("cannot list {name:?}, which spans many owners' sites")));
         }
         if profile.hosts.insert(format!("{wildcard}{hostname}"), conduct.clone()).is_some() {

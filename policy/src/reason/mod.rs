@@ -70,6 +70,10 @@ impl Reason {
         Self { until: Some(until), ..self }
     }
 
+    pub(crate) fn earlier_by(self, duration: std::time::Duration) -> Self {
+        Self { until: self.until.map(|until| until.earlier_by(duration)), ..self }
+    }
+
     pub(crate) fn timeless(self) -> Self {
         Self { until: None, ..self }
     }

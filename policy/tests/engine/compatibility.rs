@@ -40,6 +40,17 @@ fn a_site_of_format_1_keeps_its_rules_and_its_pace() {
 }
 
 #[test]
+fn a_site_of_the_first_rules_leaves_one_snapshot_at_its_first_step() {
+    let (now, mut site) = ("2026-03-03T12:00:11Z".parse().unwrap(), site());
+    let task = Task::seed("https://example.com/tea".parse().unwrap(), Scope::Host);
+    let mut snapshots = || {
+        let decision = engine().decide(&mut site, &task, now);
+        Vec::from_iter(decision.effects().records().iter().map(|it| matches!(it.event(), log::Event::Snapshot(_))))
+    };
+    assert_eq!([snapshots(), snapshots()], [vec![true, false], vec![false]]);
+}
+
+#[test]
 fn a_task_and_a_page_of_format_1_keep_their_history_and_terms() {
     let task = Task::load(include_str!("format-1/task.json")).unwrap();
     assert_eq!(task.due(), "2026-03-10T12:00:10Z".parse().unwrap());
@@ -50,6 +61,8 @@ fn a_task_and_a_page_of_format_1_keep_their_history_and_terms() {
     assert_eq!((page.store(), page.refused()), (Store::Full, &[Purpose::AiTrain][..]));
     assert_eq!((page.index(), page.max_snippet(), page.tdm_reserved(), page.tdm_policy()), (true, None, false, None));
     assert_eq!(page.content().title(), Some("Home"));
+    let later = Page::load(&page.save().replace(r#""title""#, r#""new":1,"title""#)).unwrap_err();
+    assert!(later.to_string().contains("a later release"), "{later}");
 }
 
 /// A private field could take `Send` or `Sync` away unnoticed. The other public types are parts of these.

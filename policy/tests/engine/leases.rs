@@ -148,7 +148,12 @@ fn damaged_or_newer_state_is_refused() {
     assert!(error(&saved, None).contains("missing or damaged"));
     assert!(error(&saved, Some(b"User-agent: *\nAllow: /")).contains("missing or damaged"));
     assert!(error(&saved[..saved.len() / 2], None).contains("damaged"));
-    assert!(error(&saved.replace("\"format\":1", "\"format\":2"), None).contains("format 2"));
+    for (ours, later) in
+        [(r#""format":"#, r#""format":9"#), (r#""rules":"#, r#""rules":9"#), (r#""pace":{"#, r#""pace":{"new":1,"#)]
+    {
+        assert!(error(&saved.replace(ours, later), None).contains("a later release"), "{later}");
+    }
+    assert!(Task::load(&task("/").save().replace(r#""kind""#, r#""new":1,"kind""#)).is_err());
     assert!(Task::load(&task("/").save().replace("\"format\":1", "\"format\":2")).is_err());
 }
 

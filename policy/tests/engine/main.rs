@@ -2,15 +2,18 @@
 
 mod backoff;
 mod budgets;
+mod carry;
 mod compatibility;
 mod control_files;
 mod crawl;
 mod discovery;
 mod gaps;
 mod leases;
+mod ledger;
 mod model;
 mod opt_out;
 mod reply;
 mod requests;
 mod retention;
+mod revision;
 mod storage;

@@ -73,3 +73,22 @@ fn a_list_that_cannot_be_meant_is_refused() {
     assert!(error("[[hosts]]\npartner = true").contains("`names`"));
     assert!(error("[hosts]\nnames = ['a.example']").contains("[[hosts]]"));
 }
+
+/// `vibekit.page` was an ordinary domain until the list made a suffix of it.
+#[test]
+fn a_wildcard_outlasts_its_parent_becoming_a_suffix() {
+    let listed = "identity = { token = 'ExampleBot', url = 'https://example.org/bot' }
+        [[hosts]]\nnames = ['*.vibekit.page']\npace.gap = '9s'\n[[hosts]]\nnames = ['a.shop.vibekit.page']";
+    let engine = Engine::new(profile(listed)).unwrap();
+    for hostname in ["shop.vibekit.page", "www.blog.vibekit.page"] {
+        assert_eq!(engine.profile().conduct(hostname).gap().as_secs(), 9);
+        let site = knigge_policy::Site::new(knigge_policy::host::site(hostname));
+        let named = engine.hold(&site, hostname, true, None, Default::default()).profile();
+        let text =
+            engine.logged_profiles().find(|text| knigge_policy::log::Digest::of(text.as_bytes()) == named).unwrap();
+        assert!(text.contains("*.vibekit.page"), "{hostname}");
+        assert_eq!(text.contains("a.shop"), hostname.starts_with("shop"));
+    }
+    let remembered = profile(listed).to_string().replace("*.vibekit.page", "*.co.uk");
+    assert_eq!(knigge_policy::Profile::load(&remembered).unwrap().conduct("a.co.uk").gap().as_secs(), 9);
+}

@@ -93,3 +93,51 @@ fn a_request_without_an_answer_has_an_unknown_outcome() {
     assert_eq!(rows(&report["events"], &["kind", "fetched"]), ["robots no_content", "page unknown"]);
     assert_eq!(report["totals"]["unknown_outcomes"], 1);
 }
+
+#[test]
+fn sibling_erased_leaves_the_report_on_another_host_standing() {
+    let mut sim = Sim::new(profile("search-index", ""));
+    sim.seed("https://www.a.example/").seed("https://shop.a.example/").run("1h");
+    let log = sim.opt_out("shop.a.example", false).sleep("29d").purge("shop.a.example").export();
+    let sibling = json(&log, &about("www.a.example", ""));
+    assert_eq!((&sibling["finding"]["result"], &sibling["log"]["erased"]), (&"no_breach_found".into(), &0.into()));
+    assert!(sibling["finding"]["grounds"][1].as_str().unwrap().contains("other hosts of the same domain"));
+    for erased in ["shop.a.example", "a.example"] {
+        assert_eq!(finding(&log, &about(erased, "")), "not_enough_evidence", "{erased}");
+    }
+}
+
+#[test]
+fn older_rules_qualify_a_finding_and_a_later_release_or_a_back_dated_entry_prevent_one() {
+    let grounds = |log: &str| {
+        let finding = &json(log, &about("", ""))["finding"];
+        format!("{} {}", finding["result"], finding["grounds"])
+    };
+    let mut sim = Sim::new(profile("search-index", ""));
+    sim.rewrite(|json| first_rules(&json).replace("robots_needed", "tdmrep_needed"));
+    let older = grounds(&sim.seed("https://a.example/").run("1h").export());
+    assert!(older.contains("no_breach_found") && older.contains("older rules"), "{older}");
+
+    sim.rewrite(|json| json.replace("robots_needed", "new_code"));
+    let later = grounds(&sim.seed("https://b.example/").run("1h").export());
+    assert!(later.contains("not_enough_evidence") && later.contains("a later release"), "{later}");
+    assert!(!later.contains("damaged"), "{later}");
+
+    let mut sim = two_visits();
+    sim.sleep("30d").export();
+    let back_dated = grounds(&sim.set_back("25d").hold("news.example", true).export());
+    assert!(back_dated.contains("not_enough_evidence") && back_dated.contains("set back"), "{back_dated}");
+}
+
+#[test]
+fn a_corrected_clock_stands_on_the_first_page_of_each_report_that_it_bears_on() {
+    let mut sim = two_visits();
+    sim.sleep("30d").export();
+    let log = sim.set_back("25d").vouch_for_clock().export();
+    for (lang, words) in [(Lang::En, "operator corrected the crawler"), (Lang::De, "Uhr des Crawlers korrigiert")] {
+        assert_eq!(written(&log, &request(lang, Format::Html)).matches(words).count(), 2);
+        assert!(written(&log, &request(lang, Format::Csv)).contains(words));
+    }
+    let attention = |day| json(&log, &about("news.example", day))["attention"].to_string();
+    assert!(attention("2026-03-20").contains("corrected") && !attention("2026-03-03").contains("corrected"));
+}

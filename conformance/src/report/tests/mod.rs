@@ -7,7 +7,7 @@ mod history;
 use serde_json::Value;
 
 use super::*;
-use crate::verify::simulator::{Reply, Sim, profile};
+use crate::verify::simulator::{Reply, Sim, first_rules, profile};
 
 const TDMREP: &str = "https://news.example/.well-known/tdmrep.json";
 const RESERVED: &str = r#"[{"location": "/", "tdm-reservation": 1}]"#;

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use knigge_policy::profile::Conduct;
 use knigge_policy::{Kind, Profile, Timestamp};
 
 use super::{Measure, Promise, Step};
 
 /// A visit starts with a page or sitemap request, and lasts for `budget.revisit`.
-#[derive(Default)]
+#[derive(Clone, Copy, Default, serde::Deserialize)]
 pub(super) struct Visit {
     start: Option<Timestamp>,
     pages: u32,
@@ -18,6 +19,10 @@ pub(super) struct Visit {
 }
 
 impl Visit {
+    pub fn rewind(&mut self, now: Timestamp) {
+        self.start = self.start.min(Some(now));
+    }
+
     pub fn measure(&mut self, step: &Step<'_>) -> Option<Measure> {
         let &Step { task, at, conduct, .. } = step;
         if task.kind().is_control() {
@@ -48,6 +53,21 @@ pub(super) fn longest_window(profile: &Profile) -> Option<Duration> {
 }
 
 impl Window {
+    pub fn rewind(&mut self, now: Timestamp) {
+        self.0.iter_mut().for_each(|start| *start = now.min(*start));
+    }
+
+    /// Counts requests that stand in another chain. If this one made any beside them, measures the fullest window.
+    pub fn carry(&mut self, ends: &[Timestamp], conduct: &Conduct) -> Option<Measure> {
+        let is_beside = self.0.back() > Some(ends.iter().min()?);
+        self.0.extend(ends);
+        let times = self.0.make_contiguous();
+        times.sort();
+        let first_within = |end: &Timestamp| times.partition_point(|time| end.since(*time) >= conduct.domain_window());
+        let fullest = times.iter().enumerate().map(|(index, end)| index + 1 - first_within(end)).max()?;
+        Some(Measure::new(Promise::DomainBudget, conduct.domain_requests().filter(|_| is_beside)?, fullest as u32))
+    }
+
     pub fn measure(&mut self, step: &Step<'_>, longest: Option<Duration>) -> Option<Measure> {
         // A clock that steps back makes no room.
         let now = step.at.max(self.0.back().copied().unwrap_or_default());

@@ -8,6 +8,7 @@ use knigge_policy::profile::Forbidden;
 use knigge_policy::robots::Robots;
 use knigge_policy::{Code, Kind, Timestamp, Url, host};
 
+use super::carried::{File, Finding};
 use super::{Measure, Promise, Step};
 
 /// An answer that settles what a control file says (RFC 9309 2.3.1.1 and 2.3.1.3).
@@ -143,6 +144,28 @@ impl Controls {
         };
         origin.take(kind, copy, step);
         self.find_crawl_delay();
+    }
+
+    /// Takes a copy whose request stands in another chain.
+    pub fn carry(&mut self, file: &File, step: &Step<'_>) {
+        let (origin, fetched) = (self.origin(&file.origin), &file.copy.fetched);
+        let copy = match fetched.finding {
+            Finding::File(digest) => Settled::new(fetched.at, fetched.status, Some(digest)),
+            Finding::Absent | Finding::Forbidden => Settled::new(fetched.at, fetched.status, None),
+            Finding::Private | Finding::Unreachable(_) => None,
+        };
+        origin.take(file.kind, copy, step);
+        // So may a redirect whose end is still on its way.
+        origin.is_in_redirect = true;
+        origin.uses = if file.kind == Kind::Robots { file.copy.uses } else { origin.uses };
+        self.find_crawl_delay();
+    }
+
+    /// A copy that a wrong clock dated after `now` is of unknown age, so it no longer counts.
+    pub fn rewind(&mut self, now: Timestamp) {
+        for copy in self.origins.values_mut().flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]) {
+            copy.take_if(|copy| copy.at > now);
+        }
     }
 
     fn origin(&mut self, url: &Url) -> &mut Origin {

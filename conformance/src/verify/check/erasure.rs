@@ -3,20 +3,59 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
+use knigge_policy::clock::Marks;
 use knigge_policy::log::{Event, Record};
-use knigge_policy::{Code, Profile, Timestamp};
+use knigge_policy::{Code, OptOut, Profile, Revision, Timestamp};
 
-use super::{Erasure, Measure, Promise, has_reason};
-use crate::verify::Place;
+use super::{Measure, Promise, has_reason};
+use crate::verify::{Erasure, Place};
 
 /// How long after a hold has ended the entries may stay, so that a daily purge is in time.
 const AFTER_HOLD: Duration = Duration::from_secs(2 * 86_400);
 
 struct Duty {
     erasure: Erasure,
-    delisting: Measure,
+    /// When its deadlines began to run.
+    start: Timestamp,
+    /// What was measured before the end of the chain.
+    measures: Vec<Measure>,
     /// The held hosts under it.
     holds: BTreeSet<String>,
+}
+
+impl Duty {
+    fn restart(&mut self, start: Timestamp) {
+        let (erasure, earlier) = (&mut self.erasure, std::mem::replace(&mut self.start, start));
+        erasure.content_due = start + erasure.content_due.since(earlier);
+        erasure.log_due = start + erasure.log_due.since(earlier);
+    }
+
+    fn measure(&self, now: Timestamp, is_shown: bool) -> impl Iterator<Item = Measure> + use<> {
+        let erasure = &self.erasure;
+        let measure = |promise, due: Timestamp, done: Option<Timestamp>, is_owed: bool| {
+            let end = done.or((is_owed && now > due).then_some(now))?;
+            Some(Measure::new(promise, due.since(self.start), end.since(self.start)))
+        };
+        let content = measure(Promise::ContentErasure, erasure.content_due, erasure.content_done(now), true);
+        let is_log_owed = is_shown && self.holds.is_empty();
+        content.into_iter().chain(measure(Promise::LogErasure, erasure.log_due, erasure.log_erased, is_log_owed))
+    }
+
+    fn set_clock(&mut self, marks: Marks, now: Timestamp) {
+        // What a signed log has shown to be overdue stays so, or to set the clock back would undo the breach.
+        if marks.last_checkpoint() > now {
+            let missed = self.measure(marks.last_checkpoint(), true).filter(|measure| !measure.is_kept());
+            self.measures.extend(missed);
+        }
+        let doubted = self.erasure.opt_out.doubted_clock();
+        if let Some(confirmed) = doubted.filter(|read| *read <= now && self.start >= marks.last_step()) {
+            self.restart(confirmed);
+        } else if self.start > now {
+            self.restart(now);
+            let Erasure { content_erased, bytes_erased, log_erased, .. } = &mut self.erasure;
+            [content_erased, bytes_erased, log_erased].into_iter().for_each(|done| *done = (*done).min(Some(now)));
+        }
+    }
 }
 
 #[derive(Default)]
@@ -27,6 +66,8 @@ pub(super) struct Erasures {
     held: BTreeSet<String>,
     /// The hosts of which the log still shows more than that they are blocked.
     shown: BTreeSet<String>,
+    /// Whether the first rules wrote any entry. Under them an opt-out reached no other site.
+    has_first_rules: bool,
 }
 
 impl Erasures {
@@ -34,64 +75,109 @@ impl Erasures {
         !self.covering(hostname).is_empty()
     }
 
-    pub fn step(&mut self, site: &str, seq: u64, record: &Record, profile: &Profile) {
+    /// The hostnames that have opted out.
+    pub fn hostnames(&self) -> Vec<String> {
+        self.by_host.keys().cloned().collect()
+    }
+
+    /// For an opt-out that reaches the chain late, returns since when it should have bound it.
+    pub fn step(
+        &mut self,
+        site: &str,
+        seq: u64,
+        record: &Record,
+        profile: &Profile,
+        is_recovered: bool,
+    ) -> Option<Timestamp> {
         let (hostname, at) = (record.hostname(), record.at());
+        self.has_first_rules |= record.revision() == Revision::FIRST;
         match record.event() {
             Event::OptOut(opt_out) => {
-                // To repeat an opt-out moves no deadline.
-                let is_as_wide = |index: usize| self.duties[index].erasure.opt_out.subdomains() >= opt_out.subdomains();
-                if self.covering(opt_out.hostname()).into_iter().any(is_as_wide) {
-                    return;
-                }
-                let conduct = profile.conduct(opt_out.hostname());
-                let due = at + conduct.erase_within();
-                self.by_host.entry(opt_out.hostname().into()).or_default().push(self.duties.len());
-                self.duties.push(Duty {
-                    delisting: Measure::new(
-                        Promise::Delisting,
-                        conduct.delist_within(),
-                        opt_out.removal().by().since(at),
-                    ),
-                    holds: self.held.iter().filter(|held| opt_out.covers(held)).cloned().collect(),
-                    erasure: Erasure {
-                        place: Place::of(site, seq, record),
-                        opt_out: opt_out.clone(),
-                        content_due: due,
-                        content_erased: None,
-                        log_due: due,
-                        log_erased: None,
-                        held: false,
-                    },
-                });
+                let start = if self.has_first_rules && !is_recovered { at } else { opt_out.received().min(at) };
+                self.opt_out(opt_out, start, Place::of(site, seq, record), profile);
+                // One that was dated at the last step came in after it.
+                return Some(start).filter(|start| *start < at && opt_out.doubted_clock().is_none());
             }
-            Event::Hold { held, .. } => self.hold(hostname, *held, at),
-            Event::ContentErased { .. } => self.complete(hostname, at, |erasure| &mut erasure.content_erased),
+            Event::Hold { held, since, .. } => self.hold(hostname, *held, since.filter(|_| is_recovered).unwrap_or(at)),
+            Event::ContentErased { awaits_rewrite, .. } => {
+                let awaits = |erasure: &Erasure| erasure.content_erased.is_some() && erasure.bytes_erased.is_none();
+                let is_rewrite = !awaits_rewrite && self.of(hostname).any(awaits);
+                if !is_rewrite {
+                    self.complete(hostname, at, |erasure| &mut erasure.content_erased);
+                }
+                if !awaits_rewrite {
+                    self.complete(hostname, at, |erasure| &mut erasure.bytes_erased);
+                }
+            }
             Event::LogErased { .. } => self.complete(hostname, at, |erasure| &mut erasure.log_erased),
+            Event::ClockSet(marks) => self.duties.iter_mut().for_each(|duty| duty.set_clock(*marks, at)),
             _ if has_reason(record, Code::OptedOut) => {}
             _ if record.erased_with().is_some() && !self.shown.contains(hostname) => {
                 self.shown.insert(hostname.into());
             }
             _ => {}
         }
+        None
     }
 
     pub fn finish(mut self, now: Timestamp) -> Vec<(Erasure, Vec<Measure>)> {
         // A record of erasure does not count while the log itself shows otherwise.
         let unerased: BTreeSet<usize> = self.shown.iter().flat_map(|hostname| self.covering(hostname)).collect();
-        let judge = |(index, Duty { mut erasure, delisting, holds }): (usize, Duty)| {
-            let is_shown = unerased.contains(&index);
+        let judge = |(index, mut duty): (usize, Duty)| {
+            let (is_shown, erasure) = (unerased.contains(&index), &mut duty.erasure);
+            // A site that was blocked before it knew any of the hosts has nothing to erase.
+            if !is_shown && erasure.content_erased.is_none() && erasure.opt_out.received() < erasure.place.at {
+                return None;
+            }
             erasure.log_erased.take_if(|_| is_shown);
-            erasure.held = !holds.is_empty() && erasure.log_erased.is_none();
-            let received = erasure.place.at;
-            let measure = |promise, due: Timestamp, done: Option<Timestamp>, is_owed: bool| {
-                let end = done.or((is_owed && now > due).then_some(now))?;
-                Some(Measure::new(promise, due.since(received), end.since(received)))
-            };
-            let content = measure(Promise::ContentErasure, erasure.content_due, erasure.content_erased, true);
-            let log = measure(Promise::LogErasure, erasure.log_due, erasure.log_erased, is_shown && !erasure.held);
-            (erasure, [Some(delisting), content, log].into_iter().flatten().collect())
+            erasure.held = !duty.holds.is_empty() && erasure.log_erased.is_none();
+            let is_new = |new: &Measure| !duty.measures.iter().any(|known| known.promise == new.promise);
+            let last: Vec<Measure> = duty.measure(now, is_shown).filter(is_new).collect();
+            Some((duty.erasure, [duty.measures, last].concat()))
         };
-        std::mem::take(&mut self.duties).into_iter().enumerate().map(judge).collect()
+        std::mem::take(&mut self.duties).into_iter().enumerate().filter_map(judge).collect()
+    }
+
+    fn opt_out(&mut self, opt_out: &OptOut, start: Timestamp, place: Place, profile: &Profile) {
+        // To repeat an opt-out moves no deadline, unless it shows that the first came earlier.
+        let is_as_wide = |index: &usize| self.duties[*index].erasure.opt_out.subdomains() >= opt_out.subdomains();
+        if let Some(index) = self.covering(opt_out.hostname()).into_iter().find(is_as_wide) {
+            let duty = &mut self.duties[index];
+            let known = &duty.erasure.opt_out;
+            if start < duty.start
+                && (known.hostname(), known.subdomains()) == (opt_out.hostname(), opt_out.subdomains())
+            {
+                duty.restart(start);
+                duty.erasure.opt_out = opt_out.clone();
+            }
+            return;
+        }
+        let conduct = profile.conduct(opt_out.hostname());
+        let due = start + conduct.erase_within();
+        self.by_host.entry(opt_out.hostname().into()).or_default().push(self.duties.len());
+        self.duties.push(Duty {
+            start,
+            measures: vec![Measure::new(
+                Promise::Delisting,
+                conduct.delist_within(),
+                opt_out.removal().by().since(start),
+            )],
+            holds: self.held.iter().filter(|held| opt_out.covers(held)).cloned().collect(),
+            erasure: Erasure {
+                place,
+                opt_out: opt_out.clone(),
+                content_due: due,
+                content_erased: None,
+                bytes_erased: None,
+                log_due: due,
+                log_erased: None,
+                held: false,
+            },
+        });
+    }
+
+    fn of(&self, hostname: &str) -> impl Iterator<Item = &Erasure> {
+        self.by_host.get(hostname).into_iter().flatten().map(|index| &self.duties[*index].erasure)
     }
 
     fn hold(&mut self, hostname: &str, is_held: bool, at: Timestamp) {

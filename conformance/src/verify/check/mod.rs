@@ -4,6 +4,7 @@
 //! What the two share is the profile's reader, the robots.txt parser and the list of public suffixes.
 
 mod budget;
+mod carried;
 mod control;
 mod erasure;
 mod pace;
@@ -12,11 +13,13 @@ mod retry_after;
 
 use std::collections::{BTreeMap, HashMap};
 
+use knigge_policy::host::is_within;
 use knigge_policy::log::{Digest, Event, Observation, Record, Ruling};
 use knigge_policy::profile::{Conduct, Unit};
-use knigge_policy::{Code, Profile, Task, Timestamp, Url};
+use knigge_policy::{Code, Profile, Revision, Task, Timestamp, Url};
 
-use super::{Erasure, Files, Measure, Promise};
+use super::{Files, Measure, OptOuts, Place, Promise};
+use carried::Carried;
 
 /// A request from its permission to its end.
 struct Request {
@@ -29,6 +32,7 @@ struct Request {
 #[derive(Default)]
 struct Host {
     in_flight: u32,
+    last_start: Timestamp,
     pace: pace::Pace,
     visit: budget::Visit,
     controls: control::Controls,
@@ -63,6 +67,12 @@ pub(super) struct Checker {
     window: budget::Window,
     pages: pages::Pages,
     erasures: erasure::Erasures,
+    /// Whether entries of the chain were lost in a restore.
+    is_recovered: bool,
+    /// Whether a later release has gone on with it.
+    is_out_of_sight: bool,
+    /// The last permission under rules by which an opt-out reaches across sites.
+    last_permission: Option<Place>,
     measures: Vec<Measure>,
 }
 
@@ -83,18 +93,34 @@ impl Checker {
     pub fn step(&mut self, site: &str, seq: u64, record: &Record, profile: &Profile, files: &Files) -> &[Measure] {
         self.measures.clear();
         self.latest = self.latest.max(record.at());
-        self.erasures.step(site, seq, record, profile);
-        if let Event::Lost { ticket, .. } = record.event() {
-            // The request may have run until the deadline of its permission.
-            if let Some(request) = self.close(*ticket) {
-                self.end(&request.hostname, request.deadline, None);
+        let opted_out_since = self.erasures.step(site, seq, record, profile, self.is_recovered);
+        match record.event() {
+            Event::Lost { ticket, .. } => {
+                // The request may have run until the deadline of its permission.
+                if let Some(request) = self.close(*ticket) {
+                    self.end(&request.hostname, request.deadline, None);
+                }
             }
+            Event::OptOut(opt_out) => {
+                let is_later = |host: &Host| opted_out_since.is_some_and(|since| host.last_start > since);
+                let missed = self.hosts.iter().filter(|(name, host)| is_later(host) && opt_out.covers(name));
+                self.measures.extend(missed.map(|_| Measure::rule(Promise::OptOut, false)));
+            }
+            Event::Recovered(_) => self.is_recovered = true,
+            Event::ClockSet(_) => self.rewind(record.at()),
+            Event::CarriedOver(carry) => self.carry(&Carried::read(carry), site, record, profile, files),
+            _ => {}
         }
         let Some(task) = record.task() else { return &self.measures };
         let step = Step { record, task, at: record.at(), profile, conduct: profile.conduct(task.hostname()), files };
         match record.event() {
             Event::Decision { verdict: Ruling::Allow { ticket, deadline, .. }, .. } => {
-                let is_in_place = task.site() == site && task.hostname() == record.hostname();
+                // Other rules had another suffix list, and the replay counts each host that it placed otherwise.
+                let has_moved = || record.revision() != Revision::current() && is_within(task.hostname(), site);
+                let is_in_place = (task.site() == site || has_moved()) && task.hostname() == record.hostname();
+                if record.revision() != Revision::FIRST {
+                    self.last_permission = Some(Place::of(site, seq, record));
+                }
                 self.measures.push(Measure::rule(Promise::Permission, is_in_place && *ticket > self.last_ticket));
                 self.start(&step, *ticket, *deadline);
             }
@@ -110,9 +136,51 @@ impl Checker {
         &self.measures
     }
 
-    /// The chain's opt-outs, each with what can be measured of it as of `signed`.
-    pub fn finish(self, signed: Timestamp) -> Vec<(Erasure, Vec<Measure>)> {
-        self.erasures.finish(signed.max(self.latest))
+    /// Says that the rest of the chain cannot be read, and may hold the erasures that are still open.
+    pub fn lose_sight(&mut self) {
+        self.is_out_of_sight = true;
+    }
+
+    /// Hands on the chain's opt-outs, each with what can be measured of it as of `signed`.
+    pub fn finish(self, signed: Timestamp, opt_outs: &mut OptOuts) {
+        opt_outs.close(self.last_permission, self.erasures.hostnames());
+        let judged = self.erasures.finish(signed.max(self.latest));
+        for (erasure, measures) in judged.into_iter().filter(|_| !self.is_out_of_sight) {
+            opt_outs.add(erasure, measures);
+        }
+    }
+
+    /// What a wrong clock dated after `now` counts as having happened then.
+    fn rewind(&mut self, now: Timestamp) {
+        (self.latest, self.last_end) = (now, self.last_end.min(Some(now)));
+        for request in self.open.values_mut().filter(|request| request.start > now) {
+            (request.start, request.deadline) = (now, now + request.deadline.since(request.start));
+        }
+        for host in self.hosts.values_mut() {
+            host.last_start = host.last_start.min(now);
+            host.pace.rewind(now);
+            host.visit.rewind(now);
+            host.controls.rewind(now);
+        }
+        self.window.rewind(now);
+        self.pages.rewind(now);
+    }
+
+    fn carry(&mut self, carried: &Carried, site: &str, record: &Record, profile: &Profile, files: &Files) {
+        // Two sites that become one each had a budget of their own, but a restored state and its lost twin had one.
+        let together = self.window.carry(&carried.requests, profile.conduct(site));
+        self.measures.extend(together.filter(|_| self.is_recovered));
+        let host = host(&mut self.hosts, record.hostname());
+        if let Some(pace) = &carried.pace {
+            self.last_end = self.last_end.max(pace.last_end);
+            host.pace.carry(pace);
+            host.visit = carried.visit.unwrap_or(host.visit);
+        }
+        if let Some(file) = &carried.file {
+            let task = &Task::seed(file.origin.clone(), Default::default());
+            let conduct = profile.conduct(record.hostname());
+            host.controls.carry(file, &Step { record, task, at: record.at(), profile, conduct, files });
+        }
     }
 
     fn start(&mut self, step: &Step<'_>, ticket: u64, deadline: Timestamp) {
@@ -139,7 +207,7 @@ impl Checker {
         out.extend(self.window.measure(step, terms.window));
         out.extend(self.pages.measure(step));
 
-        host.in_flight += 1;
+        (host.in_flight, host.last_start) = (host.in_flight + 1, at);
         self.last_ticket = self.last_ticket.max(ticket);
         self.close(ticket);
         self.open

@@ -8,7 +8,7 @@ use knigge_policy::profile::Conduct;
 use knigge_policy::{Code, Timestamp};
 
 use super::retry_after::{self, Demand};
-use super::{Measure, Promise, Step, has_problem};
+use super::{Measure, Promise, Step, carried, has_problem};
 
 /// `backoff.failure`: the third failure in a row rests the host.
 const FAILURES_TO_REST: u32 = 3;
@@ -31,6 +31,26 @@ impl Pace {
 
     pub fn end(&mut self, at: Timestamp, took: Duration) {
         (self.last_end, self.last_took) = (self.last_end.max(Some(at)), took);
+    }
+
+    /// Each pause moves back with the host's last request, so that it keeps its length.
+    pub fn rewind(&mut self, now: Timestamp) {
+        let ahead = self.last_end.map_or(0, |end| end.as_micros() - now.as_micros()).max(0);
+        self.last_end = self.last_end.min(Some(now));
+        self.pauses.values_mut().for_each(|(start, _)| *start = Timestamp::from_micros(start.as_micros() - ahead));
+    }
+
+    pub fn carry(&mut self, carried: &carried::Pace) {
+        self.last_end = self.last_end.max(carried.last_end);
+        let Some((pause, start)) = carried.pause.as_ref().zip(carried.last_end) else { return };
+        let promise = match pause.code() {
+            Code::RetryAfter => Promise::RetryAfter,
+            Code::Challenge => Promise::ChallengeRest,
+            _ => Promise::Backoff,
+        };
+        if let Some(until) = pause.until().filter(|until| *until > start) {
+            self.pause(promise, start, until.since(start));
+        }
     }
 
     pub fn measure(&mut self, step: &Step<'_>, crawl_delay: Option<Duration>, out: &mut Vec<Measure>) {

@@ -22,6 +22,14 @@ enum Last {
 pub(super) struct Pages(HashMap<u64, Last>);
 
 impl Pages {
+    pub fn rewind(&mut self, now: Timestamp) {
+        for last in self.0.values_mut() {
+            if let Last::Fetched(at, _) = last {
+                *at = now.min(*at);
+            }
+        }
+    }
+
     pub fn measure(&self, step: &Step<'_>) -> Option<Measure> {
         match self.0.get(&self.key(step)?) {
             Some(&Last::Fetched(at, seconds)) => {

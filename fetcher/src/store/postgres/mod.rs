@@ -11,11 +11,11 @@ use session::Session;
 use tokio_postgres::types::private::BytesMut;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use super::{Column, Driver, Mode, Row, Scrub, Value};
+use super::{Column, Dialect, Driver, Mode, Obstacle, Value, Visit};
 use crate::error::{Error, Result};
 
-/// An export may stall on a slow pipe, but not for ever: its snapshot keeps erased rows alive. Only a plan made for
-/// the values at hand turns `site = COALESCE($1, site)` into a lookup.
+/// An export may stall on a slow pipe, but not for ever: its snapshot keeps erased rows alive. Sites differ so much in
+/// size that each gets a plan of its own.
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
     SET LOCAL idle_in_transaction_session_timeout = '10min'; SET LOCAL plan_cache_mode = force_custom_plan";
 
@@ -23,12 +23,16 @@ const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
 /// and one made while a table was small must not scan it once it has grown.
 const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL tcp_user_timeout = '10s';
-    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off";
+    SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
+    SELECT pg_advisory_xact_lock_shared(x'6b6e69676766'::bigint)";
 
 /// Signing millions of chains takes longer than a step. The lock's number is "knigge" in ASCII.
 const BEGIN_GLOBAL: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '60s'; SET LOCAL tcp_user_timeout = '60s';
     SELECT pg_advisory_xact_lock(x'6b6e69676765'::bigint)";
+
+/// The next number's lock, which every step shares.
+const EXCLUDE_STEPS: &str = "SELECT pg_advisory_xact_lock(x'6b6e69676766'::bigint)";
 
 /// The planner's statistics would keep samples of keys, URLs and entries past their erasure. The tables whose rows
 /// change at each request are vacuumed early, since the queue's indexes slow down with dead entries.
@@ -58,9 +62,9 @@ impl Postgres {
         call(session).inspect_err(|_| self.session = None)
     }
 
-    fn value<T: for<'a> Column<'a>>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<T> {
+    fn value<T: Column>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<T> {
         let mut value = None;
-        self.each(sql, params, &mut |row| row.get(0).map(|first| value = Some(first)))?;
+        self.each(sql, params, &mut |row| T::read(row[0]).map(|first| value = Some(first)))?;
         value.ok_or_else(|| Error::new("the database gave no row"))
     }
 
@@ -81,12 +85,17 @@ impl Drop for Postgres {
 }
 
 impl Driver for Postgres {
+    fn dialect(&self) -> Dialect {
+        Dialect::Postgres
+    }
+
     fn begin(&mut self, mode: Mode) -> Result<()> {
         self.start(match mode {
             Mode::Read => BEGIN_READ,
             Mode::Write => BEGIN_WRITE,
-            Mode::Global => BEGIN_GLOBAL,
-        })
+            Mode::Global | Mode::Exclusive => BEGIN_GLOBAL,
+        })?;
+        if mode == Mode::Exclusive { self.with(|session| session.batch(EXCLUDE_STEPS)) } else { Ok(()) }
     }
 
     fn commit(&mut self) -> Result<()> {
@@ -102,7 +111,7 @@ impl Driver for Postgres {
         self.with(|session| session.execute(sql, params))
     }
 
-    fn each(&mut self, sql: &str, params: &[Value<'_>], visit: &mut dyn FnMut(Row<'_>) -> Result<()>) -> Result<()> {
+    fn each(&mut self, sql: &str, params: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
         self.with(|session| session.each(sql, params, visit))
     }
 
@@ -114,7 +123,13 @@ impl Driver for Postgres {
         self.value("SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'knigge' AND tablename = 'meta')", &[])
     }
 
-    fn create_schema(&mut self, sql: &str) -> Result<()> {
+    fn size(&mut self) -> Result<u64> {
+        let sql = "SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class
+            WHERE relnamespace = 'knigge'::regnamespace AND relkind = 'r'";
+        self.value(sql, &[])
+    }
+
+    fn define(&mut self, sql: &str) -> Result<()> {
         // `IF NOT EXISTS` would need the right to create schemas, even where an administrator has made this one.
         if !self.value::<bool>("SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'knigge')", &[])? {
             self.with(|session| session.batch("CREATE SCHEMA knigge"))?;
@@ -127,9 +142,13 @@ impl Driver for Postgres {
         self.with(|session| session.batch(&tables).and_then(|()| session.batch(TUNING)))
     }
 
-    fn scrub(&mut self, depth: Scrub) -> Result<bool> {
-        // Autovacuum does what is cheap.
-        if depth == Scrub::Quick { Ok(true) } else { self.vacuum() }
+    /// Autovacuum does what is cheap.
+    fn flush(&mut self, _: std::time::Duration) -> Result<Option<Obstacle>> {
+        Ok(None)
+    }
+
+    fn rewrite(&mut self) -> Result<Option<Obstacle>> {
+        self.vacuum()
     }
 }
 

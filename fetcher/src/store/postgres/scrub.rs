@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Postgres;
 use crate::error::Result;
-use crate::store::params;
+use crate::store::{Obstacle, params};
 
 /// How often to look whether older transactions have ended, and the pause between.
 const LOOKS: u32 = 100;
@@ -23,15 +23,14 @@ const IS_OWNER: &str = "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHER
 
 impl Postgres {
     /// Rewrites the table of keys, and frees the deleted rows of the others: rewriting those would stop the fleet.
-    pub(super) fn vacuum(&mut self) -> Result<bool> {
+    pub(super) fn vacuum(&mut self) -> Result<Option<Obstacle>> {
         self.start("")?;
         // For anyone else `VACUUM` skips the table with a mere warning.
         if !self.value::<bool>(IS_OWNER, &[])? {
-            tracing::warn!("only the owner of the tables can finish an erasure: run `knigge purge` as that user");
-            return Ok(false);
+            return Ok(Some(Obstacle::NotOwner));
         }
         if !self.outwait_readers()? {
-            return Ok(false);
+            return Ok(Some(Obstacle::Reader));
         }
         let tables: String = self
             .value("SELECT string_agg(quote_ident(tablename), ', ') FROM pg_tables WHERE schemaname = 'knigge'", &[])?;
@@ -43,8 +42,8 @@ impl Postgres {
             session.batch(&format!("VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) {tables}"))
         });
         match vacuumed {
-            Err(error) if error.is_transient() => Ok(false),
-            result => result.map(|()| true),
+            Err(error) if error.is_transient() => Ok(Some(Obstacle::Reader)),
+            result => result.map(|()| None),
         }
     }
 

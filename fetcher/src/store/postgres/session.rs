@@ -18,7 +18,7 @@ use tokio_postgres::{Client, Config, Statement};
 use super::address::{Address, invalid};
 use super::tls::Tls;
 use crate::error::{Error, Result};
-use crate::store::{Row, Value};
+use crate::store::{Value, Visit};
 
 const CONNECT_SECONDS: u64 = 10;
 
@@ -92,17 +92,12 @@ impl Session {
         self.link.wait(self.link.client.execute_raw(&statement, params))
     }
 
-    pub fn each(
-        &mut self,
-        sql: &str,
-        params: &[Value<'_>],
-        visit: &mut dyn FnMut(Row<'_>) -> Result<()>,
-    ) -> Result<()> {
+    pub fn each(&mut self, sql: &str, params: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
         let statement = self.prepare(sql)?;
         let mut rows = pin!(self.link.wait(self.link.client.query_raw(&statement, params))?);
         while let Some(row) = self.link.wait(rows.try_next())? {
             let values: Outcome<Vec<Value<'_>>> = (0..row.len()).map(|index| row.try_get(index)).collect();
-            visit(Row(&values.map_err(Error::damaged)?))?;
+            visit(&values.map_err(Error::damaged)?)?;
         }
         Ok(())
     }

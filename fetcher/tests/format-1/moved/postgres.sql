@@ -1,3 +1,11 @@
+--
+-- PostgreSQL database dump
+--
+
+
+-- Dumped from database version 15.18 (Debian 15.18-0+deb12u1)
+-- Dumped by pg_dump version 15.18 (Debian 15.18-0+deb12u1)
+
 SET statement_timeout = 0;
 SET lock_timeout = 0;
 SET idle_in_transaction_session_timeout = 0;
@@ -8,14 +16,33 @@ SET check_function_bodies = false;
 SET xmloption = content;
 SET client_min_messages = warning;
 SET row_security = off;
+
+--
+-- Name: knigge; Type: SCHEMA; Schema: -; Owner: -
+--
+
 CREATE SCHEMA knigge;
+
+
 SET default_tablespace = '';
+
 SET default_table_access_method = heap;
+
+--
+-- Name: checkpoints; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.checkpoints (
     number bigint NOT NULL,
     checkpoint text NOT NULL COLLATE pg_catalog."C"
 );
 ALTER TABLE ONLY knigge.checkpoints ALTER COLUMN checkpoint SET STATISTICS 0;
+
+
+--
+-- Name: files; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.files (
     site text NOT NULL COLLATE pg_catalog."C",
     digest bytea NOT NULL,
@@ -23,16 +50,34 @@ CREATE TABLE knigge.files (
 );
 ALTER TABLE ONLY knigge.files ALTER COLUMN digest SET STATISTICS 0;
 ALTER TABLE ONLY knigge.files ALTER COLUMN bytes SET STATISTICS 0;
+
+
+--
+-- Name: holds; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.holds (
     site text NOT NULL COLLATE pg_catalog."C",
     host text NOT NULL COLLATE pg_catalog."C"
 );
+
+
+--
+-- Name: host_keys; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.host_keys (
     site text NOT NULL COLLATE pg_catalog."C",
     host text NOT NULL COLLATE pg_catalog."C",
     wrapped bytea NOT NULL
 );
 ALTER TABLE ONLY knigge.host_keys ALTER COLUMN wrapped SET STATISTICS 0;
+
+
+--
+-- Name: inbox; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.inbox (
     site text NOT NULL COLLATE pg_catalog."C",
     host text NOT NULL COLLATE pg_catalog."C",
@@ -40,6 +85,12 @@ CREATE TABLE knigge.inbox (
     task text NOT NULL COLLATE pg_catalog."C"
 );
 ALTER TABLE ONLY knigge.inbox ALTER COLUMN task SET STATISTICS 0;
+
+
+--
+-- Name: log; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.log (
     site text NOT NULL COLLATE pg_catalog."C",
     seq bigint NOT NULL,
@@ -58,12 +109,24 @@ ALTER TABLE ONLY knigge.log ALTER COLUMN profile SET STATISTICS 0;
 ALTER TABLE ONLY knigge.log ALTER COLUMN file SET STATISTICS 0;
 ALTER TABLE ONLY knigge.log ALTER COLUMN salt SET STATISTICS 0;
 ALTER TABLE ONLY knigge.log ALTER COLUMN payload SET STATISTICS 0;
+
+
+--
+-- Name: meta; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.meta (
     name text NOT NULL COLLATE pg_catalog."C",
     value text NOT NULL COLLATE pg_catalog."C"
 );
 ALTER TABLE ONLY knigge.meta ALTER COLUMN name SET STATISTICS 0;
 ALTER TABLE ONLY knigge.meta ALTER COLUMN value SET STATISTICS 0;
+
+
+--
+-- Name: optouts; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.optouts (
     site text NOT NULL COLLATE pg_catalog."C",
     host text NOT NULL COLLATE pg_catalog."C",
@@ -75,6 +138,12 @@ CREATE TABLE knigge.optouts (
     purged bigint
 );
 ALTER TABLE ONLY knigge.optouts ALTER COLUMN optout SET STATISTICS 0;
+
+
+--
+-- Name: pages; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.pages (
     site text NOT NULL COLLATE pg_catalog."C",
     id bytea NOT NULL,
@@ -85,12 +154,24 @@ CREATE TABLE knigge.pages (
 );
 ALTER TABLE ONLY knigge.pages ALTER COLUMN sealed SET STATISTICS 0;
 ALTER TABLE ONLY knigge.pages ALTER COLUMN sealed SET STORAGE EXTERNAL;
+
+
+--
+-- Name: profiles; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.profiles (
     digest bytea NOT NULL,
     text text NOT NULL COLLATE pg_catalog."C"
 );
 ALTER TABLE ONLY knigge.profiles ALTER COLUMN digest SET STATISTICS 0;
 ALTER TABLE ONLY knigge.profiles ALTER COLUMN text SET STATISTICS 0;
+
+
+--
+-- Name: removals; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.removals (
     site text NOT NULL COLLATE pg_catalog."C",
     id bytea NOT NULL,
@@ -101,10 +182,22 @@ CREATE TABLE knigge.removals (
 );
 ALTER TABLE ONLY knigge.removals ALTER COLUMN keep SET STATISTICS 0;
 ALTER TABLE ONLY knigge.removals ALTER COLUMN line SET STATISTICS 0;
+
+
+--
+-- Name: sealed; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.sealed (
     site text NOT NULL COLLATE pg_catalog."C",
     entries bigint NOT NULL
 );
+
+
+--
+-- Name: sites; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.sites (
     site text NOT NULL COLLATE pg_catalog."C",
     version bigint NOT NULL,
@@ -118,6 +211,12 @@ WITH (autovacuum_vacuum_scale_factor='0.02');
 ALTER TABLE ONLY knigge.sites ALTER COLUMN head SET STATISTICS 0;
 ALTER TABLE ONLY knigge.sites ALTER COLUMN schedule SET STATISTICS 0;
 ALTER TABLE ONLY knigge.sites ALTER COLUMN state SET STATISTICS 0;
+
+
+--
+-- Name: tasks; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.tasks (
     site text NOT NULL COLLATE pg_catalog."C",
     id bytea NOT NULL,
@@ -131,16 +230,40 @@ CREATE TABLE knigge.tasks (
 )
 WITH (autovacuum_vacuum_scale_factor='0.02');
 ALTER TABLE ONLY knigge.tasks ALTER COLUMN task SET STATISTICS 0;
+
+
+--
+-- Data for Name: checkpoints; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.checkpoints VALUES (1, '{"number":1,"at":"2026-12-27T12:35:36.638443Z","sites":0,"root":"e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855","previous":null,"signature":"928124ad0a0e99e35d7827007333af920e0f21bc8c400a7970e57536297d495f4e072d5dfbf58aa4d4382a448d01e1f17ceb0622d2e152a94815c7e174745e0a"}');
 INSERT INTO knigge.checkpoints VALUES (2, '{"number":2,"at":"2026-12-27T12:35:37.711562Z","sites":6,"root":"3843a611310db83019641642cb2a35327ddf7418083562c09d87d553fe6839de","previous":"4c6b76477bcb2fdb7083388e208d4712887ddc43d464a17de1f57bc4ef708800","signature":"252fdffd1b33088e5f5abbfec740a56ecdcd359ed34c036c6f5dc176651ba3f709d4861d1031b39f5c74c25937e9bbcfa1d9b3758dac193a59df8a57bd80b108"}');
 INSERT INTO knigge.checkpoints VALUES (3, '{"number":3,"at":"2026-12-27T12:35:38.338524Z","sites":6,"root":"2e74423c8d95b567666f46cd8ac16266319276a394391cc0be3f40e6189380a1","previous":"b87f3f683317dcf4089816fdfa4b1947cba25437861fd4ac72f49e7690d6e3df","signature":"50923e7d181463e5c25b98117614a6b867e3ebf9a1fbb8533864a7bfd97b6d40320ce7718d69fa15ca9c5033103e7f3fa9c3e27aeaadc3e2cc091b8c2c304f06"}');
+
+
+--
+-- Data for Name: files; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.files VALUES ('caret.example', '\x38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f', '\x557365722d6167656e743a202a0a446973616c6c6f773a202f707269766174650a');
 INSERT INTO knigge.files VALUES ('one.deta.app', '\x38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f', '\x557365722d6167656e743a202a0a446973616c6c6f773a202f707269766174650a');
 INSERT INTO knigge.files VALUES ('lab.git-pages.rit.edu', '\x38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f', '\x557365722d6167656e743a202a0a446973616c6c6f773a202f707269766174650a');
 INSERT INTO knigge.files VALUES ('two.deta.app', '\x38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f', '\x557365722d6167656e743a202a0a446973616c6c6f773a202f707269766174650a');
 INSERT INTO knigge.files VALUES ('vibekit.page', '\x38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f', '\x557365722d6167656e743a202a0a446973616c6c6f773a202f707269766174650a');
 INSERT INTO knigge.files VALUES ('rit.edu', '\x38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f', '\x557365722d6167656e743a202a0a446973616c6c6f773a202f707269766174650a');
+
+
+--
+-- Data for Name: holds; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.holds VALUES ('vibekit.page', 'held.vibekit.page');
+
+
+--
+-- Data for Name: host_keys; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.host_keys VALUES ('caret.example', 'caret.example', '\x011bf186fb8c56579d667c6e6ad171d25b59f09377af6a929a8b9fde9a1c9751911edf103be25a47b3885ba01e5b579f049a584317b80d2d0eddaf9bbcdf7db0dfb3c9e1b48388d637');
 INSERT INTO knigge.host_keys VALUES ('one.deta.app', 'one.deta.app', '\x010e7e2953543ffde2134bb5718dea31c87767d37d9de176aa5fc607ed7e36101c742799b3bf466a40943f854e61e46add9864ac5e311eb9d255941a89c36b5785cdcd0d681bbb37d8');
 INSERT INTO knigge.host_keys VALUES ('vibekit.page', 'shop.vibekit.page', '\x0176d24d063337558408b8c2c1d2e167cf4a45b137b0fa8c5e3463fdda5e0d816b42318feff2f4158984a3883865d0b6dde5fbe4bcc217d5350b3372313b91ddad759c12021a15e980');
@@ -148,6 +271,18 @@ INSERT INTO knigge.host_keys VALUES ('lab.git-pages.rit.edu', 'lab.git-pages.rit
 INSERT INTO knigge.host_keys VALUES ('two.deta.app', 'two.deta.app', '\x01a5b841391c759daec48669c20523f9e485d1ca8b79481e354f91e297e86a83ab6a1de568198cb88911da4aa3a9f6686aa82c574254bf102d5367aed2b75413757a4868ff75c5a5cf');
 INSERT INTO knigge.host_keys VALUES ('vibekit.page', 'rest.vibekit.page', '\x01034230de6fbdfb29e665ff8f1f905dc39b18530e8074e60cb8c0866ba579708e3a29be7a3bb2bbc8d41f5af9e373b1a7e6791b15bcbdde64b1ea69495467cc850deffcc5ee973fda');
 INSERT INTO knigge.host_keys VALUES ('vibekit.page', 'blog.vibekit.page', '\x01e9dfa1aadb118c137fd6861dc8de1453d582d3b463e09d6238c562d36bd1b4065f4bb8394733a0a1e22dc3671a6dad5556f134450da4910e9928bb176f915835901815fc7996e6f7');
+
+
+--
+-- Data for Name: inbox; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+
+
+--
+-- Data for Name: log; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.log VALUES ('caret.example', 1, 1798374936642415, '\xcf2e84efd64dba4c839b2b0ea07172cc47a761c4e2e3fc7b3c463565b2b0cbea', '\xfcc585a16ec599cf34ecc4a5b99d847a977322cc553590dcc282c3d1039f544c', 'caret.example', '\x301de4064f78ddaeacdf8fffcd704bd92d5bae6f86b68d0a5f7bb51b66a63286', NULL, '\x643c17c68235251c6b0d652bb0abda4d', '{"at":"2026-12-27T12:35:36.642415Z","host":"caret.example","event":{"decision":{"task":{"url":"http://caret.example/","kind":"page","known_pages":1},"allows_private":true,"verdict":"fetch_first","reasons":[{"code":"robots_needed"}]}},"by":{"user_agent":"ExampleBot/1.0 (+https://example.org/bot)","engine":"0.1.0","profile":"301de4064f78ddaeacdf8fffcd704bd92d5bae6f86b68d0a5f7bb51b66a63286"}}');
 INSERT INTO knigge.log VALUES ('caret.example', 2, 1798374936642415, '\xd032c313fa2c6dd0b68e2fe24d12c7f8f7de4bed74a24f7d5101ce2cf4d28dbc', '\xed9c5a2115244a039f3a33c765dd00d6e6aaab8db1d2b3bca04b0225f0f35743', 'caret.example', '\x301de4064f78ddaeacdf8fffcd704bd92d5bae6f86b68d0a5f7bb51b66a63286', NULL, '\x9028a4b5ed50e7f1717c502ab8b1d75e', '{"at":"2026-12-27T12:35:36.642415Z","host":"caret.example","event":{"decision":{"task":{"url":"http://caret.example/robots.txt","kind":"robots"},"allows_private":true,"verdict":{"allow":{"ticket":1,"deadline":"2026-12-27T12:36:06.642415Z"}},"reasons":[{"code":"control_file"}]}},"by":{"user_agent":"ExampleBot/1.0 (+https://example.org/bot)","engine":"0.1.0","profile":"301de4064f78ddaeacdf8fffcd704bd92d5bae6f86b68d0a5f7bb51b66a63286"}}');
 INSERT INTO knigge.log VALUES ('lab.git-pages.rit.edu', 1, 1798374936643553, '\x27d28c8f938144c6aae6cbc1416b16cdf36d1e0d99e8c1848fa6709e780ab383', '\xfee0264dda7a75b10890edbba2229ee8bd17f0458ec1435ea712105008468f74', 'lab.git-pages.rit.edu', '\x301de4064f78ddaeacdf8fffcd704bd92d5bae6f86b68d0a5f7bb51b66a63286', NULL, '\x0422ebcb50a4d2176f811b834597b0b3', '{"at":"2026-12-27T12:35:36.643553Z","host":"lab.git-pages.rit.edu","event":{"decision":{"task":{"url":"http://lab.git-pages.rit.edu/","kind":"page","known_pages":1},"allows_private":true,"verdict":"fetch_first","reasons":[{"code":"robots_needed"}]}},"by":{"user_agent":"ExampleBot/1.0 (+https://example.org/bot)","engine":"0.1.0","profile":"301de4064f78ddaeacdf8fffcd704bd92d5bae6f86b68d0a5f7bb51b66a63286"}}');
@@ -263,6 +398,12 @@ INSERT INTO knigge.log VALUES ('vibekit.page', 55, 1798374937845363, '\x21befe0f
 INSERT INTO knigge.log VALUES ('vibekit.page', 56, 1798374937964409, '\xf56f921256126099122455be7622b24fbdd8c9f6856de4c9615a739b9688d1f1', '\xf81044343b7b06698ab614bd43958dec6602b0bc7fd968acbc2b536c5fe54c01', NULL, '\x7e0b1fa1e9040f841617c33bc1ae971d5965fe913a3f7101713fd25de6deec9a', NULL, '\xbba3746755394476eff212a0674e4d09', '{"at":"2026-12-27T12:35:37.964409Z","host":"gone.vibekit.page","event":{"opt_out":{"hostname":"gone.vibekit.page","subdomains":false,"received":"2026-12-27T12:35:37.964409Z","removal":{"keep":"none","reason":"opted_out","by":"2026-12-30T12:35:37.964409Z"},"erase_by":"2027-01-26T12:35:37.964409Z"}},"by":{"user_agent":"ExampleBot/1.0 (+https://example.org/bot)","engine":"0.1.0","profile":"7e0b1fa1e9040f841617c33bc1ae971d5965fe913a3f7101713fd25de6deec9a"}}');
 INSERT INTO knigge.log VALUES ('vibekit.page', 57, 1798374937977876, '\x9bb77f5a7c81c1ab1acfba8e801d4b31b8c7ed48e4fc32bc1705ef2466d71d31', '\x6df09c1fea30b6c3e52eb487dc6a663a911c2287d2d78ae19c2c28904668729a', NULL, '\x7e0b1fa1e9040f841617c33bc1ae971d5965fe913a3f7101713fd25de6deec9a', NULL, '\xaf62d673b842579813ad5bd7180a56e9', '{"at":"2026-12-27T12:35:37.977876Z","host":"held.vibekit.page","event":{"opt_out":{"hostname":"held.vibekit.page","subdomains":false,"received":"2026-12-27T12:35:37.977876Z","removal":{"keep":"none","reason":"opted_out","by":"2026-12-30T12:35:37.977876Z"},"erase_by":"2027-01-26T12:35:37.977876Z"}},"by":{"user_agent":"ExampleBot/1.0 (+https://example.org/bot)","engine":"0.1.0","profile":"7e0b1fa1e9040f841617c33bc1ae971d5965fe913a3f7101713fd25de6deec9a"}}');
 INSERT INTO knigge.log VALUES ('rit.edu', 12, 1798374938180156, '\x662c6105ca0e25b256e927ce21bd28cd218559c4f727f4ba3d2c50bcdadb30c0', '\xee82ea66937fcee59ae4c7522546214cc8febcf5a65886508a4862e5ae483d04', NULL, '\x301de4064f78ddaeacdf8fffcd704bd92d5bae6f86b68d0a5f7bb51b66a63286', NULL, '\x9a053b6ca3c84ab3a46f57c1c2c5c792', '{"at":"2026-12-27T12:35:38.180156Z","host":"rit.edu","event":{"opt_out":{"hostname":"rit.edu","subdomains":true,"received":"2026-12-27T12:35:38.180156Z","removal":{"keep":"none","reason":"opted_out","by":"2026-12-30T12:35:38.180156Z"},"erase_by":"2027-01-26T12:35:38.180156Z"}},"by":{"user_agent":"ExampleBot/1.0 (+https://example.org/bot)","engine":"0.1.0","profile":"301de4064f78ddaeacdf8fffcd704bd92d5bae6f86b68d0a5f7bb51b66a63286"}}');
+
+
+--
+-- Data for Name: meta; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.meta VALUES ('format', '1');
 INSERT INTO knigge.meta VALUES ('profile', 'format = 1
 extends = "search-index"
@@ -310,15 +451,28 @@ store.mask_contacts = true
 erasure.delist = "3d"
 erasure.erase = "30d"
 erasure.unreachable = "365d"
+
 [[hosts]]
 names = ["*.vibekit.page"]
 budget.pages_per_visit = 3
 ');
 INSERT INTO knigge.meta VALUES ('profile_digest', '7e0b1fa1e9040f841617c33bc1ae971d5965fe913a3f7101713fd25de6deec9a');
 INSERT INTO knigge.meta VALUES ('public_key', '792fb6779ae3d4f4cd216cd1b63780baed4e0475407e4e2eb16363182d8d21e7');
+
+
+--
+-- Data for Name: optouts; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.optouts VALUES ('vibekit.page', 'gone.vibekit.page', 0, '{"hostname":"gone.vibekit.page","subdomains":false,"received":"2026-12-27T12:35:37.964409Z","removal":{"keep":"none","reason":"opted_out","by":"2026-12-30T12:35:37.964409Z"},"erase_by":"2027-01-26T12:35:37.964409Z"}', 2, 1798374938022747, NULL, NULL);
 INSERT INTO knigge.optouts VALUES ('vibekit.page', 'held.vibekit.page', 0, '{"hostname":"held.vibekit.page","subdomains":false,"received":"2026-12-27T12:35:37.977876Z","removal":{"keep":"none","reason":"opted_out","by":"2026-12-30T12:35:37.977876Z"},"erase_by":"2027-01-26T12:35:37.977876Z"}', 2, 1798374938029732, NULL, NULL);
 INSERT INTO knigge.optouts VALUES ('rit.edu', 'rit.edu', 1, '{"hostname":"rit.edu","subdomains":true,"received":"2026-12-27T12:35:38.180156Z","removal":{"keep":"none","reason":"opted_out","by":"2026-12-30T12:35:38.180156Z"},"erase_by":"2027-01-26T12:35:38.180156Z"}', 2, 1798374938237044, NULL, NULL);
+
+
+--
+-- Data for Name: pages; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.pages VALUES ('caret.example', '\xf4783232ba4e9df878fe272b59e84236', 'caret.example', 1798374936995877, 1798374936995877, '\x01944eafef85e10f08351758a6093dad93bd08ed8b2618f0547f16bde944a6a9822867fe207cb0bc1d75afd30d1198f00a3ae7d336b6447cae95e94af98ff318fd0bf878cf9001c669a95dc8f7f331d40423fefbc8d9c548d5f0965b484efc2e90408fcbcee2ea43923e5773d7fd4179fdff92c915eb6088bd77a74fa758e20afaedbcbebd7e46963f03498230967d1103d9aff29457d8a687a4da4aa898e99cf33f9d46177abc0d5b231e6fbde22962e417c0bf6ec759e0f05b6a7e555d8c6a55cef4a7bbb4f58b9e6f62d097141e23ef9ed4367439e8b55ec1a092b86d3e37b595f5191f3c28b9da1cf9c5185f3bb44895736da63d9a199c17a0cce7842e0967c89545b55298ae50b74b5469ce66e5cde8696f8410dca5dd53d27c2f16386702420147566550c97ea88797f375ce4d39d80760f976cf6353ba92d899438a0c854c81989bad5bf539d7d3434613dc952486a458bbfc05389fdf17041cdc3f11d235a9587ee23eaefb261cdd98c39470b29224b45cd435b11ffac68614b0edac2a92f595ff1c6796634356d6a5f88d81b23c77031f26ffae5f1406e555d2845cdcc242a781e52c7eda3e2428299546cc39ac8a747f8f33a1054a');
 INSERT INTO knigge.pages VALUES ('caret.example', '\xb26923d84e374aff2cba4de4a6cdb607', 'caret.example', 1798374937102960, 1798374937102960, '\x01e066a2f7f1a709c6db0d17b4f10fbe3418540e7e5afa01ad2b8f0cde4dc2662c27bf3b47762cdd19d0e197f073858236fc04b761e1c76416fd38caf09babb24302589e84b6ca5c4e8aef103061473bcd4390a90db7c3e5258b89de6b19679976dc153e901059eaa3d75b54051708cffae8d5e2a2d2f9a300889520375e4f16110641d3af7c9f9b181a1dcfd3aec659bde494c0c1c8428bbee35515b39e2fd31994d71efa96fc2681e1242b68707836af2218d1696cede837631f923a736febc041ca01f01be1b5435872e063150664febbdb1d9282774e0e1419cbc039f0e0aa87d81c75bcfa8c9b3bab9b374868900009065a336911bff91c26486f2415f5738d98b3b78c860568685a78c3d080c1a31ca325379c1592ca8e2986d917c06abae2ced836bb9f3dd3608dedbbcb8ec39873151200543b1b57a8c9f75bfd55089d7425e96d3442b7197c62792e4dabf0aed4dec3567048537ecc5136f3db751e048ba7cbc7d99868933c212ed2c817ab1afdc51a79bc996ba8eddc62c3da869a4b1e71b821460d6476c69153a04a5a1017ddf0a71e13');
 INSERT INTO knigge.pages VALUES ('one.deta.app', '\xbf75b756b912e506ef6e5c448746d9da', 'one.deta.app', 1798374937171138, 1798374937171138, '\x0109a57049214122ae409ffa15351da17bc6840623aaf9111abfb51e11eb64053318512df641d174a4b49124096c1efebc5497f4977a4ecdffc9f87ac442154200b60ae271a2bce6ad71e51d9bb92910c98f17ce95f60f855e5cb48d018a79828a87a77e19ac11723448e8b9c30342c041174b2faa51959843894432965302ba4d93e075f9bdbb9de90606bbd2a89b22e03716d08b5d0c00b5a8f4697692961ebeaccaedb571bfdd3ecb3ddde042d70e5e8a7467de7314528d21da00bfcd8ca4bc1c0a00f5785519e26050dbe245e49146aa3f096f7e412d6ae6bc4e333cd4ec36933385b01136ad06acd74a3dd0ed312469bafd1acc5e886a538bff15802a581bae7468b533598d3da6f4484b567d49254e6d514f5398f9e5c229db2d903c5ecf24c42aa2d64481a254c8d69e7db4d6a13a73054a46e87690f4f89a95dcbb6d77dfe678860cbd2b6247ed5ad00057927972f2c5e3d9f46c6f7d7a00e4003bdbb8dee266913bb1383e15ce741579b30372b3e32089c7601c2ecdfc5977471d37225c0bfc02100f5fe2dcbf9b7ed14940d4ac3eed8f0c7e777a292f78eb409c4c1070a7a1e0415cb59b8bd2a6c7890122d95801d3afe5bd569e788ed9784769a53091279946341226bc4f7165101b6a43fce169d599bb326d3dd70ba454');
@@ -332,6 +486,12 @@ INSERT INTO knigge.pages VALUES ('vibekit.page', '\x7530ce7e8a47dc292de15f6a2574
 INSERT INTO knigge.pages VALUES ('lab.git-pages.rit.edu', '\x5e76bd972c2ac95a7fa8f47ad399ef39', 'lab.git-pages.rit.edu', 1798374937386695, 1798374937386695, '\x01abcfeb5eb09d25fb7aa682f22fec27b8f9bedeec47f59101c78393e93f4e53a1f921fc2decba82732949ca404bb7d46e02194660e863a5e3e11381b7e1646db2b3bd17cc3107e0271ce3fff80766295d9461b1caae74bcee35c2301b9a711a7d8006002b186955fb2068d50c487d898b4f8a4fd4cf868fee95ee4930dab89267c2d8b70b5e34e8a20b39f6ae815d95fd71188e9a6212746660ee1a50da35e822782dacea531077d92735b288e4d1df07ec8b3751e2bb749b1bc169b4293f9ee3873c8944df0b80f0bcf9c5d8087b761129634df4a5fbde346657c7fcca36f7c5829a635ad3abe60aa04fa1b8ace26d42f11f9d19938541015d06473fdc3b42f00e7fc6f37b516b748185c780898b305cd6cf7e48bd4e8572863840c4725bc72c55376a4a8435a26656da9bf805d3f0cd25f8364c010e9fc245259fb457105877924eb6bddd295e75c9d776dddb8514a75c33124839bcb841b264bb12965fd074a0408189a6886143b047966c567ae99e018a4eb8291d4ba96341ec4682369e612b5920465549124ebcfcfe1483b7607317ec4c2b499ffc237ddd9f42cd02718a6536fa40cf83');
 INSERT INTO knigge.pages VALUES ('two.deta.app', '\xbd627f920bb4d579385442e5acb46293', 'two.deta.app', 1798374937389505, 1798374937389505, '\x01473da6308626a052509afbf966a51946826430b61c4b7f3579b3965634c0d790b98c6787f20170d82252f916db7c1bfdaa82ac062c33b37b2083326464259257a3c73a92f44210741ca431b80e7821b92fc7824120dfad406bdfe97336c3f6522e2dbc64c115e7ce87782c7f73d0b34b3900ded4af5f5af88d9c8722e3f0319bb451a876836d4467077abd848f9ea17ca648e8f9bbc1b382a31ba6eb9d4977481449427fc01733374c2e6968b9258e40904ae2dbc3485783d742c4e07408f7585cb5b7e79d91edf8de735d34712c21a132d572d09610be2f7450374312c0fb973de2f24dfc6c75988f62fa7d61616b8473a11c2b0f41bcbf1128bab09f74fe6ba28648efb3fb59ce8ef61aa2d6e70334d70936af16bfd57f9587fb3517100590af4121a931da5adb3eebba701c3705bbeab7b1f4491ee997913fd5d314b47db24eceed9ecd2994cbd7ad65d4181f8cd5299b8fc3510f434910c80a6d2651bf6f3f73c164a6341fed0f1157932c5195dad82d12f62963c32471b18d13a681aaebbd8075be49554902db159c0e31fc9fef23e163ad');
 INSERT INTO knigge.pages VALUES ('vibekit.page', '\x6bd76ab41bf9f04f872e47b3fbb1c5ba', 'blog.vibekit.page', 1798374937587434, 1798374937587434, '\x016b95c8c5aff8c9a65bc992336964c5cc70c85642ca32ae12e98887ab45eaf9db621b28f3f4a9b26ebc8f65fd777bd973410b0998d6431226a5e53e308d92f1652254da3c71f7b52a76b09a19dd23e711074ff057829e5b97d1fdf9d3ac7bcb1ca403efaf1a0a3ec9b7b5fd1cee83190510c2eeaf50e0890a61a9b4bbf2a78b9d1d7f0f743fccbeb9ca2697ff115eff7d48893205351ab5ce9411c784468346cbeadf81e4ccc23429632fcba20f9e8dc82adeeef85163506233297ec7063a8006ebc56244c37053e69d11f1d31ea0fefa828a469795ac029a86ad3130dfdebd650030861a042d5e0ea322cc266dc0bcc69747d196b33e16dd6a5323fce9c46ca7f122f2dd6634ea7c4cbdb739e534681bc600a229d3fdbc40e026c9a5108ded665797c4bdff928bd355237d0096dd0e5c578d9854af39d6dca89b95f16d0b34e62a136fdbc870d761a0cf4b25f95464bb0b52927c3f32b87c2507722f6e678b072bbf04816827ab23b7a2d21fdfdaa376f8bc8b8447703d0a644d58030372e4af98f4de49a54631ff84cc85e7ed8301ca49ca4981c9a5499ba9fb');
+
+
+--
+-- Data for Name: profiles; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.profiles VALUES ('\x7e0b1fa1e9040f841617c33bc1ae971d5965fe913a3f7101713fd25de6deec9a', 'format = 1
 extends = "search-index"
 identity.token = "ExampleBot"
@@ -378,6 +538,7 @@ store.mask_contacts = true
 erasure.delist = "3d"
 erasure.erase = "30d"
 erasure.unreachable = "365d"
+
 [[hosts]]
 names = ["*.vibekit.page"]
 budget.pages_per_visit = 3
@@ -429,24 +590,48 @@ erasure.delist = "3d"
 erasure.erase = "30d"
 erasure.unreachable = "365d"
 ');
+
+
+--
+-- Data for Name: removals; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.removals VALUES ('vibekit.page', '\x808fc8081441b13436983f82265925b3', 'none', 'gone.vibekit.page', 1798374937964409, '{"format":1,"url":"http://gone.vibekit.page/a","scope":"url","keep":"none","reason":"opted_out","since":"2026-12-27T12:35:37.964409Z","by":"2026-12-30T12:35:37.964409Z"}');
 INSERT INTO knigge.removals VALUES ('vibekit.page', '\xcfd465f9768ffbf1c782e2d0dddf93a7', 'none', 'gone.vibekit.page', 1798374937964409, '{"format":1,"url":"http://gone.vibekit.page/","scope":"url","keep":"none","reason":"opted_out","since":"2026-12-27T12:35:37.964409Z","by":"2026-12-30T12:35:37.964409Z"}');
 INSERT INTO knigge.removals VALUES ('vibekit.page', '\x0e2b302d3f580bd363ceb9d4c5fdba3e', 'none', 'held.vibekit.page', 1798374937977876, '{"format":1,"url":"http://held.vibekit.page/","scope":"url","keep":"none","reason":"opted_out","since":"2026-12-27T12:35:37.977876Z","by":"2026-12-30T12:35:37.977876Z"}');
 INSERT INTO knigge.removals VALUES ('vibekit.page', '\xece59e253b7aa1f0e8820b55546e2ba4', 'none', 'held.vibekit.page', 1798374937977876, '{"format":1,"url":"http://held.vibekit.page/a","scope":"url","keep":"none","reason":"opted_out","since":"2026-12-27T12:35:37.977876Z","by":"2026-12-30T12:35:37.977876Z"}');
 INSERT INTO knigge.removals VALUES ('rit.edu', '\x5bc10212d82a714268c436c5ada1318e', 'none', 'www.rit.edu', 1798374938180156, '{"format":1,"url":"http://www.rit.edu/","scope":"url","keep":"none","reason":"opted_out","since":"2026-12-27T12:35:38.180156Z","by":"2026-12-30T12:35:38.180156Z"}');
 INSERT INTO knigge.removals VALUES ('rit.edu', '\xb7587d0d7aad24cbb1effb38c11b8b2b', 'none', 'www.rit.edu', 1798374938180156, '{"format":1,"url":"http://www.rit.edu/a","scope":"url","keep":"none","reason":"opted_out","since":"2026-12-27T12:35:38.180156Z","by":"2026-12-30T12:35:38.180156Z"}');
+
+
+--
+-- Data for Name: sealed; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.sealed VALUES ('one.deta.app', 11);
 INSERT INTO knigge.sealed VALUES ('two.deta.app', 11);
 INSERT INTO knigge.sealed VALUES ('caret.example', 10);
 INSERT INTO knigge.sealed VALUES ('lab.git-pages.rit.edu', 11);
 INSERT INTO knigge.sealed VALUES ('rit.edu', 13);
 INSERT INTO knigge.sealed VALUES ('vibekit.page', 59);
+
+
+--
+-- Data for Name: sites; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.sites VALUES ('one.deta.app', 8501760564642351852, 1798979737171138, 11, '\x94b16ff8b9d0e935d2598b12687f929f3074f8d4df0ec65a86c4fcea96e1eeb5', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{"page http://one.deta.app":{"number":1,"host":"one.deta.app","is_control":false,"pages":3,"hold":{"until":"2026-12-27T12:35:37.362267Z","reason":"slow_server"},"first":"2027-01-03T12:35:37.171138Z"}},"lanes_made":1,"last_place":"2026-12-27T12:35:36.171139Z"}', '{"format":1,"name":"one.deta.app","clock":"2026-12-27T12:35:37.366963Z","tickets":4,"last_end":"2026-12-27T12:35:37.221787Z","window":["2026-12-27T12:35:36.674853Z","2026-12-27T12:35:37.002517Z","2026-12-27T12:35:37.171138Z","2026-12-27T12:35:37.221787Z"],"robots_window":["2026-12-27T12:35:36.674853Z"],"hosts":{"one.deta.app":{"pace":{"last_end":"2026-12-27T12:35:37.221787Z","last_took":{"secs":0,"nanos":14048000}},"visit":{"start":"2026-12-27T12:35:37.167577Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2026-12-27T12:35:36.674853Z","status":200,"finding":{"file":"38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f"}},"uses":2},"tdmrep":{"fetched":{"at":"2026-12-27T12:35:37.002517Z","status":404,"finding":"absent"}}}]}},"origins":1}');
 INSERT INTO knigge.sites VALUES ('two.deta.app', 214917264997185913, 1798979737285645, 11, '\x51a7018bdf99fd484e6e5d8435d7164906b6b45d312b2706ebdeda543b5a1b83', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{"page http://two.deta.app":{"number":1,"host":"two.deta.app","is_control":false,"pages":3,"hold":{"until":"2026-12-27T12:35:37.621175Z","reason":"slow_server"},"first":"2027-01-03T12:35:37.285645Z"}},"lanes_made":1,"last_place":"2026-12-27T12:35:36.285646Z"}', '{"format":1,"name":"two.deta.app","clock":"2026-12-27T12:35:37.623233Z","tickets":4,"last_end":"2026-12-27T12:35:37.389505Z","window":["2026-12-27T12:35:36.683936Z","2026-12-27T12:35:37.08605Z","2026-12-27T12:35:37.285645Z","2026-12-27T12:35:37.389505Z"],"robots_window":["2026-12-27T12:35:36.683936Z"],"hosts":{"two.deta.app":{"pace":{"last_end":"2026-12-27T12:35:37.389505Z","last_took":{"secs":0,"nanos":23167000}},"visit":{"start":"2026-12-27T12:35:37.278055Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2026-12-27T12:35:36.683936Z","status":200,"finding":{"file":"38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f"}},"uses":2},"tdmrep":{"fetched":{"at":"2026-12-27T12:35:37.08605Z","status":404,"finding":"absent"}}}]}},"origins":1}');
 INSERT INTO knigge.sites VALUES ('caret.example', 2497462707049411712, 1798979736995877, 10, '\xb9e668a85fde48f63c2d61aa2c4befcdb962ab52b58232e7e426ae7e17ee9d55', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{"page http://caret.example":{"number":1,"host":"caret.example","is_control":false,"pages":2,"hold":{"until":"2026-12-27T12:35:37.18525Z","reason":"slow_server"},"first":"2027-01-03T12:35:36.995877Z"}},"lanes_made":1,"last_place":"2026-12-27T12:35:35.995877Z"}', '{"format":1,"name":"caret.example","clock":"2026-12-27T12:35:37.10296Z","tickets":4,"last_end":"2026-12-27T12:35:37.10296Z","window":["2026-12-27T12:35:36.664438Z","2026-12-27T12:35:36.894519Z","2026-12-27T12:35:36.995877Z","2026-12-27T12:35:37.10296Z"],"robots_window":["2026-12-27T12:35:36.664438Z"],"hosts":{"caret.example":{"pace":{"last_end":"2026-12-27T12:35:37.10296Z","last_took":{"secs":0,"nanos":8229000}},"visit":{"start":"2026-12-27T12:35:36.986722Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2026-12-27T12:35:36.664438Z","status":200,"finding":{"file":"38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f"}},"uses":2},"tdmrep":{"fetched":{"at":"2026-12-27T12:35:36.894519Z","status":404,"finding":"absent"}}}]}},"origins":1}');
 INSERT INTO knigge.sites VALUES ('lab.git-pages.rit.edu', 2505901155807459923, 1798979737257706, 11, '\x066a28693cba0b2fb3cee09ff8565561c2720d318ffa22fd23e976f1b06469b4', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{"page http://lab.git-pages.rit.edu":{"number":1,"host":"lab.git-pages.rit.edu","is_control":false,"pages":3,"hold":{"until":"2026-12-27T12:35:37.575795Z","reason":"slow_server"},"first":"2027-01-03T12:35:37.257706Z"}},"lanes_made":1,"last_place":"2026-12-27T12:35:36.257707Z"}', '{"format":1,"name":"lab.git-pages.rit.edu","clock":"2026-12-27T12:35:37.578461Z","tickets":4,"last_end":"2026-12-27T12:35:37.386695Z","window":["2026-12-27T12:35:36.683017Z","2026-12-27T12:35:37.09413Z","2026-12-27T12:35:37.257706Z","2026-12-27T12:35:37.386695Z"],"robots_window":["2026-12-27T12:35:36.683017Z"],"hosts":{"lab.git-pages.rit.edu":{"pace":{"last_end":"2026-12-27T12:35:37.386695Z","last_took":{"secs":0,"nanos":18910000}},"visit":{"start":"2026-12-27T12:35:37.247065Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2026-12-27T12:35:36.683017Z","status":200,"finding":{"file":"38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f"}},"uses":2},"tdmrep":{"fetched":{"at":"2026-12-27T12:35:37.09413Z","status":404,"finding":"absent"}}}]}},"origins":1}');
 INSERT INTO knigge.sites VALUES ('rit.edu', 2585577155232503019, 253370764800000000, 13, '\x7f3d18beb26302c9e2e86f6b10135425f97a054fcb88e062d372951339cec091', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{},"lanes_made":1,"last_place":"2026-12-27T12:35:36.253801Z"}', '{"format":1,"name":"rit.edu","clock":"2026-12-27T12:35:37.571565Z","tickets":4,"last_end":"2026-12-27T12:35:37.442784Z","window":["2026-12-27T12:35:36.694044Z","2026-12-27T12:35:37.197726Z","2026-12-27T12:35:37.2538Z","2026-12-27T12:35:37.442784Z"],"robots_window":["2026-12-27T12:35:36.694044Z"],"hosts":{"www.rit.edu":{"pace":{"last_end":"2026-12-27T12:35:37.442784Z","last_took":{"secs":0,"nanos":12704000}},"visit":{"start":"2026-12-27T12:35:37.236381Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2026-12-27T12:35:36.694044Z","status":200,"finding":{"file":"38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f"}},"uses":2},"tdmrep":{"fetched":{"at":"2026-12-27T12:35:37.197726Z","status":404,"finding":"absent"}}}]}},"origins":1,"blocked":{"rit.edu":true}}');
 INSERT INTO knigge.sites VALUES ('vibekit.page', -3846740519537752333, 1798979737245297, 59, '\xd3a8c9fada9bc3b976fc65e98e118404325e9540bc526908e585c2fd0f12fa94', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{"page http://blog.vibekit.page":{"number":2,"host":"blog.vibekit.page","is_control":false,"pages":3,"hold":{"until":"2026-12-27T12:35:37.669464Z","reason":"slow_server"},"first":"2027-01-03T12:35:37.371237Z"},"page http://rest.vibekit.page":{"number":3,"host":"rest.vibekit.page","is_control":false,"pages":3,"hold":{"until":"2027-02-25T12:35:37.394181Z","reason":"retry_after"},"first":"2026-12-27T12:35:36.326612Z"},"page http://shop.vibekit.page":{"number":1,"host":"shop.vibekit.page","is_control":false,"pages":3,"hold":{"until":"2026-12-27T12:35:37.440821Z","reason":"slow_server"},"first":"2027-01-03T12:35:37.245297Z"}},"lanes_made":5,"last_place":"2026-12-27T12:35:36.37124Z"}', '{"format":1,"name":"vibekit.page","clock":"2026-12-27T12:35:37.700742Z","tickets":20,"last_end":"2026-12-27T12:35:37.59016Z","window":["2026-12-27T12:35:36.685723Z","2026-12-27T12:35:36.694872Z","2026-12-27T12:35:36.694872Z","2026-12-27T12:35:36.694872Z","2026-12-27T12:35:36.694872Z","2026-12-27T12:35:37.10018Z","2026-12-27T12:35:37.195283Z","2026-12-27T12:35:37.198056Z","2026-12-27T12:35:37.198056Z","2026-12-27T12:35:37.198056Z","2026-12-27T12:35:37.245297Z","2026-12-27T12:35:37.326611Z","2026-12-27T12:35:37.343391Z","2026-12-27T12:35:37.357933Z","2026-12-27T12:35:37.371237Z","2026-12-27T12:35:37.371237Z","2026-12-27T12:35:37.394181Z","2026-12-27T12:35:37.45039Z","2026-12-27T12:35:37.587434Z","2026-12-27T12:35:37.59016Z"],"robots_window":["2026-12-27T12:35:36.685723Z","2026-12-27T12:35:36.694872Z","2026-12-27T12:35:36.694872Z","2026-12-27T12:35:36.694872Z","2026-12-27T12:35:36.694872Z"],"hosts":{"blog.vibekit.page":{"pace":{"last_end":"2026-12-27T12:35:37.587434Z","last_took":{"secs":0,"nanos":8203000}},"visit":{"start":"2026-12-27T12:35:37.35063Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2026-12-27T12:35:36.694872Z","status":200,"finding":{"file":"38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f"}},"uses":2},"tdmrep":{"fetched":{"at":"2026-12-27T12:35:37.198056Z","status":404,"finding":"absent"}}}]},"gone.vibekit.page":{"pace":{"last_end":"2026-12-27T12:35:37.45039Z","last_took":{"secs":0,"nanos":15089000}},"visit":{"start":"2026-12-27T12:35:37.35063Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2026-12-27T12:35:36.694872Z","status":200,"finding":{"file":"38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f"}},"uses":2},"tdmrep":{"fetched":{"at":"2026-12-27T12:35:37.198056Z","status":404,"finding":"absent"}}}]},"held.vibekit.page":{"pace":{"last_end":"2026-12-27T12:35:37.59016Z","last_took":{"secs":0,"nanos":10929000}},"visit":{"start":"2026-12-27T12:35:37.35063Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2026-12-27T12:35:36.694872Z","status":200,"finding":{"file":"38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f"}},"uses":2},"tdmrep":{"fetched":{"at":"2026-12-27T12:35:37.198056Z","status":404,"finding":"absent"}}}]},"rest.vibekit.page":{"pace":{"last_end":"2026-12-27T12:35:37.394181Z","last_took":{"secs":0,"nanos":12177000},"grown_gap":{"secs":0,"nanos":40000000},"pause":{"code":"retry_after","source":"header","quote":"Retry-After: 5184000","until":"2027-02-25T12:35:37.394181Z"}},"visit":{"start":"2026-12-27T12:35:37.321781Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2026-12-27T12:35:36.694872Z","status":200,"finding":{"file":"38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f"}},"uses":2},"tdmrep":{"fetched":{"at":"2026-12-27T12:35:37.195283Z","status":404,"finding":"absent"}}}]},"shop.vibekit.page":{"pace":{"last_end":"2026-12-27T12:35:37.343391Z","last_took":{"secs":0,"nanos":9743000}},"visit":{"start":"2026-12-27T12:35:37.236755Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2026-12-27T12:35:36.685723Z","status":200,"finding":{"file":"38ee13a89fd0de18fe5f1f192cb4179a600acc093eefb277f5a7f77660033e8f"}},"uses":2},"tdmrep":{"fetched":{"at":"2026-12-27T12:35:37.10018Z","status":404,"finding":"absent"}}}]}},"origins":5,"blocked":{"gone.vibekit.page":false,"held.vibekit.page":false}}');
+
+
+--
+-- Data for Name: tasks; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.tasks VALUES ('caret.example', '\xf4783232ba4e9df878fe272b59e84236', 'caret.example', 1, 1798979736995877, 'answered', 'fetched', 1829910936995877, '{"format":1,"task":{"url":"http://caret.example/","kind":"page","home":["host","caret.example"],"known_pages":1,"history":{"not_before":"2027-01-03T12:35:36.995877Z","held":{"store":"full","index":true,"refused":[],"tdm_reserved":false,"seen":"2026-12-27T12:35:36.995877Z","expires":"2027-12-27T12:35:36.995877Z"},"reach":830}}}');
 INSERT INTO knigge.tasks VALUES ('caret.example', '\xb26923d84e374aff2cba4de4a6cdb607', 'caret.example', 1, 1798979737102960, 'answered', 'fetched', 1829910937102960, '{"format":1,"task":{"url":"http://caret.example/a^b","kind":"page","depth":1,"home":["host","caret.example"],"known_pages":2,"history":{"not_before":"2027-01-03T12:35:37.10296Z","held":{"store":"full","index":true,"refused":[],"tdm_reserved":false,"seen":"2026-12-27T12:35:37.10296Z","expires":"2027-12-27T12:35:37.10296Z"},"reach":830}}}');
 INSERT INTO knigge.tasks VALUES ('one.deta.app', '\xbf75b756b912e506ef6e5c448746d9da', 'one.deta.app', 1, 1798979737171138, 'answered', 'fetched', 1829910937171138, '{"format":1,"task":{"url":"http://one.deta.app/","kind":"page","home":["host","one.deta.app"],"known_pages":1,"history":{"not_before":"2027-01-03T12:35:37.171138Z","held":{"store":"full","index":true,"refused":[],"tdm_reserved":false,"seen":"2026-12-27T12:35:37.171138Z","expires":"2027-12-27T12:35:37.171138Z"},"reach":830}}}');
@@ -467,33 +652,142 @@ INSERT INTO knigge.tasks VALUES ('lab.git-pages.rit.edu', '\x5e76bd972c2ac95a7fa
 INSERT INTO knigge.tasks VALUES ('two.deta.app', '\xbd627f920bb4d579385442e5acb46293', 'two.deta.app', 1, 1798979737389505, 'answered', 'fetched', 1829910937389505, '{"format":1,"task":{"url":"http://two.deta.app/a","kind":"page","depth":1,"home":["host","two.deta.app"],"known_pages":3,"history":{"not_before":"2027-01-03T12:35:37.389505Z","held":{"store":"full","index":true,"refused":[],"tdm_reserved":false,"seen":"2026-12-27T12:35:37.389505Z","expires":"2027-12-27T12:35:37.389505Z"},"reach":830}}}');
 INSERT INTO knigge.tasks VALUES ('vibekit.page', '\x6bd76ab41bf9f04f872e47b3fbb1c5ba', 'blog.vibekit.page', 2, 1798979737587434, 'answered', 'fetched', 1829910937587434, '{"format":1,"task":{"url":"http://blog.vibekit.page/a","kind":"page","depth":1,"home":["host","blog.vibekit.page"],"known_pages":3,"history":{"not_before":"2027-01-03T12:35:37.587434Z","held":{"store":"full","index":true,"refused":[],"tdm_reserved":false,"seen":"2026-12-27T12:35:37.587434Z","expires":"2027-12-27T12:35:37.587434Z"},"reach":830}}}');
 INSERT INTO knigge.tasks VALUES ('vibekit.page', '\xda62c9f14bff4fee56c28c8b2163c920', 'blog.vibekit.page', 2, 1798979737678227, 'refused', 'robots_disallow', NULL, '{"format":1,"task":{"url":"http://blog.vibekit.page/private","kind":"page","depth":1,"home":["host","blog.vibekit.page"],"known_pages":3}}');
+
+
+--
+-- Name: checkpoints checkpoints_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.checkpoints
     ADD CONSTRAINT checkpoints_pkey PRIMARY KEY (number);
+
+
+--
+-- Name: files files_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.files
     ADD CONSTRAINT files_pkey PRIMARY KEY (site, digest);
+
+
+--
+-- Name: holds holds_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.holds
     ADD CONSTRAINT holds_pkey PRIMARY KEY (site, host);
+
+
+--
+-- Name: host_keys host_keys_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.host_keys
     ADD CONSTRAINT host_keys_pkey PRIMARY KEY (site, host);
+
+
+--
+-- Name: log log_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.log
     ADD CONSTRAINT log_pkey PRIMARY KEY (site, seq);
+
+
+--
+-- Name: meta meta_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.meta
     ADD CONSTRAINT meta_pkey PRIMARY KEY (name);
+
+
+--
+-- Name: optouts optouts_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.optouts
     ADD CONSTRAINT optouts_pkey PRIMARY KEY (site, host, subdomains);
+
+
+--
+-- Name: pages pages_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.pages
     ADD CONSTRAINT pages_pkey PRIMARY KEY (site, id);
+
+
+--
+-- Name: profiles profiles_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.profiles
     ADD CONSTRAINT profiles_pkey PRIMARY KEY (digest);
+
+
+--
+-- Name: removals removals_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.removals
     ADD CONSTRAINT removals_pkey PRIMARY KEY (site, id, keep);
+
+
+--
+-- Name: sealed sealed_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.sealed
     ADD CONSTRAINT sealed_pkey PRIMARY KEY (site);
+
+
+--
+-- Name: sites sites_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.sites
     ADD CONSTRAINT sites_pkey PRIMARY KEY (site);
+
+
+--
+-- Name: tasks tasks_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.tasks
     ADD CONSTRAINT tasks_pkey PRIMARY KEY (site, id);
+
+
+--
+-- Name: inbox_sites; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX inbox_sites ON knigge.inbox USING btree (site);
+
+
+--
+-- Name: sites_due; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX sites_due ON knigge.sites USING btree (due);
+
+
+--
+-- Name: tasks_expiry; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX tasks_expiry ON knigge.tasks USING btree (expires) WHERE (expires IS NOT NULL);
+
+
+--
+-- Name: tasks_queue; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX tasks_queue ON knigge.tasks USING btree (site, lane, due) WHERE (lane IS NOT NULL);
+
+
+--
+-- PostgreSQL database dump complete
+--
+
+

@@ -156,7 +156,7 @@ fn salvage(entry: &str) -> Option<Fields> {
 /// The pattern that an owner meant by a URL, a hostname, a list or a path without its slash.
 fn meant_path(location: &str) -> String {
     let first = location.split('/').next().unwrap_or_default().to_ascii_lowercase();
-    let names_host = first.contains('.') && psl::suffix(first.as_bytes()).is_some_and(|suffix| suffix.is_known());
+    let names_host = first.contains('.') && crate::host::has_known_suffix(&first);
     match Url::parse(location) {
         Ok(url) if url.has_host() => url[Position::BeforePath..Position::AfterQuery].to_owned(),
         _ if location.starts_with(['/', '*']) => location.into(),

@@ -1,0 +1,206 @@
+//! Reading a later export into a restored state, in one pass and one transaction.
+//!
+//! A chain that is still a beginning of the export's gets the rest of its entries, and its site the state that they
+//! replay to. One that has been written since cannot, so its site takes over from that state what is owed.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::sync::Arc;
+
+use knigge_policy::clock::Marks;
+use knigge_policy::log::{
+    Checkpoint, Digest, Entry, Event, Item, Lines, PROFILE_CHAIN, Reader, Record, Recovery, Replay,
+};
+use knigge_policy::{Revision, Timestamp};
+
+use super::Reapplied;
+use super::erasures::Missed;
+use crate::error::{Error, Result};
+use crate::step::{OpenSite, Step};
+use crate::store::meta::{self, Key};
+use crate::store::{checkpoints, files, hosts, log, profiles, sealed, sites};
+
+/// The export's chain that is being read.
+#[derive(Default)]
+struct Reading {
+    name: String,
+    /// The hash of each entry of the state's chain.
+    ours: Vec<Digest>,
+    files: HashMap<Digest, Arc<[u8]>>,
+    /// Locked from the first entry on that the state lacks.
+    site: Option<OpenSite>,
+    length: u64,
+    /// The time of the last entry that both have, and of the last one read.
+    common: Timestamp,
+    latest: Timestamp,
+    lost: u64,
+}
+
+struct Import {
+    found: Recovery,
+    replay: Replay,
+    chain: Reading,
+    missed: Missed,
+    lengths: Vec<(String, u64)>,
+    /// The digest of the profile that the missing entries last changed to.
+    profile: Option<Digest>,
+}
+
+/// Returns `None` if the state has been recovered from this export already.
+pub(super) fn run(step: &mut Step<'_>, log: impl Read) -> Result<Option<Reapplied>> {
+    let (mut lines, mut reader) = (Lines::new(log), Reader::keeping_links());
+    let mut item = next(&mut lines, &mut reader)?;
+    // All checkpoints stand before the first chain.
+    while item.as_ref().is_some_and(|item| matches!(item, Item::Other)) {
+        item = next(&mut lines, &mut reader)?;
+    }
+    let last = reader.checkpoints().last().cloned().ok_or_else(|| unusable("it has no checkpoint"))?;
+    if reader.public_key().map(|key| key.to_string()) != meta::get(step.db, Key::Signer)? {
+        return Err(unusable("it is signed with another state's key"));
+    }
+    if meta::get(step.db, Key::RecoveredFrom)? == Some(last.digest().to_string()) {
+        return Ok(None);
+    }
+    let marks = step.vitals.marks;
+    step.set_marks(Marks::new(marks.last_step(), marks.last_checkpoint().max(last.at())))?;
+    step.tick()?;
+
+    // A backup from before an upgrade has its rows where the export's records would not find them.
+    if step.vitals.revision != Revision::current() || meta::get(step.db, Key::Relocate)?.is_some() {
+        for name in sites::names(step.db)? {
+            let mut site = step.lock(&name)?;
+            step.move_rows(&mut site)?;
+            step.respell(&mut site)?;
+            step.save(site)?;
+        }
+    }
+
+    let (replay, chain, missed, lengths, profile) = Default::default();
+    let mut import = Import { found: Recovery::new(&last), replay, chain, missed, lengths, profile };
+    while let Some(read) = item {
+        import.take(step, read)?;
+        item = next(&mut lines, &mut reader)?;
+    }
+    import.close_chain(step)?;
+    import.finish(step, &reader).map(Some)
+}
+
+fn next(lines: &mut Lines<impl Read>, reader: &mut Reader) -> Result<Option<Item>> {
+    let item = match lines.read().map_err(|error| Error::io("cannot read the export", error))? {
+        Some(line) => reader.read(&line).map(Some),
+        None => reader.finish().map(|()| None),
+    };
+    match (item.map_err(unusable)?, reader.take_faults().first()) {
+        (_, Some(fault)) => Err(unusable(format_args!("it is damaged: {fault}"))),
+        (Some(Item::Later(_)), _) => Err(unusable("it was written by a later release")),
+        (item, _) => Ok(item),
+    }
+}
+
+fn unusable(cause: impl std::fmt::Display) -> Error {
+    Error::new(format!("nothing is recovered from this export: {cause}"))
+}
+
+impl Import {
+    fn take(&mut self, step: &mut Step<'_>, item: Item) -> Result<()> {
+        if let Item::Site(name) = &item {
+            self.close_chain(step)?;
+            self.chain = Reading { name: name.clone(), ours: log::hashes(step.db, name)?, ..Reading::default() };
+        }
+        self.replay.step(&item);
+        match item {
+            Item::File(digest, bytes) => drop(self.chain.files.insert(digest, bytes)),
+            Item::Entry(entry) => self.take_entry(step, &entry)?,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn take_entry(&mut self, step: &mut Step<'_>, entry: &Entry) -> Result<()> {
+        let (chain, record) = (&mut self.chain, entry.record());
+        let ours = usize::try_from(chain.length).ok().and_then(|index| chain.ours.get(index));
+        (chain.length, chain.latest) = (entry.seq(), record.map_or(chain.latest, Record::at));
+        if ours == Some(&entry.hash()) {
+            chain.common = chain.latest;
+            return Ok(());
+        }
+        let is_restored = ours.is_none() && chain.lost == 0;
+        let site = match &mut chain.site {
+            Some(site) => site,
+            unlocked => unlocked.insert(step.lock(&chain.name)?),
+        };
+        match entry.link().filter(|_| is_restored) {
+            Some(link) => {
+                step.restore(site, link, chain.latest, record)?;
+                self.found.restored += 1;
+            }
+            None => chain.lost += 1,
+        }
+        let Some(record) = record else { return Ok(()) };
+        if is_restored {
+            if let Some((digest, bytes)) = record.file_digest().and_then(|digest| chain.files.get_key_value(&digest)) {
+                files::add(step.db, &chain.name, *digest, bytes)?;
+            }
+            if let Some(hostname) = record.erased_with().filter(|name| !name.is_empty() && !site.schedule.knows(name)) {
+                hosts::add(step.db, hostname, &chain.name)?;
+            }
+            step.erase_named(&chain.name, record)?;
+        }
+        if let Event::ProfileChanged { to, .. } = record.event() {
+            self.profile = Some(*to);
+        }
+        self.missed.add(&chain.name, record, is_restored);
+        step.recall(site, record)
+    }
+
+    fn close_chain(&mut self, step: &mut Step<'_>) -> Result<()> {
+        let Reading { name, site, length, common, lost, .. } = std::mem::take(&mut self.chain);
+        self.lengths.extend((length > 0).then(|| (name.clone(), length)));
+        let Some(mut site) = site else { return Ok(()) };
+        let theirs =
+            self.replay.site().ok_or_else(|| unusable(format_args!("the chain of {name} ends in no known state")))?;
+        if lost == 0 {
+            site.state = theirs;
+        } else {
+            self.found.lost += lost;
+            self.found.lost_since = Some(self.found.lost_since.map_or(common, |since| since.min(common)));
+        }
+        step.adopt(&mut site)?;
+        if let Some(theirs) = self.replay.site().filter(|_| lost > 0 && name != PROFILE_CHAIN) {
+            let mut here = self.found.clone();
+            (here.restored, here.lost, here.lost_since) = (0, lost, Some(common));
+            let mut records = vec![step.engine.recovered(&site.state, here, step.now)];
+            records.extend(step.engine.carry_over(&theirs, &mut site.state, common, step.now));
+            records.iter().try_for_each(|record| step.log(&mut site, record))?;
+        }
+        site.schedule.reopen();
+        step.save(site)
+    }
+
+    fn finish(self, step: &mut Step<'_>, reader: &Reader) -> Result<Reapplied> {
+        reader.profile_texts().iter().try_for_each(|text| profiles::add(step.db, text))?;
+        let (ours, theirs) = (checkpoints::last(step.db)?, reader.checkpoints());
+        let known = ours.as_ref().map_or(0, Checkpoint::number) as usize;
+        let is_beginning = known == 0 || theirs.get(known - 1) == ours.as_ref();
+        let is_taken = is_beginning && self.found.lost == 0 && reader.is_complete();
+        if is_taken && known < theirs.len() {
+            theirs[known..].iter().try_for_each(|checkpoint| checkpoints::add(step.db, checkpoint))?;
+            self.lengths.iter().try_for_each(|(name, length)| sealed::set(step.db, name, *length))?;
+        }
+        let mut has_last = false;
+        checkpoints::each(step.db, theirs.len() as u64, |checkpoint| {
+            has_last = Some(&checkpoint) == theirs.last();
+            Ok(())
+        })?;
+
+        step.on_site(PROFILE_CHAIN, |step, chain| {
+            step.log(chain, &step.engine.recovered(&chain.state, self.found.clone(), step.now))
+        })?;
+        let (opt_outs, holds) = self.missed.reapply(step)?;
+        meta::set(step.db, Key::RecoveredFrom, &self.found.checkpoint.to_string())?;
+        meta::set(step.db, Key::Reconsider, "yes")?;
+        let profile_differs = self.profile.is_some_and(|to| Some(to.to_string()) != step.vitals.profile_digest);
+        let is_continued = has_last && self.found.lost == 0;
+        Ok(Reapplied { entries: self.found, is_continued, opt_outs, holds, profile_differs })
+    }
+}

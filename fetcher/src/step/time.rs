@@ -1,0 +1,73 @@
+//! The time by which a step acts, and what becomes of it under a clock in doubt.
+
+use std::time::{Duration, Instant};
+
+use knigge_policy::Timestamp;
+use knigge_policy::clock::{Doubt, Marks};
+
+use super::Step;
+use crate::error::{Error, Result};
+use crate::store::meta;
+
+/// How exactly the state knows its last step. To note each would have all workers write one row.
+const NOTED_EVERY: Duration = Duration::from_secs(60);
+
+/// A clock that is behind by less is waited for, as after a small correction by NTP.
+const AWAITED: Duration = Duration::from_secs(60);
+
+/// What a step does if the clock is in [doubt](Marks::doubt).
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnDoubt {
+    Stop,
+    /// Acts as of the last step. For what must not wait, such as an opt-out.
+    UseLastStep,
+    /// The operator vouches for the clock.
+    Believe,
+}
+
+pub(crate) fn check_clock(marks: Marks, now: Timestamp) -> Result<()> {
+    let Some(doubt) = marks.doubt(now) else { return Ok(()) };
+    let (days, signed) = (now.since(marks.last_step()).as_secs() / 86_400, marks.last_checkpoint());
+    let (fact, effect) = match doubt {
+        Doubt::Ahead => (format!("{days} days after the state's last step ({:.0})", marks.last_step()), "confirms it"),
+        Doubt::Behind => (format!("before the state's last checkpoint ({signed:.0})"), "corrects the state's times"),
+    };
+    let message = format!(
+        "the clock reads {now:.0}, {fact}, so nothing is changed; set the clock right, or if it is right, \
+         `knigge recover --clock` {effect}"
+    );
+    Err(if doubt == Doubt::Behind && signed.since(now) < AWAITED {
+        Error::transient(message)
+    } else {
+        Error::new(message)
+    })
+}
+
+impl Step<'_> {
+    /// Reads the clock.
+    pub fn tick(&mut self) -> Result<()> {
+        (self.read_at, self.reading) = (Instant::now(), self.db.now()?);
+        self.now = match (check_clock(self.vitals.marks, self.reading), self.on_doubt) {
+            (Ok(()), _) | (_, OnDoubt::Believe) => self.reading,
+            (Err(_), OnDoubt::UseLastStep) => self.vitals.marks.last_step(),
+            (Err(error), OnDoubt::Stop) => return Err(error),
+        };
+        Ok(())
+    }
+
+    pub fn set_marks(&mut self, marks: Marks) -> Result<()> {
+        self.vitals.marks = marks;
+        meta::set_marks(self.db, marks)
+    }
+
+    /// Ends each step, so that none commits without a look at the clock.
+    pub fn note_time(&mut self) -> Result<()> {
+        if self.reading == Timestamp::MIN {
+            self.tick()?;
+        }
+        if self.now.since(self.vitals.marks.last_step()) < NOTED_EVERY {
+            return Ok(());
+        }
+        meta::note_step(self.db, self.now)
+    }
+}

@@ -1,0 +1,22 @@
+//! The table `checkpoints`.
+
+use knigge_policy::log::Checkpoint;
+
+use super::{Db, Json, json, params};
+use crate::error::Result;
+
+pub(crate) fn add(db: &mut Db, checkpoint: &Checkpoint) -> Result<()> {
+    let sql = "INSERT INTO checkpoints (number, checkpoint) VALUES ($1, $2)";
+    db.execute(sql, params![checkpoint.number(), json(checkpoint)?]).map(drop)
+}
+
+pub(crate) fn last(db: &mut Db) -> Result<Option<Checkpoint>> {
+    let last = db.value::<Json<Checkpoint>>("SELECT checkpoint FROM checkpoints ORDER BY number DESC LIMIT 1", &[])?;
+    Ok(last.map(|last| last.0))
+}
+
+/// Oldest first, up to the one with this number.
+pub(crate) fn each(db: &mut Db, last: u64, mut visit: impl FnMut(Checkpoint) -> Result<()>) -> Result<()> {
+    let sql = "SELECT checkpoint FROM checkpoints WHERE number <= $1 ORDER BY number";
+    db.each_value(sql, params![last], |Json(checkpoint)| visit(checkpoint))
+}

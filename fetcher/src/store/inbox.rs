@@ -1,0 +1,41 @@
+//! The table `inbox`: tasks that a step on one site found for another. Adding one never waits for a lock.
+
+use knigge_policy::{Task, Timestamp};
+
+use super::{Db, params, row};
+use crate::error::Result;
+
+row! {
+    struct Letter { task: Task, place: Timestamp }
+}
+
+row! {
+    pub(crate) struct Addressee { site: String, host: String }
+}
+
+pub(crate) fn add(db: &mut Db, task: &Task, place: Timestamp) -> Result<()> {
+    let sql = "INSERT INTO inbox (site, host, place, task) VALUES ($1, $2, $3, $4)";
+    db.execute(sql, params![task.site(), task.hostname(), place, task.save()]).map(drop)
+}
+
+/// Some of the sites that have mail.
+pub(crate) fn sites(db: &mut Db, count: u64) -> Result<Vec<String>> {
+    db.column("SELECT DISTINCT site FROM inbox LIMIT $1", params![count])
+}
+
+/// Deletes a site's tasks, and returns them in the order in which they were found.
+pub(crate) fn take(db: &mut Db, site: &str) -> Result<Vec<Task>> {
+    let mut letters: Vec<Letter> =
+        db.returning("DELETE FROM inbox WHERE site = $1 RETURNING task, place", params![site])?;
+    letters.sort_by_key(|letter| letter.place);
+    Ok(letters.into_iter().map(|letter| letter.task).collect())
+}
+
+/// Of one site or of all.
+pub(crate) fn addressees(db: &mut Db, site: Option<&str>) -> Result<Vec<Addressee>> {
+    db.rows(&format!("FROM inbox WHERE {} GROUP BY site, host", super::site_or_all(site)), params![site])
+}
+
+pub(crate) fn delete(db: &mut Db, addressee: &Addressee) -> Result<()> {
+    db.execute("DELETE FROM inbox WHERE site = $1 AND host = $2", params![addressee.site, addressee.host]).map(drop)
+}

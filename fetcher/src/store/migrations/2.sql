@@ -1,0 +1,20 @@
+-- Format 2 of the state. Opt-outs, holds and selections go by hostname.
+
+-- Each host that a site has queued or logged, until its entries are erased. A host that the suffix list has moved has a
+-- row for each site. `reversed` is as in `com.example.www.`, so that the hosts under a name are one range.
+CREATE TABLE hosts (reversed TEXT NOT NULL, site TEXT NOT NULL, PRIMARY KEY (reversed, site));
+
+CREATE INDEX pages_hosts ON pages (host);
+
+-- An opt-out in one site, as the policy's `Erasure` saves itself. `is_finished` spares a purge those that are done with.
+CREATE TABLE erasures (
+    host TEXT NOT NULL,
+    subdomains BIGINT NOT NULL,
+    site TEXT NOT NULL,
+    is_finished BIGINT NOT NULL,
+    erasure TEXT NOT NULL,
+    PRIMARY KEY (host, subdomains, site)
+);
+
+-- `site` is the chain that recorded the hold. Format 1 kept no time.
+ALTER TABLE holds ADD COLUMN since BIGINT NOT NULL DEFAULT 0;

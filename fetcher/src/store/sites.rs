@@ -1,0 +1,65 @@
+//! The table `sites`. Whoever changes any row of a site holds the lock on its row here.
+
+use knigge_policy::Timestamp;
+use knigge_policy::log::{Chain, Digest};
+
+use super::{Db, params, row};
+use crate::error::{Error, Result};
+
+row! {
+    /// `schedule` and `state` are JSON.
+    pub(crate) struct Saved { entries: u64, head: Digest, schedule: String, state: String }
+}
+
+row! {
+    pub(crate) struct Extent { due: Timestamp, entries: u64 }
+}
+
+/// Locks a site's row, if it has one. Returns its version, which is drawn anew for each write.
+pub(crate) fn lock(db: &mut Db, site: &str) -> Result<Option<i64>> {
+    db.value("SELECT version FROM sites WHERE site = $1 FOR UPDATE", params![site])
+}
+
+/// Makes and locks a row that must be [saved](save) in the same transaction. Returns false if another has made it.
+pub(crate) fn create(db: &mut Db, chain: &Chain) -> Result<bool> {
+    let sql = "INSERT INTO sites (site, version, due, entries, head, schedule, state)
+        VALUES ($1, 0, $2, 0, $3, '', '') ON CONFLICT DO NOTHING";
+    Ok(db.execute(sql, params![chain.site(), Timestamp::MAX, chain.head()])? == 1)
+}
+
+pub(crate) fn load(db: &mut Db, site: &str) -> Result<Saved> {
+    let saved = db.rows("FROM sites WHERE site = $1", params![site])?.pop();
+    saved.ok_or_else(|| Error::damaged(format!("the site {site} is missing")))
+}
+
+pub(crate) fn save(db: &mut Db, site: &str, version: i64, due: Timestamp, saved: &Saved) -> Result<()> {
+    db.update(
+        "UPDATE sites SET version = $2, due = $3, entries = $4, head = $5, schedule = $6, state = $7 WHERE site = $1",
+        params![site, version, due, saved.entries, saved.head, saved.schedule, saved.state],
+    )
+}
+
+pub(crate) fn schedule(db: &mut Db, site: &str) -> Result<Option<String>> {
+    db.value("SELECT schedule FROM sites WHERE site = $1", params![site])
+}
+
+pub(crate) fn names(db: &mut Db) -> Result<Vec<String>> {
+    db.column("SELECT site FROM sites ORDER BY site", &[])
+}
+
+pub(crate) fn first_due(db: &mut Db) -> Result<Timestamp> {
+    Ok(db.value("SELECT MIN(due) FROM sites", &[])?.unwrap_or(Timestamp::MAX))
+}
+
+/// Locks those that have been due longest, passing over any that another process has locked.
+pub(crate) fn lock_due(db: &mut Db, now: Timestamp, count: u64) -> Result<Vec<String>> {
+    db.column(
+        "SELECT site FROM sites WHERE due <= $1 ORDER BY due LIMIT $2 FOR UPDATE SKIP LOCKED",
+        params![now, count],
+    )
+}
+
+/// Of one site or of all.
+pub(crate) fn each_extent(db: &mut Db, site: Option<&str>, visit: impl FnMut(Extent) -> Result<()>) -> Result<()> {
+    db.each(&format!("FROM sites WHERE {}", super::site_or_all(site)), params![site], visit)
+}

@@ -1,0 +1,174 @@
+//! Opt-outs and holds together.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::{Duty, Erasure, OptOut};
+use crate::{Error, Timestamp};
+
+/// A legal hold on a hostname. It keeps the log entries of each opt-out that covers that host.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Hold {
+    /// The host.
+    pub hostname: String,
+    /// The site whose chain recorded it.
+    pub site: String,
+    /// When it was set.
+    pub since: Timestamp,
+}
+
+impl Hold {
+    /// A hold that the chain of `site` has recorded.
+    pub fn new(hostname: &str, site: &str, since: Timestamp) -> Self {
+        Self { hostname: hostname.into(), site: site.into(), since }
+    }
+}
+
+/// An opt-out, and how far its erasure has come in all sites.
+#[derive(Debug, Clone, Serialize)]
+#[non_exhaustive]
+pub struct Receipt {
+    /// The host and the deadlines.
+    pub opt_out: OptOut,
+    /// How many stored pages it removed.
+    pub pages: u64,
+    /// When its pages and its key were deleted and flushed. `None` while a reader of the state delays that.
+    pub content_erased: Option<Timestamp>,
+    /// When a rewrite had left no byte of them in any file.
+    pub bytes_erased: Option<Timestamp>,
+    /// When its log entries and URLs were gone, in the same sense.
+    pub log_erased: Option<Timestamp>,
+    /// Whether a hold keeps its log entries.
+    pub is_held: bool,
+    #[serde(skip)]
+    next_duty: Option<Timestamp>,
+}
+
+impl Receipt {
+    /// Whether a purge at `now` has something to erase.
+    pub fn is_due(&self, now: Timestamp) -> bool {
+        self.next_duty.is_some_and(|due| due <= now)
+    }
+
+    /// Whether the erasure deadline has passed with something left that no hold keeps.
+    pub fn is_overdue(&self, now: Timestamp) -> bool {
+        self.is_due(now) && now > self.opt_out.erase_by()
+    }
+}
+
+/// Erasures and holds, from which follows what is blocked and what is due.
+///
+/// To answer for one hostname it needs the holds, and the erasures of that name and of the names that it lies under.
+#[derive(Debug, Clone, Default)]
+pub struct Ledger {
+    erasures: Vec<Erasure>,
+    holds: Vec<Hold>,
+}
+
+impl Ledger {
+    /// From what a store has kept, in any order.
+    pub fn new(mut erasures: Vec<Erasure>, holds: Vec<Hold>) -> Self {
+        erasures.sort_by_key(|erasure| erasure.opt_out().received());
+        Self { erasures, holds }
+    }
+
+    /// The erasures, oldest first.
+    pub fn erasures(&self) -> &[Erasure] {
+        &self.erasures
+    }
+
+    /// The holds.
+    pub fn holds(&self) -> &[Hold] {
+        &self.holds
+    }
+
+    /// The oldest opt-out that already does what one of this hostname would. If there is one, the host is blocked, and
+    /// to opt out again changes nothing.
+    pub fn standing(&self, hostname: &str, subdomains: bool) -> Option<&OptOut> {
+        self.covering(hostname).map(Erasure::opt_out).find(|known| known.subdomains() || !subdomains)
+    }
+
+    /// The holds that keep an opt-out's log entries.
+    pub fn holds_under<'a>(&'a self, opt_out: &'a OptOut) -> impl Iterator<Item = &'a Hold> {
+        self.holds.iter().filter(|hold| opt_out.covers(&hold.hostname))
+    }
+
+    /// From when a duty must be carried out. `None` if it is done, waits for another, or a hold forbids it.
+    pub fn due(&self, erasure: &Erasure, duty: Duty) -> Option<Timestamp> {
+        erasure.owes(duty).filter(|_| duty != Duty::DeleteEntries || !self.is_held(erasure.opt_out()))
+    }
+
+    /// Whether no site has deleted the entries of this one's opt-out yet. The first to do so leaves the notice for the
+    /// whole host on the removals feed, in place of its URLs.
+    pub fn is_first_to_delete_entries(&self, erasure: &Erasure) -> bool {
+        !self.erasures.iter().any(|other| other.entries_deleted && key(other.opt_out()) == key(erasure.opt_out()))
+    }
+
+    /// The sites whose chains must record that a hold starts or ends: its own, and each in which it defers an erasure.
+    /// `site` is the one that the hostname belongs to.
+    ///
+    /// # Errors
+    /// If the entries are erased already, or there is no hold to end.
+    pub fn sites_of_hold(&self, hostname: &str, site: &str, held: bool) -> Result<BTreeSet<String>, Error> {
+        let known = self.holds.iter().find(|hold| hold.hostname == hostname);
+        if held && self.covering(hostname).any(|erasure| erasure.entries_deleted) {
+            return Err(Error::new(format!("the log entries of {hostname} are erased already")));
+        }
+        if !held && known.is_none() {
+            return Err(Error::new(format!("there is no hold on {hostname}")));
+        }
+        let own = known.map_or(site, |hold| &hold.site);
+        Ok(self.covering(hostname).map(Erasure::site).chain([own]).map(Into::into).collect())
+    }
+
+    /// The receipt of the opt-out that is [standing](Self::standing).
+    pub fn receipt(&self, hostname: &str, subdomains: bool) -> Option<Receipt> {
+        let standing = key(self.standing(hostname, subdomains)?);
+        self.receipt_of(self.erasures.iter().filter(|erasure| key(erasure.opt_out()) == standing))
+    }
+
+    /// A receipt for each opt-out, oldest first.
+    pub fn receipts(&self) -> Vec<Receipt> {
+        let mut groups: BTreeMap<(&str, bool), Vec<&Erasure>> = BTreeMap::new();
+        self.erasures.iter().for_each(|erasure| groups.entry(key(erasure.opt_out())).or_default().push(erasure));
+        let mut receipts: Vec<Receipt> = groups.into_values().filter_map(|group| self.receipt_of(group)).collect();
+        receipts.sort_by_key(|receipt| receipt.opt_out.received());
+        receipts
+    }
+
+    /// Something is done once it is done in every site.
+    fn receipt_of<'a>(&self, erasures: impl IntoIterator<Item = &'a Erasure>) -> Option<Receipt> {
+        let erasures: Vec<&Erasure> = erasures.into_iter().collect();
+        let opt_out = erasures.first()?.opt_out().clone();
+        let last = |time: fn(&Erasure) -> Option<Timestamp>| {
+            erasures.iter().try_fold(Timestamp::MIN, |last, erasure| Some(last.max(time(erasure)?)))
+        };
+        Some(Receipt {
+            pages: erasures.iter().map(|erasure| erasure.pages()).sum(),
+            content_erased: last(|erasure| erasure.content_erased),
+            bytes_erased: last(|erasure| erasure.bytes_erased),
+            log_erased: last(|erasure| erasure.log_erased),
+            is_held: self.is_held(&opt_out),
+            next_duty: erasures
+                .iter()
+                .flat_map(|erasure| Duty::ALL.map(|duty| self.due(erasure, duty)))
+                .flatten()
+                .min(),
+            opt_out,
+        })
+    }
+
+    fn is_held(&self, opt_out: &OptOut) -> bool {
+        self.holds_under(opt_out).next().is_some()
+    }
+
+    fn covering<'a, 'h>(&'a self, hostname: &'h str) -> impl Iterator<Item = &'a Erasure> + use<'a, 'h> {
+        self.erasures.iter().filter(move |erasure| erasure.opt_out().covers(hostname))
+    }
+}
+
+fn key(opt_out: &OptOut) -> (&str, bool) {
+    (opt_out.hostname(), opt_out.subdomains())
+}
