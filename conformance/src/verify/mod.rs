@@ -196,7 +196,7 @@ impl Pass {
 
     fn close_chain(&mut self) {
         let signed = self.reader.checkpoints().last().map(|last| last.at()).unwrap_or_default();
-        std::mem::take(&mut self.checker).finish(signed, &mut self.opt_outs);
+        std::mem::replace(&mut self.checker, Checker::new(&self.audit.upkeep)).finish(signed, &mut self.opt_outs);
         self.files.clear();
         (self.file_bytes, self.has_differed) = Default::default();
     }

@@ -1,13 +1,13 @@
 //! Whole crawls by the `knigge` program, measured at loopback servers. Needs Linux.
 //!
-//! `cargo bench -p knigge --bench crawl [-- speed | gaps | million]`. To compare with Scrapy, set `KNIGGE_SCRAPY` to a
+//! `cargo bench -p knigge --bench crawl [-- speed | gaps | million | optout]`. To compare with Scrapy, set `KNIGGE_SCRAPY` to a
 //! Python that has it.
 
 mod server;
 
 use std::net::Ipv4Addr;
 use std::process::{Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use server::{Seen, Sites};
@@ -44,7 +44,29 @@ fn main() -> Result<()> {
         let (tenth, whole) = (queue(10_000)?, queue(100_000)?);
         println!("million_ratio {:.2}", whole / tenth);
     }
+    if is_wanted("optout") {
+        let (tenth, whole) = (opt_out(60)?, opt_out(600)?);
+        println!("optout_ratio {:.2}", whole.div_duration_f64(tenth));
+    }
     Ok(())
+}
+
+/// Stores a hundred pages of each host, and returns the median time of the program for nine opt-outs.
+fn opt_out(hosts: u64) -> Result<Duration> {
+    let sites = Sites::new(100);
+    let proxy = format!("http://{}", sites.listen(Ipv4Addr::LOCALHOST, 4)?);
+    let folder = prepare(UNPACED, (0..hosts).map(|host| format!("http://host{host}.example/0")))?;
+    run(knigge().args(["--proxy", &proxy]), &folder, &sites, hosts * 100)?;
+    let mut times = Vec::new();
+    for host in 0..9 {
+        let (mut command, started) = (Command::new(env!("CARGO_BIN_EXE_knigge")), Instant::now());
+        let output = command.args(["optout", &format!("host{host}.example")]).current_dir(&folder).output()?;
+        times.push(started.elapsed());
+        ensure!(String::from_utf8(output.stdout)?.contains("100 pages erased"), "{command:?} failed");
+    }
+    times.sort_unstable();
+    println!("an opt-out of 100 pages among {}: {:.0?}", hosts * 100, times[4]);
+    Ok(times[4])
 }
 
 fn speed(hosts: u8, pages: u32) -> Result<()> {

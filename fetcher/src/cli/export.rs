@@ -17,7 +17,7 @@ pub struct Args {
     what: What,
     #[command(flatten)]
     state: StateArgs,
-    /// Only this host and those under it. For the log, the whole chain of its registrable domain
+    /// Only this host and those under it. For the log, the whole chain of each site that holds one
     #[arg(long, value_name = "HOST")]
     site: Option<String>,
     /// From this day or time on, in UTC: 2026-03-03, 3.3.2026 or 2026-03-03T14:05:00Z

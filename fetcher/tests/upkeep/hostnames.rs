@@ -5,13 +5,14 @@ use knigge::policy::log::Event;
 use knigge_conformance::verify::Promise;
 
 use crate::bot::{DAY, audited, is_page, json_lines};
-use crate::keeper::{Keeper, NONE, Store, fixture, urls, verified};
+use crate::keeper::{Keeper, NONE, Store, audit, broken, fixture, urls, verified};
 
 in_both_stores! {
     nested_suffix_is_no_border_for_an_opt_out_a_hold_or_a_selection,
     suffix_moves_and_the_old_state_goes_on_whole,
     suffix_moves_and_opt_outs_old_and_new_find_their_hosts,
     suffix_moves_and_rests_and_budgets_carry_over,
+    an_opt_out_that_the_first_rules_kept_to_its_site_is_extended_at_the_upgrade,
     respelt_url_is_one_page_and_waits_for_its_revisit,
 }
 
@@ -117,6 +118,16 @@ fn suffix_moves_and_rests_and_budgets_carry_over(store: Store) {
     let is_resting = |days| !keeper.resume_after(days * DAY).iter().any(|request| request.host == "rest.vibekit.page");
     assert_eq!([is_resting(29), is_resting(30), is_resting(1)], [true, true, false]);
     assert!(audited(&keeper.log()).iter().any(|record| matches!(record.event(), Event::Moved { .. })));
+}
+
+/// Its deadline has passed by then, which is a breach in its own site alone.
+fn an_opt_out_that_the_first_rules_kept_to_its_site_is_extended_at_the_upgrade(store: Store) {
+    let (keeper, old_log) = Keeper::released(store, "moved");
+    keeper.pass(40 * DAY);
+    keeper.open().purge().unwrap();
+    assert!(!has(&keeper.log(), "rit.edu/a"));
+    verified(&keeper.log_of(LAB), Some(&old_log));
+    assert_eq!(broken(&audit(&keeper.log_of("www.rit.edu"), None)), [Promise::LogErasure]);
 }
 
 fn respelt_url_is_one_page_and_waits_for_its_revisit(store: Store) {

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use knigge_policy::clock::Marks;
 use knigge_policy::log::{Event, Record};
-use knigge_policy::{Code, OptOut, Profile, Revision, Timestamp};
+use knigge_policy::{Code, OptOut, Profile, Timestamp};
 
 use super::{Measure, Promise, has_reason};
-use crate::verify::{Erasure, Place};
+use crate::verify::{Erasure, Place, dating};
 
 /// How long after a hold has ended the entries may stay, so that a daily purge is in time.
 const AFTER_HOLD: Duration = Duration::from_secs(2 * 86_400);
@@ -66,11 +66,15 @@ pub(super) struct Erasures {
     held: BTreeSet<String>,
     /// The hosts of which the log still shows more than that they are blocked.
     shown: BTreeSet<String>,
-    /// Whether the first rules wrote any entry. Under them an opt-out reached no other site.
-    has_first_rules: bool,
+    /// When the first rules were replaced. Under them an opt-out reached no other site.
+    first_rules_until: Timestamp,
 }
 
 impl Erasures {
+    pub fn new(first_rules_until: Timestamp) -> Self {
+        Self { first_rules_until, ..Self::default() }
+    }
+
     pub fn blocks(&self, hostname: &str) -> bool {
         !self.covering(hostname).is_empty()
     }
@@ -90,13 +94,14 @@ impl Erasures {
         is_recovered: bool,
     ) -> Option<Timestamp> {
         let (hostname, at) = (record.hostname(), record.at());
-        self.has_first_rules |= record.revision() == Revision::FIRST;
         match record.event() {
             Event::OptOut(opt_out) => {
-                let start = if self.has_first_rules && !is_recovered { at } else { opt_out.received().min(at) };
+                let is_extended = opt_out.received() < self.first_rules_until && !is_recovered;
+                let start = if is_extended { at } else { opt_out.received().min(at) };
                 self.opt_out(opt_out, start, Place::of(site, seq, record), profile);
                 // One that was dated at the last step came in after it.
-                return Some(start).filter(|start| *start < at && opt_out.doubted_clock().is_none());
+                let is_late = opt_out.doubted_clock().is_none() && (is_recovered || dating::is_before(start, at));
+                return is_late.then_some(start);
             }
             Event::Hold { held, since, .. } => self.hold(hostname, *held, since.filter(|_| is_recovered).unwrap_or(at)),
             Event::ContentErased { awaits_rewrite, .. } => {

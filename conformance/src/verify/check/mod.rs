@@ -18,7 +18,7 @@ use knigge_policy::log::{Digest, Event, Observation, Record, Ruling};
 use knigge_policy::profile::{Conduct, Unit};
 use knigge_policy::{Code, Profile, Revision, Task, Timestamp, Url};
 
-use super::{Files, Measure, OptOuts, Place, Promise};
+use super::{Change, Files, Measure, OptOuts, Place, Promise, Upkeep};
 use carried::Carried;
 
 /// A request from its permission to its end.
@@ -89,6 +89,13 @@ fn has_reason(record: &Record, code: Code) -> bool {
 }
 
 impl Checker {
+    /// `upkeep` is what the log has shown so far of the state as a whole.
+    pub fn new(upkeep: &[Upkeep]) -> Self {
+        let first = Revision::FIRST.number();
+        let upgrade = upkeep.iter().find(|it| matches!(it.change, Change::Upgraded { from, .. } if from == first));
+        Self { erasures: erasure::Erasures::new(upgrade.map(|it| it.at).unwrap_or_default()), ..Self::default() }
+    }
+
     /// Takes the next entry that is not erased, and returns what can be measured at it.
     pub fn step(&mut self, site: &str, seq: u64, record: &Record, profile: &Profile, files: &Files) -> &[Measure] {
         self.measures.clear();
