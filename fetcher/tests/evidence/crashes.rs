@@ -4,7 +4,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::time::Duration;
@@ -12,7 +11,7 @@ use std::time::Duration;
 use knigge::policy::log::{Event, Ruling};
 use knigge::policy::{Store, Timestamp};
 
-use crate::operator::{KNIGGE, Operator, json_lines, marked_site, urls, verified};
+use crate::operator::{KNIGGE, Operator, fill, json_lines, marked_site, urls, verified};
 use crate::support::Reply;
 
 /// Longer than a restart takes, so that a crawler that forgot a request would break it.
@@ -186,9 +185,7 @@ fn a_full_disk_stops_the_crawl_and_loses_nothing() {
     fs::create_dir(disk.path().join("state")).unwrap();
     std::os::unix::fs::symlink(disk.path().join("state"), operator.path("knigge-state")).unwrap();
     for free_kib in [8, 400, 0, 600, 100, 900, 1500] {
-        let mut ballast = tempfile::tempfile_in(&disk).unwrap();
-        assert!((0..1 << 14).any(|_| ballast.write_all(&[1; 4096]).is_err()), "the disk is not small");
-        ballast.set_len(ballast.metadata().unwrap().len() - free_kib * 1024).unwrap();
+        let ballast = fill(&disk, free_kib * 1024);
         run_out_of_space(&operator, "", &arguments);
         drop(ballast);
         if !operator.server.requests().is_empty() {

@@ -1,13 +1,12 @@
 //! An opt-out in a state that is too large to be rewritten in passing.
 
 use std::fs;
-use std::io::Write;
 
 use knigge::State;
 use knigge_conformance::verify::Promise;
 
 use crate::erasure::secrets;
-use crate::operator::{Operator, audit, log, marked_site, pages, removals, verified};
+use crate::operator::{Operator, audit, fill, log, marked_site, pages, removals, verified};
 use crate::support::Reply;
 
 const GONE: &str = "gone.example";
@@ -85,10 +84,8 @@ fn without_room_for_a_rewrite_the_opt_out_and_the_crawl_work_and_the_purge_says_
     let (disk, operator) = (tempfile::tempdir_in(std::env::var_os("KNIGGE_SMALL_DISK").unwrap()).unwrap(), operator());
     std::os::unix::fs::symlink(disk.path(), operator.path("knigge-state")).unwrap();
     let mut state = crawled(&operator);
-    let mut ballast = tempfile::tempfile_in(&disk).unwrap();
-    assert!((0..1 << 14).any(|_| ballast.write_all(&[1; 4096]).is_err()), "the disk is not small");
     let size = fs::metadata(operator.path("knigge-state/state.sqlite")).unwrap().len();
-    ballast.set_len(ballast.metadata().unwrap().len() - size * 6 / 10).unwrap();
+    let ballast = fill(&disk, size * 6 / 10);
 
     assert!(state.opt_out(&[GONE], false).unwrap().remove(0).unwrap().content_erased.is_some());
     operator.crawl(&mut state, &["new.example"]);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::io::Write;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -130,6 +131,14 @@ impl Operator {
     pub fn holds(&self, needle: impl AsRef<[u8]>) -> bool {
         self.files().values().any(|bytes| memchr::memmem::find(bytes, needle.as_ref()).is_some())
     }
+}
+
+/// Fills a small file system but for this many bytes, until the file is dropped.
+pub fn fill(disk: &TempDir, free_bytes: u64) -> fs::File {
+    let mut ballast = tempfile::tempfile_in(disk).unwrap();
+    assert!((0..=1 << 14).any(|_| ballast.write_all(&[1; 4096]).is_err()), "the disk is not small");
+    ballast.set_len(ballast.metadata().unwrap().len() - free_bytes).unwrap();
+    ballast
 }
 
 pub fn json_lines(text: &str) -> Vec<Value> {
