@@ -36,7 +36,7 @@ pub fn migrate(folder: impl AsRef<Path>, url: &str) -> Result<Migrated> {
     let (Location::Folder(_), Location::Postgres(address)) = (&from, &to) else {
         return Err(Error::new("a state moves from a folder (--state) to a postgres:// URL (--to)"));
     };
-    let source = Db::open_unless_moved(&from, false, None)?;
+    let source = Db::open_unless_moved(&from, false, None, |_| Ok(()))?;
     let mut source = source.ok_or_else(|| Error::new(format!("there is no state at {from}: check --state")))?;
     let (mut target, name) = (Db::postgres(address), to.to_string());
 

@@ -10,9 +10,9 @@ use knigge_policy::{Engine, Profile, Revision, Timestamp};
 
 use crate::Clock;
 use crate::error::{Error, Result};
-use crate::step::{Cache, OnDoubt, OpenSite, Step, Tally};
+use crate::step::{Cache, OnDoubt, OpenSite, Step, Tally, believed_time};
 use crate::store::meta::{self, Key};
-use crate::store::{Db, Location, Mode, profiles};
+use crate::store::{Approve, Db, Location, Mode, profiles};
 use crate::vault::Vault;
 
 /// How to open a [`State`]. The default opens one that exists, under the profile that it remembers.
@@ -29,6 +29,9 @@ pub struct Options {
     pub change_profile: bool,
     /// The file with the master key, by default `master.key` in the state folder. A state without a key creates it.
     pub key_file: Option<PathBuf>,
+    /// Leaves a state of an earlier release as it is, and fails, if the clock is in doubt. For a caller that is about to
+    /// write, and would be stopped then.
+    pub needs_clock: bool,
     /// Replaces time, for tests. Real servers then see gaps other than those promised.
     pub dangerous_clock: Option<Arc<dyn Clock>>,
 }
@@ -89,7 +92,8 @@ impl State {
                 "there is no state at {location}: check --state, or start one with --agent and --contact"
             )),
         };
-        let Some(mut db) = Db::open(&location, first.is_ok(), options.dangerous_clock.clone())? else {
+        let approve: Approve = if options.needs_clock { |db| believed_time(db).map(drop) } else { |_| Ok(()) };
+        let Some(mut db) = Db::open(&location, first.is_ok(), options.dangerous_clock.clone(), approve)? else {
             return Err(missing(first));
         };
         let (revision, remembered) =

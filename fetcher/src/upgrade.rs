@@ -4,15 +4,15 @@
 
 use std::collections::BTreeSet;
 
-use knigge_policy::erasure::Ledger;
+use knigge_policy::erasure::{Erasure, Ledger};
 use knigge_policy::log::PROFILE_CHAIN;
 use knigge_policy::{Revision, Timestamp, host};
 
 use crate::State;
 use crate::error::Result;
-use crate::step::{OnDoubt, check_clock, sites_under};
+use crate::step::{OnDoubt, believed_time, sites_under};
 use crate::store::meta::{self, Key};
-use crate::store::{Db, Mode, erasures, hosts, sites};
+use crate::store::{Db, Mode, erasures, holds, hosts, sites};
 
 impl State {
     /// Logs that these rules take over, unless they have. It needs no master key, and does not read every site.
@@ -29,8 +29,14 @@ impl State {
             meta::set_revision(step.db, Revision::current())?;
             meta::set(step.db, Key::Relocate, "yes")?;
             meta::set(step.db, Key::Reconsider, "yes")?;
-            // Under the first rules an opt-out ended at its site's border.
-            for receipt in Ledger::new(erasures::all(step.db)?, Vec::new()).receipts() {
+            // Under the first rules an opt-out and a hold ended at their site's border.
+            let ledger = Ledger::new(erasures::all(step.db)?, holds::all(step.db)?);
+            let is_held =
+                |it: &&Erasure| !it.has_deleted_entries() && ledger.holds_under(it.opt_out()).next().is_some();
+            for erasure in ledger.erasures().iter().filter(is_held).filter(|_| earlier == Revision::FIRST) {
+                step.on_site(erasure.site(), |step, site| step.repeat_holds(site, &ledger, erasure.opt_out()))?;
+            }
+            for receipt in ledger.receipts() {
                 let opt_out = &receipt.opt_out;
                 let names = sites_under(step.db, opt_out.hostname(), opt_out.subdomains())?;
                 step.impose(opt_out, &names)?;
@@ -85,8 +91,7 @@ impl State {
 
     /// The time, unless the clock is in doubt.
     pub(crate) fn check_clock(&mut self) -> Result<Timestamp> {
-        let (marks, now) = self.db.transaction(Mode::Read, |db| Ok((meta::vitals(db)?.marks, db.now()?)))?;
-        check_clock(marks, now).map(|()| now)
+        self.db.transaction(Mode::Read, believed_time)
     }
 }
 

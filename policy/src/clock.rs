@@ -9,6 +9,9 @@ use crate::Timestamp;
 /// Longer than any pause that a running service makes, and shorter than the year after which pages expire.
 const MAX_LEAP: Duration = Duration::from_secs(180 * 86_400);
 
+/// How far it may stand before the last step. Until it catches up, each site waits by itself.
+const MAX_LAG: Duration = Duration::from_secs(3600);
+
 /// The latest times that a store has recorded, which its clock must agree with.
 ///
 /// ```
@@ -31,7 +34,8 @@ pub struct Marks {
 pub enum Doubt {
     /// It has leapt more than 180 days past the last step. Pages would expire, and waits end, before their time.
     Ahead,
-    /// It stands before the last checkpoint. What is written now would be dated before a log that lacks it.
+    /// It stands before the last checkpoint, or over an hour before the last step. What is written now would be dated
+    /// before a log that lacks it.
     Behind,
 }
 
@@ -53,7 +57,7 @@ impl Marks {
 
     /// What is wrong with a clock that reads `now`, if anything is.
     pub fn doubt(self, now: Timestamp) -> Option<Doubt> {
-        if now < self.last_checkpoint {
+        if now < self.last_checkpoint || self.last_step.since(now) > MAX_LAG {
             return Some(Doubt::Behind);
         }
         (self.last_step > Timestamp::MIN && now.since(self.last_step) > MAX_LEAP).then_some(Doubt::Ahead)
@@ -65,12 +69,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn both_limits_are_exact_and_a_new_store_believes_any_clock() {
+    fn its_limits_are_exact_and_a_new_store_believes_any_clock() {
         let (signed, micro) = (Timestamp::from_micros(1000), Duration::from_micros(1));
         let marks = Marks::new(signed + micro, signed);
         assert_eq!((marks.doubt(signed), marks.doubt(Timestamp::from_micros(999))), (None, Some(Doubt::Behind)));
         let limit = marks.last_step() + Duration::from_secs(180 * 86_400);
         assert_eq!((marks.doubt(limit), marks.doubt(limit + micro)), (None, Some(Doubt::Ahead)));
+        let unsigned = |lag| Marks::new(signed + Duration::from_secs(3600) + lag, Timestamp::MIN).doubt(signed);
+        assert_eq!((unsigned(Duration::ZERO), unsigned(micro)), (None, Some(Doubt::Behind)));
         assert_eq!(Marks::default().doubt(Timestamp::MAX), None);
     }
 }

@@ -16,11 +16,13 @@ use std::io::Read;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use knigge_policy::log::{Digest, Entry, Item, Lines, PROFILE_CHAIN, PublicKey, Reader, Record, Replay, Replayed};
-use knigge_policy::{Profile, Timestamp, host, printable};
+use knigge_policy::log::{
+    Digest, Entry, Event, Item, Lines, PROFILE_CHAIN, PublicKey, Reader, Record, Replay, Replayed,
+};
+use knigge_policy::{Profile, Revision, Timestamp, host, printable};
 
 use against::Earlier;
-use check::Checker;
+use check::{Checker, Timeline};
 use opt_outs::OptOuts;
 pub(crate) use opt_outs::concerns;
 pub use outcome::{
@@ -118,6 +120,7 @@ struct Pass {
     file_bytes: usize,
     /// Whether the chain has had a difference, and one by older rules.
     has_differed: [bool; 2],
+    timeline: Timeline,
     checker: Checker,
     opt_outs: OptOuts,
     audit: Audit,
@@ -185,6 +188,9 @@ impl Pass {
         audit.note(record, profile);
         if site == PROFILE_CHAIN {
             audit.upkeep.extend(Upkeep::of(record));
+            if matches!(record.event(), Event::Upgraded { from, .. } if *from == Revision::FIRST) {
+                self.timeline.first_rules_until = record.at();
+            }
         }
         let measures = profile.map_or(&[][..], |profile| self.checker.step(site, seq, record, profile, files));
         if self.filter.takes(outcome::hostname_or(site, record), record.at()) {
@@ -195,8 +201,11 @@ impl Pass {
     }
 
     fn close_chain(&mut self) {
+        if self.timeline.signed.is_empty() {
+            self.timeline.signed = self.reader.checkpoints().iter().map(|checkpoint| checkpoint.at()).collect();
+        }
         let signed = self.reader.checkpoints().last().map(|last| last.at()).unwrap_or_default();
-        std::mem::replace(&mut self.checker, Checker::new(&self.audit.upkeep)).finish(signed, &mut self.opt_outs);
+        std::mem::replace(&mut self.checker, Checker::new(self.timeline.clone())).finish(signed, &mut self.opt_outs);
         self.files.clear();
         (self.file_bytes, self.has_differed) = Default::default();
     }

@@ -84,7 +84,7 @@ impl Args {
         let mut options = self.profile.options()?;
         options.change_profile = self.change_profile;
         let mut metrics = self.metrics.map(Metrics::start).transpose()?;
-        let mut state = self.state.open_with(options)?;
+        let mut state = self.state.open_to_write(options)?;
         let mut options = CrawlOptions::default();
         options.scope = match self.scope {
             Scope::Host => policy::Scope::Host,

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use knigge::Receipt;
 use knigge::policy::{Profile, Url, host};
+use knigge::{Options, Receipt};
 
 use super::list::{self, List};
 use super::report::{self, BAD_INPUT, count};
@@ -163,7 +163,8 @@ pub struct Hold {
 impl Hold {
     pub fn run(self) -> Result<ExitCode> {
         let hostname = host::parse_hostname(&self.host)?;
-        let receipt = self.state.open()?.hold(&hostname, !self.release, self.note.as_deref())?;
+        let receipt =
+            self.state.open_to_write(Options::default())?.hold(&hostname, !self.release, self.note.as_deref())?;
         report::print(&match (self.release, receipt) {
             (true, _) => format!("The hold on {hostname} has ended.\n"),
             (false, Some(_)) => format!("The log entries of {hostname} are kept until `knigge hold --release`.\n"),
@@ -181,7 +182,7 @@ pub struct Purge {
 
 impl Purge {
     pub fn run(self) -> Result<ExitCode> {
-        let purged = self.state.open()?.purge()?;
+        let purged = self.state.open_to_write(Options::default())?.purge()?;
         if let Some(obstacle) = purged.obstacle {
             ensure!(purged.pending == 0, obstacle);
             tracing::warn!("{obstacle} before the next deadline");

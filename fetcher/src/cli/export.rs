@@ -4,9 +4,9 @@ use std::io::{BufWriter, IsTerminal, Write};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-use knigge::Filter;
 use knigge::policy::Timestamp;
 use knigge::policy::units::parse_period;
+use knigge::{Filter, Options};
 
 use super::StateArgs;
 
@@ -49,7 +49,9 @@ impl Args {
         let mut filter = Filter::default();
         filter.host = self.site;
         (filter.since, filter.until) = (self.since.map(|period| period.0), self.until.map(|period| period.1));
-        let (mut state, mut out) = (self.state.open()?, BufWriter::with_capacity(1 << 16, std::io::stdout().lock()));
+        let signs = matches!(self.what, What::Log);
+        let mut state = if signs { self.state.open_to_write(Options::default()) } else { self.state.open() }?;
+        let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
         let written = match self.what {
             What::Pages => state.export_pages(&filter, &mut out)?,
             What::Removals => state.export_removals(&filter, &mut out)?,

@@ -80,6 +80,12 @@ impl StateArgs {
         self.open_with(Options::default())
     }
 
+    /// For a command that a clock in doubt stops.
+    fn open_to_write(&self, mut options: Options) -> Result<State> {
+        options.needs_clock = true;
+        self.open_with(options)
+    }
+
     fn open_with(&self, mut options: Options) -> Result<State> {
         options.key_file.clone_from(&self.key_file);
         Ok(State::open(&self.state, &options)?)

@@ -128,7 +128,7 @@ impl State {
                         return Ok(());
                     }
                     opt_outs.insert((opt_out.hostname().to_owned(), opt_out.subdomains()));
-                    step.delete_entries(site, &ledger, erasure)
+                    step.delete_entries(site, erasure)
                 })
             })?;
         }

@@ -18,36 +18,43 @@ use crate::store::{erasures, log, removals, sites};
 pub(super) fn set(step: &mut Step<'_>) -> Result<Option<ClockSet>> {
     step.tick()?;
     let (marks, now) = (step.vitals.marks, step.now);
-    let goes_back = now < marks.last_step();
-    if !goes_back && marks.doubt(now).is_none() {
+    if now >= marks.last_step() && marks.doubt(now).is_none() {
         return Ok(None);
     }
-    // A chain records it wherever it bears on a time or a deadline.
-    let mut concerned = BTreeSet::from([PROFILE_CHAIN.to_owned()]);
-    for mut erasure in erasures::unfinished(step.db)? {
-        if erasure.set_clock(marks, now) || goes_back {
-            concerned.insert(erasure.site().into());
-            erasures::save(step.db, &erasure)?;
-        }
-    }
-    let future = (now + Duration::from_micros(1), Timestamp::MAX);
-    for name in if goes_back { sites::names(step.db)? } else { Vec::new() } {
-        if log::has_entry(step.db, &name, future.0, future.1)? {
-            concerned.insert(name.clone());
-        }
-        step.on_site(&name, |step, site| rewind_rows(step, site, marks, future))?;
-    }
-    for name in concerned {
+    for name in set_rows(step, marks, now)?.into_iter().chain([PROFILE_CHAIN.into()]) {
         step.on_site(&name, |step, site| {
             let record = step.engine.set_clock(&mut site.state, marks, step.now);
             step.log(site, &record)
         })?;
     }
-    if goes_back {
-        meta::set(step.db, Key::Reconsider, "yes")?;
-    }
     step.set_marks(Marks::new(step.now, marks.last_checkpoint().min(step.now)))?;
     Ok(Some(ClockSet { now, last_step: marks.last_step() }))
+}
+
+/// Dates erasures, tasks and notices by the operator's word that it was `time`. Returns the sites in whose chains that
+/// bears on a time or a deadline.
+pub(super) fn set_rows(step: &mut Step<'_>, marks: Marks, time: Timestamp) -> Result<BTreeSet<String>> {
+    let (goes_back, mut concerned) = (time < marks.last_step(), BTreeSet::new());
+    for before in erasures::all(step.db)? {
+        let mut erasure = before.clone();
+        if erasure.set_clock(marks, time) || goes_back && !erasure.is_finished() {
+            concerned.insert(erasure.site().into());
+        }
+        if erasure != before {
+            erasures::save(step.db, &erasure)?;
+        }
+    }
+    if !goes_back {
+        return Ok(concerned);
+    }
+    for name in sites::names(step.db)?.into_iter().filter(|name| name != PROFILE_CHAIN) {
+        let future = (step.now + Duration::from_micros(1), Timestamp::MAX);
+        if log::has_entry(step.db, &name, future.0, future.1)? {
+            concerned.insert(name.clone());
+        }
+        step.on_site(&name, |step, site| rewind_rows(step, site, marks, future))?;
+    }
+    meta::set(step.db, Key::Reconsider, "yes").map(|()| concerned)
 }
 
 fn rewind_rows(step: &mut Step<'_>, site: &mut OpenSite, marks: Marks, future: (Timestamp, Timestamp)) -> Result<()> {

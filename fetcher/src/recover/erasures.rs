@@ -60,12 +60,16 @@ impl Missed {
     }
 
     /// Returns how many opt-outs there were, and how many holds were set or ended.
-    pub fn reapply(self, step: &mut Step<'_>) -> Result<(u64, u64)> {
+    pub fn reapply(mut self, step: &mut Step<'_>) -> Result<(u64, u64)> {
         let mut changed_holds = 0;
         for change in self.holds.values() {
             changed_holds += u64::from(reapply_hold(step, change)?);
         }
-        for ((hostname, subdomains), (erasure, recorded_in)) in &self.opt_outs {
+        for ((hostname, subdomains), (erasure, recorded_in)) in &mut self.opt_outs {
+            // Only under `--clock` can the export be of a time that has not come.
+            if erasure.opt_out().received() > step.now {
+                erasure.set_clock(step.vitals.marks, step.now);
+            }
             let mut names = sites_under(step.db, hostname, *subdomains)?;
             names.extend(recorded_in.iter().cloned());
             step.impose(erasure.opt_out(), &names)?;

@@ -13,8 +13,8 @@ use knigge_policy::log::{
 };
 use knigge_policy::{Revision, Timestamp};
 
-use super::Reapplied;
 use super::erasures::Missed;
+use super::{Reapplied, clock};
 use crate::error::{Error, Result};
 use crate::step::{OpenSite, Step};
 use crate::store::meta::{self, Key};
@@ -44,6 +44,8 @@ struct Import {
     lengths: Vec<(String, u64)>,
     /// The digest of the profile that the missing entries last changed to.
     profile: Option<Digest>,
+    /// Each time that the operator vouched for the clock after the backup.
+    clock_sets: Vec<(Marks, Timestamp)>,
 }
 
 /// Returns `None` if the state has been recovered from this export already.
@@ -61,9 +63,23 @@ pub(super) fn run(step: &mut Step<'_>, log: impl Read) -> Result<Option<Reapplie
     if meta::get(step.db, Key::RecoveredFrom)? == Some(last.digest().to_string()) {
         return Ok(None);
     }
-    let marks = step.vitals.marks;
+    if !reader.is_complete() {
+        return Err(unusable(
+            "it is a selection, which may lack opt-outs; give one without --site, --since or --until",
+        ));
+    }
+    // An export that has signed on from the state's checkpoints knows better, as of a clock that was corrected since.
+    let marks = match unknown_checkpoints(step, &reader)? {
+        Some([_, ..]) => Marks::default(),
+        _ => step.vitals.marks,
+    };
     step.set_marks(Marks::new(marks.last_step(), marks.last_checkpoint().max(last.at())))?;
-    step.tick()?;
+    step.tick().map_err(|doubt| {
+        unusable(format_args!(
+            "with its checkpoint of {:.0} counted in, {doubt}, given together with --from",
+            last.at()
+        ))
+    })?;
 
     // A backup from before an upgrade has its rows where the export's records would not find them.
     if step.vitals.revision != Revision::current() || meta::get(step.db, Key::Relocate)?.is_some() {
@@ -75,8 +91,8 @@ pub(super) fn run(step: &mut Step<'_>, log: impl Read) -> Result<Option<Reapplie
         }
     }
 
-    let (replay, chain, missed, lengths, profile) = Default::default();
-    let mut import = Import { found: Recovery::new(&last), replay, chain, missed, lengths, profile };
+    let (replay, chain, missed, lengths, profile, clock_sets) = Default::default();
+    let mut import = Import { found: Recovery::new(&last), replay, chain, missed, lengths, profile, clock_sets };
     while let Some(read) = item {
         import.take(step, read)?;
         item = next(&mut lines, &mut reader)?;
@@ -95,6 +111,12 @@ fn next(lines: &mut Lines<impl Read>, reader: &mut Reader) -> Result<Option<Item
         (Some(Item::Later(_)), _) => Err(unusable("it was written by a later release")),
         (item, _) => Ok(item),
     }
+}
+
+/// The export's checkpoints that follow the state's. `None` if the state has signed one that the export lacks.
+fn unknown_checkpoints<'r>(step: &mut Step<'_>, reader: &'r Reader) -> Result<Option<&'r [Checkpoint]>> {
+    let Some(ours) = checkpoints::last(step.db)? else { return Ok(Some(reader.checkpoints())) };
+    Ok(reader.checkpoints().iter().position(|theirs| *theirs == ours).map(|index| &reader.checkpoints()[index + 1..]))
 }
 
 fn unusable(cause: impl std::fmt::Display) -> Error {
@@ -146,8 +168,10 @@ impl Import {
             }
             step.erase_named(&chain.name, record)?;
         }
-        if let Event::ProfileChanged { to, .. } = record.event() {
-            self.profile = Some(*to);
+        match record.event() {
+            Event::ProfileChanged { to, .. } => self.profile = Some(*to),
+            Event::ClockSet(marks) if chain.name == PROFILE_CHAIN => self.clock_sets.push((*marks, record.at())),
+            _ => {}
         }
         self.missed.add(&chain.name, record, is_restored);
         step.recall(site, record)
@@ -179,14 +203,11 @@ impl Import {
 
     fn finish(self, step: &mut Step<'_>, reader: &Reader) -> Result<Reapplied> {
         reader.profile_texts().iter().try_for_each(|text| profiles::add(step.db, text))?;
-        let (ours, theirs) = (checkpoints::last(step.db)?, reader.checkpoints());
-        let known = ours.as_ref().map_or(0, Checkpoint::number) as usize;
-        let is_beginning = known == 0 || theirs.get(known - 1) == ours.as_ref();
-        let is_taken = is_beginning && self.found.lost == 0 && reader.is_complete();
-        if is_taken && known < theirs.len() {
-            theirs[known..].iter().try_for_each(|checkpoint| checkpoints::add(step.db, checkpoint))?;
+        if let Some(unknown @ [_, ..]) = unknown_checkpoints(step, reader)?.filter(|_| self.found.lost == 0) {
+            unknown.iter().try_for_each(|checkpoint| checkpoints::add(step.db, checkpoint))?;
             self.lengths.iter().try_for_each(|(name, length)| sealed::set(step.db, name, *length))?;
         }
+        let theirs = reader.checkpoints();
         let mut has_last = false;
         checkpoints::each(step.db, theirs.len() as u64, |checkpoint| {
             has_last = Some(&checkpoint) == theirs.last();
@@ -196,6 +217,7 @@ impl Import {
         step.on_site(PROFILE_CHAIN, |step, chain| {
             step.log(chain, &step.engine.recovered(&chain.state, self.found.clone(), step.now))
         })?;
+        self.clock_sets.iter().try_for_each(|(marks, at)| clock::set_rows(step, *marks, *at).map(drop))?;
         let (opt_outs, holds) = self.missed.reapply(step)?;
         meta::set(step.db, Key::RecoveredFrom, &self.found.checkpoint.to_string())?;
         meta::set(step.db, Key::Reconsider, "yes")?;

@@ -70,19 +70,16 @@ impl State {
     /// command, and the log goes on as if nothing had happened.
     ///
     /// # Errors
-    /// If the export is damaged, is another state's or a later release's, or the master key is missing. If the clock is
+    /// If the export is damaged or a selection, is another state's or a later release's, or the master key is missing. If the clock is
     /// in doubt and not vouched for. Nothing is changed then.
     pub fn recover(&mut self, options: RecoverOptions<'_>) -> Result<Recovered> {
-        let mut recovered = Recovered::default();
         self.unlock()?;
-        if let Some(log) = options.from {
+        let on_doubt = if options.clock { OnDoubt::Believe } else { OnDoubt::Stop };
+        let recovered = self.step_on_doubt(Mode::Exclusive, on_doubt, |step| {
             // The export may show that the clock has not leapt at all, so it is read first.
-            let on_doubt = if options.clock { OnDoubt::UseLastStep } else { OnDoubt::Stop };
-            recovered.log = self.step_on_doubt(Mode::Exclusive, on_doubt, |step| import::run(step, log))?;
-        }
-        if options.clock {
-            recovered.clock = self.step_on_doubt(Mode::Exclusive, OnDoubt::Believe, clock::set)?;
-        }
+            let log = options.from.map(|log| import::run(step, log)).transpose()?.flatten();
+            Ok(Recovered { log, clock: if options.clock { clock::set(step)? } else { None } })
+        })?;
         self.catch_up()?;
         if recovered.log.is_some() {
             self.purge_and_rewrite(Timestamp::MIN)?.obstacle.inspect(|obstacle| tracing::warn!("{obstacle}"));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use knigge_policy::erasure::{Duty, Erasure, Ledger};
 use knigge_policy::log::{Digest, Event, Record};
-use knigge_policy::{OptOut, Task, Timestamp};
+use knigge_policy::{OptOut, Task, Timestamp, host};
 
 use super::pages::Notice;
 use super::{OpenSite, Step};
@@ -60,9 +60,8 @@ impl Step<'_> {
                 continue;
             }
             self.on_site(name, |step, site| {
-                // Each chain must show by itself why its entries stay.
-                for hold in ledger.holds_under(opt_out).filter(|hold| known.is_none() && hold.site != *name) {
-                    step.log(site, &step.engine.repeat_hold(&site.state, hold, None, step.now))?;
+                if known.is_none() {
+                    step.repeat_holds(site, &ledger, opt_out)?;
                 }
                 let (opt_out, record) = step.engine.block(&mut site.state, opt_out, step.now);
                 step.log(site, &record)?;
@@ -71,6 +70,16 @@ impl Step<'_> {
                     None => step.start_erasure(site, Erasure::new(name, opt_out)),
                 }
             })?;
+        }
+        Ok(())
+    }
+
+    /// Each chain must show by itself why an opt-out's entries stay, wherever the hold was set.
+    pub fn repeat_holds(&mut self, site: &mut OpenSite, ledger: &Ledger, opt_out: &OptOut) -> Result<()> {
+        for hold in ledger.holds_under(opt_out) {
+            if hold.site != site.name() {
+                self.log(site, &self.engine.repeat_hold(&site.state, hold, None, self.now))?;
+            }
         }
         Ok(())
     }
@@ -110,7 +119,7 @@ impl Step<'_> {
     }
 
     /// Erases the payloads of the hosts' entries, their control files, and their URLs on the removals feed.
-    pub fn delete_entries(&mut self, site: &mut OpenSite, ledger: &Ledger, mut erasure: Erasure) -> Result<()> {
+    pub fn delete_entries(&mut self, site: &mut OpenSite, mut erasure: Erasure) -> Result<()> {
         let (before, name) = (erasure.clone(), site.name().to_owned());
         let (opt_out, mut entries) = (before.opt_out(), Vec::new());
         log::each_erasable(self.db, &name, |entry| {
@@ -128,14 +137,14 @@ impl Step<'_> {
         let known = hosts::find(self.db, opt_out.hostname(), opt_out.subdomains())?;
         known.iter().filter(|known| known.site == name).try_for_each(|known| hosts::remove(self.db, known))?;
 
-        if ledger.is_first_to_delete_entries(&before) {
-            self.delete_mail(None, opt_out)?;
-            // An index that has not read the feed yet must still learn of the opt-out.
-            let line = Notice::of_host(opt_out).line()?;
-            let (id, host) = (Digest::of(line.as_bytes()).as_bytes().into(), opt_out.hostname().into());
-            let keep = opt_out.removal().keep().as_str().into();
-            removals::add(self.db, &name, &removals::Row { id, keep, host, at: self.now, line })?;
-        }
+        self.delete_mail(None, opt_out)?;
+
+        // An index that has not read those URLs yet must still learn of the opt-out, so its one notice is dated anew.
+        let (line, own) = (Notice::of_host(opt_out).line()?, host::site(opt_out.hostname()));
+        let (id, host) = (Digest::of(line.as_bytes()).as_bytes().into(), opt_out.hostname().into());
+        let notice = removals::Row { id, keep: opt_out.removal().keep().as_str().into(), host, at: self.now, line };
+        removals::delete(self.db, own, &notice)?;
+        removals::add(self.db, own, &notice)?;
         erasure.done(Duty::DeleteEntries, &before, self.now);
         erasures::save(self.db, &erasure)
     }

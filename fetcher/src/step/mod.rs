@@ -19,7 +19,7 @@ use knigge_policy::{Code, Engine, Site, Timestamp, Url};
 pub(crate) use pages::{Notice, host_cipher, read_page};
 pub(crate) use request::{Answered, Permit};
 pub(crate) use schedule::Schedule;
-pub(crate) use time::{OnDoubt, check_clock};
+pub(crate) use time::{OnDoubt, believed_time};
 
 use crate::error::Result;
 use crate::store::meta::Vitals;

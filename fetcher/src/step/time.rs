@@ -7,7 +7,7 @@ use knigge_policy::clock::{Doubt, Marks};
 
 use super::Step;
 use crate::error::{Error, Result};
-use crate::store::meta;
+use crate::store::{Db, meta};
 
 /// How exactly the state knows its last step. To note each would have all workers write one row.
 const NOTED_EVERY: Duration = Duration::from_secs(60);
@@ -25,18 +25,26 @@ pub(crate) enum OnDoubt {
     Believe,
 }
 
-pub(crate) fn check_clock(marks: Marks, now: Timestamp) -> Result<()> {
+/// The time, unless the clock is in doubt.
+pub(crate) fn believed_time(db: &mut Db) -> Result<Timestamp> {
+    let (marks, now) = (meta::vitals(db)?.marks, db.now()?);
+    check_clock(marks, now).map(|()| now)
+}
+
+fn check_clock(marks: Marks, now: Timestamp) -> Result<()> {
+    const CORRECTS: &str = "corrects the state's times";
     let Some(doubt) = marks.doubt(now) else { return Ok(()) };
     let (days, signed) = (now.since(marks.last_step()).as_secs() / 86_400, marks.last_checkpoint());
     let (fact, effect) = match doubt {
         Doubt::Ahead => (format!("{days} days after the state's last step ({:.0})", marks.last_step()), "confirms it"),
-        Doubt::Behind => (format!("before the state's last checkpoint ({signed:.0})"), "corrects the state's times"),
+        Doubt::Behind if now < signed => (format!("before the state's last checkpoint ({signed:.0})"), CORRECTS),
+        Doubt::Behind => (format!("before the state's last step ({:.0})", marks.last_step()), CORRECTS),
     };
     let message = format!(
         "the clock reads {now:.0}, {fact}, so nothing is changed; set the clock right, or if it is right, \
          `knigge recover --clock` {effect}"
     );
-    Err(if doubt == Doubt::Behind && signed.since(now) < AWAITED {
+    Err(if doubt == Doubt::Behind && now < signed && signed.since(now) < AWAITED && marks.doubt(signed).is_none() {
         Error::transient(message)
     } else {
         Error::new(message)

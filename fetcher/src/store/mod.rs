@@ -67,6 +67,9 @@ pub(crate) enum Obstacle {
     NotOwner,
 }
 
+/// Looks at a state that has been brought to the latest format, before that is committed.
+pub(crate) type Approve = fn(&mut Db) -> Result<()>;
+
 type Visit<'a> = &'a mut dyn FnMut(&[Value<'_>]) -> Result<()>;
 
 trait Driver: Send {
@@ -100,8 +103,13 @@ pub(crate) struct Db {
 
 impl Db {
     /// Brings an earlier format up to date. Returns `None` if there is no state yet and `create` is false.
-    pub fn open(location: &Location, create: bool, clock: Option<Arc<dyn Clock>>) -> Result<Option<Self>> {
-        let Some(mut db) = Self::open_unless_moved(location, create, clock)? else { return Ok(None) };
+    pub fn open(
+        location: &Location,
+        create: bool,
+        clock: Option<Arc<dyn Clock>>,
+        approve: Approve,
+    ) -> Result<Option<Self>> {
+        let Some(mut db) = Self::open_unless_moved(location, create, clock, approve)? else { return Ok(None) };
         match db.transaction(Mode::Read, |db| meta::get(db, Key::MovingTo))? {
             Some(target) => Err(Error::new(format!(
                 "the state {location} is moving to {target}; if `knigge migrate` was interrupted, run it again"
@@ -111,7 +119,12 @@ impl Db {
     }
 
     /// As [`open`](Self::open), but also a state whose move is unfinished.
-    pub fn open_unless_moved(location: &Location, create: bool, clock: Option<Arc<dyn Clock>>) -> Result<Option<Self>> {
+    pub fn open_unless_moved(
+        location: &Location,
+        create: bool,
+        clock: Option<Arc<dyn Clock>>,
+        approve: Approve,
+    ) -> Result<Option<Self>> {
         let driver: Option<Box<dyn Driver>> = match location {
             Location::Folder(folder) => sqlite::Sqlite::open(folder, create)?.map(|driver| Box::new(driver) as _),
             Location::Postgres(address) => Some(Box::new(Postgres::new(address))),
@@ -129,7 +142,7 @@ impl Db {
         match format {
             None if !create => return Ok(None),
             Some(migrations::FORMAT) => {}
-            _ => migrations::upgrade(&mut db, location)?,
+            _ => migrations::upgrade(&mut db, approve)?,
         }
         Ok(Some(db))
     }

@@ -12,6 +12,9 @@ in_both_stores! {
     times_of_a_clock_that_ran_ahead_are_corrected_and_each_wait_keeps_its_length,
     back_dated_writes_are_refused_and_a_correction_undoes_no_breach,
     a_wrong_clock_never_stops_an_opt_out,
+    an_opt_out_between_a_wrong_clock_and_its_correction_is_no_breach,
+    an_opt_out_that_is_dated_too_early_is_no_breach,
+    a_step_of_a_clock_that_ran_ahead_is_noticed_without_a_checkpoint,
 }
 
 fn crawled(store: Store) -> Keeper {
@@ -147,4 +150,35 @@ fn a_wrong_clock_never_stops_an_opt_out(store: Store) {
     assert_eq!(keeper.opt_out("c.example", false).opt_out.erase_by(), received + 30 * DAY);
     keeper.resume_after(28 * DAY);
     assert_eq!(verified(&keeper.log(), Some(&earlier)).conduct.of(Promise::LogErasure).checked, 3);
+}
+
+fn an_opt_out_between_a_wrong_clock_and_its_correction_is_no_breach(store: Store) {
+    let keeper = crawled(store);
+    keeper.resume_after(100 * DAY);
+    keeper.set_back(100 * DAY);
+    keeper.opt_out("a.example", false);
+    keeper.try_recover(None, true).unwrap();
+    let receipt = keeper.opt_out("a.example", false);
+    assert_eq!((receipt.content_erased, receipt.opt_out.erase_by()), (Some(keeper.now()), keeper.now() + 30 * DAY));
+    keeper.resume_after(29 * DAY);
+}
+
+fn an_opt_out_that_is_dated_too_early_is_no_breach(store: Store) {
+    let keeper = crawled(store);
+    keeper.pass(440 * DAY);
+    keeper.opt_out("a.example", false);
+    keeper.open().hold("a.example", true, None).unwrap_err();
+    keeper.set_back(400 * DAY);
+    assert_eq!(keeper.open().purge().unwrap().opt_outs, 1);
+    verified(&keeper.log(), None);
+}
+
+fn a_step_of_a_clock_that_ran_ahead_is_noticed_without_a_checkpoint(store: Store) {
+    let keeper = crawled(store);
+    keeper.pass(100 * DAY);
+    keeper.opt_out("b.example", false);
+    keeper.set_back(100 * DAY);
+    assert_stops(&keeper);
+    keeper.try_recover(None, true).unwrap();
+    assert_eq!(keeper.status().opt_outs[0].opt_out.erase_by(), keeper.now() + 30 * DAY);
 }

@@ -13,6 +13,7 @@ in_both_stores! {
     suffix_moves_and_opt_outs_old_and_new_find_their_hosts,
     suffix_moves_and_rests_and_budgets_carry_over,
     an_opt_out_that_the_first_rules_kept_to_its_site_is_extended_at_the_upgrade,
+    a_hold_that_the_first_rules_kept_to_its_site_is_extended_too,
     respelt_url_is_one_page_and_waits_for_its_revisit,
 }
 
@@ -126,8 +127,18 @@ fn an_opt_out_that_the_first_rules_kept_to_its_site_is_extended_at_the_upgrade(s
     keeper.pass(40 * DAY);
     keeper.open().purge().unwrap();
     assert!(!has(&keeper.log(), "rit.edu/a"));
+    assert_eq!(urls(&keeper.removals()).iter().filter(|url| url.contains("rit.edu")).count(), 1);
     verified(&keeper.log_of(LAB), Some(&old_log));
     assert_eq!(broken(&audit(&keeper.log_of("www.rit.edu"), None)), [Promise::LogErasure]);
+}
+
+fn a_hold_that_the_first_rules_kept_to_its_site_is_extended_too(store: Store) {
+    let (keeper, old_log) = Keeper::released(store, "moved");
+    keeper.sql(&format!("INSERT INTO holds VALUES ('{LAB}', '{LAB}')")).unwrap();
+    keeper.resume_after(29 * DAY);
+    keeper.pass(9 * DAY);
+    let log = keeper.log_of("www.rit.edu");
+    assert!(has(&log, "www.rit.edu/a") && verified(&log, Some(&old_log)).conduct.erasures[0].held);
 }
 
 fn respelt_url_is_one_page_and_waits_for_its_revisit(store: Store) {

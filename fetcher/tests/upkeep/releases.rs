@@ -19,6 +19,7 @@ in_both_stores! {
     an_upgrade_that_is_cut_off_at_any_step_is_finished_by_the_next_command,
     a_migration_that_is_killed_at_any_moment_is_repeated,
     a_worker_of_the_first_release_cannot_save_a_site_after_the_upgrade,
+    a_command_that_a_wrong_clock_stops_leaves_the_first_format_as_it_is,
     later_release_stops_a_worker_before_it_writes,
     a_task_that_cannot_be_saved_stops_the_crawl,
 }
@@ -133,6 +134,14 @@ fn a_worker_of_the_first_release_cannot_save_a_site_after_the_upgrade(store: Sto
     keeper.sql(save).unwrap();
     drop(keeper.open());
     assert!(keeper.sql(save).unwrap_err().contains("a later release of knigge has upgraded this state"));
+}
+
+fn a_command_that_a_wrong_clock_stops_leaves_the_first_format_as_it_is(store: Store) {
+    let (mut keeper, _) = Keeper::released(store, "moved");
+    keeper.pass(400 * DAY);
+    keeper.options.needs_clock = true;
+    assert!(keeper.try_open().unwrap_err().to_string().contains("recover --clock"));
+    keeper.sql("SELECT * FROM optouts").unwrap();
 }
 
 fn later_release_stops_a_worker_before_it_writes(store: Store) {

@@ -15,6 +15,8 @@ in_both_stores! {
     what_a_site_refused_after_the_backup_is_refused_again,
     a_backup_of_the_first_release_is_recovered_from_an_export_of_this_one,
     an_export_that_cannot_be_trusted_changes_nothing,
+    pages_that_were_back_after_their_deadline_are_a_breach,
+    a_correction_of_the_clock_is_recovered_too,
 }
 
 /// Takes a backup. Afterwards one host is erased, one opts out under a hold, one asks for a rest and one domain spends
@@ -146,6 +148,7 @@ fn a_backup_of_the_first_release_is_recovered_from_an_export_of_this_one(store: 
 fn an_export_that_cannot_be_trusted_changes_nothing(store: Store) {
     let mut keeper = Keeper::new(store, BUDGET);
     let (_backup, log) = lose_a_month(&mut keeper);
+    let selection = keeper.log_of("held.example");
     let (text, entries) = (String::from_utf8(log.clone()).unwrap(), keeper.status().log_entries);
     let stranger = Keeper::new(Store::Folder, "");
     std::fs::write(stranger.state_folder().join("master.key"), "2".repeat(64)).unwrap();
@@ -154,6 +157,7 @@ fn an_export_that_cannot_be_trusted_changes_nothing(store: Store) {
         (text[..text.trim_end().rfind('\n').unwrap()].into(), "cut off"),
         (text.replace("5184000", "5184").into_bytes(), "was changed"),
         (stranger.log(), "another state's key"),
+        (selection, "a selection"),
         (b"{}".into(), "not a Knigge log"),
     ] {
         let error = keeper.try_recover(Some(&bad), false).unwrap_err().to_string();
@@ -162,6 +166,33 @@ fn an_export_that_cannot_be_trusted_changes_nothing(store: Store) {
     keeper.set_back(DAY);
     assert!(keeper.try_recover(Some(&log), false).unwrap_err().to_string().contains("recover --clock"));
     assert_eq!((keeper.status().log_entries, keeper.status().opt_outs.len()), (entries, 0));
+}
+
+fn pages_that_were_back_after_their_deadline_are_a_breach(store: Store) {
+    let mut keeper = Keeper::new(store, BUDGET);
+    let (_backup, log) = lose_a_month(&mut keeper);
+    keeper.pass(2 * DAY);
+    keeper.try_recover(Some(&log), false).unwrap();
+    let audit = audit(&keeper.log(), Some(&log));
+    assert!(audit.integrity.passed() && broken(&audit) == [Promise::ContentErasure]);
+    assert_eq!(audit.conduct.of(Promise::ContentErasure).breaches.listed[0].place.hostname, "erased.example");
+}
+
+fn a_correction_of_the_clock_is_recovered_too(store: Store) {
+    let mut keeper = Keeper::new(store, "");
+    keeper.crawl(&["http://a.example/", "http://b.example/"]);
+    keeper.resume_after(100 * DAY);
+    let backup = keeper.back_up();
+    keeper.set_back(100 * DAY);
+    keeper.try_recover(None, true).unwrap();
+    keeper.opt_out("b.example", false);
+    let log = keeper.log();
+
+    keeper.restore(&backup);
+    let recovered = keeper.try_recover(Some(&log), true).unwrap();
+    assert!(recovered.clock.is_none() && recovered.log.unwrap().is_continued);
+    assert_eq!(keeper.resume_after(7 * DAY).iter().filter(|request| is_page(request)).count(), 2);
+    verified(&keeper.log(), Some(&log));
 }
 
 #[test]
@@ -188,8 +219,10 @@ fn the_command_takes_an_export_however_it_was_saved_and_says_what_it_did() {
     };
     let (status, text) = recover(&keeper, &[]);
     assert!(status == 2 && text.contains("270 days after the state's last step"), "{text}");
-    let (status, text) = recover(&keeper, &["--clock"]);
+    let (started, (status, text)) = (std::time::SystemTime::now().into(), recover(&keeper, &["--clock"]));
     assert!(status == 0 && text.contains("2 opt-outs and 2 holds") && text.contains("Confirmed that it is"), "{text}");
+    keeper.clock.set(std::time::SystemTime::now().into());
+    assert!(audit(&keeper.log(), None).upkeep.iter().all(|upkeep| upkeep.at >= started));
 
     keeper.restore(&backup);
     let json: serde_json::Value = serde_json::from_str(&recover(&keeper, &["--clock", "--json"]).1).unwrap();

@@ -100,12 +100,6 @@ impl Ledger {
         erasure.owes(duty).filter(|_| duty != Duty::DeleteEntries || !self.is_held(erasure.opt_out()))
     }
 
-    /// Whether no site has deleted the entries of this one's opt-out yet. The first to do so leaves the notice for the
-    /// whole host on the removals feed, in place of its URLs.
-    pub fn is_first_to_delete_entries(&self, erasure: &Erasure) -> bool {
-        !self.erasures.iter().any(|other| other.entries_deleted && key(other.opt_out()) == key(erasure.opt_out()))
-    }
-
     /// The sites whose chains must record that a hold starts or ends: its own, and each in which it defers an erasure.
     /// `site` is the one that the hostname belongs to.
     ///

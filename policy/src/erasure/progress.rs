@@ -134,8 +134,11 @@ impl Erasure {
         is_earlier
     }
 
-    /// Takes the operator's word that it is `now`. Returns whether that changes its dates.
+    /// Takes the operator's word that it is `now`. Returns whether that changes its deadlines.
     pub fn set_clock(&mut self, marks: Marks, now: Timestamp) -> bool {
+        for done in [&mut self.content_erased, &mut self.bytes_erased, &mut self.log_erased] {
+            *done = (*done).min(Some(now));
+        }
         self.opt_out.redated(marks, now).map(|redated| self.opt_out = redated).is_some()
     }
 

@@ -1,6 +1,7 @@
 //! Opt-outs, and whether their deadlines were met.
 
 use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
 use std::time::Duration;
 
 use knigge_policy::clock::Marks;
@@ -21,6 +22,8 @@ struct Duty {
     measures: Vec<Measure>,
     /// The held hosts under it.
     holds: BTreeSet<String>,
+    /// Whether it was entered again when its content was gone, as after a restore.
+    is_reapplied: bool,
 }
 
 impl Duty {
@@ -47,14 +50,32 @@ impl Duty {
             let missed = self.measure(marks.last_checkpoint(), true).filter(|measure| !measure.is_kept());
             self.measures.extend(missed);
         }
-        let doubted = self.erasure.opt_out.doubted_clock();
-        if let Some(confirmed) = doubted.filter(|read| *read <= now && self.start >= marks.last_step()) {
-            self.restart(confirmed);
-        } else if self.start > now {
-            self.restart(now);
-            let Erasure { content_erased, bytes_erased, log_erased, .. } = &mut self.erasure;
+        let Erasure { opt_out, place, content_erased, bytes_erased, log_erased, .. } = &mut self.erasure;
+        if place.at > now {
             [content_erased, bytes_erased, log_erased].into_iter().for_each(|done| *done = (*done).min(Some(now)));
         }
+        let confirmed = opt_out.doubted_clock().filter(|read| *read <= now && place.at >= marks.last_step());
+        self.restart(confirmed.unwrap_or(self.start.min(now)));
+    }
+}
+
+/// What the log as a whole says of when an opt-out's deadlines began to run.
+#[derive(Clone, Default)]
+pub(in crate::verify) struct Timeline {
+    /// When the first rules were replaced. Under them an opt-out reached no other site.
+    pub first_rules_until: Timestamp,
+    /// The time of each checkpoint, which only a clock that was believed can have signed.
+    pub signed: Rc<[Timestamp]>,
+}
+
+impl Timeline {
+    fn start(&self, opt_out: &OptOut, at: Timestamp, is_recovered: bool) -> Timestamp {
+        let received = opt_out.received();
+        if opt_out.doubted_clock() > Some(received) {
+            // Its date is the earliest at which it can have come in, and a breach needs the latest.
+            return self.signed.iter().copied().find(|signed| *signed > received).unwrap_or(received);
+        }
+        if is_recovered { received } else { received.max(self.first_rules_until) }.min(at)
     }
 }
 
@@ -66,13 +87,12 @@ pub(super) struct Erasures {
     held: BTreeSet<String>,
     /// The hosts of which the log still shows more than that they are blocked.
     shown: BTreeSet<String>,
-    /// When the first rules were replaced. Under them an opt-out reached no other site.
-    first_rules_until: Timestamp,
+    timeline: Timeline,
 }
 
 impl Erasures {
-    pub fn new(first_rules_until: Timestamp) -> Self {
-        Self { first_rules_until, ..Self::default() }
+    pub fn new(timeline: Timeline) -> Self {
+        Self { timeline, ..Self::default() }
     }
 
     pub fn blocks(&self, hostname: &str) -> bool {
@@ -96,15 +116,17 @@ impl Erasures {
         let (hostname, at) = (record.hostname(), record.at());
         match record.event() {
             Event::OptOut(opt_out) => {
-                let is_extended = opt_out.received() < self.first_rules_until && !is_recovered;
-                let start = if is_extended { at } else { opt_out.received().min(at) };
+                let start = self.timeline.start(opt_out, at, is_recovered);
                 self.opt_out(opt_out, start, Place::of(site, seq, record), profile);
                 // One that was dated at the last step came in after it.
                 let is_late = opt_out.doubted_clock().is_none() && (is_recovered || dating::is_before(start, at));
                 return is_late.then_some(start);
             }
             Event::Hold { held, since, .. } => self.hold(hostname, *held, since.filter(|_| is_recovered).unwrap_or(at)),
-            Event::ContentErased { awaits_rewrite, .. } => {
+            Event::ContentErased { pages, awaits_rewrite, .. } => {
+                if *pages > 0 {
+                    self.erase_again(hostname, at);
+                }
                 let awaits = |erasure: &Erasure| erasure.content_erased.is_some() && erasure.bytes_erased.is_none();
                 let is_rewrite = !awaits_rewrite && self.of(hostname).any(awaits);
                 if !is_rewrite {
@@ -149,6 +171,7 @@ impl Erasures {
         if let Some(index) = self.covering(opt_out.hostname()).into_iter().find(is_as_wide) {
             let duty = &mut self.duties[index];
             let known = &duty.erasure.opt_out;
+            duty.is_reapplied |= known.received() == opt_out.received() && duty.erasure.bytes_erased.is_some();
             if start < duty.start
                 && (known.hostname(), known.subdomains()) == (opt_out.hostname(), opt_out.subdomains())
             {
@@ -162,6 +185,7 @@ impl Erasures {
         self.by_host.entry(opt_out.hostname().into()).or_default().push(self.duties.len());
         self.duties.push(Duty {
             start,
+            is_reapplied: false,
             measures: vec![Measure::new(
                 Promise::Delisting,
                 conduct.delist_within(),
@@ -179,6 +203,16 @@ impl Erasures {
                 held: false,
             },
         });
+    }
+
+    /// Pages that a restore has brought back were not gone in time, unless they went again by the deadline.
+    fn erase_again(&mut self, hostname: &str, at: Timestamp) {
+        for &index in self.by_host.get(hostname).into_iter().flatten() {
+            let duty = &mut self.duties[index];
+            if std::mem::take(&mut duty.is_reapplied) && at > duty.erasure.content_due {
+                (duty.erasure.content_erased, duty.erasure.bytes_erased) = (None, None);
+            }
+        }
     }
 
     fn of(&self, hostname: &str) -> impl Iterator<Item = &Erasure> {

@@ -18,8 +18,9 @@ use knigge_policy::log::{Digest, Event, Observation, Record, Ruling};
 use knigge_policy::profile::{Conduct, Unit};
 use knigge_policy::{Code, Profile, Revision, Task, Timestamp, Url};
 
-use super::{Change, Files, Measure, OptOuts, Place, Promise, Upkeep};
+use super::{Files, Measure, OptOuts, Place, Promise};
 use carried::Carried;
+pub(super) use erasure::Timeline;
 
 /// A request from its permission to its end.
 struct Request {
@@ -89,11 +90,8 @@ fn has_reason(record: &Record, code: Code) -> bool {
 }
 
 impl Checker {
-    /// `upkeep` is what the log has shown so far of the state as a whole.
-    pub fn new(upkeep: &[Upkeep]) -> Self {
-        let first = Revision::FIRST.number();
-        let upgrade = upkeep.iter().find(|it| matches!(it.change, Change::Upgraded { from, .. } if from == first));
-        Self { erasures: erasure::Erasures::new(upgrade.map(|it| it.at).unwrap_or_default()), ..Self::default() }
+    pub fn new(timeline: Timeline) -> Self {
+        Self { erasures: erasure::Erasures::new(timeline), ..Self::default() }
     }
 
     /// Takes the next entry that is not erased, and returns what can be measured at it.

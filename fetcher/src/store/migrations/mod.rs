@@ -6,8 +6,8 @@ mod second;
 use knigge_policy::Revision;
 
 use super::meta::{self, Key};
-use super::{Db, Location, Mode};
-use crate::error::{Error, Result};
+use super::{Approve, Db, Mode};
+use crate::error::Result;
 
 /// The one at index `n` turns format `n` into the next.
 const MIGRATIONS: [fn(&mut Db) -> Result<()>; 2] = [|db| db.driver.define(include_str!("1.sql")), second::run];
@@ -18,15 +18,13 @@ pub(super) const FORMAT: u32 = MIGRATIONS.len() as u32;
 /// How often to try: a worker of an earlier release that still runs may deadlock with a change of its tables.
 const ATTEMPTS: u32 = 3;
 
-/// Brings the schema up to date in one transaction, so that a kill leaves either the old state or the new.
-pub(super) fn upgrade(db: &mut Db, location: &Location) -> Result<()> {
+/// Brings the schema up to date in one transaction, so that a kill leaves either the old state or the new. So does an
+/// objection by `approve`.
+pub(super) fn upgrade(db: &mut Db, approve: Approve) -> Result<()> {
     let mut attempts = 1..ATTEMPTS;
     loop {
-        match db.transaction(Mode::Exclusive, run) {
+        match db.transaction(Mode::Exclusive, |db| run(db).and_then(|()| approve(db))) {
             Err(error) if error.is_transient() && attempts.next().is_some() => {}
-            Err(error) if !error.is_transient() => {
-                return Err(Error::new(format!("cannot bring the state {location} to format {FORMAT}: {error}")));
-            }
             result => return result,
         }
     }
