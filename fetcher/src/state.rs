@@ -29,8 +29,8 @@ pub struct Options {
     pub change_profile: bool,
     /// The file with the master key, by default `master.key` in the state folder. A state without a key creates it.
     pub key_file: Option<PathBuf>,
-    /// Leaves a state of an earlier release as it is, and fails, if the clock is in doubt. For a caller that is about to
-    /// write, and would be stopped then.
+    /// Leaves a state of an earlier release as it is, and fails, if the clock is in doubt. For a caller that is about
+    /// to write, and would be stopped then.
     pub needs_clock: bool,
     /// Replaces time, for tests. Real servers then see gaps other than those promised.
     pub dangerous_clock: Option<Arc<dyn Clock>>,
@@ -78,8 +78,8 @@ impl std::fmt::Debug for State {
 impl State {
     /// Opens the state in a folder or at a `postgres://` URL. It is created if `options` name a profile or an identity.
     ///
-    /// One of an earlier release is brought to this one's format. Its upgrade is logged, and its pages are judged again,
-    /// by the first call that writes or exports.
+    /// One of an earlier release is brought to this one's format. Its upgrade is logged, and its pages are judged
+    /// again, by the first call that writes or exports.
     ///
     /// # Errors
     /// If there is no such state, a later release has written it, its profile differs, or the given key is not its key.

@@ -101,8 +101,8 @@ pub(crate) fn is_public_suffix(hostname: &str) -> bool {
     !is_address(hostname) && LIST.domain(hostname.as_bytes()).is_none()
 }
 
-/// Whether it is a public suffix that nobody can speak for, as `co.uk` is. One that a company has listed, as `github.io`
-/// is, may have been an ordinary domain a release ago.
+/// Whether it is a public suffix that nobody can speak for, as `co.uk` is. One that a company has listed, as
+/// `github.io` is, may have been an ordinary domain a release ago.
 pub(crate) fn is_registry(hostname: &str) -> bool {
     is_public_suffix(hostname) && LIST.suffix(hostname.as_bytes()).is_none_or(|it| it.typ() != Some(Type::Private))
 }

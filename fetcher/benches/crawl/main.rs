@@ -1,7 +1,7 @@
 //! Whole crawls by the `knigge` program, measured at loopback servers. Needs Linux.
 //!
-//! `cargo bench -p knigge --bench crawl [-- speed | gaps | million | optout]`. To compare with Scrapy, set `KNIGGE_SCRAPY` to a
-//! Python that has it.
+//! `cargo bench -p knigge --bench crawl [-- speed | gaps | million | optout]`. To compare with Scrapy, set
+//! `KNIGGE_SCRAPY` to a Python that has it.
 
 mod server;
 

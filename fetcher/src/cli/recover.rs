@@ -17,7 +17,8 @@ use super::report::{self, count};
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("cause").required(true).multiple(true))]
 pub struct Args {
-    /// The latest `knigge export log`, whose opt-outs, holds, erasures, rests and spent budgets apply again; `-` is stdin
+    /// The latest `knigge export log`, whose opt-outs, holds, erasures, rests and spent budgets apply again; `-` is
+    /// stdin
     #[arg(long, value_name = "LOG", group = "cause")]
     from: Option<PathBuf>,
     /// Say that the clock is right: after a pause of over 180 days, or after the state ran under a clock that was ahead

@@ -13,8 +13,8 @@ use crate::step::{OnDoubt, Step, ledger_of, sites_under, standing_opt_out};
 use crate::store::{Mode, holds, hosts};
 
 impl State {
-    /// Blocks each host for good, drops its queue, erases its pages and its key, and puts its URLs on the removals feed.
-    /// A crawl in another process heeds this from the commit on. A repeated opt-out keeps its first deadlines.
+    /// Blocks each host for good, drops its queue, erases its pages and its key, and puts its URLs on the removals
+    /// feed. A crawl in another process heeds this from the commit on. A repeated opt-out keeps its first deadlines.
     ///
     /// Hosts may be typed as [`host::parse_hostname`] reads them. The results are in their order: one that fails does
     /// not stop the rest. No master key is needed, and a wrong clock is no obstacle: the opt-out is then dated at the

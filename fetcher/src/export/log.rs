@@ -18,7 +18,8 @@ impl State {
     /// in it. The chain that concerns all sites comes with any other.
     ///
     /// # Errors
-    /// If the master key is wrong or missing, the clock is in doubt, the log no longer matches its last checkpoint, or `out` fails.
+    /// If the master key is wrong or missing, the clock is in doubt, the log no longer matches its last checkpoint, or
+    /// `out` fails.
     pub fn export_log(&mut self, filter: &Filter, mut out: impl Write) -> Result<u64> {
         let selection = Selection::new(filter)?;
         self.check_clock()?;

@@ -63,15 +63,15 @@ pub struct ClockSet {
 }
 
 impl State {
-    /// Reapplies the opt-outs, holds, erasures, rests and spent budgets of a later export, with their dates, and confirms
-    /// or corrects the clock. Both are logged.
+    /// Reapplies the opt-outs, holds, erasures, rests and spent budgets of a later export, with their dates, and
+    /// confirms or corrects the clock. Both are logged.
     ///
     /// A chain that has not been written since the restore gets its missing entries back. So do this before any other
     /// command, and the log goes on as if nothing had happened.
     ///
     /// # Errors
-    /// If the export is damaged or a selection, is another state's or a later release's, or the master key is missing. If the clock is
-    /// in doubt and not vouched for. Nothing is changed then.
+    /// If the export is damaged or a selection, is another state's or a later release's, or the master key is missing.
+    /// If the clock is in doubt and not vouched for. Nothing is changed then.
     pub fn recover(&mut self, options: RecoverOptions<'_>) -> Result<Recovered> {
         self.unlock()?;
         let on_doubt = if options.clock { OnDoubt::Believe } else { OnDoubt::Stop };

@@ -36,7 +36,8 @@ impl Step<'_> {
         self.tick()
     }
 
-    /// Says whether a task's host is blocked. If it is new to the site, the site learns of it or of the opt-out above it.
+    /// Says whether a task's host is blocked. If it is new to the site, the site learns of it or of the opt-out above
+    /// it.
     pub(super) fn is_blocked(&mut self, site: &mut OpenSite, task: &Task) -> Result<bool> {
         let hostname = task.hostname();
         if !site.state.is_blocked(hostname) && !site.schedule.knows_host_of(task) {

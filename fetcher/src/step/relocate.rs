@@ -46,8 +46,8 @@ impl Step<'_> {
         Ok(())
     }
 
-    /// Gives each task whose URL is spelt otherwise by now the id under which a link to it would be queued. This writes to no chain
-    /// either.
+    /// Gives each task whose URL is spelt otherwise by now the id under which a link to it would be queued. This writes
+    /// to no chain either.
     pub fn respell(&mut self, site: &mut OpenSite) -> Result<()> {
         self.each_task(site, Choice::All, |step, site, row| {
             if row.id == tasks::new_id(&row.task) {
@@ -87,7 +87,8 @@ impl Step<'_> {
         Ok(Parcel { notices: removals::take(self.db, site.name(), &task.id)?, task, page })
     }
 
-    /// Returns whether the URL is new there. An earlier release may have queued it again, and then the later answer counts.
+    /// Returns whether the URL is new there. An earlier release may have queued it again, and then the later answer
+    /// counts.
     fn unpack(&mut self, site: &mut OpenSite, Parcel { mut task, page, notices }: Parcel) -> Result<bool> {
         task.id = tasks::new_id(&task.task);
         let (id, twin) = (task.id, tasks::get(self.db, site.name(), task.id)?);

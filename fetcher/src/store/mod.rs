@@ -1,5 +1,5 @@
-//! The database. All SQL is in here, with a module for each table. Statements are written once, in PostgreSQL's dialect,
-//! and a [`Driver`] runs them on either store.
+//! The database. All SQL is in here, with a module for each table. Statements are written once, in PostgreSQL's
+//! dialect, and a [`Driver`] runs them on either store.
 
 pub(crate) mod checkpoints;
 pub(crate) mod erasures;

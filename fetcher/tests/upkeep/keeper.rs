@@ -45,8 +45,8 @@ impl DerefMut for Keeper {
     }
 }
 
-/// Each host has a home page that links to `/a` and to a refused page. One named `rest` asks for 60 days at `/a`, and one
-/// named `many` has 400 pages.
+/// Each host has a home page that links to `/a` and to a refused page. One named `rest` asks for 60 days at `/a`, and
+/// one named `many` has 400 pages.
 fn web(request: &Request) -> Reply {
     match (request.host.split('.').next().unwrap(), request.path.as_str()) {
         ("rest", "/a") => Reply::status(429).header("Retry-After", "5184000"),

@@ -76,8 +76,8 @@ impl Carry {
 }
 
 impl Engine {
-    /// Gives `to` the rests, spent budgets, blocks and control files that `from` has for its hosts. `from` is a site that
-    /// they have [left](Site::successors), or a later state of the same site, of which all up to `since` is known.
+    /// Gives `to` the rests, spent budgets, blocks and control files that `from` has for its hosts. `from` is a site
+    /// that they have [left](Site::successors), or a later state of the same site, of which all up to `since` is known.
     #[must_use = "the records belong in the chain of `to`"]
     pub fn carry_over(&self, from: &Site, to: &mut Site, since: Timestamp, now: Timestamp) -> Vec<Record> {
         let name = to.name().to_owned();

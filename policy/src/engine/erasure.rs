@@ -59,8 +59,8 @@ impl Engine {
         OptOut::new(hostname, subdomains, conduct, marks, now)
     }
 
-    /// Blocks the hosts of an opt-out in one site, whenever it came in. Each site that knows one of them needs this, and
-    /// so does each that is about to. Returns the opt-out with its deadlines there, which are never later.
+    /// Blocks the hosts of an opt-out in one site, whenever it came in. Each site that knows one of them needs this,
+    /// and so does each that is about to. Returns the opt-out with its deadlines there, which are never later.
     #[must_use = "the record belongs in the site's chain"]
     pub fn block(&self, site: &mut Site, opt_out: &OptOut, now: Timestamp) -> (OptOut, Record) {
         *site.blocked.entry(opt_out.hostname().into()).or_default() |= opt_out.subdomains();

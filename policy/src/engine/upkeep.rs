@@ -55,7 +55,8 @@ impl Engine {
         self.record(site, "", Event::Recovered(recovery), now)
     }
 
-    /// Brings a task up to date with a record about it that a restore has lost. `known` is the store's copy, if it has one.
+    /// Brings a task up to date with a record about it that a restore has lost. `known` is the store's copy, if it has
+    /// one.
     ///
     /// The page is not requested again before its time. Its stored copy is older than the record, so a
     /// [review](Self::review) then removes it if the record kept nothing, and else heeds the record's refusals.

@@ -99,8 +99,8 @@ impl Erasure {
         }
     }
 
-    /// Notes that a duty was carried out. `before` is this erasure as it stood when the work began: a flush or a rewrite
-    /// runs outside any transaction, and misses what another process deletes meanwhile.
+    /// Notes that a duty was carried out. `before` is this erasure as it stood when the work began: a flush or a
+    /// rewrite runs outside any transaction, and misses what another process deletes meanwhile.
     ///
     /// Returns whether the content has got further, which [`Engine::content_progress`](crate::Engine::content_progress)
     /// records.

@@ -26,8 +26,8 @@ pub enum Item {
     File(Digest, Arc<[u8]>),
     /// An entry of the site's chain.
     Entry(Box<Entry>),
-    /// An entry that a later release wrote, or one that follows such an entry in its chain. Its bytes are checked, but it
-    /// comes without a record, since this release could misread it.
+    /// An entry that a later release wrote, or one that follows such an entry in its chain. Its bytes are checked, but
+    /// it comes without a record, since this release could misread it.
     Later(Box<Entry>),
     /// An empty line, or one that only serves the check.
     Other,
@@ -87,7 +87,8 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// A reader whose entries come with their [links](Entry::link), and that keeps the [profiles](Self::profile_texts), to put them back into a store.
+    /// A reader whose entries come with their [links](Entry::link), and that keeps the [profiles](Self::profile_texts),
+    /// to put them back into a store.
     pub fn keeping_links() -> Self {
         Self { keeps_links: true, ..Self::default() }
     }

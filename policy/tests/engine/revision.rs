@@ -1,8 +1,8 @@
 //! The golden log: what each revision of the rules makes of one odd web. It says nothing of what is right. It notices
 //! that something has changed, so that no two releases decide differently under one number.
 //!
-//! `revisions/N.txt` has a line for each host under each preset. `KNIGGE_RECORD=1` adds the lines that it lacks, and never
-//! changes one.
+//! `revisions/N.txt` has a line for each host under each preset. `KNIGGE_RECORD=1` adds the lines that it lacks, and
+//! never changes one.
 
 #![allow(clippy::disallowed_methods, reason = "the golden log is a file")]
 

@@ -102,7 +102,8 @@ impl Replay {
         }
     }
 
-    /// Keeps a host in the chain that another suffix list gave it to. Returns the site that ours gives it to, if another.
+    /// Keeps a host in the chain that another suffix list gave it to. Returns the site that ours gives it to, if
+    /// another.
     fn admit_moved_host<'r>(&mut self, record: &'r Record) -> Option<&'r str> {
         let (site, task) = (self.site.as_mut()?, record.task()?);
         let has_moved = task.site() != site.name() && host::is_within(task.hostname(), site.name());
