@@ -5,7 +5,7 @@ use std::time::Duration;
 use knigge_policy::Timestamp;
 use knigge_policy::log::Checkpoint;
 
-use super::{Audit, Change, Fault, Place};
+use super::{Audit, Change, Fault, Place, Upkeep};
 
 /// In a fleet, a step that began before a checkpoint may commit after it, and a lock is awaited for minutes at most.
 const SLACK: Duration = Duration::from_secs(600);
@@ -18,8 +18,10 @@ pub(super) fn is_before(entry: Timestamp, checkpoint: Timestamp) -> bool {
 pub(super) fn judge(audit: &mut Audit, checkpoints: &[Checkpoint], added: &[(Place, Timestamp)]) {
     // A correction of the clock is in the log for all to see, and accounts for the times after it.
     let is_back_dated = |entry: Timestamp, signed: Timestamp| {
-        let accounts = |at: Timestamp, change: &Change| matches!(change, Change::ClockSet(marks) if marks.last_checkpoint() >= signed && at <= entry);
-        is_before(entry, signed) && !audit.upkeep.iter().any(|upkeep| accounts(upkeep.at, &upkeep.change))
+        let accounts = |upkeep: &Upkeep| {
+            upkeep.at <= entry && matches!(upkeep.change, Change::ClockSet(marks) if marks.last_checkpoint() >= signed)
+        };
+        is_before(entry, signed) && !audit.upkeep.iter().any(accounts)
     };
     let mut messages: Vec<String> = (added.iter().filter(|(place, signed)| is_back_dated(place.at, *signed)))
         .map(|(Place { site, seq, at, .. }, signed)| {

@@ -118,8 +118,9 @@ struct Pass {
     site: String,
     files: Files,
     file_bytes: usize,
-    /// Whether the chain has had a difference, and one by older rules.
-    has_differed: [bool; 2],
+    /// Whether the chain has had a difference.
+    has_differed: bool,
+    has_differed_by_older_rules: bool,
     timeline: Timeline,
     checker: Checker,
     opt_outs: OptOuts,
@@ -168,20 +169,20 @@ impl Pass {
         };
         let place = || Place::of(site, seq, record);
         // Once the states differ, so do most later entries, and only the first shows the cause.
-        let differ = |findings: &mut Findings<Difference>, has_differed: &mut bool, how: &str| match std::mem::replace(
-            has_differed,
-            true,
-        ) {
-            true => findings.count += 1,
-            false => {
-                findings.add(|| Difference { place: place(), message: printable(&outcome::shortened(how)).into() })
+        let differ = |findings: &mut Findings<Difference>, has_differed: &mut bool, how: &str| {
+            if std::mem::replace(has_differed, true) {
+                findings.count += 1;
+            } else {
+                findings.add(|| Difference { place: place(), message: printable(&outcome::shortened(how)).into() });
             }
         };
         match replayed {
             Replayed::Same => audit.replay.same += 1,
             Replayed::Unknown => audit.replay.unknown += 1,
-            Replayed::Differs(how) => differ(&mut audit.replay.differences, &mut self.has_differed[0], how),
-            Replayed::OlderRules(how) => differ(&mut audit.replay.older_rules, &mut self.has_differed[1], how),
+            Replayed::Differs(how) => differ(&mut audit.replay.differences, &mut self.has_differed, how),
+            Replayed::OlderRules(how) => {
+                differ(&mut audit.replay.older_rules, &mut self.has_differed_by_older_rules, how)
+            }
             _ => {}
         }
         let profile = self.profiles.get(&record.profile());
@@ -207,7 +208,7 @@ impl Pass {
         let signed = self.reader.checkpoints().last().map(|last| last.at()).unwrap_or_default();
         std::mem::replace(&mut self.checker, Checker::new(self.timeline.clone())).finish(signed, &mut self.opt_outs);
         self.files.clear();
-        (self.file_bytes, self.has_differed) = Default::default();
+        (self.file_bytes, self.has_differed, self.has_differed_by_older_rules) = Default::default();
     }
 
     fn collect_faults(&mut self) {

@@ -106,12 +106,17 @@ impl State {
         if deleted.is_empty() {
             return Ok(());
         }
-        let is_small = self.db.transaction(Mode::Read, Db::size)? <= SMALL;
-        match if is_small { Some(self.db.rewrite()?) } else { None } {
-            Some(None) => self.note_done(Duty::Rewrite, &deleted, on_doubt),
-            Some(Some(Obstacle::Reader)) => Ok(()),
-            _ if self.db.flush(PATIENCE)?.is_some() => Ok(()),
-            _ => self.note_done(Duty::Flush, &deleted, on_doubt),
+        if self.db.transaction(Mode::Read, Db::size)? <= SMALL {
+            match self.db.rewrite()? {
+                None => return self.note_done(Duty::Rewrite, &deleted, on_doubt),
+                // A flush would wait for the same reader.
+                Some(Obstacle::Reader) => return Ok(()),
+                Some(Obstacle::NoRoom(_) | Obstacle::NotOwner) => {}
+            }
+        }
+        match self.db.flush(PATIENCE)? {
+            None => self.note_done(Duty::Flush, &deleted, on_doubt),
+            Some(_) => Ok(()),
         }
     }
 
