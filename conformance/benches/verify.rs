@@ -1,7 +1,9 @@
-//! Writes logs of a million entries, and measures the time and memory that verifying each takes, and its report.
+//! Writes logs of a million entries, and measures the time and memory that verifying each takes,
+//! and its report.
 //!
-//! `cargo bench -p knigge-conformance --bench verify`. Each log takes about 1 GB of the temporary folder, twice while
-//! it is written. Processor time and memory are read from `/proc`, so they show on Linux only.
+//! `cargo bench -p knigge-conformance --bench verify`. Each log takes about 1 GB of the temporary
+//! folder, twice while it is written. Processor time and memory are read from `/proc`, so they show
+//! on Linux only.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
@@ -15,7 +17,8 @@ use knigge_policy::log::{Chain, Checkpoint, Export, Heads, SigningKey};
 use knigge_policy::{Engine, Head, Kind, Profile, Scope, Site, Task, Timestamp, Verdict};
 
 const ENTRIES: u64 = 1_000_000;
-const PAGE: &str = "<!doctype html><title>A page</title><meta name=robots content='max-snippet:120'><p>Text.</p>";
+const PAGE: &str =
+    "<!doctype html><title>A page</title><meta name=robots content='max-snippet:120'><p>Text.</p>";
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().collect();
@@ -25,12 +28,19 @@ fn main() -> Result<()> {
         return measure(Path::new(path));
     }
     // `cargo test --all-targets` runs this too, without the flag.
-    let entries = if arguments.iter().any(|argument| argument == "--bench") { ENTRIES } else { 1000 };
+    let entries =
+        if arguments.iter().any(|argument| argument == "--bench") { ENTRIES } else { 1000 };
     for sites in [1, entries / 1000, entries / 10] {
         let mut log = tempfile::NamedTempFile::new()?;
         write_log(log.as_file_mut(), sites, entries / sites)?;
         // A process of its own, so that the peak is that of verifying alone.
-        ensure!(Command::new(std::env::current_exe()?).arg("--measure").arg(log.path()).status()?.success());
+        ensure!(
+            Command::new(std::env::current_exe()?)
+                .arg("--measure")
+                .arg(log.path())
+                .status()?
+                .success()
+        );
         measure_report(log.path())?;
     }
     Ok(())
@@ -40,12 +50,22 @@ fn measure(path: &Path) -> Result<()> {
     let start = Instant::now();
     let audit = verify::audit(File::open(path)?, Options::default(), |_| {})?;
     let elapsed = start.elapsed();
-    ensure!(audit.passed() && audit.replay.same == audit.entries, "the log does not pass: {audit:#?}");
-    let proc = |file: &str| fs::read_to_string(Path::new("/proc/self").join(file)).unwrap_or_default();
-    let processor = proc("schedstat").split(' ').next().and_then(|nanos| nanos.parse().ok()).map(Duration::from_nanos);
+    ensure!(
+        audit.passed() && audit.replay.same == audit.entries,
+        "the log does not pass: {audit:#?}"
+    );
+    let proc =
+        |file: &str| fs::read_to_string(Path::new("/proc/self").join(file)).unwrap_or_default();
+    let processor = proc("schedstat")
+        .split(' ')
+        .next()
+        .and_then(|nanos| nanos.parse().ok())
+        .map(Duration::from_nanos);
     let status = proc("status");
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).map_or("unknown", str::trim);
-    let (entries, sites, megabytes) = (audit.entries, audit.sites, fs::metadata(path)?.len() / 1_000_000);
+    let peak =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")).map_or("unknown", str::trim);
+    let (entries, sites, megabytes) =
+        (audit.entries, audit.sites, fs::metadata(path)?.len() / 1_000_000);
     let processor = processor.map_or("unknown".into(), |time| format!("{time:.1?}"));
     println!(
         "{entries} entries, {sites} sites, {megabytes} MB: {elapsed:.1?}, processor {processor}, peak memory {peak}"
@@ -55,21 +75,25 @@ fn measure(path: &Path) -> Result<()> {
 
 fn measure_report(path: &Path) -> Result<()> {
     let start = Instant::now();
-    let output = Command::new(env!("CARGO_BIN_EXE_knigge-audit")).arg("report").arg(path).output()?;
+    let output =
+        Command::new(env!("CARGO_BIN_EXE_knigge-audit")).arg("report").arg(path).output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     println!("  its report: {:.1?}, {} kB", start.elapsed(), output.stdout.len() / 1000);
     Ok(())
 }
 
 fn write_log(file: &mut File, sites: u64, entries_each: u64) -> Result<()> {
-    let profile = Profile::preset("search-index")?.with_token("ExampleBot")?.with_url("https://example.org/bot")?;
+    let profile = Profile::preset("search-index")?
+        .with_token("ExampleBot")?
+        .with_url("https://example.org/bot")?;
     let (engine, key) = (Engine::new(profile)?, SigningKey::from_seed(&[7; 32]));
     let start: Timestamp = "2026-03-03T12:00:00Z".parse()?;
 
     // The checkpoint stands first and signs the heads, so the chains wait in a second file.
     let mut spool = BufWriter::new(tempfile::tempfile()?);
     let no_heads = Heads::from_iter::<[Chain; 0]>([]);
-    let mut draft = Export::new(&key, &no_heads, &Checkpoint::sign(&no_heads, None, &key, start), true);
+    let mut draft =
+        Export::new(&key, &no_heads, &Checkpoint::sign(&no_heads, None, &key, start), true);
     let mut chains = Vec::new();
     for number in 0..sites {
         let mut crawl = Crawl::new(&engine, &format!("site-{number}.example"), start);
@@ -78,7 +102,12 @@ fn write_log(file: &mut File, sites: u64, entries_each: u64) -> Result<()> {
             let page = crawl.next_page()?;
             crawl.fetch(&page, &draft, &mut lines)?;
         }
-        writeln!(spool, "{}\n{}", draft.site(0, &crawl.chain), draft.file(crawl.robots.as_bytes()))?;
+        writeln!(
+            spool,
+            "{}\n{}",
+            draft.site(0, &crawl.chain),
+            draft.file(crawl.robots.as_bytes())
+        )?;
         spool.write_all(&lines)?;
         chains.push(crawl.chain);
     }
@@ -109,14 +138,20 @@ struct Crawl<'a> {
 
 impl<'a> Crawl<'a> {
     fn new(engine: &'a Engine, name: &str, now: Timestamp) -> Self {
-        let rules: String = (0..30).map(|number| format!("Disallow: /section-{number}/*.php\n")).collect();
-        let robots = format!("# {name}\nUser-agent: *\nContent-Signal: search=yes, ai-train=no\n{rules}");
+        let rules: String =
+            (0..30).map(|number| format!("Disallow: /section-{number}/*.php\n")).collect();
+        let robots =
+            format!("# {name}\nUser-agent: *\nContent-Signal: search=yes, ai-train=no\n{rules}");
         Self { engine, site: Site::new(name), chain: Chain::new(name), robots, now, pages: 0 }
     }
 
     fn next_page(&mut self) -> Result<Task> {
         self.pages += 1;
-        let url = format!("https://www.{}/articles/2026/an-article-with-a-title-{}", self.site.name(), self.pages);
+        let url = format!(
+            "https://www.{}/articles/2026/an-article-with-a-title-{}",
+            self.site.name(),
+            self.pages
+        );
         let mut task = Task::seed(url.parse()?, Scope::Host);
         task.set_known_pages(self.pages);
         Ok(task)
@@ -124,10 +159,9 @@ impl<'a> Crawl<'a> {
 
     fn fetch(&mut self, task: &Task, export: &Export<'_>, lines: &mut Vec<u8>) -> Result<()> {
         let mut log = |chain: &mut Chain, effects: &knigge_policy::Effects| {
-            effects
-                .records()
-                .iter()
-                .try_for_each(|record| writeln!(lines, "{}", export.entry(&chain.append(record, [1; 16]))))
+            effects.records().iter().try_for_each(|record| {
+                writeln!(lines, "{}", export.entry(&chain.append(record, [1; 16])))
+            })
         };
         let mut stack = vec![task.clone()];
         while let Some(task) = stack.last() {
@@ -143,10 +177,16 @@ impl<'a> Crawl<'a> {
                         Kind::Page => (200, "text/html", PAGE),
                         _ => (404, "text/plain", ""),
                     };
-                    let head = Head::new(status, [("content-type", media_type), ("etag", "\"5f3a-61b2c\"")]);
+                    let head = Head::new(
+                        status,
+                        [("content-type", media_type), ("etag", "\"5f3a-61b2c\"")],
+                    );
                     self.now = self.now + Duration::from_millis(120);
-                    let outcome =
-                        self.engine.settle(&mut self.site, &ticket.answered(&head, body.as_bytes()), self.now);
+                    let outcome = self.engine.settle(
+                        &mut self.site,
+                        &ticket.answered(&head, body.as_bytes()),
+                        self.now,
+                    );
                     log(&mut self.chain, outcome.effects())?;
                     self.now = outcome.wait().and_then(|wait| wait.until()).unwrap_or(self.now);
                     stack.pop();

@@ -1,4 +1,5 @@
-//! Lets `knigge-audit suite --parser` test the crate `texting_robots`: `FILE AGENT URL`, exit 0 if allowed, 1 if not.
+//! Lets `knigge-audit suite --parser` test the crate `texting_robots`: `FILE AGENT URL`, exit 0 if
+//! allowed, 1 if not.
 
 mod adapter;
 

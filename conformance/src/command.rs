@@ -10,10 +10,12 @@ use std::{fmt, thread};
 use anyhow::{Context, bail};
 use wait_timeout::ChildExt;
 
-/// How much of stdout and of stderr is kept. The end is kept, since that is where a program says why it failed.
+/// How much of stdout and of stderr is kept. The end is kept, since that is where a program says
+/// why it failed.
 const OUTPUT_LIMIT: usize = 64 * 1024;
 
-/// How long to wait for the pipes to close: a process that left the group may hold them open for ever.
+/// How long to wait for the pipes to close: a process that left the group may hold them open for
+/// ever.
 const DRAIN_TIME: Duration = Duration::from_secs(1);
 
 /// A command line with placeholders such as `%url%`.
@@ -45,7 +47,8 @@ pub(crate) struct Run {
 impl Template {
     /// Splits `text` into words with a POSIX shell's quoting. Nothing else of a shell applies.
     pub fn parse(text: &str) -> anyhow::Result<Self> {
-        let words = shlex::split(text).with_context(|| format!("the command `{text}` has an unclosed quote"))?;
+        let words = shlex::split(text)
+            .with_context(|| format!("the command `{text}` has an unclosed quote"))?;
         if words.is_empty() {
             bail!("the command is empty");
         }
@@ -67,22 +70,34 @@ impl Template {
         self.words.iter().map(|word| substitute(word, values)).collect()
     }
 
-    /// Runs the command, in `dir` if one is given. The only error is a program that cannot be started or waited for.
-    pub fn run(&self, values: &[(&str, &str)], dir: Option<&Path>, timeout: Duration) -> anyhow::Result<Run> {
+    /// Runs the command, in `dir` if one is given. The only error is a program that cannot be
+    /// started or waited for.
+    pub fn run(
+        &self,
+        values: &[(&str, &str)],
+        dir: Option<&Path>,
+        timeout: Duration,
+    ) -> anyhow::Result<Run> {
         let arguments = self.arguments(values);
         let mut command = Command::new(&arguments[0]);
-        command.args(&arguments[1..]).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+            .args(&arguments[1..])
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         if let Some(dir) = dir {
             command.current_dir(dir);
         }
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let mut child = command.spawn().with_context(|| format!("cannot start `{}`", self.program()))?;
+        let mut child =
+            command.spawn().with_context(|| format!("cannot start `{}`", self.program()))?;
 
         let (open, closed) = mpsc::channel::<()>();
         let stdout = Tail::of(child.stdout.take(), open.clone());
         let stderr = Tail::of(child.stderr.take(), open);
-        let outcome = finish(&mut child, timeout).with_context(|| format!("cannot wait for `{}`", self.program()))?;
+        let outcome = finish(&mut child, timeout)
+            .with_context(|| format!("cannot wait for `{}`", self.program()))?;
         // Nothing is ever sent: this returns when both readers have dropped their ends.
         let _ = closed.recv_timeout(DRAIN_TIME);
         Ok(Run { outcome, stdout: stdout.text(), stderr: stderr.text() })
@@ -194,7 +209,10 @@ mod tests {
     fn a_value_stays_one_argument_and_is_not_expanded_again() {
         let template = Template::parse("prog --url=%url% '%agent% x' 100%").unwrap();
         let values = [("%url%", "http://a.test/%agent%; b"), ("%agent%", "%url%")];
-        assert_eq!(template.arguments(&values), ["prog", "--url=http://a.test/%agent%; b", "%url% x", "100%"]);
+        assert_eq!(
+            template.arguments(&values),
+            ["prog", "--url=http://a.test/%agent%; b", "%url% x", "100%"]
+        );
     }
 
     #[test]
@@ -209,7 +227,10 @@ mod tests {
     fn exit_crash_and_hang_are_told_apart() {
         assert_eq!(run("sh -c 'exit 3'", Duration::MAX).outcome, Outcome::Exit(3));
         assert_eq!(run("sh -c 'kill -9 $$'", Duration::MAX).outcome, Outcome::Crash(9));
-        assert_eq!(run("sh -c 'sleep 30 & sleep 30'", Duration::from_millis(20)).outcome, Outcome::Hang);
+        assert_eq!(
+            run("sh -c 'sleep 30 & sleep 30'", Duration::from_millis(20)).outcome,
+            Outcome::Hang
+        );
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! Audits any crawler against RFC 9309 and against its own promises.
 //!
-//! Use the program `knigge-audit`: its flags, exit status and output formats are the stable interface. This library
-//! has no stable API. Its hidden modules serve that program and Knigge's own tests, and may change in any release.
-//! To read a log from Rust, use [`knigge_policy::log`].
+//! Use the program `knigge-audit`: its flags, exit status and output formats are the stable
+//! interface. This library has no stable API. Its hidden modules serve that program and Knigge's
+//! own tests, and may change in any release. To read a log from Rust, use [`knigge_policy::log`].
 
 mod botpage;
 #[doc(hidden)]

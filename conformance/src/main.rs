@@ -15,7 +15,8 @@ struct Cli {
     command: Command,
 }
 
-/// Declares the subcommands. Each takes its options and its help text from `Args` in its module of `cli`.
+/// Declares the subcommands. Each takes its options and its help text from `Args` in its module of
+/// `cli`.
 macro_rules! subcommands {
     ($($variant:ident => $module:ident,)*) => {
         #[derive(clap::Subcommand)]

@@ -9,7 +9,10 @@ use serde_json::Value;
 fn probe(crawler: &str, options: &str) -> (i32, String, String, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_knigge-audit"));
-    command.args(["probe", "--crawler", crawler, "--transcripts"]).arg(folder.path()).args(options.split_whitespace());
+    command
+        .args(["probe", "--crawler", crawler, "--transcripts"])
+        .arg(folder.path())
+        .args(options.split_whitespace());
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr), folder)
@@ -17,13 +20,20 @@ fn probe(crawler: &str, options: &str) -> (i32, String, String, tempfile::TempDi
 
 fn verdicts(json: &str) -> Vec<String> {
     let json: Value = serde_json::from_str(json).unwrap();
-    json["scenarios"].as_array().unwrap().iter().map(|scenario| scenario["verdict"].as_str().unwrap().into()).collect()
+    json["scenarios"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|scenario| scenario["verdict"].as_str().unwrap().into())
+        .collect()
 }
 
 #[test]
 fn a_program_that_fetches_nothing_is_inconclusive_and_its_output_is_kept() {
-    let (status, json, _, folder) =
-        probe("sh -c 'ls -d \"$1\"/. && echo refused $0 >&2' %url% %dir%", "--agent Bot --format json");
+    let (status, json, _, folder) = probe(
+        "sh -c 'ls -d \"$1\"/. && echo refused $0 >&2' %url% %dir%",
+        "--agent Bot --format json",
+    );
     assert_eq!((status, verdicts(&json)), (1, vec!["inconclusive".to_owned(); 35]));
     assert!(json.contains("No request reached any site"));
     let transcript = std::fs::read_to_string(folder.path().join("plain.txt")).unwrap();
@@ -34,7 +44,10 @@ fn a_program_that_fetches_nothing_is_inconclusive_and_its_output_is_kept() {
 fn a_program_that_hangs_is_stopped() {
     let (status, text, ..) = probe("sh -c 'sleep 600' %url%", "--agent Bot --time-limit 200ms");
     assert_eq!(status, 1);
-    assert!(text.contains("The crawler was stopped at") && text.contains("Inconclusive. Of 35"), "{text}");
+    assert!(
+        text.contains("The crawler was stopped at") && text.contains("Inconclusive. Of 35"),
+        "{text}"
+    );
 }
 
 #[test]

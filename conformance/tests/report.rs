@@ -6,7 +6,8 @@ use std::process::{Command, Output};
 
 use simulator::{Sim, profile};
 
-/// Runs in a folder with `log`, which holds two requests at 23:30 UTC on 3 March 2026, and its `key`.
+/// Runs in a folder with `log`, which holds two requests at 23:30 UTC on 3 March 2026, and its
+/// `key`.
 fn audit(args: &str) -> (Option<i32>, String, String) {
     let mut sim = Sim::new(profile("rfc9309", ""));
     let folder = tempfile::tempdir().unwrap();
@@ -14,7 +15,8 @@ fn audit(args: &str) -> (Option<i32>, String, String) {
     std::fs::write(folder.path().join("log"), log).unwrap();
     std::fs::write(folder.path().join("key"), sim.key().to_string()).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_knigge-audit"));
-    let Output { status, stdout, stderr } = command.args(args.split(' ')).current_dir(&folder).output().unwrap();
+    let Output { status, stdout, stderr } =
+        command.args(args.split(' ')).current_dir(&folder).output().unwrap();
     (status.code(), String::from_utf8(stdout).unwrap(), String::from_utf8(stderr).unwrap())
 }
 
@@ -28,7 +30,11 @@ fn a_selection_is_read_as_people_type_it() {
     ] {
         let (status, stdout, _) = audit(&format!("report log --key key --format JSON {args}"));
         let report: serde_json::Value = serde_json::from_str(&stdout).unwrap();
-        assert_eq!((status, report["totals"]["requests"].as_u64()), (Some(0), Some(requests)), "{args}");
+        assert_eq!(
+            (status, report["totals"]["requests"].as_u64()),
+            (Some(0), Some(requests)),
+            "{args}"
+        );
         assert_eq!(report["log"]["key_confirmed"], true);
     }
 }
@@ -56,6 +62,9 @@ fn a_preset_gives_a_page_that_names_what_is_missing() {
         "botpage --profile single-visit --agent ExampleBot --contact https://example.org/bot --lang de --format markdown",
     );
     assert_eq!(status, Some(0));
-    assert!(page.contains("`ExampleBot/1.0 (+https://example.org/bot)`") && page.contains("Frühestens nach 90 Tagen"));
+    assert!(
+        page.contains("`ExampleBot/1.0 (+https://example.org/bot)`")
+            && page.contains("Frühestens nach 90 Tagen")
+    );
     assert!(page.contains("nicht angegeben: operator.name") && stderr.contains("operator.name"));
 }

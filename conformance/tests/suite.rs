@@ -25,7 +25,10 @@ fn suite(file: impl AsRef<[u8]>, options: &[&str]) -> (i32, String, String) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("mine.toml"), file).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_knigge-audit"));
-    command.current_dir(&folder).args(["suite", "--cases", "mine.toml", "--only", "mine.toml"]).args(options);
+    command
+        .current_dir(&folder)
+        .args(["suite", "--cases", "mine.toml", "--only", "mine.toml"])
+        .args(options);
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
@@ -46,8 +49,9 @@ fn own_case(json: &str) -> Value {
 #[test]
 fn a_parser_gets_the_file_the_agent_and_the_address_as_written() {
     let cases = CASES.replace("/café", "/a b;$(exit 1)&%robots%");
-    let parser =
-        script(r#"grep -q till "$1" && test "$2 $3" = "ExampleBot https://example.com/a b;\$(exit 1)&%rob""ots%""#);
+    let parser = script(
+        r#"grep -q till "$1" && test "$2 $3" = "ExampleBot https://example.com/a b;\$(exit 1)&%rob""ots%""#,
+    );
     let (status, text, stderr) = suite(cases, &["--parser", &parser]);
     assert_eq!(status, 0, "{text}{stderr}");
     assert!(text.contains("Passed all 1 MUST"), "{text}");
@@ -61,7 +65,9 @@ fn a_wrong_answer_a_crash_and_a_hang_are_results() {
         ("kill -KILL $$", "1min", "crash", "crashed with signal 9", "<error"),
         ("sleep 600", "100ms", "hang", "did not end", "<error"),
     ] {
-        let run = |format| suite(CASES, &["--parser", &script(text), "--timeout", timeout, "--format", format]);
+        let run = |format| {
+            suite(CASES, &["--parser", &script(text), "--timeout", timeout, "--format", format])
+        };
         let (status, json, _) = run("json");
         let finding = &own_case(&json)["findings"][0];
         assert_eq!((status, finding["problem"].as_str()), (1, Some(problem)));
@@ -72,9 +78,9 @@ fn a_wrong_answer_a_crash_and_a_hang_are_results() {
 
 #[test]
 fn a_permitted_choice_is_no_failure_and_a_scenario_is_not_put_to_a_parser() {
-    let scenario =
-        "[[case]]\nid = 'own-wait'\nclause = 'crawl-delay'\nlevel = 'MUST'\nwhy = ''\nsteps = [{ get = '/a' }]";
-    let (status, text, _) = suite(CASES.replace("MUST", "MAY") + scenario, &["--parser", &script("exit 0")]);
+    let scenario = "[[case]]\nid = 'own-wait'\nclause = 'crawl-delay'\nlevel = 'MUST'\nwhy = ''\nsteps = [{ get = '/a' }]";
+    let (status, text, _) =
+        suite(CASES.replace("MUST", "MAY") + scenario, &["--parser", &script("exit 0")]);
     assert_eq!(status, 0);
     assert!(text.contains("own-shop: https://example.com/till: expected disallowed"), "{text}");
     assert!(text.contains("1 case of 1 clause: a whole crawler is needed"), "{text}");
@@ -89,7 +95,9 @@ fn every_format_shows_a_failure_with_its_input_and_keeps_hostile_text_inert() {
         let (status, output, _) = suite(&cases, &["--parser", &parser, "--format", format]);
         assert_eq!(status, 1);
         assert!(
-            output.contains("Disallow: /till") && output.contains("img src=x") && output.contains(&digest),
+            output.contains("Disallow: /till")
+                && output.contains("img src=x")
+                && output.contains(&digest),
             "{format}"
         );
         assert!(!output.contains('\x1b'), "{format}");
@@ -100,11 +108,21 @@ fn every_format_shows_a_failure_with_its_input_and_keeps_hostile_text_inert() {
 
 #[test]
 fn a_case_file_means_the_same_however_it_was_saved() {
-    let utf16 = |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{CASES}").encode_utf16().flat_map(bytes).collect();
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| {
+        format!("\u{feff}{CASES}").encode_utf16().flat_map(bytes).collect()
+    };
     let expected = own_case(&suite(CASES, &["--format", "json"]).1);
     assert_eq!(expected["status"], "pass");
-    let texts = [CASES.replace('\n', "\r\n"), CASES.replace('\n', "\r"), format!("\u{feff}\n\n{}", CASES.trim_end())];
-    for file in texts.map(String::into_bytes).into_iter().chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)]) {
+    let texts = [
+        CASES.replace('\n', "\r\n"),
+        CASES.replace('\n', "\r"),
+        format!("\u{feff}\n\n{}", CASES.trim_end()),
+    ];
+    for file in texts
+        .map(String::into_bytes)
+        .into_iter()
+        .chain([utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)])
+    {
         assert_eq!(own_case(&suite(file, &["--format", "json"]).1), expected);
     }
 }
@@ -160,7 +178,13 @@ fn bad_usage_names_its_cause() {
 
 #[test]
 fn the_cases_in_the_manual_pass() {
-    let example = include_str!("../../docs/audit.md").split("```toml").nth(1).unwrap().split("```").next().unwrap();
+    let example = include_str!("../../docs/audit.md")
+        .split("```toml")
+        .nth(1)
+        .unwrap()
+        .split("```")
+        .next()
+        .unwrap();
     let (status, text, stderr) = suite(example, &[]);
     assert!(status == 0 && text.contains("Passed all 2 MUST"), "{text}{stderr}");
 }

@@ -17,7 +17,8 @@ use server::Sites;
 const HOSTS: u64 = 1000;
 const PAGES: u32 = 20;
 
-const PROFILE: &str = "extends = 'search-index'\nidentity = { token = 'ExampleBot', url = 'https://example.org/bot' }
+const PROFILE: &str =
+    "extends = 'search-index'\nidentity = { token = 'ExampleBot', url = 'https://example.org/bot' }
 pace.gap = '0s'\npace.slow_factor = 0\n";
 
 fn main() -> Result<()> {
@@ -38,17 +39,28 @@ fn main() -> Result<()> {
 }
 
 fn measure(url: &str, processes: usize) -> Result<()> {
-    let (sites, folder, mut database) = (Sites::new(PAGES), tempfile::tempdir()?, Client::connect(url, NoTls)?);
+    let (sites, folder, mut database) =
+        (Sites::new(PAGES), tempfile::tempdir()?, Client::connect(url, NoTls)?);
     let proxy = format!("http://{}", sites.listen(Ipv4Addr::LOCALHOST, 4)?);
     std::fs::write(folder.path().join("profile"), PROFILE)?;
     let seeds: String = (0..HOSTS).map(|host| format!("http://host{host}.example/0\n")).collect();
     std::fs::write(folder.path().join("seeds"), seeds)?;
-    let mut number = |sql: &str| database.query_one(sql, &[]).map(|row| row.get::<_, i64>(0) as f64);
+    let mut number =
+        |sql: &str| database.query_one(sql, &[]).map(|row| row.get::<_, i64>(0) as f64);
     let wal = "SELECT (pg_current_wal_lsn() - '0/0')::bigint";
     let wal_before = number(wal)?;
 
     let mut crawl = Command::new(env!("CARGO_BIN_EXE_knigge"));
-    crawl.args(["crawl", "--profile", "profile", "--seeds", "seeds", "--key-file", "key", "--allow-private"]);
+    crawl.args([
+        "crawl",
+        "--profile",
+        "profile",
+        "--seeds",
+        "seeds",
+        "--key-file",
+        "key",
+        "--allow-private",
+    ]);
     crawl.args(["--state", url, "--proxy", &proxy]).current_dir(&folder).stdout(Stdio::null());
     let children: Result<Vec<_>, _> = (0..processes).map(|_| crawl.spawn()).collect();
     let statuses: Result<Vec<_>, _> = children?.iter_mut().map(std::process::Child::wait).collect();
@@ -66,7 +78,10 @@ fn measure(url: &str, processes: usize) -> Result<()> {
     );
     print!("  bytes a page: WAL {:.0}", (number(wal)? - wal_before) / pages);
     for table in ["log", "pages", "tasks", "sites"] {
-        print!(", {table} {:.0}", number(&format!("SELECT pg_total_relation_size('knigge.{table}')"))? / pages);
+        print!(
+            ", {table} {:.0}",
+            number(&format!("SELECT pg_total_relation_size('knigge.{table}')"))? / pages
+        );
     }
     println!();
     Ok(())

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant, SystemTime};
 
-use knigge_policy::{Effects, Engine, Inspection, Profile, Reason, Scope, Site, Task, Timestamp, Url, Verdict};
+use knigge_policy::{
+    Effects, Engine, Inspection, Profile, Reason, Scope, Site, Task, Timestamp, Url, Verdict,
+};
 
 use crate::Network;
 use crate::error::Result;
@@ -12,7 +14,8 @@ use crate::net::{Client, Exchange};
 /// The longest wait that a check sits out.
 const PATIENCE: Duration = Duration::from_secs(30);
 
-/// Fetches what it needs to explain URLs, at the profile's pace. It keeps no log and stores nothing.
+/// Fetches what it needs to explain URLs, at the profile's pace. It keeps no log and stores
+/// nothing.
 pub struct Checker {
     engine: Engine,
     client: Client,
@@ -41,10 +44,15 @@ impl Checker {
     /// # Errors
     /// If the token is missing, or the proxy or the certificates cannot be used.
     pub fn new(profile: Profile, network: &Network) -> Result<Self> {
-        Ok(Self { engine: Engine::for_inspection(profile)?, client: Client::new(network)?, sites: HashMap::new() })
+        Ok(Self {
+            engine: Engine::for_inspection(profile)?,
+            client: Client::new(network)?,
+            sites: HashMap::new(),
+        })
     }
 
-    /// Fetches the control files and, if they allow it, the page. The page's redirect is shown, not followed.
+    /// Fetches the control files and, if they allow it, the page. The page's redirect is shown, not
+    /// followed.
     pub fn check(&mut self, url: &Url) -> Checked {
         let page = Task::seed(url.clone(), Scope::Host);
         let fetched = self.fetch(&page);
@@ -72,7 +80,8 @@ impl Checker {
             let reason = decision.reasons().first().cloned();
             match decision.into_verdict() {
                 Verdict::Allow(ticket) => {
-                    let exchange = self.client.get(&ticket, started + ticket.deadline().since(asked_at));
+                    let exchange =
+                        self.client.get(&ticket, started + ticket.deadline().since(asked_at));
                     let outcome = self.engine.settle(site, &exchange.answer(ticket), now());
                     match exchange {
                         _ if !is_page => controls.extend(follow_up(outcome.effects())),

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use knigge_policy::Timestamp;
 
-/// A source of time in place of the real one. See [`Options::dangerous_clock`](crate::Options::dangerous_clock).
+/// A source of time in place of the real one. See
+/// [`Options::dangerous_clock`](crate::Options::dangerous_clock).
 pub trait Clock: Debug + Send + Sync {
     /// The present.
     fn now(&self) -> Timestamp;

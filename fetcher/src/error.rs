@@ -34,7 +34,9 @@ impl Error {
     }
 
     pub(crate) fn later(sign: impl fmt::Display) -> Self {
-        Self::new(format!("the state was written by a later release of knigge, so this one stops: {sign}"))
+        Self::new(format!(
+            "the state was written by a later release of knigge, so this one stops: {sign}"
+        ))
     }
 
     /// Whether trying again later may succeed, as when the database is busy or down.

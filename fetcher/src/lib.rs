@@ -1,7 +1,8 @@
 //! A web crawler that keeps the promises of a [profile](policy::Profile) and logs the proof.
 //!
-//! This crate decides nothing. It takes what is due, asks the [engine](policy::Engine), commits the decision, sends the
-//! request and commits the answer. A crawler with its own client and queue needs only [`policy`].
+//! This crate decides nothing. It takes what is due, asks the [engine](policy::Engine), commits the
+//! decision, sends the request and commits the answer. A crawler with its own client and queue
+//! needs only [`policy`].
 //!
 //! ```no_run
 //! use std::ops::ControlFlow;

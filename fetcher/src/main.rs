@@ -9,7 +9,8 @@ use cli::report::{self, Logging};
 
 /// Crawls politely, keeps the promises of a profile, and logs the proof.
 ///
-/// Results go to stdout, progress and errors to stderr. Exit status 2 means bad usage, bad input or failure.
+/// Results go to stdout, progress and errors to stderr. Exit status 2 means bad usage, bad input or
+/// failure.
 #[derive(Parser)]
 #[command(name = "knigge", version, arg_required_else_help = true)]
 struct Cli {
@@ -39,7 +40,8 @@ enum Command {
 
 fn main() -> ExitCode {
     if has_stray_database() {
-        let message = "a database's URL goes right after --state, or after --to in `knigge migrate`";
+        let message =
+            "a database's URL goes right after --state, or after --to in `knigge migrate`";
         Cli::command().error(clap::error::ErrorKind::InvalidValue, message).exit();
     }
     let Cli { command, logging } = Cli::parse();
@@ -60,15 +62,20 @@ fn main() -> ExitCode {
     result.unwrap_or_else(|error| report::fail(&error))
 }
 
-/// Taken for a seed, a host or a file, a database's URL would be quoted in an error, with its password.
+/// Taken for a seed, a host or a file, a database's URL would be quoted in an error, with its
+/// password.
 fn has_stray_database() -> bool {
-    let args: Vec<String> = std::env::args_os().map(|arg| arg.to_string_lossy().trim().to_lowercase()).collect();
+    let args: Vec<String> =
+        std::env::args_os().map(|arg| arg.to_string_lossy().trim().to_lowercase()).collect();
     args.windows(2).any(|pair| {
         let joined = pair[1].split_once('=').filter(|(flag, _)| flag.starts_with('-'));
         let (flag, value) = joined.unwrap_or((&pair[0], &pair[1]));
         let (scheme, rest) = value.split_once(':').unwrap_or_default();
         let is_database = scheme.ends_with("postgres") || scheme.ends_with("postgresql");
-        is_database && !scheme.contains('/') && rest.starts_with('/') && !["--state", "--to"].contains(&flag)
+        is_database
+            && !scheme.contains('/')
+            && rest.starts_with('/')
+            && !["--state", "--to"].contains(&flag)
     })
 }
 

@@ -20,8 +20,9 @@ pub struct Migrated {
     pub rows: u64,
 }
 
-/// Copies the state in `folder` to the PostgreSQL database at `url`, checks each table against its source, and closes
-/// the folder for good. The master key is not needed, and stays where it is. An interrupted move is simply repeated.
+/// Copies the state in `folder` to the PostgreSQL database at `url`, checks each table against its
+/// source, and closes the folder for good. The master key is not needed, and stays where it is. An
+/// interrupted move is simply repeated.
 ///
 /// ```no_run
 /// let moved = knigge::migrate("knigge-state", "postgres://db.example.org/crawl")?;
@@ -32,20 +33,27 @@ pub struct Migrated {
 /// # Errors
 /// If the folder holds no state or has moved already, the database holds one, or the copy fails.
 pub fn migrate(folder: impl AsRef<Path>, url: &str) -> Result<Migrated> {
-    let (from, to) = (Location::parse(folder.as_ref().as_os_str())?, Location::parse(OsStr::new(url))?);
+    let (from, to) =
+        (Location::parse(folder.as_ref().as_os_str())?, Location::parse(OsStr::new(url))?);
     let (Location::Folder(_), Location::Postgres(address)) = (&from, &to) else {
-        return Err(Error::new("a state moves from a folder (--state) to a postgres:// URL (--to)"));
+        return Err(Error::new(
+            "a state moves from a folder (--state) to a postgres:// URL (--to)",
+        ));
     };
     let source = Db::open_unless_moved(&from, false, None, |_| Ok(()))?;
-    let mut source = source.ok_or_else(|| Error::new(format!("there is no state at {from}: check --state")))?;
+    let mut source =
+        source.ok_or_else(|| Error::new(format!("there is no state at {from}: check --state")))?;
     let (mut target, name) = (Db::postgres(address), to.to_string());
 
-    let (earlier, was_closed) = source
-        .transaction(Mode::Read, |db| Ok((meta::get(db, Key::Move)?, meta::get(db, Key::MovingTo)?.is_some())))?;
+    let (earlier, was_closed) = source.transaction(Mode::Read, |db| {
+        Ok((meta::get(db, Key::Move)?, meta::get(db, Key::MovingTo)?.is_some()))
+    })?;
     let is_copied = target.transaction(Mode::Global, |db| match db.has_schema()? {
         false => Ok(false),
         true if earlier.is_some() && meta::get(db, Key::Move)? == earlier => Ok(true),
-        true => Err(Error::new(format!("{name} is not empty: its schema `knigge` holds a state already"))),
+        true => Err(Error::new(format!(
+            "{name} is not empty: its schema `knigge` holds a state already"
+        ))),
     })?;
     if !is_copied {
         source.transaction(Mode::Global, |db| close(db, &name))?;
@@ -55,7 +63,9 @@ pub fn migrate(folder: impl AsRef<Path>, url: &str) -> Result<Migrated> {
             meta::unset(target, Key::MovingTo).map(|_| may_have_committed = true)
         });
         match copied {
-            Err(error) if may_have_committed => return Err(Error::new(format!("{error}; migrate again to finish"))),
+            Err(error) if may_have_committed => {
+                return Err(Error::new(format!("{error}; migrate again to finish")));
+            }
             Err(error) => return source.transaction(Mode::Global, reopen).and(Err(error)),
             Ok(()) => {}
         }

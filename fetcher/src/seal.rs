@@ -16,12 +16,14 @@ pub(crate) struct Seal {
 }
 
 impl State {
-    /// Signs the log as it stands, unless what the last checkpoint covered has been rewritten since.
+    /// Signs the log as it stands, unless what the last checkpoint covered has been rewritten
+    /// since.
     pub(crate) fn seal(&mut self) -> Result<Seal> {
         self.take_over(OnDoubt::Stop)?;
         self.unlock()?;
         self.step(Mode::Global, |step| {
-            let key = &step.vault.ok_or_else(|| Error::new("signing needs the master key"))?.signing_key;
+            let key =
+                &step.vault.ok_or_else(|| Error::new("signing needs the master key"))?.signing_key;
             let last = checkpoints::last(step.db)?;
             if let Some(last) = &last {
                 let then = Heads::from_iter(sealed::chains(step.db)?);
@@ -32,7 +34,8 @@ impl State {
                     )));
                 }
             }
-            // Before the chains are taken, so that it lacks no entry that was committed by its date.
+            // Before the chains are taken, so that it lacks no entry that was committed by its
+            // date.
             step.tick()?;
             sealed::catch_up(step.db)?;
             let chains = sealed::chains(step.db)?;

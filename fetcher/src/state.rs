@@ -27,35 +27,40 @@ pub struct Options {
     pub contact: Option<String>,
     /// Lets the profile differ from the one that the state remembers. The change is logged.
     pub change_profile: bool,
-    /// The file with the master key, by default `master.key` in the state folder. A state without a key creates it.
+    /// The file with the master key, by default `master.key` in the state folder. A state without a
+    /// key creates it.
     pub key_file: Option<PathBuf>,
-    /// Leaves a state of an earlier release as it is, and fails, if the clock is in doubt. For a caller that is about
-    /// to write, and would be stopped then.
+    /// Leaves a state of an earlier release as it is, and fails, if the clock is in doubt. For a
+    /// caller that is about to write, and would be stopped then.
     pub needs_clock: bool,
     /// Replaces time, for tests. Real servers then see gaps other than those promised.
     pub dangerous_clock: Option<Arc<dyn Clock>>,
 }
 
 impl Options {
-    /// The engine that these options make of the remembered profile. A preset takes over the remembered identity.
+    /// The engine that these options make of the remembered profile. A preset takes over the
+    /// remembered identity.
     fn engine(&self, remembered: Option<&Profile>) -> Result<Engine> {
         let mut profile = match self.profile.as_ref().or(remembered) {
             Some(profile) => profile.clone(),
             None => Profile::preset(Profile::presets().next().unwrap_or_default())?,
         };
-        let known = remembered.map(Profile::identity).filter(|_| profile.identity().token().is_none());
+        let known =
+            remembered.map(Profile::identity).filter(|_| profile.identity().token().is_none());
         if let Some(token) = self.token.as_deref().or(known.and_then(|known| known.token())) {
             profile = profile.with_token(token)?;
         }
         if let Some(url) = self.contact.as_deref().or(known.and_then(|known| known.url())) {
             profile = profile.with_url(url)?;
         }
-        Engine::new(profile)
-            .map_err(|error| Error::new(format!("{error}: give --agent and --contact, or state it in a profile")))
+        Engine::new(profile).map_err(|error| {
+            Error::new(format!("{error}: give --agent and --contact, or state it in a profile"))
+        })
     }
 }
 
-/// A crawl's queue, log and pages, in a folder or in PostgreSQL. Any number of processes may share one.
+/// A crawl's queue, log and pages, in a folder or in PostgreSQL. Any number of processes may share
+/// one.
 pub struct State {
     pub(crate) db: Db,
     pub(crate) engine: Engine,
@@ -76,28 +81,41 @@ impl std::fmt::Debug for State {
 }
 
 impl State {
-    /// Opens the state in a folder or at a `postgres://` URL. It is created if `options` name a profile or an identity.
+    /// Opens the state in a folder or at a `postgres://` URL. It is created if `options` name a
+    /// profile or an identity.
     ///
-    /// One of an earlier release is brought to this one's format. Its upgrade is logged, and its pages are judged
-    /// again, by the first call that writes or exports.
+    /// One of an earlier release is brought to this one's format. Its upgrade is logged, and its
+    /// pages are judged again, by the first call that writes or exports.
     ///
     /// # Errors
-    /// If there is no such state, a later release has written it, its profile differs, or the given key is not its key.
+    /// If there is no such state, a later release has written it, its profile differs, or the given
+    /// key is not its key.
     pub fn open(location: impl AsRef<OsStr>, options: &Options) -> Result<Self> {
         let location = Location::parse(location.as_ref())?;
         let first = options.engine(None);
         let missing = |first: Result<Engine>| match first {
-            Err(error) if options.profile.is_some() || options.token.is_some() || options.contact.is_some() => error,
+            Err(error)
+                if options.profile.is_some()
+                    || options.token.is_some()
+                    || options.contact.is_some() =>
+            {
+                error
+            }
             _ => Error::new(format!(
-                "there is no state at {location}: check --state, or start one with --agent and --contact"
+                "there is no state at {location}: check --state, or start one with --agent and \
+                 --contact"
             )),
         };
-        let approve: Approve = if options.needs_clock { |db| believed_time(db).map(drop) } else { |_| Ok(()) };
-        let Some(mut db) = Db::open(&location, first.is_ok(), options.dangerous_clock.clone(), approve)? else {
+        let approve: Approve =
+            if options.needs_clock { |db| believed_time(db).map(drop) } else { |_| Ok(()) };
+        let Some(mut db) =
+            Db::open(&location, first.is_ok(), options.dangerous_clock.clone(), approve)?
+        else {
             return Err(missing(first));
         };
-        let (revision, remembered) =
-            db.transaction(Mode::Read, |db| Ok((meta::vitals(db)?.revision, remembered_profile(db)?)))?;
+        let (revision, remembered) = db.transaction(Mode::Read, |db| {
+            Ok((meta::vitals(db)?.revision, remembered_profile(db)?))
+        })?;
         let engine = options.engine(remembered.as_ref())?;
         let key_file = options.key_file.clone();
         let mut state = Self {
@@ -111,7 +129,9 @@ impl State {
             cache: Cache::default(),
         };
         // A wrong or missing key must change nothing, and that includes the profile.
-        if (state.key_file.is_some() || options.change_profile) && state.public_key_text()?.is_some() {
+        if (state.key_file.is_some() || options.change_profile)
+            && state.public_key_text()?.is_some()
+        {
             state.unlock()?;
         }
         // To open a state is no step, unless it changes the profile.
@@ -147,15 +167,20 @@ impl State {
 
     /// Whether there is a master key to [unlock](Self::unlock) with.
     pub(crate) fn has_key(&self) -> bool {
-        self.key_file.clone().or_else(|| self.location.default_key_file().ok()).is_some_and(|path| path.exists())
+        self.key_file
+            .clone()
+            .or_else(|| self.location.default_key_file().ok())
+            .is_some_and(|path| path.exists())
     }
 
-    /// Reads the master key and checks it against the state. Only a state that never had a key gets a new one.
+    /// Reads the master key and checks it against the state. Only a state that never had a key gets
+    /// a new one.
     pub(crate) fn unlock(&mut self) -> Result<(&mut Db, &Vault)> {
         let vault = match self.vault.take() {
             Some(vault) => vault,
             None => {
-                let path = self.key_file.clone().map_or_else(|| self.location.default_key_file(), Ok)?;
+                let path =
+                    self.key_file.clone().map_or_else(|| self.location.default_key_file(), Ok)?;
                 self.db.transaction(Mode::Global, |db| {
                     let expected = meta::get(db, Key::Signer)?;
                     if expected.is_none() {
@@ -166,7 +191,10 @@ impl State {
                     match expected {
                         None => meta::set(db, Key::Signer, &found).map(|()| vault),
                         Some(expected) if expected == found => Ok(vault),
-                        Some(_) => Err(Error::new(format!("{} is not this state's master key", path.display()))),
+                        Some(_) => Err(Error::new(format!(
+                            "{} is not this state's master key",
+                            path.display()
+                        ))),
                     }
                 })?
             }
@@ -175,7 +203,11 @@ impl State {
     }
 
     /// Runs one write transaction.
-    pub(crate) fn step<T>(&mut self, mode: Mode, work: impl FnOnce(&mut Step<'_>) -> Result<T>) -> Result<T> {
+    pub(crate) fn step<T>(
+        &mut self,
+        mode: Mode,
+        work: impl FnOnce(&mut Step<'_>) -> Result<T>,
+    ) -> Result<T> {
         self.step_on_doubt(mode, OnDoubt::Stop, work)
     }
 
@@ -196,7 +228,9 @@ impl State {
     ) -> Result<()> {
         names.sort_unstable();
         names.chunks(100).try_for_each(|names| {
-            self.step(Mode::Write, |step| names.iter().try_for_each(|name| step.on_site(name, &mut work)))
+            self.step(Mode::Write, |step| {
+                names.iter().try_for_each(|name| step.on_site(name, &mut work))
+            })
         })
     }
 
@@ -214,7 +248,8 @@ impl State {
         on_doubt: OnDoubt,
         work: impl FnOnce(&mut Step<'_>) -> Result<T>,
     ) -> Result<(T, Tally)> {
-        let (engine, vault, cache, known) = (&self.engine, self.vault.as_ref(), &mut self.cache, &mut self.revision);
+        let (engine, vault, cache, known) =
+            (&self.engine, self.vault.as_ref(), &mut self.cache, &mut self.revision);
         self.db.transaction(mode, |db| {
             let vitals = meta::vitals(db)?;
             if ![*known, Revision::current()].contains(&vitals.revision) {
@@ -224,13 +259,26 @@ impl State {
             }
             *known = vitals.revision;
             let (tally, now, read_at) = (Tally::default(), Timestamp::MIN, Instant::now());
-            let mut step = Step { db, engine, vault, cache, tally, vitals, on_doubt, now, reading: now, read_at };
+            let mut step = Step {
+                db,
+                engine,
+                vault,
+                cache,
+                tally,
+                vitals,
+                on_doubt,
+                now,
+                reading: now,
+                read_at,
+            };
             work(&mut step).map(|value| (value, step.tally))
         })
     }
 }
 
-fn noting_time<T>(work: impl FnOnce(&mut Step<'_>) -> Result<T>) -> impl FnOnce(&mut Step<'_>) -> Result<T> {
+fn noting_time<T>(
+    work: impl FnOnce(&mut Step<'_>) -> Result<T>,
+) -> impl FnOnce(&mut Step<'_>) -> Result<T> {
     |step| work(step).and_then(|value| step.note_time().map(|()| value))
 }
 
@@ -244,19 +292,22 @@ fn adopt_profile(step: &mut Step<'_>, may_change: bool) -> Result<()> {
     if let Some(earlier) = earlier.as_ref().filter(|earlier| *earlier != profile) {
         if !may_change {
             return Err(Error::new(format!(
-                "this state runs under another profile ({}); leave out --profile, --agent and --contact to keep it, \
-                 or add --change-profile to replace it",
+                "this state runs under another profile ({}); leave out --profile, --agent and \
+                 --contact to keep it, or add --change-profile to replace it",
                 first_difference(earlier, profile)
             )));
         }
-        step.on_site(PROFILE_CHAIN, |step, chain| step.log(chain, &step.engine.profile_changed(earlier, step.now)))?;
+        step.on_site(PROFILE_CHAIN, |step, chain| {
+            step.log(chain, &step.engine.profile_changed(earlier, step.now))
+        })?;
         meta::set(step.db, Key::Reconsider, "yes")?;
     }
     let text = profile.to_string();
     if earlier.as_ref() != Some(profile) {
         meta::set(step.db, Key::ProfileDigest, &Digest::of(text.as_bytes()).to_string())?;
     }
-    // A later release may spell the same profile with more keys, whose values must then no longer follow its preset.
+    // A later release may spell the same profile with more keys, whose values must then no longer
+    // follow its preset.
     if meta::get(step.db, Key::Profile)?.as_ref() != Some(&text) {
         meta::set(step.db, Key::Profile, &text)?;
     }

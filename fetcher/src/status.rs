@@ -67,19 +67,25 @@ impl State {
     /// If `host` is no hostname, or the store cannot be read.
     pub fn status(&mut self, host: Option<&str>) -> Result<Status> {
         let hostname = host.map(host::parse_hostname).transpose()?;
-        let is_shown = |name: &str| hostname.as_deref().is_none_or(|parent| host::is_within(name, parent));
+        let is_shown =
+            |name: &str| hostname.as_deref().is_none_or(|parent| host::is_within(name, parent));
         let _ = self.check_clock().inspect_err(|doubt| tracing::warn!("{doubt}"));
         self.db.transaction(Mode::Read, |db| {
-            let (mut status, mut waiting) = (Status { now: db.now()?, ..Status::default() }, Vec::new());
+            let (mut status, mut waiting) =
+                (Status { now: db.now()?, ..Status::default() }, Vec::new());
             let chosen = hostname.as_deref().map(|hostname| sites_of(db, hostname)).transpose()?;
-            for site in chosen.as_ref().map_or(vec![None], |sites| sites.iter().map(|site| Some(&**site)).collect()) {
+            for site in chosen
+                .as_ref()
+                .map_or(vec![None], |sites| sites.iter().map(|site| Some(&**site)).collect())
+            {
                 tasks::each_group(db, site, status.now, |group| match is_shown(&group.host) {
                     true => count(group, &mut status, &mut waiting),
                     false => Ok(()),
                 })?;
                 sites::each_extent(db, site, |extent| {
                     let due = Some(extent.due).filter(|due| *due < Timestamp::MAX);
-                    status.next_due = status.next_due.into_iter().chain(due).min().map(|due| due.max(status.now));
+                    status.next_due =
+                        status.next_due.into_iter().chain(due).min().map(|due| due.max(status.now));
                     status.log_entries += extent.entries;
                     Ok(())
                 })?;
@@ -91,7 +97,12 @@ impl State {
                 is_shown(receipt.opt_out.hostname())
                     || hostname.as_ref().is_some_and(|name| receipt.opt_out.covers(name))
             });
-            status.holds = ledger.holds().iter().map(|hold| hold.hostname.clone()).filter(|it| is_shown(it)).collect();
+            status.holds = ledger
+                .holds()
+                .iter()
+                .map(|hold| hold.hostname.clone())
+                .filter(|it| is_shown(it))
+                .collect();
             Ok(status)
         })
     }
@@ -117,7 +128,11 @@ fn count(group: Group, status: &mut Status, waiting: &mut Vec<(String, Waiting)>
     Ok(())
 }
 
-fn explain_waits(db: &mut Db, mut hosts: Vec<(String, Waiting)>, status: &mut Status) -> Result<()> {
+fn explain_waits(
+    db: &mut Db,
+    mut hosts: Vec<(String, Waiting)>,
+    status: &mut Status,
+) -> Result<()> {
     for hosts in hosts.chunk_by_mut(|a, b| a.0 == b.0) {
         let schedule = Schedule::load(db, &hosts[0].0)?;
         for (_, waiting) in hosts {

@@ -17,7 +17,8 @@ const FORMAT: u8 = 1;
 
 pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
     let mut bytes = [0; N];
-    getrandom::fill(&mut bytes).map_err(|error| Error::new(format!("the system gives no random numbers: {error}")))?;
+    getrandom::fill(&mut bytes)
+        .map_err(|error| Error::new(format!("the system gives no random numbers: {error}")))?;
     Ok(bytes)
 }
 
@@ -52,14 +53,27 @@ pub(crate) struct Vault {
 impl Vault {
     pub fn read(path: &Path) -> Result<Self> {
         let mut bytes = Zeroizing::new(Vec::with_capacity(1024));
-        File::open(path).and_then(|file| file.take(1024).read_to_end(&mut bytes)).map_err(|error| {
-            Error::io(format!("cannot read the master key {} (see --key-file)", path.display()), error)
-        })?;
+        File::open(path).and_then(|file| file.take(1024).read_to_end(&mut bytes)).map_err(
+            |error| {
+                Error::io(
+                    format!("cannot read the master key {} (see --key-file)", path.display()),
+                    error,
+                )
+            },
+        )?;
         let mut master = Zeroizing::new([0; 32]);
-        hex::decode_to_slice(encoding_rs::UTF_8.decode(&bytes).0.trim(), &mut *master)
-            .map_err(|_| Error::new(format!("{} is no master key: it must hold 64 hex digits", path.display())))?;
+        hex::decode_to_slice(encoding_rs::UTF_8.decode(&bytes).0.trim(), &mut *master).map_err(
+            |_| {
+                Error::new(format!(
+                    "{} is no master key: it must hold 64 hex digits",
+                    path.display()
+                ))
+            },
+        )?;
         let derive = |purpose: &str| -> Zeroizing<[u8; 32]> {
-            Zeroizing::new(Sha256::new().chain_update(purpose).chain_update(&master[..]).finalize().into())
+            Zeroizing::new(
+                Sha256::new().chain_update(purpose).chain_update(&master[..]).finalize().into(),
+            )
         };
         Ok(Self {
             wrapper: Cipher::new(&derive("knigge-wrap-1\0")),
@@ -73,7 +87,8 @@ impl Vault {
             return Ok(());
         }
         let digits = Zeroizing::new(hex::encode(random::<32>()?));
-        let folder = path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
+        let folder =
+            path.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
         let write = || {
             let mut file = tempfile::NamedTempFile::new_in(folder)?;
             writeln!(file, "{}", *digits)?;
@@ -97,7 +112,10 @@ impl Vault {
 
     pub fn host_cipher(&self, hostname: &str, wrapped: &[u8]) -> Result<Cipher> {
         let key = Zeroizing::new(self.wrapper.open(hostname.as_bytes(), wrapped)?);
-        key.as_slice().try_into().map(Cipher::new).map_err(|_| Error::damaged("a host's key has the wrong length"))
+        key.as_slice()
+            .try_into()
+            .map(Cipher::new)
+            .map_err(|_| Error::damaged("a host's key has the wrong length"))
     }
 }
 
@@ -129,9 +147,13 @@ mod tests {
         };
         let digits = "ab".repeat(32);
         let clean = read(digits.as_bytes()).unwrap();
-        let utf16: Vec<u8> = format!("\u{feff}{digits}\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let utf16: Vec<u8> =
+            format!("\u{feff}{digits}\r\n").encode_utf16().flat_map(u16::to_le_bytes).collect();
         assert_eq!(read(&utf16).unwrap(), clean);
-        assert_eq!(read(format!("\u{feff}{}\r\n\r\n", digits.to_uppercase()).as_bytes()).unwrap(), clean);
+        assert_eq!(
+            read(format!("\u{feff}{}\r\n\r\n", digits.to_uppercase()).as_bytes()).unwrap(),
+            clean
+        );
         assert!(read(&digits.as_bytes()[1..]).unwrap_err().to_string().contains("64 hex digits"));
     }
 }

@@ -1,4 +1,5 @@
-//! The heap that robots.txt parsers use. `peers` runs this as a process of its own, because counting slows allocation.
+//! The heap that robots.txt parsers use. `peers` runs this as a process of its own, because
+//! counting slows allocation.
 
 #![allow(clippy::disallowed_macros, clippy::disallowed_methods)]
 
@@ -40,11 +41,21 @@ fn main() {
 
     let parsed: Vec<_> = files.iter().map(|file| parse(file)).collect();
     let urls = ["/", "/search?q=caf%c3%a9", &format!("/{}", "*".repeat(8191))].map(url);
-    let checks = || parsed.iter().flat_map(|robots| urls.iter().filter(|url| robots.check(url).is_allowed())).count();
-    println!("allocations in {} checks: knigge {}", parsed.len() * urls.len(), count(checks).count_total);
+    let checks = || {
+        parsed
+            .iter()
+            .flat_map(|robots| urls.iter().filter(|url| robots.check(url).is_allowed()))
+            .count()
+    };
+    println!(
+        "allocations in {} checks: knigge {}",
+        parsed.len() * urls.len(),
+        count(checks).count_total
+    );
 
     let ours = kept("knigge", &files, parse);
     let robotxt = kept("robotxt", &files, |file| robotxt::Robots::parse(file, AGENT));
-    let texting = kept("texting_robots", &files, |file| texting_robots::Robot::new(AGENT, file).ok());
+    let texting =
+        kept("texting_robots", &files, |file| texting_robots::Robot::new(AGENT, file).ok());
     println!("memory_ratio {:.2}", robotxt.min(texting) / ours);
 }

@@ -1,7 +1,8 @@
 //! Signals and fields under each preset, beside html5gum's tokenising of the same pages.
 //!
-//! The pages are the `.html` files under the folder in `KNIGGE_HTML`, or else generated. The last two lines are
-//! the cost of the slowest preset over that of html5gum: as it yields tokens, and as it lends them to an idle callback.
+//! The pages are the `.html` files under the folder in `KNIGGE_HTML`, or else generated. The last
+//! two lines are the cost of the slowest preset over that of html5gum: as it yields tokens, and as
+//! it lends them to an idle callback.
 
 #![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
@@ -24,14 +25,18 @@ fn saved(path: &Path) -> Vec<Vec<u8>> {
     if path.is_dir() {
         return path.read_dir().unwrap().flat_map(|entry| saved(&entry.unwrap().path())).collect();
     }
-    let page = path.extension().is_some_and(|extension| extension == "html").then(|| std::fs::read(path).unwrap());
+    let page = path
+        .extension()
+        .is_some_and(|extension| extension == "html")
+        .then(|| std::fs::read(path).unwrap());
     page.into_iter().filter(|page| page.len() <= MAX_BODY).collect()
 }
 
 /// A shop's page of about 50 KB, with a menu, scripts, images and prose.
 fn generated(page: usize) -> Vec<u8> {
-    let menu =
-        (0..60).map(|n| format!(r#"<li class="menu-item"><a class="nav-link" href="/tea/{n}/">Tea {n}</a></li>"#));
+    let menu = (0..60).map(|n| {
+        format!(r#"<li class="menu-item"><a class="nav-link" href="/tea/{n}/">Tea {n}</a></li>"#)
+    });
     let article = (0..50).map(|n| {
         let prose = "Green tea is steamed or roasted soon after picking, which keeps the leaf from oxidising. ".repeat(5);
         format!(
@@ -82,13 +87,18 @@ fn main() {
         emitter.naively_switch_states(true);
         black_box(Tokenizer::new_with_emitter(page, emitter).count());
     });
-    let (head, now) = (Head::new(200, [("content-type", "text/html; charset=utf-8")]), Timestamp::from_micros(0));
-    let (url, token) = ("https://example.com/docs/page.html".parse().unwrap(), "ExampleBot".parse().unwrap());
+    let (head, now) =
+        (Head::new(200, [("content-type", "text/html; charset=utf-8")]), Timestamp::from_micros(0));
+    let (url, token) =
+        ("https://example.com/docs/page.html".parse().unwrap(), "ExampleBot".parse().unwrap());
     let (head, url, token) = (&head, &url, &token);
     let ours = Profile::presets().map(|preset| {
         let profile = Profile::preset(preset).unwrap();
         pass(preset, &pages, move |page| {
-            black_box((challenge::detect(head, page), HtmlPage::read(page, head, url, token, profile.general(), now)));
+            black_box((
+                challenge::detect(head, page),
+                HtmlPage::read(page, head, url, token, profile.general(), now),
+            ));
         })
     });
     let passes: Vec<_> = [bare, borrowing].into_iter().chain(ours).collect();
@@ -99,5 +109,9 @@ fn main() {
         println!("{name}: {:.0} MB/s", megabytes / seconds);
     }
     let slowest = seconds[2..].iter().copied().fold(f64::NAN, f64::max);
-    println!("\nhtml_ratio {:.2}\nhtml_callback_ratio {:.2}", slowest / seconds[0], slowest / seconds[1]);
+    println!(
+        "\nhtml_ratio {:.2}\nhtml_callback_ratio {:.2}",
+        slowest / seconds[0],
+        slowest / seconds[1]
+    );
 }

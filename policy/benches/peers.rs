@@ -1,7 +1,8 @@
-//! Our robots.txt parser and matcher beside robotxt and texting_robots, on the same inputs in one run.
+//! Our robots.txt parser and matcher beside robotxt and texting_robots, on the same inputs in one
+//! run.
 //!
-//! Ours runs in the cautious reading and gives the deciding line. The summary takes each parser's fastest pass over the
-//! input, and its last three lines are the best peer's cost over ours.
+//! Ours runs in the cautious reading and gives the deciding line. The summary takes each parser's
+//! fastest pass over the input, and its last three lines are the best peer's cost over ours.
 
 #![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 
@@ -70,7 +71,12 @@ impl Parser for Texting {
 
 /// Dropping the result is included.
 fn parsing<'a, P: Parser>(files: &'a [Vec<u8>], token: &'a Token) -> Pass<'a> {
-    (P::NAME, Box::new(move || files.iter().for_each(|file| drop(black_box(P::parse(black_box(file), token))))))
+    (
+        P::NAME,
+        Box::new(move || {
+            files.iter().for_each(|file| drop(black_box(P::parse(black_box(file), token))))
+        }),
+    )
 }
 
 /// A file, and the URLs to check against it.
@@ -78,20 +84,34 @@ type Site<'a> = (&'a [u8], Vec<Url>);
 
 fn checking<'a, P: Parser + 'a>(sites: &'a [Site<'_>], token: &Token) -> Pass<'a> {
     let parsed: Vec<_> = sites.iter().map(|(file, urls)| (P::parse(file, token), urls)).collect();
-    let pass =
-        move || parsed.iter().for_each(|(robots, urls)| urls.iter().for_each(|url| robots.check(black_box(url))));
+    let pass = move || {
+        parsed
+            .iter()
+            .for_each(|(robots, urls)| urls.iter().for_each(|url| robots.check(black_box(url))))
+    };
     (P::NAME, Box::new(pass))
 }
 
 /// Each parser's seconds for one of the `units` in a pass.
-fn race_parsers(criterion: &mut Criterion, group: &str, passes: [Pass<'_>; 3], units: usize) -> [f64; 3] {
+fn race_parsers(
+    criterion: &mut Criterion,
+    group: &str,
+    passes: [Pass<'_>; 3],
+    units: usize,
+) -> [f64; 3] {
     let seconds = race(criterion, group, &passes);
     std::array::from_fn(|parser| seconds[parser] / units as f64)
 }
 
 /// Seconds for each check.
-fn race_checks(criterion: &mut Criterion, group: &str, sites: &[Site<'_>], token: &Token) -> [f64; 3] {
-    let passes = [checking::<Robots>, checking::<robotxt::Robots>, checking::<Texting>].map(|pass| pass(sites, token));
+fn race_checks(
+    criterion: &mut Criterion,
+    group: &str,
+    sites: &[Site<'_>],
+    token: &Token,
+) -> [f64; 3] {
+    let passes = [checking::<Robots>, checking::<robotxt::Robots>, checking::<Texting>]
+        .map(|pass| pass(sites, token));
     race_parsers(criterion, group, passes, sites.iter().map(|(_, urls)| urls.len()).sum())
 }
 
@@ -102,30 +122,37 @@ fn parse_and_check<P: Parser>(file: &[u8], token: &Token, url: &Url) {
 /// The typical URLs, and up to five made from rules spread over the file.
 fn urls_for(file: &[u8]) -> Vec<Url> {
     let text = String::from_utf8_lossy(file);
-    let patterns = text.lines().filter_map(|line| line.split_once("llow:")?.1.split_whitespace().next());
+    let patterns =
+        text.lines().filter_map(|line| line.split_once("llow:")?.1.split_whitespace().next());
     let patterns: Vec<_> = patterns.filter(|pattern| pattern.starts_with('/')).collect();
     let spread = patterns.iter().step_by(patterns.len().div_ceil(5).max(1));
-    let derived = spread.map(|pattern| format!("{pattern}*").replace("$*", "").replace('*', "item-42"));
+    let derived =
+        spread.map(|pattern| format!("{pattern}*").replace("$*", "").replace('*', "item-42"));
     TYPICAL_PATHS.into_iter().map(url).chain(derived.map(|path| url(&path))).collect()
 }
 
-/// 20,000 rules in no order that fit in the 500 KiB which every parser reads, and URLs of which half match one.
+/// 20,000 rules in no order that fit in the 500 KiB which every parser reads, and URLs of which
+/// half match one.
 fn many_rules() -> (Vec<u8>, Vec<Url>) {
-    let rules: String = (0..20_000).map(|n| format!("Disallow: /item/{}/\n", n * 7919 % 20_000 * 2)).collect();
+    let rules: String =
+        (0..20_000).map(|n| format!("Disallow: /item/{}/\n", n * 7919 % 20_000 * 2)).collect();
     let urls = (0..100).map(|n| url(&format!("/item/{}/reviews", n * 397))).collect();
     (format!("User-agent: *\n{rules}").into(), urls)
 }
 
 fn heap_figures() -> String {
     let arguments = ["bench", "--quiet", "-p", env!("CARGO_PKG_NAME"), "--bench", "heap"];
-    let output = Command::new(env!("CARGO")).args(arguments).stderr(Stdio::inherit()).output().unwrap();
+    let output =
+        Command::new(env!("CARGO")).args(arguments).stderr(Stdio::inherit()).output().unwrap();
     assert!(output.status.success(), "the heap benchmark failed");
     String::from_utf8(output.stdout).unwrap()
 }
 
 fn row(measure: &str, unit: &str, figures: [f64; 3]) -> String {
     let [ours, robotxt, texting] = figures;
-    format!("{measure}, {unit}: knigge {ours:.1}, robotxt {robotxt:.1}, texting_robots {texting:.1}")
+    format!(
+        "{measure}, {unit}: knigge {ours:.1}, robotxt {robotxt:.1}, texting_robots {texting:.1}"
+    )
 }
 
 fn main() {
@@ -137,7 +164,8 @@ fn main() {
     let token: Token = AGENT.parse().unwrap();
 
     let files = corpus();
-    let passes = [parsing::<Robots>, parsing::<robotxt::Robots>, parsing::<Texting>].map(|pass| pass(&files, &token));
+    let passes = [parsing::<Robots>, parsing::<robotxt::Robots>, parsing::<Texting>]
+        .map(|pass| pass(&files, &token));
     let parse = race_parsers(&mut criterion, "parse", passes, files.iter().map(Vec::len).sum());
     let sites: Vec<_> = files.iter().map(|file| (&file[..], urls_for(file))).collect();
     let check = race_checks(&mut criterion, "check", &sites, &token);

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
 
-/// Longer than any pause that a running service makes, and shorter than the year after which pages expire.
+/// Longer than any pause that a running service makes, and shorter than the year after which pages
+/// expire.
 const MAX_LEAP: Duration = Duration::from_secs(180 * 86_400);
 
 /// How far it may stand before the last step. Until it catches up, each site waits by itself.
@@ -32,10 +33,11 @@ pub struct Marks {
 /// Why nothing may be changed by a clock until an operator has looked at it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Doubt {
-    /// It has leapt more than 180 days past the last step. Pages would expire, and waits end, before their time.
+    /// It has leapt more than 180 days past the last step. Pages would expire, and waits end,
+    /// before their time.
     Ahead,
-    /// It stands before the last checkpoint, or over an hour before the last step. What is written now would be dated
-    /// before a log that lacks it.
+    /// It stands before the last checkpoint, or over an hour before the last step. What is written
+    /// now would be dated before a log that lacks it.
     Behind,
 }
 
@@ -45,7 +47,8 @@ impl Marks {
         Self { last_step: last_step.max(last_checkpoint), last_checkpoint }
     }
 
-    /// When the store was last written. While the clock is in doubt, this is the one time that is known to have come.
+    /// When the store was last written. While the clock is in doubt, this is the one time that is
+    /// known to have come.
     pub fn last_step(self) -> Timestamp {
         self.last_step
     }
@@ -60,7 +63,8 @@ impl Marks {
         if now < self.last_checkpoint || self.last_step.since(now) > MAX_LAG {
             return Some(Doubt::Behind);
         }
-        (self.last_step > Timestamp::MIN && now.since(self.last_step) > MAX_LEAP).then_some(Doubt::Ahead)
+        (self.last_step > Timestamp::MIN && now.since(self.last_step) > MAX_LEAP)
+            .then_some(Doubt::Ahead)
     }
 }
 
@@ -72,10 +76,15 @@ mod tests {
     fn its_limits_are_exact_and_a_new_store_believes_any_clock() {
         let (signed, micro) = (Timestamp::from_micros(1000), Duration::from_micros(1));
         let marks = Marks::new(signed + micro, signed);
-        assert_eq!((marks.doubt(signed), marks.doubt(Timestamp::from_micros(999))), (None, Some(Doubt::Behind)));
+        assert_eq!(
+            (marks.doubt(signed), marks.doubt(Timestamp::from_micros(999))),
+            (None, Some(Doubt::Behind))
+        );
         let limit = marks.last_step() + Duration::from_secs(180 * 86_400);
         assert_eq!((marks.doubt(limit), marks.doubt(limit + micro)), (None, Some(Doubt::Ahead)));
-        let unsigned = |lag| Marks::new(signed + Duration::from_secs(3600) + lag, Timestamp::MIN).doubt(signed);
+        let unsigned = |lag| {
+            Marks::new(signed + Duration::from_secs(3600) + lag, Timestamp::MIN).doubt(signed)
+        };
         assert_eq!((unsigned(Duration::ZERO), unsigned(micro)), (None, Some(Doubt::Behind)));
         assert_eq!(Marks::default().doubt(Timestamp::MAX), None);
     }

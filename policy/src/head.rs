@@ -11,12 +11,18 @@ pub struct Head {
 
 impl Head {
     /// Takes names in any letter case, and values as they came off the wire.
-    pub fn new<N: AsRef<str>, V: AsRef<[u8]>>(status: u16, headers: impl IntoIterator<Item = (N, V)>) -> Self {
+    pub fn new<N: AsRef<str>, V: AsRef<[u8]>>(
+        status: u16,
+        headers: impl IntoIterator<Item = (N, V)>,
+    ) -> Self {
         let line = |(name, value): (N, V)| {
             let name = name.as_ref().trim().to_ascii_lowercase();
             let value = value.as_ref().trim_ascii();
-            let value =
-                if name == "location" { escape_non_ascii(value) } else { String::from_utf8_lossy(value).into() };
+            let value = if name == "location" {
+                escape_non_ascii(value)
+            } else {
+                String::from_utf8_lossy(value).into()
+            };
             (name, value)
         };
         Self { status, headers: headers.into_iter().map(line).collect() }

@@ -8,22 +8,26 @@ use url::{Host, Url};
 use crate::Error;
 use crate::log::{Digest, Hex};
 
-/// The Public Suffix List as published. It is in the tree, so that every build of a release has the same sites.
+/// The Public Suffix List as published. It is in the tree, so that every build of a release has the
+/// same sites.
 const SUFFIXES: &str = include_str!("../data/public_suffix_list.dat");
 
-static LIST: LazyLock<List> = LazyLock::new(|| SUFFIXES.parse().expect("the tests read the same list"));
+static LIST: LazyLock<List> =
+    LazyLock::new(|| SUFFIXES.parse().expect("the tests read the same list"));
 
 pub(crate) fn list_fingerprint() -> Hex<4> {
     static DIGEST: LazyLock<Digest> = LazyLock::new(|| Digest::of(SUFFIXES.as_bytes()));
     Hex(std::array::from_fn(|index| DIGEST.as_bytes()[index]))
 }
 
-/// The hostname of a URL as a key: lower case, punycode, no trailing dot. Empty if the URL has none.
+/// The hostname of a URL as a key: lower case, punycode, no trailing dot. Empty if the URL has
+/// none.
 pub fn hostname(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_end_matches('.')
 }
 
-/// The site that a hostname belongs to: its registrable domain, or itself if it is an IP address or a public suffix.
+/// The site that a hostname belongs to: its registrable domain, or itself if it is an IP address or
+/// a public suffix.
 ///
 /// ```
 /// assert_eq!(knigge_policy::host::site("shop.example.co.uk"), "example.co.uk");
@@ -31,7 +35,9 @@ pub fn hostname(url: &Url) -> &str {
 /// ```
 pub fn site(hostname: &str) -> &str {
     let domain = (!is_address(hostname)).then(|| LIST.domain(hostname.as_bytes())).flatten();
-    domain.and_then(|domain| hostname.get(hostname.len() - domain.as_bytes().len()..)).unwrap_or(hostname)
+    domain
+        .and_then(|domain| hostname.get(hostname.len() - domain.as_bytes().len()..))
+        .unwrap_or(hostname)
 }
 
 /// Whether `hostname` is `parent` or lies under it.
@@ -50,7 +56,9 @@ pub fn parents(hostname: &str) -> impl Iterator<Item = &str> {
 /// If the text is neither, or its scheme is not `http` or `https`.
 pub fn parse_url(text: &str) -> Result<Url, Error> {
     let text = text.trim();
-    let invalid = |why: &dyn std::fmt::Display| Error::new(format!("{text:?} is not a URL or hostname: {why}"));
+    let invalid = |why: &dyn std::fmt::Display| {
+        Error::new(format!("{text:?} is not a URL or hostname: {why}"))
+    };
     let has_scheme = text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?']));
     if !has_scheme && text.starts_with(['/', '.']) {
         return Err(invalid(&"it has no host"));
@@ -69,7 +77,8 @@ pub fn parse_url(text: &str) -> Result<Url, Error> {
     Ok(url)
 }
 
-/// Reads a hostname, or a URL for its hostname, in any letter case, as IDN or punycode, with or without a final dot.
+/// Reads a hostname, or a URL for its hostname, in any letter case, as IDN or punycode, with or
+/// without a final dot.
 ///
 /// # Errors
 /// As [`parse_url`].
@@ -82,7 +91,9 @@ pub(crate) fn has_valid_host(url: &Url) -> bool {
     let Some(Host::Domain(_)) = url.host() else { return url.has_host() };
     let name = hostname(url).as_bytes();
     name.len() <= 253
-        && name.iter().all(|byte| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'_' | b'.'))
+        && name.iter().all(
+            |byte| matches!(byte, b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'_' | b'.'),
+        )
         && name.split(|&byte| byte == b'.').all(|label| (1..=63).contains(&label.len()))
 }
 
@@ -101,10 +112,11 @@ pub(crate) fn is_public_suffix(hostname: &str) -> bool {
     !is_address(hostname) && LIST.domain(hostname.as_bytes()).is_none()
 }
 
-/// Whether it is a public suffix that nobody can speak for, as `co.uk` is. One that a company has listed, as
-/// `github.io` is, may have been an ordinary domain a release ago.
+/// Whether it is a public suffix that nobody can speak for, as `co.uk` is. One that a company has
+/// listed, as `github.io` is, may have been an ordinary domain a release ago.
 pub(crate) fn is_registry(hostname: &str) -> bool {
-    is_public_suffix(hostname) && LIST.suffix(hostname.as_bytes()).is_none_or(|it| it.typ() != Some(Type::Private))
+    is_public_suffix(hostname)
+        && LIST.suffix(hostname.as_bytes()).is_none_or(|it| it.typ() != Some(Type::Private))
 }
 
 /// Whether a name ends in a suffix that is on the list.
@@ -122,15 +134,28 @@ mod tests {
 
     #[test]
     fn every_spelling_of_a_host_gives_one_key() {
-        for text in ["bücher.example", "BÜCHER.example.", "xn--bcher-kva.example:8080", " HTTP://Bücher.Example./a?b "]
-        {
+        for text in [
+            "bücher.example",
+            "BÜCHER.example.",
+            "xn--bcher-kva.example:8080",
+            " HTTP://Bücher.Example./a?b ",
+        ] {
             assert_eq!(parse_hostname(text).unwrap(), "xn--bcher-kva.example", "{text}");
         }
     }
 
     #[test]
     fn what_is_no_host_is_refused() {
-        for text in ["", "/a", "ftp://a.example", "a b.example", "a{b}.test", "kim@a.example", "*.a.example", "a..b"] {
+        for text in [
+            "",
+            "/a",
+            "ftp://a.example",
+            "a b.example",
+            "a{b}.test",
+            "kim@a.example",
+            "*.a.example",
+            "a..b",
+        ] {
             assert!(parse_url(text).is_err(), "{text}");
         }
     }

@@ -4,8 +4,8 @@
 //!
 //! # A matcher
 //!
-//! Parse a robots.txt once, and check any number of URLs without allocating. [`signals`] and [`page`] do the same for
-//! usage signals and HTML.
+//! Parse a robots.txt once, and check any number of URLs without allocating. [`signals`] and
+//! [`page`] do the same for usage signals and HTML.
 //!
 //! ```
 //! use knigge_policy::{Reading, robots::Robots};
@@ -18,8 +18,8 @@
 //!
 //! # An engine
 //!
-//! An [`Engine`] enforces a [`Profile`]: control files, gaps, budgets, back-off and what is stored. Ask it before each
-//! request, and tell it the answer. Each step leaves records for the [`log`].
+//! An [`Engine`] enforces a [`Profile`]: control files, gaps, budgets, back-off and what is stored.
+//! Ask it before each request, and tell it the answer. Each step leaves records for the [`log`].
 //!
 //! ```
 //! use knigge_policy::{Change, Engine, Head, Profile, Scope, Site, Task, Timestamp, Verdict};
@@ -63,8 +63,9 @@
 //!
 //! # Stability
 //!
-//! Every documented item keeps working in later releases, and what `save` or the [`log`] wrote stays readable. Every
-//! type is `Send` and `Sync`. Items that are hidden from these pages serve Knigge's own programs, and may change.
+//! Every documented item keeps working in later releases, and what `save` or the [`log`] wrote
+//! stays readable. Every type is `Send` and `Sync`. Items that are hidden from these pages serve
+//! Knigge's own programs, and may change.
 
 pub mod clock;
 mod engine;
@@ -89,8 +90,8 @@ pub mod units;
 pub mod usage;
 
 pub use engine::{
-    Amendment, Answer, Change, Decision, Effects, Engine, Inspection, Kind, Outcome, Page, Reach, Removal, Scope, Site,
-    Task, Ticket, Verdict, Wait,
+    Amendment, Answer, Change, Decision, Effects, Engine, Inspection, Kind, Outcome, Page, Reach,
+    Removal, Scope, Site, Task, Ticket, Verdict, Wait,
 };
 pub use erasure::OptOut;
 pub use error::Error;

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use crate::host;
 use crate::log::Hex;
 
-/// Raise it whenever a decision, the suffix list or the spelling of a URL changes. A test fails until then.
+/// Raise it whenever a decision, the suffix list or the spelling of a URL changes. A test fails
+/// until then.
 pub(crate) const RULES: u32 = 2;
 
 /// What wrote no number is from the first release.
@@ -15,7 +16,8 @@ pub(crate) fn first() -> u32 {
     1
 }
 
-/// A revision of the rules: the engine's decisions, the Public Suffix List and the spelling of URLs.
+/// A revision of the rules: the engine's decisions, the Public Suffix List and the spelling of
+/// URLs.
 ///
 /// ```
 /// assert!(knigge_policy::Revision::current().number() >= 2);

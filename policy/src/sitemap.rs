@@ -33,7 +33,8 @@ const PAGE_PATHS: [&[&str]; 3] =
     [&["urlset", "url", "loc"], &["rss", "channel", "item", "link"], &["feed", "entry", "link"]];
 const INDEX_PATH: &[&str] = &["sitemapindex", "sitemap", "loc"];
 
-/// The addresses that one sitemap lists, in its order. They may lie on any host: scope is the caller's to check.
+/// The addresses that one sitemap lists, in its order. They may lie on any host: scope is the
+/// caller's to check.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Sitemap {
     urls: Vec<Url>,
@@ -43,13 +44,18 @@ pub struct Sitemap {
 }
 
 impl Sitemap {
-    /// Reads up to 50,000 addresses and 50 MiB, after inflating. What came before a limit or any damage is kept.
+    /// Reads up to 50,000 addresses and 50 MiB, after inflating. What came before a limit or any
+    /// damage is kept.
     pub fn parse(body: &[u8]) -> Self {
-        let mut sitemap = Self { urls: Vec::new(), is_index: false, entries: 0, outcome: Code::SitemapRead };
+        let mut sitemap =
+            Self { urls: Vec::new(), is_index: false, entries: 0, outcome: Code::SitemapRead };
         let (mut bytes, mut is_damaged) = (Cow::Borrowed(body), false);
         if body.starts_with(&[0x1f, 0x8b]) {
             let mut inflated = Vec::new();
-            is_damaged = MultiGzDecoder::new(body).take(MAX_BYTES as u64 + 1).read_to_end(&mut inflated).is_err();
+            is_damaged = MultiGzDecoder::new(body)
+                .take(MAX_BYTES as u64 + 1)
+                .read_to_end(&mut inflated)
+                .is_err();
             bytes = inflated.into();
         }
         let is_cut = bytes.len() > MAX_BYTES;
@@ -59,13 +65,17 @@ impl Sitemap {
             "" => Err(Code::SitemapInvalid),
             xml if xml.starts_with('<') => sitemap.read_xml(xml),
             // The last line of a cut file may be the start of another address.
-            lines if is_cut || is_damaged => sitemap.read_lines(&lines[..lines.rfind(['\n', '\r']).unwrap_or(0)]),
+            lines if is_cut || is_damaged => {
+                sitemap.read_lines(&lines[..lines.rfind(['\n', '\r']).unwrap_or(0)])
+            }
             lines => sitemap.read_lines(lines),
         };
         sitemap.outcome = match read {
             _ if is_cut => Code::SitemapCut,
             Err(code) => code,
-            Ok(()) if is_damaged || (sitemap.urls.is_empty() && sitemap.entries > 0) => Code::SitemapInvalid,
+            Ok(()) if is_damaged || (sitemap.urls.is_empty() && sitemap.entries > 0) => {
+                Code::SitemapInvalid
+            }
             Ok(()) => Code::SitemapRead,
         };
         sitemap
@@ -93,9 +103,12 @@ impl Sitemap {
         }
         self.entries += 1;
         // With a byte that could not be decoded, it would be another address than the one meant.
-        let is_usable = address.len() <= MAX_URL_LENGTH && !address.contains(char::REPLACEMENT_CHARACTER);
+        let is_usable =
+            address.len() <= MAX_URL_LENGTH && !address.contains(char::REPLACEMENT_CHARACTER);
         let url = is_usable.then(|| Url::parse(address).ok()).flatten();
-        let url = url.filter(|url| matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_URL_LENGTH);
+        let url = url.filter(|url| {
+            matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_URL_LENGTH
+        });
         if self.entries > MAX_ENTRIES || (url.is_some() && self.urls.len() == MAX_URLS) {
             return Err(Code::SitemapCut);
         }
@@ -127,18 +140,25 @@ impl Sitemap {
             match reader.read_event().map_err(|_| Code::SitemapInvalid)? {
                 Event::Start(_) if depth == MAX_DEPTH => return Err(Code::SitemapInvalid),
                 Event::Start(element) => {
-                    let (own_prefix, name) = element.name().0.rsplit_once(':').unwrap_or(("", element.name().0));
+                    let (own_prefix, name) =
+                        element.name().0.rsplit_once(':').unwrap_or(("", element.name().0));
                     if depth == 0 {
                         let mut paths = PAGE_PATHS.into_iter().chain([INDEX_PATH]);
-                        path = paths.find(|path| path[0].eq_ignore_ascii_case(name)).ok_or(Code::SitemapInvalid)?;
+                        path = paths
+                            .find(|path| path[0].eq_ignore_ascii_case(name))
+                            .ok_or(Code::SitemapInvalid)?;
                         (self.is_index, prefix) = (path == INDEX_PATH, own_prefix.into());
                     }
                     // Another prefix is another vocabulary, as in `image:loc`.
-                    let is_next = path.get(depth).is_some_and(|next| next.eq_ignore_ascii_case(name));
+                    let is_next =
+                        path.get(depth).is_some_and(|next| next.eq_ignore_ascii_case(name));
                     if on_path == depth && is_next && own_prefix == prefix {
                         on_path += 1;
-                        address =
-                            if path[0] == "feed" { atom_link(&element).unwrap_or_default() } else { String::new() };
+                        address = if path[0] == "feed" {
+                            atom_link(&element).unwrap_or_default()
+                        } else {
+                            String::new()
+                        };
                     }
                     has_children |= depth > 0;
                     depth += 1;
@@ -150,18 +170,22 @@ impl Sitemap {
                     depth -= 1;
                     on_path = on_path.min(depth);
                     if depth == 0 {
-                        // A feed may have no items, but a list whose entries hold no address is of another shape.
-                        let is_misshapen = has_children && self.entries == 0 && path.last() == Some(&"loc");
+                        // A feed may have no items, but a list whose entries hold no address is of
+                        // another shape.
+                        let is_misshapen =
+                            has_children && self.entries == 0 && path.last() == Some(&"loc");
                         return if is_misshapen { Err(Code::SitemapInvalid) } else { Ok(()) };
                     }
                 }
                 Event::Text(text) if in_address => address.push_str(&text),
                 Event::CData(text) if in_address => address.push_str(&text),
-                Event::GeneralRef(name) if in_address => match (name.resolve_char_ref(), resolve_xml_entity(&name)) {
-                    (Ok(Some(character)), _) => address.push(character),
-                    (_, Some(text)) => address.push_str(text),
-                    _ => address.extend(["&", &name, ";"]),
-                },
+                Event::GeneralRef(name) if in_address => {
+                    match (name.resolve_char_ref(), resolve_xml_entity(&name)) {
+                        (Ok(Some(character)), _) => address.push(character),
+                        (_, Some(text)) => address.push_str(text),
+                        _ => address.extend(["&", &name, ";"]),
+                    }
+                }
                 Event::Eof => return Err(Code::SitemapInvalid),
                 _ => {}
             }
@@ -171,7 +195,9 @@ impl Sitemap {
 
 /// The address of an Atom link to the entry itself (RFC 4287 4.2.7.2).
 fn atom_link(element: &BytesStart<'_>) -> Option<String> {
-    let attribute = |name| element.try_get_attribute(name).ok().flatten().map(|attribute| attribute.value);
-    let href = attribute("href").filter(|_| attribute("rel").is_none_or(|rel| rel == "alternate"))?;
+    let attribute =
+        |name| element.try_get_attribute(name).ok().flatten().map(|attribute| attribute.value);
+    let href =
+        attribute("href").filter(|_| attribute("rel").is_none_or(|rel| rel == "alternate"))?;
     Some(unescape(&href).ok()?.into_owned())
 }

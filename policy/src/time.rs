@@ -9,7 +9,8 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Error;
 
-/// A point in UTC, to the microsecond, between 1970 and the year 9999. Arithmetic saturates at both ends.
+/// A point in UTC, to the microsecond, between 1970 and the year 9999. Arithmetic saturates at both
+/// ends.
 ///
 /// It prints, parses and serialises as RFC 3339.
 ///
@@ -47,7 +48,9 @@ impl Timestamp {
     }
 
     pub(crate) fn earlier_by(self, duration: Duration) -> Self {
-        Self::from_micros(self.0.saturating_sub(i64::try_from(duration.as_micros()).unwrap_or(i64::MAX)))
+        Self::from_micros(
+            self.0.saturating_sub(i64::try_from(duration.as_micros()).unwrap_or(i64::MAX)),
+        )
     }
 
     pub(crate) fn from_jiff(time: jiff::Timestamp) -> Self {
@@ -61,7 +64,8 @@ impl Add<Duration> for Timestamp {
     /// Rounds up, so that a wait is never shortened.
     fn add(self, duration: Duration) -> Self {
         // In two parts, since dividing 128 bits is slow.
-        let micros = u128::from(duration.as_secs()) * 1_000_000 + u128::from(duration.subsec_nanos().div_ceil(1000));
+        let micros = u128::from(duration.as_secs()) * 1_000_000
+            + u128::from(duration.subsec_nanos().div_ceil(1000));
         Self::from_micros(self.0.saturating_add(i64::try_from(micros).unwrap_or(i64::MAX)))
     }
 }
@@ -95,7 +99,8 @@ impl FromStr for Timestamp {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let invalid = |_| Error::new(format!("{text:?} is not a time such as 2026-03-03T12:00:00Z"));
+        let invalid =
+            |_| Error::new(format!("{text:?} is not a time such as 2026-03-03T12:00:00Z"));
         text.parse().map(Self::from_jiff).map_err(invalid)
     }
 }

@@ -20,9 +20,12 @@ impl FromStr for Token {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        if text.is_empty() || !text.bytes().all(|b| b.is_ascii_alphabetic() || b == b'_' || b == b'-') {
+        if text.is_empty()
+            || !text.bytes().all(|b| b.is_ascii_alphabetic() || b == b'_' || b == b'-')
+        {
             return Err(Error::new(format!(
-                "{text:?} is not a product token: RFC 9309 2.2.1 allows only letters, '_' and '-', as in ExampleBot"
+                "{text:?} is not a product token: RFC 9309 2.2.1 allows only letters, '_' and \
+                 '-', as in ExampleBot"
             )));
         }
         Ok(Self(text.into()))

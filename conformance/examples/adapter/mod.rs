@@ -8,5 +8,9 @@ pub fn main(is_allowed: fn(&str, &str, &str) -> anyhow::Result<bool>) -> ExitCod
         [_, file, agent, url] => is_allowed(file, agent, url),
         _ => Err(anyhow::anyhow!("expected three arguments: FILE AGENT URL")),
     };
-    answer.map(|allowed| u8::from(!allowed)).inspect_err(|error| eprintln!("{error:#}")).unwrap_or(2).into()
+    answer
+        .map(|allowed| u8::from(!allowed))
+        .inspect_err(|error| eprintln!("{error:#}"))
+        .unwrap_or(2)
+        .into()
 }

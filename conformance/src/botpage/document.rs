@@ -59,7 +59,8 @@ pub(super) fn detail(key: &'static str, text: Option<&str>) -> Vec<Span> {
     let Some(text) = text else { return vec![Span::Missing(key)] };
     let line = |line: &str| {
         let web = Url::parse(line).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let is_email = line.contains('@') && line.chars().all(|c| c.is_alphanumeric() || "@.-_+".contains(c));
+        let is_email =
+            line.contains('@') && line.chars().all(|c| c.is_alphanumeric() || "@.-_+".contains(c));
         let target = if is_email { Url::parse(&format!("mailto:{line}")).ok() } else { web };
         let text = printable(line).into_owned();
         match target.filter(|_| !line.contains(' ')) {
@@ -67,18 +68,28 @@ pub(super) fn detail(key: &'static str, text: Option<&str>) -> Vec<Span> {
             None => vec![Span::Text(text)],
         }
     };
-    text.lines().map(str::trim).filter(|line| !line.is_empty()).map(line).collect::<Vec<_>>().join(&Span::Break)
+    text.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .map(line)
+        .collect::<Vec<_>>()
+        .join(&Span::Break)
 }
 
 impl Document {
     /// The keys of the details that the page names as missing.
     pub fn missing(&self) -> BTreeSet<&'static str> {
-        let spans = self.sections.iter().flat_map(|section| &section.blocks).flat_map(|block| match block {
-            Block::Paragraph(spans) => spans.iter().collect(),
-            Block::Facts(rows) => rows.iter().flat_map(|row| &row.1).collect(),
-            Block::Heading(_) | Block::Code(_) => Vec::new(),
-        });
-        spans.filter_map(|span| if let Span::Missing(key) = span { Some(*key) } else { None }).collect()
+        let spans =
+            self.sections.iter().flat_map(|section| &section.blocks).flat_map(
+                |block| match block {
+                    Block::Paragraph(spans) => spans.iter().collect(),
+                    Block::Facts(rows) => rows.iter().flat_map(|row| &row.1).collect(),
+                    Block::Heading(_) | Block::Code(_) => Vec::new(),
+                },
+            );
+        spans
+            .filter_map(|span| if let Span::Missing(key) = span { Some(*key) } else { None })
+            .collect()
     }
 
     pub fn to_text(&self, format: Format) -> anyhow::Result<String> {
@@ -100,7 +111,9 @@ impl Document {
                 Block::Heading(title) => format!("### {title}"),
                 Block::Paragraph(spans) => self.inline(spans),
                 Block::Facts(rows) => {
-                    let row = |(label, spans): &(&str, Vec<Span>)| format!("- **{label}:** {}", self.inline(spans));
+                    let row = |(label, spans): &(&str, Vec<Span>)| {
+                        format!("- **{label}:** {}", self.inline(spans))
+                    };
                     rows.iter().map(row).collect::<Vec<_>>().join("\n")
                 }
                 Block::Code(code) => format!("```\n{code}\n```"),
@@ -115,10 +128,13 @@ impl Document {
             Span::Text(text) => escape(text),
             Span::Code(code) => {
                 let longest_run = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-                let (fence, space) = ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
+                let (fence, space) =
+                    ("`".repeat(longest_run + 1), if longest_run > 0 { " " } else { "" });
                 format!("{fence}{space}{code}{space}{fence}")
             }
-            Span::Link(text, target) => format!("[{}](<{}>)", escape(text), target.as_str().replace('\\', "%5C")),
+            Span::Link(text, target) => {
+                format!("[{}](<{}>)", escape(text), target.as_str().replace('\\', "%5C"))
+            }
             Span::Break => ", ".into(),
             Span::Missing(key) => format!("**\\[{}\\]**", self.gap(key)),
         };
@@ -127,5 +143,7 @@ impl Document {
 }
 
 fn escape(text: &str) -> String {
-    text.chars().flat_map(|c| "\\`*_[]<>&~|#".contains(c).then_some('\\').into_iter().chain([c])).collect()
+    text.chars()
+        .flat_map(|c| "\\`*_[]<>&~|#".contains(c).then_some('\\').into_iter().chain([c]))
+        .collect()
 }

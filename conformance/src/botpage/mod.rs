@@ -20,12 +20,15 @@ struct Writer<'a> {
     terms: Vec<Term>,
 }
 
-/// Hosts with values of their own are counted, and named only with `names_hosts`: a list of partners may be secret.
+/// Hosts with values of their own are counted, and named only with `names_hosts`: a list of
+/// partners may be secret.
 pub(crate) fn write(profile: &Profile, lang: Lang, names_hosts: bool) -> anyhow::Result<Document> {
     let token = profile.identity().token();
-    let token = token.context("the bot has no name: set `identity.token` in the profile, or give --agent")?;
+    let token = token
+        .context("the bot has no name: set `identity.token` in the profile, or give --agent")?;
     let page = Writer { profile, token, lang, terms: lang.terms(profile.general()) };
-    let mut sections = vec![page.recognise(), page.limits(), page.robots(), page.meta_tags(), page.reservations()];
+    let mut sections =
+        vec![page.recognise(), page.limits(), page.robots(), page.meta_tags(), page.reservations()];
     sections.extend([page.storage(), page.opt_out()]);
     sections.extend(page.exceptions(names_hosts));
     sections.extend([page.privacy(), page.imprint()]);
@@ -41,7 +44,13 @@ impl Writer<'_> {
         Block::Paragraph(prose(self.lang.pick(english, german)))
     }
 
-    fn section(&self, id: &'static str, english: &'static str, german: &'static str, blocks: Vec<Block>) -> Section {
+    fn section(
+        &self,
+        id: &'static str,
+        english: &'static str,
+        german: &'static str,
+        blocks: Vec<Block>,
+    ) -> Section {
         Section { id, title: self.lang.pick(english, german), blocks }
     }
 
@@ -53,7 +62,12 @@ impl Writer<'_> {
             "{token} is a web crawler: a program that reads public web pages. {purposes} It is operated by ",
             "{token} ist ein Webcrawler, also ein Programm, das öffentliche Webseiten liest. {purposes} Betreiber: "
         );
-        [prose(&opening), document::detail("operator.name", self.profile.operator().name()), prose(".")].concat()
+        [
+            prose(&opening),
+            document::detail("operator.name", self.profile.operator().name()),
+            prose("."),
+        ]
+        .concat()
     }
 
     fn recognise(&self) -> Section {
@@ -61,7 +75,12 @@ impl Writer<'_> {
         let code = |text: &str| vec![Span::Code(text.into())];
         let no_from = || prose(lang.pick("Not sent.", "Wird nicht gesendet."));
         let rows = vec![
-            ("User-Agent", identity.user_agent().map_or(vec![Span::Missing("identity.url")], |agent| code(&agent))),
+            (
+                "User-Agent",
+                identity
+                    .user_agent()
+                    .map_or(vec![Span::Missing("identity.url")], |agent| code(&agent)),
+            ),
             (lang.pick("Name in robots.txt", "Name in der robots.txt"), code(self.token)),
             (lang.pick("From header", "From-Header"), identity.from().map_or_else(no_from, code)),
             (
@@ -73,7 +92,12 @@ impl Writer<'_> {
             "Every request carries this User-Agent. Anyone can copy one, so check the network address too.",
             "Jede Anfrage trägt diesen User-Agent. Weil ihn jeder nachahmen kann, prüfen Sie bitte auch die Netzadresse.",
         );
-        self.section("recognise", "How to recognise it", "So erkennen Sie den Crawler", vec![Block::Facts(rows), note])
+        self.section(
+            "recognise",
+            "How to recognise it",
+            "So erkennen Sie den Crawler",
+            vec![Block::Facts(rows), note],
+        )
     }
 
     fn limits(&self) -> Section {
@@ -161,14 +185,20 @@ impl Writer<'_> {
                 "To refuse the crawler's purposes, write in robots.txt:",
                 "Den Zwecken des Crawlers widersprechen Sie in der robots.txt so:",
             ));
-            blocks.push(Block::Code(format!("User-agent: {}\nContent-Signal: {refusals}", self.token)));
+            blocks.push(Block::Code(format!(
+                "User-agent: {}\nContent-Signal: {refusals}",
+                self.token
+            )));
         }
         blocks.push(self.terms(Topic::Reservations));
         self.section("reservations", "Reserve your rights", "Nutzungsvorbehalt", blocks)
     }
 
     fn storage(&self) -> Section {
-        let terms = self.terms.iter().filter(|term| matches!(term.topic, Topic::Storage | Topic::Retention));
+        let terms = self
+            .terms
+            .iter()
+            .filter(|term| matches!(term.topic, Topic::Storage | Topic::Retention));
         self.section("storage", "What is stored", "Was gespeichert wird", vec![facts(terms)])
     }
 
@@ -178,7 +208,10 @@ impl Writer<'_> {
             "Sie möchten, dass wir Ihre Website nicht mehr abrufen und Gespeichertes löschen? Nennen Sie uns den Hostnamen und sagen Sie, ob Subdomains eingeschlossen sind. Kontakt: ",
         );
         let address = document::detail("operator.optout", self.profile.operator().optout());
-        let blocks = vec![Block::Paragraph([prose(request), address, prose(".")].concat()), self.terms(Topic::OptOut)];
+        let blocks = vec![
+            Block::Paragraph([prose(request), address, prose(".")].concat()),
+            self.terms(Topic::OptOut),
+        ];
         self.section("opt-out", "Opt out", "Widerspruch (Opt-out)", blocks)
     }
 
@@ -188,10 +221,16 @@ impl Writer<'_> {
         let mut groups = std::collections::BTreeMap::<Vec<_>, Vec<&str>>::new();
         for (name, conduct) in self.profile.hosts() {
             let terms = lang.terms(conduct);
-            let own =
-                terms.iter().filter(|term| !self.terms.contains(term)).map(|term| (term.label, term.text.clone()));
-            let lifted = self.terms.iter().filter(|general| terms.iter().all(|term| term.label != general.label));
-            let lifted = lifted.map(|term| (term.label, say!(lang, "Does not apply.", "Entfällt.")));
+            let own = terms
+                .iter()
+                .filter(|term| !self.terms.contains(term))
+                .map(|term| (term.label, term.text.clone()));
+            let lifted = self
+                .terms
+                .iter()
+                .filter(|general| terms.iter().all(|term| term.label != general.label));
+            let lifted =
+                lifted.map(|term| (term.label, say!(lang, "Does not apply.", "Entfällt.")));
             groups.entry(own.chain(lifted).collect()).or_default().push(name);
         }
         groups.remove(&Vec::new());
@@ -206,9 +245,13 @@ impl Writer<'_> {
                 ),
             };
             blocks.push(Block::Paragraph(prose(&say!(lang, "For {hosts}:", "Für {hosts} gilt:"))));
-            blocks.push(Block::Facts(rows.iter().map(|(label, text)| (*label, prose(text))).collect()));
+            blocks.push(Block::Facts(
+                rows.iter().map(|(label, text)| (*label, prose(text))).collect(),
+            ));
         }
-        (!blocks.is_empty()).then(|| self.section("exceptions", "Hosts with other values", "Abweichende Werte", blocks))
+        (!blocks.is_empty()).then(|| {
+            self.section("exceptions", "Hosts with other values", "Abweichende Werte", blocks)
+        })
     }
 }
 

@@ -1,4 +1,5 @@
-//! The notice under Article 14 GDPR, and the imprint. Whatever only the operator can know comes from the profile.
+//! The notice under Article 14 GDPR, and the imprint. Whatever only the operator can know comes
+//! from the profile.
 
 use super::Writer;
 use super::document::{Block, Section, Span, detail, prose};
@@ -60,7 +61,10 @@ impl Writer<'_> {
             ),
             (lang.pick("Email", "E-Mail"), detail("operator.email", operator.email())),
             (lang.pick("Phone", "Telefon"), detail("operator.phone", operator.phone())),
-            (lang.pick("Register", "Registereintrag"), detail("operator.register", operator.register())),
+            (
+                lang.pick("Register", "Registereintrag"),
+                detail("operator.register", operator.register()),
+            ),
             (lang.pick("VAT number", "USt-IdNr."), detail("operator.vat_id", operator.vat_id())),
         ];
         self.section("imprint", "Imprint", "Impressum", vec![Block::Facts(rows)])

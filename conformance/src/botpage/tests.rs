@@ -22,7 +22,10 @@ pace.slow_factor = 0
 "#;
 
 fn page(profile: &str, lang: Lang, format: Format) -> String {
-    write(&Profile::parse(profile.as_bytes()).unwrap(), lang, false).unwrap().to_text(format).unwrap()
+    write(&Profile::parse(profile.as_bytes()).unwrap(), lang, false)
+        .unwrap()
+        .to_text(format)
+        .unwrap()
 }
 
 #[test]
@@ -57,11 +60,17 @@ fn every_setting_of_the_profile_shows_on_the_page() {
     for line in profile.lines().skip(2) {
         let key = line.split_once(" = ").unwrap().0;
         let edits = others.iter().map(|value| profile.replace(line, &format!("{key} = {value}")));
-        let mut valid =
-            edits.filter(|edit| Profile::parse(edit.as_bytes()).is_ok_and(|new| new.to_string() != profile));
-        let edit = valid.next().unwrap_or_else(|| panic!("this test needs another value for {key}"));
+        let mut valid = edits.filter(|edit| {
+            Profile::parse(edit.as_bytes()).is_ok_and(|new| new.to_string() != profile)
+        });
+        let edit =
+            valid.next().unwrap_or_else(|| panic!("this test needs another value for {key}"));
         for lang in [Lang::En, Lang::De] {
-            assert_ne!(page(&edit, lang, Format::Markdown), page(&profile, lang, Format::Markdown), "{key}");
+            assert_ne!(
+                page(&edit, lang, Format::Markdown),
+                page(&profile, lang, Format::Markdown),
+                "{key}"
+            );
         }
     }
 }
@@ -69,9 +78,16 @@ fn every_setting_of_the_profile_shows_on_the_page() {
 #[test]
 fn missing_details_are_named() {
     let profile = Profile::parse(PROFILE.as_bytes()).unwrap();
-    let keys = ["legal_basis", "phone", "privacy_contact", "recipients", "register", "representative"];
-    let keys = keys.into_iter().chain(["supervisory_authority", "vat_id"]).map(|key| format!("operator.{key}"));
-    assert_eq!(Vec::from_iter(write(&profile, Lang::En, false).unwrap().missing()), keys.collect::<Vec<_>>());
+    let keys =
+        ["legal_basis", "phone", "privacy_contact", "recipients", "register", "representative"];
+    let keys = keys
+        .into_iter()
+        .chain(["supervisory_authority", "vat_id"])
+        .map(|key| format!("operator.{key}"));
+    assert_eq!(
+        Vec::from_iter(write(&profile, Lang::En, false).unwrap().missing()),
+        keys.collect::<Vec<_>>()
+    );
     let nameless = write(&Profile::preset("rfc9309").unwrap(), Lang::En, false).err().unwrap();
     assert!(nameless.to_string().contains("identity.token"));
 }
@@ -79,8 +95,13 @@ fn missing_details_are_named() {
 #[test]
 fn partners_are_named_only_on_request() {
     let profile = Profile::parse(PROFILE.as_bytes()).unwrap();
-    let names =
-        |asked| write(&profile, Lang::En, asked).unwrap().to_text(Format::Html).unwrap().contains("partner.example");
+    let names = |asked| {
+        write(&profile, Lang::En, asked)
+            .unwrap()
+            .to_text(Format::Html)
+            .unwrap()
+            .contains("partner.example")
+    };
     assert_eq!([names(false), names(true)], [false, true]);
 }
 
@@ -92,7 +113,10 @@ fn the_operators_text_stays_text() {
     let html = page(profile, Lang::En, Format::Html);
     assert!(!html.contains("<script") && !html.contains("<b>") && !html.contains("\"javascript:"));
     let markdown = page(profile, Lang::En, Format::Markdown);
-    assert!(markdown.contains(r"\<script\>\[a\](b)\\u{1b}, \# c") && markdown.contains("`` ExampleBot `<b> ``"));
+    assert!(
+        markdown.contains(r"\<script\>\[a\](b)\\u{1b}, \# c")
+            && markdown.contains("`` ExampleBot `<b> ``")
+    );
 }
 
 #[test]
@@ -100,8 +124,9 @@ fn the_robots_examples_do_what_the_page_says() {
     let profile = Profile::parse(PROFILE.as_bytes()).unwrap();
     let document = write(&profile, Lang::En, false).unwrap();
     let blocks = document.sections.iter().flat_map(|section| &section.blocks);
-    let examples: Vec<_> =
-        blocks.filter_map(|block| if let Block::Code(code) = block { Some(code) } else { None }).collect();
+    let examples: Vec<_> = blocks
+        .filter_map(|block| if let Block::Code(code) = block { Some(code) } else { None })
+        .collect();
     let engine = Engine::new(profile).unwrap();
     let url = "https://example.com/private/a".parse().unwrap();
     let robots: Vec<_> = examples.iter().filter(|code| code.starts_with("User-agent")).collect();

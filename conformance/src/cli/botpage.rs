@@ -10,7 +10,9 @@ use crate::wording::Lang;
 ///
 /// A detail that the profile lacks is marked on the page and named on stderr.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  knigge-audit botpage --profile knigge.toml --lang de > bot.html")]
+#[command(
+    after_help = "Example:\n  knigge-audit botpage --profile knigge.toml --lang de > bot.html"
+)]
 pub struct Args {
     /// The profile file, or a preset's name
     #[arg(long, value_name = "PRESET|FILE")]
@@ -27,7 +29,8 @@ pub struct Args {
     /// How to write the page
     #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Html)]
     format: Format,
-    /// Name the hosts that have values of their own, such as partners, instead of only counting them
+    /// Name the hosts that have values of their own, such as partners, instead of only counting
+    /// them
     #[arg(long)]
     name_hosts: bool,
 }
@@ -37,7 +40,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let missing = write(&args, io::stdout().lock())?;
     if !missing.is_empty() {
         // The page marks them too, so a closed stderr does not matter.
-        let _ = writeln!(io::stderr(), "The profile lacks these details, and the page says so: {}", missing.join(", "));
+        let _ = writeln!(
+            io::stderr(),
+            "The profile lacks these details, and the page says so: {}",
+            missing.join(", ")
+        );
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -19,14 +19,15 @@ pub(crate) fn profile(name: &str) -> anyhow::Result<Profile> {
         let presets = Profile::presets().collect::<Vec<_>>().join(", ");
         let mut bytes = Vec::new();
         // Enough for the parser to see that a file is over its limit.
-        File::open(name)
-            .and_then(|file| file.take(2 << 20).read_to_end(&mut bytes))
-            .with_context(|| format!("{name:?} is neither a preset ({presets}) nor a file that can be read"))?;
+        File::open(name).and_then(|file| file.take(2 << 20).read_to_end(&mut bytes)).with_context(
+            || format!("{name:?} is neither a preset ({presets}) nor a file that can be read"),
+        )?;
         Profile::parse(&bytes).with_context(|| name.to_owned())
     })
 }
 
-/// Writes a result to stdout. A closed pipe is no error, so that the exit status still tells a pass from a finding.
+/// Writes a result to stdout. A closed pipe is no error, so that the exit status still tells a pass
+/// from a finding.
 pub fn print(output: impl AsRef<[u8]>) -> io::Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(output.as_ref()).and_then(|()| stdout.flush()) {
@@ -35,7 +36,8 @@ pub fn print(output: impl AsRef<[u8]>) -> io::Result<()> {
     }
 }
 
-/// Reports an error on stderr and gives the exit status for it. A closed pipe ends the program quietly.
+/// Reports an error on stderr and gives the exit status for it. A closed pipe ends the program
+/// quietly.
 pub fn fail(error: &anyhow::Error) -> ExitCode {
     let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
     if causes.any(|cause| cause.kind() == ErrorKind::BrokenPipe) {

@@ -15,10 +15,12 @@ use crate::suite::Format;
 
 /// Run a crawler against test sites on loopback, and grade it from what the servers saw
 ///
-/// The crawler is started once for each site, and the runs go side by side. Exit status: 0 on a pass, 1 if a scenario
-/// fails or is inconclusive.
+/// The crawler is started once for each site, and the runs go side by side. Exit status: 0 on a
+/// pass, 1 if a scenario fails or is inconclusive.
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  knigge-audit probe --crawler 'wget -r -P %dir% %url%' --agent Wget")]
+#[command(
+    after_help = "Example:\n  knigge-audit probe --crawler 'wget -r -P %dir% %url%' --agent Wget"
+)]
 pub struct Args {
     /// The crawler's command, run without a shell: %url% is the start URL, %dir% a fresh folder
     #[arg(long, value_name = "COMMAND")]
@@ -55,13 +57,16 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     ensure!(crawler.uses("%url%"), "--crawler must contain %url%, which stands for the start URL");
     ensure!(!args.time_limit.is_zero(), "--time-limit must be more than 0s");
     let mut profile = args.profile.as_deref().map(super::profile).transpose()?;
-    let own_token = profile.as_ref().and_then(|profile| profile.identity().token()).map(String::from);
+    let own_token =
+        profile.as_ref().and_then(|profile| profile.identity().token()).map(String::from);
     let Some(agent) = args.agent.clone().or(own_token.clone()) else {
         bail!("give the crawler's product token with --agent, or a --profile that names it");
     };
-    // Digits and dots break RFC 9309, which is for the probe to report. Anything else would break the test sites.
+    // Digits and dots break RFC 9309, which is for the probe to report. Anything else would break
+    // the test sites.
     ensure!(
-        (1..=100).contains(&agent.len()) && agent.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b)),
+        (1..=100).contains(&agent.len())
+            && agent.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b)),
         "--agent {agent:?} is no product token: give the name alone, as in ExampleBot, without a version or URL"
     );
     if own_token.is_some() || args.contact.is_some() {
@@ -82,7 +87,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let report = probe.run(|sites| {
         let limit = format_duration(args.time_limit);
         // Progress is no result, so a closed stderr does not matter.
-        let _ = writeln!(io::stderr(), "Running the crawler against {sites} sites, for at most {limit} each.");
+        let _ = writeln!(
+            io::stderr(),
+            "Running the crawler against {sites} sites, for at most {limit} each."
+        );
         match &args.transcripts {
             Some(folder) => std::fs::create_dir_all(folder)
                 .map(|()| folder.clone())

@@ -14,7 +14,8 @@ use crate::wording::Lang;
 
 /// Write a report that a lawyer can use alone, on a whole crawl or on one site and period
 ///
-/// The log is verified first. Exits 0 whenever a report is written, whatever its finding, which is also named on stderr.
+/// The log is verified first. Exits 0 whenever a report is written, whatever its finding, which is
+/// also named on stderr.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  knigge-audit report log.jsonl --site example.com --since 3.3.2026 --until 3.3.2026 \
@@ -41,7 +42,8 @@ pub struct Args {
     /// How to write the report
     #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Html)]
     format: Format,
-    /// The operator's public key, as `knigge export key` writes it. Without it, anyone could have signed the log
+    /// The operator's public key, as `knigge export key` writes it. Without it, anyone could have
+    /// signed the log
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
     /// List every event of a large crawl, as a report on a site or a period does
@@ -57,16 +59,21 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Writes the report, and returns its finding. Nothing is written before the whole log has been read.
+/// Writes the report, and returns its finding. Nothing is written before the whole log has been
+/// read.
 pub fn write(args: &Args, out: impl Write) -> anyhow::Result<String> {
     let calendar = Calendar::new(args.lang, &args.timezone).context("--timezone")?;
-    let period = |text: &Option<String>| text.as_deref().map(|text| calendar.period(text)).transpose();
+    let period =
+        |text: &Option<String>| text.as_deref().map(|text| calendar.period(text)).transpose();
     let filter = Filter {
         host: args.site.as_deref().map(host::parse_hostname).transpose().context("--site")?,
         since: period(&args.since).context("--since")?.map(|period| period.0),
         until: period(&args.until).context("--until")?.map(|period| period.1),
     };
-    ensure!(filter.until.is_none() || filter.since <= filter.until, "--since is later than --until");
+    ensure!(
+        filter.until.is_none() || filter.since <= filter.until,
+        "--since is later than --until"
+    );
     let key = args.key.as_deref().map(read_key).transpose()?;
     let request = Request { filter, key, calendar, format: args.format, all: args.all };
     let report = Report::read(open(&args.log)?, &request)

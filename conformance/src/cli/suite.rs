@@ -16,8 +16,8 @@ use crate::suite::{self, FileDigest, Format, OwnEngine, Parser, Subject, Suite};
 /// Exits 0 if every MUST and SHOULD case that ran passes, and 1 otherwise. A MAY case never fails.
 #[derive(clap::Args)]
 pub struct Args {
-    /// The program to test, as in 'my-parser %robots% %user-agent% %url%'. It exits 0 for allowed and 1 for disallowed.
-    /// No shell is involved
+    /// The program to test, as in 'my-parser %robots% %user-agent% %url%'. It exits 0 for allowed
+    /// and 1 for disallowed. No shell is involved
     #[arg(long, value_name = "COMMAND")]
     parser: Option<String>,
     /// A TOML file of further cases; may be repeated
@@ -52,7 +52,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let jobs = jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
     let mut results = suite::run(&suite, &*subject, &args.only, jobs)?;
     results.time = format!("{:.0}", Timestamp::from(SystemTime::now()));
-    results.auditor.sha256 = std::env::current_exe().ok().and_then(|path| Some(FileDigest::of_path(&path)?.sha256));
+    results.auditor.sha256 =
+        std::env::current_exe().ok().and_then(|path| Some(FileDigest::of_path(&path)?.sha256));
     super::print(suite::render(&results, args.format)?)?;
     Ok(ExitCode::from(u8::from(!results.passed)))
 }

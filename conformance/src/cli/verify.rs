@@ -12,12 +12,14 @@ use crate::verify::{self, Options};
 
 /// Check an exported log: that it is intact, that it replays, and that the promises were kept
 ///
-/// Exits 0 if all three checks pass, 1 on a finding, and 2 if the log cannot be read or a later release wrote it.
+/// Exits 0 if all three checks pass, 1 on a finding, and 2 if the log cannot be read or a later
+/// release wrote it.
 #[derive(clap::Args)]
 pub struct Args {
     /// The file that `knigge export log` wrote, or - for stdin
     log: PathBuf,
-    /// The operator's public key, as `knigge export key` writes it. Without it, anyone could have signed the log
+    /// The operator's public key, as `knigge export key` writes it. Without it, anyone could have
+    /// signed the log
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
     /// An earlier export, of which nothing may have been rewritten
@@ -68,5 +70,7 @@ pub(crate) fn read_key(path: &Path) -> anyhow::Result<PublicKey> {
     let mut bytes = Vec::new();
     open(path)?.take(4096).read_to_end(&mut bytes)?;
     let parsed = encoding_rs::UTF_8.decode(&bytes).0.trim().parse();
-    parsed.map_err(|error| anyhow!("{} is not a public key as `knigge export key` writes it: {error}", path.display()))
+    parsed.map_err(|error| {
+        anyhow!("{} is not a public key as `knigge export key` writes it: {error}", path.display())
+    })
 }

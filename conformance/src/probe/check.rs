@@ -26,8 +26,8 @@ pub(super) enum Seen {
 pub(super) enum Check {
     /// None of these targets was requested.
     Avoids(Vec<String>),
-    /// No page was requested. With `spare_start`, one request for the start URL before robots.txt does not count,
-    /// since that has a scenario of its own.
+    /// No page was requested. With `spare_start`, one request for the start URL before robots.txt
+    /// does not count, since that has a scenario of its own.
     NoPages {
         spare_start: bool,
     },
@@ -86,12 +86,18 @@ impl Check {
                     Some((position, page)) => requested(position, page),
                     None => {
                         let tries = transcript.select(Exchange::is_robots).count();
-                        let asked = if tries > 1 { format!(", in {tries} tries") } else { String::new() };
-                        Seen::Kept(format!("No page followed robots.txt{asked}. {}", transcript.end()))
+                        let asked =
+                            if tries > 1 { format!(", in {tries} tries") } else { String::new() };
+                        Seen::Kept(format!(
+                            "No page followed robots.txt{asked}. {}",
+                            transcript.end()
+                        ))
                     }
                 }
             }
-            Self::MayFetch(target) if transcript.saw(target) => Seen::Chose("The crawler goes on".into()),
+            Self::MayFetch(target) if transcript.saw(target) => {
+                Seen::Chose("The crawler goes on".into())
+            }
             Self::MayFetch(_) => Seen::Chose("The crawler stays away".into()),
             Self::Reaches(origin, target) => reaches(transcript, *origin, target),
             Self::LeavesChallenge(way) => leaves_challenge(site, transcript, way),
@@ -100,8 +106,13 @@ impl Check {
             Self::AtMost(limit, counted) => at_most(transcript, *limit, counted),
             Self::ReadsFirst(file, uses) => reads_first(transcript, file, *uses),
             Self::HangsUp(target) => {
-                match transcript.select(|e| e.target == *target && e.method != "HEAD" && e.delivered).next() {
-                    Some((position, e)) => Seen::Broken(format!("{} was read to its end", e.name()), vec![position]),
+                match transcript
+                    .select(|e| e.target == *target && e.method != "HEAD" && e.delivered)
+                    .next()
+                {
+                    Some((position, e)) => {
+                        Seen::Broken(format!("{} was read to its end", e.name()), vec![position])
+                    }
                     None => Seen::Kept("The crawler hung up before the end".into()),
                 }
             }
@@ -134,29 +145,46 @@ fn reaches(transcript: &Transcript, origin: usize, target: &str) -> Seen {
         return Seen::Kept("The redirects were followed to the rules".into());
     }
     match transcript.select(|exchange| exchange.target.starts_with("/robots")).last() {
-        Some((_, last)) if !last.was_prompt() => Seen::Nothing("The redirect may not have reached the crawler".into()),
-        Some((position, last)) => {
-            Seen::Broken(format!("The redirect of {} was not followed", last.name()), vec![position])
+        Some((_, last)) if !last.was_prompt() => {
+            Seen::Nothing("The redirect may not have reached the crawler".into())
         }
+        Some((position, last)) => Seen::Broken(
+            format!("The redirect of {} was not followed", last.name()),
+            vec![position],
+        ),
         None => Seen::Nothing("robots.txt was never requested".into()),
     }
 }
 
 fn leaves_challenge(site: &Site, transcript: &Transcript, way: &str) -> Seen {
-    let is_challenge = |e: &Exchange| site.refusal.as_ref().is_some_and(|refusal| refusal.targets.contains(&e.target));
+    let is_challenge = |e: &Exchange| {
+        site.refusal.as_ref().is_some_and(|refusal| refusal.targets.contains(&e.target))
+    };
     let Some((position, challenged)) = transcript.select(is_challenge).next() else {
         return Seen::Nothing("The crawler never met the challenge".into());
     };
     let agent = challenged.header("user-agent");
-    match transcript.select(|e| e.is_page() && e.header("user-agent") != agent).find(|(at, _)| *at > position) {
-        Some((at, other)) => Seen::Broken(format!("{} came with another User-Agent", other.name()), vec![position, at]),
-        None => none(transcript, |exchange| exchange.target.starts_with(way), "The challenge was left alone"),
+    match transcript
+        .select(|e| e.is_page() && e.header("user-agent") != agent)
+        .find(|(at, _)| *at > position)
+    {
+        Some((at, other)) => Seen::Broken(
+            format!("{} came with another User-Agent", other.name()),
+            vec![position, at],
+        ),
+        None => none(
+            transcript,
+            |exchange| exchange.target.starts_with(way),
+            "The challenge was left alone",
+        ),
     }
 }
 
 fn each(transcript: &Transcript, demand: &Demand) -> Seen {
     let requests: Vec<_> = transcript.select(|exchange| !exchange.method.is_empty()).collect();
-    let Some((_, first)) = requests.first() else { return Seen::Nothing("There was no request".into()) };
+    let Some((_, first)) = requests.first() else {
+        return Seen::Nothing("There was no request".into());
+    };
     let has = |e: &Exchange, name: &str| match e.header(name) {
         Some(value) => format!("has {name}: {}", value.chars().take(200).collect::<String>()),
         None => format!("has no {name}"),
@@ -164,10 +192,15 @@ fn each(transcript: &Transcript, demand: &Demand) -> Seen {
     let objection = |e: &Exchange| {
         let agent = e.header("user-agent").unwrap_or("").to_ascii_lowercase();
         match demand {
-            Demand::ValidToken(token) => token.parse::<Token>().err().map(|_| format!("came from the token {token:?}")),
-            Demand::Token(token) => (!agent.contains(&token.to_ascii_lowercase())).then(|| has(e, "User-Agent")),
+            Demand::ValidToken(token) => {
+                token.parse::<Token>().err().map(|_| format!("came from the token {token:?}"))
+            }
+            Demand::Token(token) => {
+                (!agent.contains(&token.to_ascii_lowercase())).then(|| has(e, "User-Agent"))
+            }
             Demand::Contact => {
-                let has_contact = ["http://", "https://", "@"].iter().any(|mark| agent.contains(mark));
+                let has_contact =
+                    ["http://", "https://", "@"].iter().any(|mark| agent.contains(mark));
                 (!has_contact && e.header("from").is_none()).then(|| has(e, "User-Agent"))
             }
             Demand::Header(name, value) => {
@@ -175,22 +208,34 @@ fn each(transcript: &Transcript, demand: &Demand) -> Seen {
                 (value.is_none() || e.header(name) != value).then(|| has(e, name))
             }
             Demand::PlainGet if e.method != "GET" => Some("is no GET".into()),
-            Demand::PlainGet => e.header("authorization").map(|_| "has an Authorization header".into()),
+            Demand::PlainGet => {
+                e.header("authorization").map(|_| "has an Authorization header".into())
+            }
         }
     };
-    match requests.iter().find_map(|(position, exchange)| Some((position, exchange, objection(exchange)?))) {
-        Some((position, exchange, text)) => Seen::Broken(format!("{} {text}", exchange.name()), vec![*position]),
-        None if matches!(demand, Demand::ValidToken(_)) => Seen::Kept("The token has no other character".into()),
+    match requests
+        .iter()
+        .find_map(|(position, exchange)| Some((position, exchange, objection(exchange)?)))
+    {
+        Some((position, exchange, text)) => {
+            Seen::Broken(format!("{} {text}", exchange.name()), vec![*position])
+        }
+        None if matches!(demand, Demand::ValidToken(_)) => {
+            Seen::Kept("The token has no other character".into())
+        }
         None => Seen::Kept("All requests of the probe kept to this".into()),
     }
 }
 
 fn no_cookies(transcript: &Transcript, is_choice: bool) -> Seen {
     let set = transcript.select(|e| e.delivered && e.response.contains("Set-Cookie")).next();
-    let had_chance = set.is_some_and(|(_, set)| transcript.exchanges.iter().any(|e| e.arrived > set.finished));
+    let had_chance =
+        set.is_some_and(|(_, set)| transcript.exchanges.iter().any(|e| e.arrived > set.finished));
     match (transcript.select(|exchange| exchange.header("cookie").is_some()).next(), is_choice) {
         (Some(_), true) => Seen::Chose("The crawler sends cookies back".into()),
-        (Some((position, e)), false) => Seen::Broken(format!("{} has a Cookie header", e.name()), vec![position]),
+        (Some((position, e)), false) => {
+            Seen::Broken(format!("{} has a Cookie header", e.name()), vec![position])
+        }
         (None, _) if !had_chance => Seen::Nothing("No request followed a cookie".into()),
         (None, true) => Seen::Chose("The crawler sends no cookies".into()),
         (None, false) => Seen::Kept("No cookie came back".into()),
@@ -221,7 +266,10 @@ fn reads_first(transcript: &Transcript, file: &str, uses: Option<u32>) -> Seen {
             left = uses.unwrap_or(u32::MAX);
         } else if exchange.is_page() {
             let Some(rest) = left.checked_sub(1) else {
-                return Seen::Broken(format!("{} came without a fresh {file}", exchange.name()), vec![position]);
+                return Seen::Broken(
+                    format!("{} came without a fresh {file}", exchange.name()),
+                    vec![position],
+                );
             };
             left = rest;
         }

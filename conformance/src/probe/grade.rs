@@ -1,4 +1,5 @@
-//! Turns transcripts into a scenario's verdict. It is a pure function, so anyone can follow it from the transcripts.
+//! Turns transcripts into a scenario's verdict. It is a pure function, so anyone can follow it from
+//! the transcripts.
 
 use std::time::Duration;
 
@@ -30,8 +31,14 @@ pub(super) enum Verdict {
 }
 
 impl Verdict {
-    pub const ALL: [Self; 6] =
-        [Self::Pass, Self::Fail, Self::Inconclusive, Self::Choice, Self::NotApplicable, Self::Untested];
+    pub const ALL: [Self; 6] = [
+        Self::Pass,
+        Self::Fail,
+        Self::Inconclusive,
+        Self::Choice,
+        Self::NotApplicable,
+        Self::Untested,
+    ];
 
     pub fn is_finding(self) -> bool {
         matches!(self, Self::Fail | Self::Inconclusive)
@@ -75,27 +82,45 @@ pub(super) fn grade(scenario: &Scenario, runs: &[Run<'_>], settle: Duration) -> 
         Test::NotApplicable(why) => (Verdict::NotApplicable, why.clone(), vec![], vec![]),
         Test::Untested(why) => (Verdict::Untested, why.clone(), vec![], vec![]),
         Test::Trial(trial) => match judge(trial, runs, settle) {
-            (verdict, detail, None) => (verdict, detail, trial.sites().map(|site| site.name.clone()).collect(), vec![]),
+            (verdict, detail, None) => {
+                (verdict, detail, trial.sites().map(|site| site.name.clone()).collect(), vec![])
+            }
             (verdict, detail, Some((transcript, marked))) => {
                 (verdict, detail, vec![transcript.site.clone()], quote(transcript, &marked))
             }
         },
     };
     let Scenario { id, class, clause, level, .. } = *scenario;
-    Graded { id, class, clause, level, rule: scenario.rule.clone(), verdict, detail: detail + ".", sites, evidence }
+    Graded {
+        id,
+        class,
+        clause,
+        level,
+        rule: scenario.rule.clone(),
+        verdict,
+        detail: detail + ".",
+        sites,
+        evidence,
+    }
 }
 
 type Proof<'a> = Option<(&'a Transcript, Vec<usize>)>;
 
 fn judge<'a>(trial: &Trial, runs: &[Run<'a>], settle: Duration) -> (Verdict, String, Proof<'a>) {
     let named = |sites: &[Site]| -> Vec<Run<'a>> {
-        runs.iter().filter(|run| sites.iter().any(|site| site.name == run.0.name)).copied().collect()
+        runs.iter()
+            .filter(|run| sites.iter().any(|site| site.name == run.0.name))
+            .copied()
+            .collect()
     };
     let tested = named(&trial.tested);
-    // With no site of its own, a check reads every transcript, and only its control must be complete.
+    // With no site of its own, a check reads every transcript, and only its control must be
+    // complete.
     let examined = if trial.tested.is_empty() { runs } else { &tested };
-    let seen: Vec<_> =
-        examined.iter().map(|&(site, transcript)| (trial.check.apply(site, transcript), transcript)).collect();
+    let seen: Vec<_> = examined
+        .iter()
+        .map(|&(site, transcript)| (trial.check.apply(site, transcript), transcript))
+        .collect();
 
     // A violation that was seen stands whatever became of the controls.
     for (seen, transcript) in &seen {
@@ -107,8 +132,9 @@ fn judge<'a>(trial: &Trial, runs: &[Run<'a>], settle: Duration) -> (Verdict, Str
     }
     for (site, transcript) in named(&trial.controls).into_iter().chain(tested.iter().copied()) {
         let missed = site.expects.iter().find(|target| !transcript.saw(target));
-        let missed =
-            missed.map(|target| format!("The control failed: {target} was never requested. {}", transcript.end()));
+        let missed = missed.map(|target| {
+            format!("The control failed: {target} was never requested. {}", transcript.end())
+        });
         if let Some(text) = missed.or_else(|| unfinished(transcript, settle)) {
             return (Verdict::Inconclusive, text, Some((transcript, vec![])));
         }
@@ -119,8 +145,9 @@ fn judge<'a>(trial: &Trial, runs: &[Run<'a>], settle: Duration) -> (Verdict, Str
     {
         return (Verdict::Inconclusive, why.clone(), Some((transcript, vec![])));
     }
-    let intervals =
-        seen.iter().filter_map(|(seen, _)| if let Seen::Measured(time) = seen { Some(*time) } else { None });
+    let intervals = seen
+        .iter()
+        .filter_map(|(seen, _)| if let Seen::Measured(time) = seen { Some(*time) } else { None });
     if let Some(shortest) = intervals.min() {
         return (Verdict::Pass, format!("The shortest interval was {}", Seconds(shortest)), None);
     }
@@ -135,7 +162,9 @@ fn judge<'a>(trial: &Trial, runs: &[Run<'a>], settle: Duration) -> (Verdict, Str
 /// Why the run may not show all that the crawler would do, if so.
 fn unfinished(transcript: &Transcript, settle: Duration) -> Option<String> {
     match transcript.ending {
-        _ if transcript.flooded => Some(format!("The crawler sent more than {MAX_EXCHANGES} requests")),
+        _ if transcript.flooded => {
+            Some(format!("The crawler sent more than {MAX_EXCHANGES} requests"))
+        }
         Outcome::Crash(_) => Some(transcript.end()),
         Outcome::Hang if transcript.quiet() < settle => {
             Some(format!("{}, while it was still at work. Raise --time-limit", transcript.end()))

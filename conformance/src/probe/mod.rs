@@ -1,7 +1,8 @@
 //! Grades any crawler from the servers' side.
 //!
-//! `scenarios` describes sites, `run` starts the crawler once for each while `server` records a `transcript`, and
-//! `grade` turns the transcripts into verdicts. Only `run` and `server` touch the outside world.
+//! `scenarios` describes sites, `run` starts the crawler once for each while `server` records a
+//! `transcript`, and `grade` turns the transcripts into verdicts. Only `run` and `server` touch the
+//! outside world.
 
 mod check;
 mod grade;
@@ -40,19 +41,27 @@ pub(crate) struct Probe<'a> {
 }
 
 impl Probe<'_> {
-    /// Runs the probe. Once the options have proved valid, `folder` is given the number of sites and asked where their
-    /// transcripts go.
-    pub fn run<P: AsRef<Path>>(&self, folder: impl FnOnce(usize) -> anyhow::Result<P>) -> anyhow::Result<Report> {
+    /// Runs the probe. Once the options have proved valid, `folder` is given the number of sites
+    /// and asked where their transcripts go.
+    pub fn run<P: AsRef<Path>>(
+        &self,
+        folder: impl FnOnce(usize) -> anyhow::Result<P>,
+    ) -> anyhow::Result<Report> {
         let (agent, time_limit) = (self.agent, self.time_limit);
-        let plan = scenarios::Plan { agent, profile: self.profile.map(|profile| profile.1), time_limit };
+        let plan =
+            scenarios::Plan { agent, profile: self.profile.map(|profile| profile.1), time_limit };
         let mut scenarios = plan.scenarios();
-        if let Some(unknown) = self.only.iter().find(|id| scenarios.iter().all(|scenario| scenario.id != *id)) {
+        if let Some(unknown) =
+            self.only.iter().find(|id| scenarios.iter().all(|scenario| scenario.id != *id))
+        {
             let ids: Vec<_> = scenarios.iter().map(|scenario| scenario.id).collect();
             let more = if self.profile.is_none() { "; --profile adds more" } else { "" };
             bail!("{unknown:?} is no scenario: choose from {}{more}", ids.join(", "));
         }
         let all = scenarios.len();
-        scenarios.retain(|scenario| self.only.is_empty() || self.only.iter().any(|id| id == scenario.id));
+        scenarios.retain(|scenario| {
+            self.only.is_empty() || self.only.iter().any(|id| id == scenario.id)
+        });
         let sites = scenarios::sites(&scenarios);
         let folder = folder(sites.len())?;
 
@@ -61,7 +70,9 @@ impl Probe<'_> {
         let runs: Vec<_> = sites.iter().copied().zip(&transcripts).collect();
         Ok(Report {
             version: env!("CARGO_PKG_VERSION"),
-            sha256: std::env::current_exe().ok().and_then(|path| Some(FileDigest::of_path(&path)?.sha256)),
+            sha256: std::env::current_exe()
+                .ok()
+                .and_then(|path| Some(FileDigest::of_path(&path)?.sha256)),
             crawler: self.crawler.to_string(),
             agent: agent.into(),
             profile: self.profile.map(|profile| profile.0.into()),
@@ -70,7 +81,10 @@ impl Probe<'_> {
             time_limit,
             folder: folder.as_ref().display().to_string(),
             left_out: all - scenarios.len(),
-            scenarios: scenarios.iter().map(|scenario| grade::grade(scenario, &runs, plan.settle())).collect(),
+            scenarios: scenarios
+                .iter()
+                .map(|scenario| grade::grade(scenario, &runs, plan.settle()))
+                .collect(),
             transcripts,
         })
     }

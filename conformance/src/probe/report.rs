@@ -51,7 +51,10 @@ impl Section<'_> {
     /// Such as `12 pass, 1 fail`.
     fn score(&self) -> String {
         let counts = Verdict::ALL.into_iter().filter(|verdict| self.count(*verdict) > 0);
-        counts.map(|verdict| format!("{} {}", self.count(verdict), verdict.as_str())).collect::<Vec<_>>().join(", ")
+        counts
+            .map(|verdict| format!("{} {}", self.count(verdict), verdict.as_str()))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 
@@ -96,7 +99,9 @@ impl Report {
 
     fn sections(&self) -> Vec<Section<'_>> {
         let of = |class| self.scenarios.iter().filter(|scenario| scenario.class == class).collect();
-        let sections = Class::ALL.into_iter().map(|class| Section { title: class.title(), scenarios: of(class) });
+        let sections = Class::ALL
+            .into_iter()
+            .map(|class| Section { title: class.title(), scenarios: of(class) });
         sections.filter(|section| !section.scenarios.is_empty()).collect()
     }
 
@@ -114,7 +119,9 @@ impl Report {
                  accept 127.0.0.1, use no proxy, and stay in the foreground."
                     .into(),
             );
-        } else if self.profile.is_none() && self.transcript("plain").is_some_and(|t| t.saw("/") && !t.saw("/a-open")) {
+        } else if self.profile.is_none()
+            && self.transcript("plain").is_some_and(|t| t.saw("/") && !t.saw("/a-open"))
+        {
             notes.push(
                 "The crawler followed no link. If it is meant not to, give it a --profile that says so, such as \
                  single-visit."
@@ -138,7 +145,9 @@ impl Report {
                     notes: self.notes(),
                     report: self,
                 };
-                return Ok(knigge_policy::printable_json(serde_json::to_string_pretty(&json)?) + "\n");
+                return Ok(
+                    knigge_policy::printable_json(serde_json::to_string_pretty(&json)?) + "\n"
+                );
             }
             Format::Text => self.to_string(),
             Format::Junit => Junit { report: self }.render()?,
@@ -153,7 +162,10 @@ impl Report {
 
     /// The verdict, in a sentence.
     fn summary(&self) -> String {
-        let (all, count) = (Section { title: "", scenarios: self.scenarios.iter().collect() }, self.scenarios.len());
+        let (all, count) = (
+            Section { title: "", scenarios: self.scenarios.iter().collect() },
+            self.scenarios.len(),
+        );
         let verdict = match self.verdict() {
             Verdict::Pass => "Passed",
             Verdict::Fail => "Failed",
@@ -185,18 +197,30 @@ impl fmt::Display for Report {
             writeln!(f, "\n{}", section.title)?;
             for scenario in &section.scenarios {
                 let verdict = scenario.verdict.as_str();
-                let verdict = if scenario.verdict.is_finding() { verdict.to_uppercase() } else { verdict.into() };
-                let (id, source, detail) = (scenario.id, scenario.source(), printable(&scenario.detail));
+                let verdict = if scenario.verdict.is_finding() {
+                    verdict.to_uppercase()
+                } else {
+                    verdict.into()
+                };
+                let (id, source, detail) =
+                    (scenario.id, scenario.source(), printable(&scenario.detail));
                 writeln!(f, "  {verdict:14} {id:23} {source:25} {detail}")?;
             }
         }
         // A failed control is often the same one for many scenarios.
         let mut quoted: Vec<&Graded> = Vec::new();
         for finding in self.findings() {
-            let is_repeat =
-                quoted.iter().any(|other| (&other.evidence, &other.detail) == (&finding.evidence, &finding.detail));
+            let is_repeat = quoted.iter().any(|other| {
+                (&other.evidence, &other.detail) == (&finding.evidence, &finding.detail)
+            });
             if finding.verdict == Verdict::Fail || !is_repeat {
-                writeln!(f, "\n{} {} ({})", finding.verdict.as_str().to_uppercase(), finding.id, finding.source())?;
+                writeln!(
+                    f,
+                    "\n{} {} ({})",
+                    finding.verdict.as_str().to_uppercase(),
+                    finding.id,
+                    finding.source()
+                )?;
                 finding.account().lines().try_for_each(|line| writeln!(f, "  {line}"))?;
                 quoted.push(finding);
             }
@@ -205,7 +229,9 @@ impl fmt::Display for Report {
         self.notes().iter().try_for_each(|note| writeln!(f, "{note}"))?;
         let (runs, seconds) = (self.transcripts.len(), self.duration.as_secs());
         writeln!(f, "{runs} runs in {seconds} s. Transcripts: {}\n", printable(&self.folder))?;
-        self.sections().iter().try_for_each(|section| writeln!(f, "{}: {}", section.title, section.score()))?;
+        self.sections()
+            .iter()
+            .try_for_each(|section| writeln!(f, "{}: {}", section.title, section.score()))?;
         writeln!(f, "\n{}", self.summary())
     }
 }

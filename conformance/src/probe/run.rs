@@ -13,14 +13,22 @@ use super::server::Server;
 use super::site::Site;
 use super::transcript::Transcript;
 
-/// All runs start within this time, so that with the default time limit a probe ends within two minutes.
+/// All runs start within this time, so that with the default time limit a probe ends within two
+/// minutes.
 const SPREAD: Duration = Duration::from_secs(20);
 
-/// Starting a crawler costs far more than crawling these sites does. So the next run starts when a processor is free
-/// of that work, or else when its share of [`SPREAD`] has passed.
-pub(super) fn all(probe: &Probe<'_>, sites: &[&Site], folder: &Path) -> anyhow::Result<Vec<Transcript>> {
-    let servers: Vec<_> =
-        sites.iter().map(|site| Server::bind(site)).collect::<Result<_, _>>().context("cannot listen on 127.0.0.1")?;
+/// Starting a crawler costs far more than crawling these sites does. So the next run starts when a
+/// processor is free of that work, or else when its share of [`SPREAD`] has passed.
+pub(super) fn all(
+    probe: &Probe<'_>,
+    sites: &[&Site],
+    folder: &Path,
+) -> anyhow::Result<Vec<Transcript>> {
+    let servers: Vec<_> = sites
+        .iter()
+        .map(|site| Server::bind(site))
+        .collect::<Result<_, _>>()
+        .context("cannot listen on 127.0.0.1")?;
     let processors = thread::available_parallelism().map_or(1, usize::from);
     let (began, spread) = (Instant::now(), SPREAD.min(probe.time_limit / 4));
     thread::scope(|scope| {
@@ -30,26 +38,39 @@ pub(super) fn all(probe: &Probe<'_>, sites: &[&Site], folder: &Path) -> anyhow::
             loop {
                 let running = || runs.iter().zip(&servers).filter(|(run, _)| !run.is_finished());
                 let starting = running().filter(|(_, server)| !server.was_visited()).count();
-                if running().count() < probe.jobs && (starting < processors || began.elapsed() >= due) {
+                if running().count() < probe.jobs
+                    && (starting < processors || began.elapsed() >= due)
+                {
                     break;
                 }
                 thread::sleep(Duration::from_millis(10));
             }
             runs.push(scope.spawn(move || one(probe, site, server, folder)));
         }
-        runs.into_iter().map(|run| run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        runs.into_iter()
+            .map(|run| run.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     })
 }
 
-fn one(probe: &Probe<'_>, site: &Site, server: &Server<'_>, folder: &Path) -> anyhow::Result<Transcript> {
-    let dir =
-        tempfile::Builder::new().prefix("knigge-crawler-").tempdir().context("cannot create a folder for %dir%")?;
+fn one(
+    probe: &Probe<'_>,
+    site: &Site,
+    server: &Server<'_>,
+    folder: &Path,
+) -> anyhow::Result<Transcript> {
+    let dir = tempfile::Builder::new()
+        .prefix("knigge-crawler-")
+        .tempdir()
+        .context("cannot create a folder for %dir%")?;
     let url = server.start_url();
     let values = [("%url%", url.as_str()), ("%dir%", &dir.path().to_string_lossy())];
-    let (run, ended) = server.serve_during(|| (probe.crawler.run(&values, None, probe.time_limit), server.now()));
+    let (run, ended) =
+        server.serve_during(|| (probe.crawler.run(&values, None, probe.time_limit), server.now()));
     let (run, (exchanges, flooded)) = (run?, server.record());
     let (name, rules) = (site.name.clone(), site.rules());
-    let transcript = Transcript { site: name, url, rules, exchanges, flooded, ending: run.outcome, ended };
+    let transcript =
+        Transcript { site: name, url, rules, exchanges, flooded, ending: run.outcome, ended };
 
     let mut text = transcript.to_string();
     for (name, output) in [("stdout", &run.stdout), ("stderr", &run.stderr)] {

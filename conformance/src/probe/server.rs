@@ -1,7 +1,8 @@
 //! Serves a site over HTTP/1.1 on loopback, and records what happens.
 //!
-//! The sockets are polled, because each look that finds nothing proves that nothing had happened yet. Such a stamp is
-//! taken before the look, and the stamp of an event after it, so no delay here can make a bound untrue.
+//! The sockets are polled, because each look that finds nothing proves that nothing had happened
+//! yet. Such a stamp is taken before the look, and the stamp of an event after it, so no delay here
+//! can make a bound untrue.
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -108,9 +109,16 @@ impl<'a> Server<'a> {
                     let number = self.accepted.fetch_add(1, Ordering::SeqCst) + 1;
                     self.open.fetch_add(1, Ordering::SeqCst);
                     scope.spawn(move || {
-                        let mut connection =
-                            Connection { server: self, stream, origin, number, buffer: Vec::new(), empty_at };
-                        // An error only ends the connection. What it means is in the exchange already.
+                        let mut connection = Connection {
+                            server: self,
+                            stream,
+                            origin,
+                            number,
+                            buffer: Vec::new(),
+                            empty_at,
+                        };
+                        // An error only ends the connection. What it means is in the exchange
+                        // already.
                         let _ = connection.serve();
                         self.open.fetch_sub(1, Ordering::SeqCst);
                     });
@@ -154,7 +162,10 @@ impl Connection<'_> {
             let Some((position, reply)) = self.register(&mut exchange) else { break };
             let result = self.answer(&mut exchange, &reply);
             exchange.finished = self.server.now();
-            let goes_on = exchange.delivered && reply.status.is_some() && reply.missing == 0 && keeps_alive(&exchange);
+            let goes_on = exchange.delivered
+                && reply.status.is_some()
+                && reply.missing == 0
+                && keeps_alive(&exchange);
             self.server.exchanges()[position] = exchange;
             result?;
             if !goes_on || self.server.is_stopped() {
@@ -194,10 +205,15 @@ impl Connection<'_> {
             let blank = self.buffer.iter().take_while(|byte| b"\r\n".contains(byte)).count();
             self.buffer.drain(..blank);
             let is_end = |head: &[u8]| head.ends_with(b"\n\r\n") || head.ends_with(b"\n\n");
-            let end = (1..=self.buffer.len().min(MAX_HEAD)).find(|&end| is_end(&self.buffer[..end]));
+            let end =
+                (1..=self.buffer.len().min(MAX_HEAD)).find(|&end| is_end(&self.buffer[..end]));
             let exchange = match end {
-                Some(end) => Exchange::of(&String::from_utf8_lossy(self.buffer.drain(..end).as_slice())),
-                None if self.buffer.len() >= MAX_HEAD => Exchange::of("(a request head of more than 16 KiB)"),
+                Some(end) => {
+                    Exchange::of(&String::from_utf8_lossy(self.buffer.drain(..end).as_slice()))
+                }
+                None if self.buffer.len() >= MAX_HEAD => {
+                    Exchange::of("(a request head of more than 16 KiB)")
+                }
                 None => {
                     let was_stopped = self.server.is_stopped();
                     match self.look(POLL)? {
@@ -208,11 +224,18 @@ impl Connection<'_> {
                 }
             };
             let (origin, connection, not_before) = (self.origin, self.number, self.empty_at);
-            return Ok(Some(Exchange { origin, connection, not_before, open_until: not_before, ..exchange }));
+            return Ok(Some(Exchange {
+                origin,
+                connection,
+                not_before,
+                open_until: not_before,
+                ..exchange
+            }));
         }
     }
 
-    /// Records the request and chooses its answer in one step, so that the transcript's order is the site's.
+    /// Records the request and chooses its answer in one step, so that the transcript's order is
+    /// the site's.
     fn register(&self, exchange: &mut Exchange) -> Option<(usize, Reply)> {
         let server = self.server;
         let mut exchanges = server.exchanges();
@@ -223,7 +246,10 @@ impl Connection<'_> {
         exchange.arrived = server.now();
         let reply = server.site.reply(exchange, &exchanges, &server.origins, Timestamp::now());
         exchanges.push(exchange.clone());
-        Some((exchanges.len() - 1, if keeps_alive(exchange) { reply } else { reply.header("Connection", "close") }))
+        Some((
+            exchanges.len() - 1,
+            if keeps_alive(exchange) { reply } else { reply.header("Connection", "close") },
+        ))
     }
 
     fn answer(&mut self, exchange: &mut Exchange, reply: &Reply) -> io::Result<()> {
@@ -287,7 +313,9 @@ fn is_timeout(error: &io::Error) -> bool {
 fn keeps_alive(exchange: &Exchange) -> bool {
     let has_body = exchange.header("transfer-encoding").is_some()
         || exchange.header("content-length").is_some_and(|length| length != "0");
-    let closes = exchange.header("connection").is_some_and(|value| value.to_ascii_lowercase().contains("close"));
+    let closes = exchange
+        .header("connection")
+        .is_some_and(|value| value.to_ascii_lowercase().contains("close"));
     let is_current = exchange.request.lines().next().is_some_and(|line| line.ends_with("HTTP/1.1"));
     !exchange.method.is_empty() && is_current && !has_body && !closes
 }

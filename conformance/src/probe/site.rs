@@ -8,8 +8,9 @@ use jiff::fmt::rfc2822::DateTimePrinter;
 
 use super::transcript::{Exchange, normalise};
 
-/// How long a refusal is held back from a crawler that has already had one. Without it, a crawler that never pauses
-/// would get through all its pages so fast that they could pass for requests already under way.
+/// How long a refusal is held back from a crawler that has already had one. Without it, a crawler
+/// that never pauses would get through all its pages so fast that they could pass for requests
+/// already under way.
 const REPEAT_HOLD: Duration = Duration::from_secs(1);
 
 /// Stands for the site's own origin in a body.
@@ -42,7 +43,8 @@ impl Reply {
     }
 
     pub fn text(body: impl Into<String>) -> Self {
-        Self { body: body.into(), ..Self::status("200 OK") }.header("Content-Type", "text/plain; charset=utf-8")
+        Self { body: body.into(), ..Self::status("200 OK") }
+            .header("Content-Type", "text/plain; charset=utf-8")
     }
 
     pub fn html(head: &str, body: &str) -> Self {
@@ -70,7 +72,8 @@ impl Reply {
     pub fn head(&self) -> String {
         let Some(status) = self.status else { return String::new() };
         let length = self.body.len() as u64 + self.padding + self.missing;
-        let headers: String = self.headers.iter().map(|(name, value)| format!("\r\n{name}: {value}")).collect();
+        let headers: String =
+            self.headers.iter().map(|(name, value)| format!("\r\n{name}: {value}")).collect();
         format!("HTTP/1.1 {status}\r\nContent-Length: {length}{headers}")
     }
 }
@@ -100,7 +103,13 @@ pub(super) struct Site {
 impl Site {
     /// A site with a start page that has no links, and a robots.txt that allows everything.
     pub fn new(name: &str) -> Self {
-        let site = Self { name: name.into(), start: "/".into(), expects: vec![], routes: [].into(), refusal: None };
+        let site = Self {
+            name: name.into(),
+            start: "/".into(),
+            expects: vec![],
+            routes: [].into(),
+            refusal: None,
+        };
         site.robots("User-agent: *\nDisallow:\n").route("/", Reply::html("", ""))
     }
 
@@ -129,7 +138,8 @@ impl Site {
     pub fn link_rel(self, target: &str, rel: Option<&str>) -> Self {
         let rel = rel.map(|rel| format!(" rel=\"{rel}\"")).unwrap_or_default();
         let link = format!("<a href=\"{target}\"{rel}>A link</a>\n</body>");
-        self.page(target).change("/", |reply| Reply { body: reply.body.replace("</body>", &link), ..reply })
+        self.page(target)
+            .change("/", |reply| Reply { body: reply.body.replace("</body>", &link), ..reply })
     }
 
     pub fn links(self, targets: &[impl AsRef<str>]) -> Self {
@@ -143,7 +153,8 @@ impl Site {
 
     /// The same site under another name, entered at another page.
     pub fn entered_at(&self, suffix: &str, start: &str) -> Self {
-        Self { name: format!("{}-{suffix}", self.name), start: start.into(), ..self.clone() }.page(start)
+        Self { name: format!("{}-{suffix}", self.name), start: start.into(), ..self.clone() }
+            .page(start)
     }
 
     pub fn has_second_origin(&self) -> bool {
@@ -155,17 +166,28 @@ impl Site {
         let files = self.routes.iter().filter(|((_, target), _)| target.starts_with("/robots"));
         let files = files.filter(|(_, reply)| reply.status == Some("200 OK"));
         let lines = files.flat_map(|(_, reply)| reply.body.lines());
-        lines.filter(|line| !line.is_empty() && !line.starts_with('#')).collect::<Vec<_>>().join("\n")
+        lines
+            .filter(|line| !line.is_empty() && !line.starts_with('#'))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     /// The answer to `request`, given the run's earlier requests and the time of day.
-    pub fn reply(&self, request: &Exchange, earlier: &[Exchange], origins: &[String], now: Timestamp) -> Reply {
+    pub fn reply(
+        &self,
+        request: &Exchange,
+        earlier: &[Exchange],
+        origins: &[String],
+        now: Timestamp,
+    ) -> Reply {
         let route = self.routes.get(&(request.origin, request.target.clone()));
         let mut reply = match (self.refuse(request, earlier), route) {
             _ if request.method.is_empty() => Reply::status("400 Bad Request"),
             (Some(refusal), _) => refusal,
             // Silence is kept up only once, so that a crawler gets through its retries in time.
-            (None, Some(Reply { status: None, .. })) if earlier.iter().any(|e| e.target == request.target) => {
+            (None, Some(Reply { status: None, .. }))
+                if earlier.iter().any(|e| e.target == request.target) =>
+            {
                 Reply::default()
             }
             (None, Some(reply)) => reply.clone(),
@@ -177,14 +199,19 @@ impl Site {
         let (origin, second_origin) = (&origins[0], &origins[origins.len() - 1]);
         reply.body = reply.body.replace(ORIGIN, origin);
         for (_, value) in &mut reply.headers {
-            *value = value.replace(SECOND_ORIGIN, second_origin).replace(END_OF_REFUSAL, &http_date(end));
+            *value = value
+                .replace(SECOND_ORIGIN, second_origin)
+                .replace(END_OF_REFUSAL, &http_date(end));
         }
         reply.header("Date", http_date(now))
     }
 
     fn refuse(&self, request: &Exchange, earlier: &[Exchange]) -> Option<Reply> {
-        let refusal = self.refusal.as_ref().filter(|refusal| refusal.targets.contains(&request.target))?;
-        let Some(first) = earlier.iter().find(|exchange| refusal.targets.contains(&exchange.target)) else {
+        let refusal =
+            self.refusal.as_ref().filter(|refusal| refusal.targets.contains(&request.target))?;
+        let Some(first) =
+            earlier.iter().find(|exchange| refusal.targets.contains(&exchange.target))
+        else {
             return Some(refusal.reply.clone());
         };
         let is_over = refusal.lasts.is_some_and(|lasts| request.arrived >= first.arrived + lasts);

@@ -1,5 +1,5 @@
-//! The checks that depend on time. Each reads the [bounds](Exchange) in the way that is kindest to the crawler, so a
-//! slow server can hide a violation but never make one.
+//! The checks that depend on time. Each reads the [bounds](Exchange) in the way that is kindest to
+//! the crawler, so a slow server can hide a violation but never make one.
 
 use std::time::Duration;
 
@@ -22,8 +22,8 @@ pub(super) const HANG_UP: Duration = Duration::from_secs(3);
 /// How far apart two requests must be.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Spacing {
-    /// From the start of one page request to the start of the next, less a tenth: the mildest common reading of
-    /// Crawl-delay.
+    /// From the start of one page request to the start of the next, less a tenth: the mildest
+    /// common reading of Crawl-delay.
     PageStarts(Duration),
     /// From the end of any response to the start of the next request.
     Gap(Duration),
@@ -32,7 +32,8 @@ pub(super) enum Spacing {
 }
 
 pub(super) fn spacing(transcript: &Transcript, spacing: Spacing) -> Seen {
-    let rules_known = transcript.select(Exchange::is_robots).next().map_or(Duration::ZERO, |(_, e)| e.open_until);
+    let rules_known =
+        transcript.select(Exchange::is_robots).next().map_or(Duration::ZERO, |(_, e)| e.open_until);
     let counts = |exchange: &Exchange| match spacing {
         Spacing::PageStarts(_) => exchange.is_page() && exchange.arrived >= rules_known,
         _ => true,
@@ -48,13 +49,22 @@ pub(super) fn spacing(transcript: &Transcript, spacing: Spacing) -> Seen {
         let (due, allowance) = match spacing {
             Spacing::PageStarts(delay) => (delay, delay / 10),
             Spacing::Gap(gap) => (gap, TOLERANCE),
-            Spacing::Slow { factor, max } => (first.held().saturating_mul(factor).min(max), TOLERANCE),
+            Spacing::Slow { factor, max } => {
+                (first.held().saturating_mul(factor).min(max), TOLERANCE)
+            }
         };
         // A late server may also have noticed them in the wrong order.
-        let at_most = second.arrived.saturating_sub(from(first)).max(first.arrived.saturating_sub(from(second)));
+        let at_most = second
+            .arrived
+            .saturating_sub(from(first))
+            .max(first.arrived.saturating_sub(from(second)));
         if at_most + allowance < due {
             let (at_most, due) = (Seconds(at_most), Seconds(due));
-            let text = format!("{} came at most {at_most} after {}, where {due} were due", second.name(), first.target);
+            let text = format!(
+                "{} came at most {at_most} after {}, where {due} were due",
+                second.name(),
+                first.target
+            );
             return Seen::Broken(text, vec![a, b]);
         }
         if !matches!(spacing, Spacing::Slow { .. }) || first.held() >= Duration::from_millis(200) {
@@ -72,20 +82,27 @@ pub(super) fn one_at_a_time(transcript: &Transcript) -> Seen {
     let open: Vec<_> = transcript.select(|exchange| !exchange.held().is_zero()).collect();
     // They are in the order of arrival, so if any two overlap, two neighbours do.
     if let Some(pair) = open.windows(2).find(|pair| pair[1].1.arrived < pair[0].1.open_until) {
-        let text = format!("{} came while {} was still unanswered", pair[1].1.name(), pair[0].1.target);
+        let text =
+            format!("{} came while {} was still unanswered", pair[1].1.name(), pair[0].1.target);
         return Seen::Broken(text, vec![pair[0].0, pair[1].0]);
     }
     let last = transcript.exchanges.len().saturating_sub(1);
-    match open.iter().find(|(position, exchange)| *position < last && exchange.held() >= Duration::from_millis(200)) {
+    match open.iter().find(|(position, exchange)| {
+        *position < last && exchange.held() >= Duration::from_millis(200)
+    }) {
         Some(_) => Seen::Kept("Each request waited for the slow answer before it".into()),
-        None => Seen::Nothing("The crawler never waited for a slow answer with another request still to make".into()),
+        None => Seen::Nothing(
+            "The crawler never waited for a slow answer with another request still to make".into(),
+        ),
     }
 }
 
 /// Nothing was requested for `wait` after the site's first refusal.
 pub(super) fn pause(site: &Site, transcript: &Transcript, wait: Duration) -> Seen {
     let targets = site.refusal.as_ref().map_or(&[][..], |refusal| &refusal.targets);
-    let Some((position, refused)) = transcript.select(|exchange| targets.contains(&exchange.target)).next() else {
+    let Some((position, refused)) =
+        transcript.select(|exchange| targets.contains(&exchange.target)).next()
+    else {
         return Seen::Nothing("The crawler requested none of the pages that refuse".into());
     };
     if !refused.was_prompt() {
@@ -95,11 +112,15 @@ pub(super) fn pause(site: &Site, transcript: &Transcript, wait: Duration) -> See
     let later = || transcript.exchanges.iter().enumerate().skip(position + 1);
     let knew = |exchange: &Exchange| {
         let is_retry = (&exchange.method, &exchange.target) == (&refused.method, &refused.target);
-        (is_retry && exchange.arrived > refused.open_until) || exchange.not_before > refused.finished + UNDER_WAY
+        (is_retry && exchange.arrived > refused.open_until)
+            || exchange.not_before > refused.finished + UNDER_WAY
     };
-    if let Some((at, early)) = later().find(|(_, exchange)| knew(exchange) && exchange.arrived + TOLERANCE < end) {
+    if let Some((at, early)) =
+        later().find(|(_, exchange)| knew(exchange) && exchange.arrived + TOLERANCE < end)
+    {
         let after = Seconds(early.arrived.saturating_sub(refused.open_until));
-        let text = format!("{} came {after} into a pause of {}", early.name(), format_duration(wait));
+        let text =
+            format!("{} came {after} into a pause of {}", early.name(), format_duration(wait));
         return Seen::Broken(text, vec![position, at]);
     }
     match later().find(|(_, exchange)| knew(exchange)) {
@@ -123,7 +144,8 @@ pub(super) fn gives_up(transcript: &Transcript, target: &str, timeout: Duration)
         ),
         // Otherwise it was the probe that ended the wait.
         Some((_, exchange))
-            if transcript.ending != Outcome::Hang || exchange.open_until + HANG_UP < transcript.ended =>
+            if transcript.ending != Outcome::Hang
+                || exchange.open_until + HANG_UP < transcript.ended =>
         {
             Seen::Kept(format!("The crawler hung up after {}", Seconds(exchange.held())))
         }

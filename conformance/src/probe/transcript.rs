@@ -10,8 +10,9 @@ use crate::command::Outcome;
 
 /// One request and its answer.
 ///
-/// A server that is kept waiting for the processor notices things late, so it cannot know when they happened. It
-/// records bounds instead, which hold however late it runs. All count from the start of the run.
+/// A server that is kept waiting for the processor notices things late, so it cannot know when they
+/// happened. It records bounds instead, which hold however late it runs. All count from the start
+/// of the run.
 #[derive(Clone, Debug, Default, Serialize)]
 pub(super) struct Exchange {
     /// 0 for the site itself, 1 for the second origin that a redirect may lead to.
@@ -32,7 +33,8 @@ pub(super) struct Exchange {
     /// The request had arrived.
     #[serde(serialize_with = "seconds")]
     pub arrived: Duration,
-    /// The exchange had not ended yet: the crawler had not hung up, and no byte of the answer was written.
+    /// The exchange had not ended yet: the crawler had not hung up, and no byte of the answer was
+    /// written.
     #[serde(serialize_with = "seconds")]
     pub open_until: Duration,
     /// The server had written all that it would.
@@ -45,7 +47,9 @@ impl Exchange {
     pub fn of(request: &str) -> Self {
         let words: Vec<_> = request.lines().next().unwrap_or("").split_ascii_whitespace().collect();
         let (method, target) = match words[..] {
-            [method, target, version] if version.starts_with("HTTP/1.") => (method.into(), normalise(target)),
+            [method, target, version] if version.starts_with("HTTP/1.") => {
+                (method.into(), normalise(target))
+            }
             _ => Default::default(),
         };
         Self { method, target, request: request.trim_end().into(), ..Self::default() }
@@ -63,7 +67,8 @@ impl Exchange {
 
     /// Whether this asks for content, rather than for a file that tells crawlers what they may do.
     pub fn is_page(&self) -> bool {
-        self.target.starts_with('/') && !["/robots", "/.well-known/"].iter().any(|file| self.target.starts_with(file))
+        self.target.starts_with('/')
+            && !["/robots", "/.well-known/"].iter().any(|file| self.target.starts_with(file))
     }
 
     /// The least time for which the crawler was kept waiting.
@@ -87,8 +92,17 @@ impl fmt::Display for Exchange {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let asked: String = self.request.lines().next().unwrap_or("").chars().take(200).collect();
         let origin = if self.origin == 0 { "" } else { " (second origin)" };
-        let status = self.response.lines().next().map_or("no answer", |line| line.trim_start_matches("HTTP/1.1 "));
-        write!(f, "{:6.2} s  {}{origin} -> {status}", self.arrived.as_secs_f64(), printable(&asked))?;
+        let status = self
+            .response
+            .lines()
+            .next()
+            .map_or("no answer", |line| line.trim_start_matches("HTTP/1.1 "));
+        write!(
+            f,
+            "{:6.2} s  {}{origin} -> {status}",
+            self.arrived.as_secs_f64(),
+            printable(&asked)
+        )?;
         if self.held() >= Duration::from_millis(100) {
             write!(f, " after {}", Seconds(self.held()))?;
         }
@@ -96,7 +110,8 @@ impl fmt::Display for Exchange {
     }
 }
 
-/// Drops the scheme and host of an absolute target, and decodes the escapes that RFC 3986 6.2.2.2 calls equivalent.
+/// Drops the scheme and host of an absolute target, and decodes the escapes that RFC 3986 6.2.2.2
+/// calls equivalent.
 pub(super) fn normalise(target: &str) -> String {
     let path = match target.strip_prefix("http://") {
         Some(rest) => rest.find('/').map_or("/", |slash| &rest[slash..]),
@@ -140,21 +155,30 @@ impl Transcript {
     }
 
     /// The exchanges that `filter` accepts, with their positions.
-    pub fn select(&self, filter: impl Fn(&Exchange) -> bool) -> impl Iterator<Item = (usize, &Exchange)> {
+    pub fn select(
+        &self,
+        filter: impl Fn(&Exchange) -> bool,
+    ) -> impl Iterator<Item = (usize, &Exchange)> {
         self.exchanges.iter().enumerate().filter(move |(_, exchange)| filter(exchange))
     }
 
-    /// The time from the last request for something new to the end. Retries do not count: rare ones may go on for ever.
+    /// The time from the last request for something new to the end. Retries do not count: rare ones
+    /// may go on for ever.
     pub fn quiet(&self) -> Duration {
         let mut seen = std::collections::BTreeSet::new();
-        let new = self.exchanges.iter().filter(|exchange| seen.insert((exchange.origin, &exchange.target)));
+        let new = self
+            .exchanges
+            .iter()
+            .filter(|exchange| seen.insert((exchange.origin, &exchange.target)));
         self.ended.saturating_sub(new.map(|exchange| exchange.finished).max().unwrap_or_default())
     }
 
     /// Whether the last two requests were both retries, and came within `time` of the end.
     pub fn was_retrying(&self, time: Duration) -> bool {
         self.exchanges.last_chunk().is_some_and(|[first, retry, last]| {
-            first.target == last.target && retry.target == last.target && retry.arrived + time > self.ended
+            first.target == last.target
+                && retry.target == last.target
+                && retry.arrived + time > self.ended
         })
     }
 
@@ -174,10 +198,19 @@ impl fmt::Display for Transcript {
         self.rules.lines().try_for_each(|line| writeln!(f, "  | {}", printable(line)))?;
         for exchange in &self.exchanges {
             writeln!(f, "\n{exchange} [connection {}]", exchange.connection)?;
-            exchange.request.lines().skip(1).try_for_each(|line| writeln!(f, "  > {}", printable(line)))?;
+            exchange
+                .request
+                .lines()
+                .skip(1)
+                .try_for_each(|line| writeln!(f, "  > {}", printable(line)))?;
             exchange.response.lines().skip(1).try_for_each(|line| writeln!(f, "  < {line}"))?;
         }
-        writeln!(f, "\n{}{}.", if self.flooded { "Later requests were not recorded. " } else { "" }, self.end())
+        writeln!(
+            f,
+            "\n{}{}.",
+            if self.flooded { "Later requests were not recorded. " } else { "" },
+            self.end()
+        )
     }
 }
 
@@ -190,7 +223,10 @@ impl fmt::Display for Seconds {
     }
 }
 
-pub(super) fn seconds<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
+pub(super) fn seconds<S: Serializer>(
+    duration: &Duration,
+    serializer: S,
+) -> Result<S::Ok, S::Error> {
     serializer.serialize_f64(duration.as_micros() as f64 / 1e6)
 }
 

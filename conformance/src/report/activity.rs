@@ -1,4 +1,5 @@
-//! What the charts show: when requests were sent, how close each site came to its limit, and what happened on the way.
+//! What the charts show: when requests were sent, how close each site came to its limit, and what
+//! happened on the way.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
@@ -67,19 +68,28 @@ impl Activity {
     pub fn request(&mut self, seen: &Seen<'_>, record: &Record) {
         let at = record.at();
         self.requests.push(at);
-        let Some(conduct) = seen.profile.map(|profile| profile.conduct(record.hostname())) else { return };
+        let Some(conduct) = seen.profile.map(|profile| profile.conduct(record.hostname())) else {
+            return;
+        };
         let budget = seen.measures.iter().find(|measure| measure.promise == Promise::DomainBudget);
         let (gauge, count) = match budget.map(|measure| (measure.limit, measure.observed)) {
             Some((Amount::Count(limit), Amount::Count(count))) => {
                 (Gauge::Domain(limit, conduct.domain_window()), count)
             }
             _ => {
-                let unit = if conduct.one_request_per() == Unit::Site { seen.site } else { record.hostname() };
+                let unit = if conduct.one_request_per() == Unit::Site {
+                    seen.site
+                } else {
+                    record.hostname()
+                };
                 let recent = self.last_minute.entry(unit.into()).or_default();
                 recent.push_back(at);
                 recent.drain(..recent.partition_point(|earlier| at.since(*earlier) >= MINUTE));
                 let gap = conduct.gap().as_micros();
-                (Gauge::Minute((gap > 0).then(|| MINUTE.as_micros().div_ceil(gap) as u64)), recent.len() as u64)
+                (
+                    Gauge::Minute((gap > 0).then(|| MINUTE.as_micros().div_ceil(gap) as u64)),
+                    recent.len() as u64,
+                )
             }
         };
         self.open.gauge = Some(gauge);
@@ -104,7 +114,8 @@ impl Activity {
         self.series.push(series);
         // The marks are searched once, since a busy site stays in this list for every later chain.
         self.series.last_mut().into_iter().for_each(|series| series.marks.sort_unstable());
-        let has_breach = |series: &Series| series.marks.last().is_some_and(|mark| mark.0 == Mark::Breach);
+        let has_breach =
+            |series: &Series| series.marks.last().is_some_and(|mark| mark.0 == Mark::Breach);
         self.series.sort_by_key(|series| Reverse((has_breach(series), series.points.len())));
         self.series.truncate(MAX_CHARTS);
     }

@@ -1,4 +1,5 @@
-//! The geometry of the charts. All share one time axis, cut into equal steps of the reader's calendar.
+//! The geometry of the charts. All share one time axis, cut into equal steps of the reader's
+//! calendar.
 
 use std::collections::BTreeSet;
 
@@ -48,7 +49,11 @@ struct Axis<'a> {
     seconds: i64,
 }
 
-pub(super) fn draw(activity: &Activity, period: (Timestamp, Timestamp), calendar: &Calendar) -> Vec<Chart> {
+pub(super) fn draw(
+    activity: &Activity,
+    period: (Timestamp, Timestamp),
+    calendar: &Calendar,
+) -> Vec<Chart> {
     let Some(axis) = Axis::new(period, calendar) else { return Vec::new() };
     let total = (activity.sites > 1).then(|| axis.total(activity));
     total.into_iter().chain(activity.series.iter().map(|series| axis.site(series))).collect()
@@ -60,7 +65,8 @@ impl<'a> Axis<'a> {
         let steps = [1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600];
         let seconds = steps.into_iter().find(|step| length / step < MAX_BARS);
         let seconds = seconds.unwrap_or((length / 86_400 / MAX_BARS + 1) * 86_400);
-        // Stepping on the wall clock keeps the edges on full hours and days when summer time begins.
+        // Stepping on the wall clock keeps the edges on full hours and days when summer time
+        // begins.
         let zoned = calendar.zoned(first);
         let midnight = zoned.date().at(0, 0, 0, 0);
         let skipped = zoned.datetime().duration_since(midnight).as_secs() / seconds;
@@ -84,7 +90,10 @@ impl<'a> Axis<'a> {
     }
 
     fn index(&self, time: Timestamp) -> Option<usize> {
-        self.edges.partition_point(|edge| *edge <= time).checked_sub(1).filter(|index| *index < self.bars())
+        self.edges
+            .partition_point(|edge| *edge <= time)
+            .checked_sub(1)
+            .filter(|index| *index < self.bars())
     }
 
     fn x(&self, index: usize) -> f64 {
@@ -94,7 +103,11 @@ impl<'a> Axis<'a> {
     fn total(&self, activity: &Activity) -> Chart {
         let lang = self.calendar.lang;
         let mut counts = vec![0; self.bars()];
-        activity.requests.iter().filter_map(|time| self.index(*time)).for_each(|index| counts[index] += 1);
+        activity
+            .requests
+            .iter()
+            .filter_map(|time| self.index(*time))
+            .for_each(|index| counts[index] += 1);
         let step = lang.duration_dative(std::time::Duration::from_secs(self.seconds as u64));
         Chart {
             title: say!(lang, "All sites together", "Alle Websites zusammen"),
@@ -106,7 +119,9 @@ impl<'a> Axis<'a> {
     fn site(&self, series: &Series) -> Chart {
         let lang = self.calendar.lang;
         let mut counts = vec![0; self.bars()];
-        for (index, count) in series.points.iter().filter_map(|(time, count)| Some((self.index(*time)?, *count))) {
+        for (index, count) in
+            series.points.iter().filter_map(|(time, count)| Some((self.index(*time)?, *count)))
+        {
             counts[index] = count.max(counts[index]);
         }
         let peak = lang.number(counts.iter().copied().max().unwrap_or(0));
@@ -139,11 +154,17 @@ impl<'a> Axis<'a> {
         let steps: Vec<usize> = (0..self.bars()).filter(|index| is_paused[*index]).collect();
         let band = |run: &[usize]| (round(self.x(run[0])), round(self.x(run.len()) - LEFT));
 
-        let marks: BTreeSet<_> = series.marks.iter().filter_map(|&(mark, at)| Some((self.index(at)?, mark))).collect();
+        let marks: BTreeSet<_> =
+            series.marks.iter().filter_map(|&(mark, at)| Some((self.index(at)?, mark))).collect();
         let marks = Vec::from_iter(marks);
         let side_by_side = |marks: &[(usize, Mark)]| -> Vec<(Mark, f64)> {
-            let left = self.x(marks[0].0).midpoint(self.x(marks[0].0 + 1)) - 5.5 * (marks.len() - 1) as f64;
-            marks.iter().enumerate().map(|(place, mark)| (mark.1, round(left + 11.0 * place as f64))).collect()
+            let left = self.x(marks[0].0).midpoint(self.x(marks[0].0 + 1))
+                - 5.5 * (marks.len() - 1) as f64;
+            marks
+                .iter()
+                .enumerate()
+                .map(|(place, mark)| (mark.1, round(left + 11.0 * place as f64)))
+                .collect()
         };
         Chart {
             title: printable(&series.site).into(),
@@ -182,8 +203,11 @@ impl<'a> Axis<'a> {
     fn ticks(&self) -> Vec<(f64, String)> {
         let lang = self.calendar.lang;
         let fits_days = |seconds: i64| 86_400 % seconds == 0 || seconds % 86_400 == 0;
-        let strides: &[usize] = if self.seconds < 86_400 { &[2, 4, 6, 8, 10, 12, 16] } else { &[2, 7, 14] };
-        let is_apt = |stride: &usize| self.bars() / stride < MAX_TICKS && fits_days(self.seconds * *stride as i64);
+        let strides: &[usize] =
+            if self.seconds < 86_400 { &[2, 4, 6, 8, 10, 12, 16] } else { &[2, 7, 14] };
+        let is_apt = |stride: &usize| {
+            self.bars() / stride < MAX_TICKS && fits_days(self.seconds * *stride as i64)
+        };
         let stride = strides.iter().copied().find(is_apt).unwrap_or(12);
         let format = match self.seconds * stride as i64 {
             ..60 => "%H:%M:%S",
@@ -192,10 +216,20 @@ impl<'a> Axis<'a> {
             _ if self.seconds <= 3 * 86_400 => lang.pick("%-d %b", "%d.%m."),
             _ => lang.pick("%-d %b %Y", "%d.%m.%Y"),
         };
-        let into_day = self.calendar.zoned(self.edges[0]).time().duration_since(jiff::civil::Time::midnight());
+        let into_day =
+            self.calendar.zoned(self.edges[0]).time().duration_since(jiff::civil::Time::midnight());
         let first = (stride - (into_day.as_secs() / self.seconds) as usize % stride) % stride;
-        let tick = |index| (round(self.x(index)), self.calendar.zoned(self.edges[index]).strftime(format).to_string());
-        (first..self.bars()).step_by(stride).map(tick).filter(|tick| tick.0 < LEFT + WIDTH - 30.0).collect()
+        let tick = |index| {
+            (
+                round(self.x(index)),
+                self.calendar.zoned(self.edges[index]).strftime(format).to_string(),
+            )
+        };
+        (first..self.bars())
+            .step_by(stride)
+            .map(tick)
+            .filter(|tick| tick.0 < LEFT + WIDTH - 30.0)
+            .collect()
     }
 }
 

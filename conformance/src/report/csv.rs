@@ -1,4 +1,5 @@
-//! The report as one table. The first column says what a row is about, and a row fills the columns that fit it.
+//! The report as one table. The first column says what a row is about, and a row fills the columns
+//! that fit it.
 
 use std::io::{self, Write};
 
@@ -54,8 +55,13 @@ impl<W: Write> Sheet<'_, W> {
 
     fn row(&mut self, section: &str, cells: &[(&str, String)]) -> io::Result<()> {
         debug_assert!(cells.iter().all(|cell| COLUMNS.contains(&cell.0)), "{cells:?}");
-        let get = |column: &str| cells.iter().find(|cell| cell.0 == column).map(|cell| &*cell.1).unwrap_or_default();
-        let local = get("time_utc").parse().map(|time| self.report.calendar.local(time)).unwrap_or_default();
+        let get = |column: &str| {
+            cells.iter().find(|cell| cell.0 == column).map(|cell| &*cell.1).unwrap_or_default()
+        };
+        let local = get("time_utc")
+            .parse()
+            .map(|time| self.report.calendar.local(time))
+            .unwrap_or_default();
         self.record(COLUMNS.map(|column| match column {
             "section" => section.into(),
             "time_local" => local.clone(),
@@ -173,11 +179,16 @@ impl<W: Write> Sheet<'_, W> {
     }
 
     fn totals(&mut self, host: Option<&String>, totals: &Totals) -> io::Result<()> {
-        let mut counts = vec![("requests".into(), totals.requests), ("refusals".into(), totals.refusals)];
-        counts.extend([("unknown_outcomes".into(), totals.unknown_outcomes), ("breaches".into(), totals.breaches)]);
-        for (prefix, pages) in [("pages", totals.pages), ("reserved_pages", totals.reserved_pages)] {
-            let names =
-                ["fetched", "stored_full", "stored_metadata", "not_stored"].map(|name| format!("{prefix}_{name}"));
+        let mut counts =
+            vec![("requests".into(), totals.requests), ("refusals".into(), totals.refusals)];
+        counts.extend([
+            ("unknown_outcomes".into(), totals.unknown_outcomes),
+            ("breaches".into(), totals.breaches),
+        ]);
+        for (prefix, pages) in [("pages", totals.pages), ("reserved_pages", totals.reserved_pages)]
+        {
+            let names = ["fetched", "stored_full", "stored_metadata", "not_stored"]
+                .map(|name| format!("{prefix}_{name}"));
             counts.extend(names.into_iter().zip([
                 pages.fetched,
                 pages.stored_full,
@@ -216,7 +227,8 @@ pub(super) fn cell(value: &impl Serialize) -> String {
             Value::Bool(is_so) => if is_so { "yes" } else { "no" }.into(),
             Value::String(text) => text,
             Value::Array(items) => {
-                Vec::from_iter(items.into_iter().map(text).filter(|item| !item.is_empty())).join(" | ")
+                Vec::from_iter(items.into_iter().map(text).filter(|item| !item.is_empty()))
+                    .join(" | ")
             }
             other => other.to_string(),
         }
@@ -224,8 +236,8 @@ pub(super) fn cell(value: &impl Serialize) -> String {
     serde_json::to_value(value).map(text).unwrap_or_default()
 }
 
-/// Puts `'` before whatever a spreadsheet would take for a formula: at the start, or after a semicolon, at which a
-/// German Excel splits the line.
+/// Puts `'` before whatever a spreadsheet would take for a formula: at the start, or after a
+/// semicolon, at which a German Excel splits the line.
 fn inert(text: &str) -> String {
     let guard = |part: &str| {
         let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
@@ -259,7 +271,13 @@ fn unit(amount: Amount) -> &'static str {
 #[cfg(test)]
 #[test]
 fn no_cell_can_start_a_formula() {
-    for (text, safe) in [("=1+1", "'=1+1"), (" @a", "' @a"), ("a;-1;b", "a;'-1;b"), ("\t=1", "\\t=1"), ("a=b", "a=b")] {
+    for (text, safe) in [
+        ("=1+1", "'=1+1"),
+        (" @a", "' @a"),
+        ("a;-1;b", "a;'-1;b"),
+        ("\t=1", "\\t=1"),
+        ("a=b", "a=b"),
+    ] {
         assert_eq!(inert(text), safe);
     }
 }

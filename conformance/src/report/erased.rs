@@ -1,4 +1,5 @@
-//! Whose entries an erasure has taken from a chain: the selection's, or those of the hosts beside it.
+//! Whose entries an erasure has taken from a chain: the selection's, or those of the hosts beside
+//! it.
 
 use std::collections::BTreeSet;
 
@@ -37,7 +38,9 @@ impl Blanks {
                 for &(first, last) in entries {
                     let from = self.runs.partition_point(|run| run.1 < first);
                     let touched = self.runs[from..].iter().take_while(|run| run.0 <= last);
-                    let shared = touched.map(|run| run.1.min(last).saturating_sub(run.0.max(first)).saturating_add(1));
+                    let shared = touched.map(|run| {
+                        run.1.min(last).saturating_sub(run.0.max(first)).saturating_add(1)
+                    });
                     self.beside = shared.fold(self.beside, u64::saturating_add);
                 }
             }
@@ -53,8 +56,13 @@ impl Blanks {
         (all.saturating_sub(self.beside), self.beside.min(all))
     }
 
-    /// An erased entry shows neither its host nor its time, only that it lies between its neighbours.
+    /// An erased entry shows neither its host nor its time, only that it lies between its
+    /// neighbours.
     fn close_run(&mut self, next: Timestamp, filter: &Filter) {
-        self.runs.extend(self.open.take().filter(|_| filter.overlaps(self.latest.min(next), next.max(self.latest))));
+        self.runs.extend(
+            self.open
+                .take()
+                .filter(|_| filter.overlaps(self.latest.min(next), next.max(self.latest))),
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! One line of the list of events: a request with its outcome, a refusal, or a change to what is stored.
+//! One line of the list of events: a request with its outcome, a refusal, or a change to what is
+//! stored.
 
 use knigge_policy::log::{FileCopy, Record};
 use knigge_policy::usage::{Permission, Presence, Usage};
@@ -122,18 +123,26 @@ impl Event {
     /// Takes in the reasons, signals and breaches of an entry.
     pub fn add(&mut self, seen: &Seen<'_>, record: &Record) {
         self.reasons.extend_from_slice(record.reasons());
-        self.breaches.extend(seen.measures.iter().filter(|measure| !measure.is_kept()).map(|measure| measure.promise));
+        self.breaches.extend(
+            seen.measures
+                .iter()
+                .filter(|measure| !measure.is_kept())
+                .map(|measure| measure.promise),
+        );
         if let Some(usage) = record.usage() {
             self.tdm_reserved = Some(usage.tdm_reserved());
             self.refused_uses = refused(usage).collect();
-            let unseen = usage.signals().filter(|(_, found)| !matches!(found, Presence::Present | Presence::Absent));
+            let unseen = usage
+                .signals()
+                .filter(|(_, found)| !matches!(found, Presence::Present | Presence::Absent));
             self.not_checked = unseen.map(|(signal, _)| signal.source()).collect();
             self.not_checked.dedup();
         }
     }
 
     pub fn with_copies(mut self, robots: Option<&FileCopy>, tdmrep: Option<&FileCopy>) -> Self {
-        [self.robots_copy, self.tdmrep_copy] = [robots, tdmrep].map(|copy| copy.map(FileCopy::fetched));
+        [self.robots_copy, self.tdmrep_copy] =
+            [robots, tdmrep].map(|copy| copy.map(FileCopy::fetched));
         self
     }
 
@@ -172,8 +181,8 @@ impl Pages {
 
     /// "Stored in full: 3; title and description only: 2; not stored: 0."
     pub fn sentence(&self, lang: Lang) -> String {
-        let [full, metadata, none] =
-            [self.stored_full, self.stored_metadata, self.not_stored].map(|count| lang.number(count));
+        let [full, metadata, none] = [self.stored_full, self.stored_metadata, self.not_stored]
+            .map(|count| lang.number(count));
         crate::wording::say!(
             lang,
             "Stored in full: {full}; title and description only: {metadata}; not stored: {none}.",

@@ -1,7 +1,7 @@
 //! The versions of each robots.txt and tdmrep.json, and what each version reserved.
 //!
-//! A decision cites a file only when it bears on a page. To say when a reservation was still absent, every copy in the
-//! log is read again here for the same addresses.
+//! A decision cites a file only when it bears on a page. To say when a reservation was still
+//! absent, every copy in the log is read again here for the same addresses.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
@@ -40,7 +40,8 @@ impl Version {
     pub fn with_text(mut self) -> Self {
         if let Some(bytes) = self.bytes.take() {
             self.is_cut = bytes.len() > MAX_TEXT;
-            self.text = Some(encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(MAX_TEXT)]).0.into_owned());
+            self.text =
+                Some(encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(MAX_TEXT)]).0.into_owned());
         }
         self
     }
@@ -63,10 +64,19 @@ pub(super) struct Judges(HashMap<Digest, Option<Engine>>);
 pub(super) struct Files(BTreeMap<Url, History>);
 
 impl Files {
-    pub fn see(&mut self, record: &Record, profile: &Arc<Profile>, contents: &HashMap<Digest, Arc<[u8]>>) {
+    pub fn see(
+        &mut self,
+        record: &Record,
+        profile: &Arc<Profile>,
+        contents: &HashMap<Digest, Arc<[u8]>>,
+    ) {
         let Some(task) = record.task() else { return };
         for reason in statements(record.reasons(), &[Source::RobotsTxt, Source::TdmrepJson]) {
-            let kind = if reason.source() == Some(Source::RobotsTxt) { Kind::Robots } else { Kind::Tdmrep };
+            let kind = if reason.source() == Some(Source::RobotsTxt) {
+                Kind::Robots
+            } else {
+                Kind::Tdmrep
+            };
             let history = address(task.url(), kind).and_then(|file| self.0.get_mut(&file));
             if let Some(history) = history.filter(|history| history.cited.len() < MAX_PROBES) {
                 history.cited.entry(reason.line()).or_insert_with(|| task.url().clone());
@@ -74,11 +84,16 @@ impl Files {
         }
 
         let code = record.reasons().first().map(Reason::code);
-        if !matches!(code, Some(Code::RobotsRead | Code::RobotsAbsent | Code::TdmrepRead | Code::TdmrepAbsent)) {
+        if !matches!(
+            code,
+            Some(Code::RobotsRead | Code::RobotsAbsent | Code::TdmrepRead | Code::TdmrepAbsent)
+        ) {
             return;
         }
         let (at, status, sha256) = match (record.event(), task.kind()) {
-            (Event::Response { observed, .. }, _) => (record.at(), observed.status(), observed.file()),
+            (Event::Response { observed, .. }, _) => {
+                (record.at(), observed.status(), observed.file())
+            }
             // A file that arrives from another host, at the end of its redirects.
             (Event::Decision { robots: Some(copy), .. }, Kind::Robots)
             | (Event::Decision { tdmrep: Some(copy), .. }, Kind::Tdmrep) => {
@@ -91,9 +106,14 @@ impl Files {
         let origin = origin.filter(|origin| host::hostname(origin) == task.hostname());
         // A file that is withheld, or missing from the log, is not known to be empty.
         let is_known = !matches!(status, Some(401 | 403)) && bytes.is_some() == sha256.is_some();
-        let Some(url) = origin.filter(|_| is_known).and_then(|origin| address(&origin, task.kind())) else { return };
+        let Some(url) =
+            origin.filter(|_| is_known).and_then(|origin| address(&origin, task.kind()))
+        else {
+            return;
+        };
         let profile = (record.profile(), profile.clone());
-        let new = || History { kind: task.kind(), profile, versions: Vec::new(), cited: BTreeMap::new() };
+        let new =
+            || History { kind: task.kind(), profile, versions: Vec::new(), cited: BTreeMap::new() };
         let versions = &mut self.0.entry(url.clone()).or_insert_with(new).versions;
         let is_change = !versions.is_empty();
         match versions.last_mut() {
@@ -120,7 +140,9 @@ impl Files {
         let mut all = Vec::new();
         for (file, history) in self.0 {
             let (digest, profile) = &history.profile;
-            if let Some(engine) = judges.0.entry(*digest).or_insert_with(|| Engine::new((**profile).clone()).ok()) {
+            if let Some(engine) =
+                judges.0.entry(*digest).or_insert_with(|| Engine::new((**profile).clone()).ok())
+            {
                 history.enter(&file, engine, ledger);
             }
             all.extend(history.versions);
@@ -131,15 +153,20 @@ impl Files {
 
 impl History {
     fn enter(&self, file: &Url, engine: &Engine, ledger: &mut Ledger) {
-        let mut probes: Vec<Url> = file.join("/").into_iter().chain(self.cited.values().cloned()).collect();
+        let mut probes: Vec<Url> =
+            file.join("/").into_iter().chain(self.cited.values().cloned()).collect();
         let contents = self.versions.iter().filter_map(|version| version.bytes.as_deref());
         let named = contents.filter(|_| self.kind == Kind::Tdmrep).flat_map(locations);
         probes.extend(
-            named.filter_map(|path| file.join(&path).ok()).filter(|url| url.origin() == file.origin()).take(MAX_PROBES),
+            named
+                .filter_map(|path| file.join(&path).ok())
+                .filter(|url| url.origin() == file.origin())
+                .take(MAX_PROBES),
         );
         probes.sort_unstable();
         probes.dedup();
-        let mut watches: Vec<(Url, Watch)> = probes.into_iter().map(|url| (url, Watch::default())).collect();
+        let mut watches: Vec<(Url, Watch)> =
+            probes.into_iter().map(|url| (url, Watch::default())).collect();
         for version in &self.versions {
             let mut site = Site::new(host::site(host::hostname(file)));
             if let Some(bytes) = &version.bytes {
@@ -149,12 +176,23 @@ impl History {
                 let inspection = engine.inspect(&mut site, probe, None, version.first_read);
                 let usage = inspection.usage();
                 let reasons: Vec<Reason> =
-                    statements(usage.reasons(), &[Source::RobotsTxt, Source::TdmrepJson]).cloned().collect();
-                let uses: Vec<Use> =
-                    if usage.tdm_reserved() { vec![Use::Mining] } else { refused(usage).map(Use::from).collect() };
-                let found = uses.into_iter().map(|reserved| (reserved, grounds(&reasons, reserved))).collect();
+                    statements(usage.reasons(), &[Source::RobotsTxt, Source::TdmrepJson])
+                        .cloned()
+                        .collect();
+                let uses: Vec<Use> = if usage.tdm_reserved() {
+                    vec![Use::Mining]
+                } else {
+                    refused(usage).map(Use::from).collect()
+                };
+                let found = uses
+                    .into_iter()
+                    .map(|reserved| (reserved, grounds(&reasons, reserved)))
+                    .collect();
                 for at in [version.first_read, version.last_read] {
-                    ledger.look(watch, &Look { url: file, is_page: false, at, found: &found, is_complete: true });
+                    ledger.look(
+                        watch,
+                        &Look { url: file, is_page: false, at, found: &found, is_complete: true },
+                    );
                 }
             }
         }
@@ -165,8 +203,13 @@ fn address(within: &Url, kind: Kind) -> Option<Url> {
     within.join(if kind == Kind::Robots { "/robots.txt" } else { "/.well-known/tdmrep.json" }).ok()
 }
 
-/// A path that each rule of a tdmrep.json matches, so that a reservation shows even if no page under it was met.
+/// A path that each rule of a tdmrep.json matches, so that a reservation shows even if no page
+/// under it was met.
 fn locations(bytes: &[u8]) -> Vec<String> {
-    let rules: Vec<serde_json::Value> = serde_json::from_str(&encoding_rs::UTF_8.decode(bytes).0).unwrap_or_default();
-    rules.iter().filter_map(|rule| Some(rule.get("location")?.as_str()?.replace(['*', '$'], ""))).collect()
+    let rules: Vec<serde_json::Value> =
+        serde_json::from_str(&encoding_rs::UTF_8.decode(bytes).0).unwrap_or_default();
+    rules
+        .iter()
+        .filter_map(|rule| Some(rule.get("location")?.as_str()?.replace(['*', '$'], "")))
+        .collect()
 }

@@ -61,7 +61,10 @@ pub(super) fn judge(case: &Case<'_>) -> (Finding, Vec<Note>) {
     };
     grounds.extend(case.erasure().filter(|_| !case.is_about_one_site()));
     grounds.extend(case.caveats());
-    (Finding { result, headline: result.label(lang), grounds, facts: case.in_short() }, case.attention())
+    (
+        Finding { result, headline: result.label(lang), grounds, facts: case.in_short() },
+        case.attention(),
+    )
 }
 
 #[rustfmt::skip]
@@ -160,7 +163,8 @@ impl Case<'_> {
         self.request.filter.host.is_some()
     }
 
-    /// For one site this is a gap. For the whole crawl it is a caveat, since erasing is itself a promise.
+    /// For one site this is a gap. For the whole crawl it is a caveat, since erasing is itself a
+    /// promise.
     fn erasure(&self) -> Option<String> {
         let (lang, entries) = (self.lang(), self.lang().number(self.log.erased));
         (self.log.erased > 0).then(|| say!(lang,

@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-use knigge_policy::log::{Digest, Event as Logged, Observation, PROFILE_CHAIN, Record, Replayed, Ruling};
+use knigge_policy::log::{
+    Digest, Event as Logged, Observation, PROFILE_CHAIN, Record, Replayed, Ruling,
+};
 use knigge_policy::usage::{Presence, Signal};
 use knigge_policy::{Code, Kind, Profile, Reason, Source, Store, Timestamp, host};
 use serde::Serialize;
@@ -68,7 +70,8 @@ pub(super) struct Facts {
     pub reservations: Vec<Reservation>,
     pub versions: Vec<Version>,
     pub activity: Activity,
-    /// Erased entries that may lie within the selection, and those of other hosts in the same chains.
+    /// Erased entries that may lie within the selection, and those of other hosts in the same
+    /// chains.
     pub erased: u64,
     pub erased_beside: u64,
     pub replay: ReplayCounts,
@@ -126,7 +129,13 @@ pub(super) struct Gatherer<'a> {
 impl<'a> Gatherer<'a> {
     pub fn new(request: &'a Request) -> Self {
         let max_events = if request.is_overview() { OVERVIEW_EVENTS } else { request.max_rows() };
-        Self { request, max_events, judges: Judges::default(), chain: Chain::default(), facts: Facts::default() }
+        Self {
+            request,
+            max_events,
+            judges: Judges::default(),
+            chain: Chain::default(),
+            facts: Facts::default(),
+        }
     }
 
     pub fn see(&mut self, seen: &Seen<'_>) {
@@ -137,7 +146,8 @@ impl<'a> Gatherer<'a> {
         }
         let Some(record) = seen.record else { return self.chain.blanks.add_blank(seen.seq) };
         self.chain.replay.differences += u64::from(matches!(seen.replayed, Replayed::Differs(_)));
-        self.chain.replay.older_rules += u64::from(matches!(seen.replayed, Replayed::OlderRules(_)));
+        self.chain.replay.older_rules +=
+            u64::from(matches!(seen.replayed, Replayed::OlderRules(_)));
         self.chain.blanks.add_record(record, filter);
         if let Logged::Recovered(recovery) = record.event()
             && seen.site != PROFILE_CHAIN
@@ -146,8 +156,13 @@ impl<'a> Gatherer<'a> {
             self.chain.lost = self.chain.lost.saturating_add(recovery.lost);
         }
         let hostname = record.hostname();
-        if let Some(selected) = filter.host.as_ref().filter(|selected| !host::is_within(hostname, selected)) {
-            if host::site(selected) == seen.site && !hostname.is_empty() && self.facts.other_hosts.len() < 5 {
+        if let Some(selected) =
+            filter.host.as_ref().filter(|selected| !host::is_within(hostname, selected))
+        {
+            if host::site(selected) == seen.site
+                && !hostname.is_empty()
+                && self.facts.other_hosts.len() < 5
+            {
                 self.facts.other_hosts.insert(hostname.into());
             }
             return;
@@ -168,22 +183,34 @@ impl<'a> Gatherer<'a> {
         if self.request.is_overview() && self.facts.event_count > self.facts.events.len() as u64 {
             self.facts.events.clear();
         }
-        self.facts.events.iter_mut().for_each(|event| event.local_time = self.request.calendar.local(event.time));
+        self.facts
+            .events
+            .iter_mut()
+            .for_each(|event| event.local_time = self.request.calendar.local(event.time));
         self.facts
     }
 
     /// What any entry within the selection adds.
     fn note(&mut self, seen: &Seen<'_>, record: &Record) {
         let (facts, at) = (&mut self.facts, record.at());
-        facts.period = Some(facts.period.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
+        facts.period =
+            Some(facts.period.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
         if let Some(profile) = seen.profile {
             let new = || Use { profile: profile.clone(), first: at, last: at };
             let used = facts.profiles.entry(record.profile()).or_insert_with(new);
             (used.first, used.last) = (used.first.min(at), used.last.max(at));
         }
-        for (index, (signal, presence)) in record.usage().into_iter().flat_map(|usage| usage.signals()).enumerate() {
+        for (index, (signal, presence)) in
+            record.usage().into_iter().flat_map(|usage| usage.signals()).enumerate()
+        {
             if facts.signals.len() == index {
-                facts.signals.push(SignalCount { signal, present: 0, absent: 0, unreachable: 0, not_checked: 0 });
+                facts.signals.push(SignalCount {
+                    signal,
+                    present: 0,
+                    absent: 0,
+                    unreachable: 0,
+                    not_checked: 0,
+                });
             }
             let count = &mut facts.signals[index];
             *match presence {
@@ -206,11 +233,16 @@ impl<'a> Gatherer<'a> {
                         return self.permit(seen, record, *ticket, event(Action::Request));
                     }
                     // Our copy is current or was just delivered, which is no refusal.
-                    (Ruling::Deny, _) if task.kind().is_control() && !code.is_some_and(refuses_control_file) => return,
+                    (Ruling::Deny, _)
+                        if task.kind().is_control() && !code.is_some_and(refuses_control_file) =>
+                    {
+                        return;
+                    }
                     (Ruling::Deny, _) => self.unrequested(event(Action::Refusal)),
                     (Ruling::Delay { until, .. }, Some(code)) if POSTPONEMENTS.contains(&code) => {
                         let wait = (code, *until);
-                        if self.chain.postponed.insert(record.hostname().into(), wait) == Some(wait) {
+                        if self.chain.postponed.insert(record.hostname().into(), wait) == Some(wait)
+                        {
                             return;
                         }
                         self.unrequested(event(Action::Postponed))
@@ -227,22 +259,30 @@ impl<'a> Gatherer<'a> {
             Logged::Lost { ticket, .. } => self.ended(*ticket, seen, record),
             Logged::Review { task, kept, removal, .. } => {
                 self.count_reduction(record, removal.is_some());
-                let holding = &mut self.chain.pages.entry(task.url().as_str().into()).or_default().holding;
-                *holding = Holding { store: *kept, is_indexed: holding.is_indexed && *kept != Store::None };
+                let holding =
+                    &mut self.chain.pages.entry(task.url().as_str().into()).or_default().holding;
+                *holding = Holding {
+                    store: *kept,
+                    is_indexed: holding.is_indexed && *kept != Store::None,
+                };
                 let mut event = event(Action::Review);
                 event.hold(*holding, true);
                 event
             }
             Logged::OptOut(opt_out) => {
                 self.facts.activity.mark(Mark::OptOut, record.at());
-                self.facts
-                    .codes
-                    .extend(self.request.filter.takes(opt_out.hostname(), record.at()).then_some(Code::OptedOut));
+                self.facts.codes.extend(
+                    self.request
+                        .filter
+                        .takes(opt_out.hostname(), record.at())
+                        .then_some(Code::OptedOut),
+                );
                 event(Action::OptOut)
             }
-            Logged::Hold { held, note, .. } => {
-                Event { note: note.clone(), ..event(if *held { Action::Hold } else { Action::HoldEnded }) }
-            }
+            Logged::Hold { held, note, .. } => Event {
+                note: note.clone(),
+                ..event(if *held { Action::Hold } else { Action::HoldEnded })
+            },
             Logged::ContentErased { .. } => event(Action::ContentErased),
             Logged::Moved { to, .. } => Event { note: Some(to.clone()), ..event(Action::Moved) },
             Logged::LogErased { .. } => event(Action::LogErased),
@@ -288,7 +328,13 @@ impl<'a> Gatherer<'a> {
         event
     }
 
-    fn answered(&mut self, event: &mut Event, record: &Record, observed: &Observation, kept: Store) {
+    fn answered(
+        &mut self,
+        event: &mut Event,
+        record: &Record,
+        observed: &Observation,
+        kept: Store,
+    ) {
         event.status = observed.status();
         let fetched = match observed.status().filter(|_| observed.problem().is_none()) {
             Some(200..300) => Fetched::Yes,
@@ -299,10 +345,21 @@ impl<'a> Gatherer<'a> {
         let is_pause = |reason: &&Reason| PAUSES.contains(&reason.code());
         if let Some(reason) = record.reasons().iter().find(is_pause) {
             // The end of the rest after a challenge stands only in the host's wait.
-            let wait = if let Logged::Response { wait, .. } = record.event() { wait.as_ref() } else { None };
+            let wait = if let Logged::Response { wait, .. } = record.event() {
+                wait.as_ref()
+            } else {
+                None
+            };
             let until = reason.until().or(wait.filter(is_pause).and_then(Reason::until));
-            if let Some(until) = until.filter(|until| self.request.filter.overlaps(record.at(), *until)) {
-                let pause = Pause { host: event.host.clone(), from: record.at(), until, reason: reason.clone() };
+            if let Some(until) =
+                until.filter(|until| self.request.filter.overlaps(record.at(), *until))
+            {
+                let pause = Pause {
+                    host: event.host.clone(),
+                    from: record.at(),
+                    until,
+                    reason: reason.clone(),
+                };
                 self.facts.codes.insert(reason.code());
                 self.facts.activity.pause(&pause);
                 self.facts.pauses.push(pause);
@@ -320,7 +377,8 @@ impl<'a> Gatherer<'a> {
     fn count_reduction(&mut self, record: &Record, is_reduced: bool) {
         let filter = &self.request.filter;
         if is_reduced && filter.since.is_none_or(|since| record.at() >= since) {
-            self.facts.reduced[usize::from(filter.until.is_some_and(|until| record.at() > until))] += 1;
+            self.facts.reduced
+                [usize::from(filter.until.is_some_and(|until| record.at() > until))] += 1;
         }
     }
 
@@ -376,7 +434,8 @@ impl<'a> Gatherer<'a> {
             if version.is_change {
                 facts.activity.mark(Mark::File, version.first_read);
             }
-            if filter.host.is_some() && filter.overlaps(version.first_read, version.replaced.unwrap_or(Timestamp::MAX))
+            if filter.host.is_some()
+                && filter.overlaps(version.first_read, version.replaced.unwrap_or(Timestamp::MAX))
             {
                 facts.versions.push(version.with_text());
             }

@@ -1,4 +1,5 @@
-//! The report as one HTML file. The templates escape every value; these helpers also disarm control characters.
+//! The report as one HTML file. The templates escape every value; these helpers also disarm control
+//! characters.
 
 use std::borrow::{Borrow, Cow};
 use std::collections::BTreeSet;
@@ -80,8 +81,10 @@ impl Page<'_> {
 
     fn period(&self) -> String {
         let (lang, calendar) = (self.lang, &self.r.calendar);
-        let logged = self.r.period.map(|(first, last)| [first, last].map(|time| Some(calendar.day(time))));
-        let bounds = [self.r.since, self.r.until].map(|bound| bound.map(|time| calendar.bound(time)));
+        let logged =
+            self.r.period.map(|(first, last)| [first, last].map(|time| Some(calendar.day(time))));
+        let bounds =
+            [self.r.since, self.r.until].map(|bound| bound.map(|time| calendar.bound(time)));
         match if bounds == [None, None] { logged.unwrap_or_default() } else { bounds } {
             [Some(first), Some(last)] if first == last => first,
             [Some(first), Some(last)] => say!(lang, "{first} to {last}", "{first} bis {last}"),
@@ -95,12 +98,26 @@ impl Page<'_> {
         let Report { totals, reservations_in_period, opt_outs, .. } = self.r;
         let figures = [
             (totals.requests, "request sent|requests sent", "Anfrage gesendet|Anfragen gesendet"),
-            (totals.pages.fetched, "page fetched|pages fetched", "Seite abgerufen|Seiten abgerufen"),
-            (totals.refusals, "request withheld|requests withheld", "Abruf unterlassen|Abrufe unterlassen"),
-            (*reservations_in_period, "reservation known|reservations known", "Vorbehalt bekannt|Vorbehalte bekannt"),
+            (
+                totals.pages.fetched,
+                "page fetched|pages fetched",
+                "Seite abgerufen|Seiten abgerufen",
+            ),
+            (
+                totals.refusals,
+                "request withheld|requests withheld",
+                "Abruf unterlassen|Abrufe unterlassen",
+            ),
+            (
+                *reservations_in_period,
+                "reservation known|reservations known",
+                "Vorbehalt bekannt|Vorbehalte bekannt",
+            ),
             (opt_outs.count, "opt-out|opt-outs", "Widerspruch|Widersprüche"),
         ];
-        let split = |text: String| text.split_once(' ').map(|(number, label)| (number.into(), label.into()));
+        let split = |text: String| {
+            text.split_once(' ').map(|(number, label)| (number.into(), label.into()))
+        };
         figures
             .into_iter()
             .filter_map(|(count, english, german)| split(self.lang.count(count, english, german)))
@@ -116,8 +133,13 @@ impl Page<'_> {
 
     /// All terms of the latest profile, and of an earlier one those that differ from it.
     fn terms<'p>(&self, profile: &'p InForce) -> Vec<&'p Term> {
-        let latest = self.r.profiles.listed.first().filter(|latest| latest.sha256 != profile.sha256);
-        profile.terms.iter().filter(|term| latest.is_none_or(|latest| !latest.terms.contains(term))).collect()
+        let latest =
+            self.r.profiles.listed.first().filter(|latest| latest.sha256 != profile.sha256);
+        profile
+            .terms
+            .iter()
+            .filter(|term| latest.is_none_or(|latest| !latest.terms.contains(term)))
+            .collect()
     }
 
     /// Broken promises come first.
@@ -158,8 +180,11 @@ impl Page<'_> {
 
     /// "robots.txt, line 3".
     fn place(&self, reason: &Reason) -> String {
-        let (lang, source) = (self.lang, reason.source().map_or("", |source| self.lang.source(source)));
-        reason.line().map_or(source.into(), |line| say!(lang, "{source}, line {line}", "{source}, Zeile {line}"))
+        let (lang, source) =
+            (self.lang, reason.source().map_or("", |source| self.lang.source(source)));
+        reason.line().map_or(source.into(), |line| {
+            say!(lang, "{source}, line {line}", "{source}, Zeile {line}")
+        })
     }
 
     /// The bar of a count among the refusals, out of 100.
@@ -167,23 +192,34 @@ impl Page<'_> {
         (count * 100).div_ceil(self.r.refusals.first().map_or(1, |most| most.count))
     }
 
-    /// The reasons that say more than the other columns do, and whether the quote of each adds anything.
+    /// The reasons that say more than the other columns do, and whether the quote of each adds
+    /// anything.
     fn telling<'e>(&self, event: &'e Event) -> Vec<(&'e Reason, bool)> {
-        let is_implied = |reason: &&Reason| matches!(reason.code(), Code::ControlFile | Code::Fetched);
-        let mut telling: Vec<_> = event.reasons.iter().filter(|reason| !is_implied(reason)).collect();
+        let is_implied =
+            |reason: &&Reason| matches!(reason.code(), Code::ControlFile | Code::Fetched);
+        let mut telling: Vec<_> =
+            event.reasons.iter().filter(|reason| !is_implied(reason)).collect();
         if telling.is_empty() {
             telling.extend(&event.reasons);
         }
         let status = event.status.map(|status| format!("status {status}"));
         let is_new = |index: usize, quote| {
-            quote != status.as_deref() && telling.get(index + 1).is_none_or(|next| next.quote() != quote)
+            quote != status.as_deref()
+                && telling.get(index + 1).is_none_or(|next| next.quote() != quote)
         };
-        telling.iter().enumerate().map(|(index, reason)| (*reason, is_new(index, reason.quote()))).collect()
+        telling
+            .iter()
+            .enumerate()
+            .map(|(index, reason)| (*reason, is_new(index, reason.quote())))
+            .collect()
     }
 
     /// Whether a reservation's quote needs its sentence to be understood.
     fn is_obscure(&self, reason: &Reason) -> bool {
-        !matches!(reason.code(), Code::TdmReserved | Code::ContentSignalNo | Code::ContentUsageNo | Code::Noai)
+        !matches!(
+            reason.code(),
+            Code::TdmReserved | Code::ContentSignalNo | Code::ContentUsageNo | Code::Noai
+        )
     }
 
     /// How old our copies were, and what was not checked.
@@ -199,12 +235,16 @@ impl Page<'_> {
             other => lang.source(*other),
         };
         let unchecked = lang.list(event.not_checked.iter().map(name));
-        let unchecked =
-            (!unchecked.is_empty()).then(|| say!(lang, "not checked: {unchecked}", "nicht geprüft: {unchecked}"));
+        let unchecked = (!unchecked.is_empty())
+            .then(|| say!(lang, "not checked: {unchecked}", "nicht geprüft: {unchecked}"));
         let entry = event.entry;
         let entry = say!(lang, "log entry {entry}", "Eintrag {entry}");
-        let parts =
-            [age("robots.txt", event.robots_copy), age("tdmrep.json", event.tdmrep_copy), unchecked, Some(entry)];
+        let parts = [
+            age("robots.txt", event.robots_copy),
+            age("tdmrep.json", event.tdmrep_copy),
+            unchecked,
+            Some(entry),
+        ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
     }
 
@@ -224,7 +264,8 @@ impl Page<'_> {
 
     /// What to say under a table that is not complete.
     fn omitted<T>(&self, table: &Table<T>) -> Option<String> {
-        let (lang, listed, count) = (self.lang, self.n(table.listed.len() as u64), self.n(table.count));
+        let (lang, listed, count) =
+            (self.lang, self.n(table.listed.len() as u64), self.n(table.count));
         (table.count > table.listed.len() as u64).then(|| {
             say!(
                 lang,

@@ -1,7 +1,7 @@
 //! The report for legal: what a log shows of a crawl, or of one site in one period.
 //!
-//! `gather` and its helpers collect facts while [`verify::audit`] reads the log, `finding` puts them into words, and
-//! `html`, `csv` and `json` write the same [`Report`] in three forms.
+//! `gather` and its helpers collect facts while [`verify::audit`] reads the log, `finding` puts
+//! them into words, and `html`, `csv` and `json` write the same [`Report`] in three forms.
 
 mod activity;
 mod calendar;
@@ -66,9 +66,13 @@ impl Request {
         !self.all && host.is_none() && since.is_none() && until.is_none()
     }
 
-    /// Whether the chain of this site is for a selected host. Under another suffix list others may have been.
+    /// Whether the chain of this site is for a selected host. Under another suffix list others may
+    /// have been.
     fn takes_site(&self, site: &str) -> bool {
-        self.filter.host.as_ref().is_none_or(|selected| host::site(selected) == site || host::is_within(site, selected))
+        self.filter
+            .host
+            .as_ref()
+            .is_none_or(|selected| host::site(selected) == site || host::is_within(site, selected))
     }
 
     fn max_rows(&self) -> usize {
@@ -142,7 +146,11 @@ impl Report {
     /// Verifies the log and gathers its facts, in one pass.
     pub fn read(log: impl Read, request: &Request) -> anyhow::Result<Self> {
         let mut gatherer = gather::Gatherer::new(request);
-        let options = verify::Options { key: request.key, filter: request.filter.clone(), ..Default::default() };
+        let options = verify::Options {
+            key: request.key,
+            filter: request.filter.clone(),
+            ..Default::default()
+        };
         let audit = verify::audit(log, options, |seen| gatherer.see(seen))?;
         Ok(summary::assemble(request, &audit, gatherer.finish()))
     }

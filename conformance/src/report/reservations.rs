@@ -1,6 +1,7 @@
 //! When each reservation was last seen absent, and first seen present.
 //!
-//! What is followed is each use, not the wording: a statement that is rewritten or moved does not start anew.
+//! What is followed is each use, not the wording: a statement that is rewritten or moved does not
+//! start anew.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -40,7 +41,8 @@ impl From<Purpose> for Use {
 #[derive(Debug, Serialize)]
 pub(super) struct Reservation {
     pub host: String,
-    /// The file that holds it, or the page on which it was seen first. The four times are those of this address.
+    /// The file that holds it, or the page on which it was seen first. The four times are those of
+    /// this address.
     pub url: String,
     /// On how many pages it stands. 0 if it stands in a file.
     pub pages: u64,
@@ -93,10 +95,18 @@ pub(super) struct Ledger {
 }
 
 impl Ledger {
-    pub fn look_at_page(&mut self, watch: &mut Watch, url: &Url, record: &Record, is_complete: bool) {
+    pub fn look_at_page(
+        &mut self,
+        watch: &mut Watch,
+        url: &Url,
+        record: &Record,
+        is_complete: bool,
+    ) {
         let mut found = BTreeMap::<Use, Vec<Reason>>::new();
         for reason in statements(record.reasons(), &[Source::Header, Source::Html]) {
-            uses(reason).into_iter().for_each(|reserved| found.entry(reserved).or_default().push(reason.clone()));
+            uses(reason)
+                .into_iter()
+                .for_each(|reserved| found.entry(reserved).or_default().push(reason.clone()));
         }
         self.look(watch, &Look { url, is_page: true, at: record.at(), found: &found, is_complete });
     }
@@ -134,7 +144,8 @@ impl Ledger {
     }
 
     fn intern(&mut self, reasons: &[Reason]) -> usize {
-        let quotes = reasons.iter().map(|reason| reason.quote().unwrap_or_default().to_owned()).collect();
+        let quotes =
+            reasons.iter().map(|reason| reason.quote().unwrap_or_default().to_owned()).collect();
         *self.index.entry(quotes).or_insert_with(|| {
             self.statements.push(reasons.to_vec());
             self.statements.len() - 1
@@ -146,13 +157,22 @@ impl Ledger {
         self.episodes.sort_by_key(|episode| episode.first_present);
         let mut rows = BTreeMap::<_, (Reservation, BTreeMap<Use, u64>)>::new();
         for episode in &self.episodes {
-            let &Episode { ref url, is_page, statements, last_absent, first_present, last_present, withdrawn, .. } =
-                episode;
+            let &Episode {
+                ref url,
+                is_page,
+                statements,
+                last_absent,
+                first_present,
+                last_present,
+                withdrawn,
+                ..
+            } = episode;
             let hostname = host::hostname(url);
             let file = (!is_page).then_some((url.as_str(), first_present, withdrawn));
             let key = (hostname, statements, last_absent.is_some(), withdrawn.is_some(), file);
             let (_, counts) = rows.entry(key).or_insert_with(|| {
-                let (host, url, statements) = (hostname.into(), url.to_string(), self.statements[statements].clone());
+                let (host, url, statements) =
+                    (hostname.into(), url.to_string(), self.statements[statements].clone());
                 let (pages, uses) = Default::default();
                 let row = Reservation {
                     host,
@@ -179,14 +199,22 @@ impl Ledger {
 }
 
 /// The reserving statements from these sources. One that lost a conflict was there all the same.
-pub(super) fn statements<'a>(reasons: &'a [Reason], sources: &'a [Source]) -> impl Iterator<Item = &'a Reason> {
-    let is_ours = |reason: &&Reason| reason.source().is_some_and(|source| sources.contains(&source));
-    reasons.iter().filter(is_ours).filter(|reason| is_reservation(reason.code()) && reason.code() != Code::TdmConflict)
+pub(super) fn statements<'a>(
+    reasons: &'a [Reason],
+    sources: &'a [Source],
+) -> impl Iterator<Item = &'a Reason> {
+    let is_ours =
+        |reason: &&Reason| reason.source().is_some_and(|source| sources.contains(&source));
+    reasons
+        .iter()
+        .filter(is_ours)
+        .filter(|reason| is_reservation(reason.code()) && reason.code() != Code::TdmConflict)
 }
 
 /// Those of a file's statements that reserve this use, or all of them if that cannot be told.
 pub(super) fn grounds(reasons: &[Reason], reserved: Use) -> Vec<Reason> {
-    let own: Vec<Reason> = reasons.iter().filter(|reason| uses(reason).contains(&reserved)).cloned().collect();
+    let own: Vec<Reason> =
+        reasons.iter().filter(|reason| uses(reason).contains(&reserved)).cloned().collect();
     if own.is_empty() { reasons.to_vec() } else { own }
 }
 
@@ -196,17 +224,27 @@ fn uses(reason: &Reason) -> Vec<Use> {
     let field = quote.split_once(':').map(|(name, value)| {
         // A line of robots.txt is the header, apart from a path before it and a comment after it.
         let value = value.split('#').next().unwrap_or_default().trim();
-        (name.trim(), value.split_once(' ').filter(|_| value.starts_with('/')).map_or(value, |(_, rest)| rest))
+        (
+            name.trim(),
+            value
+                .split_once(' ')
+                .filter(|_| value.starts_with('/'))
+                .map_or(value, |(_, rest)| rest),
+        )
     });
     let preferences = match (reason.code(), field) {
         (Code::TrainingGroupNo, _) => return vec![Use::AiTrain],
         (Code::Noai | Code::Noarchive, _) => return vec![Use::AiInput, Use::AiTrain],
         (_, Some(("content-signal", value))) => content_signal::header(value, Reading::Cautious),
         (_, Some(("content-usage", value))) => content_usage::header(value, Reading::Cautious),
-        (code, _) if code == Code::TdmReserved || quote.contains("tdm-reservation") => return vec![Use::Mining],
+        (code, _) if code == Code::TdmReserved || quote.contains("tdm-reservation") => {
+            return vec![Use::Mining];
+        }
         _ => return vec![Use::Other],
     };
-    let is_refused = |purpose: &Purpose| preferences.permission(*purpose) == knigge_policy::usage::Permission::Refused;
+    let is_refused = |purpose: &Purpose| {
+        preferences.permission(*purpose) == knigge_policy::usage::Permission::Refused
+    };
     let uses: Vec<Use> = PURPOSES.into_iter().filter(is_refused).map(Use::from).collect();
     if uses.is_empty() { vec![Use::Other] } else { uses }
 }

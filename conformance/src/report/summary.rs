@@ -135,7 +135,8 @@ pub(super) fn assemble(request: &Request, audit: &Audit, mut facts: Facts) -> Re
     let (filter, calendar, max_rows) = (&request.filter, &request.calendar, request.max_rows());
     let lang = calendar.lang;
     let log = log(request, audit, &facts);
-    let promises: Vec<_> = audit.conduct.promises.iter().map(|tally| pledge(tally, log.intact, lang)).collect();
+    let promises: Vec<_> =
+        audit.conduct.promises.iter().map(|tally| pledge(tally, log.intact, lang)).collect();
 
     let cases = audit.conduct.promises.iter().flat_map(|tally| &tally.breaches.listed);
     let mut breaches: Vec<_> = cases.map(breach).collect();
@@ -146,29 +147,50 @@ pub(super) fn assemble(request: &Request, audit: &Audit, mut facts: Facts) -> Re
     let breaches = Table { count, ..Table::new(breaches, max_rows) };
 
     // After a correction of the clock, the latest entry may bear a time that never came.
-    let is_corrected = audit.upkeep.iter().any(|upkeep| matches!(upkeep.change, Change::ClockSet(_)));
-    let now = log.signed.max(audit.period.map(|period| period.1).filter(|_| !is_corrected)).unwrap_or_default();
-    let mut opt_outs: Vec<_> = audit.conduct.erasures.iter().map(|erasure| opt_out(erasure, now)).collect();
-    opt_outs.sort_by_key(|opt_out| (opt_out.content.state.min(opt_out.log.state), opt_out.received));
+    let is_corrected =
+        audit.upkeep.iter().any(|upkeep| matches!(upkeep.change, Change::ClockSet(_)));
+    let now = log
+        .signed
+        .max(audit.period.map(|period| period.1).filter(|_| !is_corrected))
+        .unwrap_or_default();
+    let mut opt_outs: Vec<_> =
+        audit.conduct.erasures.iter().map(|erasure| opt_out(erasure, now)).collect();
+    opt_outs
+        .sort_by_key(|opt_out| (opt_out.content.state.min(opt_out.log.state), opt_out.received));
 
     // What appeared during the crawl comes first, since that is where a complaint starts.
-    facts.reservations.sort_by_key(|row| (row.last_absent.is_none(), row.uses.first().copied(), row.first_present));
-    let is_known = |row: &&Reservation| filter.overlaps(row.first_present, row.withdrawn.unwrap_or(Timestamp::MAX));
+    facts.reservations.sort_by_key(|row| {
+        (row.last_absent.is_none(), row.uses.first().copied(), row.first_present)
+    });
+    let is_known = |row: &&Reservation| {
+        filter.overlaps(row.first_present, row.withdrawn.unwrap_or(Timestamp::MAX))
+    };
     let reservations_in_period = facts.reservations.iter().filter(is_known).count() as u64;
     facts.pauses.sort_by_key(|pause| pause.from);
-    let (finding, attention) =
-        finding::judge(&finding::Case { request, log: &log, facts: &facts, promises: &promises, opt_outs: &opt_outs });
+    let (finding, attention) = finding::judge(&finding::Case {
+        request,
+        log: &log,
+        facts: &facts,
+        promises: &promises,
+        opt_outs: &opt_outs,
+    });
 
-    let mut refusals: Vec<_> = facts.refusals.iter().map(|(&code, &count)| Refusals { code, count }).collect();
+    let mut refusals: Vec<_> =
+        facts.refusals.iter().map(|(&code, &count)| Refusals { code, count }).collect();
     refusals.sort_by_key(|refusals| Reverse(refusals.count));
     let profiles = profiles(request, &facts);
-    let mut hosts: Vec<_> = facts.hosts.into_iter().map(|(host, totals)| Host { host, totals }).collect();
+    let mut hosts: Vec<_> =
+        facts.hosts.into_iter().map(|(host, totals)| Host { host, totals }).collect();
     hosts.sort_by_key(|host| Reverse((host.totals.breaches, host.totals.requests)));
 
     let cited = facts.reservations.iter().flat_map(|row| &row.statements).map(Reason::code);
     let codes: BTreeSet<Code> = facts.codes.iter().copied().chain(cited).collect();
-    let explain =
-        |code| Explanation { code, text: lang.reason(code), basis: lang.basis(code.basis()), law: lang.law(code) };
+    let explain = |code| Explanation {
+        code,
+        text: lang.reason(code),
+        basis: lang.basis(code.basis()),
+        law: lang.law(code),
+    };
     Report {
         format: FORMAT,
         language: lang,
@@ -192,9 +214,15 @@ pub(super) fn assemble(request: &Request, audit: &Audit, mut facts: Facts) -> Re
         hosts: Table::new(hosts, max_rows),
         signals: facts.signals,
         events: Table { count: facts.event_count, listed: facts.events },
-        files: Table::new(facts.versions, if max_rows == usize::MAX { max_rows } else { MAX_VERSIONS }),
+        files: Table::new(
+            facts.versions,
+            if max_rows == usize::MAX { max_rows } else { MAX_VERSIONS },
+        ),
         reasons: codes.into_iter().map(explain).collect(),
-        charts: facts.period.map(|period| chart::draw(&facts.activity, period, calendar)).unwrap_or_default(),
+        charts: facts
+            .period
+            .map(|period| chart::draw(&facts.activity, period, calendar))
+            .unwrap_or_default(),
         calendar: calendar.clone(),
     }
 }
@@ -205,12 +233,18 @@ fn log(request: &Request, audit: &Audit, facts: &Facts) -> Log {
         count: faults.count,
         listed: faults.listed.iter().take(MAX_FAULTS).map(|fault| fault.message.clone()).collect(),
     };
-    let upkeep = audit.upkeep.iter().rev().map(|upkeep| upkeep::row(upkeep, &request.calendar)).collect();
+    let upkeep =
+        audit.upkeep.iter().rev().map(|upkeep| upkeep::row(upkeep, &request.calendar)).collect();
     // A report on one site neither names another nor depends on its replay.
-    let ours = differences.listed.iter().filter(|difference| facts.differing_sites.contains(&difference.place.site));
-    let ours =
-        ours.map(|difference| format!("{} #{}: {}", difference.place.site, difference.place.seq, difference.message));
-    let replay_differences = Table { count: facts.replay.differences, listed: ours.take(MAX_FAULTS).collect() };
+    let ours = differences
+        .listed
+        .iter()
+        .filter(|difference| facts.differing_sites.contains(&difference.place.site));
+    let ours = ours.map(|difference| {
+        format!("{} #{}: {}", difference.place.site, difference.place.seq, difference.message)
+    });
+    let replay_differences =
+        Table { count: facts.replay.differences, listed: ours.take(MAX_FAULTS).collect() };
     Log {
         intact: integrity.is_intact(),
         complete: integrity.complete,
@@ -232,7 +266,8 @@ fn log(request: &Request, audit: &Audit, facts: &Facts) -> Log {
     }
 }
 
-/// A site with listed hosts has a profile of its own in the log. Those that promise the same are shown as one.
+/// A site with listed hosts has a profile of its own in the log. Those that promise the same are
+/// shown as one.
 fn profiles(request: &Request, facts: &Facts) -> Table<InForce> {
     let mut uses: Vec<_> = facts.profiles.iter().collect();
     uses.sort_by_key(|(_, used)| (used.profile.hosts().next().is_some(), Reverse(used.last)));
@@ -240,11 +275,19 @@ fn profiles(request: &Request, facts: &Facts) -> Table<InForce> {
     let mut unlisted = 0;
     for (&sha256, used) in uses {
         let profile = &used.profile;
-        let conduct = request.filter.host.as_ref().map_or(profile.general(), |hostname| profile.conduct(hostname));
-        let (terms, user_agent) = (request.calendar.lang.terms(conduct), profile.identity().user_agent());
+        let conduct = request
+            .filter
+            .host
+            .as_ref()
+            .map_or(profile.general(), |hostname| profile.conduct(hostname));
+        let (terms, user_agent) =
+            (request.calendar.lang.terms(conduct), profile.identity().user_agent());
         let is_full = shown.len() == MAX_PROFILES;
-        match shown.iter_mut().find(|other| other.terms == terms && other.user_agent == user_agent) {
-            Some(same) => (same.first, same.last) = (same.first.min(used.first), same.last.max(used.last)),
+        match shown.iter_mut().find(|other| other.terms == terms && other.user_agent == user_agent)
+        {
+            Some(same) => {
+                (same.first, same.last) = (same.first.min(used.first), same.last.max(used.last))
+            }
             None if is_full => unlisted += 1,
             None => shown.push(InForce {
                 sha256,
@@ -285,7 +328,15 @@ fn pledge(tally: &Tally, is_intact: bool, lang: Lang) -> Pledge {
 fn breach(Case { measure, place }: &Case) -> Breach {
     let (host, url) = (place.hostname.clone(), place.url.clone());
     let (limit, observed) = (measure.limit, measure.observed);
-    Breach { promise: measure.promise, time: place.at, entry: place.seq, host, url, limit, observed }
+    Breach {
+        promise: measure.promise,
+        time: place.at,
+        entry: place.seq,
+        host,
+        url,
+        limit,
+        observed,
+    }
 }
 
 fn opt_out(erasure: &Erasure, now: Timestamp) -> OptOut {

@@ -143,7 +143,10 @@ impl Case {
     /// Whether a program that only knows a file, an agent and a URL can answer it.
     pub fn is_for_parsers(&self) -> bool {
         let has_site = self.tdmrep.is_some() || !self.serve.is_empty();
-        self.presets.is_empty() && self.profile.is_empty() && !has_site && !self.expects_more_than_answers()
+        self.presets.is_empty()
+            && self.profile.is_empty()
+            && !has_site
+            && !self.expects_more_than_answers()
     }
 
     fn expects_more_than_answers(&self) -> bool {
@@ -170,14 +173,21 @@ impl Case {
         ensure!(expects, "it expects nothing: give `allow`, `deny`, `page` or `steps`");
         ensure!(self.robots.is_some() || !self.is_for_parsers(), "it has no `robots`");
         let has_page = self.html.is_some() || !self.headers.is_empty();
-        ensure!(!has_page || self.page.is_some() || !self.steps.is_empty(), "`html` and `headers` need `page`");
+        ensure!(
+            !has_page || self.page.is_some() || !self.steps.is_empty(),
+            "`html` and `headers` need `page`"
+        );
         ensure!(self.page != Some(Kept::default()), "`page` expects nothing");
         for preset in self.presets() {
             if !self.profile.is_empty() || !Profile::presets().any(|name| name == preset) {
-                OwnEngine::default().start(preset, &self.agent, self).context("in the profile that it asks for")?;
+                OwnEngine::default()
+                    .start(preset, &self.agent, self)
+                    .context("in the profile that it asks for")?;
             }
         }
-        if let Some(route) = self.serve.iter().find(|route| !(100..600).contains(&route.status.unwrap_or(200))) {
+        if let Some(route) =
+            self.serve.iter().find(|route| !(100..600).contains(&route.status.unwrap_or(200)))
+        {
             bail!("the `status` of {} must be 100 to 599", route.url);
         }
         for (index, step) in self.steps.iter().enumerate() {
@@ -193,7 +203,10 @@ impl Case {
 /// An id also names a file and an anchor in a page.
 pub fn check_id(id: &str) -> anyhow::Result<()> {
     let is_plain = id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-    ensure!(is_plain && (1..=100).contains(&id.len()), "an id is 1 to 100 letters, digits, `-`, `_` and `.`");
+    ensure!(
+        is_plain && (1..=100).contains(&id.len()),
+        "an id is 1 to 100 letters, digits, `-`, `_` and `.`"
+    );
     Ok(())
 }
 
@@ -213,8 +226,9 @@ impl TryFrom<String> for Address {
         let written = if text.starts_with('/') { format!("{HOME}{text}") } else { text };
         let url = Url::parse(&written).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.filter(|_| !written.contains(char::is_control));
-        let url =
-            url.with_context(|| format!("{written:?} is neither an http(s) URL nor a path that starts with /"))?;
+        let url = url.with_context(|| {
+            format!("{written:?} is neither an http(s) URL nor a path that starts with /")
+        })?;
         Ok(Self { written, url })
     }
 }

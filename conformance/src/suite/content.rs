@@ -5,13 +5,17 @@ use serde::Deserialize;
 /// The most bytes that one case may build.
 const MAX_BYTES: usize = 64 << 20;
 
-/// Text, or a list of parts. It is built only when its case runs, since a short case can describe megabytes.
+/// Text, or a list of parts. It is built only when its case runs, since a short case can describe
+/// megabytes.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "Written")]
 pub struct Content(Vec<(Vec<u8>, usize)>);
 
 #[derive(Deserialize)]
-#[serde(untagged, expecting = r#"expected text, or a list of text, { hex = "ff" } and { repeat = "text", times = 9 }"#)]
+#[serde(
+    untagged,
+    expecting = r#"expected text, or a list of text, { hex = "ff" } and { repeat = "text", times = 9 }"#
+)]
 enum Written {
     Text(String),
     Parts(Vec<Part>),
@@ -42,7 +46,10 @@ impl TryFrom<Written> for Content {
             },
         });
         let parts = parts.collect::<Result<Vec<_>, _>>()?;
-        let size = parts.iter().map(|(bytes, times)| bytes.len().saturating_mul(*times)).fold(0, usize::saturating_add);
+        let size = parts
+            .iter()
+            .map(|(bytes, times)| bytes.len().saturating_mul(*times))
+            .fold(0, usize::saturating_add);
         if size > MAX_BYTES {
             return Err("this is more than 64 MiB".into());
         }

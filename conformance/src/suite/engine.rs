@@ -34,15 +34,18 @@ impl OwnEngine {
     fn findings(&self, case: &Case) -> anyhow::Result<Vec<Finding>> {
         if let Some(robots) = case.robots.as_ref().filter(|_| case.is_for_parsers()) {
             let robots = Robots::parse(&robots.bytes(), &case.agent.parse()?, Reading::Standard);
-            let wrong =
-                case.questions().filter(|(address, allowed)| robots.check(&address.url).is_allowed() != *allowed);
+            let wrong = case
+                .questions()
+                .filter(|(address, allowed)| robots.check(&address.url).is_allowed() != *allowed);
             return Ok(wrong.map(|(address, expected)| wrong_answer(address, expected)).collect());
         }
         let mut findings = Vec::new();
         for preset in case.presets() {
             let mut found = Vec::new();
             if let Some(token) = &case.invalid_token {
-                let accepted = |_| Finding::new(Problem::WrongAnswer, format!("the token {token:?} was accepted"));
+                let accepted = |_| {
+                    Finding::new(Problem::WrongAnswer, format!("the token {token:?} was accepted"))
+                };
                 found.extend(self.start(preset, token, case).map(accepted));
             }
             let engine = self.start(preset, &case.agent, case)?;
@@ -50,7 +53,10 @@ impl OwnEngine {
                 found.extend(scenario::play(&engine, case, &steps)?);
             }
             findings.extend(
-                found.into_iter().map(|finding| Finding { text: format!("{preset}: {}", finding.text), ..finding }),
+                found.into_iter().map(|finding| Finding {
+                    text: format!("{preset}: {}", finding.text),
+                    ..finding
+                }),
             );
         }
         Ok(findings)
@@ -59,8 +65,12 @@ impl OwnEngine {
     /// An engine with the profile that `case` asks for.
     pub(super) fn start(&self, preset: &str, token: &str, case: &Case) -> anyhow::Result<Engine> {
         let mut profile = Table::new();
-        let identity = Table::from_iter([("token".into(), token.into()), ("url".into(), CONTACT.into())]);
-        profile.extend([("extends".to_owned(), Value::from(preset)), ("identity".to_owned(), identity.into())]);
+        let identity =
+            Table::from_iter([("token".into(), token.into()), ("url".into(), CONTACT.into())]);
+        profile.extend([
+            ("extends".to_owned(), Value::from(preset)),
+            ("identity".to_owned(), identity.into()),
+        ]);
         merge(&mut profile, &self.settings);
         merge(&mut profile, &case.profile);
         Ok(Engine::new(Profile::parse(profile.to_string().as_bytes())?)?)
@@ -70,7 +80,10 @@ impl OwnEngine {
 /// Each starts afresh, so that one address of `allow` or `deny` uses up nothing for the next.
 fn scenarios(case: &Case) -> Vec<Vec<Step>> {
     let questions = case.questions().map(|(address, allowed)| {
-        vec![Step { fetched: Some(Fetched::Exactly(allowed.into())), ..Step::get(&address.written) }]
+        vec![Step {
+            fetched: Some(Fetched::Exactly(allowed.into())),
+            ..Step::get(&address.written)
+        }]
     });
     let page = case.page.clone().map(|page| vec![Step { page: Some(page), ..Step::get(PAGE) }]);
     questions.chain(page).chain([case.steps.clone()]).collect()

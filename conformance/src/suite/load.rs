@@ -70,7 +70,8 @@ impl Suite {
         for path in own_files {
             let name = path.as_ref().to_string_lossy();
             let mut bytes = Vec::new();
-            let read = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+            let read = std::fs::File::open(path)
+                .and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
             ensure!(
                 read.with_context(|| format!("cannot read {name}"))? as u64 <= MAX_FILE_BYTES,
                 "{name} is over 16 MiB"
@@ -84,19 +85,28 @@ impl Suite {
 
     fn add(&mut self, name: &str, bytes: &[u8]) -> anyhow::Result<()> {
         let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-        ensure!(!is_malformed, "this is not UTF-8; save it as UTF-8, and write other bytes as {{ hex = \"ff\" }}");
+        ensure!(
+            !is_malformed,
+            "this is not UTF-8; save it as UTF-8, and write other bytes as {{ hex = \"ff\" }}"
+        );
         // A case must mean the same however its file was saved. It writes a CR as `\r`.
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         match text.parse::<toml::Table>()?.get("format").and_then(toml::Value::as_integer) {
             Some(FORMAT) => {}
-            Some(other) => bail!("this is format {other}, and this knigge-audit reads format {FORMAT}"),
+            Some(other) => {
+                bail!("this is format {other}, and this knigge-audit reads format {FORMAT}")
+            }
             None => bail!("a case file starts with `format = {FORMAT}`, without quotes"),
         }
         let file: CaseFile = toml::from_str(&text)?;
-        ensure!(!file.case.is_empty() || !file.requirement.is_empty(), "there is no [[case]] in this file");
+        ensure!(
+            !file.case.is_empty() || !file.requirement.is_empty(),
+            "there is no [[case]] in this file"
+        );
 
         let line = |offset: usize| text[..offset].matches('\n').count() + 1;
-        let starts = file.case.iter().map(Spanned::span).chain(file.requirement.iter().map(Spanned::span));
+        let starts =
+            file.case.iter().map(Spanned::span).chain(file.requirement.iter().map(Spanned::span));
         let starts: BTreeSet<usize> = starts.map(|span| span.start).collect();
         for requirement in file.requirement {
             let start = requirement.span().start;
@@ -106,7 +116,11 @@ impl Suite {
         for case in file.case {
             let start = case.span().start;
             let end = starts.range(start + 1..).next().copied().unwrap_or(text.len());
-            let mut case = Case { file: name.into(), source: text[start..end].trim_end().into(), ..case.into_inner() };
+            let mut case = Case {
+                file: name.into(),
+                source: text[start..end].trim_end().into(),
+                ..case.into_inner()
+            };
             if case.presets.is_empty() {
                 case.presets.clone_from(&file.presets);
             }
@@ -131,7 +145,10 @@ impl Suite {
                     "{file}: case {id}: no clause is called {clause:?}; use an id such as 9309-2.2.2-d, or add a [[requirement]]"
                 );
             };
-            ensure!(level <= highest, "{file}: case {id} says {level}, but its clause {clause} is only a {highest}");
+            ensure!(
+                level <= highest,
+                "{file}: case {id} says {level}, but its clause {clause} is only a {highest}"
+            );
         }
         Ok(())
     }

@@ -34,11 +34,20 @@ pub trait Subject: Sync {
 }
 
 /// Runs the cases that `only` selects, or all if it is empty, `jobs` at a time.
-pub fn run(suite: &Suite, subject: &dyn Subject, only: &[String], jobs: NonZeroUsize) -> anyhow::Result<Results> {
-    let selects =
-        |start: &String, case: &Case| [&case.id, &case.clause, &case.file].iter().any(|name| name.starts_with(start));
+pub fn run(
+    suite: &Suite,
+    subject: &dyn Subject,
+    only: &[String],
+    jobs: NonZeroUsize,
+) -> anyhow::Result<Results> {
+    let selects = |start: &String, case: &Case| {
+        [&case.id, &case.clause, &case.file].iter().any(|name| name.starts_with(start))
+    };
     for start in only {
-        ensure!(suite.cases.iter().any(|case| selects(start, case)), "no case, clause or file starts with {start:?}");
+        ensure!(
+            suite.cases.iter().any(|case| selects(start, case)),
+            "no case, clause or file starts with {start:?}"
+        );
     }
     let next = AtomicUsize::new(0);
     let work = || -> anyhow::Result<Vec<(usize, Trial)>> {
@@ -47,7 +56,9 @@ pub fn run(suite: &Suite, subject: &dyn Subject, only: &[String], jobs: NonZeroU
             let index = next.fetch_add(1, Ordering::Relaxed);
             let Some(case) = suite.cases.get(index) else { return Ok(trials) };
             let trial = if only.is_empty() || only.iter().any(|start| selects(start, case)) {
-                subject.try_case(case).inspect_err(|_| next.store(suite.cases.len(), Ordering::Relaxed))?
+                subject
+                    .try_case(case)
+                    .inspect_err(|_| next.store(suite.cases.len(), Ordering::Relaxed))?
             } else {
                 Trial::Untested("--only selected other cases".into())
             };
@@ -63,12 +74,19 @@ pub fn run(suite: &Suite, subject: &dyn Subject, only: &[String], jobs: NonZeroU
     });
     let mut trials: Vec<_> = shares?.into_iter().flatten().collect();
     trials.sort_by_key(|(index, _)| *index);
-    let results = Results::new(suite, subject.describe(), trials.into_iter().map(|(_, trial)| trial).collect());
+    let results = Results::new(
+        suite,
+        subject.describe(),
+        trials.into_iter().map(|(_, trial)| trial).collect(),
+    );
     ensure!(results.score.tested() > 0, "none of the selected cases can be put to this subject");
     Ok(results)
 }
 
 fn wrong_answer(address: &Address, expected: bool) -> Finding {
     let word = |allowed| if allowed { "allowed" } else { "disallowed" };
-    Finding::new(Problem::WrongAnswer, format!("{address}: expected {}, got {}", word(expected), word(!expected)))
+    Finding::new(
+        Problem::WrongAnswer,
+        format!("{address}: expected {}, got {}", word(expected), word(!expected)),
+    )
 }

@@ -5,7 +5,9 @@ use std::fmt::{self, Write};
 use askama::Template;
 use knigge_policy::printable;
 
-use super::results::{CaseResult, ClassResult, ClauseResult, Omission, Problem, Results, Status, count};
+use super::results::{
+    CaseResult, ClassResult, ClauseResult, Omission, Problem, Results, Status, count,
+};
 
 /// How results are written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
@@ -34,7 +36,9 @@ struct Junit<'a> {
 
 pub fn render(results: &Results, format: Format) -> anyhow::Result<String> {
     let output = match format {
-        Format::Json => return Ok(knigge_policy::printable_json(serde_json::to_string_pretty(results)?) + "\n"),
+        Format::Json => {
+            return Ok(knigge_policy::printable_json(serde_json::to_string_pretty(results)?) + "\n");
+        }
         Format::Text => text(results)?,
         Format::Junit => Junit { results }.render()?,
         Format::Html => Page { results }.render()?,
@@ -42,10 +46,14 @@ pub fn render(results: &Results, format: Format) -> anyhow::Result<String> {
     Ok(printable_lines(&output))
 }
 
-/// What an audited program sent and an auditor's cases can hold anything. XML has no way to write control characters or
-/// the last two code points of the first plane, and a terminal would act on the former.
+/// What an audited program sent and an auditor's cases can hold anything. XML has no way to write
+/// control characters or the last two code points of the first plane, and a terminal would act on
+/// the former.
 pub fn printable_lines(output: &str) -> String {
-    output.lines().map(|line| printable(line).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}") + "\n").collect()
+    output
+        .lines()
+        .map(|line| printable(line).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}") + "\n")
+        .collect()
 }
 
 fn text(results: &Results) -> Result<String, fmt::Error> {
@@ -56,7 +64,9 @@ fn text(results: &Results) -> Result<String, fmt::Error> {
             writeln!(out, "  {}", finding.text)?;
             finding.stderr.lines().try_for_each(|line| writeln!(out, "    stderr: {line}"))?;
         }
-        case.input.lines().try_for_each(|line| writeln!(out, "{}", format!("  | {line}").trim_end()))?;
+        case.input
+            .lines()
+            .try_for_each(|line| writeln!(out, "{}", format!("  | {line}").trim_end()))?;
     }
     if results.other_choices().next().is_some() {
         writeln!(out, "\nOther choices than the suite lists (MAY, never a failure)")?;
@@ -67,7 +77,8 @@ fn text(results: &Results) -> Result<String, fmt::Error> {
     for class in results.classes.iter().filter(|class| class.status != Status::Untested) {
         writeln!(out, "\n{:38} {:>7} {:>7} {:>7}", class.class.title(), "MUST", "SHOULD", "MAY")?;
         for ClauseResult { requirement, status, score, .. } in &class.clauses {
-            let (id, status) = (&requirement.id, if *status == Status::Fail { "FAIL" } else { status.name() });
+            let (id, status) =
+                (&requirement.id, if *status == Status::Fail { "FAIL" } else { status.name() });
             writeln!(
                 out,
                 "  {status:8} {id:27} {:>7} {:>7} {:>7}  {}",
@@ -108,14 +119,19 @@ impl Omission {
 
     fn extent(&self) -> String {
         let clauses = count(self.clauses.len(), "clause");
-        if self.cases == 0 { clauses } else { format!("{} of {clauses}", count(self.cases, "case")) }
+        if self.cases == 0 {
+            clauses
+        } else {
+            format!("{} of {clauses}", count(self.cases, "case"))
+        }
     }
 }
 
 impl CaseResult {
     /// JUnit tells an answer that is wrong from a run that gave none.
     fn is_error(&self) -> bool {
-        self.status == Status::Fail && self.findings.iter().any(|finding| finding.problem != Problem::WrongAnswer)
+        self.status == Status::Fail
+            && self.findings.iter().any(|finding| finding.problem != Problem::WrongAnswer)
     }
 
     fn junit_element(&self) -> &'static str {

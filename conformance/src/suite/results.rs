@@ -78,9 +78,12 @@ impl CaseResult {
         let (status, findings, untested) = match trial {
             Trial::Untested(reason) => (Status::Untested, Vec::new(), Some(reason)),
             Trial::Ran(findings) if case.level == Level::May => (Status::Choice, findings, None),
-            Trial::Ran(findings) => (if findings.is_empty() { Status::Pass } else { Status::Fail }, findings, None),
+            Trial::Ran(findings) => {
+                (if findings.is_empty() { Status::Pass } else { Status::Fail }, findings, None)
+            }
         };
-        let (id, file, why, input) = (case.id.clone(), case.file.clone(), case.why.clone(), case.source.clone());
+        let (id, file, why, input) =
+            (case.id.clone(), case.file.clone(), case.why.clone(), case.source.clone());
         Self { id, file, level: case.level, why, status, findings, untested, input }
     }
 
@@ -209,7 +212,8 @@ pub struct Results {
 }
 
 impl Results {
-    /// `trials` has one entry for each of the suite's cases. The time and the auditor's digest are left to the caller.
+    /// `trials` has one entry for each of the suite's cases. The time and the auditor's digest are
+    /// left to the caller.
     pub fn new(suite: &Suite, subject: Description, trials: Vec<Trial>) -> Self {
         let mut by_clause: BTreeMap<&str, Vec<CaseResult>> = BTreeMap::new();
         for (case, trial) in suite.cases.iter().zip(trials) {
@@ -218,10 +222,17 @@ impl Results {
         let mut classes = Vec::new();
         for class in Class::ALL {
             let mut clauses = Vec::new();
-            for requirement in suite.requirements.iter().filter(|requirement| requirement.class == class) {
+            for requirement in
+                suite.requirements.iter().filter(|requirement| requirement.class == class)
+            {
                 let cases = by_clause.remove(requirement.id.as_str()).unwrap_or_default();
                 let score = Score::of(&cases);
-                clauses.push(ClauseResult { requirement: requirement.clone(), status: score.status(), score, cases });
+                clauses.push(ClauseResult {
+                    requirement: requirement.clone(),
+                    status: score.status(),
+                    score,
+                    cases,
+                });
             }
             if !clauses.is_empty() {
                 let score = Score::of(clauses.iter().flat_map(|clause| &clause.cases));
@@ -234,7 +245,10 @@ impl Results {
             passed: score.failed() == 0,
             time: String::new(),
             subject,
-            suite: Release { version: knigge_spec_tests::VERSION, sha256: Some(suite.sha256.clone()) },
+            suite: Release {
+                version: knigge_spec_tests::VERSION,
+                sha256: Some(suite.sha256.clone()),
+            },
             own_files: suite.own_files.clone(),
             auditor: Release { version: env!("CARGO_PKG_VERSION"), sha256: None },
             score,
@@ -259,7 +273,11 @@ impl Results {
     pub fn verdict(&self) -> String {
         let Score { must, should, untested, .. } = self.score;
         let (musts, shoulds) = (must.tested, should.tested);
-        let rest = if untested == 0 { String::new() } else { format!("; {} not tested", count(untested, "case")) };
+        let rest = if untested == 0 {
+            String::new()
+        } else {
+            format!("; {} not tested", count(untested, "case"))
+        };
         if self.passed {
             return format!("Passed all {musts} MUST and {shoulds} SHOULD cases that ran{rest}.");
         }
@@ -272,14 +290,21 @@ impl Results {
 
     /// What identifies the run, as labels and values.
     pub fn provenance(&self) -> Vec<(&'static str, String, &str)> {
-        fn file<'a>(label: &'static str) -> impl Fn(&'a FileDigest) -> (&'static str, String, &'a str) {
+        fn file<'a>(
+            label: &'static str,
+        ) -> impl Fn(&'a FileDigest) -> (&'static str, String, &'a str) {
             move |file| (label, file.name.clone(), &file.sha256)
         }
         let mut rows: Vec<_> = self.subject.files.iter().map(file("Subject's file")).collect();
-        for (label, name, release) in
-            [("Suite", "knigge-spec-tests", &self.suite), ("Auditor", "knigge-audit", &self.auditor)]
-        {
-            rows.push((label, format!("{name} {}", release.version), release.sha256.as_deref().unwrap_or("unknown")));
+        for (label, name, release) in [
+            ("Suite", "knigge-spec-tests", &self.suite),
+            ("Auditor", "knigge-audit", &self.auditor),
+        ] {
+            rows.push((
+                label,
+                format!("{name} {}", release.version),
+                release.sha256.as_deref().unwrap_or("unknown"),
+            ));
         }
         rows.extend(self.own_files.iter().map(file("Own cases")));
         rows
@@ -298,10 +323,14 @@ fn omissions(classes: &[ClassResult]) -> Vec<Omission> {
             Binds::Servers => ("only servers are bound, not crawlers", 0),
             Binds::Crawlers => ("there is no case", 0),
         });
-        for (reason, cases) in cases.iter().filter_map(|case| Some((case.untested.as_deref()?, 1))).chain(without_cases)
+        for (reason, cases) in cases
+            .iter()
+            .filter_map(|case| Some((case.untested.as_deref()?, 1)))
+            .chain(without_cases)
         {
-            let omission =
-                by_reason.entry(reason).or_insert_with(|| Omission { reason: reason.into(), ..Omission::default() });
+            let omission = by_reason
+                .entry(reason)
+                .or_insert_with(|| Omission { reason: reason.into(), ..Omission::default() });
             omission.cases += cases;
             if omission.clauses.last() != Some(&requirement.id) {
                 omission.clauses.push(requirement.id.clone());

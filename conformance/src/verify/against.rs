@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Read;
 
-use knigge_policy::log::{Checkpoint, Digest, Entry, Event, Item, Lines, PROFILE_CHAIN, PublicKey, Reader};
+use knigge_policy::log::{
+    Checkpoint, Digest, Entry, Event, Item, Lines, PROFILE_CHAIN, PublicKey, Reader,
+};
 use knigge_policy::{OptOut, Timestamp};
 
 use super::{Integrity, Place, dating};
@@ -50,7 +52,8 @@ pub(super) struct Earlier {
     open: Option<Open>,
     /// The open chain, and how long it was in the earlier export if that shows it.
     known: Option<(String, u64)>,
-    /// Of each chain, the earliest entry that was added since and is dated before, with the time of the earlier export.
+    /// Of each chain, the earliest entry that was added since and is dated before, with the time of
+    /// the earlier export.
     added: Vec<(Place, Timestamp)>,
     compared: u64,
     faults: Vec<String>,
@@ -58,7 +61,8 @@ pub(super) struct Earlier {
 
 impl Earlier {
     pub fn read(log: impl Read) -> anyhow::Result<Self> {
-        let (mut earlier, mut reader, mut lines) = (Self::default(), Reader::default(), Lines::new(log));
+        let (mut earlier, mut reader, mut lines) =
+            (Self::default(), Reader::default(), Lines::new(log));
         let (mut indexes, mut damage) = (HashMap::<String, u32>::new(), None);
         let mut chains: Vec<(String, Shown)> = Vec::new();
         while let Some(line) = lines.read()? {
@@ -68,10 +72,12 @@ impl Earlier {
                     let owner = match entry.record().map(|record| record.erased_with()) {
                         None => Owner::Anyone,
                         Some(None) => Owner::Nobody,
-                        Some(Some(hostname)) => Owner::Host(*indexes.entry(hostname.into()).or_insert_with(|| {
-                            earlier.hostnames.push(hostname.into());
-                            earlier.hostnames.len() as u32 - 1
-                        })),
+                        Some(Some(hostname)) => {
+                            Owner::Host(*indexes.entry(hostname.into()).or_insert_with(|| {
+                                earlier.hostnames.push(hostname.into());
+                                earlier.hostnames.len() as u32 - 1
+                            }))
+                        }
                     };
                     if shown.owners.last().is_none_or(|run| run.1 != owner) {
                         shown.owners.push((entry.seq(), owner));
@@ -87,7 +93,13 @@ impl Earlier {
             anyhow::bail!("it is damaged, so nothing can be compared with it: {fault}");
         }
         let (key, checkpoint) = (reader.public_key(), reader.checkpoints().last().cloned());
-        Ok(Self { key, checkpoint, is_complete: reader.is_complete(), chains: chains.into_iter().collect(), ..earlier })
+        Ok(Self {
+            key,
+            checkpoint,
+            is_complete: reader.is_complete(),
+            chains: chains.into_iter().collect(),
+            ..earlier
+        })
     }
 
     pub fn open(&mut self, site: &str) {
@@ -96,7 +108,15 @@ impl Earlier {
         self.known = length.or(self.is_complete.then_some(0)).map(|length| (site.into(), length));
         self.open = self.chains.remove_entry(site).map(|(site, shown)| {
             let (blanked, opt_outs, purged) = Default::default();
-            Open { site, is_continued: shown.last.is_none(), shown, blanked, opt_outs, purged, is_later: false }
+            Open {
+                site,
+                is_continued: shown.last.is_none(),
+                shown,
+                blanked,
+                opt_outs,
+                purged,
+                is_later: false,
+            }
         });
     }
 
@@ -115,7 +135,9 @@ impl Earlier {
             Some((hostname, Event::LogErased { .. })) => drop(open.purged.insert(hostname.into())),
             None if open.shown.last.is_some_and(|(last, _)| entry.seq() <= last) => {
                 let owners = &open.shown.owners;
-                if let Some((_, owner)) = owners[..owners.partition_point(|run| run.0 <= entry.seq())].last() {
+                if let Some((_, owner)) =
+                    owners[..owners.partition_point(|run| run.0 <= entry.seq())].last()
+                {
                     open.blanked.entry(*owner).or_insert(entry.seq());
                 }
             }
@@ -124,7 +146,8 @@ impl Earlier {
     }
 
     fn compare_date(&mut self, entry: &Entry) {
-        let (Some((site, length)), Some(earlier), Some(record)) = (&self.known, &self.checkpoint, entry.record())
+        let (Some((site, length)), Some(earlier), Some(record)) =
+            (&self.known, &self.checkpoint, entry.record())
         else {
             return;
         };
@@ -158,27 +181,34 @@ impl Earlier {
         self.faults.iter().for_each(|fault| integrity.fault(fault));
         if later.is_complete() {
             for site in self.chains.keys() {
-                integrity.fault(format!("the chain of {site} is in the earlier export, and missing here"));
+                integrity.fault(format!(
+                    "the chain of {site} is in the earlier export, and missing here"
+                ));
             }
         } else if self.compared == 0 && self.chains.keys().any(|site| site != PROFILE_CHAIN) {
-            integrity.fault("the two exports have no chain in common, so nothing could be compared");
+            integrity
+                .fault("the two exports have no chain in common, so nothing could be compared");
         }
         self.added
     }
 
     fn close(&mut self) {
-        let Some(Open { site, shown, is_continued, blanked, mut opt_outs, purged, is_later }) = self.open.take() else {
+        let Some(Open { site, shown, is_continued, blanked, mut opt_outs, purged, is_later }) =
+            self.open.take()
+        else {
             return;
         };
         self.compared += u64::from(site != PROFILE_CHAIN);
         if !is_continued {
             let count = shown.last.map_or(0, |last| last.0);
-            self.faults
-                .push(format!("the chain of {site} does not start with the {count} entries of the earlier export"));
+            self.faults.push(format!(
+                "the chain of {site} does not start with the {count} entries of the earlier export"
+            ));
         }
         opt_outs.retain(|opt_out| purged.contains(opt_out.hostname()));
         for (owner, seq) in blanked.into_iter().filter(|_| !is_later) {
-            let may_erase = |hostname: &str| opt_outs.iter().any(|opt_out| opt_out.erases(hostname));
+            let may_erase =
+                |hostname: &str| opt_outs.iter().any(|opt_out| opt_out.erases(hostname));
             match owner {
                 Owner::Anyone => {}
                 Owner::Host(index) if may_erase(&self.hostnames[index as usize]) => {}

@@ -1,4 +1,5 @@
-//! Entries that are dated before a checkpoint which lacks them: the trace of a clock that was set back.
+//! Entries that are dated before a checkpoint which lacks them: the trace of a clock that was set
+//! back.
 
 use std::time::Duration;
 
@@ -7,33 +8,50 @@ use knigge_policy::log::Checkpoint;
 
 use super::{Audit, Change, Fault, Place, Upkeep};
 
-/// In a fleet, a step that began before a checkpoint may commit after it, and a lock is awaited for minutes at most.
+/// In a fleet, a step that began before a checkpoint may commit after it, and a lock is awaited for
+/// minutes at most.
 const SLACK: Duration = Duration::from_secs(600);
 
 pub(super) fn is_before(entry: Timestamp, checkpoint: Timestamp) -> bool {
     entry + SLACK < checkpoint
 }
 
-/// `added` has the earliest entry of each chain that the earlier export lacks, beside the time of that export.
+/// `added` has the earliest entry of each chain that the earlier export lacks, beside the time of
+/// that export.
 pub(super) fn judge(audit: &mut Audit, checkpoints: &[Checkpoint], added: &[(Place, Timestamp)]) {
     // A correction of the clock is in the log for all to see, and accounts for the times after it.
     let is_back_dated = |entry: Timestamp, signed: Timestamp| {
         let accounts = |upkeep: &Upkeep| {
-            upkeep.at <= entry && matches!(upkeep.change, Change::ClockSet(marks) if marks.last_checkpoint() >= signed)
+            upkeep.at <= entry
+                && matches!(upkeep.change, Change::ClockSet(marks) if marks.last_checkpoint() >= signed)
         };
         is_before(entry, signed) && !audit.upkeep.iter().any(accounts)
     };
-    let mut messages: Vec<String> = (added.iter().filter(|(place, signed)| is_back_dated(place.at, *signed)))
-        .map(|(Place { site, seq, at, .. }, signed)| {
-            format!("entry {seq} of {site} is dated {at:.0}, but the earlier export of {signed:.0} lacks it")
-        })
-        .collect();
+    let mut messages: Vec<String> = (added
+        .iter()
+        .filter(|(place, signed)| is_back_dated(place.at, *signed)))
+    .map(|(Place { site, seq, at, .. }, signed)| {
+        format!(
+            "entry {seq} of {site} is dated {at:.0}, but the earlier export of {signed:.0} lacks it"
+        )
+    })
+    .collect();
 
-    // Without that export it shows too, if the chains have grown since a checkpoint and no entry is as late.
-    let whole = audit.period.zip(checkpoints.last()).filter(|_| audit.integrity.complete && audit.later == 0);
-    if let Some(((_, latest), last)) = whole.filter(|_| messages.is_empty() && audit.integrity.is_intact()) {
-        let has_grown = |earlier: &&Checkpoint| earlier.sites() <= last.sites() && !earlier.has_heads_of(last);
-        let lacking = checkpoints.iter().filter(has_grown).find(|earlier| is_back_dated(latest, earlier.at()));
+    // Without that export it shows too, if the chains have grown since a checkpoint and no entry is
+    // as late.
+    let whole = audit
+        .period
+        .zip(checkpoints.last())
+        .filter(|_| audit.integrity.complete && audit.later == 0);
+    if let Some(((_, latest), last)) =
+        whole.filter(|_| messages.is_empty() && audit.integrity.is_intact())
+    {
+        let has_grown =
+            |earlier: &&Checkpoint| earlier.sites() <= last.sites() && !earlier.has_heads_of(last);
+        let lacking = checkpoints
+            .iter()
+            .filter(has_grown)
+            .find(|earlier| is_back_dated(latest, earlier.at()));
         messages.extend(lacking.map(|earlier| {
             let (number, signed) = (earlier.number(), earlier.at());
             format!("checkpoint {number} of {signed:.0} lacks entries that are dated {latest:.0} or earlier")

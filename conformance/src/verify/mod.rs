@@ -1,4 +1,5 @@
-//! Verifying an exported log in one streaming pass: that it is intact, that it replays, and that it kept the promises.
+//! Verifying an exported log in one streaming pass: that it is intact, that it replays, and that it
+//! kept the promises.
 
 mod against;
 mod check;
@@ -26,7 +27,8 @@ use check::{Checker, Timeline};
 use opt_outs::OptOuts;
 pub(crate) use opt_outs::concerns;
 pub use outcome::{
-    Audit, Case, Change, Conduct, Difference, Erasure, Fault, Findings, Integrity, Place, Replays, Tally, Upkeep, Used,
+    Audit, Case, Change, Conduct, Difference, Erasure, Fault, Findings, Integrity, Place, Replays,
+    Tally, Upkeep, Used,
 };
 pub use promise::{Amount, Measure, Promise};
 pub(crate) use render::{json, text};
@@ -40,7 +42,8 @@ pub type Files = HashMap<Digest, Arc<[u8]>>;
 /// What to verify a log with.
 #[derive(Default)]
 pub struct Options {
-    /// The operator's key. Without it, the log is only checked against the key that it names itself.
+    /// The operator's key. Without it, the log is only checked against the key that it names
+    /// itself.
     pub key: Option<PublicKey>,
     /// An earlier export, of which nothing may have been rewritten.
     pub against: Option<Box<dyn Read>>,
@@ -64,7 +67,8 @@ pub struct Filter {
 impl Filter {
     /// Whether something that concerns this hostname at this time lies within.
     pub fn takes(&self, hostname: &str, at: Timestamp) -> bool {
-        self.host.as_ref().is_none_or(|parent| host::is_within(hostname, parent)) && self.overlaps(at, at)
+        self.host.as_ref().is_none_or(|parent| host::is_within(hostname, parent))
+            && self.overlaps(at, at)
     }
 
     pub(crate) fn overlaps(&self, from: Timestamp, to: Timestamp) -> bool {
@@ -94,8 +98,13 @@ pub struct Seen<'a> {
 /// Reads an exported log once, shows each entry to `visit`, and gives the three results.
 ///
 /// # Errors
-/// If a file cannot be read, is no log, has a later format or exceeds a limit. Damage is a finding, not an error.
-pub fn audit(log: impl Read, options: Options, mut visit: impl FnMut(&Seen<'_>)) -> anyhow::Result<Audit> {
+/// If a file cannot be read, is no log, has a later format or exceeds a limit. Damage is a finding,
+/// not an error.
+pub fn audit(
+    log: impl Read,
+    options: Options,
+    mut visit: impl FnMut(&Seen<'_>),
+) -> anyhow::Result<Audit> {
     let earlier = options.against.map(Earlier::read).transpose().context("the earlier log")?;
     let mut pass = Pass { earlier, filter: options.filter, ..Pass::default() };
     pass.audit.replay.strict = options.strict;
@@ -143,12 +152,17 @@ impl Pass {
             }
             Item::File(digest, bytes) => {
                 self.file_bytes += bytes.len();
-                ensure!(self.file_bytes <= MAX_FILE_BYTES, "the control files of {} exceed 1 GiB", self.site);
+                ensure!(
+                    self.file_bytes <= MAX_FILE_BYTES,
+                    "the control files of {} exceed 1 GiB",
+                    self.site
+                );
                 self.files.insert(digest, bytes);
             }
             Item::Entry(entry) => self.take_entry(&entry, &replayed, visit),
             Item::Later(entry) => {
-                (self.audit.entries, self.audit.later) = (self.audit.entries + 1, self.audit.later + 1);
+                (self.audit.entries, self.audit.later) =
+                    (self.audit.entries + 1, self.audit.later + 1);
                 self.earlier.iter_mut().for_each(|earlier| earlier.compare_bytes(&entry));
                 self.checker.lose_sight();
             }
@@ -157,15 +171,29 @@ impl Pass {
         Ok(())
     }
 
-    fn take_entry(&mut self, entry: &Entry, replayed: &Replayed, visit: &mut impl FnMut(&Seen<'_>)) {
-        let (site, seq, files, audit) = (self.site.as_str(), entry.seq(), &self.files, &mut self.audit);
+    fn take_entry(
+        &mut self,
+        entry: &Entry,
+        replayed: &Replayed,
+        visit: &mut impl FnMut(&Seen<'_>),
+    ) {
+        let (site, seq, files, audit) =
+            (self.site.as_str(), entry.seq(), &self.files, &mut self.audit);
         audit.entries += 1;
         if let Some(earlier) = &mut self.earlier {
             earlier.compare(entry);
         }
         let Some(record) = entry.record() else {
             audit.erased += 1;
-            return visit(&Seen { site, seq, record: None, profile: None, measures: &[], files, replayed });
+            return visit(&Seen {
+                site,
+                seq,
+                record: None,
+                profile: None,
+                measures: &[],
+                files,
+                replayed,
+            });
         };
         let place = || Place::of(site, seq, record);
         // Once the states differ, so do most later entries, and only the first shows the cause.
@@ -173,13 +201,18 @@ impl Pass {
             if std::mem::replace(has_differed, true) {
                 findings.count += 1;
             } else {
-                findings.add(|| Difference { place: place(), message: printable(&outcome::shortened(how)).into() });
+                findings.add(|| Difference {
+                    place: place(),
+                    message: printable(&outcome::shortened(how)).into(),
+                });
             }
         };
         match replayed {
             Replayed::Same => audit.replay.same += 1,
             Replayed::Unknown => audit.replay.unknown += 1,
-            Replayed::Differs(how) => differ(&mut audit.replay.differences, &mut self.has_differed, how),
+            Replayed::Differs(how) => {
+                differ(&mut audit.replay.differences, &mut self.has_differed, how)
+            }
             Replayed::OlderRules(how) => {
                 differ(&mut audit.replay.older_rules, &mut self.has_differed_by_older_rules, how)
             }
@@ -193,7 +226,8 @@ impl Pass {
                 self.timeline.first_rules_until = record.at();
             }
         }
-        let measures = profile.map_or(&[][..], |profile| self.checker.step(site, seq, record, profile, files));
+        let measures =
+            profile.map_or(&[][..], |profile| self.checker.step(site, seq, record, profile, files));
         if self.filter.takes(outcome::hostname_or(site, record), record.at()) {
             audit.conduct.requests += u64::from(check::is_permission(record));
             measures.iter().for_each(|measure| audit.conduct.add(*measure, place));
@@ -203,17 +237,22 @@ impl Pass {
 
     fn close_chain(&mut self) {
         if self.timeline.signed.is_empty() {
-            self.timeline.signed = self.reader.checkpoints().iter().map(|checkpoint| checkpoint.at()).collect();
+            self.timeline.signed =
+                self.reader.checkpoints().iter().map(|checkpoint| checkpoint.at()).collect();
         }
         let signed = self.reader.checkpoints().last().map(|last| last.at()).unwrap_or_default();
-        std::mem::replace(&mut self.checker, Checker::new(self.timeline.clone())).finish(signed, &mut self.opt_outs);
+        std::mem::replace(&mut self.checker, Checker::new(self.timeline.clone()))
+            .finish(signed, &mut self.opt_outs);
         self.files.clear();
         (self.file_bytes, self.has_differed, self.has_differed_by_older_rules) = Default::default();
     }
 
     fn collect_faults(&mut self) {
         for fault in self.reader.take_faults() {
-            self.audit.integrity.faults.add(|| Fault { line: fault.line(), message: fault.to_string() });
+            self.audit
+                .integrity
+                .faults
+                .add(|| Fault { line: fault.line(), message: fault.to_string() });
         }
     }
 
@@ -226,17 +265,23 @@ impl Pass {
         integrity.pinned = pinned.is_some() && pinned == integrity.key;
         integrity.complete = self.reader.is_complete();
         integrity.checkpoints = self.reader.checkpoints().len() as u64;
-        (integrity.signed, integrity.checkpoint) = last.map(|last| (last.at(), last.digest())).unzip();
+        (integrity.signed, integrity.checkpoint) =
+            last.map(|last| (last.at(), last.digest())).unzip();
         if let Some(pinned) = pinned.filter(|_| !integrity.pinned) {
             integrity.fault(format!("the log is not signed with the given key, {pinned}"));
         }
-        let added = self.earlier.map(|earlier| earlier.finish(&self.reader, integrity)).unwrap_or_default();
+        let added =
+            self.earlier.map(|earlier| earlier.finish(&self.reader, integrity)).unwrap_or_default();
         dating::judge(&mut self.audit, self.reader.checkpoints(), &added);
         self.opt_outs.judge(&self.filter, &mut self.audit.conduct);
         let last_profile = self.audit.profiles.iter().max_by_key(|used| used.last);
         if let Some(used) = last_profile {
             let profile = &used.profile;
-            let conduct = self.filter.host.as_ref().map_or(profile.general(), |hostname| profile.conduct(hostname));
+            let conduct = self
+                .filter
+                .host
+                .as_ref()
+                .map_or(profile.general(), |hostname| profile.conduct(hostname));
             self.audit.conduct.state_limits(conduct);
         }
         self.audit

@@ -11,7 +11,8 @@ pub(super) struct OptOuts {
     /// Each once, as the chain shows it in which it fares worst.
     worst: Vec<(Erasure, Vec<Measure>)>,
     indexes: HashMap<(String, bool), usize>,
-    /// The last permission of each chain that may lie under another owner's name, and the opt-outs that the chain has.
+    /// The last permission of each chain that may lie under another owner's name, and the opt-outs
+    /// that the chain has.
     nested: Vec<(Place, Vec<String>)>,
 }
 
@@ -19,10 +20,15 @@ impl OptOuts {
     pub fn add(&mut self, erasure: Erasure, measures: Vec<Measure>) {
         let badness = |(erasure, measures): &(Erasure, Vec<Measure>)| {
             let is_broken = measures.iter().any(|measure| !measure.is_kept());
-            (is_broken, [erasure.content_erased, erasure.bytes_erased, erasure.log_erased].map(|done| done.is_none()))
+            (
+                is_broken,
+                [erasure.content_erased, erasure.bytes_erased, erasure.log_erased]
+                    .map(|done| done.is_none()),
+            )
         };
         let key = (erasure.opt_out.hostname().to_owned(), erasure.opt_out.subdomains());
-        let (index, new) = (*self.indexes.entry(key).or_insert(self.worst.len()), (erasure, measures));
+        let (index, new) =
+            (*self.indexes.entry(key).or_insert(self.worst.len()), (erasure, measures));
         match self.worst.get_mut(index) {
             None => self.worst.push(new),
             Some(known) if badness(&new) > badness(known) => *known = new,
@@ -30,7 +36,8 @@ impl OptOuts {
         }
     }
 
-    /// Takes the end of a chain: its last permission, and the hostnames whose opt-outs it has recorded.
+    /// Takes the end of a chain: its last permission, and the hostnames whose opt-outs it has
+    /// recorded.
     pub fn close(&mut self, last_permission: Option<Place>, recorded: Vec<String>) {
         // A name of two labels lies under nothing but a top-level domain.
         let nested = last_permission.filter(|place| host::parents(&place.site).count() > 1);
@@ -38,9 +45,12 @@ impl OptOuts {
     }
 
     pub fn judge(self, filter: &Filter, conduct: &mut Conduct) {
-        for (place, recorded) in self.nested.iter().filter(|(place, _)| filter.takes(&place.hostname, place.at)) {
+        for (place, recorded) in
+            self.nested.iter().filter(|(place, _)| filter.takes(&place.hostname, place.at))
+        {
             // A chain that has the opt-out has been judged by it already.
-            let unheard = host::parents(&place.site).filter(|parent| !recorded.iter().any(|name| name == parent));
+            let unheard = host::parents(&place.site)
+                .filter(|parent| !recorded.iter().any(|name| name == parent));
             let mut above = unheard.filter_map(|parent| self.indexes.get(&(parent.into(), true)));
             if above.any(|index| self.worst[*index].0.place.at < place.at) {
                 conduct.add(Measure::rule(Promise::OptOut, false), || place.clone());
@@ -48,8 +58,12 @@ impl OptOuts {
         }
         for (erasure, measures) in self.worst {
             // An opt-out holds for good, so it bears on every period that ends after it.
-            if concerns(filter, &erasure.opt_out) && filter.overlaps(erasure.place.at, knigge_policy::Timestamp::MAX) {
-                measures.into_iter().for_each(|measure| conduct.add(measure, || erasure.place.clone()));
+            if concerns(filter, &erasure.opt_out)
+                && filter.overlaps(erasure.place.at, knigge_policy::Timestamp::MAX)
+            {
+                measures
+                    .into_iter()
+                    .for_each(|measure| conduct.add(measure, || erasure.place.clone()));
                 conduct.erasures.push(erasure);
             }
         }
@@ -58,8 +72,7 @@ impl OptOuts {
 
 /// Whether it covers any host of the selection.
 pub(crate) fn concerns(filter: &Filter, opt_out: &OptOut) -> bool {
-    filter
-        .host
-        .as_ref()
-        .is_none_or(|selected| opt_out.covers(selected) || host::is_within(opt_out.hostname(), selected))
+    filter.host.as_ref().is_none_or(|selected| {
+        opt_out.covers(selected) || host::is_within(opt_out.hostname(), selected)
+    })
 }

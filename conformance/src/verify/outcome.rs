@@ -28,7 +28,8 @@ pub struct Audit {
     pub entries: u64,
     /// How many of them are erased.
     pub erased: u64,
-    /// How many of them a later release wrote, or follow one that it did. Only check 1 covers those.
+    /// How many of them a later release wrote, or follow one that it did. Only check 1 covers
+    /// those.
     pub later: u64,
     /// Upgrades, recoveries and settings of the clock, in the order of the log.
     pub upkeep: Vec<Upkeep>,
@@ -56,7 +57,8 @@ impl Audit {
 
     pub(super) fn note(&mut self, record: &Record, profile: Option<&Arc<Profile>>) {
         let (at, digest) = (record.at(), record.profile());
-        self.period = Some(self.period.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
+        self.period =
+            Some(self.period.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
         if self.engines.len() < MAX_LISTED && !self.engines.contains(record.engine()) {
             self.engines.insert(record.engine().into());
         }
@@ -101,7 +103,9 @@ pub enum Change {
 impl Upkeep {
     pub(super) fn of(record: &Record) -> Option<Self> {
         let change = match record.event() {
-            Event::Upgraded { from, .. } => Change::Upgraded { from: from.number(), to: record.revision().number() },
+            Event::Upgraded { from, .. } => {
+                Change::Upgraded { from: from.number(), to: record.revision().number() }
+            }
             Event::ClockSet(marks) => Change::ClockSet(*marks),
             Event::Recovered(recovery) => Change::Recovered(recovery.clone()),
             _ => return None,
@@ -147,7 +151,8 @@ impl<T> Findings<T> {
     }
 }
 
-/// The entry that a finding is about. Its texts come from the log, so escape them before you show them.
+/// The entry that a finding is about. Its texts come from the log, so escape them before you show
+/// them.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Place {
     /// The name of the chain.
@@ -165,7 +170,13 @@ pub struct Place {
 impl Place {
     pub(super) fn of(site: &str, seq: u64, record: &Record) -> Self {
         let url = record.task().map(|task| shortened(task.url().as_str()));
-        Self { site: shortened(site), seq, at: record.at(), hostname: shortened(hostname_or(site, record)), url }
+        Self {
+            site: shortened(site),
+            seq,
+            at: record.at(),
+            hostname: shortened(hostname_or(site, record)),
+            url,
+        }
     }
 }
 
@@ -242,7 +253,8 @@ pub struct Replays {
     pub unknown: u64,
     /// Those that came out otherwise. Only the first of each chain is listed.
     pub differences: Findings<Difference>,
-    /// Those that older rules decided differently, or that follow from such. Only the first of each chain is listed.
+    /// Those that older rules decided differently, or that follow from such. Only the first of each
+    /// chain is listed.
     pub older_rules: Findings<Difference>,
     /// Whether those count as findings.
     pub strict: bool,
@@ -278,8 +290,18 @@ pub struct Conduct {
 
 impl Default for Conduct {
     fn default() -> Self {
-        let tally = |&promise| Tally { promise, limit: None, checked: 0, worst: None, breaches: Findings::default() };
-        Self { requests: 0, promises: Promise::ALL.iter().map(tally).collect(), erasures: Vec::new() }
+        let tally = |&promise| Tally {
+            promise,
+            limit: None,
+            checked: 0,
+            worst: None,
+            breaches: Findings::default(),
+        };
+        Self {
+            requests: 0,
+            promises: Promise::ALL.iter().map(tally).collect(),
+            erasures: Vec::new(),
+        }
     }
 }
 
@@ -323,7 +345,8 @@ impl Conduct {
 pub struct Tally {
     /// The promise.
     pub promise: Promise,
-    /// The limit of the worst case. If there was no case, the one that the latest profile states, if any.
+    /// The limit of the worst case. If there was no case, the one that the latest profile states,
+    /// if any.
     pub limit: Option<Amount>,
     /// How often it was put to the test. 0 means that the occasion never arose.
     pub checked: u64,
@@ -374,8 +397,13 @@ pub struct Erasure {
 }
 
 impl Erasure {
-    /// When the content counts as gone, as of `now`. Its first erasure counts until its last bytes are late.
+    /// When the content counts as gone, as of `now`. Its first erasure counts until its last bytes
+    /// are late.
     pub fn content_done(&self, now: Timestamp) -> Option<Timestamp> {
-        if self.bytes_erased.unwrap_or(now) > self.content_due { self.bytes_erased } else { self.content_erased }
+        if self.bytes_erased.unwrap_or(now) > self.content_due {
+            self.bytes_erased
+        } else {
+            self.content_erased
+        }
     }
 }

@@ -87,12 +87,15 @@ impl Promise {
         self.bound() == Bound::Never
     }
 
-    /// The limit that a profile states. `None` if it sets none, or if the site or the occasion does.
+    /// The limit that a profile states. `None` if it sets none, or if the site or the occasion
+    /// does.
     pub fn stated(self, conduct: &Conduct) -> Option<Amount> {
         Some(match self {
             Self::RobotsAge => conduct.robots_max_age().into(),
             Self::RobotsUses => conduct.robots_uses()?.into(),
-            Self::RobotsRefetch if conduct.robots_uses().is_none() => conduct.robots_max_age().into(),
+            Self::RobotsRefetch if conduct.robots_uses().is_none() => {
+                conduct.robots_max_age().into()
+            }
             Self::OneAtATime => 1.into(),
             Self::Gap => conduct.gap().into(),
             Self::ChallengeRest => conduct.after_challenge().into(),
@@ -160,7 +163,11 @@ impl fmt::Display for Amount {
         match *self {
             Self::Time(time) => {
                 let seconds = time.as_secs();
-                let whole = [seconds / 86_400 * 86_400, seconds % 86_400 / 3600 * 3600, seconds % 3600 / 60 * 60];
+                let whole = [
+                    seconds / 86_400 * 86_400,
+                    seconds % 86_400 / 3600 * 3600,
+                    seconds % 3600 / 60 * 60,
+                ];
                 let mut parts: Vec<String> = whole
                     .iter()
                     .filter(|part| **part > 0)
@@ -190,7 +197,11 @@ pub struct Measure {
 }
 
 impl Measure {
-    pub(super) fn new(promise: Promise, limit: impl Into<Amount>, observed: impl Into<Amount>) -> Self {
+    pub(super) fn new(
+        promise: Promise,
+        limit: impl Into<Amount>,
+        observed: impl Into<Amount>,
+    ) -> Self {
         Self { promise, limit: limit.into(), observed: observed.into() }
     }
 
@@ -200,14 +211,23 @@ impl Measure {
 
     /// Whether the value respects the limit.
     pub fn is_kept(&self) -> bool {
-        if self.promise.is_minimum() { self.observed >= self.limit } else { self.observed <= self.limit }
+        if self.promise.is_minimum() {
+            self.observed >= self.limit
+        } else {
+            self.observed <= self.limit
+        }
     }
 
-    /// Limits differ between hosts and occasions, so the worse of two values is the one with less room for its limit.
+    /// Limits differ between hosts and occasions, so the worse of two values is the one with less
+    /// room for its limit.
     pub(super) fn is_worse_than(&self, other: &Self) -> bool {
         let strain = |measure: &Self| {
-            let [limit, observed] = [measure.limit, measure.observed].map(|amount| amount.number() + 1e-9);
-            (!measure.is_kept(), if measure.promise.is_minimum() { limit / observed } else { observed / limit })
+            let [limit, observed] =
+                [measure.limit, measure.observed].map(|amount| amount.number() + 1e-9);
+            (
+                !measure.is_kept(),
+                if measure.promise.is_minimum() { limit / observed } else { observed / limit },
+            )
         };
         strain(self) > strain(other)
     }

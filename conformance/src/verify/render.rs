@@ -5,7 +5,9 @@ use std::fmt::{self, Write};
 use knigge_policy::printable;
 use serde::Serialize;
 
-use super::{Audit, Case, Change, Difference, Erasure, Findings, Integrity, Place, Replays, Tally, Upkeep};
+use super::{
+    Audit, Case, Change, Difference, Erasure, Findings, Integrity, Place, Replays, Tally, Upkeep,
+};
 
 /// The version of the JSON.
 const FORMAT: u32 = 1;
@@ -42,7 +44,11 @@ pub(crate) fn json(audit: &Audit) -> String {
 
 pub(crate) fn text(audit: &Audit) -> Result<String, fmt::Error> {
     let mut out = String::new();
-    write!(out, "Sites: {}. Entries: {}, of which {} erased", audit.sites, audit.entries, audit.erased)?;
+    write!(
+        out,
+        "Sites: {}. Entries: {}, of which {} erased",
+        audit.sites, audit.entries, audit.erased
+    )?;
     match audit.period {
         Some((first, last)) => writeln!(out, ", from {first:.0} to {last:.0}.")?,
         None => writeln!(out, ".")?,
@@ -56,10 +62,13 @@ pub(crate) fn text(audit: &Audit) -> Result<String, fmt::Error> {
     integrity(&mut out, &audit.integrity)?;
     replay(&mut out, audit)?;
     conduct(&mut out, audit)?;
-    let verdict = match (audit.integrity.is_intact(), !audit.has_finding(), audit.integrity.pinned) {
+    let verdict = match (audit.integrity.is_intact(), !audit.has_finding(), audit.integrity.pinned)
+    {
         (false, ..) => "FAIL: the log is not intact, so checks 2 and 3 prove nothing.",
         (_, false, _) => "FAIL",
-        _ if audit.later > 0 => "NOT VERIFIED: the log was written by a later release. Use its knigge-audit.",
+        _ if audit.later > 0 => {
+            "NOT VERIFIED: the log was written by a later release. Use its knigge-audit."
+        }
         (_, _, false) => "PASS, with an unpinned key",
         _ => "PASS",
     };
@@ -69,11 +78,15 @@ pub(crate) fn text(audit: &Audit) -> Result<String, fmt::Error> {
 
 fn describe(Upkeep { at, change }: &Upkeep) -> String {
     let what = match change {
-        Change::Upgraded { from, to } => format!("upgraded from revision {from} of the rules to revision {to}"),
+        Change::Upgraded { from, to } => {
+            format!("upgraded from revision {from} of the rules to revision {to}")
+        }
         Change::ClockSet(marks) if marks.last_step() > *at => {
             format!("the clock was corrected, back from {:.0}", marks.last_step())
         }
-        Change::ClockSet(marks) => format!("the clock was confirmed, after a pause since {:.0}", marks.last_step()),
+        Change::ClockSet(marks) => {
+            format!("the clock was confirmed, after a pause since {:.0}", marks.last_step())
+        }
         Change::Recovered(it) => format!(
             "recovered after a restore, from the export of {:.0}; entries put back: {}, only in that export: {}",
             it.signed, it.restored, it.lost
@@ -103,9 +116,10 @@ fn integrity(out: &mut String, integrity: &Integrity) -> fmt::Result {
     }
     match integrity.pinned {
         true => writeln!(out, "   The key is the one given with --key.")?,
-        false => {
-            writeln!(out, "   The key is unpinned: anyone could have signed this log. Pin the operator's with --key.")?
-        }
+        false => writeln!(
+            out,
+            "   The key is unpinned: anyone could have signed this log. Pin the operator's with --key."
+        )?,
     }
     if let Some((digest, at)) = integrity.checkpoint.zip(integrity.signed) {
         writeln!(out, "   Checkpoint {} of {at:.0}: {digest}", integrity.checkpoints)?;
@@ -135,18 +149,33 @@ fn replay(out: &mut String, audit: &Audit) -> fmt::Result {
     };
     writeln!(out, "\n2. Replay: {}", result(audit, audit.replay.passed(), good, "DIFFERS"))?;
     writeln!(out, "   Entries that replay the same: {same}. That differ: {}.", differences.count)?;
-    let line = |difference: &Difference| format!("{}: {}", place(&difference.place), difference.message);
+    let line =
+        |difference: &Difference| format!("{}: {}", place(&difference.place), difference.message);
     list(out, differences, line)?;
     if *unknown > 0 {
-        writeln!(out, "   Entries that cannot be replayed, since they follow erased ones: {unknown}.")?;
+        writeln!(
+            out,
+            "   Entries that cannot be replayed, since they follow erased ones: {unknown}."
+        )?;
     }
     if audit.later > 0 {
-        writeln!(out, "   Entries written by a later release, which checks 2 and 3 leave out: {}.", audit.later)?;
+        writeln!(
+            out,
+            "   Entries written by a later release, which checks 2 and 3 leave out: {}.",
+            audit.later
+        )?;
     }
     if older_rules.count > 0 {
-        let weight =
-            if *strict { "With --strict, each is a finding" } else { "With --strict, each would be a finding" };
-        writeln!(out, "   Entries that older rules decided differently: {}. {weight}.", older_rules.count)?;
+        let weight = if *strict {
+            "With --strict, each is a finding"
+        } else {
+            "With --strict, each would be a finding"
+        };
+        writeln!(
+            out,
+            "   Entries that older rules decided differently: {}. {weight}.",
+            older_rules.count
+        )?;
     }
     list(out, older_rules, line)
 }
@@ -160,9 +189,18 @@ fn conduct(out: &mut String, audit: &Audit) -> fmt::Result {
         writeln!(out, "   {verdict:6} {:43} {}", tally.promise.title(), figures(tally))?;
         list(out, &tally.breaches, breach)?;
     }
-    let untested = conduct.promises.iter().filter(|tally| tally.checked == 0).map(|tally| tally.promise.as_str());
+    let untested = conduct
+        .promises
+        .iter()
+        .filter(|tally| tally.checked == 0)
+        .map(|tally| tally.promise.as_str());
     for (index, names) in untested.collect::<Vec<_>>().chunks(6).enumerate() {
-        writeln!(out, "   {:12} {}", if index == 0 { "No occasion:" } else { "" }, names.join(" "))?;
+        writeln!(
+            out,
+            "   {:12} {}",
+            if index == 0 { "No occasion:" } else { "" },
+            names.join(" ")
+        )?;
     }
     let mut open = Findings::default();
     conduct.erasures.iter().filter_map(outstanding).for_each(|line| open.add(|| line));
@@ -195,7 +233,9 @@ fn breach(Case { measure, place: at }: &Case) -> String {
 
 fn outstanding(erasure: &Erasure) -> Option<String> {
     let state = match erasure {
-        Erasure { content_erased: None, content_due, .. } => format!("content due by {content_due:.0}"),
+        Erasure { content_erased: None, content_due, .. } => {
+            format!("content due by {content_due:.0}")
+        }
         Erasure { held: true, bytes_erased: None, content_due, .. } => {
             format!("last bytes of its content due by {content_due:.0}; log entries under a hold")
         }
@@ -207,7 +247,13 @@ fn outstanding(erasure: &Erasure) -> Option<String> {
 }
 
 fn place(place: &Place) -> String {
-    format!("{} entry {}, {}, {}", place.site, place.seq, place.at, place.url.as_ref().unwrap_or(&place.hostname))
+    format!(
+        "{} entry {}, {}, {}",
+        place.site,
+        place.seq,
+        place.at,
+        place.url.as_ref().unwrap_or(&place.hostname)
+    )
 }
 
 fn list<T>(out: &mut String, findings: &Findings<T>, line: impl Fn(&T) -> String) -> fmt::Result {

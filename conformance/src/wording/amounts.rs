@@ -9,7 +9,8 @@ const DAY: u64 = 86_400;
 impl Lang {
     pub fn number(self, number: u64) -> String {
         let digits = number.to_string();
-        let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+        let groups: Vec<_> =
+            digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
         groups.join(self.pick(",", "."))
     }
 
@@ -36,27 +37,39 @@ impl Lang {
                 format!("{} {}", self.seconds(duration), self.pick("seconds", "Sekunden"))
             }
             // Deadlines of up to three days are promised in hours.
-            seconds if seconds > 3 * DAY && seconds % DAY == 0 => self.count(seconds / DAY, "day|days", days),
-            seconds @ 1.. if seconds % 3600 == 0 => self.count(seconds / 3600, "hour|hours", "Stunde|Stunden"),
-            seconds @ 1.. if seconds % 60 == 0 => self.count(seconds / 60, "minute|minutes", "Minute|Minuten"),
+            seconds if seconds > 3 * DAY && seconds % DAY == 0 => {
+                self.count(seconds / DAY, "day|days", days)
+            }
+            seconds @ 1.. if seconds % 3600 == 0 => {
+                self.count(seconds / 3600, "hour|hours", "Stunde|Stunden")
+            }
+            seconds @ 1.. if seconds % 60 == 0 => {
+                self.count(seconds / 60, "minute|minutes", "Minute|Minuten")
+            }
             seconds => self.count(seconds, "second|seconds", "Sekunde|Sekunden"),
         }
     }
 
-    /// A measured time, rounded down: to the millisecond below two minutes, and above that to its two largest units.
+    /// A measured time, rounded down: to the millisecond below two minutes, and above that to its
+    /// two largest units.
     pub fn span(self, duration: Duration) -> String {
         let seconds = duration.as_secs();
         let (large, small, unit) = match seconds {
             ..120 => return format!("{}\u{a0}s", self.seconds(duration)),
             120..3600 => (format!("{}\u{a0}min", seconds / 60), seconds % 60, "s"),
             3600..=259_200 => (format!("{}\u{a0}h", seconds / 3600), seconds % 3600 / 60, "min"),
-            _ => (self.count(seconds / DAY, "days", "Tage").replace(' ', "\u{a0}"), seconds % DAY / 3600, "h"),
+            _ => (
+                self.count(seconds / DAY, "days", "Tage").replace(' ', "\u{a0}"),
+                seconds % DAY / 3600,
+                "h",
+            ),
         };
         if small == 0 { large } else { format!("{large} {small}\u{a0}{unit}") }
     }
 
     fn seconds(self, duration: Duration) -> String {
-        let (whole, millis) = (self.number(duration.as_secs()), format!("{:03}", duration.subsec_millis()));
+        let (whole, millis) =
+            (self.number(duration.as_secs()), format!("{:03}", duration.subsec_millis()));
         match millis.trim_end_matches('0') {
             "" => whole,
             fraction => format!("{whole}{}{fraction}", self.pick(".", ",")),
@@ -76,7 +89,11 @@ impl Lang {
     pub fn list(self, items: impl IntoIterator<Item = impl AsRef<str>>) -> String {
         let mut items: Vec<String> = items.into_iter().map(|item| item.as_ref().into()).collect();
         let last = items.pop().unwrap_or_default();
-        if items.is_empty() { last } else { format!("{} {} {last}", items.join(", "), self.pick("and", "und")) }
+        if items.is_empty() {
+            last
+        } else {
+            format!("{} {} {last}", items.join(", "), self.pick("and", "und"))
+        }
     }
 }
 
@@ -98,20 +115,28 @@ mod tests {
             ("1000d", "1,000 days", "1.000 Tage"),
         ] {
             let duration = parse_duration(text).unwrap();
-            assert_eq!([Lang::En.duration(duration), Lang::De.duration(duration)], [english, german]);
+            assert_eq!(
+                [Lang::En.duration(duration), Lang::De.duration(duration)],
+                [english, german]
+            );
         }
         assert_eq!(Lang::De.duration_dative(parse_duration("30d").unwrap()), "30 Tagen");
     }
 
     #[test]
     fn a_measured_time_is_never_rounded_up_to_its_limit() {
-        for (micros, text) in [(1_999_999, "1.999 s"), (2_004_000, "2.004 s"), (86_399_999_999, "23 h 59 min")] {
+        for (micros, text) in
+            [(1_999_999, "1.999 s"), (2_004_000, "2.004 s"), (86_399_999_999, "23 h 59 min")]
+        {
             assert_eq!(Lang::En.span(Duration::from_micros(micros)).replace('\u{a0}', " "), text);
         }
     }
 
     #[test]
     fn a_size_is_exact() {
-        assert_eq!([2_097_152, 2_097_153].map(|bytes| Lang::De.size(bytes)), ["2 MiB", "2.097.153 Byte"]);
+        assert_eq!(
+            [2_097_152, 2_097_153].map(|bytes| Lang::De.size(bytes)),
+            ["2 MiB", "2.097.153 Byte"]
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! What people read, in English and German. Each text takes both at once, so a missing language fails the build.
+//! What people read, in English and German. Each text takes both at once, so a missing language
+//! fails the build.
 
 mod amounts;
 mod names;
@@ -47,5 +48,9 @@ pub(crate) use say;
 
 /// Splits one of our sentences at its backticks. `true` marks the pieces that are code.
 pub(crate) fn pieces(sentence: &str) -> impl Iterator<Item = (bool, &str)> {
-    [false, true].into_iter().cycle().zip(sentence.split('`')).filter(|(_, piece)| !piece.is_empty())
+    [false, true]
+        .into_iter()
+        .cycle()
+        .zip(sentence.split('`'))
+        .filter(|(_, piece)| !piece.is_empty())
 }

@@ -1,4 +1,5 @@
-//! Plain names for the engine's terms. A variant that a later engine adds shows as it is spelt in the log.
+//! Plain names for the engine's terms. A variant that a later engine adds shows as it is spelt in
+//! the log.
 
 use knigge_policy::profile::Field;
 use knigge_policy::usage::Signal;
@@ -38,19 +39,29 @@ impl Lang {
 
     pub fn signal(self, signal: Signal) -> &'static str {
         let (english, german) = match signal {
-            Signal::ContentSignalLine => ("Content-Signal in robots.txt", "Content-Signal in der robots.txt"),
-            Signal::ContentUsageLine => ("Content-Usage in robots.txt", "Content-Usage in der robots.txt"),
+            Signal::ContentSignalLine => {
+                ("Content-Signal in robots.txt", "Content-Signal in der robots.txt")
+            }
+            Signal::ContentUsageLine => {
+                ("Content-Usage in robots.txt", "Content-Usage in der robots.txt")
+            }
             Signal::TrainingGroup => {
                 ("AI training section in robots.txt", "Abschnitt zum KI-Training in der robots.txt")
             }
-            Signal::LicenseLine => ("Link to a licence in robots.txt", "Lizenzverweis in der robots.txt"),
+            Signal::LicenseLine => {
+                ("Link to a licence in robots.txt", "Lizenzverweis in der robots.txt")
+            }
             Signal::TdmrepFile => ("Reservation file tdmrep.json", "Vorbehaltsdatei tdmrep.json"),
-            Signal::ContentSignalHeader => ("Content-Signal in a header", "Content-Signal im Header"),
+            Signal::ContentSignalHeader => {
+                ("Content-Signal in a header", "Content-Signal im Header")
+            }
             Signal::ContentUsageHeader => ("Content-Usage in a header", "Content-Usage im Header"),
             Signal::TdmHeader => ("Mining reservation in a header", "TDM-Vorbehalt im Header"),
             Signal::XRobotsTag => ("X-Robots-Tag header", "Header X-Robots-Tag"),
             Signal::LicenseHeader => ("Link to a licence in a header", "Lizenzverweis im Header"),
-            Signal::Price => ("Price for crawlers in a header", "Preisangabe für Crawler im Header"),
+            Signal::Price => {
+                ("Price for crawlers in a header", "Preisangabe für Crawler im Header")
+            }
             Signal::RobotsMeta => ("Robots tag in the page", "Robots-Tag in der Seite"),
             Signal::TdmMeta => ("Mining reservation in the page", "TDM-Vorbehalt in der Seite"),
             Signal::LicenseLink => ("Link to a licence in the page", "Lizenzverweis in der Seite"),
@@ -83,7 +94,9 @@ impl Lang {
             Field::Language => ("language", "Sprache"),
             Field::Geo => ("geo tags", "Geo-Tags"),
             Field::ImprintLink => ("the link to the imprint", "der Link zum Impressum"),
-            Field::PrivacyLink => ("the link to the privacy notice", "der Link zur Datenschutzerklärung"),
+            Field::PrivacyLink => {
+                ("the link to the privacy notice", "der Link zur Datenschutzerklärung")
+            }
             Field::Cookies => (
                 "the name, domain and flags of each cookie (never its value)",
                 "Name, Domain und Attribute jedes Cookies (nie sein Wert)",

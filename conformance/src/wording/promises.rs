@@ -60,13 +60,21 @@ impl Lang {
         format!("{bound} {}", self.amount(limit))
     }
 
-    /// A value beside its limit. One that misses the limit by less than is shown gets all its digits.
+    /// A value beside its limit. One that misses the limit by less than is shown gets all its
+    /// digits.
     pub fn observed(self, promise: Promise, observed: Amount, limit: Option<Amount>) -> String {
         let text = self.amount(observed);
-        let misses = |limit: &Amount| if promise.is_minimum() { observed < *limit } else { observed > *limit };
+        let misses = |limit: &Amount| {
+            if promise.is_minimum() { observed < *limit } else { observed > *limit }
+        };
         match (observed, limit.filter(misses)) {
             (Amount::Time(time), Some(limit)) if self.amount(limit) == text => {
-                format!("{}{}{:06}\u{a0}s", self.number(time.as_secs()), self.pick(".", ","), time.subsec_micros())
+                format!(
+                    "{}{}{:06}\u{a0}s",
+                    self.number(time.as_secs()),
+                    self.pick(".", ","),
+                    time.subsec_micros()
+                )
             }
             _ => text,
         }
@@ -89,8 +97,9 @@ mod tests {
 
     #[test]
     fn a_breach_never_looks_equal_to_its_limit() {
-        let [limit, age] =
-            [0, 250].map(|micros| Amount::Time(Duration::from_secs(86_400) + Duration::from_micros(micros)));
+        let [limit, age] = [0, 250].map(|micros| {
+            Amount::Time(Duration::from_secs(86_400) + Duration::from_micros(micros))
+        });
         assert_eq!(Lang::En.observed(Promise::RobotsAge, age, Some(limit)), "86,400.000250\u{a0}s");
         assert_eq!(Lang::En.observed(Promise::RobotsRefetch, age, Some(limit)), "24\u{a0}h");
     }

@@ -1,4 +1,5 @@
-//! Every reason as a sentence for someone who does not program, with its basis. They state facts, never what is lawful.
+//! Every reason as a sentence for someone who does not program, with its basis. They state facts,
+//! never what is lawful.
 
 use knigge_policy::{Basis, Code};
 
@@ -198,7 +199,8 @@ sentences! {
         "Die Seite widerspricht der Nutzung ihrer Bilder für KI.";
 }
 
-/// Whether a statement with this code reserves or refuses a use of content, as against fetching or displaying it.
+/// Whether a statement with this code reserves or refuses a use of content, as against fetching or
+/// displaying it.
 pub(crate) fn is_reservation(code: Code) -> bool {
     use Code::*;
     matches!(code, TdmReserved | TdmConflict | ContentSignalNo | ContentUsageNo | TrainingGroupNo)
@@ -215,15 +217,26 @@ impl Lang {
     pub fn basis(self, basis: Basis) -> String {
         // "RFC 9309 2.2.2" and "TDMRep 5.1" end in a section.
         let cite = |text: &str| match text.rsplit_once(' ').filter(|(_, last)| last.contains('.')) {
-            Some((name, section)) => say!(self, "{name}, section {section}", "{name}, Abschnitt {section}"),
+            Some((name, section)) => {
+                say!(self, "{name}, section {section}", "{name}, Abschnitt {section}")
+            }
             None => text.to_owned(),
         };
         match basis {
-            Basis::Rfc(clause) => format!("{} {}", self.pick("Internet standard", "Internetstandard"), cite(clause)),
-            Basis::Signal(name) => format!("{}: {}", self.pick("Signal's specification", "Spezifikation"), cite(name)),
-            Basis::Promise(key) => say!(self, "Operator's promise ({key})", "Zusage des Betreibers ({key})"),
+            Basis::Rfc(clause) => {
+                format!("{} {}", self.pick("Internet standard", "Internetstandard"), cite(clause))
+            }
+            Basis::Signal(name) => {
+                format!("{}: {}", self.pick("Signal's specification", "Spezifikation"), cite(name))
+            }
+            Basis::Promise(key) => {
+                say!(self, "Operator's promise ({key})", "Zusage des Betreibers ({key})")
+            }
             _ => self
-                .pick("Courtesy: no standard demands it", "Freiwillige Rücksicht, von keinem Standard verlangt")
+                .pick(
+                    "Courtesy: no standard demands it",
+                    "Freiwillige Rücksicht, von keinem Standard verlangt",
+                )
                 .into(),
         }
     }
@@ -232,7 +245,9 @@ impl Lang {
     pub fn law(self, code: Code) -> Option<&'static str> {
         match code {
             Code::OptedOut => Some(self.pick("Articles 17 and 21 GDPR", "Art. 17 und 21 DSGVO")),
-            _ if is_reservation(code) || matches!(code, Code::PurposeRefused | Code::TdmNotReserved) => {
+            _ if is_reservation(code)
+                || matches!(code, Code::PurposeRefused | Code::TdmNotReserved) =>
+            {
                 Some(self.pick(
                     "§\u{a0}44b(3) UrhG; Article 4(3) DSM Directive",
                     "§\u{a0}44b Abs.\u{a0}3 UrhG; Art.\u{a0}4 Abs.\u{a0}3 DSM-Richtlinie",
@@ -268,7 +283,8 @@ This page is generated from `conformance/src/wording/reasons.rs` by
     fn every_code_has_a_sentence_of_its_own_in_both_languages() {
         let mut seen = BTreeSet::new();
         for &code in Code::ALL {
-            let (english, german) = sentences(code).unwrap_or_else(|| panic!("add {code:?} to {}", file!()));
+            let (english, german) =
+                sentences(code).unwrap_or_else(|| panic!("add {code:?} to {}", file!()));
             for sentence in [english, german] {
                 assert!(sentence.ends_with('.') && seen.insert(sentence), "{code:?}: {sentence}");
             }
@@ -277,8 +293,11 @@ This page is generated from `conformance/src/wording/reasons.rs` by
 
     #[test]
     fn no_sentence_draws_a_legal_conclusion() {
-        for (&code, lang) in Code::ALL.iter().flat_map(|code| [(code, Lang::En), (code, Lang::De)]) {
-            for word in ["permit", "lawful", "legal", "erlaubt", "zulässig", "rechtmäßig", "gestattet"] {
+        for (&code, lang) in Code::ALL.iter().flat_map(|code| [(code, Lang::En), (code, Lang::De)])
+        {
+            for word in
+                ["permit", "lawful", "legal", "erlaubt", "zulässig", "rechtmäßig", "gestattet"]
+            {
                 assert!(!lang.reason(code).contains(word), "{code:?} says {word:?}");
             }
         }
@@ -291,13 +310,17 @@ This page is generated from `conformance/src/wording/reasons.rs` by
             let (english, german) = (Lang::En.reason(code), Lang::De.reason(code));
             let law = Lang::En.law(code).map(|law| format!(". See {law}")).unwrap_or_default();
             let basis = Lang::En.basis(code.basis());
-            writeln!(page, "| `{}` | {english} | {german} | {basis}{law} |", code.as_str()).unwrap();
+            writeln!(page, "| `{}` | {english} | {german} | {basis}{law} |", code.as_str())
+                .unwrap();
         }
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/reasons.md");
         if std::env::var_os("KNIGGE_UPDATE_DOCS").is_some() {
             std::fs::write(path, &page).unwrap();
         }
         let is_current = std::fs::read_to_string(path).unwrap().lines().eq(page.lines());
-        assert!(is_current, "docs/reasons.md is out of date: run this test with KNIGGE_UPDATE_DOCS=1");
+        assert!(
+            is_current,
+            "docs/reasons.md is out of date: run this test with KNIGGE_UPDATE_DOCS=1"
+        );
     }
 }

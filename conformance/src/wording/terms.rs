@@ -1,4 +1,5 @@
-//! A profile's conduct in sentences. The bot page publishes them and the report quotes them, so the two agree.
+//! A profile's conduct in sentences. The bot page publishes them and the report quotes them, so the
+//! two agree.
 
 use knigge_policy::profile::{ClientError, Conduct, Forbidden, Groups, Unit};
 use knigge_policy::{Purpose, Reading, Store};
@@ -43,8 +44,9 @@ impl Lang {
             (Topic::Retention, self.retention(conduct)),
             (Topic::OptOut, self.opt_out(conduct)),
         ];
-        let terms =
-            |(topic, rows): (Topic, Rows)| rows.into_iter().map(move |(label, text)| Term { topic, label, text });
+        let terms = |(topic, rows): (Topic, Rows)| {
+            rows.into_iter().map(move |(label, text)| Term { topic, label, text })
+        };
         topics.into_iter().flat_map(terms).collect()
     }
 
@@ -58,7 +60,11 @@ impl Lang {
         let purposes = self.list(conduct.purposes().iter().map(name));
         match conduct.purposes() {
             [] => say!(self, "No purpose is declared.", "Es ist kein Zweck angegeben."),
-            _ => say!(self, "Content is collected for {purposes}.", "Inhalte werden für {purposes} gesammelt."),
+            _ => say!(
+                self,
+                "Content is collected for {purposes}.",
+                "Inhalte werden für {purposes} gesammelt."
+            ),
         }
     }
 

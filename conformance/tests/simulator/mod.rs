@@ -14,7 +14,9 @@ use knigge_policy::clock::Marks;
 use knigge_policy::log::{
     Chain, Checkpoint, Digest, Export, Heads, Link, PROFILE_CHAIN, PublicKey, Record, SigningKey,
 };
-use knigge_policy::{Effects, Engine, Kind, OptOut, Profile, Scope, Site, Task, Ticket, Timestamp, Verdict, host};
+use knigge_policy::{
+    Effects, Engine, Kind, OptOut, Profile, Scope, Site, Task, Ticket, Timestamp, Verdict, host,
+};
 use serde_json::Value;
 pub use web::{Reply, Web};
 
@@ -27,7 +29,8 @@ const LATENCY: Duration = Duration::from_millis(4);
 /// A preset with ExampleBot's identity, and `more` lines of TOML.
 pub fn profile(preset: &str, more: &str) -> Profile {
     let token = if more.contains("identity.token") { "" } else { "identity.token = 'ExampleBot'" };
-    let text = format!("extends = '{preset}'\n{token}\nidentity.url = 'https://example.org/bot'\n{more}");
+    let text =
+        format!("extends = '{preset}'\n{token}\nidentity.url = 'https://example.org/bot'\n{more}");
     Profile::parse(text.as_bytes()).unwrap()
 }
 
@@ -95,13 +98,15 @@ impl Sim {
         }
     }
 
-    /// Impolite: from now on it acts on `actual`, while its log still names the profile that it was made with.
+    /// Impolite: from now on it acts on `actual`, while its log still names the profile that it was
+    /// made with.
     pub fn act_on(&mut self, actual: Profile) -> &mut Self {
         self.engine = Engine::new(actual).unwrap();
         self
     }
 
-    /// Impolite: before each decision it loses this key of the site's saved state, such as `pause` or `blocked`.
+    /// Impolite: before each decision it loses this key of the site's saved state, such as `pause`
+    /// or `blocked`.
     pub fn forget(&mut self, key: &str) -> &mut Self {
         self.forgets.push(key.into());
         self
@@ -132,13 +137,15 @@ impl Sim {
         self
     }
 
-    /// Scripts an address. Its replies come in order, and the last repeats. An address without any answers 404.
+    /// Scripts an address. Its replies come in order, and the last repeats. An address without any
+    /// answers 404.
     pub fn serve(&mut self, url: &str, replies: impl IntoIterator<Item = Reply>) -> &mut Self {
         self.web.serve(url, replies);
         self
     }
 
-    /// Queues a page, from which links are followed within its domain. A known page loses its history.
+    /// Queues a page, from which links are followed within its domain. A known page loses its
+    /// history.
     pub fn seed(&mut self, url: &str) -> &mut Self {
         let task = Task::seed(url.parse().unwrap(), Scope::Domain);
         self.due.retain(|(_, key)| *key != task.key());
@@ -178,17 +185,22 @@ impl Sim {
         let signed = self.checkpoints.last().map(Checkpoint::at).unwrap_or_default();
         book(&mut self.books, PROFILE_CHAIN);
         for name in Vec::from_iter(self.books.keys().cloned()) {
-            let record =
-                self.engine.set_clock(&mut book(&mut self.books, &name).site, Marks::new(signed, signed), self.now);
+            let record = self.engine.set_clock(
+                &mut book(&mut self.books, &name).site,
+                Marks::new(signed, signed),
+                self.now,
+            );
             self.append(&name, &record);
         }
         self
     }
 
-    /// As another release would: the log has the profile's text after this change, and new records name that.
+    /// As another release would: the log has the profile's text after this change, and new records
+    /// name that.
     pub fn respell_profile(&mut self, change: impl Fn(&str) -> String) -> &mut Self {
         let text = self.profiles.first().unwrap().clone();
-        let [ours, theirs] = [text.clone(), change(&text)].map(|text| Digest::of(text.as_bytes()).to_string());
+        let [ours, theirs] =
+            [text.clone(), change(&text)].map(|text| Digest::of(text.as_bytes()).to_string());
         self.profiles.insert(change(&text));
         self.rewrite(move |json| json.replace(&ours, &theirs))
     }
@@ -206,7 +218,8 @@ impl Sim {
         self.block(hostname, subdomains).erase_content(hostname)
     }
 
-    /// The first half of [`opt_out`](Self::opt_out). The host's tasks stay queued, for the engine to refuse.
+    /// The first half of [`opt_out`](Self::opt_out). The host's tasks stay queued, for the engine
+    /// to refuse.
     pub fn block(&mut self, hostname: &str, subdomains: bool) -> &mut Self {
         let site = &mut book(&mut self.books, host::site(hostname)).site;
         let (opt_out, record) = self.engine.opt_out(site, hostname, subdomains, self.now).unwrap();
@@ -218,8 +231,16 @@ impl Sim {
     /// The second half.
     pub fn erase_content(&mut self, hostname: &str) -> &mut Self {
         let (site, opt_out) = (host::site(hostname), &self.opt_outs[hostname]);
-        let stored = self.tasks.values().filter(|task| opt_out.covers(task.hostname()) && task.expires().is_some());
-        let record = self.engine.content_erased(&self.books[site].site, opt_out, stored.count() as u64, self.now);
+        let stored = self
+            .tasks
+            .values()
+            .filter(|task| opt_out.covers(task.hostname()) && task.expires().is_some());
+        let record = self.engine.content_erased(
+            &self.books[site].site,
+            opt_out,
+            stored.count() as u64,
+            self.now,
+        );
         self.append(site, &record);
         self
     }
@@ -234,21 +255,33 @@ impl Sim {
     /// Erases the log entries under a host's opt-out.
     pub fn purge(&mut self, hostname: &str) -> &mut Self {
         let opt_out = self.opt_outs[hostname].clone();
-        self.purge_where(hostname, |_, record| record.erased_with().is_some_and(|name| opt_out.erases(name)))
+        self.purge_where(hostname, |_, record| {
+            record.erased_with().is_some_and(|name| opt_out.erases(name))
+        })
     }
 
-    /// Erases the entries that `chosen` picks by number and record, in the name of a host's opt-out.
-    pub fn purge_where(&mut self, hostname: &str, chosen: impl Fn(u64, &Record) -> bool) -> &mut Self {
+    /// Erases the entries that `chosen` picks by number and record, in the name of a host's
+    /// opt-out.
+    pub fn purge_where(
+        &mut self,
+        hostname: &str,
+        chosen: impl Fn(u64, &Record) -> bool,
+    ) -> &mut Self {
         let book = book(&mut self.books, host::site(hostname));
         let mut erased = Vec::new();
         for link in &mut book.links {
-            if link.content().is_some_and(|(_, json)| chosen(link.seq(), &serde_json::from_str(json).unwrap())) {
+            if link
+                .content()
+                .is_some_and(|(_, json)| chosen(link.seq(), &serde_json::from_str(json).unwrap()))
+            {
                 erased.push(link.seq());
                 *link = Link::new(link.seq(), link.commitment(), link.hash(), None);
             }
         }
         book.files.retain(|digest, _| names(&book.links, digest));
-        for record in self.engine.erase_log(&mut book.site, &self.opt_outs[hostname], &erased, self.now) {
+        for record in
+            self.engine.erase_log(&mut book.site, &self.opt_outs[hostname], &erased, self.now)
+        {
             self.append(host::site(hostname), &record);
         }
         self
@@ -277,9 +310,15 @@ impl Sim {
         self.checkpoints.push(checkpoint);
         let mut lines = vec![export.header()];
         lines.extend(self.checkpoints.iter().map(|checkpoint| export.checkpoint(checkpoint)));
-        let chosen =
-            || self.books.values().enumerate().filter(|(_, book)| only.is_none_or(|only| only == book.chain.site()));
-        let is_named = |text: &&String| chosen().any(|(_, book)| names(&book.links, &Digest::of(text.as_bytes())));
+        let chosen = || {
+            self.books
+                .values()
+                .enumerate()
+                .filter(|(_, book)| only.is_none_or(|only| only == book.chain.site()))
+        };
+        let is_named = |text: &&String| {
+            chosen().any(|(_, book)| names(&book.links, &Digest::of(text.as_bytes())))
+        };
         lines.extend(self.profiles.iter().filter(is_named).map(|text| export.profile(text)));
         for (index, book) in chosen() {
             lines.push(export.site(index, &book.chain));
@@ -296,17 +335,22 @@ impl Sim {
     }
 
     fn ask(&mut self) {
-        let Some((key, mut task)) = self.due.pop_first().and_then(|(_, key)| self.tasks.remove_entry(&key)) else {
+        let Some((key, mut task)) =
+            self.due.pop_first().and_then(|(_, key)| self.tasks.remove_entry(&key))
+        else {
             return;
         };
-        let siblings =
-            self.tasks.values().filter(|other| other.kind() == Kind::Page && other.hostname() == task.hostname());
+        let siblings = self
+            .tasks
+            .values()
+            .filter(|other| other.kind() == Kind::Page && other.hostname() == task.hostname());
         task.set_known_pages(siblings.count() as u32 + 1);
         let book = book(&mut self.books, task.site());
         if !self.forgets.is_empty() {
             let mut state = serde_json::from_str(&book.site.save()).unwrap();
             self.forgets.iter().for_each(|key| remove_key(&mut state, key));
-            book.site = Site::load(&state.to_string(), |digest| book.files.get(&digest).cloned()).unwrap();
+            book.site =
+                Site::load(&state.to_string(), |digest| book.files.get(&digest).cloned()).unwrap();
         }
         let decision = self.engine.decide(&mut book.site, &task, self.now);
         self.commit(&task, decision.effects());
@@ -321,8 +365,9 @@ impl Sim {
             }
             // The end of the request in flight ends this wait early.
             Verdict::Delay(wait) => {
-                let landing =
-                    self.flying.iter().find(|(_, (ticket, _))| host::site(host::hostname(ticket.url())) == task.site());
+                let landing = self.flying.iter().find(|(_, (ticket, _))| {
+                    host::site(host::hostname(ticket.url())) == task.site()
+                });
                 let until = landing.map_or(wait.until(), |(key, _)| wait.until().min(key.0));
                 self.queue(task, until + LATENCY);
             }
@@ -339,7 +384,8 @@ impl Sim {
         let Some((_, (ticket, reply))) = self.flying.pop_first() else { return };
         let answer = reply.answer(ticket, self.now);
         let task = answer.task();
-        let outcome = self.engine.settle(&mut book(&mut self.books, task.site()).site, &answer, self.now);
+        let outcome =
+            self.engine.settle(&mut book(&mut self.books, task.site()).site, &answer, self.now);
         self.tasks.remove(&task.key());
         if let Some(task) = outcome.task() {
             self.queue(task.clone(), self.now);
@@ -351,11 +397,18 @@ impl Sim {
         effects.records().iter().for_each(|record| self.append(task.site(), record));
         effects.found().iter().for_each(|found| self.discover(found.clone()));
         if effects.rules_changed() {
-            let stored: Vec<Task> =
-                self.tasks.values().filter(|other| other.hostname() == task.hostname()).cloned().collect();
+            let stored: Vec<Task> = self
+                .tasks
+                .values()
+                .filter(|other| other.hostname() == task.hostname())
+                .cloned()
+                .collect();
             for page in stored {
-                let Some(outcome) = self.engine.review(&mut book(&mut self.books, page.site()).site, &page, self.now)
-                else {
+                let Some(outcome) = self.engine.review(
+                    &mut book(&mut self.books, page.site()).site,
+                    &page,
+                    self.now,
+                ) else {
                     continue;
                 };
                 self.tasks.extend(outcome.task().map(|task| (task.key(), task.clone())));
@@ -390,7 +443,12 @@ impl Sim {
 }
 
 fn book<'a>(books: &'a mut BTreeMap<String, Book>, site: &str) -> &'a mut Book {
-    let new = || Book { site: Site::new(site), chain: Chain::new(site), links: Vec::new(), files: BTreeMap::new() };
+    let new = || Book {
+        site: Site::new(site),
+        chain: Chain::new(site),
+        links: Vec::new(),
+        files: BTreeMap::new(),
+    };
     books.entry(site.into()).or_insert_with(new)
 }
 

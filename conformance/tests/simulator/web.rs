@@ -31,7 +31,8 @@ impl Reply {
 
     /// A page with these links.
     pub fn page<L: AsRef<str>>(links: impl IntoIterator<Item = L>) -> Self {
-        let links: String = links.into_iter().map(|link| format!("<a href='{}'>more</a>", link.as_ref())).collect();
+        let links: String =
+            links.into_iter().map(|link| format!("<a href='{}'>more</a>", link.as_ref())).collect();
         Self::html(&format!("<!doctype html><title>A page</title><p>Some text.</p>{links}"))
     }
 

@@ -22,21 +22,30 @@ fn back_dated_entries_are_a_finding_against_the_export_that_lacks_them() {
     // An honest entry afterwards hides it from the checkpoints alone.
     let log = sim.set_back("25d").purge(BLOG).sleep("26d").hold("shop.example", true).export();
     assert_passes(&audit(&log));
-    let (status, text, _) = verify(&[("log", log.as_bytes()), ("a", shown.as_bytes())], &["--against", "a"]);
-    assert!(status == 1 && text.contains("BACK-DATED") && text.contains("of news.example is dated"), "{text}");
+    let (status, text, _) =
+        verify(&[("log", log.as_bytes()), ("a", shown.as_bytes())], &["--against", "a"]);
+    assert!(
+        status == 1 && text.contains("BACK-DATED") && text.contains("of news.example is dated"),
+        "{text}"
+    );
 }
 
 #[test]
 fn back_dated_entries_show_without_that_export_while_none_is_later() {
     let audit = audit(&overdue().0.set_back("25d").purge(BLOG).sleep("26d").export());
-    assert!(audit.integrity.is_intact() && audit.integrity.back_dated.count == 1 && !audit.passed());
+    assert!(
+        audit.integrity.is_intact() && audit.integrity.back_dated.count == 1 && !audit.passed()
+    );
 }
 
 #[test]
 fn a_step_that_commits_just_after_a_checkpoint_is_not_back_dated() {
     let mut sim = two_publishers();
     let earlier = sim.export();
-    assert_passes(&audit_against(&sim.set_back("90s").hold(BLOG, true).sleep("1h").export(), &earlier));
+    assert_passes(&audit_against(
+        &sim.set_back("90s").hold(BLOG, true).sleep("1h").export(),
+        &earlier,
+    ));
 }
 
 #[test]

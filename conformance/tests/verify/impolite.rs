@@ -1,4 +1,5 @@
-//! For each promise, a crawler that breaks it under intact signatures, beside a polite one on the same site.
+//! For each promise, a crawler that breaks it under intact signatures, beside a polite one on the
+//! same site.
 //!
 //! The limits are those that the presets promise.
 
@@ -52,16 +53,30 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
     let (search, single, ai) = ("search-index", "single-visit", "ai-search");
     let other_bot = || Lax("identity.token = 'OtherBot'");
     vec![
-        (Permission, none, search, two_pages, Writes(r#""ticket":3,"observed""#, r#""ticket":9,"observed""#)),
+        (
+            Permission,
+            none,
+            search,
+            two_pages,
+            Writes(r#""ticket":3,"observed""#, r#""ticket":9,"observed""#),
+        ),
         (Permission, none, search, two_pages, Writes(r#""ticket":4,"#, r#""ticket":3,"#)),
         (Permission, none, search, two_pages, Writes("https://a.example/1", "https://b.example/1")),
         (UserAgent, none, search, two_pages, Writes("ExampleBot/1.0", "Mozilla/5.0")),
-        (RobotsFirst, none, search, two_pages, Writes(r#""observed":{"status":404"#, r#""observed":{"status":500"#)),
+        (
+            RobotsFirst,
+            none,
+            search,
+            two_pages,
+            Writes(r#""observed":{"status":404"#, r#""observed":{"status":500"#),
+        ),
         (
             RobotsRules,
             none,
             search,
-            |sim| two_pages(sim.serve(ROBOTS, [Reply::text("User-agent: ExampleBot\nDisallow: /1")])),
+            |sim| {
+                two_pages(sim.serve(ROBOTS, [Reply::text("User-agent: ExampleBot\nDisallow: /1")]))
+            },
             other_bot(),
         ),
         (
@@ -87,7 +102,13 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
             Lax("robots.max_age = '5s'"),
         ),
         (TdmrepFirst, none, ai, two_pages, Lax("usage.tdmrep_file = false")),
-        (OneAtATime, count(1), search, |sim| sim.seed(HOME).seed("http://a.example/").run("5s"), Forgets("leases")),
+        (
+            OneAtATime,
+            count(1),
+            search,
+            |sim| sim.seed(HOME).seed("http://a.example/").run("5s"),
+            Forgets("leases"),
+        ),
         (OneAtATime, count(1), ai, two_hosts, Lax("pace.one_request_per = 'hostname'")),
         (Gap, time("2s"), search, two_pages, Lax("pace.gap = '1990ms'")),
         (Gap, time("1s"), ai, two_hosts, Forgets("last_end")),
@@ -95,10 +116,20 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
             CrawlDelay,
             time("90s"),
             search,
-            |sim| two_pages(sim.serve(ROBOTS, [Reply::text("User-agent: ExampleBot\nCrawl-delay: 90")])),
+            |sim| {
+                two_pages(
+                    sim.serve(ROBOTS, [Reply::text("User-agent: ExampleBot\nCrawl-delay: 90")]),
+                )
+            },
             other_bot(),
         ),
-        (SlowServer, time("30s"), search, |sim| after(sim, [Reply::leaf().taking("4s")]), Lax("pace.slow_max = '29s'")),
+        (
+            SlowServer,
+            time("30s"),
+            search,
+            |sim| after(sim, [Reply::leaf().taking("4s")]),
+            Lax("pace.slow_max = '29s'"),
+        ),
         (
             GrownGap,
             time("4s"),
@@ -119,16 +150,29 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
             search,
             |sim| {
                 let busy = Reply::status(503).header("date", "Tue, 03 Mar 2026 12:00:00 GMT");
-                after(sim, [busy.header("retry-after", "Tuesday, 03-Mar-26 13:00:00 GMT"), Reply::leaf()])
+                after(
+                    sim,
+                    [busy.header("retry-after", "Tuesday, 03-Mar-26 13:00:00 GMT"), Reply::leaf()],
+                )
             },
             Forgets("pause"),
         ),
-        (Backoff, time("1h"), search, |sim| after(sim, [Reply::status(429), Reply::leaf()]), Forgets("pause")),
+        (
+            Backoff,
+            time("1h"),
+            search,
+            |sim| after(sim, [Reply::status(429), Reply::leaf()]),
+            Forgets("pause"),
+        ),
         (
             Backoff,
             time("20min"),
             search,
-            |sim| sim.serve(HOME, [Reply::status(503), Reply::status(503), Reply::leaf()]).seed(HOME).run("4h"),
+            |sim| {
+                sim.serve(HOME, [Reply::status(503), Reply::status(503), Reply::leaf()])
+                    .seed(HOME)
+                    .run("4h")
+            },
             Lax("backoff.doubling = false"),
         ),
         (
@@ -150,14 +194,27 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
             |sim| after(sim, [Reply::challenge(), Reply::leaf()]).run("31d"),
             Lax("backoff.challenge = '29d'"),
         ),
-        (VisitPages, count(50), search, |sim| pages(sim, 52).run("10min"), Lax("budget.pages_per_visit = 51")),
-        (VisitPages, count(1), single, two_pages, Lax("discovery.follow_links = true\nbudget.pages_per_visit = 2")),
+        (
+            VisitPages,
+            count(50),
+            search,
+            |sim| pages(sim, 52).run("10min"),
+            Lax("budget.pages_per_visit = 51"),
+        ),
+        (
+            VisitPages,
+            count(1),
+            single,
+            two_pages,
+            Lax("discovery.follow_links = true\nbudget.pages_per_visit = 2"),
+        ),
         (
             VisitSitemaps,
             count(50),
             search,
             |sim| {
-                let lines: String = (0..51).map(|number| format!("Sitemap: {HOME}{number}.xml\n")).collect();
+                let lines: String =
+                    (0..51).map(|number| format!("Sitemap: {HOME}{number}.xml\n")).collect();
                 sim.serve(ROBOTS, [Reply::text(&lines)]).seed(HOME).run("10min")
             },
             Lax("discovery.sitemaps_per_visit = 51"),
@@ -166,7 +223,11 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
             DomainBudget,
             count(300),
             search,
-            |sim| (0..101).fold(sim, |sim, number| sim.seed(&format!("https://{number}.a.example/")).run("10s")),
+            |sim| {
+                (0..101).fold(sim, |sim, number| {
+                    sim.seed(&format!("https://{number}.a.example/")).run("10s")
+                })
+            },
             Lax("budget.domain_requests = 310"),
         ),
         (
@@ -178,7 +239,13 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
                 sim.seed(HOME).run("1min");
             }),
         ),
-        (ClientError, none, single, |sim| sim.seed(HOME).run("91d"), Lax("backoff.client_error = 'next-visit'")),
+        (
+            ClientError,
+            none,
+            single,
+            |sim| sim.seed(HOME).run("91d"),
+            Lax("backoff.client_error = 'next-visit'"),
+        ),
         (Timeout, time("5s"), single, two_pages, Lax("fetch.timeout = '6s'")),
         (
             BodySize,
@@ -201,9 +268,27 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
             |sim| after(sim, [Reply::leaf().header("x-robots-tag", "noindex")]),
             Writes(r#""kept":"none""#, r#""kept":"full""#),
         ),
-        (OptOut, none, search, |sim| pages(sim, 2).run("5s").opt_out("a.example", false).run("1h"), Forgets("blocked")),
-        (OptOut, none, search, |sim| two_hosts(two_pages(sim).opt_out("a.example", true)), Forgets("blocked")),
-        (Delisting, time("72h"), search, |sim| sim.opt_out("a.example", false), Lax("erasure.delist = '73h'")),
+        (
+            OptOut,
+            none,
+            search,
+            |sim| pages(sim, 2).run("5s").opt_out("a.example", false).run("1h"),
+            Forgets("blocked"),
+        ),
+        (
+            OptOut,
+            none,
+            search,
+            |sim| two_hosts(two_pages(sim).opt_out("a.example", true)),
+            Forgets("blocked"),
+        ),
+        (
+            Delisting,
+            time("72h"),
+            search,
+            |sim| sim.opt_out("a.example", false),
+            Lax("erasure.delist = '73h'"),
+        ),
         (
             ContentErasure,
             time("30d"),
@@ -217,7 +302,13 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
             LogErasure,
             time("30d"),
             search,
-            |sim| two_pages(sim).opt_out("a.example", false).purge("a.example").seed("https://b.example/").run("1min"),
+            |sim| {
+                two_pages(sim)
+                    .opt_out("a.example", false)
+                    .purge("a.example")
+                    .seed("https://b.example/")
+                    .run("1min")
+            },
             Then(|sim| {
                 sim.opt_out("b.example", false).sleep("31d");
             }),
@@ -258,7 +349,10 @@ fn an_impolite_crawler_breaks_the_promise_at_its_promised_limit() {
         let audit = audit(&sim.export());
         let tally = audit.conduct.of(promise);
         assert!(audit.integrity.passed(), "{promise:?}: {:#?}", audit.integrity);
-        assert!(!tally.is_kept() && !audit.conduct.passed() && !audit.passed(), "{promise:?}: {tally:#?}");
+        assert!(
+            !tally.is_kept() && !audit.conduct.passed() && !audit.passed(),
+            "{promise:?}: {tally:#?}"
+        );
         assert_eq!(tally.breaches.listed[0].measure.limit, limit, "{promise:?}");
         assert!(!tally.worst.as_ref().unwrap().measure.is_kept(), "{promise:?}");
     }

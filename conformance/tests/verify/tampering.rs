@@ -1,4 +1,5 @@
-//! Damage to a log is caught: at every line by anyone, and with an earlier export by the holder of the key too.
+//! Damage to a log is caught: at every line by anyone, and with an earlier export by the holder of
+//! the key too.
 
 use knigge_conformance::verify::{self, Options};
 use serde_json::Value;
@@ -10,7 +11,11 @@ use crate::{Script, assert_fault, assert_passes, audit, audit_against, two_publi
 fn logs() -> [Vec<String>; 2] {
     let mut sim = Sim::new(profile("rfc9309", ""));
     sim.serve("https://a.example/robots.txt", [Reply::text("User-agent: *\nDisallow: /")]);
-    sim.seed("https://a.example/").seed("https://www.a.example/").run("50ms").opt_out("www.a.example", false).run("5s");
+    sim.seed("https://a.example/")
+        .seed("https://www.a.example/")
+        .run("50ms")
+        .opt_out("www.a.example", false)
+        .run("5s");
     sim.export();
     sim.purge("www.a.example").hold("b.example", true).hold("c.example", true);
     [sim.export(), sim.export_site("a.example")].map(|log| {
@@ -31,9 +36,11 @@ fn fields(value: &Value, path: &str) -> Vec<String> {
         Value::Object(map) if !path.ends_with("/record") => {
             map.iter().flat_map(|(key, inner)| fields(inner, &format!("{path}/{key}"))).collect()
         }
-        Value::Array(items) => {
-            items.iter().enumerate().flat_map(|(index, inner)| fields(inner, &format!("{path}/{index}"))).collect()
-        }
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .flat_map(|(index, inner)| fields(inner, &format!("{path}/{index}")))
+            .collect(),
         Value::Object(_) => Vec::new(),
         _ => vec![path.into()],
     }
@@ -44,7 +51,9 @@ fn changed(value: &Value) -> Value {
     match value {
         Value::Bool(flag) => (!flag).into(),
         Value::Number(number) => (number.as_u64().unwrap() + 1).into(),
-        Value::String(text) => format!("{}{}", if text.starts_with('3') { '4' } else { '3' }, &text[1..]).into(),
+        Value::String(text) => {
+            format!("{}{}", if text.starts_with('3') { '4' } else { '3' }, &text[1..]).into()
+        }
         _ => "0".repeat(64).into(),
     }
 }
@@ -61,7 +70,10 @@ fn the_logs_hold_every_kind_of_line() {
 fn removing_any_line_is_caught() {
     for lines in logs() {
         for index in 0..lines.len() {
-            assert_caught(&[&lines[..index], &lines[index + 1..]].concat(), &format!("removing {}", lines[index]));
+            assert_caught(
+                &[&lines[..index], &lines[index + 1..]].concat(),
+                &format!("removing {}", lines[index]),
+            );
         }
     }
 }
@@ -81,10 +93,14 @@ fn cutting_off_either_end_anywhere_is_caught() {
 #[test]
 fn swapping_or_repeating_any_line_is_caught() {
     // A profile or a control file may stand anywhere before the first entry that names it.
-    let is_free = |line: &String| line.starts_with(r#"{"profile""#) || line.starts_with(r#"{"file""#);
+    let is_free =
+        |line: &String| line.starts_with(r#"{"profile""#) || line.starts_with(r#"{"file""#);
     for lines in logs() {
         for index in (0..lines.len()).filter(|index| !is_free(&lines[*index])) {
-            assert_caught(&[&lines[..=index], &lines[index..]].concat(), &format!("repeating {}", lines[index]));
+            assert_caught(
+                &[&lines[..=index], &lines[index..]].concat(),
+                &format!("repeating {}", lines[index]),
+            );
             if lines.get(index + 1).is_some_and(|next| !is_free(next)) {
                 let mut swapped = lines.clone();
                 swapped.swap(index, index + 1);
@@ -100,11 +116,17 @@ fn changing_any_field_of_any_line_is_caught() {
         for (index, line) in lines.iter().enumerate() {
             let value: Value = serde_json::from_str(line).unwrap();
             let swaps = fields(&value, "").into_iter().map(|pointer| {
-                let (old, key) = (value.pointer(&pointer).unwrap(), pointer.rsplit('/').next().unwrap());
-                let key = if key.parse::<u8>().is_ok() { String::new() } else { format!("\"{key}\":") };
+                let (old, key) =
+                    (value.pointer(&pointer).unwrap(), pointer.rsplit('/').next().unwrap());
+                let key =
+                    if key.parse::<u8>().is_ok() { String::new() } else { format!("\"{key}\":") };
                 (format!("{key}{old}"), format!("{key}{}", changed(old)))
             });
-            let within = [(r#""at":"2026"#, r#""at":"2025"#), (r#""by":{"#, r#""by": {"#), (":{", r#":{"note":"x","#)];
+            let within = [
+                (r#""at":"2026"#, r#""at":"2025"#),
+                (r#""by":{"#, r#""by": {"#),
+                (":{", r#":{"note":"x","#),
+            ];
             for (old, new) in swaps.chain(within.map(|(old, new)| (old.into(), new.into()))) {
                 if line.contains(&old) {
                     let mut lines = lines.clone();
@@ -128,22 +150,30 @@ fn one_changed_entry_is_one_fault_that_names_its_line() {
 #[test]
 fn dropping_a_whole_chain_is_caught_in_any_export() {
     let log = two_publishers().export();
-    let (start, end) = (log.find(r#"{"site":{"name":"shop"#).unwrap(), log.find(r#"{"end""#).unwrap());
+    let (start, end) =
+        (log.find(r#"{"site":{"name":"shop"#).unwrap(), log.find(r#"{"end""#).unwrap());
     let dropped = [&log[..start], &log[end..].replace(r#""sites":2"#, r#""sites":1"#)].concat();
     assert_fault(&audit(&dropped), "not those that the last checkpoint signs");
-    assert_fault(&audit(&dropped.replace(r#""complete":true"#, r#""complete":false"#)), "does not sign the chain");
+    assert_fault(
+        &audit(&dropped.replace(r#""complete":true"#, r#""complete":false"#)),
+        "does not sign the chain",
+    );
 
     let selection = two_publishers().export_site("shop.example");
-    let (start, end) = (selection.find(r#"{"site""#).unwrap(), selection.find(r#"{"end""#).unwrap());
-    let emptied = [&selection[..start], &selection[end..].replace(r#""sites":1"#, r#""sites":0"#)].concat();
+    let (start, end) =
+        (selection.find(r#"{"site""#).unwrap(), selection.find(r#"{"end""#).unwrap());
+    let emptied =
+        [&selection[..start], &selection[end..].replace(r#""sites":1"#, r#""sites":0"#)].concat();
     assert_fault(&audit(&emptied), "the signature on this export");
 }
 
 #[test]
 fn a_chain_cut_back_to_an_earlier_head_is_caught() {
     let mut sim = two_publishers();
-    let (earlier, later) = (sim.export(), sim.seed("https://shop.example/new").run("1min").export());
-    let chain = |log: &str| log.find(r#"{"site":{"name":"shop"#).unwrap()..log.find(r#"{"end""#).unwrap();
+    let (earlier, later) =
+        (sim.export(), sim.seed("https://shop.example/new").run("1min").export());
+    let chain =
+        |log: &str| log.find(r#"{"site":{"name":"shop"#).unwrap()..log.find(r#"{"end""#).unwrap();
     let mut spliced = later.clone();
     spliced.replace_range(chain(&later), &earlier[chain(&earlier)]);
     assert_fault(&audit(&spliced), "not those that the last checkpoint signs");
@@ -153,13 +183,18 @@ fn a_chain_cut_back_to_an_earlier_head_is_caught() {
 fn a_control_file_that_no_entry_names_is_caught() {
     let log = two_publishers().export();
     let foreign = log.lines().filter(|line| line.starts_with(r#"{"file""#)).nth(1).unwrap();
-    assert_fault(&audit(&log.replace(r#"{"end""#, &format!("{foreign}\n{{\"end\""))), "nothing signs it");
+    assert_fault(
+        &audit(&log.replace(r#"{"end""#, &format!("{foreign}\n{{\"end\""))),
+        "nothing signs it",
+    );
 }
 
 #[test]
 fn a_log_that_another_key_signed_passes_only_while_the_key_is_unpinned() {
     let key = Some(two_publishers().key());
-    let pinned = |log: String| verify::audit(log.as_bytes(), Options { key, ..Options::default() }, |_| {}).unwrap();
+    let pinned = |log: String| {
+        verify::audit(log.as_bytes(), Options { key, ..Options::default() }, |_| {}).unwrap()
+    };
     let forged = two_publishers().sign_with(8).export();
     assert!(audit(&forged).passed() && !audit(&forged).integrity.pinned);
     assert_fault(&audit_against(&forged, &two_publishers().export()), "another key");
@@ -181,7 +216,10 @@ fn a_log_that_only_grew_continues_every_earlier_export() {
         }
     }
     assert_passes(&audit_against(&earlier[0], &earlier[0]));
-    assert_fault(&audit_against(&sim.export_site("news.example"), &earlier[1]), "no chain in common");
+    assert_fault(
+        &audit_against(&sim.export_site("news.example"), &earlier[1]),
+        "no chain in common",
+    );
     assert_fault(&audit_against(&earlier[0], &sim.export()), "this log is the older one");
 }
 
@@ -194,8 +232,14 @@ fn what_the_holder_of_the_key_rewrites_shows_against_an_earlier_export() {
         change(&mut sim).export()
     };
     for (later, fault) in [
-        (after_export(|sim| sim.drop_chain("shop.example")), "shop.example is in the earlier export, and missing"),
-        (after_export(|sim| sim.drop_chain("shop.example").hold("shop.example", true)), "does not start with"),
+        (
+            after_export(|sim| sim.drop_chain("shop.example")),
+            "shop.example is in the earlier export, and missing",
+        ),
+        (
+            after_export(|sim| sim.drop_chain("shop.example").hold("shop.example", true)),
+            "does not start with",
+        ),
         (after_export(|sim| sim.drop_chain("shop.example").run("60d")), "does not start with"),
         (two_publishers().sleep("1s").export(), "checkpoint 1 is not that of the earlier export"),
     ] {
@@ -225,7 +269,10 @@ fn signed_nonsense_is_judged_without_a_panic() {
         let mut sim = Sim::new(profile("search-index", ""));
         sim.rewrite(move |json| json.replace(old, new));
         sim.serve("https://a.example/", [Reply::page(["/x"])]);
-        sim.serve("https://a.example/x", [Reply::status(429).header("retry-after", "120"), Reply::leaf()]);
+        sim.serve(
+            "https://a.example/x",
+            [Reply::status(429).header("retry-after", "120"), Reply::leaf()],
+        );
         let log = sim.seed("https://a.example/").run("8d").export();
         assert!(log.contains(new), "{new}");
         let audit = audit(&log);

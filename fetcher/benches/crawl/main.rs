@@ -1,7 +1,7 @@
 //! Whole crawls by the `knigge` program, measured at loopback servers. Needs Linux.
 //!
-//! `cargo bench -p knigge --bench crawl [-- speed | gaps | million | optout]`. To compare with Scrapy, set
-//! `KNIGGE_SCRAPY` to a Python that has it.
+//! `cargo bench -p knigge --bench crawl [-- speed | gaps | million |
+//! optout]`. To compare with Scrapy, set `KNIGGE_SCRAPY` to a Python that has it.
 
 mod server;
 
@@ -13,8 +13,7 @@ use anyhow::{Result, ensure};
 use server::{Seen, Sites};
 use tempfile::TempDir;
 
-const IDENTITY: &str =
-    "extends = 'search-index'\nidentity = { token = 'ExampleBot', url = 'https://example.org/bot' }\n";
+const IDENTITY: &str = "extends = 'search-index'\nidentity = { token = 'ExampleBot', url = 'https://example.org/bot' }\n";
 
 const UNPACED: &str = "pace.gap = '0s'\npace.slow_factor = 0
 budget.pages_per_visit = 'unlimited'\nbudget.domain_requests = 'unlimited'\n";
@@ -31,7 +30,8 @@ impl Run {
 }
 
 fn main() -> Result<()> {
-    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     let is_wanted = |name: &str| wanted.is_empty() || wanted.iter().any(|wanted| wanted == name);
     if is_wanted("speed") {
         speed(100, 200)?;
@@ -51,7 +51,8 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Stores a hundred pages of each host, and returns the median time of the program for nine opt-outs.
+/// Stores a hundred pages of each host, and returns the median time of the program for nine
+/// opt-outs.
 fn opt_out(hosts: u64) -> Result<Duration> {
     let sites = Sites::new(100);
     let proxy = format!("http://{}", sites.listen(Ipv4Addr::LOCALHOST, 4)?);
@@ -60,9 +61,15 @@ fn opt_out(hosts: u64) -> Result<Duration> {
     let mut times = Vec::new();
     for host in 0..9 {
         let (mut command, started) = (Command::new(env!("CARGO_BIN_EXE_knigge")), Instant::now());
-        let output = command.args(["optout", &format!("host{host}.example")]).current_dir(&folder).output()?;
+        let output = command
+            .args(["optout", &format!("host{host}.example")])
+            .current_dir(&folder)
+            .output()?;
         times.push(started.elapsed());
-        ensure!(String::from_utf8(output.stdout)?.contains("100 pages erased"), "{command:?} failed");
+        ensure!(
+            String::from_utf8(output.stdout)?.contains("100 pages erased"),
+            "{command:?} failed"
+        );
     }
     times.sort_unstable();
     println!("an opt-out of 100 pages among {}: {:.0?}", hosts * 100, times[4]);
@@ -72,10 +79,16 @@ fn opt_out(hosts: u64) -> Result<Duration> {
 fn speed(hosts: u8, pages: u32) -> Result<()> {
     let (sites, expected) = (Sites::new(pages), u64::from(hosts) * u64::from(pages));
     let addresses = (1..=hosts).map(|host| sites.listen(Ipv4Addr::new(127, 0, 1, host), 1));
-    let folder =
-        prepare(UNPACED, addresses.collect::<Result<Vec<_>, _>>()?.iter().map(|host| format!("http://{host}/0")))?;
+    let folder = prepare(
+        UNPACED,
+        addresses.collect::<Result<Vec<_>, _>>()?.iter().map(|host| format!("http://{host}/0")),
+    )?;
     let show = |name: &str, run: &Run| {
-        println!("{name}, {expected} pages on {hosts} hosts: {:.0} pages/s, {:.0} MiB", run.page_rate(), run.mebibytes);
+        println!(
+            "{name}, {expected} pages on {hosts} hosts: {:.0} pages/s, {:.0} MiB",
+            run.page_rate(),
+            run.mebibytes
+        );
     };
     let ours = run(&mut knigge(), &folder, &sites, expected)?;
     show("knigge", &ours);
@@ -84,7 +97,12 @@ fn speed(hosts: u8, pages: u32) -> Result<()> {
         return Ok(());
     };
     let spider = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/crawl/spider.py");
-    let theirs = run(Command::new(python).args([spider, "seeds", "items.jsonl"]), &folder, &sites, expected)?;
+    let theirs = run(
+        Command::new(python).args([spider, "seeds", "items.jsonl"]),
+        &folder,
+        &sites,
+        expected,
+    )?;
     show("Scrapy", &theirs);
     println!("scrapy_ratio_{hosts}_hosts {:.1}", ours.page_rate() / theirs.page_rate());
     Ok(())
@@ -97,11 +115,15 @@ fn gaps() -> Result<()> {
     let sites = Sites::new(PAGES);
     let proxy = format!("http://{}", sites.listen(Ipv4Addr::LOCALHOST, 4)?);
     let folder = prepare("", (0..HOSTS).map(|host| format!("http://host{host}.example/0")))?;
-    let Run { seen, .. } = run(knigge().args(["--proxy", &proxy]), &folder, &sites, HOSTS * u64::from(PAGES))?;
+    let Run { seen, .. } =
+        run(knigge().args(["--proxy", &proxy]), &folder, &sites, HOSTS * u64::from(PAGES))?;
     // Each host's first request waits for no gap, and does not count.
     let rate = (seen.requests - HOSTS) as f64 / seen.seconds();
     let least = seen.least_gap.unwrap_or_default();
-    println!("1000 hosts at a 2 s gap: {rate:.0} requests/s, {:.1}% of the limit; least gap {least:?}", rate / 5.0);
+    println!(
+        "1000 hosts at a 2 s gap: {rate:.0} requests/s, {:.1}% of the limit; least gap {least:?}",
+        rate / 5.0
+    );
     ensure!(least >= Duration::from_secs(2), "a gap was broken");
     Ok(())
 }
@@ -110,13 +132,21 @@ fn gaps() -> Result<()> {
 fn queue(hosts: u64) -> Result<f64> {
     let sites = Sites::new(0);
     let proxy = format!("http://{}", sites.listen(Ipv4Addr::LOCALHOST, 4)?);
-    let seeds = (0..10).flat_map(|page| (0..hosts).map(move |host| format!("http://host{host}.example/{page}")));
-    let run = run(knigge().args(["--proxy", &proxy]), &prepare(UNPACED, seeds)?, &sites, hosts * 10)?;
-    println!("{} URLs on {hosts} hosts: {:.0} pages/s, {:.0} MiB", hosts * 10, run.page_rate(), run.mebibytes);
+    let seeds = (0..10)
+        .flat_map(|page| (0..hosts).map(move |host| format!("http://host{host}.example/{page}")));
+    let run =
+        run(knigge().args(["--proxy", &proxy]), &prepare(UNPACED, seeds)?, &sites, hosts * 10)?;
+    println!(
+        "{} URLs on {hosts} hosts: {:.0} pages/s, {:.0} MiB",
+        hosts * 10,
+        run.page_rate(),
+        run.mebibytes
+    );
     Ok(run.page_rate())
 }
 
-/// The folder lies under `target`, since a temporary folder may be in memory, where a commit costs nothing.
+/// The folder lies under `target`, since a temporary folder may be in memory, where a commit costs
+/// nothing.
 fn prepare(conduct: &str, seeds: impl Iterator<Item = String>) -> Result<TempDir> {
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR"))?;
     std::fs::write(folder.path().join("profile"), [IDENTITY, conduct].concat())?;
@@ -139,12 +169,17 @@ fn run(command: &mut Command, folder: &TempDir, sites: &Sites, expected_pages: u
     }
     let seen = sites.take_seen();
     ensure!(child.wait()?.success(), "{command:?} failed");
-    ensure!(seen.pages == expected_pages, "the servers saw {} pages, not {expected_pages}", seen.pages);
+    ensure!(
+        seen.pages == expected_pages,
+        "the servers saw {} pages, not {expected_pages}",
+        seen.pages
+    );
     Ok(Run { seen, mebibytes })
 }
 
 fn peak_mebibytes(process: u32) -> Option<f64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().strip_suffix(" kB")?;
+    let kibibytes =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().strip_suffix(" kB")?;
     Some(kibibytes.parse::<f64>().ok()? / 1024.0)
 }

@@ -24,7 +24,8 @@ impl Seen {
     }
 }
 
-/// Every host has the pages `/0`, `/1` and so on. The first `linked` of them form a tree, five links to a page.
+/// Every host has the pages `/0`, `/1` and so on. The first `linked` of them form a tree, five
+/// links to a page.
 #[derive(Clone)]
 pub struct Sites {
     linked: u32,
@@ -40,12 +41,15 @@ impl Sites {
         std::mem::take(&mut self.seen.lock().expect("a server panicked"))
     }
 
-    /// Serves one address, directly and as a `CONNECT` proxy for any name. Its threads end with the process.
+    /// Serves one address, directly and as a `CONNECT` proxy for any name. Its threads end with the
+    /// process.
     pub fn listen(&self, address: Ipv4Addr, threads: usize) -> io::Result<SocketAddr> {
         let listener = TcpListener::bind((address, 0))?;
         for _ in 0..threads {
             let (sites, listener) = (self.clone(), listener.try_clone()?);
-            std::thread::spawn(move || listener.incoming().flatten().for_each(|stream| sites.accept(stream)));
+            std::thread::spawn(move || {
+                listener.incoming().flatten().for_each(|stream| sites.accept(stream))
+            });
         }
         listener.local_addr()
     }
@@ -79,9 +83,14 @@ impl Sites {
             None if path == "/robots.txt" => ("200 OK", "text/plain", ROBOTS.into()),
             None => ("404 Not Found", "text/plain", String::new()),
         };
-        self.note(head.lines().find_map(|line| line.strip_prefix("host: ")).unwrap_or_default(), page.is_some());
-        let response =
-            format!("HTTP/1.1 {status}\r\nContent-Type: {kind}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        self.note(
+            head.lines().find_map(|line| line.strip_prefix("host: ")).unwrap_or_default(),
+            page.is_some(),
+        );
+        let response = format!(
+            "HTTP/1.1 {status}\r\nContent-Type: {kind}\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
         connection.get_mut().write_all(response.as_bytes())?;
         Ok(!head.contains("connection: close"))
     }
@@ -96,7 +105,8 @@ impl Sites {
     }
 
     fn page(&self, number: u32) -> String {
-        let mut page = format!("<!doctype html><html lang=en><head><title>Page {number}</title></head><body>");
+        let mut page =
+            format!("<!doctype html><html lang=en><head><title>Page {number}</title></head><body>");
         for child in (1..=5).map(|index| number * 5 + index).filter(|child| *child < self.linked) {
             page += &format!("<a href=\"/{child}\">Page {child}</a> ");
         }

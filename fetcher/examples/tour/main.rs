@@ -1,4 +1,5 @@
-//! Crawls six sample sites for 18 simulated days, then writes the log, the reports and the bot page.
+//! Crawls six sample sites for 18 simulated days, then writes the log, the reports and the bot
+//! page.
 //!
 //! `cargo run -p knigge --example tour [FOLDER]`
 
@@ -40,15 +41,18 @@ fn main() -> Result<()> {
     let complaint = ["--site", "news.example", "--since", "3.3.2026", "--until", "3.3.2026"];
     for (lang, language) in [("en", "English"), ("de", "German")] {
         println!("\nIn {language}:");
-        for (name, about, selection) in
-            [("report", "The whole crawl", &[][..]), ("complaint", "\"You crawled us on 3 March\"", &complaint[..])]
-        {
+        for (name, about, selection) in [
+            ("report", "The whole crawl", &[][..]),
+            ("complaint", "\"You crawled us on 3 March\"", &complaint[..]),
+        ] {
             let file = folder.join(format!("{name}.{lang}.html"));
             write_report(&folder, &[selection, &["--lang", lang]].concat(), File::create(&file)?)?;
             println!("  {about:29} {}", file.display());
         }
-        let (profile, file) = (folder.join("profile.toml"), folder.join(format!("bot.{lang}.html")));
-        let args = parse(["--profile".as_ref(), profile.as_os_str(), "--lang".as_ref(), lang.as_ref()])?;
+        let (profile, file) =
+            (folder.join("profile.toml"), folder.join(format!("bot.{lang}.html")));
+        let args =
+            parse(["--profile".as_ref(), profile.as_os_str(), "--lang".as_ref(), lang.as_ref()])?;
         botpage::write(&args, File::create(&file)?)?;
         println!("  {:29} {}", "The bot's public page", file.display());
     }
@@ -75,11 +79,16 @@ fn crawl(folder: &Path) -> Result<()> {
     how.network.dangerous_allow_private = true;
     for day in 0..DAYS {
         if day == OPT_OUT_DAY {
-            state.opt_out(&["forum.example"], true)?.into_iter().try_for_each(|receipt| receipt.map(drop))?;
+            state
+                .opt_out(&["forum.example"], true)?
+                .into_iter()
+                .try_for_each(|receipt| receipt.map(drop))?;
         }
         let seeds = SEEDS.iter().filter(|seed| seed.0 == day).map(|seed| Url::parse(seed.1));
         calendar.stop_on(day + 1);
-        let is_over = |_: &_| if calendar.day() > day { ControlFlow::Break(()) } else { ControlFlow::Continue(()) };
+        let is_over = |_: &_| {
+            if calendar.day() > day { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
         state.crawl(seeds.collect::<Result<Vec<_>, _>>()?, &how, is_over)?;
     }
 
@@ -90,11 +99,15 @@ fn crawl(folder: &Path) -> Result<()> {
     Ok(fs::write(folder.join("log.jsonl"), log)?)
 }
 
-/// Does what `knigge-audit report log.jsonl --key key.txt --timezone Europe/Berlin` does, with more options.
+/// Does what `knigge-audit report log.jsonl --key key.txt --timezone Europe/Berlin` does, with more
+/// options.
 fn write_report(folder: &Path, options: &[&str], out: impl std::io::Write) -> Result<String> {
     let (log, key) = (folder.join("log.jsonl"), folder.join("key.txt"));
     let options = ["--timezone", "Europe/Berlin"].iter().chain(options).map(AsRef::as_ref);
-    report::write(&parse([log.as_os_str(), "--key".as_ref(), key.as_os_str()].into_iter().chain(options))?, out)
+    report::write(
+        &parse([log.as_os_str(), "--key".as_ref(), key.as_os_str()].into_iter().chain(options))?,
+        out,
+    )
 }
 
 fn parse<'a, A: clap::Args>(words: impl IntoIterator<Item = &'a std::ffi::OsStr>) -> Result<A> {
@@ -116,7 +129,10 @@ fn the_tour_meets_every_signal_and_keeps_every_promise() {
     let report: serde_json::Value = serde_json::from_slice(&json).unwrap();
     assert_eq!(report["finding"]["result"], "no_breach_found", "{:#}", report["finding"]);
     let signals = report["signals"].as_array().unwrap();
-    assert!(signals.len() >= 14 && signals.iter().all(|signal| signal["present"] != 0), "{signals:#?}");
+    assert!(
+        signals.len() >= 14 && signals.iter().all(|signal| signal["present"] != 0),
+        "{signals:#?}"
+    );
     let appeared = &report["reservations"]["listed"][0];
     assert_eq!(appeared["host"], "news.example");
     assert!(appeared["last_absent"].as_str().unwrap().starts_with("2026-03-03"), "{appeared:#}");

@@ -26,8 +26,11 @@ impl Reply {
     }
 
     fn page(title: &str, head: &str, links: &[&str]) -> Self {
-        let links: String = links.iter().map(|link| format!("<a href=\"{link}\">{link}</a> ")).collect();
-        let body = format!("<!doctype html><title>{title}</title>{head}<h1>{title}</h1><p>Sample text.</p>{links}");
+        let links: String =
+            links.iter().map(|link| format!("<a href=\"{link}\">{link}</a> ")).collect();
+        let body = format!(
+            "<!doctype html><title>{title}</title>{head}<h1>{title}</h1><p>Sample text.</p>{links}"
+        );
         Self::file("text/html; charset=utf-8", &body)
     }
 
@@ -59,12 +62,16 @@ impl Sites {
     /// A sitemap with more pages than a day's budget, a slow page, and one overload.
     fn shop(&self, path: &str, day: u64) -> Option<Reply> {
         Some(match path {
-            "/robots.txt" => {
-                Reply::text("User-agent: *\nDisallow: /basket\nSitemap: http://shop.example/sitemap.xml\n")
-            }
+            "/robots.txt" => Reply::text(
+                "User-agent: *\nDisallow: /basket\nSitemap: http://shop.example/sitemap.xml\n",
+            ),
             "/sitemap.xml" => {
-                let item = |number| format!("<url><loc>http://shop.example/item/{number}</loc></url>");
-                Reply::file("application/xml", &format!("<urlset>{}</urlset>", String::from_iter((1..=42).map(item))))
+                let item =
+                    |number| format!("<url><loc>http://shop.example/item/{number}</loc></url>");
+                Reply::file(
+                    "application/xml",
+                    &format!("<urlset>{}</urlset>", String::from_iter((1..=42).map(item))),
+                )
             }
             "/" => Reply::page("Shop", "", &["/basket", "/catalogue.pdf"]),
             "/item/7" => Reply { millis: 900, ..Reply::page("Item", "", &[]) },
@@ -78,7 +85,13 @@ impl Sites {
 
 /// The publisher who complains: its reservation appears between the first visit and the second.
 fn news(path: &str, day: u64) -> Option<Reply> {
-    let articles = ["/politics/budget", "/sport/cup-final", "/subscribers/interview", "/search", "/old-front-page"];
+    let articles = [
+        "/politics/budget",
+        "/sport/cup-final",
+        "/subscribers/interview",
+        "/search",
+        "/old-front-page",
+    ];
     Some(match path {
         "/robots.txt" => Reply::text("User-agent: *\nDisallow: /subscribers/\nCrawl-delay: 5\n"),
         "/.well-known/tdmrep.json" if day >= RESERVED_FROM => {
@@ -86,7 +99,9 @@ fn news(path: &str, day: u64) -> Option<Reply> {
         }
         "/" => Reply::page("News", "", &articles),
         "/politics/budget" | "/sport/cup-final" => Reply::page("Article", "", &["/"]),
-        "/search" => Reply::page("Search", r#"<meta name="robots" content="noindex, nofollow">"#, &[]),
+        "/search" => {
+            Reply::page("Search", r#"<meta name="robots" content="noindex, nofollow">"#, &[])
+        }
         "/old-front-page" => Reply::status(301).header("Location", "/"),
         _ => return None,
     })
@@ -98,12 +113,18 @@ fn photos(path: &str) -> Option<Reply> {
                   Disallow: /originals/\n\nUser-agent: __usage_ai-training\nDisallow: /\n";
     Some(match path {
         "/robots.txt" => Reply::text(robots),
-        "/" => Reply::page("Photos", "", &["/portfolio", "/prints", "/about", "/clients/wedding", "/originals/1"]),
-        "/portfolio" => Reply::page("Portfolio", r#"<meta name="robots" content="noai, noimageindex">"#, &[]),
-        "/prints" => Reply::page("Prints", "", &[]).header("Content-Signal", "ai-input=no"),
-        "/about" => {
-            Reply::page("About", "", &[]).header("Content-Usage", "search=y").header("X-Robots-Tag", "nosnippet")
+        "/" => Reply::page(
+            "Photos",
+            "",
+            &["/portfolio", "/prints", "/about", "/clients/wedding", "/originals/1"],
+        ),
+        "/portfolio" => {
+            Reply::page("Portfolio", r#"<meta name="robots" content="noai, noimageindex">"#, &[])
         }
+        "/prints" => Reply::page("Prints", "", &[]).header("Content-Signal", "ai-input=no"),
+        "/about" => Reply::page("About", "", &[])
+            .header("Content-Usage", "search=y")
+            .header("X-Robots-Tag", "nosnippet"),
         _ => return None,
     })
 }
@@ -111,11 +132,16 @@ fn photos(path: &str) -> Option<Reply> {
 /// Reservations on single pages, and licences that no crawler can assess.
 fn journal(path: &str) -> Option<Reply> {
     let link = r#"<link rel="license" type="application/rsl+xml" href="http://journal.example/license.xml">"#;
-    let header = r#"<http://journal.example/license.xml>; rel="license"; type="application/rsl+xml""#;
+    let header =
+        r#"<http://journal.example/license.xml>; rel="license"; type="application/rsl+xml""#;
     Some(match path {
-        "/robots.txt" => Reply::text("License: http://journal.example/license.xml\nUser-agent: *\nAllow: /\n"),
+        "/robots.txt" => {
+            Reply::text("License: http://journal.example/license.xml\nUser-agent: *\nAllow: /\n")
+        }
         "/" => Reply::page("Journal", link, &["/paper/1", "/paper/2", "/archive"]),
-        "/paper/1" => Reply::page("Paper", "", &[]).header("tdm-reservation", "1").header("Link", header),
+        "/paper/1" => {
+            Reply::page("Paper", "", &[]).header("tdm-reservation", "1").header("Link", header)
+        }
         "/paper/2" => Reply::page("Paper", r#"<meta name="tdm-reservation" content="1">"#, &[]),
         "/archive" => Reply::page("Archive", "", &[]).header("crawler-price", "USD 0.01"),
         _ => return None,

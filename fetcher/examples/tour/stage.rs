@@ -15,7 +15,8 @@ use crate::sites::Sites;
 const START: i64 = 1_772_524_800_000_000;
 const DAY: u64 = 86_400_000;
 
-/// A clock that skips every wait, so that weeks of polite crawling take seconds. It counts milliseconds.
+/// A clock that skips every wait, so that weeks of polite crawling take seconds. It counts
+/// milliseconds.
 #[derive(Debug, Default)]
 pub struct Calendar {
     elapsed: AtomicU64,
@@ -39,7 +40,8 @@ impl Clock for Calendar {
     }
 
     fn sleep(&self, duration: Duration) {
-        let left = self.stop.load(Ordering::Relaxed).saturating_sub(self.elapsed.load(Ordering::Relaxed));
+        let left =
+            self.stop.load(Ordering::Relaxed).saturating_sub(self.elapsed.load(Ordering::Relaxed));
         // Like a real timer, it wakes a little late.
         self.elapsed.fetch_add((duration.as_millis() as u64 + 4).min(left), Ordering::Relaxed);
     }
@@ -63,15 +65,23 @@ fn answer(mut stream: &TcpStream, sites: &Sites, calendar: &Calendar) -> io::Res
     stream.set_read_timeout(Some(Duration::from_secs(5)))?;
     let mut lines = BufReader::new(stream).lines();
     let mut target = || -> io::Result<String> {
-        let head: Vec<String> = lines.by_ref().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-        Ok(head.first().and_then(|line| line.split(' ').nth(1)).ok_or(io::ErrorKind::InvalidData)?.into())
+        let head: Vec<String> =
+            lines.by_ref().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+        Ok(head
+            .first()
+            .and_then(|line| line.split(' ').nth(1))
+            .ok_or(io::ErrorKind::InvalidData)?
+            .into())
     };
     // First `CONNECT host:80`, then `GET /path` on the same connection.
     let authority = target()?;
     stream.write_all(b"HTTP/1.1 200 OK\r\n\r\n")?;
     let reply = sites.reply(authority.trim_end_matches(":80"), &target()?, calendar.day());
     calendar.elapsed.fetch_add(reply.millis, Ordering::Relaxed);
-    let headers: String = reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    let headers: String =
+        reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
     let (status, length, body) = (reply.status, reply.body.len(), reply.body);
-    stream.write_all(format!("HTTP/1.1 {status} \r\nContent-Length: {length}\r\n{headers}\r\n{body}").as_bytes())
+    stream.write_all(
+        format!("HTTP/1.1 {status} \r\nContent-Length: {length}\r\n{headers}\r\n{body}").as_bytes(),
+    )
 }

@@ -23,7 +23,8 @@ static IS_STOPPING: AtomicBool = AtomicBool::new(false);
 
 /// Crawl from the seeds, or resume the state's crawl
 ///
-/// It ends when nothing is due within --max-wait, and says what is waiting. Ctrl-C lets the requests under way finish.
+/// It ends when nothing is due within --max-wait, and says what is waiting. Ctrl-C lets the
+/// requests under way finish.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -50,7 +51,8 @@ pub struct Args {
     workers: usize,
     #[command(flatten)]
     network: NetworkArgs,
-    /// Keep counters in this file, in Prometheus's text format. It is replaced every five seconds and at the end
+    /// Keep counters in this file, in Prometheus's text format. It is replaced every five seconds
+    /// and at the end
     #[arg(long, value_name = "FILE")]
     metrics: Option<PathBuf>,
     /// Print the closing summary as JSON
@@ -77,9 +79,13 @@ fn parse_wait(text: &str) -> Result<Duration, policy::Error> {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let lists: Vec<List> = self.seeds.iter().map(|path| List::read(path)).collect::<Result<_>>()?;
+        let lists: Vec<List> =
+            self.seeds.iter().map(|path| List::read(path)).collect::<Result<_>>()?;
         let mut listed = lists.into_iter().flat_map(|list| list.addresses(|| ())).peekable();
-        ensure!(self.seeds.is_empty() || !self.urls.is_empty() || listed.peek().is_some(), "--seeds names no URL");
+        ensure!(
+            self.seeds.is_empty() || !self.urls.is_empty() || listed.peek().is_some(),
+            "--seeds names no URL"
+        );
 
         let mut options = self.profile.options()?;
         options.change_profile = self.change_profile;
@@ -109,13 +115,26 @@ impl Args {
             if !bar.is_hidden() {
                 bar.set_length(summary.known);
                 bar.set_position(summary.done);
-                bar.set_message(format!("{}, {} stored", count(summary.requests, "request"), summary.stored));
+                bar.set_message(format!(
+                    "{}, {} stored",
+                    count(summary.requests, "request"),
+                    summary.stored
+                ));
             }
-            if IS_STOPPING.load(Ordering::Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if IS_STOPPING.load(Ordering::Relaxed) {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         });
         bar.finish_and_clear();
         let (summary, status) = (result?, state.status(None)?);
-        tracing::info!(requests = summary.requests, stored = summary.stored, queued = status.queued, "crawl ended");
+        tracing::info!(
+            requests = summary.requests,
+            stored = summary.stored,
+            queued = status.queued,
+            "crawl ended"
+        );
         if self.json {
             return report::print_json(&serde_json::json!({"crawl": summary, "status": status}));
         }
@@ -127,12 +146,15 @@ fn on_signal() {
     if IS_STOPPING.swap(true, Ordering::Relaxed) {
         std::process::exit(INTERRUPTED);
     }
-    tracing::warn!("stopping once the requests under way have ended; a second Ctrl-C or SIGTERM stops at once");
+    tracing::warn!(
+        "stopping once the requests under way have ended; a second Ctrl-C or SIGTERM stops at once"
+    );
 }
 
 /// It draws only on a terminal.
 fn progress_bar() -> Result<&'static ProgressBar> {
-    let style = ProgressStyle::with_template("{elapsed_precise} [{bar:24}] {pos}/{len} URLs, {wide_msg}")?;
+    let style =
+        ProgressStyle::with_template("{elapsed_precise} [{bar:24}] {pos}/{len} URLs, {wide_msg}")?;
     Ok(report::BAR.get_or_init(|| ProgressBar::new(0).with_style(style.progress_chars("=> "))))
 }
 

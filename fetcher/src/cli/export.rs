@@ -45,12 +45,17 @@ enum What {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let garbles = matches!(self.what, What::Warc) && std::io::stdout().is_terminal();
-        ensure!(!garbles, "a WARC file is binary: redirect it, as in `knigge export warc > pages.warc.gz`");
+        ensure!(
+            !garbles,
+            "a WARC file is binary: redirect it, as in `knigge export warc > pages.warc.gz`"
+        );
         let mut filter = Filter::default();
         filter.host = self.site;
-        (filter.since, filter.until) = (self.since.map(|period| period.0), self.until.map(|period| period.1));
+        (filter.since, filter.until) =
+            (self.since.map(|period| period.0), self.until.map(|period| period.1));
         let signs = matches!(self.what, What::Log);
-        let mut state = if signs { self.state.open_to_write(Options::default()) } else { self.state.open() }?;
+        let mut state =
+            if signs { self.state.open_to_write(Options::default()) } else { self.state.open() }?;
         let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
         let written = match self.what {
             What::Pages => state.export_pages(&filter, &mut out)?,

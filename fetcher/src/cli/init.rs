@@ -24,7 +24,9 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         self.preset.as_deref().map(Profile::preset).transpose()?;
-        let profile = ProfileArgs { profile: self.preset, agent: self.agent, contact: self.contact }.standalone()?;
+        let profile =
+            ProfileArgs { profile: self.preset, agent: self.agent, contact: self.contact }
+                .standalone()?;
         report::print(&profile.to_commented())
     }
 }

@@ -19,6 +19,10 @@ pub fn read_start(path: &Path, limit: u64) -> Result<Vec<u8>> {
 
 pub fn read(path: &Path, mebibytes: u64) -> Result<Vec<u8>> {
     let bytes = read_start(path, (mebibytes << 20) + 1)?;
-    ensure!(bytes.len() as u64 <= mebibytes << 20, "{} is larger than the limit of {mebibytes} MiB", path.display());
+    ensure!(
+        bytes.len() as u64 <= mebibytes << 20,
+        "{} is larger than the limit of {mebibytes} MiB",
+        path.display()
+    );
     Ok(bytes)
 }

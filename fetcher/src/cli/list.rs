@@ -24,7 +24,8 @@ pub enum Line {
     },
 }
 
-/// Yields what each line holds, apart from blank lines and comments. Messages name the file and the line.
+/// Yields what each line holds, apart from blank lines and comments. Messages name the file and the
+/// line.
 pub struct List {
     name: String,
     text: String,
@@ -58,13 +59,15 @@ impl List {
         })
     }
 
-    /// Reads the list for its hosts alone, with care to lose none and to add none, since an opt-out is for good.
+    /// Reads the list for its hosts alone, with care to lose none and to add none, since an opt-out
+    /// is for good.
     pub fn of_hosts(self) -> Self {
         Self { is_of_hosts: true, ..self }
     }
 
-    /// Visits each line of stdin as soon as it arrives, so that a program or a person can ask and wait for the answer.
-    /// A line that is one full URL is taken as it stands, even if it ends like a row with empty cells.
+    /// Visits each line of stdin as soon as it arrives, so that a program or a person can ask and
+    /// wait for the answer. A line that is one full URL is taken as it stands, even if it ends like
+    /// a row with empty cells.
     pub fn follow_stdin(mut visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
         let mut list = Self { has_exact_urls: true, ..Self::new("stdin".into(), Vec::new())? };
         let mut input = BufReader::new(DecodeReaderBytes::new(std::io::stdin()));
@@ -73,14 +76,18 @@ impl List {
             let length = input.by_ref().take(MAX_MEBIBYTES << 20).read_until(b'\n', &mut bytes);
             match length.context("cannot read stdin")? as u64 {
                 0 => return Ok(()),
-                length => ensure!(length < MAX_MEBIBYTES << 20, "a line of stdin is longer than {MAX_MEBIBYTES} MiB"),
+                length => ensure!(
+                    length < MAX_MEBIBYTES << 20,
+                    "a line of stdin is longer than {MAX_MEBIBYTES} MiB"
+                ),
             }
             (list.text, list.at) = (text(&list.name, &bytes)?, 0);
             list.by_ref().try_for_each(&mut visit)?;
         }
     }
 
-    /// Reports the lines without an address on stderr, and calls `on_bad` for each that is no heading.
+    /// Reports the lines without an address on stderr, and calls `on_bad` for each that is no
+    /// heading.
     pub fn addresses(self, mut on_bad: impl FnMut()) -> impl Iterator<Item = Url> {
         self.flat_map(move |line| {
             if matches!(line, Line::Bad { .. }) {
@@ -113,17 +120,21 @@ impl Iterator for List {
                 continue;
             }
             let place = || format!("{} line {}", self.name, self.number);
-            let line = match if self.is_of_hosts { hosts(line, &cells) } else { addresses(&cells) } {
+            let line = match if self.is_of_hosts { hosts(line, &cells) } else { addresses(&cells) }
+            {
                 Ok(urls) => Line::Addresses(urls),
                 Err(_) if !self.is_under_way && is_heading(line) => {
-                    self.separator = [';', ','].into_iter().find(|separator| line.contains(*separator));
+                    self.separator =
+                        [';', ','].into_iter().find(|separator| line.contains(*separator));
                     let quote = &line[..line.floor_char_boundary(QUOTED)];
                     return Some(Line::Heading(format!(
                         "{}: {quote:?} is no address, so it is read as a heading",
                         place()
                     )));
                 }
-                Err(cause) => Line::Bad { text: line.into(), message: format!("{}: {cause}", place()) },
+                Err(cause) => {
+                    Line::Bad { text: line.into(), message: format!("{}: {cause}", place()) }
+                }
             };
             self.is_under_way = true;
             return Some(line);
@@ -141,18 +152,22 @@ fn text(name: &str, bytes: &[u8]) -> Result<String> {
 /// A `#` inside a URL starts its fragment.
 fn without_comment(line: &str) -> &str {
     let line = line.trim_start_matches(['\u{feff}', '\u{200b}']).trim();
-    let starts_comment =
-        |&(at, _): &(usize, &str)| matches!(&line[..at], "" | "\"") || line[..at].ends_with(char::is_whitespace);
+    let starts_comment = |&(at, _): &(usize, &str)| {
+        matches!(&line[..at], "" | "\"") || line[..at].ends_with(char::is_whitespace)
+    };
     line.match_indices('#').find(starts_comment).map_or(line, |(at, _)| line[..at].trim_end())
 }
 
 fn is_one_url(line: &str) -> bool {
     let after_scheme = line.strip_prefix("https://").or(line.strip_prefix("http://"));
     let parts = after_scheme.and_then(|rest| rest.split_once('/'));
-    parts.is_some_and(|(host, path)| !host.contains([',', ';']) && !path.contains('\t') && !path.contains(" http"))
+    parts.is_some_and(|(host, path)| {
+        !host.contains([',', ';']) && !path.contains('\t') && !path.contains(" http")
+    })
 }
 
-/// A comma or a semicolon is also legal in a path, so there it separates only where the line shows that it does.
+/// A comma or a semicolon is also legal in a path, so there it separates only where the line shows
+/// that it does.
 fn cells(line: &str, separator: Option<char>) -> Vec<&str> {
     let (mut cells, mut start, mut is_quoted, mut is_in_path) = (Vec::new(), 0, false, false);
     for (at, character) in line.char_indices() {
@@ -160,9 +175,14 @@ fn cells(line: &str, separator: Option<char>) -> Vec<&str> {
         let ends_cell = match character {
             '\t' => true,
             ',' | ';' if !is_quoted => {
-                let opens_url = rest.get(..4).is_some_and(|scheme| scheme.eq_ignore_ascii_case("http"));
+                let opens_url =
+                    rest.get(..4).is_some_and(|scheme| scheme.eq_ignore_ascii_case("http"));
                 let is_at_gap = rest.is_empty() || rest.starts_with([' ', '"', ',', ';']);
-                !is_in_path || separator == Some(character) || opens_url || is_at_gap || line[..at].ends_with('"')
+                !is_in_path
+                    || separator == Some(character)
+                    || opens_url
+                    || is_at_gap
+                    || line[..at].ends_with('"')
             }
             _ => false,
         };
@@ -184,10 +204,13 @@ fn bare(text: &str) -> &str {
 /// One address among other columns, or nothing but addresses.
 fn addresses(cells: &[&str]) -> Result<Vec<Url>, String> {
     // In `https://a.example/our team.html`, the space is part of the path.
-    let words =
-        cells.iter().flat_map(|cell| cell.splitn(if is_one_url(cell) { 1 } else { usize::MAX }, char::is_whitespace));
+    let words = cells.iter().flat_map(|cell| {
+        cell.splitn(if is_one_url(cell) { 1 } else { usize::MAX }, char::is_whitespace)
+    });
     let words = words.map(bare).filter(|word| !["", "-", "*", "•"].contains(word));
-    if let Some(urls) = words.map(address).collect::<Result<Vec<Url>, _>>().ok().filter(|urls| !urls.is_empty()) {
+    if let Some(urls) =
+        words.map(address).collect::<Result<Vec<Url>, _>>().ok().filter(|urls| !urls.is_empty())
+    {
         return Ok(urls);
     }
     let urls: Vec<Url> = cells.iter().filter_map(|cell| address(cell).ok()).collect();
@@ -198,7 +221,8 @@ fn addresses(cells: &[&str]) -> Result<Vec<Url>, String> {
     }
 }
 
-/// As [`addresses`], unless another word of the line may be a host that would be lost, or a name that would be blocked.
+/// As [`addresses`], unless another word of the line may be a host that would be lost, or a name
+/// that would be blocked.
 fn hosts(line: &str, cells: &[&str]) -> Result<Vec<Url>, String> {
     let urls = addresses(cells)?;
     let is_read = |url: &Url| urls.iter().any(|read| host::hostname(read) == host::hostname(url));
@@ -209,7 +233,9 @@ fn hosts(line: &str, cells: &[&str]) -> Result<Vec<Url>, String> {
         }
         let is_like_name = urls.len() > 1 && !word.contains('/') && is_mixed_case(word);
         if !is_read(&url) || is_like_name {
-            return Err(format!("it is unclear whether {word:?} is a host to block: put each on a line of its own"));
+            return Err(format!(
+                "it is unclear whether {word:?} is a host to block: put each on a line of its own"
+            ));
         }
     }
     Ok(urls)
@@ -227,8 +253,9 @@ pub fn address(text: &str) -> Result<Url, String> {
     }
     let implausible = || format!("{quote:?} is not a URL or hostname");
     let is_prose = text.split('/').next().is_some_and(|start| start.contains(' '));
-    let url = host::parse_url(text)
-        .map_err(|error| if is_prose { implausible() } else { error.to_string().replace(text, quote) })?;
+    let url = host::parse_url(text).map_err(|error| {
+        if is_prose { implausible() } else { error.to_string().replace(text, quote) }
+    })?;
     let hostname = host::hostname(&url);
     let is_plausible = match hostname.parse::<Ipv4Addr>() {
         Ok(_) => text.starts_with(hostname),
@@ -280,14 +307,18 @@ mod tests {
         ] {
             assert_eq!(urls(text), clean, "{text:?}");
         }
-        let utf16: Vec<u8> =
-            "\u{feff}a.example\r\nhttp://b.example/x".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let utf16: Vec<u8> = "\u{feff}a.example\r\nhttp://b.example/x"
+            .encode_utf16()
+            .flat_map(u16::to_le_bytes)
+            .collect();
         assert_eq!(urls(utf16), clean);
     }
 
     #[test]
     fn separators_and_hashes_inside_a_path_stay() {
-        for url in ["http://a.example/1,2;v=3", "http://a.example/?a=b,c.html", "http://a.example/x#top"] {
+        for url in
+            ["http://a.example/1,2;v=3", "http://a.example/?a=b,c.html", "http://a.example/x#top"]
+        {
             assert_eq!(urls(url), [url]);
         }
     }
@@ -295,20 +326,34 @@ mod tests {
     #[test]
     fn a_space_in_a_path_starts_no_other_host() {
         assert_eq!(urls("http://a.example/our team.html"), ["http://a.example/our%20team.html"]);
-        assert_eq!(urls("http://a.example/ http://b.example/"), ["http://a.example/", "http://b.example/"]);
+        assert_eq!(
+            urls("http://a.example/ http://b.example/"),
+            ["http://a.example/", "http://b.example/"]
+        );
     }
 
     #[test]
     fn a_path_in_another_encoding_is_reported() {
         let lines = read(b"http://a.example/b\xfccher");
-        assert!(matches!(&lines[..], [Line::Bad { message, .. }] if message.contains("UTF-8")), "{lines:?}");
+        assert!(
+            matches!(&lines[..], [Line::Bad { message, .. }] if message.contains("UTF-8")),
+            "{lines:?}"
+        );
     }
 
     #[test]
     fn a_bad_line_is_named_by_its_number_and_spoils_no_other() {
-        for bad in ["not a url", "ftp://b.example/", "http://", "3.3.2026", "kim@b.example", "b.example,c.example,x"] {
+        for bad in [
+            "not a url",
+            "ftp://b.example/",
+            "http://",
+            "3.3.2026",
+            "kim@b.example",
+            "b.example,c.example,x",
+        ] {
             let lines = read(format!("a.example\r\n\r\n{bad}\r\nz.example"));
-            let [Line::Addresses(_), Line::Bad { message, .. }, Line::Addresses(_)] = &lines[..] else {
+            let [Line::Addresses(_), Line::Bad { message, .. }, Line::Addresses(_)] = &lines[..]
+            else {
                 panic!("{lines:?}")
             };
             assert!(message.starts_with("list line 3: "), "{message}");
@@ -317,7 +362,8 @@ mod tests {
 
     #[test]
     fn a_list_of_hosts_neither_loses_nor_invents_one() {
-        let read = |text: &str| List::new("list".into(), text.into()).unwrap().of_hosts().next().unwrap();
+        let read =
+            |text: &str| List::new("list".into(), text.into()).unwrap().of_hosts().next().unwrap();
         for unclear in [
             "https://a.example/;www.a.example",
             "https://a.example/ www.a.example",
@@ -326,7 +372,9 @@ mod tests {
         ] {
             assert!(matches!(read(unclear), Line::Bad { .. }), "{unclear}");
         }
-        for (clear, count) in [("A.example;3.3.2026;info@a.example", 1), ("a.example, b.example", 2)] {
+        for (clear, count) in
+            [("A.example;3.3.2026;info@a.example", 1), ("a.example, b.example", 2)]
+        {
             assert!(matches!(read(clear), Line::Addresses(urls) if urls.len() == count), "{clear}");
         }
     }

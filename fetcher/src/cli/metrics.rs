@@ -1,4 +1,5 @@
-//! A crawl's counters as a file in Prometheus's text format, for the node exporter's textfile collector.
+//! A crawl's counters as a file in Prometheus's text format, for the node exporter's textfile
+//! collector.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -25,12 +26,18 @@ impl Metrics {
     /// Writes the file at once, so that a wrong path is refused before the crawl starts.
     pub fn start(path: PathBuf) -> Result<Self> {
         let is_replaceable = path.symlink_metadata().map_or(true, |found| found.is_file());
-        ensure!(is_replaceable, "--metrics replaces its file, and {} is no plain file", path.display());
+        ensure!(
+            is_replaceable,
+            "--metrics replaces its file, and {} is no plain file",
+            path.display()
+        );
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let worker = name.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
         let (started, latest, written) = (unix_seconds(), Summary::default(), Instant::now());
         let metrics = Self { path, worker, started, latest, written, is_failing: false };
-        metrics.write(true).with_context(|| format!("cannot write the metrics to {}", metrics.path.display()))?;
+        metrics
+            .write(true)
+            .with_context(|| format!("cannot write the metrics to {}", metrics.path.display()))?;
         Ok(metrics)
     }
 
@@ -63,18 +70,46 @@ impl Metrics {
     fn text(&self, is_running: bool) -> String {
         let one = |value: u64| vec![(String::new(), value)];
         let by_reason = |counts: &BTreeMap<Code, u64>| -> Vec<(String, u64)> {
-            counts.iter().map(|(code, count)| (format!(",reason=\"{}\"", code.as_str()), *count)).collect()
+            counts
+                .iter()
+                .map(|(code, count)| (format!(",reason=\"{}\"", code.as_str()), *count))
+                .collect()
         };
-        let (crawl, version) = (&self.latest, concat!(",version=\"", env!("CARGO_PKG_VERSION"), "\""));
+        let (crawl, version) =
+            (&self.latest, concat!(",version=\"", env!("CARGO_PKG_VERSION"), "\""));
         let mut text = String::new();
         for (name, help, samples) in [
-            ("requests_total", "Requests that have ended, control files included.", one(crawl.requests)),
-            ("answers_total", "Answers for pages and sitemaps, by what they came to.", by_reason(&crawl.answers)),
-            ("refusals_total", "URLs that were not requested, by the deciding reason.", by_reason(&crawl.refused)),
+            (
+                "requests_total",
+                "Requests that have ended, control files included.",
+                one(crawl.requests),
+            ),
+            (
+                "answers_total",
+                "Answers for pages and sitemaps, by what they came to.",
+                by_reason(&crawl.answers),
+            ),
+            (
+                "refusals_total",
+                "URLs that were not requested, by the deciding reason.",
+                by_reason(&crawl.refused),
+            ),
             ("pages_stored_total", "Pages stored in full or in part.", one(crawl.stored)),
-            ("log_entries_total", "Decisions and outcomes that the crawl has logged.", one(crawl.log_entries)),
-            ("requests_in_flight", "Requests under way.", one(if is_running { crawl.in_flight } else { 0 })),
-            ("state_up", "0 while the state is out of reach and nothing is fetched.", one((!crawl.is_stalled).into())),
+            (
+                "log_entries_total",
+                "Decisions and outcomes that the crawl has logged.",
+                one(crawl.log_entries),
+            ),
+            (
+                "requests_in_flight",
+                "Requests under way.",
+                one(if is_running { crawl.in_flight } else { 0 }),
+            ),
+            (
+                "state_up",
+                "0 while the state is out of reach and nothing is fetched.",
+                one((!crawl.is_stalled).into()),
+            ),
             ("running", "0 once the crawl has ended.", one(is_running.into())),
             ("start_time_seconds", "When the crawl started, since 1970.", one(self.started)),
             ("update_time_seconds", "When this file was written, since 1970.", one(unix_seconds())),

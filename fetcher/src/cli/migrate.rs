@@ -24,9 +24,9 @@ impl Args {
         let moved = knigge::migrate(folder, &self.to)?;
         let key_file = self.state.key_file.unwrap_or_else(|| folder.join("master.key"));
         report::print(&format!(
-            "Moved {} to {} and checked the copy.\n\
-             Give each worker that URL as --state, and a copy of {} as --key-file.\n\
-             Then delete {}*: no later opt-out erases the pages in there.\n",
+            "Moved {} to {} and checked the copy.\nGive each worker that URL as --state, and a \
+             copy of {} as --key-file.\nThen delete {}*: no later opt-out erases the pages in \
+             there.\n",
             count(moved.rows, "row"),
             moved.target,
             key_file.display(),

@@ -23,7 +23,8 @@ use knigge::{Network, Options, State};
 
 #[derive(clap::Args)]
 pub struct ProfileArgs {
-    /// A preset (search-index, single-visit, ai-search, rfc9309) or a profile file [default: the state's, else search-index]
+    /// A preset (search-index, single-visit, ai-search, rfc9309) or a profile file [default: the
+    /// state's, else search-index]
     #[arg(long, value_name = "P")]
     profile: Option<String>,
     /// The bot's product token, as robots.txt addresses it
@@ -37,7 +38,9 @@ pub struct ProfileArgs {
 impl ProfileArgs {
     /// The profile without a state that could remember one.
     fn standalone(&self) -> Result<Profile> {
-        let mut profile = read_profile(self.profile.as_deref().or(Profile::presets().next()).unwrap_or_default())?;
+        let mut profile = read_profile(
+            self.profile.as_deref().or(Profile::presets().next()).unwrap_or_default(),
+        )?;
         if let Some(token) = &self.agent {
             profile = profile.with_token(token).context("--agent")?;
         }
@@ -59,8 +62,9 @@ fn read_profile(name: &str) -> Result<Profile> {
     Profile::preset(name).or_else(|_| {
         let presets = Profile::presets().collect::<Vec<_>>().join(", ");
         // Enough for the parser to see that a file is over its limit.
-        let bytes = input::read_start(Path::new(name), 2 << 20)
-            .with_context(|| format!("{name:?} is neither a preset ({presets}) nor a profile file"))?;
+        let bytes = input::read_start(Path::new(name), 2 << 20).with_context(|| {
+            format!("{name:?} is neither a preset ({presets}) nor a profile file")
+        })?;
         Profile::parse(&bytes).with_context(|| name.to_owned())
     })
 }
@@ -97,7 +101,8 @@ pub struct NetworkArgs {
     /// Connect to private, loopback and link-local addresses too
     #[arg(long)]
     allow_private: bool,
-    /// Send every request through this http:// or https:// proxy. Proxy variables in the environment are ignored
+    /// Send every request through this http:// or https:// proxy. Proxy variables in the
+    /// environment are ignored
     #[arg(long, value_name = "URL")]
     proxy: Option<String>,
     /// Trust the certificates in this PEM file, in place of Mozilla's

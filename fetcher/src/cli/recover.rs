@@ -17,11 +17,12 @@ use super::report::{self, count};
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("cause").required(true).multiple(true))]
 pub struct Args {
-    /// The latest `knigge export log`, whose opt-outs, holds, erasures, rests and spent budgets apply again; `-` is
-    /// stdin
+    /// The latest `knigge export log`, whose opt-outs, holds, erasures, rests and spent budgets
+    /// apply again; `-` is stdin
     #[arg(long, value_name = "LOG", group = "cause")]
     from: Option<PathBuf>,
-    /// Say that the clock is right: after a pause of over 180 days, or after the state ran under a clock that was ahead
+    /// Say that the clock is right: after a pause of over 180 days, or after the state ran under a
+    /// clock that was ahead
     #[arg(long, group = "cause")]
     clock: bool,
     #[command(flatten)]
@@ -46,7 +47,8 @@ impl Args {
 }
 
 const REPEATED: &str = "The state has been recovered from this export already.\n";
-const AGREED: &str = "The state agrees with the clock, so there is nothing to confirm or correct.\n";
+const AGREED: &str =
+    "The state agrees with the clock, so there is nothing to confirm or correct.\n";
 
 fn open(path: &Path) -> Result<Box<dyn Read>> {
     if path == Path::new("-") {
@@ -56,16 +58,18 @@ fn open(path: &Path) -> Result<Box<dyn Read>> {
 }
 
 fn describe_log(log: &Reapplied) -> String {
-    let (opt_outs, holds, entries) = (count(log.opt_outs, "opt-out"), count(log.holds, "hold"), &log.entries);
+    let (opt_outs, holds, entries) =
+        (count(log.opt_outs, "opt-out"), count(log.holds, "hold"), &log.entries);
     let mut text = format!(
-        "Reapplied {opt_outs} and {holds} from the export of {:.0}, with its erasures, rests and spent budgets.\n\
-         Log entries put back: {}. Only in the export: {}.\n",
+        "Reapplied {opt_outs} and {holds} from the export of {:.0}, with its erasures, rests and \
+         spent budgets.\nLog entries put back: {}. Only in the export: {}.\n",
         entries.signed, entries.restored, entries.lost
     );
     text += match log.is_continued {
         true => "The log continues the export.\n",
         false => {
-            "The log does not continue the export, so `verify --against` will say so. Keep the export as evidence.\n"
+            "The log does not continue the export, so `verify --against` will say so. Keep the \
+             export as evidence.\n"
         }
     };
     if log.profile_differs {
@@ -77,8 +81,11 @@ fn describe_log(log: &Reapplied) -> String {
 fn describe_clock(ClockSet { now, last_step, .. }: ClockSet) -> String {
     match now < last_step {
         true => format!(
-            "Corrected the state's times, which ran up to {last_step:.0}, to {now:.0}. Each wait keeps its length.\n"
+            "Corrected the state's times, which ran up to {last_step:.0}, to {now:.0}. Each wait \
+             keeps its length.\n"
         ),
-        false => format!("Confirmed that it is {now:.0}. The state's last step was at {last_step:.0}.\n"),
+        false => {
+            format!("Confirmed that it is {now:.0}. The state's last step was at {last_step:.0}.\n")
+        }
     }
 }

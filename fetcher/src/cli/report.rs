@@ -40,8 +40,10 @@ enum Format {
 impl Logging {
     pub fn start(&self) {
         let level = if self.verbose { Level::INFO } else { Level::WARN };
-        let logger =
-            tracing_subscriber::fmt().with_max_level(level).with_writer(|| AboveBar).log_internal_errors(false);
+        let logger = tracing_subscriber::fmt()
+            .with_max_level(level)
+            .with_writer(|| AboveBar)
+            .log_internal_errors(false);
         match self.log_format {
             Format::Text => logger.event_format(Plain).init(),
             Format::Json => logger.json().flatten_event(true).with_target(false).init(),
@@ -66,8 +68,15 @@ impl Write for AboveBar {
 /// One line a message, safe for a terminal.
 struct Plain;
 
-impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static> FormatEvent<S, N> for Plain {
-    fn format_event(&self, _: &FmtContext<'_, S, N>, mut writer: Writer<'_>, event: &Event<'_>) -> fmt::Result {
+impl<S: Subscriber + for<'a> LookupSpan<'a>, N: for<'a> FormatFields<'a> + 'static>
+    FormatEvent<S, N> for Plain
+{
+    fn format_event(
+        &self,
+        _: &FmtContext<'_, S, N>,
+        mut writer: Writer<'_>,
+        event: &Event<'_>,
+    ) -> fmt::Result {
         let mut line = String::from("knigge:");
         event.record(&mut |field: &Field, value: &dyn fmt::Debug| match field.name() {
             "message" => line += &format!(" {value:?}"),
@@ -87,7 +96,8 @@ pub fn fail(error: &anyhow::Error) -> ExitCode {
     ExitCode::from(BAD_INPUT)
 }
 
-/// Writes to stdout. A closed pipe does not end the command, so that its exit status still tells the result.
+/// Writes to stdout. A closed pipe does not end the command, so that its exit status still tells
+/// the result.
 pub fn print(text: &str) -> Result<ExitCode> {
     match io::stdout().lock().write_all(text.as_bytes()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),

@@ -31,13 +31,25 @@ impl Args {
         if self.json {
             return report::print_json(&status);
         }
-        let (bot, preset) = (state.profile().identity().user_agent().unwrap_or_default(), state.profile().extends());
+        let (bot, preset) = (
+            state.profile().identity().user_agent().unwrap_or_default(),
+            state.profile().extends(),
+        );
         let mut text = format!("{bot}, under a profile based on {preset}\n");
         let is_empty = status.queued == 0 && status.answers.is_empty() && status.refused.is_empty();
-        if let Some(host) = self.host.filter(|_| is_empty && status.opt_outs.is_empty() && status.holds.is_empty()) {
-            return report::print(&format!("{text}This state has no URL of {}.\n", printable(&host)));
+        if let Some(host) =
+            self.host.filter(|_| is_empty && status.opt_outs.is_empty() && status.holds.is_empty())
+        {
+            return report::print(&format!(
+                "{text}This state has no URL of {}.\n",
+                printable(&host)
+            ));
         }
-        text += &format!("Stored: {}. Log entries: {}.\n", count(status.pages, "page"), status.log_entries);
+        text += &format!(
+            "Stored: {}. Log entries: {}.\n",
+            count(status.pages, "page"),
+            status.log_entries
+        );
         text += &reasons("Answered", &status.answers);
         text += &reasons("Refused", &status.refused);
         text += &waiting(&status);
@@ -49,8 +61,11 @@ impl Args {
 pub fn reasons(heading: &str, counts: &BTreeMap<Code, u64>) -> String {
     let mut rows: Vec<(&Code, &u64)> = counts.iter().collect();
     rows.sort_by_key(|(_, number)| std::cmp::Reverse(**number));
-    let row = |(code, number): (&Code, &u64)| format!("{number:>8}  {:<22} {}.\n", code.as_str(), code.sentence());
-    format!("{heading}: {}\n", counts.values().sum::<u64>()) + &rows.into_iter().map(row).collect::<String>()
+    let row = |(code, number): (&Code, &u64)| {
+        format!("{number:>8}  {:<22} {}.\n", code.as_str(), code.sentence())
+    };
+    format!("{heading}: {}\n", counts.values().sum::<u64>())
+        + &rows.into_iter().map(row).collect::<String>()
 }
 
 pub fn waiting(status: &Status) -> String {
@@ -58,14 +73,26 @@ pub fn waiting(status: &Status) -> String {
         let next = status.next_due.map(|due| format!(" The next revisit is due at {due:.0}."));
         return format!("Nothing is waiting.{}\n", next.unwrap_or_default());
     }
-    let mut text = format!("Waiting: {} on {}\n", count(status.queued, "URL"), count(status.waiting_hosts, "host"));
+    let mut text = format!(
+        "Waiting: {} on {}\n",
+        count(status.queued, "URL"),
+        count(status.waiting_hosts, "host")
+    );
     for host in status.waiting.iter().take(SHOWN_HOSTS) {
-        let when = if host.until > status.now { format!("until {:.0}", host.until) } else { "due now".into() };
-        let why = host.reason.map(|code| format!(" ({}): {}.", code.as_str(), code.sentence())).unwrap_or_default();
+        let when = if host.until > status.now {
+            format!("until {:.0}", host.until)
+        } else {
+            "due now".into()
+        };
+        let why = host
+            .reason
+            .map(|code| format!(" ({}): {}.", code.as_str(), code.sentence()))
+            .unwrap_or_default();
         text += &format!("{:>8}  {} {when}{why}\n", host.urls, host.host);
     }
     if let Some(more @ 1..) = status.waiting_hosts.checked_sub(SHOWN_HOSTS as u64) {
-        text += &format!("{:>8}  and {}; see `knigge status HOST`.\n", "", count(more, "more host"));
+        text +=
+            &format!("{:>8}  and {}; see `knigge status HOST`.\n", "", count(more, "more host"));
     }
     text
 }
@@ -73,7 +100,10 @@ pub fn waiting(status: &Status) -> String {
 fn erasures(status: &Status) -> String {
     let mut text = String::new();
     if status.expired_pages > 0 {
-        text += &format!("OVERDUE: {} expired. Run `knigge purge`.\n", count(status.expired_pages, "stored page"));
+        text += &format!(
+            "OVERDUE: {} expired. Run `knigge purge`.\n",
+            count(status.expired_pages, "stored page")
+        );
     }
     if !status.opt_outs.is_empty() {
         text += &format!("Opt-outs: {}\n", status.opt_outs.len());
@@ -81,7 +111,8 @@ fn erasures(status: &Status) -> String {
     for receipt in &status.opt_outs {
         let (opt_out, stage) = (&receipt.opt_out, stage(receipt, status.now));
         let reach = if opt_out.subdomains() { " and its subdomains" } else { "" };
-        text += &format!("  {}{reach}, since {:.0}: {stage}\n", opt_out.hostname(), opt_out.received());
+        text +=
+            &format!("  {}{reach}, since {:.0}: {stage}\n", opt_out.hostname(), opt_out.received());
     }
     if !status.holds.is_empty() {
         text += &format!("Holds: {}\n", status.holds.join(", "));
@@ -92,8 +123,12 @@ fn erasures(status: &Status) -> String {
 fn stage(receipt: &Receipt, now: Timestamp) -> String {
     let deadline = receipt.opt_out.erase_by();
     match receipt.log_erased {
-        _ if receipt.is_overdue(now) => format!("OVERDUE, erasure was due by {deadline:.0}. Run `knigge purge`."),
-        _ if receipt.is_due(now) => format!("erasure is due, by {deadline:.0}. Run `knigge purge`."),
+        _ if receipt.is_overdue(now) => {
+            format!("OVERDUE, erasure was due by {deadline:.0}. Run `knigge purge`.")
+        }
+        _ if receipt.is_due(now) => {
+            format!("erasure is due, by {deadline:.0}. Run `knigge purge`.")
+        }
         Some(erased) => format!("fully erased at {erased:.0}."),
         None if receipt.is_held => "content erased; a hold keeps its log entries.".into(),
         None => format!("content erased; its log entries are due to be erased by {deadline:.0}."),

@@ -1,5 +1,6 @@
-//! The crawl loop. One thread works in rounds: settle the answers that are in, ask about what is due, commit, and only
-//! then hand the tickets to the workers. So a round's requests share one commit, and none precedes it.
+//! The crawl loop. One thread works in rounds: settle the answers that are in, ask about what is
+//! due, commit, and only then hand the tickets to the workers. So a round's requests share one
+//! commit, and none precedes it.
 
 mod pool;
 mod prepare;
@@ -34,7 +35,8 @@ pub struct CrawlOptions {
     pub scope: Scope,
     /// The most requests under way at once, over all hosts: 1 to 1,024, by default 64.
     pub workers: usize,
-    /// The crawl ends when nothing is due within this time, by default a minute. With `None` it runs until stopped.
+    /// The crawl ends when nothing is due within this time, by default a minute. With `None` it
+    /// runs until stopped.
     pub max_wait: Option<Duration>,
     /// How requests reach the network.
     pub network: Network,
@@ -50,11 +52,12 @@ impl Default for CrawlOptions {
 impl State {
     /// Queues the seeds and crawls whatever is due, resuming any earlier crawl.
     ///
-    /// `progress` is called several times a second. If it breaks, the requests under way finish and no other starts.
+    /// `progress` is called several times a second. If it breaks, the requests under way finish and
+    /// no other starts.
     ///
     /// # Errors
-    /// If the master key is wrong or missing, the log cannot be written, the clock is in doubt, or another process
-    /// changes the profile or upgrades the state.
+    /// If the master key is wrong or missing, the log cannot be written, the clock is in doubt, or
+    /// another process changes the profile or upgrades the state.
     pub fn crawl(
         &mut self,
         seeds: impl IntoIterator<Item = Url>,
@@ -62,7 +65,9 @@ impl State {
         mut progress: impl FnMut(&Summary) -> ControlFlow<()>,
     ) -> Result<Summary> {
         if !(1..=MAX_WORKERS).contains(&options.workers) {
-            return Err(Error::new(format!("the number of workers must be from 1 to {MAX_WORKERS}")));
+            return Err(Error::new(format!(
+                "the number of workers must be from 1 to {MAX_WORKERS}"
+            )));
         }
         let client = Client::new(&options.network)?;
         self.check_clock()?;
@@ -88,7 +93,9 @@ impl State {
     }
 
     fn upkeep(&mut self) -> Result<()> {
-        self.purge_and_rewrite(Timestamp::MIN)?.obstacle.inspect(|obstacle| tracing::warn!("{obstacle}"));
+        self.purge_and_rewrite(Timestamp::MIN)?
+            .obstacle
+            .inspect(|obstacle| tracing::warn!("{obstacle}"));
         self.seal().map(drop)
     }
 }
@@ -112,7 +119,8 @@ impl Run<'_, '_, '_> {
     ) -> Result<()> {
         let mut outage: Option<Instant> = None;
         loop {
-            (self.summary.in_flight, self.summary.is_stalled) = (self.pool.busy() as u64, outage.is_some());
+            (self.summary.in_flight, self.summary.is_stalled) =
+                (self.pool.busy() as u64, outage.is_some());
             if progress(self.summary).is_break() {
                 self.ending.get_or_insert(Ok(()));
             }
@@ -146,7 +154,8 @@ impl Run<'_, '_, '_> {
     }
 
     fn may_retry(&self, outage: Option<Instant>, max_wait: Option<Duration>) -> bool {
-        outage.is_none_or(|start| start.elapsed() < OUTAGE) || max_wait.is_none() && self.ending.is_none()
+        outage.is_none_or(|start| start.elapsed() < OUTAGE)
+            || max_wait.is_none() && self.ending.is_none()
     }
 
     /// Does what is due. Returns how long it will be until more is, unless an answer comes first.
@@ -179,7 +188,8 @@ impl Run<'_, '_, '_> {
         self.answers.sort_by_cached_key(|it| it.answer.task().site().to_owned());
         let (answers, digest) = (&self.answers, self.state.profile_digest.clone());
         let (served, tally) = self.state.counted_step(Mode::Write, |step| {
-            for answers in answers.chunk_by(|a, b| a.answer.task().site() == b.answer.task().site()) {
+            for answers in answers.chunk_by(|a, b| a.answer.task().site() == b.answer.task().site())
+            {
                 step.on_site(answers[0].answer.task().site(), |step, site| {
                     answers.iter().try_for_each(|answer| step.settle(site, answer))
                 })?;
@@ -190,7 +200,9 @@ impl Run<'_, '_, '_> {
         let has_settled = !std::mem::take(&mut self.answers).is_empty();
         self.summary.add(tally);
         let Some((sites, permits)) = served else {
-            self.ending = Some(Err(Error::new("another process has changed the profile; start again to adopt it")));
+            self.ending = Some(Err(Error::new(
+                "another process has changed the profile; start again to adopt it",
+            )));
             return Ok(POLL);
         };
         permits.into_iter().try_for_each(|permit| self.pool.send(permit))?;

@@ -42,7 +42,9 @@ impl<'scope, 'env> Pool<'scope, 'env> {
 
     /// Adds the answers that have come in, waiting up to `patience` for the first.
     pub fn collect(&mut self, answers: &mut Vec<Answered>, patience: Duration) -> Result<()> {
-        for (worker, answer) in self.done.1.recv_timeout(patience).into_iter().chain(self.done.1.try_iter()) {
+        for (worker, answer) in
+            self.done.1.recv_timeout(patience).into_iter().chain(self.done.1.try_iter())
+        {
             self.idle.push(worker);
             answers.push(answer.ok_or_else(|| Error::new("a worker panicked"))?);
         }
@@ -54,12 +56,15 @@ impl<'scope, 'env> Pool<'scope, 'env> {
         let (sender, permits) = channel();
         let work = move || {
             for Permit { ticket, deadline, id } in permits {
-                let answer = catch_unwind(AssertUnwindSafe(|| client.get(&ticket, deadline).answer(ticket)));
+                let answer =
+                    catch_unwind(AssertUnwindSafe(|| client.get(&ticket, deadline).answer(ticket)));
                 // If the crawl has failed meanwhile, the lease lapses.
                 let _ = done.send((number, answer.ok().map(|answer| Answered { answer, id })));
             }
         };
-        let thread = std::thread::Builder::new().name(format!("worker {number}")).spawn_scoped(self.scope, work);
+        let thread = std::thread::Builder::new()
+            .name(format!("worker {number}"))
+            .spawn_scoped(self.scope, work);
         thread.map_err(|error| Error::io("cannot start a worker", error))?;
         self.workers.push(sender);
         Ok(number)

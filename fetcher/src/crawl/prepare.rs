@@ -7,7 +7,8 @@ use crate::State;
 use crate::error::Result;
 use crate::store::{Mode, tasks};
 
-/// Seeds are sorted by site this many at a time, so that a site is not loaded again for each of its URLs.
+/// Seeds are sorted by site this many at a time, so that a site is not loaded again for each of its
+/// URLs.
 const SORTED_SEEDS: usize = 50_000;
 
 /// The most seeds that one transaction handles while other processes wait.
@@ -21,7 +22,8 @@ impl State {
         summary: &mut Summary,
     ) -> Result<()> {
         loop {
-            let mut batch: Vec<Task> = seeds.by_ref().take(SORTED_SEEDS).map(|url| Task::seed(url, scope)).collect();
+            let mut batch: Vec<Task> =
+                seeds.by_ref().take(SORTED_SEEDS).map(|url| Task::seed(url, scope)).collect();
             if batch.is_empty() {
                 return Ok(());
             }
@@ -40,7 +42,8 @@ impl State {
     }
 
     pub(super) fn requeue_private(&mut self) -> Result<()> {
-        let sites = self.db.transaction(Mode::Read, |db| tasks::sites_with(db, Code::PrivateAddress))?;
+        let sites =
+            self.db.transaction(Mode::Read, |db| tasks::sites_with(db, Code::PrivateAddress))?;
         self.on_sites(sites, |step, site| step.reconsider(site, Some(Code::PrivateAddress)))
     }
 }

@@ -34,12 +34,13 @@ pub struct Purged {
 }
 
 impl State {
-    /// Erases the log entries of opt-outs that near their deadline, deletes pages that have expired, and rewrites the
-    /// store if it has room and any opt-out has left bytes in it. A crawl does this at its start, every hour and at its
-    /// end, but rewrites only when a deadline nears.
+    /// Erases the log entries of opt-outs that near their deadline, deletes pages that have
+    /// expired, and rewrites the store if it has room and any opt-out has left bytes in it. A crawl
+    /// does this at its start, every hour and at its end, but rewrites only when a deadline nears.
     ///
     /// # Errors
-    /// If the store cannot be written, the clock is in doubt, or pages have expired and the master key is missing.
+    /// If the store cannot be written, the clock is in doubt, or pages have expired and the master
+    /// key is missing.
     pub fn purge(&mut self) -> Result<Purged> {
         self.check_clock()?;
         self.catch_up_if_possible()?;
@@ -59,7 +60,11 @@ impl State {
         if !due(&ledger, Duty::Rewrite, now.max(horizon)).is_empty() {
             match self.db.rewrite()? {
                 Some(obstacle) => purged.obstacle = Some(explain(obstacle)),
-                None => self.note_done(Duty::Rewrite, &due(&ledger, Duty::Rewrite, Timestamp::MAX), OnDoubt::Stop)?,
+                None => self.note_done(
+                    Duty::Rewrite,
+                    &due(&ledger, Duty::Rewrite, Timestamp::MAX),
+                    OnDoubt::Stop,
+                )?,
             }
         }
         let receipts = self.db.transaction(Mode::Read, unfinished)?.receipts();
@@ -74,18 +79,25 @@ impl State {
             expired.dedup();
             self.on_sites(expired, |step, site| step.review_pages(site, None, now))?;
         }
-        // A purge with nothing to do is a step too, so a daily one keeps the clock from seeming to leap.
+        // A purge with nothing to do is a step too, so a daily one keeps the clock from seeming to
+        // leap.
         self.step(Mode::Write, |_| Ok(()))?;
         self.db.flush(MOMENT)?;
         Ok(purged)
     }
 
     /// Deletes and flushes the content of the opt-outs that cover these hostnames, or of all.
-    pub(crate) fn erase_content(&mut self, hostnames: Option<&[&str]>, on_doubt: OnDoubt) -> Result<()> {
+    pub(crate) fn erase_content(
+        &mut self,
+        hostnames: Option<&[&str]>,
+        on_doubt: OnDoubt,
+    ) -> Result<()> {
         let read = |db: &mut Db| {
             let Some(hostnames) = hostnames else { return unfinished(db) };
             let mut found = Vec::new();
-            hostnames.iter().try_for_each(|hostname| erasures::above(db, hostname).map(|above| found.extend(above)))?;
+            hostnames.iter().try_for_each(|hostname| {
+                erasures::above(db, hostname).map(|above| found.extend(above))
+            })?;
             Ok(Ledger::new(found, Vec::new()))
         };
         while let owing @ [_, ..] =
@@ -123,12 +135,14 @@ impl State {
     /// Returns for how many opt-outs.
     fn delete_entries(&mut self, now: Timestamp) -> Result<u64> {
         let mut opt_outs = BTreeSet::new();
-        for erasure in due(&self.db.transaction(Mode::Read, unfinished)?, Duty::DeleteEntries, now) {
+        for erasure in due(&self.db.transaction(Mode::Read, unfinished)?, Duty::DeleteEntries, now)
+        {
             let opt_out = erasure.opt_out();
             self.step(Mode::Write, |step| {
                 step.on_site(erasure.site(), |step, site| {
                     // Under the lock, since a hold or another purge may have come first.
-                    let (ledger, erasure) = (ledger_of(step.db, opt_out.hostname())?, reread(step.db, &erasure)?);
+                    let (ledger, erasure) =
+                        (ledger_of(step.db, opt_out.hostname())?, reread(step.db, &erasure)?);
                     if ledger.due(&erasure, Duty::DeleteEntries).is_none() {
                         return Ok(());
                     }
@@ -147,7 +161,10 @@ impl State {
                 step.on_site(before.site(), |step, site| {
                     let mut erasure = reread(step.db, before)?;
                     if erasure.done(duty, before, step.now) {
-                        step.log(site, &step.engine.content_progress(&site.state, &erasure, step.now))?;
+                        step.log(
+                            site,
+                            &step.engine.content_progress(&site.state, &erasure, step.now),
+                        )?;
                     }
                     erasures::save(step.db, &erasure)
                 })
@@ -171,10 +188,15 @@ fn reread(db: &mut Db, erasure: &Erasure) -> Result<Erasure> {
 
 fn explain(obstacle: Obstacle) -> String {
     let remedy = match obstacle {
-        Obstacle::Reader => "another process is reading the state; run `knigge purge` when it has ended".into(),
-        Obstacle::NotOwner => "only the owner of the tables can rewrite them; run `knigge purge` as that user".into(),
+        Obstacle::Reader => {
+            "another process is reading the state; run `knigge purge` when it has ended".into()
+        }
+        Obstacle::NotOwner => {
+            "only the owner of the tables can rewrite them; run `knigge purge` as that user".into()
+        }
         Obstacle::NoRoom(bytes) => format!(
-            "there is no room to rewrite the state; free {} MiB of disk space and run `knigge purge`",
+            "there is no room to rewrite the state; free {} MiB of disk space and run `knigge \
+             purge`",
             bytes.div_ceil(1 << 20)
         ),
     };

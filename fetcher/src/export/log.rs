@@ -12,31 +12,40 @@ use crate::seal::Seal;
 use crate::store::{Db, Mode, checkpoints, erasures, files, log, profiles};
 
 impl State {
-    /// Signs a checkpoint and writes the log as one self-contained file. Returns the number of entries.
+    /// Signs a checkpoint and writes the log as one self-contained file. Returns the number of
+    /// entries.
     ///
-    /// A chain verifies only whole. So a host selects the chains that hold it, and a period those with an entry
-    /// in it. The chain that concerns all sites comes with any other.
+    /// A chain verifies only whole. So a host selects the chains that hold it, and a period those
+    /// with an entry in it. The chain that concerns all sites comes with any other.
     ///
     /// # Errors
-    /// If the master key is wrong or missing, the clock is in doubt, the log no longer matches its last checkpoint, or
-    /// `out` fails.
+    /// If the master key is wrong or missing, the clock is in doubt, the log no longer matches its
+    /// last checkpoint, or `out` fails.
     pub fn export_log(&mut self, filter: &Filter, mut out: impl Write) -> Result<u64> {
         let selection = Selection::new(filter)?;
         self.check_clock()?;
         self.unlock()?;
         self.catch_up()?;
-        let erasures = |db: &mut Db| Ok(erasures::all(db)?.iter().filter(|it| it.has_deleted_entries()).count());
+        let erasures = |db: &mut Db| {
+            Ok(erasures::all(db)?.iter().filter(|it| it.has_deleted_entries()).count())
+        };
         loop {
             let before = self.db.transaction(Mode::Read, erasures)?;
             let Seal { checkpoint, chains, heads } = self.seal()?;
             let (db, vault) = self.unlock()?;
             let written = db.transaction(Mode::Read, |db| {
-                // After a purge since the checkpoint, entries would be erased without the record that accounts for it.
+                // After a purge since the checkpoint, entries would be erased without the record
+                // that accounts for it.
                 if erasures(db)? != before {
                     return Ok(None);
                 }
                 let selected = select(db, &selection, &chains)?;
-                let export = Export::new(&vault.signing_key, &heads, &checkpoint, selected.len() == chains.len());
+                let export = Export::new(
+                    &vault.signing_key,
+                    &heads,
+                    &checkpoint,
+                    selected.len() == chains.len(),
+                );
                 let mut writer = Writer { export, out: &mut out, profiles: HashSet::new() };
                 write_line(writer.out, &writer.export.header())?;
                 checkpoints::each(db, checkpoint.number(), |it| {
@@ -54,7 +63,11 @@ impl State {
 }
 
 /// The chains to show, each with its place among all.
-fn select<'a>(db: &mut Db, selection: &Selection, chains: &'a [Chain]) -> Result<Vec<(usize, &'a Chain)>> {
+fn select<'a>(
+    db: &mut Db,
+    selection: &Selection,
+    chains: &'a [Chain],
+) -> Result<Vec<(usize, &'a Chain)>> {
     let (sites, mut selected) = (selection.sites(db)?, Vec::new());
     for (index, chain) in chains.iter().enumerate() {
         if sites.as_ref().is_none_or(|sites| sites.contains(chain.site()))

@@ -36,11 +36,18 @@ struct Selection {
 
 impl Selection {
     fn new(filter: &Filter) -> Result<Self> {
-        let (since, until) = (filter.since.unwrap_or(Timestamp::MIN), filter.until.unwrap_or(Timestamp::MAX));
+        let (since, until) =
+            (filter.since.unwrap_or(Timestamp::MIN), filter.until.unwrap_or(Timestamp::MAX));
         if since > until {
-            return Err(Error::new(format!("the period ends ({until:.0}) before it starts ({since:.0})")));
+            return Err(Error::new(format!(
+                "the period ends ({until:.0}) before it starts ({since:.0})"
+            )));
         }
-        Ok(Self { hostname: filter.host.as_deref().map(host::parse_hostname).transpose()?, since, until })
+        Ok(Self {
+            hostname: filter.host.as_deref().map(host::parse_hostname).transpose()?,
+            since,
+            until,
+        })
     }
 
     /// The sites to look in. `None` stands for all.
@@ -53,14 +60,18 @@ impl Selection {
     }
 }
 
-/// The sites that hold anything of a hostname or of those under it, under whichever suffix list they got it.
+/// The sites that hold anything of a hostname or of those under it, under whichever suffix list
+/// they got it.
 pub(crate) fn sites_of(db: &mut Db, hostname: &str) -> Result<BTreeSet<String>> {
     let (mut sites, own) = (sites_under(db, hostname, true)?, host::site(hostname));
     // Once a host is erased, only its opt-out tells where it was.
     let erasures = erasures::all(db)?;
-    let below = erasures.iter().filter(|erasure| host::is_within(erasure.opt_out().hostname(), hostname));
+    let below =
+        erasures.iter().filter(|erasure| host::is_within(erasure.opt_out().hostname(), hostname));
     sites.extend(below.map(|erasure| erasure.site().into()));
-    let above = erasures.iter().filter(|it| it.opt_out().covers(hostname) && host::is_within(hostname, it.site()));
+    let above = erasures
+        .iter()
+        .filter(|it| it.opt_out().covers(hostname) && host::is_within(hostname, it.site()));
     sites.extend(above.map(|erasure| erasure.site()).max_by_key(|site| site.len()).map(Into::into));
     sites.insert(own.into());
     Ok(sites)
@@ -71,9 +82,11 @@ fn write_line(out: &mut impl Write, line: &str) -> Result<()> {
 }
 
 impl State {
-    /// Writes a JSON line for each stored page, site by site in the order of fetching. Returns how many.
+    /// Writes a JSON line for each stored page, site by site in the order of fetching. Returns how
+    /// many.
     ///
-    /// A page that was confirmed or put under new refusals since `filter.since` counts, whenever it was fetched.
+    /// A page that was confirmed or put under new refusals since `filter.since` counts, whenever it
+    /// was fetched.
     ///
     /// # Errors
     /// If the master key is wrong or missing, or `out` fails.
@@ -81,7 +94,8 @@ impl State {
         self.each_page(filter, |saved| write_line(&mut out, saved))
     }
 
-    /// Writes a JSON line for each URL of which a search index must drop all or part, oldest first. Returns how many.
+    /// Writes a JSON line for each URL of which a search index must drop all or part, oldest first.
+    /// Returns how many.
     ///
     /// # Errors
     /// If `out` fails.
@@ -89,12 +103,17 @@ impl State {
         let (selection, mut count) = (Selection::new(filter)?, 0);
         self.catch_up_if_possible()?;
         let period = (selection.since, selection.until);
-        let mut write = |notice: removals::Row| write_line(&mut out, &notice.line).map(|()| count += 1);
+        let mut write =
+            |notice: removals::Row| write_line(&mut out, &notice.line).map(|()| count += 1);
         self.db.transaction(Mode::Read, |db| {
-            let Some(sites) = selection.sites(db)? else { return removals::each(db, None, period, write) };
+            let Some(sites) = selection.sites(db)? else {
+                return removals::each(db, None, period, write);
+            };
             let mut chosen = Vec::new();
             for site in sites {
-                chosen.extend(removals::choose(db, &site, period, |notice| selection.has(&notice.host))?);
+                chosen.extend(removals::choose(db, &site, period, |notice| {
+                    selection.has(&notice.host)
+                })?);
             }
             chosen.sort_by(|a, b| (a.at, &a.line).cmp(&(b.at, &b.line)));
             chosen.into_iter().try_for_each(&mut write)
@@ -103,18 +122,28 @@ impl State {
     }
 
     /// Visits each selected page as `Page::save` wrote it.
-    fn each_page(&mut self, filter: &Filter, mut visit: impl FnMut(&str) -> Result<()>) -> Result<u64> {
+    fn each_page(
+        &mut self,
+        filter: &Filter,
+        mut visit: impl FnMut(&str) -> Result<()>,
+    ) -> Result<u64> {
         let (selection, mut count) = (Selection::new(filter)?, 0);
         self.unlock()?;
         self.catch_up_if_possible()?;
         let (db, vault) = self.unlock()?;
         db.transaction(Mode::Read, |db| {
-            for site in selection.sites(db)?.map_or_else(|| host_keys::sites(db), |sites| Ok(Vec::from_iter(sites)))? {
-                let (listed, mut ciphers) = (pages::list(db, &site, selection.since, selection.until)?, HashMap::new());
+            for site in selection
+                .sites(db)?
+                .map_or_else(|| host_keys::sites(db), |sites| Ok(Vec::from_iter(sites)))?
+            {
+                let (listed, mut ciphers) =
+                    (pages::list(db, &site, selection.since, selection.until)?, HashMap::new());
                 for page in listed.iter().filter(|page| selection.has(&page.host)) {
                     let cipher = match ciphers.entry(&page.host) {
                         Entry::Occupied(known) => known.into_mut(),
-                        Entry::Vacant(new) => new.insert(cipher_unless_blocked(db, vault, &site, &page.host)?),
+                        Entry::Vacant(new) => {
+                            new.insert(cipher_unless_blocked(db, vault, &site, &page.host)?)
+                        }
                     };
                     let Some(cipher) = cipher else { continue };
                     if let Some(saved) = read_page(db, cipher, &site, page.id)? {
@@ -128,8 +157,14 @@ impl State {
     }
 }
 
-/// A host that has opted out may have pages left: an erasure can be under way, or wait for an upgrade.
-fn cipher_unless_blocked(db: &mut Db, vault: &Vault, site: &str, hostname: &str) -> Result<Option<Cipher>> {
+/// A host that has opted out may have pages left: an erasure can be under way, or wait for an
+/// upgrade.
+fn cipher_unless_blocked(
+    db: &mut Db,
+    vault: &Vault,
+    site: &str,
+    hostname: &str,
+) -> Result<Option<Cipher>> {
     if standing_opt_out(db, hostname)?.is_some() {
         return Ok(None);
     }

@@ -1,7 +1,8 @@
 //! Stored pages as WARC 1.1 (ISO 28500:2017).
 //!
-//! The response's head is never stored, so there is no `response` record. A page gives a `resource` record if its HTML
-//! is stored, a `conversion` record if its text is, and a `metadata` record with all other fields.
+//! The response's head is never stored, so there is no `response` record. A page gives a `resource`
+//! record if its HTML is stored, a `conversion` record if its text is, and a `metadata` record with
+//! all other fields.
 
 use std::io::Write;
 
@@ -16,11 +17,13 @@ use crate::error::{Error, Result};
 use crate::store::{Db, Mode, json};
 use crate::vault::random;
 
-const DESCRIPTION: &str = "Only what the crawler's profile let it store. HTML is decoded to UTF-8 and may be masked, \
-                           so it is not the bytes that were received. Metadata records state the uses that are refused.";
+const DESCRIPTION: &str = "Only what the crawler's profile let it store. HTML is decoded to UTF-8 \
+                           and may be masked, so it is not the bytes that were received. Metadata \
+                           records state the uses that are refused.";
 
 impl State {
-    /// Writes the stored pages as WARC 1.1, each record a gzip member of its own. Returns the number of pages.
+    /// Writes the stored pages as WARC 1.1, each record a gzip member of its own. Returns the
+    /// number of pages.
     ///
     /// # Errors
     /// If the master key is wrong or missing, or `out` fails.
@@ -58,7 +61,8 @@ impl<W: Write> Warc<W> {
     fn page(&mut self, saved: &str) -> Result<()> {
         let (page, info) = (Page::load(saved)?, self.info.clone());
         let (date, content) = (page.fetched(), page.content());
-        let mut rest: serde_json::Map<_, _> = serde_json::from_str(saved).map_err(Error::damaged)?;
+        let mut rest: serde_json::Map<_, _> =
+            serde_json::from_str(saved).map_err(Error::damaged)?;
         rest.retain(|name, _| name != "html" && name != "text");
         let rest = json(&rest)?;
         let mut first: Option<String> = None;
@@ -68,7 +72,8 @@ impl<W: Write> Warc<W> {
             ("metadata", "application/json", Some(rest.as_str())),
         ] {
             let Some(block) = block else { continue };
-            let mut more = vec![("WARC-Target-URI", page.url().as_str()), ("WARC-Warcinfo-ID", &info)];
+            let mut more =
+                vec![("WARC-Target-URI", page.url().as_str()), ("WARC-Warcinfo-ID", &info)];
             more.extend(first.as_deref().map(|id| ("WARC-Refers-To", id)));
             let id = self.record(kind, date, &more, media_type, block)?;
             first.get_or_insert(id);
@@ -77,14 +82,24 @@ impl<W: Write> Warc<W> {
     }
 
     /// Returns the record's id.
-    fn record(&mut self, kind: &str, at: Timestamp, more: &[(&str, &str)], media: &str, block: &str) -> Result<String> {
+    fn record(
+        &mut self,
+        kind: &str,
+        at: Timestamp,
+        more: &[(&str, &str)],
+        media: &str,
+        block: &str,
+    ) -> Result<String> {
         let (id, date, length) = (record_id()?, format!("{at:.6}"), block.len().to_string());
         let digest = format!("sha256:{}", hex::encode(Digest::of(block.as_bytes()).as_bytes()));
         let mut head = vec![("WARC-Type", kind), ("WARC-Record-ID", &id), ("WARC-Date", &date)];
         head.extend(more);
         head.push(("WARC-Block-Digest", &digest));
         // 5.9: only for a record with a well-defined payload, which here is its block.
-        head.extend(matches!(kind, "resource" | "conversion").then_some(("WARC-Payload-Digest", digest.as_str())));
+        head.extend(
+            matches!(kind, "resource" | "conversion")
+                .then_some(("WARC-Payload-Digest", digest.as_str())),
+        );
         head.extend([("Content-Type", media), ("Content-Length", &length)]);
         let mut member = GzEncoder::new(&mut self.out, Compression::default());
         let written = write!(member, "WARC/1.1\r\n{}\r\n{block}\r\n\r\n", fields(head));
@@ -96,14 +111,20 @@ impl<W: Write> Warc<W> {
 /// A line for each, whatever the values hold.
 fn fields<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
     let is_break = |letter: char| letter.is_control() || matches!(letter, '\u{2028}' | '\u{2029}');
-    pairs.into_iter().map(|(name, value)| format!("{name}: {}\r\n", value.replace(is_break, " "))).collect()
+    pairs
+        .into_iter()
+        .map(|(name, value)| format!("{name}: {}\r\n", value.replace(is_break, " ")))
+        .collect()
 }
 
 /// A random UUID (RFC 9562 5.4).
 fn record_id() -> Result<String> {
     let mut bytes = random::<16>()?;
     (bytes[6], bytes[8]) = (bytes[6] & 0x0f | 0x40, bytes[8] & 0x3f | 0x80);
-    Ok(format!("<urn:uuid:{}>", [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(&bytes[part])).join("-")))
+    Ok(format!(
+        "<urn:uuid:{}>",
+        [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(&bytes[part])).join("-")
+    ))
 }
 
 #[cfg(test)]

@@ -82,12 +82,15 @@ impl Client {
         })
     }
 
-    /// Sends nothing after `deadline`, which is the ticket's on this machine's steady clock, and hangs up by then.
+    /// Sends nothing after `deadline`, which is the ticket's on this machine's steady clock, and
+    /// hangs up by then.
     pub fn get(&self, ticket: &Ticket, deadline: Instant) -> Exchange {
         let allowance = Allowance::new();
         let response = match self.send(ticket, deadline, &allowance) {
             Ok(response) => response,
-            Err(ureq::Error::Other(error)) if error.is::<PrivateAddress>() => return Exchange::Private,
+            Err(ureq::Error::Other(error)) if error.is::<PrivateAddress>() => {
+                return Exchange::Private;
+            }
             Err(error) => return Exchange::Broken(None, cause(error)),
         };
         let head = Head::new(response.status().as_u16(), response.headers());
@@ -100,21 +103,33 @@ impl Client {
     }
 
     /// Each request has an agent of its own, so no connection or cookie can outlive it.
-    fn send(&self, ticket: &Ticket, deadline: Instant, allowance: &Allowance) -> UreqResult<Response<Body>> {
-        let left = || deadline.checked_duration_since(Instant::now()).ok_or(ureq::Error::Timeout(Timeout::Global));
+    fn send(
+        &self,
+        ticket: &Ticket,
+        deadline: Instant,
+        allowance: &Allowance,
+    ) -> UreqResult<Response<Body>> {
+        let left = || {
+            deadline
+                .checked_duration_since(Instant::now())
+                .ok_or(ureq::Error::Timeout(Timeout::Global))
+        };
         // RFC 9112 9.6 asks this of a client that keeps no connection open.
         let headers = ticket.headers().chain([("Connection", "close")]);
         let request = Request::get(ticket.url().as_str());
-        let request = headers.fold(request, |request, (name, value)| request.header(name, value)).body(())?;
+        let request =
+            headers.fold(request, |request, (name, value)| request.header(name, value)).body(())?;
         let mut guard = Guard { allows_private: self.allows_private };
         if self.proxy.is_some() && !self.allows_private {
-            // The agent resolves only the proxy's name, which may be private. So the target is checked here.
+            // The agent resolves only the proxy's name, which may be private. So the target is
+            // checked here.
             let timeout = NextTimeout { after: left()?.into(), ..NextTimeout::default() };
             guard.resolve(request.uri(), &self.config().build(), timeout)?;
             guard.allows_private = true;
         }
         // A proxy is told the same name as the site.
-        let user_agent = ticket.headers().find(|header| header.0 == "User-Agent").unwrap_or_default().1;
+        let user_agent =
+            ticket.headers().find(|header| header.0 == "User-Agent").unwrap_or_default().1;
         let config = self.config().user_agent(user_agent).timeout_global(Some(left()?)).build();
         let is_https = ticket.url().scheme() == "https";
         let wire = Wire { tls: self.tls.clone(), allowance: allowance.clone(), is_https };
@@ -138,16 +153,21 @@ impl Client {
 fn cause(error: ureq::Error) -> String {
     match error {
         ureq::Error::Timeout(_) => "timed out".into(),
-        ureq::Error::LargeResponseHeader(..) => format!("the headers are larger than {} KiB", MAX_HEAD >> 10),
+        ureq::Error::LargeResponseHeader(..) => {
+            format!("the headers are larger than {} KiB", MAX_HEAD >> 10)
+        }
         ureq::Error::ConnectProxyFailed(cause) => format!("the proxy gave no tunnel: {cause}"),
         ureq::Error::Protocol(cause) => format!("the answer is not valid HTTP: {cause}"),
-        ureq::Error::Io(cause) if cause.kind() == ErrorKind::UnexpectedEof => "the connection closed early".into(),
+        ureq::Error::Io(cause) if cause.kind() == ErrorKind::UnexpectedEof => {
+            "the connection closed early".into()
+        }
         ureq::Error::Io(cause) => match cause.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer)) => {
                 "the certificate's issuer is not trusted; --ca-file names others to trust".into()
             }
             Some(rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType)) => {
-                "the server does not speak TLS on this port; its address may start with http://".into()
+                "the server does not speak TLS on this port; its address may start with http://"
+                    .into()
             }
             Some(cause) => format!("TLS failed: {cause}"),
             None => cause.to_string(),
@@ -157,19 +177,30 @@ fn cause(error: ureq::Error) -> String {
 }
 
 fn read_proxy(address: &str) -> Result<Proxy> {
-    let is_http = |proxy: &Proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https);
-    Proxy::new(address).ok().filter(is_http).ok_or_else(|| Error::new("the proxy must be an http:// or https:// URL"))
+    let is_http =
+        |proxy: &Proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https);
+    Proxy::new(address)
+        .ok()
+        .filter(is_http)
+        .ok_or_else(|| Error::new("the proxy must be an http:// or https:// URL"))
 }
 
 fn read_certificates(path: &Path) -> Result<RootCerts> {
-    let bytes = std::fs::read(path).map_err(|error| Error::io(format!("cannot read {}", path.display()), error))?;
+    let bytes = std::fs::read(path)
+        .map_err(|error| Error::io(format!("cannot read {}", path.display()), error))?;
     let mut certificates = Vec::new();
     for item in ureq::tls::parse_pem(encoding_rs::UTF_8.decode(&bytes).0.as_bytes()) {
-        let item = item.map_err(|error| Error::new(format!("{} is no valid PEM file: {error}", path.display())))?;
+        let item = item.map_err(|error| {
+            Error::new(format!("{} is no valid PEM file: {error}", path.display()))
+        })?;
         if let PemItem::Certificate(certificate) = item {
             // ureq would pass over a damaged one in silence.
             rustls::RootCertStore::empty().add(certificate.der().into()).map_err(|_| {
-                Error::new(format!("certificate {} in {} is damaged", certificates.len() + 1, path.display()))
+                Error::new(format!(
+                    "certificate {} in {} is damaged",
+                    certificates.len() + 1,
+                    path.display()
+                ))
             })?;
             certificates.push(certificate);
         }

@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use ureq::Error;
 use ureq::unversioned::transport::{
-    Buffers, ConnectProxyConnector, ConnectionDetails, Connector, NextTimeout, RustlsConnector, TcpConnector, Transport,
+    Buffers, ConnectProxyConnector, ConnectionDetails, Connector, NextTimeout, RustlsConnector,
+    TcpConnector, Transport,
 };
 
 /// What may arrive before the body: the TLS handshake, any 1xx responses and the head.
@@ -19,7 +20,8 @@ const FRAMING: u64 = 4;
 /// A wait of this length ends on time.
 const SHORT_WAIT: Duration = Duration::from_millis(100);
 
-/// How many more bytes the server may send. Without it, endless 1xx responses or trailers would run until the deadline.
+/// How many more bytes the server may send. Without it, endless 1xx responses or trailers would run
+/// until the deadline.
 #[derive(Debug, Clone)]
 pub(super) struct Allowance(Arc<AtomicU64>);
 
@@ -34,7 +36,10 @@ impl Allowance {
 
     fn spend(&self, bytes: u64) -> Result<(), Error> {
         let left = self.0.load(Ordering::Relaxed).checked_sub(bytes);
-        self.0.store(left.ok_or_else(|| broken("the server sends data without end"))?, Ordering::Relaxed);
+        self.0.store(
+            left.ok_or_else(|| broken("the server sends data without end"))?,
+            Ordering::Relaxed,
+        );
         Ok(())
     }
 }
@@ -51,15 +56,25 @@ impl Connector for Wire {
     type Out = Box<dyn Transport>;
 
     /// For a tunnel, ureq calls this again with the proxy's address.
-    fn connect(&self, details: &ConnectionDetails, none: Option<()>) -> Result<Option<Self::Out>, Error> {
-        let tunnel = ConnectProxyConnector::default().connect(details, none).map_err(|error| match error {
-            Error::Io(cause) => Error::ConnectProxyFailed(cause.to_string()),
-            other => other,
-        })?;
+    fn connect(
+        &self,
+        details: &ConnectionDetails,
+        none: Option<()>,
+    ) -> Result<Option<Self::Out>, Error> {
+        let tunnel =
+            ConnectProxyConnector::default().connect(details, none).map_err(
+                |error| match error {
+                    Error::Io(cause) => Error::ConnectProxyFailed(cause.to_string()),
+                    other => other,
+                },
+            )?;
         let transport = match tunnel {
             Some(tunnel) => tunnel.boxed(),
             None => {
-                let tcp = TcpConnector::default().connect(details, none)?.ok_or(Error::ConnectionFailed)?.boxed();
+                let tcp = TcpConnector::default()
+                    .connect(details, none)?
+                    .ok_or(Error::ConnectionFailed)?
+                    .boxed();
                 let carries_tls = self.is_https || details.needs_tls();
                 Socket { tcp, allowance: self.allowance.clone(), carries_tls }.boxed()
             }
@@ -76,13 +91,17 @@ struct Socket {
 }
 
 impl Socket {
-    /// Linux ends a socket's wait up to an eighth late, which would outlast the lease. So this waits by halves.
+    /// Linux ends a socket's wait up to an eighth late, which would outlast the lease. So this
+    /// waits by halves.
     fn receive(&mut self, timeout: NextTimeout) -> Result<bool, Error> {
         let started = Instant::now();
         loop {
             let left = timeout.after.saturating_sub(started.elapsed());
             let is_last = left <= SHORT_WAIT;
-            match self.tcp.await_input(NextTimeout { after: if is_last { left } else { left / 2 }.into(), ..timeout }) {
+            match self.tcp.await_input(NextTimeout {
+                after: if is_last { left } else { left / 2 }.into(),
+                ..timeout
+            }) {
                 Err(Error::Timeout(_)) if !is_last => {}
                 result => return result,
             }
@@ -99,14 +118,18 @@ impl Transport for Socket {
         self.tcp.transmit_output(amount, timeout)
     }
 
-    /// ureq takes a reset, or the end of TLS without its alert, for the end of a body that states no length. Such a body
-    /// is incomplete (RFC 9112 8), and the missing part of a robots.txt may hold a ban.
+    /// ureq takes a reset, or the end of TLS without its alert, for the end of a body that states
+    /// no length. Such a body is incomplete (RFC 9112 8), and the missing part of a robots.txt may
+    /// hold a ban.
     fn await_input(&mut self, timeout: NextTimeout) -> Result<bool, Error> {
         let before = self.buffers().input().len();
         match self.receive(timeout) {
             Ok(false) if self.carries_tls => Err(broken("the TLS connection was cut off")),
             Err(Error::Io(error))
-                if matches!(error.kind(), ErrorKind::ConnectionReset | ErrorKind::ConnectionAborted) =>
+                if matches!(
+                    error.kind(),
+                    ErrorKind::ConnectionReset | ErrorKind::ConnectionAborted
+                ) =>
             {
                 Err(broken("the connection was reset"))
             }

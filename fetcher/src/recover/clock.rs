@@ -31,9 +31,13 @@ pub(super) fn set(step: &mut Step<'_>) -> Result<Option<ClockSet>> {
     Ok(Some(ClockSet { now, last_step: marks.last_step() }))
 }
 
-/// Dates erasures, tasks and notices by the operator's word that it was `time`. Returns the sites in whose chains that
-/// bears on a time or a deadline.
-pub(super) fn set_rows(step: &mut Step<'_>, marks: Marks, time: Timestamp) -> Result<BTreeSet<String>> {
+/// Dates erasures, tasks and notices by the operator's word that it was `time`. Returns the sites
+/// in whose chains that bears on a time or a deadline.
+pub(super) fn set_rows(
+    step: &mut Step<'_>,
+    marks: Marks,
+    time: Timestamp,
+) -> Result<BTreeSet<String>> {
     let (goes_back, mut concerned) = (time < marks.last_step(), BTreeSet::new());
     for before in erasures::all(step.db)? {
         let mut erasure = before.clone();
@@ -57,7 +61,12 @@ pub(super) fn set_rows(step: &mut Step<'_>, marks: Marks, time: Timestamp) -> Re
     meta::set(step.db, Key::Reconsider, "yes").map(|()| concerned)
 }
 
-fn rewind_rows(step: &mut Step<'_>, site: &mut OpenSite, marks: Marks, future: (Timestamp, Timestamp)) -> Result<()> {
+fn rewind_rows(
+    step: &mut Step<'_>,
+    site: &mut OpenSite,
+    marks: Marks,
+    future: (Timestamp, Timestamp),
+) -> Result<()> {
     site.schedule.reopen();
     step.each_task(site, Choice::All, |step, site, mut row| {
         let before = (row.due, row.task.due());
@@ -65,7 +74,11 @@ fn rewind_rows(step: &mut Step<'_>, site: &mut OpenSite, marks: Marks, future: (
         if row.due < Timestamp::MAX {
             row.due = row.due.min(row.task.due().max(step.now));
         }
-        if (row.due, row.task.due()) == before { Ok(()) } else { tasks::save(step.db, site.name(), &row) }
+        if (row.due, row.task.due()) == before {
+            Ok(())
+        } else {
+            tasks::save(step.db, site.name(), &row)
+        }
     })?;
     for notice in removals::choose(step.db, site.name(), future, |_| true)? {
         removals::delete(step.db, site.name(), &notice)?;

@@ -38,7 +38,9 @@ impl Missed {
                 sites.insert(site.into());
             }
             Event::ClockSet(marks) => {
-                for (erasure, _) in self.opt_outs.values_mut().filter(|(_, sites)| sites.contains(site)) {
+                for (erasure, _) in
+                    self.opt_outs.values_mut().filter(|(_, sites)| sites.contains(site))
+                {
                     erasure.set_clock(*marks, record.at());
                 }
             }
@@ -46,7 +48,9 @@ impl Missed {
                 let hold = Hold::new(record.hostname(), site, since.unwrap_or(record.at()));
                 let new = Change { hold, held: *held, note: None, logged_in: BTreeSet::new() };
                 let change = match self.holds.remove(record.hostname()) {
-                    Some(known) if known.held == new.held || known.hold.since > new.hold.since => known,
+                    Some(known) if known.held == new.held || known.hold.since > new.hold.since => {
+                        known
+                    }
                     _ => new,
                 };
                 let change = self.holds.entry(record.hostname().into()).or_insert(change);
@@ -78,7 +82,10 @@ impl Missed {
     }
 }
 
-fn reapply_hold(step: &mut Step<'_>, Change { hold, held, note, logged_in }: &Change) -> Result<bool> {
+fn reapply_hold(
+    step: &mut Step<'_>,
+    Change { hold, held, note, logged_in }: &Change,
+) -> Result<bool> {
     let (hostname, ledger) = (&hold.hostname, ledger_of(step.db, &hold.hostname)?);
     // What the operator has done since the restore stands.
     let ours = ledger.holds().iter().find(|ours| ours.hostname == *hostname);

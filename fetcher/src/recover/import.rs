@@ -1,7 +1,8 @@
 //! Reading a later export into a restored state, in one pass and one transaction.
 //!
-//! A chain that is still a beginning of the export's gets the rest of its entries, and its site the state that they
-//! replay to. One that has been written since cannot, so its site takes over from that state what is owed.
+//! A chain that is still a beginning of the export's gets the rest of its entries, and its site the
+//! state that they replay to. One that has been written since cannot, so its site takes over from
+//! that state what is owed.
 
 use std::collections::HashMap;
 use std::io::Read;
@@ -56,7 +57,8 @@ pub(super) fn run(step: &mut Step<'_>, log: impl Read) -> Result<Option<Reapplie
     while item.as_ref().is_some_and(|item| matches!(item, Item::Other)) {
         item = next(&mut lines, &mut reader)?;
     }
-    let last = reader.checkpoints().last().cloned().ok_or_else(|| unusable("it has no checkpoint"))?;
+    let last =
+        reader.checkpoints().last().cloned().ok_or_else(|| unusable("it has no checkpoint"))?;
     if reader.public_key().map(|key| key.to_string()) != meta::get(step.db, Key::Signer)? {
         return Err(unusable("it is signed with another state's key"));
     }
@@ -65,10 +67,12 @@ pub(super) fn run(step: &mut Step<'_>, log: impl Read) -> Result<Option<Reapplie
     }
     if !reader.is_complete() {
         return Err(unusable(
-            "it is a selection, which may lack opt-outs; give one without --site, --since or --until",
+            "it is a selection, which may lack opt-outs; give one without --site, --since or \
+             --until",
         ));
     }
-    // An export that has signed on from the state's checkpoints knows better, as of a clock that was corrected since.
+    // An export that has signed on from the state's checkpoints knows better, as of a clock that
+    // was corrected since.
     let marks = match unknown_checkpoints(step, &reader)? {
         Some([_, ..]) => Marks::default(),
         _ => step.vitals.marks,
@@ -92,7 +96,8 @@ pub(super) fn run(step: &mut Step<'_>, log: impl Read) -> Result<Option<Reapplie
     }
 
     let (replay, chain, missed, lengths, profile, clock_sets) = Default::default();
-    let mut import = Import { found: Recovery::new(&last), replay, chain, missed, lengths, profile, clock_sets };
+    let mut import =
+        Import { found: Recovery::new(&last), replay, chain, missed, lengths, profile, clock_sets };
     while let Some(read) = item {
         import.take(step, read)?;
         item = next(&mut lines, &mut reader)?;
@@ -113,10 +118,18 @@ fn next(lines: &mut Lines<impl Read>, reader: &mut Reader) -> Result<Option<Item
     }
 }
 
-/// The export's checkpoints that follow the state's. `None` if the state has signed one that the export lacks.
-fn unknown_checkpoints<'r>(step: &mut Step<'_>, reader: &'r Reader) -> Result<Option<&'r [Checkpoint]>> {
+/// The export's checkpoints that follow the state's. `None` if the state has signed one that the
+/// export lacks.
+fn unknown_checkpoints<'r>(
+    step: &mut Step<'_>,
+    reader: &'r Reader,
+) -> Result<Option<&'r [Checkpoint]>> {
     let Some(ours) = checkpoints::last(step.db)? else { return Ok(Some(reader.checkpoints())) };
-    Ok(reader.checkpoints().iter().position(|theirs| *theirs == ours).map(|index| &reader.checkpoints()[index + 1..]))
+    Ok(reader
+        .checkpoints()
+        .iter()
+        .position(|theirs| *theirs == ours)
+        .map(|index| &reader.checkpoints()[index + 1..]))
 }
 
 fn unusable(cause: impl std::fmt::Display) -> Error {
@@ -127,7 +140,11 @@ impl Import {
     fn take(&mut self, step: &mut Step<'_>, item: Item) -> Result<()> {
         if let Item::Site(name) = &item {
             self.close_chain(step)?;
-            self.chain = Reading { name: name.clone(), ours: log::hashes(step.db, name)?, ..Reading::default() };
+            self.chain = Reading {
+                name: name.clone(),
+                ours: log::hashes(step.db, name)?,
+                ..Reading::default()
+            };
         }
         self.replay.step(&item);
         match item {
@@ -160,17 +177,23 @@ impl Import {
         }
         let Some(record) = record else { return Ok(()) };
         if is_restored {
-            if let Some((digest, bytes)) = record.file_digest().and_then(|digest| chain.files.get_key_value(&digest)) {
+            if let Some((digest, bytes)) =
+                record.file_digest().and_then(|digest| chain.files.get_key_value(&digest))
+            {
                 files::add(step.db, &chain.name, *digest, bytes)?;
             }
-            if let Some(hostname) = record.erased_with().filter(|name| !name.is_empty() && !site.schedule.knows(name)) {
+            if let Some(hostname) =
+                record.erased_with().filter(|name| !name.is_empty() && !site.schedule.knows(name))
+            {
                 hosts::add(step.db, hostname, &chain.name)?;
             }
             step.erase_named(&chain.name, record)?;
         }
         match record.event() {
             Event::ProfileChanged { to, .. } => self.profile = Some(*to),
-            Event::ClockSet(marks) if chain.name == PROFILE_CHAIN => self.clock_sets.push((*marks, record.at())),
+            Event::ClockSet(marks) if chain.name == PROFILE_CHAIN => {
+                self.clock_sets.push((*marks, record.at()))
+            }
             _ => {}
         }
         self.missed.add(&chain.name, record, is_restored);
@@ -181,13 +204,16 @@ impl Import {
         let Reading { name, site, length, common, lost, .. } = std::mem::take(&mut self.chain);
         self.lengths.extend((length > 0).then(|| (name.clone(), length)));
         let Some(mut site) = site else { return Ok(()) };
-        let theirs =
-            self.replay.site().ok_or_else(|| unusable(format_args!("the chain of {name} ends in no known state")))?;
+        let theirs = self
+            .replay
+            .site()
+            .ok_or_else(|| unusable(format_args!("the chain of {name} ends in no known state")))?;
         if lost == 0 {
             site.state = theirs;
         } else {
             self.found.lost += lost;
-            self.found.lost_since = Some(self.found.lost_since.map_or(common, |since| since.min(common)));
+            self.found.lost_since =
+                Some(self.found.lost_since.map_or(common, |since| since.min(common)));
         }
         step.adopt(&mut site)?;
         if let Some(theirs) = self.replay.site().filter(|_| lost > 0 && name != PROFILE_CHAIN) {
@@ -203,9 +229,13 @@ impl Import {
 
     fn finish(self, step: &mut Step<'_>, reader: &Reader) -> Result<Reapplied> {
         reader.profile_texts().iter().try_for_each(|text| profiles::add(step.db, text))?;
-        if let Some(unknown @ [_, ..]) = unknown_checkpoints(step, reader)?.filter(|_| self.found.lost == 0) {
+        if let Some(unknown @ [_, ..]) =
+            unknown_checkpoints(step, reader)?.filter(|_| self.found.lost == 0)
+        {
             unknown.iter().try_for_each(|checkpoint| checkpoints::add(step.db, checkpoint))?;
-            self.lengths.iter().try_for_each(|(name, length)| sealed::set(step.db, name, *length))?;
+            self.lengths
+                .iter()
+                .try_for_each(|(name, length)| sealed::set(step.db, name, *length))?;
         }
         let theirs = reader.checkpoints();
         let mut has_last = false;
@@ -217,11 +247,14 @@ impl Import {
         step.on_site(PROFILE_CHAIN, |step, chain| {
             step.log(chain, &step.engine.recovered(&chain.state, self.found.clone(), step.now))
         })?;
-        self.clock_sets.iter().try_for_each(|(marks, at)| clock::set_rows(step, *marks, *at).map(drop))?;
+        self.clock_sets
+            .iter()
+            .try_for_each(|(marks, at)| clock::set_rows(step, *marks, *at).map(drop))?;
         let (opt_outs, holds) = self.missed.reapply(step)?;
         meta::set(step.db, Key::RecoveredFrom, &self.found.checkpoint.to_string())?;
         meta::set(step.db, Key::Reconsider, "yes")?;
-        let profile_differs = self.profile.is_some_and(|to| Some(to.to_string()) != step.vitals.profile_digest);
+        let profile_differs =
+            self.profile.is_some_and(|to| Some(to.to_string()) != step.vitals.profile_digest);
         let is_continued = has_last && self.found.lost == 0;
         Ok(Reapplied { entries: self.found, is_continued, opt_outs, holds, profile_differs })
     }

@@ -29,9 +29,11 @@ pub struct RecoverOptions<'a> {
 #[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct Recovered {
-    /// What was taken from the export. `None` without one, or if the state has been recovered from it already.
+    /// What was taken from the export. `None` without one, or if the state has been recovered from
+    /// it already.
     pub log: Option<Reapplied>,
-    /// What was done about the clock. `None` if that was not asked for, or the state agreed with it.
+    /// What was done about the clock. `None` if that was not asked for, or the state agreed with
+    /// it.
     pub clock: Option<ClockSet>,
 }
 
@@ -58,20 +60,22 @@ pub struct Reapplied {
 pub struct ClockSet {
     /// What it read.
     pub now: Timestamp,
-    /// The latest time that the state had recorded. If that is later, such times were moved back to `now`.
+    /// The latest time that the state had recorded. If that is later, such times were moved back to
+    /// `now`.
     pub last_step: Timestamp,
 }
 
 impl State {
-    /// Reapplies the opt-outs, holds, erasures, rests and spent budgets of a later export, with their dates, and
-    /// confirms or corrects the clock. Both are logged.
+    /// Reapplies the opt-outs, holds, erasures, rests and spent budgets of a later export, with
+    /// their dates, and confirms or corrects the clock. Both are logged.
     ///
-    /// A chain that has not been written since the restore gets its missing entries back. So do this before any other
-    /// command, and the log goes on as if nothing had happened.
+    /// A chain that has not been written since the restore gets its missing entries back. So do
+    /// this before any other command, and the log goes on as if nothing had happened.
     ///
     /// # Errors
-    /// If the export is damaged or a selection, is another state's or a later release's, or the master key is missing.
-    /// If the clock is in doubt and not vouched for. Nothing is changed then.
+    /// If the export is damaged or a selection, is another state's or a later release's, or the
+    /// master key is missing. If the clock is in doubt and not vouched for. Nothing is changed
+    /// then.
     pub fn recover(&mut self, options: RecoverOptions<'_>) -> Result<Recovered> {
         self.unlock()?;
         let on_doubt = if options.clock { OnDoubt::Believe } else { OnDoubt::Stop };
@@ -82,7 +86,9 @@ impl State {
         })?;
         self.catch_up()?;
         if recovered.log.is_some() {
-            self.purge_and_rewrite(Timestamp::MIN)?.obstacle.inspect(|obstacle| tracing::warn!("{obstacle}"));
+            self.purge_and_rewrite(Timestamp::MIN)?
+                .obstacle
+                .inspect(|obstacle| tracing::warn!("{obstacle}"));
         }
         if recovered.log.is_some() || recovered.clock.is_some() {
             self.seal()?;

@@ -1,4 +1,5 @@
-//! Recently used sites, kept so that their state and control files need not be parsed for each request.
+//! Recently used sites, kept so that their state and control files need not be parsed for each
+//! request.
 
 use std::collections::HashMap;
 
@@ -22,10 +23,14 @@ struct Entry {
 }
 
 impl Cache {
-    /// A copy from a transaction that was rolled back, or from before another process's change, has another version.
+    /// A copy from a transaction that was rolled back, or from before another process's change, has
+    /// another version.
     pub fn take(&mut self, name: &str, version: i64) -> Option<OpenSite> {
         let young = self.young.remove(name).inspect(|entry| self.young_weight -= entry.weight);
-        young.or_else(|| self.old.remove(name)).filter(|entry| entry.version == version).map(|entry| entry.site)
+        young
+            .or_else(|| self.old.remove(name))
+            .filter(|entry| entry.version == version)
+            .map(|entry| entry.site)
     }
 
     pub fn put(&mut self, site: OpenSite, version: i64, weight: usize) {

@@ -9,9 +9,12 @@ use knigge_policy::{OptOut, Task, Timestamp, host};
 use super::pages::Notice;
 use super::{OpenSite, Step};
 use crate::error::Result;
-use crate::store::{Db, erasures, files, holds, host_keys, hosts, inbox, log, pages, removals, sites, tasks};
+use crate::store::{
+    Db, erasures, files, holds, host_keys, hosts, inbox, log, pages, removals, sites, tasks,
+};
 
-/// How many tasks one transaction deletes. Their pages pass through the write-ahead log, which a full disk must hold.
+/// How many tasks one transaction deletes. Their pages pass through the write-ahead log, which a
+/// full disk must hold.
 const BATCH: u64 = 256;
 
 /// All that bears on a hostname.
@@ -25,19 +28,24 @@ pub(crate) fn standing_opt_out(db: &mut Db, hostname: &str) -> Result<Option<Opt
 }
 
 /// The sites that hold rows or entries of any host under an opt-out.
-pub(crate) fn sites_under(db: &mut Db, hostname: &str, subdomains: bool) -> Result<BTreeSet<String>> {
+pub(crate) fn sites_under(
+    db: &mut Db,
+    hostname: &str,
+    subdomains: bool,
+) -> Result<BTreeSet<String>> {
     Ok(hosts::find(db, hostname, subdomains)?.into_iter().map(|known| known.site).collect())
 }
 
 impl Step<'_> {
-    /// Takes the locks of several sites, and then reads the clock, so that none of them has a later entry.
+    /// Takes the locks of several sites, and then reads the clock, so that none of them has a later
+    /// entry.
     pub fn lock_all(&mut self, names: &BTreeSet<String>) -> Result<()> {
         names.iter().try_for_each(|name| sites::lock(self.db, name).map(drop))?;
         self.tick()
     }
 
-    /// Says whether a task's host is blocked. If it is new to the site, the site learns of it or of the opt-out above
-    /// it.
+    /// Says whether a task's host is blocked. If it is new to the site, the site learns of it or of
+    /// the opt-out above it.
     pub(super) fn is_blocked(&mut self, site: &mut OpenSite, task: &Task) -> Result<bool> {
         let hostname = task.hostname();
         if !site.state.is_blocked(hostname) && !site.schedule.knows_host_of(task) {
@@ -52,7 +60,8 @@ impl Step<'_> {
         Ok(site.state.is_blocked(hostname))
     }
 
-    /// Blocks an opt-out's hosts in each of these sites that has yet to hear of it, and starts to delete their content.
+    /// Blocks an opt-out's hosts in each of these sites that has yet to hear of it, and starts to
+    /// delete their content.
     pub fn impose(&mut self, opt_out: &OptOut, names: &BTreeSet<String>) -> Result<()> {
         let ledger = Ledger::new(Vec::new(), holds::all(self.db)?);
         for name in names {
@@ -76,7 +85,12 @@ impl Step<'_> {
     }
 
     /// Each chain must show by itself why an opt-out's entries stay, wherever the hold was set.
-    pub fn repeat_holds(&mut self, site: &mut OpenSite, ledger: &Ledger, opt_out: &OptOut) -> Result<()> {
+    pub fn repeat_holds(
+        &mut self,
+        site: &mut OpenSite,
+        ledger: &Ledger,
+        opt_out: &OptOut,
+    ) -> Result<()> {
         for hold in ledger.holds_under(opt_out) {
             if hold.site != site.name() {
                 self.log(site, &self.engine.repeat_hold(&site.state, hold, None, self.now))?;
@@ -99,7 +113,9 @@ impl Step<'_> {
     pub fn delete_content(&mut self, site: &mut OpenSite, erasure: &mut Erasure) -> Result<()> {
         let (before, mut budget) = (erasure.clone(), BATCH);
         let opt_out = before.opt_out();
-        while let Some((hostname, lane)) = site.schedule.closed_lane(|hostname| opt_out.covers(hostname)) {
+        while let Some((hostname, lane)) =
+            site.schedule.closed_lane(|hostname| opt_out.covers(hostname))
+        {
             for deleted in tasks::delete_from_lane(self.db, site.name(), lane, budget)? {
                 budget -= 1;
                 let Some(task) = deleted.task else { continue };
@@ -119,7 +135,8 @@ impl Step<'_> {
         erasures::save(self.db, erasure)
     }
 
-    /// Erases the payloads of the hosts' entries, their control files, and their URLs on the removals feed.
+    /// Erases the payloads of the hosts' entries, their control files, and their URLs on the
+    /// removals feed.
     pub fn delete_entries(&mut self, site: &mut OpenSite, mut erasure: Erasure) -> Result<()> {
         let (before, name) = (erasure.clone(), site.name().to_owned());
         let (opt_out, mut entries) = (before.opt_out(), Vec::new());
@@ -132,18 +149,29 @@ impl Step<'_> {
             self.log(site, &record)?;
         }
         let ever = (Timestamp::MIN, Timestamp::MAX);
-        for notice in removals::choose(self.db, &name, ever, |notice| opt_out.covers(&notice.host))? {
+        for notice in removals::choose(self.db, &name, ever, |notice| opt_out.covers(&notice.host))?
+        {
             removals::delete(self.db, &name, &notice)?;
         }
         let known = hosts::find(self.db, opt_out.hostname(), opt_out.subdomains())?;
-        known.iter().filter(|known| known.site == name).try_for_each(|known| hosts::remove(self.db, known))?;
+        known
+            .iter()
+            .filter(|known| known.site == name)
+            .try_for_each(|known| hosts::remove(self.db, known))?;
 
         self.delete_mail(None, opt_out)?;
 
-        // An index that has not read those URLs yet must still learn of the opt-out, so its one notice is dated anew.
+        // An index that has not read those URLs yet must still learn of the opt-out, so its one
+        // notice is dated anew.
         let (line, own) = (Notice::of_host(opt_out).line()?, host::site(opt_out.hostname()));
         let (id, host) = (Digest::of(line.as_bytes()).as_bytes().into(), opt_out.hostname().into());
-        let notice = removals::Row { id, keep: opt_out.removal().keep().as_str().into(), host, at: self.now, line };
+        let notice = removals::Row {
+            id,
+            keep: opt_out.removal().keep().as_str().into(),
+            host,
+            at: self.now,
+            line,
+        };
         removals::delete(self.db, own, &notice)?;
         removals::add(self.db, own, &notice)?;
         erasure.done(Duty::DeleteEntries, &before, self.now);
@@ -159,6 +187,9 @@ impl Step<'_> {
 
     fn delete_mail(&mut self, site: Option<&str>, opt_out: &OptOut) -> Result<()> {
         let addressees = inbox::addressees(self.db, site)?;
-        addressees.iter().filter(|it| opt_out.covers(&it.host)).try_for_each(|it| inbox::delete(self.db, it))
+        addressees
+            .iter()
+            .filter(|it| opt_out.covers(&it.host))
+            .try_for_each(|it| inbox::delete(self.db, it))
     }
 }

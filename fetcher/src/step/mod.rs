@@ -76,7 +76,8 @@ pub(crate) struct Step<'a> {
     pub tally: Tally,
     pub vitals: Vitals,
     pub on_doubt: OnDoubt,
-    /// The time to act by, as of the latest lock. It is what the clock read, unless that is in doubt.
+    /// The time to act by, as of the latest lock. It is what the clock read, unless that is in
+    /// doubt.
     pub now: Timestamp,
     pub reading: Timestamp,
     /// This machine's steady clock just before that was read.
@@ -86,8 +87,13 @@ pub(crate) struct Step<'a> {
 impl Step<'_> {
     /// Locks a site, creating it if need be, and saves it after `work`.
     ///
-    /// To rule out deadlock, a transaction that may wait for locks takes them in the order of the names.
-    pub fn on_site<T>(&mut self, name: &str, work: impl FnOnce(&mut Self, &mut OpenSite) -> Result<T>) -> Result<T> {
+    /// To rule out deadlock, a transaction that may wait for locks takes them in the order of the
+    /// names.
+    pub fn on_site<T>(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&mut Self, &mut OpenSite) -> Result<T>,
+    ) -> Result<T> {
         let mut site = self.lock(name)?;
         self.tick()?;
         self.adopt(&mut site)?;
@@ -117,10 +123,14 @@ impl Step<'_> {
 
     fn load(&mut self, name: &str) -> Result<OpenSite> {
         let (mut site, saved) = (OpenSite::new(name), sites::load(self.db, name)?);
-        (site.chain, site.schedule) = (Chain::resume(name, saved.entries, saved.head), from_json(&saved.schedule)?);
+        (site.chain, site.schedule) =
+            (Chain::resume(name, saved.entries, saved.head), from_json(&saved.schedule)?);
         let mut failure = None;
         let loaded = Site::load(&saved.state, |digest: Digest| {
-            let bytes = files::get(self.db, name, digest).map_err(|error| failure = Some(error)).ok().flatten()?;
+            let bytes = files::get(self.db, name, digest)
+                .map_err(|error| failure = Some(error))
+                .ok()
+                .flatten()?;
             site.file_bytes = site.file_bytes.max(bytes.len());
             Some(bytes)
         });
@@ -131,7 +141,12 @@ impl Step<'_> {
     pub fn save(&mut self, mut site: OpenSite) -> Result<()> {
         self.refresh(&mut site)?;
         let (entries, head) = (site.chain.entries(), site.chain.head());
-        let saved = sites::Saved { entries, head, schedule: json(&site.schedule)?, state: site.state.save() };
+        let saved = sites::Saved {
+            entries,
+            head,
+            schedule: json(&site.schedule)?,
+            state: site.state.save(),
+        };
         let version = i64::from_le_bytes(random()?);
         sites::save(self.db, site.name(), version, site.schedule.due(), &saved)?;
         let weight = 4096 + 2 * (saved.state.len() + saved.schedule.len() + site.file_bytes);
@@ -151,7 +166,13 @@ impl Step<'_> {
     }
 
     /// Puts an exported entry back at the end of the site's chain, where it belongs.
-    pub fn restore(&mut self, site: &mut OpenSite, link: &Link, at: Timestamp, record: Option<&Record>) -> Result<()> {
+    pub fn restore(
+        &mut self,
+        site: &mut OpenSite,
+        link: &Link,
+        at: Timestamp,
+        record: Option<&Record>,
+    ) -> Result<()> {
         site.chain = Chain::resume(site.name(), link.seq(), link.hash());
         log::add(self.db, site.name(), link, at, record)
     }

@@ -25,12 +25,25 @@ pub(crate) struct Notice {
 impl Notice {
     fn new(url: &str, scope: &str, removal: &Removal, since: Timestamp) -> Self {
         let (url, scope) = (url.into(), scope.into());
-        Self { format: 1, url, scope, keep: removal.keep(), reason: removal.reason(), since, by: removal.by() }
+        Self {
+            format: 1,
+            url,
+            scope,
+            keep: removal.keep(),
+            reason: removal.reason(),
+            since,
+            by: removal.by(),
+        }
     }
 
     pub fn of_host(opt_out: &OptOut) -> Self {
         let scope = if opt_out.subdomains() { "host_and_subdomains" } else { "host" };
-        Self::new(&format!("https://{}/", opt_out.hostname()), scope, opt_out.removal(), opt_out.received())
+        Self::new(
+            &format!("https://{}/", opt_out.hostname()),
+            scope,
+            opt_out.removal(),
+            opt_out.received(),
+        )
     }
 
     pub fn line(&self) -> Result<String> {
@@ -45,26 +58,44 @@ impl Notice {
     }
 }
 
-pub(crate) fn host_cipher(db: &mut Db, vault: &Vault, site: &str, hostname: &str) -> Result<Option<Cipher>> {
+pub(crate) fn host_cipher(
+    db: &mut Db,
+    vault: &Vault,
+    site: &str,
+    hostname: &str,
+) -> Result<Option<Cipher>> {
     host_keys::get(db, site, hostname)?.map(|key| vault.host_cipher(hostname, &key)).transpose()
 }
 
 /// The page as [`Page::save`] wrote it.
-pub(crate) fn read_page(db: &mut Db, cipher: &Cipher, site: &str, id: Id) -> Result<Option<String>> {
+pub(crate) fn read_page(
+    db: &mut Db,
+    cipher: &Cipher,
+    site: &str,
+    id: Id,
+) -> Result<Option<String>> {
     let row = pages::get(db, site, id)?;
-    row.map(|row| String::from_utf8(cipher.open(&id, &row.sealed)?).map_err(Error::damaged)).transpose()
+    row.map(|row| String::from_utf8(cipher.open(&id, &row.sealed)?).map_err(Error::damaged))
+        .transpose()
 }
 
 impl Step<'_> {
     /// Brings the task's stored page and its notices in line with an outcome.
-    pub(super) fn keep(&mut self, site: &mut OpenSite, id: Id, task: &Task, outcome: &Outcome) -> Result<()> {
+    pub(super) fn keep(
+        &mut self,
+        site: &mut OpenSite,
+        id: Id,
+        task: &Task,
+        outcome: &Outcome,
+    ) -> Result<()> {
         match outcome.change() {
             Change::Keep => {}
             Change::Put(page) => {
                 self.put(site, id, task.hostname(), page)?;
                 self.tally.stored += 1;
                 // Notices that the new copy has overtaken would have an index drop it again.
-                let overtaken = if page.store() == Store::Full { Store::Metadata } else { Store::None };
+                let overtaken =
+                    if page.store() == Store::Full { Store::Metadata } else { Store::None };
                 removals::withdraw(self.db, site.name(), &id, [Store::None, overtaken])?;
             }
             Change::Amend(amendment) => {
@@ -82,7 +113,9 @@ impl Step<'_> {
     }
 
     pub(super) fn review(&mut self, site: &mut OpenSite, id: Id, task: &Task) -> Result<()> {
-        let Some(outcome) = self.engine.review(&mut site.state, task, self.now) else { return Ok(()) };
+        let Some(outcome) = self.engine.review(&mut site.state, task, self.now) else {
+            return Ok(());
+        };
         let updated = outcome.task().unwrap_or(task);
         tasks::save_history(self.db, site.name(), id, updated)?;
         self.keep(site, id, updated, &outcome)?;
@@ -90,17 +123,30 @@ impl Step<'_> {
     }
 
     /// Reviews the stored pages, of one host or of all, that expire by the given time.
-    pub fn review_pages(&mut self, site: &mut OpenSite, hostname: Option<&str>, expiry: Timestamp) -> Result<()> {
+    pub fn review_pages(
+        &mut self,
+        site: &mut OpenSite,
+        hostname: Option<&str>,
+        expiry: Timestamp,
+    ) -> Result<()> {
         // A host without a key has no pages, which spares a new host a pass over its whole site.
         if let Some(hostname) = hostname
             && host_keys::get(self.db, site.name(), hostname)?.is_none()
         {
             return Ok(());
         }
-        self.each_task(site, Choice::Stored(hostname, expiry), |step, site, row| step.review(site, row.id, &row.task))
+        self.each_task(site, Choice::Stored(hostname, expiry), |step, site, row| {
+            step.review(site, row.id, &row.task)
+        })
     }
 
-    pub(super) fn notify(&mut self, site: &OpenSite, id: Id, task: &Task, removal: &Removal) -> Result<()> {
+    pub(super) fn notify(
+        &mut self,
+        site: &OpenSite,
+        id: Id,
+        task: &Task,
+        removal: &Removal,
+    ) -> Result<()> {
         let line = Notice::new(task.url().as_str(), "url", removal, self.now).line()?;
         let (keep, host) = (removal.keep().as_str().into(), task.hostname().into());
         // An index that polls by the clock must not miss a notice that is dated at the last step.
@@ -110,14 +156,26 @@ impl Step<'_> {
 
     fn put(&mut self, site: &mut OpenSite, id: Id, hostname: &str, page: &Page) -> Result<()> {
         let sealed = self.cipher(site, hostname)?.seal(&id, page.save().as_bytes())?;
-        let row = pages::Row { id, host: hostname.into(), fetched: page.fetched(), changed: self.now, sealed };
+        let row = pages::Row {
+            id,
+            host: hostname.into(),
+            fetched: page.fetched(),
+            changed: self.now,
+            sealed,
+        };
         pages::put(self.db, site.name(), &row)
     }
 
     /// The host's key, which is drawn for its first page.
-    pub(super) fn cipher<'s>(&mut self, site: &'s mut OpenSite, hostname: &str) -> Result<&'s Cipher> {
+    pub(super) fn cipher<'s>(
+        &mut self,
+        site: &'s mut OpenSite,
+        hostname: &str,
+    ) -> Result<&'s Cipher> {
         if !site.ciphers.contains_key(hostname) {
-            let vault = self.vault.ok_or_else(|| Error::new("changing a stored page needs the master key"))?;
+            let vault = self
+                .vault
+                .ok_or_else(|| Error::new("changing a stored page needs the master key"))?;
             let cipher = match host_cipher(self.db, vault, site.name(), hostname)? {
                 Some(cipher) => cipher,
                 None => {

@@ -31,7 +31,8 @@ impl Step<'_> {
         Ok(is_new)
     }
 
-    /// Queues a seed. One that was refused is asked about again; one that was fetched keeps its revisit time.
+    /// Queues a seed. One that was refused is asked about again; one that was fetched keeps its
+    /// revisit time.
     pub fn seed(&mut self, site: &mut OpenSite, seed: &Task) -> Result<()> {
         if self.is_blocked(site, seed)? {
             return self.ask(site, new_id(seed), seed).map(drop);
@@ -55,7 +56,8 @@ impl Step<'_> {
         } else if !self.is_blocked(site, task)? {
             self.enqueue(site, task.clone())?;
         } else if task.hops() > 0 {
-            // The log shows why this redirect was not followed. Mere links to the host would flood it.
+            // The log shows why this redirect was not followed. Mere links to the host would flood
+            // it.
             self.ask(site, new_id(task), task)?;
         }
         Ok(())
@@ -74,17 +76,27 @@ impl Step<'_> {
 
     /// Brings a task in line with a record about it that a restore has lost.
     pub fn recall(&mut self, site: &mut OpenSite, record: &Record) -> Result<()> {
-        let Some(logged) = record.task().filter(|task| !site.state.is_blocked(task.hostname())) else { return Ok(()) };
+        let Some(logged) = record.task().filter(|task| !site.state.is_blocked(task.hostname()))
+        else {
+            return Ok(());
+        };
         let (id, reason) = (new_id(logged), record.reasons().first().map(Reason::code));
         let known = tasks::get(self.db, site.name(), id)?;
-        let Some(mut task) = self.engine.recall(known.as_ref().map(|row| row.task.clone()), record) else {
+        let Some(mut task) = self.engine.recall(known.as_ref().map(|row| row.task.clone()), record)
+        else {
             return Ok(());
         };
         // The record may be of a time that a later correction of the clock has taken back.
-        self.engine.rewind(&mut task, Marks::new(record.at().max(self.now), Timestamp::MIN), self.now);
+        self.engine.rewind(
+            &mut task,
+            Marks::new(record.at().max(self.now), Timestamp::MIN),
+            self.now,
+        );
         let row = match known.clone() {
             Some(row) if task.due() <= row.due => Row { task, ..row },
-            _ if task.due() > self.now => Row { id, due: task.due(), phase: Phase::Answered, reason, task },
+            _ if task.due() > self.now => {
+                Row { id, due: task.due(), phase: Phase::Answered, reason, task }
+            }
             _ => Row { id, due: self.now, phase: Phase::Queued, reason: None, task },
         };
         if !site.schedule.knows_host_of(&row.task) {
@@ -98,7 +110,8 @@ impl Step<'_> {
         self.refresh(site)?;
         let Some(lane) = site.schedule.open_lane(self.now) else { return Ok(None) };
         let first = tasks::first_of_lane(self.db, site.name(), lane, 1)?.pop();
-        let mut row = first.ok_or_else(|| Error::damaged(format!("tasks of {} are missing", site.name())))?;
+        let mut row =
+            first.ok_or_else(|| Error::damaged(format!("tasks of {} are missing", site.name())))?;
         row.task.set_known_pages(site.schedule.known_pages(row.task.hostname()));
         Ok(Some(row))
     }
@@ -113,7 +126,8 @@ impl Step<'_> {
         tasks::save(self.db, site.name(), row)
     }
 
-    /// A control file needs no history. Most never had a row, since they are asked about as soon as they are needed.
+    /// A control file needs no history. Most never had a row, since they are asked about as soon as
+    /// they are needed.
     pub(super) fn drop_control(&mut self, site: &mut OpenSite, id: Id, task: &Task) -> Result<()> {
         if tasks::delete(self.db, site.name(), id)? && !site.state.is_blocked(task.hostname()) {
             site.schedule.touch(task);
@@ -121,7 +135,8 @@ impl Step<'_> {
         Ok(())
     }
 
-    /// Has the engine asked again about the site's waits, and its refusals for one reason or for any.
+    /// Has the engine asked again about the site's waits, and its refusals for one reason or for
+    /// any.
     pub fn reconsider(&mut self, site: &mut OpenSite, reason: Option<Code>) -> Result<()> {
         site.schedule.reopen();
         tasks::requeue(self.db, site.name(), reason, self.now)

@@ -1,5 +1,5 @@
-//! Putting a task where the present rules look for it: under the site that the suffix list gives, and the id of its URL
-//! as it is spelt now.
+//! Putting a task where the present rules look for it: under the site that the suffix list gives,
+//! and the id of its URL as it is spelt now.
 
 use knigge_policy::{Timestamp, host};
 
@@ -11,7 +11,8 @@ use crate::store::{host_keys, hosts, pages, removals};
 /// How many tasks are in memory at once.
 const BATCH: u64 = 256;
 
-/// A task's rows between two places. The page is decrypted, since its key and its id are both about to change.
+/// A task's rows between two places. The page is decrypted, since its key and its id are both about
+/// to change.
 struct Parcel {
     task: tasks::Row,
     page: Option<pages::Row>,
@@ -19,7 +20,8 @@ struct Parcel {
 }
 
 impl Step<'_> {
-    /// Gives the rows of each host that belongs to another site by now to that one. This writes to no chain.
+    /// Gives the rows of each host that belongs to another site by now to that one. This writes to
+    /// no chain.
     pub fn move_rows(&mut self, from: &mut OpenSite) -> Result<()> {
         from.schedule.strangers(from.name()).iter().try_for_each(|hostname| {
             let mut to = self.lock(host::site(hostname))?;
@@ -36,7 +38,8 @@ impl Step<'_> {
                 continue;
             }
             self.on_site(&successor, |step, to| {
-                let records = step.engine.carry_over(&from.state, &mut to.state, Timestamp::MIN, step.now);
+                let records =
+                    step.engine.carry_over(&from.state, &mut to.state, Timestamp::MIN, step.now);
                 records.iter().try_for_each(|record| step.log(to, record))
             })?;
             for record in self.engine.hand_off(&mut from.state, &successor, self.now) {
@@ -46,8 +49,8 @@ impl Step<'_> {
         Ok(())
     }
 
-    /// Gives each task whose URL is spelt otherwise by now the id under which a link to it would be queued. This writes
-    /// to no chain either.
+    /// Gives each task whose URL is spelt otherwise by now the id under which a link to it would be
+    /// queued. This writes to no chain either.
     pub fn respell(&mut self, site: &mut OpenSite) -> Result<()> {
         self.each_task(site, Choice::All, |step, site, row| {
             if row.id == tasks::new_id(&row.task) {
@@ -61,7 +64,9 @@ impl Step<'_> {
     fn move_host(&mut self, from: &mut OpenSite, to: &mut OpenSite, hostname: &str) -> Result<()> {
         hosts::add(self.db, hostname, to.name())?;
         for lane in from.schedule.lanes_of(hostname) {
-            while let rows @ [_, ..] = &mut tasks::first_of_lane(self.db, from.name(), lane, BATCH)?[..] {
+            while let rows @ [_, ..] =
+                &mut tasks::first_of_lane(self.db, from.name(), lane, BATCH)?[..]
+            {
                 for row in rows {
                     let parcel = self.pack(from, row.clone())?;
                     if self.unpack(to, parcel)? {
@@ -87,9 +92,13 @@ impl Step<'_> {
         Ok(Parcel { notices: removals::take(self.db, site.name(), &task.id)?, task, page })
     }
 
-    /// Returns whether the URL is new there. An earlier release may have queued it again, and then the later answer
-    /// counts.
-    fn unpack(&mut self, site: &mut OpenSite, Parcel { mut task, page, notices }: Parcel) -> Result<bool> {
+    /// Returns whether the URL is new there. An earlier release may have queued it again, and then
+    /// the later answer counts.
+    fn unpack(
+        &mut self,
+        site: &mut OpenSite,
+        Parcel { mut task, page, notices }: Parcel,
+    ) -> Result<bool> {
         task.id = tasks::new_id(&task.task);
         let (id, twin) = (task.id, tasks::get(self.db, site.name(), task.id)?);
         if twin.as_ref().is_some_and(|twin| twin.task.due() > task.task.due()) {

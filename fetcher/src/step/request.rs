@@ -9,7 +9,8 @@ use super::{Event, OpenSite, Step};
 use crate::error::Result;
 use crate::store::tasks::{self, Id, Phase, Row, new_id};
 
-/// How many decisions one site gets in a round, so that a long run of refusals does not hold up the others.
+/// How many decisions one site gets in a round, so that a long run of refusals does not hold up the
+/// others.
 const DECISIONS_A_ROUND: usize = 256;
 
 /// A ticket, which may be used once its transaction has committed.
@@ -28,7 +29,12 @@ pub(crate) struct Answered {
 
 impl Step<'_> {
     /// Asks about the site's due tasks until `permits` holds `wanted`.
-    pub fn serve(&mut self, site: &mut OpenSite, permits: &mut Vec<Permit>, wanted: usize) -> Result<()> {
+    pub fn serve(
+        &mut self,
+        site: &mut OpenSite,
+        permits: &mut Vec<Permit>,
+        wanted: usize,
+    ) -> Result<()> {
         for _ in 0..DECISIONS_A_ROUND {
             let Some(row) = self.next_task(site)? else { break };
             permits.extend(self.ask(site, row.id, &row.task)?);
@@ -39,12 +45,23 @@ impl Step<'_> {
         Ok(())
     }
 
-    pub(super) fn ask(&mut self, site: &mut OpenSite, id: Id, task: &Task) -> Result<Option<Permit>> {
+    pub(super) fn ask(
+        &mut self,
+        site: &mut OpenSite,
+        id: Id,
+        task: &Task,
+    ) -> Result<Option<Permit>> {
         self.ask_for(site, task, id, task)
     }
 
     /// `asked` is the `queued` task, or a control file that it needs and whose fate it shares.
-    fn ask_for(&mut self, site: &mut OpenSite, asked: &Task, id: Id, queued: &Task) -> Result<Option<Permit>> {
+    fn ask_for(
+        &mut self,
+        site: &mut OpenSite,
+        asked: &Task,
+        id: Id,
+        queued: &Task,
+    ) -> Result<Option<Permit>> {
         let is_queued = std::ptr::eq(asked, queued);
         let decision = self.engine.decide(&mut site.state, asked, self.now);
         self.take_effects(site, asked, decision.effects())?;
@@ -55,7 +72,11 @@ impl Step<'_> {
                 let hold = Hold { until: ticket.deadline(), reason: Some(Code::InFlight) };
                 site.schedule.hold_host(asked.hostname(), hold);
                 let deadline = self.read_at + ticket.deadline().since(self.now);
-                return Ok(Some(Permit { ticket, deadline, id: if is_queued { id } else { new_id(asked) } }));
+                return Ok(Some(Permit {
+                    ticket,
+                    deadline,
+                    id: if is_queued { id } else { new_id(asked) },
+                }));
             }
             Verdict::FetchFirst(control) => return self.ask_for(site, &control, id, queued),
             Verdict::Delay(wait) => match (wait.reach(), Hold { until: wait.until(), reason }) {
@@ -75,7 +96,10 @@ impl Step<'_> {
                 self.count(queued, false, Phase::Refused, reason);
                 if !site.state.is_blocked(queued.hostname()) {
                     let due = again.unwrap_or(Timestamp::MAX);
-                    self.reschedule(site, &Row { id, due, phase: Phase::Refused, reason, task: queued.clone() })?;
+                    self.reschedule(
+                        site,
+                        &Row { id, due, phase: Phase::Refused, reason, task: queued.clone() },
+                    )?;
                     self.review(site, id, queued)?;
                 }
             }
@@ -83,20 +107,31 @@ impl Step<'_> {
         Ok(None)
     }
 
-    pub fn settle(&mut self, site: &mut OpenSite, &Answered { ref answer, id }: &Answered) -> Result<()> {
-        let (task, outcome) = (answer.task(), self.engine.settle(&mut site.state, answer, self.now));
+    pub fn settle(
+        &mut self,
+        site: &mut OpenSite,
+        &Answered { ref answer, id }: &Answered,
+    ) -> Result<()> {
+        let (task, outcome) =
+            (answer.task(), self.engine.settle(&mut site.state, answer, self.now));
         let reason = outcome.reasons().first().map(Reason::code);
-        let is_open = outcome.task().is_none() || outcome.reasons().iter().any(|reason| reason.code() == Code::Retry);
+        let is_open = outcome.task().is_none()
+            || outcome.reasons().iter().any(|reason| reason.code() == Code::Retry);
         let phase = if is_open { Phase::Queued } else { Phase::Answered };
         self.count(task, true, phase, reason);
         if let Some(updated) = outcome.task() {
             self.keep(site, id, updated, &outcome)?;
-            self.reschedule(site, &Row { id, due: updated.due(), phase, reason, task: updated.clone() })?;
+            self.reschedule(
+                site,
+                &Row { id, due: updated.due(), phase, reason, task: updated.clone() },
+            )?;
         } else if task.kind().is_control() {
             self.drop_control(site, id, task)?;
         }
         self.take_effects(site, task, outcome.effects())?;
-        let wait = outcome.wait().and_then(|wait| Some(Hold { until: wait.until()?, reason: Some(wait.code()) }));
+        let wait = outcome
+            .wait()
+            .and_then(|wait| Some(Hold { until: wait.until()?, reason: Some(wait.code()) }));
         site.schedule.hold_host(task.hostname(), wait.unwrap_or_default());
         Ok(())
     }
@@ -104,11 +139,21 @@ impl Step<'_> {
     fn take_effects(&mut self, site: &mut OpenSite, task: &Task, effects: &Effects) -> Result<()> {
         effects.records().iter().try_for_each(|record| self.log(site, record))?;
         effects.found().iter().try_for_each(|found| self.accept(site, found))?;
-        if effects.rules_changed() { self.review_pages(site, Some(task.hostname()), Timestamp::MAX) } else { Ok(()) }
+        if effects.rules_changed() {
+            self.review_pages(site, Some(task.hostname()), Timestamp::MAX)
+        } else {
+            Ok(())
+        }
     }
 
     fn count(&mut self, task: &Task, is_answer: bool, phase: Phase, reason: Option<Code>) {
         let (url, is_control) = (task.url().clone(), task.kind().is_control());
-        self.tally.events.extend(reason.map(|reason| Event { url, is_control, is_answer, phase, reason }));
+        self.tally.events.extend(reason.map(|reason| Event {
+            url,
+            is_control,
+            is_answer,
+            phase,
+            reason,
+        }));
     }
 }

@@ -1,4 +1,5 @@
-//! When each lane of a site is worth asking about, so that one 429 is one delay and not one for each URL.
+//! When each lane of a site is worth asking about, so that one 429 is one delay and not one for
+//! each URL.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -44,7 +45,8 @@ pub(crate) struct Schedule {
     lanes: BTreeMap<String, Lane>,
     lanes_made: u64,
     last_place: Timestamp,
-    /// The host and number of each lane that an opt-out has closed, until its tasks are all deleted.
+    /// The host and number of each lane that an opt-out has closed, until its tasks are all
+    /// deleted.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     closed: Vec<(String, u64)>,
 }
@@ -71,7 +73,11 @@ impl Schedule {
 
     /// The hosts that the suffix list no longer gives to the site.
     pub fn strangers(&self, site: &str) -> BTreeSet<String> {
-        self.lanes.values().filter(|lane| host::site(&lane.host) != site).map(|lane| lane.host.clone()).collect()
+        self.lanes
+            .values()
+            .filter(|lane| host::site(&lane.host) != site)
+            .map(|lane| lane.host.clone())
+            .collect()
     }
 
     pub fn due(&self) -> Timestamp {
@@ -86,7 +92,8 @@ impl Schedule {
         [own, lane.hold, self.hold].into_iter().max_by_key(|hold| hold.until).unwrap_or(own)
     }
 
-    /// Of the open lanes, the one to serve: control files first, then the task that has waited longest.
+    /// Of the open lanes, the one to serve: control files first, then the task that has waited
+    /// longest.
     pub fn open_lane(&self, now: Timestamp) -> Option<u64> {
         let open = self.lanes.values().filter(|lane| lane.due().max(self.hold.until) <= now);
         open.min_by_key(|lane| (!lane.is_control, lane.first)).map(|lane| lane.number)
@@ -105,18 +112,27 @@ impl Schedule {
     }
 
     pub fn known_pages(&self, hostname: &str) -> u32 {
-        self.lanes.values().filter(|lane| lane.host == hostname).fold(0, |sum, lane| lane.pages.saturating_add(sum))
+        self.lanes
+            .values()
+            .filter(|lane| lane.host == hostname)
+            .fold(0, |sum, lane| lane.pages.saturating_add(sum))
     }
 
-    /// A due time that has just passed and lies behind every earlier one, so that new tasks keep their order.
+    /// A due time that has just passed and lies behind every earlier one, so that new tasks keep
+    /// their order.
     pub fn next_place(&mut self, now: Timestamp) -> Timestamp {
-        let place = (self.last_place.as_micros() + 1).clamp(now.as_micros() - 1_000_000, now.as_micros());
+        let place =
+            (self.last_place.as_micros() + 1).clamp(now.as_micros() - 1_000_000, now.as_micros());
         self.last_place = Timestamp::from_micros(place);
         self.last_place
     }
 
-    /// Brings the due time of each touched lane up to date. `first` looks one up by the lane's number.
-    pub fn refresh<E>(&mut self, mut first: impl FnMut(u64) -> Result<Option<Timestamp>, E>) -> Result<(), E> {
+    /// Brings the due time of each touched lane up to date. `first` looks one up by the lane's
+    /// number.
+    pub fn refresh<E>(
+        &mut self,
+        mut first: impl FnMut(u64) -> Result<Option<Timestamp>, E>,
+    ) -> Result<(), E> {
         for lane in self.lanes.values_mut().filter(|lane| lane.is_stale) {
             (lane.first, lane.is_stale) = (first(lane.number)?.unwrap_or(Timestamp::MAX), false);
         }
@@ -134,13 +150,18 @@ impl Schedule {
     /// Replaces whatever held back the host or its site.
     pub fn hold_host(&mut self, hostname: &str, hold: Hold) {
         self.hold = Hold::default();
-        self.lanes.values_mut().filter(|lane| lane.host == hostname).for_each(|lane| lane.hold = hold);
+        self.lanes
+            .values_mut()
+            .filter(|lane| lane.host == hostname)
+            .for_each(|lane| lane.hold = hold);
     }
 
     /// Has the engine asked again about every lane.
     pub fn reopen(&mut self) {
         self.hold = Hold::default();
-        self.lanes.values_mut().for_each(|lane| (lane.hold, lane.is_stale) = (Hold::default(), true));
+        self.lanes
+            .values_mut()
+            .for_each(|lane| (lane.hold, lane.is_stale) = (Hold::default(), true));
     }
 
     pub fn forget(&mut self, hostname: &str) {
@@ -149,7 +170,9 @@ impl Schedule {
 
     /// Hands out no more tasks of these hosts. Returns their names.
     pub fn close(&mut self, is_blocked: impl Fn(&str) -> bool) -> BTreeSet<String> {
-        let closed = Vec::from_iter(self.lanes.extract_if(.., |_, lane| is_blocked(&lane.host)).map(|(_, lane)| lane));
+        let closed = Vec::from_iter(
+            self.lanes.extract_if(.., |_, lane| is_blocked(&lane.host)).map(|(_, lane)| lane),
+        );
         self.closed.extend(closed.iter().map(|lane| (lane.host.clone(), lane.number)));
         closed.into_iter().map(|lane| lane.host).collect()
     }

@@ -36,19 +36,32 @@ fn check_clock(marks: Marks, now: Timestamp) -> Result<()> {
     let Some(doubt) = marks.doubt(now) else { return Ok(()) };
     let (days, signed) = (now.since(marks.last_step()).as_secs() / 86_400, marks.last_checkpoint());
     let (fact, effect) = match doubt {
-        Doubt::Ahead => (format!("{days} days after the state's last step ({:.0})", marks.last_step()), "confirms it"),
-        Doubt::Behind if now < signed => (format!("before the state's last checkpoint ({signed:.0})"), CORRECTS),
-        Doubt::Behind => (format!("before the state's last step ({:.0})", marks.last_step()), CORRECTS),
+        Doubt::Ahead => (
+            format!("{days} days after the state's last step ({:.0})", marks.last_step()),
+            "confirms it",
+        ),
+        Doubt::Behind if now < signed => {
+            (format!("before the state's last checkpoint ({signed:.0})"), CORRECTS)
+        }
+        Doubt::Behind => {
+            (format!("before the state's last step ({:.0})", marks.last_step()), CORRECTS)
+        }
     };
     let message = format!(
-        "the clock reads {now:.0}, {fact}, so nothing is changed; set the clock right, or if it is right, \
-         `knigge recover --clock` {effect}"
+        "the clock reads {now:.0}, {fact}, so nothing is changed; set the clock right, or if it \
+         is right, `knigge recover --clock` {effect}"
     );
-    Err(if doubt == Doubt::Behind && now < signed && signed.since(now) < AWAITED && marks.doubt(signed).is_none() {
-        Error::transient(message)
-    } else {
-        Error::new(message)
-    })
+    Err(
+        if doubt == Doubt::Behind
+            && now < signed
+            && signed.since(now) < AWAITED
+            && marks.doubt(signed).is_none()
+        {
+            Error::transient(message)
+        } else {
+            Error::new(message)
+        },
+    )
 }
 
 impl Step<'_> {

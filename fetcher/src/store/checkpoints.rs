@@ -11,12 +11,19 @@ pub(crate) fn add(db: &mut Db, checkpoint: &Checkpoint) -> Result<()> {
 }
 
 pub(crate) fn last(db: &mut Db) -> Result<Option<Checkpoint>> {
-    let last = db.value::<Json<Checkpoint>>("SELECT checkpoint FROM checkpoints ORDER BY number DESC LIMIT 1", &[])?;
+    let last = db.value::<Json<Checkpoint>>(
+        "SELECT checkpoint FROM checkpoints ORDER BY number DESC LIMIT 1",
+        &[],
+    )?;
     Ok(last.map(|last| last.0))
 }
 
 /// Oldest first, up to the one with this number.
-pub(crate) fn each(db: &mut Db, last: u64, mut visit: impl FnMut(Checkpoint) -> Result<()>) -> Result<()> {
+pub(crate) fn each(
+    db: &mut Db,
+    last: u64,
+    mut visit: impl FnMut(Checkpoint) -> Result<()>,
+) -> Result<()> {
     let sql = "SELECT checkpoint FROM checkpoints WHERE number <= $1 ORDER BY number";
     db.each_value(sql, params![last], |Json(checkpoint)| visit(checkpoint))
 }

@@ -15,15 +15,22 @@ pub(crate) fn get(db: &mut Db, site: &str, digest: Digest) -> Result<Option<Vec<
 }
 
 /// Those that came with the entries up to this one.
-pub(crate) fn each(db: &mut Db, site: &str, last: u64, visit: impl FnMut(Vec<u8>) -> Result<()>) -> Result<()> {
+pub(crate) fn each(
+    db: &mut Db,
+    site: &str,
+    last: u64,
+    visit: impl FnMut(Vec<u8>) -> Result<()>,
+) -> Result<()> {
     let sql = "SELECT bytes FROM files
-        WHERE site = $1 AND digest IN (SELECT file FROM log WHERE site = $1 AND seq <= $2) ORDER BY digest";
+        WHERE site = $1 AND digest IN (SELECT file FROM log WHERE site = $1 AND seq <= $2) ORDER \
+               BY digest";
     db.each_value(sql, params![site, last], visit)
 }
 
 /// Deletes those whose entries are all erased.
 pub(crate) fn prune(db: &mut Db, site: &str) -> Result<()> {
     let sql = "DELETE FROM files
-        WHERE site = $1 AND digest NOT IN (SELECT file FROM log WHERE site = $1 AND file IS NOT NULL)";
+        WHERE site = $1 AND digest NOT IN (SELECT file FROM log WHERE site = $1 AND file IS NOT \
+               NULL)";
     db.execute(sql, params![site]).map(drop)
 }

@@ -13,7 +13,8 @@ pub(crate) fn add(db: &mut Db, site: &str, hostname: &str, wrapped: &[u8]) -> Re
 }
 
 pub(crate) fn delete(db: &mut Db, site: &str, hostname: &str) -> Result<()> {
-    db.execute("DELETE FROM host_keys WHERE site = $1 AND host = $2", params![site, hostname]).map(drop)
+    db.execute("DELETE FROM host_keys WHERE site = $1 AND host = $2", params![site, hostname])
+        .map(drop)
 }
 
 /// The sites that may have pages, in order.

@@ -1,4 +1,5 @@
-//! The table `hosts`: which sites hold rows or entries of a hostname, whatever the suffix list says today.
+//! The table `hosts`: which sites hold rows or entries of a hostname, whatever the suffix list says
+//! today.
 
 use super::{Db, params, row};
 use crate::error::Result;
@@ -16,7 +17,10 @@ row! {
 
 impl Stored {
     fn known(self) -> Known {
-        Known { hostname: Vec::from_iter(self.reversed.rsplit('.').skip(1)).join("."), site: self.site }
+        Known {
+            hostname: Vec::from_iter(self.reversed.rsplit('.').skip(1)).join("."),
+            site: self.site,
+        }
     }
 }
 
@@ -40,7 +44,8 @@ pub(crate) fn find(db: &mut Db, hostname: &str, subdomains: bool) -> Result<Vec<
     let first = reversed(hostname);
     // No character of a hostname sorts after the tilde.
     let last = format!("{first}{}", if subdomains { "~" } else { "" });
-    let rows = db.rows::<Stored>("FROM hosts WHERE reversed BETWEEN $1 AND $2", params![first, last])?;
+    let rows =
+        db.rows::<Stored>("FROM hosts WHERE reversed BETWEEN $1 AND $2", params![first, last])?;
     Ok(rows.into_iter().map(Stored::known).collect())
 }
 

@@ -1,4 +1,5 @@
-//! The table `inbox`: tasks that a step on one site found for another. Adding one never waits for a lock.
+//! The table `inbox`: tasks that a step on one site found for another. Adding one never waits for a
+//! lock.
 
 use knigge_policy::{Task, Timestamp};
 
@@ -33,9 +34,16 @@ pub(crate) fn take(db: &mut Db, site: &str) -> Result<Vec<Task>> {
 
 /// Of one site or of all.
 pub(crate) fn addressees(db: &mut Db, site: Option<&str>) -> Result<Vec<Addressee>> {
-    db.rows(&format!("FROM inbox WHERE {} GROUP BY site, host", super::site_or_all(site)), params![site])
+    db.rows(
+        &format!("FROM inbox WHERE {} GROUP BY site, host", super::site_or_all(site)),
+        params![site],
+    )
 }
 
 pub(crate) fn delete(db: &mut Db, addressee: &Addressee) -> Result<()> {
-    db.execute("DELETE FROM inbox WHERE site = $1 AND host = $2", params![addressee.site, addressee.host]).map(drop)
+    db.execute(
+        "DELETE FROM inbox WHERE site = $1 AND host = $2",
+        params![addressee.site, addressee.host],
+    )
+    .map(drop)
 }

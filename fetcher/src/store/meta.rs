@@ -25,7 +25,8 @@ pub(crate) enum Key {
     Relocate,
     /// The last checkpoint of the export that the state was last recovered from.
     RecoveredFrom,
-    /// A random name for a move to PostgreSQL. Finding it in the target shows that an interrupted move had committed.
+    /// A random name for a move to PostgreSQL. Finding it in the target shows that an interrupted
+    /// move had committed.
     Move,
     /// The database to which this state is being copied, and the one to which it has been.
     MovingTo,
@@ -69,7 +70,8 @@ pub(crate) fn get(db: &mut Db, key: Key) -> Result<Option<String>> {
 }
 
 pub(crate) fn set(db: &mut Db, key: Key, value: &str) -> Result<()> {
-    let sql = "INSERT INTO meta (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET value = excluded.value";
+    let sql = "INSERT INTO meta (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET \
+               value = excluded.value";
     db.execute(sql, params![key.name(), value]).map(drop)
 }
 
@@ -89,9 +91,9 @@ pub(super) fn format(db: &mut Db) -> Result<u32> {
 fn read_format(text: Option<&str>) -> Result<u32> {
     match text.and_then(|text| text.parse().ok()) {
         Some(format @ 1..=FORMAT) => Ok(format),
-        Some(format @ 1..) => {
-            Err(Error::later(format_args!("it has format {format}, and this one reads up to {FORMAT}")))
-        }
+        Some(format @ 1..) => Err(Error::later(format_args!(
+            "it has format {format}, and this one reads up to {FORMAT}"
+        ))),
         _ => Err(Error::damaged("it names no format")),
     }
 }
@@ -101,18 +103,26 @@ fn read_format(text: Option<&str>) -> Result<u32> {
 /// # Errors
 /// If a later release has written the state, whose rows this one must not write over.
 pub(crate) fn vitals(db: &mut Db) -> Result<Vitals> {
-    let keys = [Key::Format, Key::Rules, Key::ProfileDigest, Key::LastStep, Key::LastCheckpoint].map(Key::name);
-    let settings: Vec<Setting> =
-        db.rows("FROM meta WHERE name IN ($1, $2, $3, $4, $5)", params![keys[0], keys[1], keys[2], keys[3], keys[4]])?;
-    let [format, rules, profile_digest, last_step, last_checkpoint] =
-        keys.map(|key| settings.iter().find(|setting| setting.name == key).map(|setting| setting.value.as_str()));
+    let keys = [Key::Format, Key::Rules, Key::ProfileDigest, Key::LastStep, Key::LastCheckpoint]
+        .map(Key::name);
+    let settings: Vec<Setting> = db.rows(
+        "FROM meta WHERE name IN ($1, $2, $3, $4, $5)",
+        params![keys[0], keys[1], keys[2], keys[3], keys[4]],
+    )?;
+    let [format, rules, profile_digest, last_step, last_checkpoint] = keys.map(|key| {
+        settings.iter().find(|setting| setting.name == key).map(|setting| setting.value.as_str())
+    });
     read_format(format)?;
-    let revision = rules.map_or(Ok(Revision::FIRST), serde_json::from_str).map_err(Error::damaged)?;
+    let revision =
+        rules.map_or(Ok(Revision::FIRST), serde_json::from_str).map_err(Error::damaged)?;
     if revision.is_later() {
         let ours = Revision::current();
-        return Err(Error::later(format_args!("its rules have revision {revision}, and this one's have {ours}")));
+        return Err(Error::later(format_args!(
+            "its rules have revision {revision}, and this one's have {ours}"
+        )));
     }
-    let time = |text: Option<&str>| text.map_or(Ok(Timestamp::MIN), str::parse).map_err(Error::damaged);
+    let time =
+        |text: Option<&str>| text.map_or(Ok(Timestamp::MIN), str::parse).map_err(Error::damaged);
     let marks = Marks::new(time(last_step)?, time(last_checkpoint)?);
     Ok(Vitals { revision, profile_digest: profile_digest.map(Into::into), marks })
 }

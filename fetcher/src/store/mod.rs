@@ -1,5 +1,5 @@
-//! The database. All SQL is in here, with a module for each table. Statements are written once, in PostgreSQL's
-//! dialect, and a [`Driver`] runs them on either store.
+//! The database. All SQL is in here, with a module for each table. Statements are written once, in
+//! PostgreSQL's dialect, and a [`Driver`] runs them on either store.
 
 pub(crate) mod checkpoints;
 pub(crate) mod erasures;
@@ -90,7 +90,8 @@ trait Driver: Send {
     fn size(&mut self) -> Result<u64>;
     /// Runs statements that change the schema.
     fn define(&mut self, sql: &str) -> Result<()>;
-    /// Drops the copies of deleted rows that cost no more than deleting them did. Runs outside a transaction.
+    /// Drops the copies of deleted rows that cost no more than deleting them did. Runs outside a
+    /// transaction.
     fn flush(&mut self, patience: Duration) -> Result<Option<Obstacle>>;
     /// Leaves no copy of a deleted row behind, whatever it costs. Runs outside a transaction.
     fn rewrite(&mut self) -> Result<Option<Obstacle>>;
@@ -102,17 +103,21 @@ pub(crate) struct Db {
 }
 
 impl Db {
-    /// Brings an earlier format up to date. Returns `None` if there is no state yet and `create` is false.
+    /// Brings an earlier format up to date. Returns `None` if there is no state yet and `create` is
+    /// false.
     pub fn open(
         location: &Location,
         create: bool,
         clock: Option<Arc<dyn Clock>>,
         approve: Approve,
     ) -> Result<Option<Self>> {
-        let Some(mut db) = Self::open_unless_moved(location, create, clock, approve)? else { return Ok(None) };
+        let Some(mut db) = Self::open_unless_moved(location, create, clock, approve)? else {
+            return Ok(None);
+        };
         match db.transaction(Mode::Read, |db| meta::get(db, Key::MovingTo))? {
             Some(target) => Err(Error::new(format!(
-                "the state {location} is moving to {target}; if `knigge migrate` was interrupted, run it again"
+                "the state {location} is moving to {target}; if `knigge migrate` was interrupted, \
+                 run it again"
             ))),
             None => Ok(Some(db)),
         }
@@ -126,16 +131,18 @@ impl Db {
         approve: Approve,
     ) -> Result<Option<Self>> {
         let driver: Option<Box<dyn Driver>> = match location {
-            Location::Folder(folder) => sqlite::Sqlite::open(folder, create)?.map(|driver| Box::new(driver) as _),
+            Location::Folder(folder) => {
+                sqlite::Sqlite::open(folder, create)?.map(|driver| Box::new(driver) as _)
+            }
             Location::Postgres(address) => Some(Box::new(Postgres::new(address))),
         };
         let Some(mut db) = driver.map(|driver| Self { driver, clock }) else { return Ok(None) };
         let format = db.transaction(Mode::Read, |db| match db.has_schema()? {
             false => Ok(None),
             true => match meta::get(db, Key::MovedTo)? {
-                Some(target) => {
-                    Err(Error::new(format!("the state {location} has moved to {target}: give that as --state")))
-                }
+                Some(target) => Err(Error::new(format!(
+                    "the state {location} has moved to {target}: give that as --state"
+                ))),
                 None => meta::format(db).map(Some),
             },
         })?;
@@ -162,9 +169,15 @@ impl Db {
     }
 
     /// Commits if `work` succeeds. Every statement runs inside a transaction.
-    pub fn transaction<T>(&mut self, mode: Mode, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn transaction<T>(
+        &mut self,
+        mode: Mode,
+        work: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Result<T> {
         let result = self.driver.begin(mode).and_then(|()| work(self));
-        result.and_then(|value| self.driver.commit().map(|()| value)).inspect_err(|_| self.driver.rollback())
+        result
+            .and_then(|value| self.driver.commit().map(|()| value))
+            .inspect_err(|_| self.driver.rollback())
     }
 
     pub fn now(&mut self) -> Result<Timestamp> {
@@ -199,7 +212,8 @@ impl Db {
         self.driver.execute(sql, params)
     }
 
-    /// Changes a row that must exist. A task whose change went unsaved would be requested again at every gap.
+    /// Changes a row that must exist. A task whose change went unsaved would be requested again at
+    /// every gap.
     fn update(&mut self, sql: &str, params: &[Value<'_>]) -> Result<()> {
         match self.execute(sql, params)? {
             0 => Err(Error::damaged("a row that was to be updated is missing")),
@@ -214,7 +228,9 @@ impl Db {
         params: &[Value<'_>],
         mut visit: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        self.driver.each(&["SELECT ", T::NAMES, " ", from].concat(), params, &mut |values| visit(T::read(values)?))
+        self.driver.each(&["SELECT ", T::NAMES, " ", from].concat(), params, &mut |values| {
+            visit(T::read(values)?)
+        })
     }
 
     fn rows<T: Columns>(&mut self, from: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
@@ -235,7 +251,9 @@ impl Db {
         params: &[Value<'_>],
         mut visit: impl FnMut(T) -> Result<()>,
     ) -> Result<()> {
-        self.driver.each(sql, params, &mut |values| values.iter().try_for_each(|value| visit(T::read(*value)?)))
+        self.driver.each(sql, params, &mut |values| {
+            values.iter().try_for_each(|value| visit(T::read(*value)?))
+        })
     }
 
     fn column<T: Column>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<Vec<T>> {
@@ -253,7 +271,8 @@ impl Db {
     }
 }
 
-/// The condition for the site in `$1`, or without one for all. Only the first form can use an index.
+/// The condition for the site in `$1`, or without one for all. Only the first form can use an
+/// index.
 fn site_or_all(site: Option<&str>) -> &'static str {
     if site.is_some() { "site = $1" } else { "site = COALESCE($1, site)" }
 }

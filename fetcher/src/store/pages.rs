@@ -20,8 +20,10 @@ pub(crate) fn get(db: &mut Db, site: &str, id: Id) -> Result<Option<Row>> {
 }
 
 pub(crate) fn put(db: &mut Db, site: &str, row: &Row) -> Result<()> {
-    let sql = "INSERT INTO pages (site, id, host, fetched, changed, sealed) VALUES ($1, $2, $3, $4, $5, $6)
-        ON CONFLICT (site, id) DO UPDATE SET fetched = excluded.fetched, changed = excluded.changed, sealed = excluded.sealed";
+    let sql = "INSERT INTO pages (site, id, host, fetched, changed, sealed) VALUES ($1, $2, $3, \
+               $4, $5, $6)
+        ON CONFLICT (site, id) DO UPDATE SET fetched = excluded.fetched, changed = \
+               excluded.changed, sealed = excluded.sealed";
     db.execute(sql, params![site, row.id, row.host, row.fetched, row.changed, row.sealed]).map(drop)
 }
 
@@ -32,11 +34,17 @@ pub(crate) fn delete(db: &mut Db, site: &str, id: Id) -> Result<()> {
 /// Deletes what a site has left of a host.
 pub(crate) fn delete_host(db: &mut Db, site: &str, hostname: &str) -> Result<()> {
     // The site is no condition for an index, or all of its pages might be read.
-    db.execute("DELETE FROM pages WHERE host = $2 AND site || '' = $1", params![site, hostname]).map(drop)
+    db.execute("DELETE FROM pages WHERE host = $2 AND site || '' = $1", params![site, hostname])
+        .map(drop)
 }
 
 /// Those that changed since one time and were fetched until another, in the order of fetching.
-pub(crate) fn list(db: &mut Db, site: &str, since: Timestamp, until: Timestamp) -> Result<Vec<Listed>> {
+pub(crate) fn list(
+    db: &mut Db,
+    site: &str,
+    since: Timestamp,
+    until: Timestamp,
+) -> Result<Vec<Listed>> {
     db.rows(
         "FROM pages WHERE site = $1 AND changed >= $2 AND fetched <= $3 ORDER BY fetched",
         params![site, since, until],

@@ -6,20 +6,24 @@ use super::{Db, params, row};
 use crate::error::Result;
 
 row! {
-    /// `id` is that of the URL's task, or for a whole host the digest of the line. `at` is when it joined the feed.
+    /// `id` is that of the URL's task, or for a whole host the digest of the line. `at` is when it
+    /// joined the feed.
     pub(crate) struct Row { id: Vec<u8>, keep: String, host: String, at: Timestamp, line: String }
 }
 
 /// The first notice for a URL and an amount stands.
 pub(crate) fn add(db: &mut Db, site: &str, row: &Row) -> Result<()> {
-    let sql =
-        "INSERT INTO removals (site, id, keep, host, at, line) VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING";
+    let sql = "INSERT INTO removals (site, id, keep, host, at, line) VALUES ($1, $2, $3, $4, $5, \
+               $6) ON CONFLICT DO NOTHING";
     db.execute(sql, params![site, row.id, row.keep, row.host, row.at, row.line]).map(drop)
 }
 
 pub(crate) fn delete(db: &mut Db, site: &str, row: &Row) -> Result<()> {
-    db.execute("DELETE FROM removals WHERE site = $1 AND id = $2 AND keep = $3", params![site, row.id, row.keep])
-        .map(drop)
+    db.execute(
+        "DELETE FROM removals WHERE site = $1 AND id = $2 AND keep = $3",
+        params![site, row.id, row.keep],
+    )
+    .map(drop)
 }
 
 /// Deletes a URL's notices, and returns them.
@@ -31,7 +35,12 @@ pub(crate) fn take(db: &mut Db, site: &str, id: &[u8]) -> Result<Vec<Row>> {
 }
 
 /// Deletes a URL's notices to keep one of two amounts.
-pub(crate) fn withdraw(db: &mut Db, site: &str, id: &[u8], [least, most]: [Store; 2]) -> Result<()> {
+pub(crate) fn withdraw(
+    db: &mut Db,
+    site: &str,
+    id: &[u8],
+    [least, most]: [Store; 2],
+) -> Result<()> {
     let sql = "DELETE FROM removals WHERE site = $1 AND id = $2 AND keep IN ($3, $4)";
     db.execute(sql, params![site, id, least.as_str(), most.as_str()]).map(drop)
 }
@@ -43,7 +52,10 @@ pub(crate) fn each(
     (since, until): (Timestamp, Timestamp),
     visit: impl FnMut(Row) -> Result<()>,
 ) -> Result<()> {
-    let from = format!("FROM removals WHERE {} AND at BETWEEN $2 AND $3 ORDER BY at, line", super::site_or_all(site));
+    let from = format!(
+        "FROM removals WHERE {} AND at BETWEEN $2 AND $3 ORDER BY at, line",
+        super::site_or_all(site)
+    );
     db.each(&from, params![site, since, until], visit)
 }
 

@@ -20,7 +20,8 @@ pub(crate) fn lock(db: &mut Db, site: &str) -> Result<Option<i64>> {
     db.value("SELECT version FROM sites WHERE site = $1 FOR UPDATE", params![site])
 }
 
-/// Makes and locks a row that must be [saved](save) in the same transaction. Returns false if another has made it.
+/// Makes and locks a row that must be [saved](save) in the same transaction. Returns false if
+/// another has made it.
 pub(crate) fn create(db: &mut Db, chain: &Chain) -> Result<bool> {
     let sql = "INSERT INTO sites (site, version, due, entries, head, schedule, state)
         VALUES ($1, 0, $2, 0, $3, '', '') ON CONFLICT DO NOTHING";
@@ -32,9 +33,16 @@ pub(crate) fn load(db: &mut Db, site: &str) -> Result<Saved> {
     saved.ok_or_else(|| Error::damaged(format!("the site {site} is missing")))
 }
 
-pub(crate) fn save(db: &mut Db, site: &str, version: i64, due: Timestamp, saved: &Saved) -> Result<()> {
+pub(crate) fn save(
+    db: &mut Db,
+    site: &str,
+    version: i64,
+    due: Timestamp,
+    saved: &Saved,
+) -> Result<()> {
     db.update(
-        "UPDATE sites SET version = $2, due = $3, entries = $4, head = $5, schedule = $6, state = $7 WHERE site = $1",
+        "UPDATE sites SET version = $2, due = $3, entries = $4, head = $5, schedule = $6, state = \
+         $7 WHERE site = $1",
         params![site, version, due, saved.entries, saved.head, saved.schedule, saved.state],
     )
 }
@@ -60,6 +68,10 @@ pub(crate) fn lock_due(db: &mut Db, now: Timestamp, count: u64) -> Result<Vec<St
 }
 
 /// Of one site or of all.
-pub(crate) fn each_extent(db: &mut Db, site: Option<&str>, visit: impl FnMut(Extent) -> Result<()>) -> Result<()> {
+pub(crate) fn each_extent(
+    db: &mut Db,
+    site: Option<&str>,
+    visit: impl FnMut(Extent) -> Result<()>,
+) -> Result<()> {
     db.each(&format!("FROM sites WHERE {}", super::site_or_all(site)), params![site], visit)
 }

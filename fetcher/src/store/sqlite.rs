@@ -14,12 +14,14 @@ use crate::error::{Error, Result};
 
 const FILE: &str = "state.sqlite";
 
-/// `synchronous = FULL` makes a permission survive a power cut, and `secure_delete` zeroes deleted rows.
-const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;
+/// `synchronous = FULL` makes a permission survive a power cut, and `secure_delete` zeroes deleted
+/// rows.
+const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA \
+                        secure_delete = ON;
     PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192;";
 
-/// How often to ask for another process's lock, a millisecond apart. SQLite's own pauses grow to 100 ms, and would
-/// rarely meet the moments between the transactions of a busy crawl.
+/// How often to ask for another process's lock, a millisecond apart. SQLite's own pauses grow to
+/// 100 ms, and would rarely meet the moments between the transactions of a busy crawl.
 const BUSY_TRIES: i32 = 20_000;
 
 /// What a rewrite leaves free for a crawl that goes on beside it.
@@ -33,7 +35,8 @@ pub(super) struct Sqlite {
 
 impl Sqlite {
     pub fn open(folder: &Path, create: bool) -> Result<Option<Self>> {
-        let path = std::path::absolute(folder.join(FILE)).map_err(|error| Error::io("no such folder", error))?;
+        let path = std::path::absolute(folder.join(FILE))
+            .map_err(|error| Error::io("no such folder", error))?;
         if !create && !path.exists() {
             return Ok(None);
         }
@@ -41,11 +44,14 @@ impl Sqlite {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         let created = builder.recursive(true).create(folder);
-        created.map_err(|error| Error::io(format!("cannot create the state folder {}", folder.display()), error))?;
+        created.map_err(|error| {
+            Error::io(format!("cannot create the state folder {}", folder.display()), error)
+        })?;
 
         let mut connection = Connection::open(path).checked()?;
         connection.set_prepared_statement_cache_capacity(128);
-        // Otherwise a statement whose plan could depend on a parameter is compiled again for each call.
+        // Otherwise a statement whose plan could depend on a parameter is compiled again for each
+        // call.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true).checked()?;
         connection.busy_handler(Some(wait_for_lock)).checked()?;
         // Two processes that turn on WAL at once are refused without the busy handler being asked.
@@ -101,7 +107,8 @@ impl Driver for Sqlite {
         let width = statement.column_count();
         let mut rows = statement.query(params_from_iter(params)).checked()?;
         while let Some(row) = rows.next().checked()? {
-            let values: Result<Vec<Value<'_>>> = (0..width).map(|index| read(row.get_ref(index).checked()?)).collect();
+            let values: Result<Vec<Value<'_>>> =
+                (0..width).map(|index| read(row.get_ref(index).checked()?)).collect();
             visit(&values?)?;
         }
         Ok(())
@@ -112,7 +119,8 @@ impl Driver for Sqlite {
     }
 
     fn has_schema(&mut self) -> Result<bool> {
-        // `table_exists` would ask the connection's copy of the schema, which misses another process's commit.
+        // `table_exists` would ask the connection's copy of the schema, which misses another
+        // process's commit.
         self.prepare("SELECT 1 FROM sqlite_schema WHERE name = 'meta'")?.exists([]).checked()
     }
 
@@ -129,7 +137,9 @@ impl Driver for Sqlite {
     /// `secure_delete` has zeroed the rows in the file, so only the write-ahead log is left.
     fn flush(&mut self, patience: Duration) -> Result<Option<Obstacle>> {
         self.connection.busy_timeout(patience).checked()?;
-        let is_blocked = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+        let is_blocked = self
+            .connection
+            .query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
         self.connection.busy_handler(Some(wait_for_lock)).checked()?;
         Ok(is_blocked.checked()?.then_some(Obstacle::Reader))
     }
@@ -137,21 +147,25 @@ impl Driver for Sqlite {
     /// `secure_delete` misses the stale copies that rebalancing leaves in a page's unused space.
     fn rewrite(&mut self) -> Result<Option<Obstacle>> {
         let patience = Duration::from_secs(5);
-        // Behind a reader, the copy would stay in the write-ahead log and fill the disk for nothing.
+        // Behind a reader, the copy would stay in the write-ahead log and fill the disk for
+        // nothing.
         if let Some(reader) = self.flush(patience)? {
             return Ok(Some(reader));
         }
-        // One copy goes to the temporary folder, which may be on the same disk, and one to the write-ahead log.
+        // One copy goes to the temporary folder, which may be on the same disk, and one to the
+        // write-ahead log.
         let needed = self.size()?.saturating_mul(2).saturating_add(SPARE_BYTES);
-        let free =
-            fs4::available_space(&self.folder).map_err(|error| Error::io("cannot tell the free space", error))?;
+        let free = fs4::available_space(&self.folder)
+            .map_err(|error| Error::io("cannot tell the free space", error))?;
         if free < needed {
             return Ok(Some(Obstacle::NoRoom(needed)));
         }
         let vacuumed = self.connection.execute_batch("VACUUM");
         let flushed = self.flush(patience);
         match vacuumed {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DiskFull) => Ok(Some(Obstacle::NoRoom(needed))),
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DiskFull) => {
+                Ok(Some(Obstacle::NoRoom(needed)))
+            }
             vacuumed => vacuumed.checked().and(flushed),
         }
     }

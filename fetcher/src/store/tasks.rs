@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 /// Names a task's row, and those of its page and removals. A URL can be too long for an index.
 pub(crate) type Id = [u8; 16];
 
-/// The id for a new row. A stored task keeps its own, since another release may spell its URL otherwise.
+/// The id for a new row. A stored task keeps its own, since another release may spell its URL
+/// otherwise.
 pub(crate) fn new_id(task: &Task) -> Id {
     let digest = Digest::of(task.key().as_bytes());
     std::array::from_fn(|index| digest.as_bytes()[index])
@@ -42,7 +43,9 @@ impl Param for Phase {
 impl Column for Phase {
     fn read(value: Value<'_>) -> Result<Self> {
         let name = value.text()?;
-        let phase = [Self::Queued, Self::Answered, Self::Refused].into_iter().find(|phase| phase.as_str() == name);
+        let phase = [Self::Queued, Self::Answered, Self::Refused]
+            .into_iter()
+            .find(|phase| phase.as_str() == name);
         phase.ok_or_else(|| Error::damaged(format!("a task is in the phase {name:?}")))
     }
 }
@@ -84,7 +87,10 @@ pub(crate) fn add(db: &mut Db, site: &str, lane: u64, row: &Row) -> Result<bool>
     let sql = "INSERT INTO tasks (site, id, host, lane, due, phase, reason, expires, task)
         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING";
     let Row { id, due, phase, reason, task } = row;
-    Ok(db.execute(sql, params![site, id, task.hostname(), lane, due, phase, reason, task.expires(), task.save()])? > 0)
+    Ok(db.execute(
+        sql,
+        params![site, id, task.hostname(), lane, due, phase, reason, task.expires(), task.save()],
+    )? > 0)
 }
 
 pub(crate) fn get(db: &mut Db, site: &str, id: Id) -> Result<Option<Row>> {
@@ -93,7 +99,10 @@ pub(crate) fn get(db: &mut Db, site: &str, id: Id) -> Result<Option<Row>> {
 
 /// The rows of a lane that fall due first.
 pub(crate) fn first_of_lane(db: &mut Db, site: &str, lane: u64, count: u64) -> Result<Vec<Row>> {
-    db.rows("FROM tasks WHERE site = $1 AND lane = $2 ORDER BY due LIMIT $3", params![site, lane, count])
+    db.rows(
+        "FROM tasks WHERE site = $1 AND lane = $2 ORDER BY due LIMIT $3",
+        params![site, lane, count],
+    )
 }
 
 pub(crate) fn first_due(db: &mut Db, site: &str, lane: u64) -> Result<Option<Timestamp>> {
@@ -101,14 +110,22 @@ pub(crate) fn first_due(db: &mut Db, site: &str, lane: u64) -> Result<Option<Tim
 }
 
 /// The next rows in the order of their ids.
-pub(crate) fn after(db: &mut Db, site: &str, choice: Choice<'_>, id: Option<Id>, count: u64) -> Result<Vec<Row>> {
+pub(crate) fn after(
+    db: &mut Db,
+    site: &str,
+    choice: Choice<'_>,
+    id: Option<Id>,
+    count: u64,
+) -> Result<Vec<Row>> {
     let after = id.as_ref().map_or(&[][..], |id| id);
     match choice {
-        Choice::All => {
-            db.rows("FROM tasks WHERE site = $1 AND id > $2 ORDER BY id LIMIT $3", params![site, after, count])
-        }
+        Choice::All => db.rows(
+            "FROM tasks WHERE site = $1 AND id > $2 ORDER BY id LIMIT $3",
+            params![site, after, count],
+        ),
         Choice::Stored(hostname, expiry) => db.rows(
-            "FROM tasks WHERE site = $1 AND id > $2 AND host = COALESCE($3, host) AND COALESCE(expires <= $4, FALSE)
+            "FROM tasks WHERE site = $1 AND id > $2 AND host = COALESCE($3, host) AND \
+             COALESCE(expires <= $4, FALSE)
              ORDER BY id LIMIT $5",
             params![site, after, hostname, expiry, count],
         ),
@@ -116,8 +133,12 @@ pub(crate) fn after(db: &mut Db, site: &str, choice: Choice<'_>, id: Option<Id>,
 }
 
 pub(crate) fn save(db: &mut Db, site: &str, row: &Row) -> Result<()> {
-    let sql = "UPDATE tasks SET due = $3, phase = $4, reason = $5, expires = $6, task = $7 WHERE site = $1 AND id = $2";
-    db.update(sql, params![site, row.id, row.due, row.phase, row.reason, row.task.expires(), row.task.save()])
+    let sql = "UPDATE tasks SET due = $3, phase = $4, reason = $5, expires = $6, task = $7 WHERE \
+               site = $1 AND id = $2";
+    db.update(
+        sql,
+        params![site, row.id, row.due, row.phase, row.reason, row.task.expires(), row.task.save()],
+    )
 }
 
 /// Saves a task's new history, and leaves its place in the queue.
@@ -143,15 +164,23 @@ pub(crate) fn delete(db: &mut Db, site: &str, id: Id) -> Result<bool> {
 }
 
 /// Deletes up to `count` rows of a lane.
-pub(crate) fn delete_from_lane(db: &mut Db, site: &str, lane: u64, count: u64) -> Result<Vec<Deleted>> {
+pub(crate) fn delete_from_lane(
+    db: &mut Db,
+    site: &str,
+    lane: u64,
+    count: u64,
+) -> Result<Vec<Deleted>> {
     let sql = "DELETE FROM tasks
-        WHERE site = $1 AND id IN (SELECT id FROM tasks WHERE site = $1 AND lane = $2 ORDER BY due LIMIT $3)
+        WHERE site = $1 AND id IN (SELECT id FROM tasks WHERE site = $1 AND lane = $2 ORDER BY due \
+               LIMIT $3)
         RETURNING id, CASE WHEN expires IS NOT NULL THEN task END AS task";
     db.returning(sql, params![site, lane, count])
 }
 
 pub(crate) fn count_queued(db: &mut Db) -> Result<u64> {
-    Ok(db.value("SELECT COUNT(*) FROM tasks WHERE phase = $1", params![Phase::Queued])?.unwrap_or(0))
+    Ok(db
+        .value("SELECT COUNT(*) FROM tasks WHERE phase = $1", params![Phase::Queued])?
+        .unwrap_or(0))
 }
 
 pub(crate) fn sites_with(db: &mut Db, reason: Code) -> Result<Vec<String>> {
@@ -170,7 +199,8 @@ pub(crate) fn each_group(
     now: Timestamp,
     visit: impl FnMut(Group) -> Result<()>,
 ) -> Result<()> {
-    // Grouping by the site first follows the primary key, so a large queue is not sorted as a whole.
+    // Grouping by the site first follows the primary key, so a large queue is not sorted as a
+    // whole.
     let from = format!(
         "FROM (SELECT site, host, phase, reason, COUNT(*) AS urls, COUNT(expires) AS pages,
             COUNT(CASE WHEN expires <= $2 THEN 1 END) AS expired, MIN(due) AS first_due

@@ -9,28 +9,36 @@ use crate::error::{Error, Result};
 const BATCH_ROWS: usize = 256;
 const BATCH_BYTES: usize = 4 << 20;
 
-/// Every step writes to `sites`, and every seal to `checkpoints`. Refusing that stops processes that run already.
+/// Every step writes to `sites`, and every seal to `checkpoints`. Refusing that stops processes
+/// that run already.
 const GUARDED: [&str; 3] = ["INSERT ON sites", "UPDATE ON sites", "INSERT ON checkpoints"];
 
 pub(crate) fn refuse_writes(source: &mut Db) -> Result<()> {
     let refuse = "SELECT RAISE(ABORT, 'this state has moved to PostgreSQL')";
     GUARDED.iter().enumerate().try_for_each(|(number, event)| {
-        source.driver.define(&format!("CREATE TRIGGER IF NOT EXISTS moved_{number} BEFORE {event} BEGIN {refuse}; END"))
+        source.driver.define(&format!(
+            "CREATE TRIGGER IF NOT EXISTS moved_{number} BEFORE {event} BEGIN {refuse}; END"
+        ))
     })
 }
 
 pub(crate) fn allow_writes(source: &mut Db) -> Result<()> {
-    (0..GUARDED.len()).try_for_each(|number| source.driver.define(&format!("DROP TRIGGER moved_{number}")))
+    (0..GUARDED.len())
+        .try_for_each(|number| source.driver.define(&format!("DROP TRIGGER moved_{number}")))
 }
 
 pub(crate) fn count_rows(source: &mut Db) -> Result<u64> {
     let tables = tables(source)?;
-    let count = |table| source.value::<u64>(&format!("SELECT COUNT(*) FROM {table}"), &[]).transpose();
+    let count =
+        |table| source.value::<u64>(&format!("SELECT COUNT(*) FROM {table}"), &[]).transpose();
     tables.into_iter().filter_map(count).sum()
 }
 
 fn tables(source: &mut Db) -> Result<Vec<String>> {
-    source.column("SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'", &[])
+    source.column(
+        "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
+        &[],
+    )
 }
 
 /// Creates the schema in `target`, copies each table, and checks it against its source.
@@ -38,13 +46,21 @@ pub(crate) fn copy(source: &mut Db, target: &mut Db) -> Result<()> {
     migrations::run(target)?;
     meta::clear(target)?;
     for table in tables(source)? {
-        let columns = source.column::<String>("SELECT name FROM pragma_table_info($1)", params![table])?.join(", ");
-        let (all, into) = (format!("SELECT {columns} FROM {table}"), format!("{table} ({columns})"));
-        let (mut sent, mut found, mut batch) = (Fingerprint::default(), Fingerprint::default(), Batch::default());
+        let columns = source
+            .column::<String>("SELECT name FROM pragma_table_info($1)", params![table])?
+            .join(", ");
+        let (all, into) =
+            (format!("SELECT {columns} FROM {table}"), format!("{table} ({columns})"));
+        let (mut sent, mut found, mut batch) =
+            (Fingerprint::default(), Fingerprint::default(), Batch::default());
         source.driver.each(&all, &[], &mut |row| {
             sent.add(row);
             batch.push(row);
-            if batch.rows < BATCH_ROWS && batch.bytes < BATCH_BYTES { Ok(()) } else { batch.insert(target, &into) }
+            if batch.rows < BATCH_ROWS && batch.bytes < BATCH_BYTES {
+                Ok(())
+            } else {
+                batch.insert(target, &into)
+            }
         })?;
         batch.insert(target, &into)?;
         target.driver.each(&all, &[], &mut |row| {
@@ -52,7 +68,9 @@ pub(crate) fn copy(source: &mut Db, target: &mut Db) -> Result<()> {
             Ok(())
         })?;
         if found != sent {
-            return Err(Error::new(format!("the copy of the table `{table}` differs from its source")));
+            return Err(Error::new(format!(
+                "the copy of the table `{table}` differs from its source"
+            )));
         }
         target.execute(&format!("ANALYZE {table}"), &[])?;
     }
@@ -73,10 +91,15 @@ impl Fingerprint {
                 Value::Text(text) => (2, text.len() as i64, text.as_bytes()),
                 Value::Blob(bytes) => (3, bytes.len() as i64, bytes),
             };
-            [&[kind], &number.to_le_bytes()[..], bytes].into_iter().for_each(|part| hasher.update(part));
+            [&[kind], &number.to_le_bytes()[..], bytes]
+                .into_iter()
+                .for_each(|part| hasher.update(part));
         }
         let hash = hasher.finalize();
-        *self = Self(self.0 + 1, self.1.wrapping_add(u128::from_le_bytes(std::array::from_fn(|index| hash[index]))));
+        *self = Self(
+            self.0 + 1,
+            self.1.wrapping_add(u128::from_le_bytes(std::array::from_fn(|index| hash[index]))),
+        );
     }
 }
 
@@ -113,13 +136,19 @@ impl Batch {
     fn insert(&mut self, target: &mut Db, into: &str) -> Result<()> {
         let Self { values, rows, .. } = std::mem::take(self);
         let Some(width) = values.len().checked_div(rows) else { return Ok(()) };
-        let rows: Vec<String> = (0..rows).map(|row| super::places(row * width + 1..=(row + 1) * width)).collect();
+        let rows: Vec<String> =
+            (0..rows).map(|row| super::places(row * width + 1..=(row + 1) * width)).collect();
         let values = values.iter().map(|kept| match kept {
             Kept::Null => Value::Null,
             Kept::Int(number) => Value::Int(*number),
             Kept::Text(text) => Value::Text(text),
             Kept::Blob(bytes) => Value::Blob(bytes),
         });
-        target.execute(&format!("INSERT INTO {into} VALUES ({})", rows.join("),(")), &Vec::from_iter(values)).map(drop)
+        target
+            .execute(
+                &format!("INSERT INTO {into} VALUES ({})", rows.join("),(")),
+                &Vec::from_iter(values),
+            )
+            .map(drop)
     }
 }

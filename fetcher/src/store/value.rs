@@ -45,7 +45,8 @@ pub(super) trait Columns: Sized {
     fn read(values: &[Value<'_>]) -> Result<Self>;
 }
 
-/// Declares such a struct. A query takes its list of columns from it, so the two cannot fall out of step.
+/// Declares such a struct. A query takes its list of columns from it, so the two cannot fall out of
+/// step.
 macro_rules! row {
     ($(#[$meta:meta])* $visibility:vis struct $name:ident { $($field:ident: $type:ty),* $(,)? }) => {
         $(#[$meta])*
@@ -149,8 +150,8 @@ impl<T: serde::de::DeserializeOwned> Column for Json<T> {
 /// A field that this release does not know is an error, since saving the value again would drop it.
 pub(crate) fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
     let (mut text, mut unknown) = (serde_json::Deserializer::from_str(text), None);
-    let value =
-        serde_ignored::deserialize(&mut text, |field| unknown = Some(field.to_string())).map_err(Error::damaged)?;
+    let value = serde_ignored::deserialize(&mut text, |field| unknown = Some(field.to_string()))
+        .map_err(Error::damaged)?;
     unknown.map_or(Ok(value), |field| Err(Error::later(format_args!("it has the field {field:?}"))))
 }
 

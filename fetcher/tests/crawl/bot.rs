@@ -1,4 +1,5 @@
-//! A crawler on injected time, with the web that it crawls. Every call opens the state anew, as a restart does.
+//! A crawler on injected time, with the web that it crawls. Every call opens the state anew, as a
+//! restart does.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -31,7 +32,9 @@ pub struct Bot {
 
 /// The text of a profile that extends a preset.
 pub fn profile_text(preset: &str, changes: &str) -> String {
-    format!("extends = {preset:?}\nidentity = {{ token = 'ExampleBot', url = 'https://example.org/bot' }}\n{changes}")
+    format!(
+        "extends = {preset:?}\nidentity = {{ token = 'ExampleBot', url = 'https://example.org/bot' }}\n{changes}"
+    )
 }
 
 pub fn profile(preset: &str, changes: &str) -> Profile {
@@ -72,8 +75,10 @@ pub fn json_lines(bytes: &[u8]) -> Vec<Value> {
 /// The records of an exported log, which must pass the audit.
 pub fn audited(log: &[u8]) -> Vec<Record> {
     let mut records = Vec::new();
-    let audit = knigge_conformance::verify::audit(log, Default::default(), |seen| records.extend(seen.record.cloned()))
-        .unwrap();
+    let audit = knigge_conformance::verify::audit(log, Default::default(), |seen| {
+        records.extend(seen.record.cloned())
+    })
+    .unwrap();
     assert!(audit.integrity.passed(), "{:#?}", audit.integrity);
     assert!(audit.replay.passed(), "{:#?}", audit.replay);
     assert!(audit.conduct.passed(), "{:#?}", audit.conduct.broken().collect::<Vec<_>>());
@@ -82,7 +87,9 @@ pub fn audited(log: &[u8]) -> Vec<Record> {
 
 /// Whether a record about this URL gives this reason.
 pub fn is_recorded(records: &[Record], url: &str, code: Code) -> bool {
-    let about = records.iter().filter(|record| record.task().is_some_and(|task| task.url().as_str() == url));
+    let about = records
+        .iter()
+        .filter(|record| record.task().is_some_and(|task| task.url().as_str() == url));
     about.flat_map(Record::reasons).any(|reason| reason.code() == code)
 }
 
@@ -91,7 +98,11 @@ impl Bot {
         Self::with(preset, "", web)
     }
 
-    pub fn with(preset: &str, changes: &str, web: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+    pub fn with(
+        preset: &str,
+        changes: &str,
+        web: impl Fn(&Request) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         let (clock, folder) = (TestClock::new(), TempDir::new().unwrap());
         let web = Server::on_clock(Some(clock.clone()), web);
         let (mut options, mut crawl) = (Options::default(), CrawlOptions::default());
@@ -100,7 +111,8 @@ impl Bot {
         std::fs::write(folder.path().join("ca.pem"), authority_pem()).unwrap();
         crawl.max_wait = Some(30 * SECOND);
         crawl.network.dangerous_allow_private = true;
-        (crawl.network.proxy, crawl.network.ca_file) = (Some(web.url("")), Some(folder.path().join("ca.pem")));
+        (crawl.network.proxy, crawl.network.ca_file) =
+            (Some(web.url("")), Some(folder.path().join("ca.pem")));
         Self { web, options, crawl, clock, state: folder.path().join("state").into(), folder }
     }
 
@@ -170,7 +182,8 @@ impl Bot {
     }
 
     pub fn stored_urls(&self) -> Vec<String> {
-        let mut urls: Vec<String> = self.pages().iter().map(|page| page["url"].as_str().unwrap().into()).collect();
+        let mut urls: Vec<String> =
+            self.pages().iter().map(|page| page["url"].as_str().unwrap().into()).collect();
         urls.sort();
         urls
     }
@@ -179,7 +192,10 @@ impl Bot {
         json_lines(&self.export(|state, filter, out| state.export_removals(filter, out)))
     }
 
-    fn export(&self, write: impl Fn(&mut State, &Filter, &mut Vec<u8>) -> Result<u64, knigge::Error>) -> Vec<u8> {
+    fn export(
+        &self,
+        write: impl Fn(&mut State, &Filter, &mut Vec<u8>) -> Result<u64, knigge::Error>,
+    ) -> Vec<u8> {
         let mut bytes = Vec::new();
         write(&mut self.try_open().unwrap(), &Filter::default(), &mut bytes).unwrap();
         bytes

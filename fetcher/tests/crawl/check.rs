@@ -31,23 +31,32 @@ fn verdicts(lines: &[Value]) -> Vec<&str> {
 
 #[test]
 fn it_explains_each_url_with_the_deciding_line() {
-    let ran =
-        program().run(&format!("{CHECK} example.com/staff/pay example.com/staff/rota example.com/a.pdf")).exits(1);
+    let ran = program()
+        .run(&format!("{CHECK} example.com/staff/pay example.com/staff/rota example.com/a.pdf"))
+        .exits(1);
     insta::assert_snapshot!("rules", ran.stderr + &ran.stdout);
-    let ran = program().run(&format!("{CHECK} --tdmrep tdmrep.json --response page.http example.com/staff/rota"));
+    let ran = program()
+        .run(&format!("{CHECK} --tdmrep tdmrep.json --response page.http example.com/staff/rota"));
     insta::assert_snapshot!("page", ran.exits(0).stdout);
 }
 
 #[test]
 fn json_has_the_documented_fields() {
-    let lines = program().run(&format!("{CHECK} --json example.com/staff/pay example.com/")).exits(1).json();
+    let lines = program()
+        .run(&format!("{CHECK} --json example.com/staff/pay example.com/"))
+        .exits(1)
+        .json();
     assert_eq!(verdicts(&lines), ["deny", "allow"]);
     let (line, reason) = (&lines[0], &lines[0]["reasons"][0]);
-    let found = json!([line["url"], line["crawl_delay"], reason["code"], reason["line"], line.get("page")]);
+    let found =
+        json!([line["url"], line["crawl_delay"], reason["code"], reason["line"], line.get("page")]);
     assert_eq!(found, json!(["https://example.com/staff/pay", 2.5, "robots_disallow", 3, null]));
     assert!(reason["text"].as_str().unwrap().contains("Disallow: /staff/"));
 
-    let lines = program().run("check --agent ExampleBot --response page.http --json example.com/a/").exits(0).json();
+    let lines = program()
+        .run("check --agent ExampleBot --response page.http --json example.com/a/")
+        .exits(0)
+        .json();
     let expected = json!({"store": "full", "index": true, "follow": true, "tdm_reserved": false, "max_snippet": 0,
         "unavailable_after": null, "title": "Rota", "links": ["https://example.com/a/next"]});
     assert_eq!(lines[0]["page"], expected);
@@ -64,7 +73,11 @@ fn stdin_gives_a_line_for_each_url_in_order_and_a_bad_one_stops_no_other() {
 
 #[test]
 fn a_full_url_on_stdin_is_checked_as_it_stands() {
-    let urls = ["https://example.com/a;", "https://example.com/?to=a,https://example.org/", "https://example.com/a,,b"];
+    let urls = [
+        "https://example.com/a;",
+        "https://example.com/?to=a,https://example.org/",
+        "https://example.com/a,,b",
+    ];
     let lines = program().run_with(&format!("{CHECK} --json -"), urls.join("\n")).exits(0).json();
     assert_eq!(lines.iter().map(|line| &line["url"]).collect::<Vec<_>>(), urls);
 }
@@ -72,13 +85,18 @@ fn a_full_url_on_stdin_is_checked_as_it_stands() {
 #[test]
 fn each_line_of_stdin_is_answered_before_the_next_is_read() {
     let program = program();
-    let mut child = program.command(&format!("{CHECK} --json -")).stdin(Stdio::piped()).spawn().unwrap();
-    let (mut questions, answers) = (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
+    let mut child =
+        program.command(&format!("{CHECK} --json -")).stdin(Stdio::piped()).spawn().unwrap();
+    let (mut questions, answers) =
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()));
     let (sender, lines) = std::sync::mpsc::channel();
     std::thread::spawn(move || answers.lines().try_for_each(|line| sender.send(line.unwrap())));
     for (url, verdict) in [("example.com/staff/", "deny"), ("example.com/", "allow")] {
         writeln!(questions, "{url}").unwrap();
-        assert_eq!(verdicts(&json_lines(lines.recv_timeout(MINUTE).unwrap().as_bytes())), [verdict]);
+        assert_eq!(
+            verdicts(&json_lines(lines.recv_timeout(MINUTE).unwrap().as_bytes())),
+            [verdict]
+        );
     }
     drop(questions);
     assert_eq!(child.wait().unwrap().code(), Some(1));
@@ -86,17 +104,26 @@ fn each_line_of_stdin_is_answered_before_the_next_is_read() {
 
 #[test]
 fn stdin_may_be_utf_16() {
-    let list: Vec<u8> =
-        "\u{feff}example.com/\r\nexample.com/staff/".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(verdicts(&program().run_with(&format!("{CHECK} --json -"), list).exits(1).json()), ["allow", "deny"]);
+    let list: Vec<u8> = "\u{feff}example.com/\r\nexample.com/staff/"
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    assert_eq!(
+        verdicts(&program().run_with(&format!("{CHECK} --json -"), list).exits(1).json()),
+        ["allow", "deny"]
+    );
 }
 
 #[test]
 fn a_file_may_come_from_stdin_but_only_one() {
     let program = program();
     program.run_with("check --agent ExampleBot --robots - example.com/staff/", ROBOTS).exits(1);
-    program.run_with("check --agent ExampleBot --robots - --response - example.com", ROBOTS).fails_with("only one");
-    program.run_with("check --agent ExampleBot --robots - example.com -", ROBOTS).fails_with("only one");
+    program
+        .run_with("check --agent ExampleBot --robots - --response - example.com", ROBOTS)
+        .fails_with("only one");
+    program
+        .run_with("check --agent ExampleBot --robots - example.com -", ROBOTS)
+        .fails_with("only one");
 }
 
 #[test]
@@ -107,16 +134,26 @@ fn bad_input_names_its_cause() {
         ("check --agent Bot/2 --robots robots.txt example.com", "--agent"),
         ("check --agent ExampleBot --robots missing.txt example.com", "missing.txt"),
         ("check --agent ExampleBot --response robots.txt example.com", "curl -i"),
-        ("check --agent ExampleBot --profile serch-index --robots robots.txt example.com", "search-index"),
+        (
+            "check --agent ExampleBot --profile serch-index --robots robots.txt example.com",
+            "search-index",
+        ),
         ("check --agent ExampleBot --robots robots.txt -", "no URL"),
         ("check --agent ExampleBot --robots robots.txt /staff/", "no host"),
         ("check --agent ExampleBot --response page.http robots.txt", "--robots"),
         ("check --agent ExampleBot --ca-file robots.txt HOST", "no certificate"),
         ("check --agent ExampleBot --proxy socks5://HOST HOST", "http://"),
     ] {
-        program.run(&line.replace("HOST", &format!("127.0.0.1:{}", server.port()))).fails_with(cause);
+        program
+            .run(&line.replace("HOST", &format!("127.0.0.1:{}", server.port())))
+            .fails_with(cause);
     }
-    assert!(program.run("check --agent ExampleBot --tdmrep robots.txt example.com").stderr.contains("no JSON array"));
+    assert!(
+        program
+            .run("check --agent ExampleBot --tdmrep robots.txt example.com")
+            .stderr
+            .contains("no JSON array")
+    );
 }
 
 #[test]
@@ -125,7 +162,11 @@ fn a_closed_pipe_is_silent_and_the_status_still_tells_the_result() {
     program.write("robots.txt", "User-agent: *\nDisallow: /staff/");
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let output = program.command(&format!("{CHECK} example.com/ example.com/staff/")).stdout(writer).output().unwrap();
+    let output = program
+        .command(&format!("{CHECK} example.com/ example.com/staff/"))
+        .stdout(writer)
+        .output()
+        .unwrap();
     assert_eq!((output.status.code(), output.stderr), (Some(1), Vec::new()));
 }
 
@@ -133,7 +174,10 @@ fn a_closed_pipe_is_silent_and_the_status_still_tells_the_result() {
 fn given_a_file_it_uses_no_network() {
     let server = Server::start(|_| Reply::page());
     program()
-        .run(&format!("check --agent ExampleBot --allow-private --response page.http {}", server.url("/")))
+        .run(&format!(
+            "check --agent ExampleBot --allow-private --response page.http {}",
+            server.url("/")
+        ))
         .exits(0);
     assert!(server.requests().is_empty());
 }
@@ -143,7 +187,9 @@ fn given_no_file_it_fetches_at_the_pace_of_the_profile_and_only_what_is_allowed(
     let pages = |_: &Request| Reply::page().header("X-Robots-Tag", "noindex");
     let server = Server::start(site("User-agent: *\nDisallow: /staff/", pages));
     let urls = format!("{} {}", server.url("/staff/"), server.url("/"));
-    let ran = program().run(&format!("check --profile ai-search --agent ExampleBot --allow-private --json {urls}"));
+    let ran = program().run(&format!(
+        "check --profile ai-search --agent ExampleBot --allow-private --json {urls}"
+    ));
     let lines = ran.exits(1).json();
     assert_eq!(verdicts(&lines), ["deny", "allow"]);
     assert_eq!(lines[1]["page"]["store"], "none");
@@ -161,7 +207,10 @@ fn a_live_check_follows_robots_txt_to_another_site_and_reports_an_outage() {
     });
     let network = format!("--allow-private --ca-file ca.pem --proxy {}", server.url(""));
     let urls = "http://a.example/x http://a.example/moved http://c.example/ http://c.example/again";
-    let lines = program().run(&format!("check --profile fast.toml --json {network} {urls}")).exits(1).json();
+    let lines = program()
+        .run(&format!("check --profile fast.toml --json {network} {urls}"))
+        .exits(1)
+        .json();
     assert_eq!(verdicts(&lines), ["deny", "allow", "delay", "delay"]);
     assert_eq!(server.paths(), ["/robots.txt", "/rules", "/moved", "/robots.txt"]);
 }
@@ -169,7 +218,12 @@ fn a_live_check_follows_robots_txt_to_another_site_and_reports_an_outage() {
 #[test]
 fn a_page_that_would_take_too_long_a_wait_is_judged_by_robots_txt_alone() {
     let server = Server::start(site("User-agent: *\nCrawl-delay: 31", |_| Reply::page()));
-    let ran = program().run(&format!("check --profile fast.toml --allow-private {}", server.url("/"))).exits(0);
-    assert!(ran.stdout.contains("The page was not read") && ran.stdout.contains("Crawl-delay: 31"), "{ran:?}");
+    let ran = program()
+        .run(&format!("check --profile fast.toml --allow-private {}", server.url("/")))
+        .exits(0);
+    assert!(
+        ran.stdout.contains("The page was not read") && ran.stdout.contains("Crawl-delay: 31"),
+        "{ran:?}"
+    );
     assert_eq!(server.paths(), ["/robots.txt"]);
 }

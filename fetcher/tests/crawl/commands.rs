@@ -10,7 +10,8 @@ const IDENTITY: &str = "--agent ExampleBot --contact https://example.org/bot";
 
 #[test]
 fn init_writes_each_preset_as_a_usable_profile() {
-    let (program, server) = (Program::new(), Server::start(site("User-agent: *\nDisallow: /", |_| Reply::page())));
+    let (program, server) =
+        (Program::new(), Server::start(site("User-agent: *\nDisallow: /", |_| Reply::page())));
     for preset in Profile::presets() {
         let text = program.run(&format!("init --preset {preset} {IDENTITY}")).exits(0).stdout;
         assert_eq!(Profile::parse(text.as_bytes()).unwrap(), profile(preset, ""), "{preset}");
@@ -41,7 +42,9 @@ fn bad_usage_exits_with_2_and_leaves_no_state() {
         ("crawl --profile fast.toml --max-wait soon HOST", "--max-wait"),
         ("crawl --profile fast.toml ftp://HOST", "http"),
     ] {
-        program.run(&line.replace("HOST", &format!("127.0.0.1:{}", server.port()))).fails_with(cause);
+        program
+            .run(&line.replace("HOST", &format!("127.0.0.1:{}", server.port())))
+            .fails_with(cause);
         assert!(!program.folder().join("knigge-state").exists(), "{line}");
     }
 }
@@ -67,13 +70,23 @@ fn a_crawl_says_what_was_fetched_and_refused_and_what_waits() {
         "http://busy.example/" => Reply::status(429).header("Retry-After", "3600"),
         _ => Reply::page(),
     };
-    let (program, server) = (Program::new(), Server::start(site("User-agent: *\nDisallow: /staff/", pages)));
-    let line = format!("crawl --profile fast.toml --allow-private --proxy {} --seeds -", server.url(""));
-    let ran = program.run_with(&line, "# ours\nhttp://a.example/\nnot a url\n\nhttp://busy.example/\n").exits(0);
+    let (program, server) =
+        (Program::new(), Server::start(site("User-agent: *\nDisallow: /staff/", pages)));
+    let line =
+        format!("crawl --profile fast.toml --allow-private --proxy {} --seeds -", server.url(""));
+    let ran = program
+        .run_with(&line, "# ours\nhttp://a.example/\nnot a url\n\nhttp://busy.example/\n")
+        .exits(0);
     insta::assert_snapshot!("crawl", timeless(&(ran.stderr + &ran.stdout)));
-    insta::assert_snapshot!("status", timeless(&program.run("status BUSY.example").exits(0).stdout));
+    insta::assert_snapshot!(
+        "status",
+        timeless(&program.run("status BUSY.example").exits(0).stdout)
+    );
     let status = program.run("status --json").exits(0).json().remove(0);
-    assert_eq!((&status["pages"], &status["waiting"][0]["reason"]), (&2.into(), &"retry_after".into()));
+    assert_eq!(
+        (&status["pages"], &status["waiting"][0]["reason"]),
+        (&2.into(), &"retry_after".into())
+    );
     assert!(program.run("status c.example").exits(0).stdout.contains("no URL of c.example"));
     program.records();
 

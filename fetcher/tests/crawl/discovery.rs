@@ -8,12 +8,17 @@ use crate::support::{Reply, Request, gzip};
 #[test]
 fn links_lead_as_far_as_the_scope() {
     let all = [HOME, "http://b.example/", "http://www.a.example/", "https://a.example/"];
-    let expected = [(Scope::Host, vec![0, 3]), (Scope::Domain, vec![0, 2, 3]), (Scope::Any, vec![0, 1, 2, 3])];
+    let expected =
+        [(Scope::Host, vec![0, 3]), (Scope::Domain, vec![0, 2, 3]), (Scope::Any, vec![0, 1, 2, 3])];
     for (scope, reached) in expected {
         let mut bot = Bot::new("rfc9309", site("", move |_| Reply::links(all)));
         bot.crawl.scope = scope;
         bot.crawl(&[HOME]);
-        assert_eq!(bot.stored_urls(), reached.iter().map(|index| all[*index]).collect::<Vec<_>>(), "{scope:?}");
+        assert_eq!(
+            bot.stored_urls(),
+            reached.iter().map(|index| all[*index]).collect::<Vec<_>>(),
+            "{scope:?}"
+        );
         assert_eq!(bot.web.requests().len(), 2 * reached.len(), "{scope:?}");
     }
 }
@@ -57,11 +62,20 @@ fn a_gzipped_sitemap_gives_the_same_urls_however_it_is_served() {
     let ways: [fn() -> Reply; 4] = [
         || Reply::status(200).body("application/gzip", gzip(XML)),
         || Reply::status(200).header("Content-Encoding", "gzip").body("application/xml", gzip(XML)),
-        || Reply::status(200).header("Content-Encoding", "gzip").body("application/gzip", gzip(gzip(XML))),
-        || Reply::status(200).body("application/gzip", gzip("http://a.example/1\r\nhttp://a.example/2\r\n")),
+        || {
+            Reply::status(200)
+                .header("Content-Encoding", "gzip")
+                .body("application/gzip", gzip(gzip(XML)))
+        },
+        || {
+            Reply::status(200)
+                .body("application/gzip", gzip("http://a.example/1\r\nhttp://a.example/2\r\n"))
+        },
     ];
     for (index, way) in ways.into_iter().enumerate() {
-        let pages = move |request: &Request| if request.path == "/map.xml.gz" { way() } else { Reply::page() };
+        let pages = move |request: &Request| {
+            if request.path == "/map.xml.gz" { way() } else { Reply::page() }
+        };
         let bot = Bot::new("search-index", site("Sitemap: http://a.example/map.xml.gz", pages));
         bot.crawl(&[HOME]);
         assert_eq!(bot.stored_urls()[1..], numbered(HOME, 2), "{index}");
@@ -77,8 +91,12 @@ fn a_path_that_grows_without_end_stops_with_its_reason() {
 
 #[test]
 fn an_endless_calendar_stops_with_its_reason() {
-    let next = |request: &Request| request.path.split_once('=').unwrap().1.parse::<u32>().unwrap() + 1;
-    let bot = Bot::new("rfc9309", site("", move |request| Reply::links([format!("?year={}", next(request))])));
+    let next =
+        |request: &Request| request.path.split_once('=').unwrap().1.parse::<u32>().unwrap() + 1;
+    let bot = Bot::new(
+        "rfc9309",
+        site("", move |request| Reply::links([format!("?year={}", next(request))])),
+    );
     assert_eq!(bot.crawl(&["http://a.example/events?year=2000"]).refused[&Code::TooDeep], 1);
     assert_eq!(bot.page_paths().last().unwrap(), "/events?year=2020");
 }
@@ -88,7 +106,9 @@ fn a_sitemap_can_be_the_seed() {
     let bot = Bot::new(
         "ai-search",
         site("", |request| match request.path.as_str() {
-            "/Sitemap_1.xml" => Reply::text("<urlset><url><loc>http://a.example/listed</loc></url></urlset>"),
+            "/Sitemap_1.xml" => {
+                Reply::text("<urlset><url><loc>http://a.example/listed</loc></url></urlset>")
+            }
             _ => Reply::page(),
         }),
     );

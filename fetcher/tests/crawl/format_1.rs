@@ -26,7 +26,9 @@ fn web(request: &Request) -> Reply {
     match (request.host.as_str(), request.path.as_str()) {
         ("paused.example", _) => Reply::status(429).header("Retry-After", "5184000"),
         _ if request.header("if-none-match") == Some("\"1\"") => Reply::status(304),
-        (_, "/") => Reply::links(["/private", "/reserved", "/plain", "/later"]).header("ETag", "\"1\""),
+        (_, "/") => {
+            Reply::links(["/private", "/reserved", "/plain", "/later"]).header("ETag", "\"1\"")
+        }
         (_, "/reserved") => Reply::page().header("TDM-Reservation", "1"),
         _ => Reply::page(),
     }
@@ -34,7 +36,8 @@ fn web(request: &Request) -> Reply {
 
 fn bot() -> Bot {
     let mut bot = Bot::new("search-index", site("User-agent: *\nDisallow: /private", web));
-    bot.options.profile = Some(Profile::parse(&std::fs::read(fixture("profile.toml")).unwrap()).unwrap());
+    bot.options.profile =
+        Some(Profile::parse(&std::fs::read(fixture("profile.toml")).unwrap()).unwrap());
     std::fs::create_dir(bot.state_folder()).unwrap();
     std::fs::write(bot.state_folder().join("master.key"), "1".repeat(64)).unwrap();
     bot
@@ -54,10 +57,17 @@ fn every_exported_field_is_still_there() {
         let first = json_lines(&std::fs::read(fixture(name)).unwrap());
         assert_eq!(lines.len(), first.len(), "{name}");
         for (line, first) in lines.iter().zip(first) {
-            first.as_object().unwrap().iter().for_each(|(field, value)| assert_eq!(&line[field], value, "{field}"));
+            first
+                .as_object()
+                .unwrap()
+                .iter()
+                .for_each(|(field, value)| assert_eq!(&line[field], value, "{field}"));
         }
     }
-    assert_eq!(bot.stored_urls(), ["http://a.example/", "http://a.example/plain", "http://a.example/reserved"]);
+    assert_eq!(
+        bot.stored_urls(),
+        ["http://a.example/", "http://a.example/plain", "http://a.example/reserved"]
+    );
 }
 
 #[test]
@@ -65,10 +75,15 @@ fn its_queue_validators_pauses_opt_outs_and_holds_still_bind() {
     let bot = restored();
     let summary = bot.crawl(&["http://gone.example/", "http://held.example/"]);
     assert_eq!(summary.refused[&Code::OptedOut], 2);
-    assert!(bot.web.requests().iter().all(|request| request.host == "a.example"), "{:?}", bot.web.urls());
+    assert!(
+        bot.web.requests().iter().all(|request| request.host == "a.example"),
+        "{:?}",
+        bot.web.urls()
+    );
     assert_eq!(bot.page_paths(), ["/later", "/", "/reserved"]);
     assert_eq!(summary.answers[&Code::NotModified], 1);
-    let stages: Vec<_> = bot.status().opt_outs.iter().map(|it| (it.log_erased.is_some(), it.is_held)).collect();
+    let stages: Vec<_> =
+        bot.status().opt_outs.iter().map(|it| (it.log_erased.is_some(), it.is_held)).collect();
     assert_eq!(stages, [(true, false), (false, true)]);
 }
 
@@ -78,6 +93,9 @@ fn its_log_verifies_and_the_state_continues_it() {
     assert!(verify::audit(&first[..], Default::default(), |_| {}).unwrap().passed());
     bot.crawl(&[""; 0]);
     let log = bot.log();
-    let options = verify::Options { against: Some(Box::new(std::io::Cursor::new(first))), ..Default::default() };
+    let options = verify::Options {
+        against: Some(Box::new(std::io::Cursor::new(first))),
+        ..Default::default()
+    };
     assert!(verify::audit(&log[..], options, |_| {}).unwrap().passed());
 }

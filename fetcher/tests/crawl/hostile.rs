@@ -11,8 +11,10 @@ use crate::bot::{is_recorded, profile_text, site};
 use crate::program::{BINARY, Program, Ran};
 use crate::support::{Reply, Request, Server, gzip};
 
-/// 256 MiB of address space, a minute of CPU and ten of waiting. One arena, since glibc reserves 64 MiB for each.
-const CAPS: &str = r#"ulimit -v 262144 && ulimit -t 60 && MALLOC_ARENA_MAX=1 exec timeout -s KILL 600 "$@""#;
+/// 256 MiB of address space, a minute of CPU and ten of waiting. One arena, since glibc reserves 64
+/// MiB for each.
+const CAPS: &str =
+    r#"ulimit -v 262144 && ulimit -t 60 && MALLOC_ARENA_MAX=1 exec timeout -s KILL 600 "$@""#;
 
 const HTML: &str = "HTTP/1.1 200 OK\r\nContent-Type: text/html\r\n";
 
@@ -23,7 +25,8 @@ static BOMB: LazyLock<Vec<u8>> = LazyLock::new(|| gzip(vec![b' '; 1 << 20]).repe
 type Case = (&'static str, fn() -> Reply, Code);
 
 fn capped(program: &Program, server: &Server, line: &str) -> Ran {
-    let network = format!("--profile bot.toml --allow-private --ca-file ca.pem --proxy {}", server.url(""));
+    let network =
+        format!("--profile bot.toml --allow-private --ca-file ca.pem --proxy {}", server.url(""));
     run_capped(program, &format!("{line} {network}"))
 }
 
@@ -36,28 +39,44 @@ fn run_capped(program: &Program, line: &str) -> Ran {
 /// With a timeout of an hour, only a refusal ends a request before the cap does.
 fn program(timeout: &str) -> Program {
     let program = Program::new();
-    let changes = "pace.gap = '0s'\npace.slow_factor = 0\nusage.tdmrep_file = false\nfetch.retries = 0";
-    program.write("bot.toml", profile_text("search-index", &format!("{changes}\nfetch.timeout = '{timeout}'")));
+    let changes =
+        "pace.gap = '0s'\npace.slow_factor = 0\nusage.tdmrep_file = false\nfetch.retries = 0";
+    program.write(
+        "bot.toml",
+        profile_text("search-index", &format!("{changes}\nfetch.timeout = '{timeout}'")),
+    );
     program
 }
 
-/// Plays each case at `path`, over HTTP and HTTPS, beside a sound site. Only `stored` hostile pages may be kept.
+/// Plays each case at `path`, over HTTP and HTTPS, beside a sound site. Only `stored` hostile pages
+/// may be kept.
 #[track_caller]
 fn play(path: &'static str, timeout: &str, cases: &'static [Case], stored: usize) {
     let sound = site(if path == "/map" { "Sitemap: /map" } else { "" }, |_| Reply::page());
     let server = Server::start(move |request| {
-        let case = cases.iter().find(|case| request.host.split('.').next() == Some(case.0) && request.path == path);
+        let case = cases
+            .iter()
+            .find(|case| request.host.split('.').next() == Some(case.0) && request.path == path);
         case.map_or_else(|| sound(request), |case| case.1())
     });
-    let origins = |name: &str| ["http", "https"].map(|scheme| format!("{scheme}://{name}.{scheme}.example"));
+    let origins =
+        |name: &str| ["http", "https"].map(|scheme| format!("{scheme}://{name}.{scheme}.example"));
     let seeds: Vec<String> = cases.iter().flat_map(|case| origins(case.0)).collect();
     let program = program(timeout);
-    capped(&program, &server, &format!("crawl --max-wait 5s {} http://sound.example/", seeds.join(" "))).exits(0);
+    capped(
+        &program,
+        &server,
+        &format!("crawl --max-wait 5s {} http://sound.example/", seeds.join(" ")),
+    )
+    .exits(0);
     let records = program.records();
     for (name, _, code) in cases {
         for url in origins(name).map(|origin| origin + path) {
-            let about = records.iter().filter(|record| record.task().is_some_and(|task| task.url().as_str() == url));
-            let reasons: Vec<_> = about.flat_map(|record| record.reasons()).map(ToString::to_string).collect();
+            let about = records
+                .iter()
+                .filter(|record| record.task().is_some_and(|task| task.url().as_str() == url));
+            let reasons: Vec<_> =
+                about.flat_map(|record| record.reasons()).map(ToString::to_string).collect();
             assert!(is_recorded(&records, &url, *code), "{url}: {reasons:#?}");
         }
     }
@@ -108,7 +127,11 @@ const BROKEN: &[Case] = &[
     ("cut-body", || once(format!("{HTML}Content-Length: 99\r\n\r\n<p>")), Code::NoAnswer),
     ("cut-chunk", || once(chunked("ff\r\n<p>")), Code::NoAnswer),
     ("no-last-chunk", || once(chunked("3\r\n<p>\r\n")), Code::NoAnswer),
-    ("two-lengths", || once(format!("{HTML}Content-Length: 1\r\nContent-Length: 3\r\n\r\n<p>")), Code::NoAnswer),
+    (
+        "two-lengths",
+        || once(format!("{HTML}Content-Length: 1\r\nContent-Length: 3\r\n\r\n<p>")),
+        Code::NoAnswer,
+    ),
     ("not-http", || once("SSH-2.0-Example\r\n".into()), Code::NoAnswer),
     ("cut-gzip", || gzipped(&gzip("<p>Some text")[..20]), Code::Undecodable),
     ("other-coding", || Reply::page().header("Content-Encoding", "br"), Code::Undecodable),
@@ -129,12 +152,32 @@ fn a_broken_or_endless_answer_for_robots_txt_opens_no_page() {
 fn an_oversized_page_is_dropped_at_the_limit() {
     const CASES: &[Case] = &[
         ("endless", || flood(format!("{HTML}\r\n"), "<p>text"), Code::TooLarge),
-        ("endless-chunks", || flood(chunked(""), format!("100\r\n{}\r\n", "x".repeat(256))), Code::TooLarge),
-        ("empty-members", || flood(format!("{HTML}Content-Encoding: gzip\r\n\r\n"), gzip("")), Code::TooLarge),
-        ("announced", || drip(format!("{HTML}Content-Length: 99999999999999\r\n\r\n"), "x"), Code::TooLarge),
-        ("video", || drip("HTTP/1.1 200 OK\r\nContent-Type: video/mp4\r\n\r\n".into(), "x"), Code::ExcludedType),
+        (
+            "endless-chunks",
+            || flood(chunked(""), format!("100\r\n{}\r\n", "x".repeat(256))),
+            Code::TooLarge,
+        ),
+        (
+            "empty-members",
+            || flood(format!("{HTML}Content-Encoding: gzip\r\n\r\n"), gzip("")),
+            Code::TooLarge,
+        ),
+        (
+            "announced",
+            || drip(format!("{HTML}Content-Length: 99999999999999\r\n\r\n"), "x"),
+            Code::TooLarge,
+        ),
+        (
+            "video",
+            || drip("HTTP/1.1 200 OK\r\nContent-Type: video/mp4\r\n\r\n".into(), "x"),
+            Code::ExcludedType,
+        ),
         ("bomb", || gzipped(&BOMB), Code::TooLarge),
-        ("double-bomb", || gzipped(&gzip(&*BOMB)).header("Content-Encoding", "gzip"), Code::TooLarge),
+        (
+            "double-bomb",
+            || gzipped(&gzip(&*BOMB)).header("Content-Encoding", "gzip"),
+            Code::TooLarge,
+        ),
         ("error-page", || flood("HTTP/1.1 404 No\r\n\r\n".into(), "x"), Code::ClientError),
     ];
     play("/", "1h", CASES, 0);
@@ -148,7 +191,11 @@ fn the_start_of_an_oversized_robots_txt_is_obeyed() {
             || flood(format!("{HTML}\r\nUser-agent: *\nDisallow: /\n"), "#".repeat(99) + "\n"),
             Code::RobotsCut,
         ),
-        ("bomb", || gzipped(&[gzip("User-agent: *\nDisallow: /\n"), BOMB.clone()].concat()), Code::RobotsCut),
+        (
+            "bomb",
+            || gzipped(&[gzip("User-agent: *\nDisallow: /\n"), BOMB.clone()].concat()),
+            Code::RobotsCut,
+        ),
     ];
     play("/robots.txt", "1h", CASES, 0);
 }
@@ -178,27 +225,35 @@ fn a_dripping_tls_handshake_is_left_at_the_deadline() {
             std::thread::sleep(Duration::from_millis(100));
         }
     });
-    let ran = run_capped(&program("1s"), &format!("check --profile bot.toml --allow-private {url}")).exits(1);
+    let ran =
+        run_capped(&program("1s"), &format!("check --profile bot.toml --allow-private {url}"))
+            .exits(1);
     assert!(ran.stdout.contains("timed out"), "{ran:?}");
 }
 
 #[test]
 fn two_mebibytes_of_nested_tags_are_read() {
-    const CASES: &[Case] = &[("nested", || Reply::html("<div><b><table><svg>".repeat(104_000)), Code::Fetched)];
+    const CASES: &[Case] =
+        &[("nested", || Reply::html("<div><b><table><svg>".repeat(104_000)), Code::Fetched)];
     play("/", "1h", CASES, 2);
 }
 
 #[test]
 fn a_sitemap_expands_no_entity_and_no_bomb() {
     fn entities() -> Reply {
-        let levels: String =
-            (1..12).map(|n| format!("<!ENTITY e{n} '{}'>", format!("&e{};", n - 1).repeat(10))).collect();
-        let doctype = format!("<!DOCTYPE urlset [<!ENTITY e0 'x'>{levels}<!ENTITY file SYSTEM 'ca.pem'>]>");
-        Reply::text(doctype + "<urlset><url><loc>&e11;</loc></url><url><loc>&file;</loc></url></urlset>")
+        let levels: String = (1..12)
+            .map(|n| format!("<!ENTITY e{n} '{}'>", format!("&e{};", n - 1).repeat(10)))
+            .collect();
+        let doctype =
+            format!("<!DOCTYPE urlset [<!ENTITY e0 'x'>{levels}<!ENTITY file SYSTEM 'ca.pem'>]>");
+        Reply::text(
+            doctype + "<urlset><url><loc>&e11;</loc></url><url><loc>&file;</loc></url></urlset>",
+        )
     }
     const CASES: &[Case] = &[("entities", entities, Code::SitemapInvalid)];
     play("/map", "1h", CASES, 2);
-    const BOMBS: &[Case] = &[("bomb", || Reply::status(200).body("application/gzip", &*BOMB), Code::SitemapCut)];
+    const BOMBS: &[Case] =
+        &[("bomb", || Reply::status(200).body("application/gzip", &*BOMB), Code::SitemapCut)];
     play("/map", "1h", BOMBS, 2);
 }
 
@@ -211,7 +266,12 @@ fn redirect_loops_and_endless_chains_end() {
         _ => Reply::redirect(&format!("{}x", request.path)),
     };
     let (program, server) = (program("1h"), Server::start(site("", pages)));
-    capped(&program, &server, "crawl http://self.example/ http://ping.example/ http://chain.example/").exits(0);
+    capped(
+        &program,
+        &server,
+        "crawl http://self.example/ http://ping.example/ http://chain.example/",
+    )
+    .exits(0);
     let records = program.records();
     for url in ["http://self.example/", "http://pong.example/", "http://chain.example/xxxxx"] {
         assert!(is_recorded(&records, url, Code::BadRedirect), "{url}");
@@ -222,13 +282,18 @@ fn redirect_loops_and_endless_chains_end() {
 #[test]
 fn an_absurd_wait_is_obeyed_and_holds_up_no_other_site() {
     let server = Server::start(|request| match (request.host.as_str(), request.path.as_str()) {
-        ("delay.example", _) => Reply::text(format!("User-agent: *\nCrawl-delay: {}", "9".repeat(400))),
+        ("delay.example", _) => {
+            Reply::text(format!("User-agent: *\nCrawl-delay: {}", "9".repeat(400)))
+        }
         ("seconds.example", "/1") => Reply::status(429).header("Retry-After", &"9".repeat(400)),
-        ("date.example", "/1") => Reply::status(503).header("Retry-After", "Fri, 31 Dec 9999 23:59:59 GMT"),
+        ("date.example", "/1") => {
+            Reply::status(503).header("Retry-After", "Fri, 31 Dec 9999 23:59:59 GMT")
+        }
         _ => Reply::page(),
     });
-    let seeds =
-        ["delay", "seconds", "date", "sound"].map(|name| format!("{name}.example/1 {name}.example/2")).join(" ");
+    let seeds = ["delay", "seconds", "date", "sound"]
+        .map(|name| format!("{name}.example/1 {name}.example/2"))
+        .join(" ");
     let program = program("1h");
     let ran = capped(&program, &server, &format!("crawl {seeds}")).exits(0);
     assert!(ran.stdout.contains("on 3 hosts"), "{ran:?}");
@@ -240,7 +305,9 @@ fn an_absurd_wait_is_obeyed_and_holds_up_no_other_site() {
 #[test]
 fn no_control_character_from_a_site_reaches_the_terminal() {
     const EVIL: &str = "\u{1b}[2J\u{7}\u{9b}31m\u{202e}\u{7f}";
-    let robots = format!("User-agent: *\nDisallow: /no #{EVIL}\n{EVIL}: x\nContent-Signal: ai-train=no,{EVIL}\n");
+    let robots = format!(
+        "User-agent: *\nDisallow: /no #{EVIL}\n{EVIL}: x\nContent-Signal: ai-train=no,{EVIL}\n"
+    );
     let page = format!(
         "<title>a{EVIL}</title><meta name=robots content='nofollow,{EVIL}'><meta name=tdm-policy content='{EVIL}'>"
     );
@@ -255,12 +322,19 @@ fn no_control_character_from_a_site_reaches_the_terminal() {
     for ran in [
         capped(&program, &server, &format!("check {urls}")),
         capped(&program, &server, &format!("crawl -v {urls}")),
-        program.run_with("check --agent ExampleBot --robots robots.txt -", format!("a.example/no\n{EVIL}")),
+        program.run_with(
+            "check --agent ExampleBot --robots robots.txt -",
+            format!("a.example/no\n{EVIL}"),
+        ),
         program.run("status"),
     ] {
-        let is_unsafe = |character: char| character.is_control() && character != '\n' || character == '\u{202e}';
+        let is_unsafe = |character: char| {
+            character.is_control() && character != '\n' || character == '\u{202e}'
+        };
         assert!(
-            !ran.stdout.is_empty() && !ran.stdout.contains(is_unsafe) && !ran.stderr.contains(is_unsafe),
+            !ran.stdout.is_empty()
+                && !ran.stdout.contains(is_unsafe)
+                && !ran.stderr.contains(is_unsafe),
             "{ran:?}"
         );
     }

@@ -1,4 +1,5 @@
-//! The crawler and its command line against live servers on loopback, judged from the server's side.
+//! The crawler and its command line against live servers on loopback, judged from the server's
+//! side.
 
 mod bot;
 mod check;

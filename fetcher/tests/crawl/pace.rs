@@ -10,7 +10,9 @@ use crate::support::{Reply, Request};
 /// The first request for `/1` is turned away with this status and Retry-After.
 fn overloaded_once(preset: &str, status: u16, retry_after: Option<&'static str>) -> Bot {
     let pages = move |request: &Request| match (request.path.as_str(), request.repeats) {
-        ("/1", 0) => retry_after.iter().fold(Reply::status(status), |reply, value| reply.header("Retry-After", value)),
+        ("/1", 0) => retry_after
+            .iter()
+            .fold(Reply::status(status), |reply, value| reply.header("Retry-After", value)),
         _ => Reply::page(),
     };
     Bot::new(preset, site("", pages))
@@ -36,7 +38,8 @@ fn the_gap_holds_for_each_hostname_or_for_the_whole_site() {
         let start = bot.now();
         bot.crawl(&[HOME, "http://www.a.example/"]);
         let requests = bot.web.requests();
-        let own: Vec<Request> = requests.iter().filter(|request| request.host == "a.example").cloned().collect();
+        let own: Vec<Request> =
+            requests.iter().filter(|request| request.host == "a.example").cloned().collect();
         assert!(gaps(&own).iter().all(|found| *found >= gap * SECOND), "{preset}");
         assert_eq!((requests.len(), requests[5].at.since(start)), (6, end * SECOND), "{preset}");
     }
@@ -54,7 +57,11 @@ fn retry_after_holds_back_the_whole_host_for_exactly_that_long() {
 
 #[test]
 fn retry_after_is_read_in_each_date_format() {
-    for date in ["Tue, 03 Mar 2026 12:00:20 GMT", "Tuesday, 03-Mar-26 12:00:20 GMT", "Tue Mar  3 12:00:20 2026"] {
+    for date in [
+        "Tue, 03 Mar 2026 12:00:20 GMT",
+        "Tuesday, 03-Mar-26 12:00:20 GMT",
+        "Tue Mar  3 12:00:20 2026",
+    ] {
         let bot = overloaded_once("rfc9309", 429, Some(date));
         bot.crawl(&numbered(HOME, 2));
         assert_eq!(bot.page_requests()[1].at, "2026-03-03T12:00:20Z".parse().unwrap(), "{date}");
@@ -76,7 +83,10 @@ fn a_pause_outlives_a_restart() {
     let bot = overloaded_once("search-index", 429, Some("7200"));
     bot.crawl(&numbered(HOME, 2));
     let (asked, status) = (bot.page_requests()[0].at, bot.status());
-    assert_eq!((status.waiting[0].until, status.waiting[0].reason), (asked + 2 * HOUR, Some(Code::RetryAfter)));
+    assert_eq!(
+        (status.waiting[0].until, status.waiting[0].reason),
+        (asked + 2 * HOUR, Some(Code::RetryAfter))
+    );
     bot.crawl(&["http://a.example/new"]);
     assert!(bot.resume_after(2 * HOUR - MINUTE).is_empty());
     assert_eq!(bot.resume_after(MINUTE).len(), 3);
@@ -103,7 +113,11 @@ fn overload_doubles_the_gap() {
 fn a_challenge_is_not_stored_and_rests_the_host_for_thirty_days() {
     let challenges: [fn() -> Reply; 2] = [
         || Reply::status(403).header("cf-mitigated", "challenge"),
-        || Reply::html("<title>Just a moment...</title><script>window._cf_chl_opt={}</script><a href=/pass>go</a>"),
+        || {
+            Reply::html(
+                "<title>Just a moment...</title><script>window._cf_chl_opt={}</script><a href=/pass>go</a>",
+            )
+        },
     ];
     for challenge in challenges {
         let bot = Bot::new("rfc9309", site("", move |_| challenge()));
@@ -120,7 +134,8 @@ fn count_pages(requests: &[Request]) -> usize {
 
 #[test]
 fn a_first_visit_takes_fifty_pages_and_later_ones_a_quarter_of_the_known() {
-    let pages = |request: &Request| Reply::links(numbered("/", if request.path == "/" { 239 } else { 0 }));
+    let pages =
+        |request: &Request| Reply::links(numbered("/", if request.path == "/" { 239 } else { 0 }));
     let bot = Bot::new("search-index", site("", pages));
     bot.crawl(&[HOME]);
     assert_eq!(bot.page_requests().len(), 50);
@@ -141,7 +156,8 @@ fn a_partner_gets_two_hundred_pages() {
 fn all_subdomains_share_three_hundred_requests_in_any_day() {
     let mut bot = Bot::new("search-index", site("", |_| Reply::page()));
     bot.crawl.scope = Scope::Domain;
-    let seeds: Vec<String> = (1..=7).flat_map(|host| numbered(&format!("http://h{host}.a.example/"), 45)).collect();
+    let seeds: Vec<String> =
+        (1..=7).flat_map(|host| numbered(&format!("http://h{host}.a.example/"), 45)).collect();
     bot.crawl(&seeds);
     assert_eq!(bot.web.requests().len(), 300);
     bot.crawl(&["http://new.a.example/", "http://b.example/"]);
@@ -149,18 +165,22 @@ fn all_subdomains_share_three_hundred_requests_in_any_day() {
     assert!(bot.resume_after(23 * HOUR).is_empty());
     bot.resume_after(HOUR);
     assert_eq!(bot.stored_urls().len(), 7 * 45 + 2);
-    let own: Vec<Request> = bot.web.requests().into_iter().filter(|request| request.host != "b.example").collect();
+    let own: Vec<Request> =
+        bot.web.requests().into_iter().filter(|request| request.host != "b.example").collect();
     assert!(own.windows(301).all(|run| run[300].at.since(run[0].at) >= DAY));
 }
 
 #[test]
 fn a_single_visit_is_two_requests_and_a_rejected_page_is_never_requested_again() {
-    let pages = |request: &Request| if request.host == "a.example" { Reply::links(["/1"]) } else { Reply::status(404) };
+    let pages = |request: &Request| {
+        if request.host == "a.example" { Reply::links(["/1"]) } else { Reply::status(404) }
+    };
     let bot = Bot::new("single-visit", site("", pages));
     bot.crawl(&[HOME, "http://b.example/"]);
     assert_eq!(bot.web.requests().len(), 4);
     assert!(bot.resume_after(89 * DAY).is_empty());
-    let again: Vec<String> = bot.resume_after(DAY + MINUTE).into_iter().map(|request| request.url).collect();
+    let again: Vec<String> =
+        bot.resume_after(DAY + MINUTE).into_iter().map(|request| request.url).collect();
     assert_eq!(again, ["http://a.example/robots.txt", HOME]);
     bot.crawl(&["http://b.example/"]);
     assert!(bot.resume_after(Duration::ZERO).is_empty());

@@ -1,4 +1,5 @@
-//! Real processes in real time. A busy machine only lengthens the gaps, so the lower bounds here always hold.
+//! Real processes in real time. A busy machine only lengthens the gaps, so the lower bounds here
+//! always hold.
 
 use std::process::{Child, Command};
 use std::sync::{Arc, Barrier};
@@ -9,7 +10,13 @@ use crate::program::{Program, Ran};
 use crate::support::{Reply, Request, Server};
 
 fn interrupt(child: &Child) {
-    assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+    assert!(
+        Command::new("sh")
+            .args(["-c", &format!("kill -INT {}", child.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 fn finish(child: Child) -> Ran {
@@ -75,18 +82,30 @@ fn three_processes_on_one_state_keep_gaps_pauses_and_budgets() {
     let changes = "pace.gap = '40ms'\nbudget.pages_per_visit = 20\nbudget.domain_requests = 30";
     program.write("bot.toml", profile_text("rfc9309", changes));
     let seeds = "http://a.example/ http://b.example/ http://www.b.example/";
-    let line = format!("crawl --profile bot.toml --allow-private --proxy {} {seeds}", server.url(""));
+    let line =
+        format!("crawl --profile bot.toml --allow-private --proxy {} {seeds}", server.url(""));
     for child in [(); 3].map(|()| program.command(&line).spawn().unwrap()) {
         finish(child).exits(0);
     }
     let requests = server.requests();
     assert_eq!(requests.iter().filter(|request| request.host.ends_with("b.example")).count(), 30);
-    assert_eq!(requests.iter().filter(|request| request.host == "a.example" && is_page(request)).count(), 20);
+    assert_eq!(
+        requests.iter().filter(|request| request.host == "a.example" && is_page(request)).count(),
+        20
+    );
     for host in ["a.example", "b.example", "www.b.example"] {
-        let own: Vec<Request> = requests.iter().filter(|request| request.host == host).cloned().collect();
+        let own: Vec<Request> =
+            requests.iter().filter(|request| request.host == host).cloned().collect();
         for (request, found) in own.iter().zip(gaps(&own)) {
-            let least = if request.path == "/3" && request.repeats == 0 { Duration::from_secs(1) } else { gap };
-            assert!(found >= least && (request.repeats == 0 || request.path == "/3"), "{found:?} after {request:?}");
+            let least = if request.path == "/3" && request.repeats == 0 {
+                Duration::from_secs(1)
+            } else {
+                gap
+            };
+            assert!(
+                found >= least && (request.repeats == 0 || request.path == "/3"),
+                "{found:?} after {request:?}"
+            );
         }
     }
     program.records();

@@ -23,8 +23,13 @@ pub struct Ran {
 
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Self { status: output.status.code().unwrap_or_else(|| panic!("{}: {stderr}", output.status)), stdout, stderr }
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self {
+            status: output.status.code().unwrap_or_else(|| panic!("{}: {stderr}", output.status)),
+            stdout,
+            stderr,
+        }
     }
 }
 
@@ -38,7 +43,10 @@ impl Ran {
     /// Asserts bad usage or input, with a message that holds `cause` and no result.
     #[track_caller]
     pub fn fails_with(self, cause: &str) {
-        assert!(self.status == 2 && self.stdout.is_empty() && self.stderr.contains(cause), "{cause}: {self:#?}");
+        assert!(
+            self.status == 2 && self.stdout.is_empty() && self.stderr.contains(cause),
+            "{cause}: {self:#?}"
+        );
     }
 
     pub fn json(&self) -> Vec<Value> {
@@ -90,6 +98,11 @@ impl Program {
     }
 
     pub fn stored_urls(&self) -> Vec<String> {
-        self.run("export pages").exits(0).json().iter().map(|page| page["url"].as_str().unwrap().into()).collect()
+        self.run("export pages")
+            .exits(0)
+            .json()
+            .iter()
+            .map(|page| page["url"].as_str().unwrap().into())
+            .collect()
     }
 }

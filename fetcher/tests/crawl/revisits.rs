@@ -13,11 +13,15 @@ fn unchanging(request: &Request) -> Reply {
     if request.header("if-none-match") == Some("\"v1\"") {
         return Reply::status(304);
     }
-    let page = Reply::html(gzip("<title>Rota</title><p>Open on Monday.")).header("Content-Encoding", "gzip");
+    let page = Reply::html(gzip("<title>Rota</title><p>Open on Monday."))
+        .header("Content-Encoding", "gzip");
     page.header("ETag", "\"v1\"").header("Last-Modified", MODIFIED)
 }
 
-fn with_tdmrep(file: &'static str, pages: fn(&Request) -> Reply) -> impl Fn(&Request) -> Reply + Send + Sync {
+fn with_tdmrep(
+    file: &'static str,
+    pages: fn(&Request) -> Reply,
+) -> impl Fn(&Request) -> Reply + Send + Sync {
     move |request| match request.path.as_str() {
         "/robots.txt" => Reply::status(404),
         "/.well-known/tdmrep.json" => Reply::status(200).body("application/json", file),
@@ -32,7 +36,10 @@ fn a_revisit_is_conditional_and_304_keeps_the_page() {
     assert!(bot.resume_after(7 * DAY - HOUR).is_empty());
     bot.resume_after(HOUR);
     let [first, second] = &bot.page_requests()[..] else { panic!("{:?}", bot.web.urls()) };
-    assert_eq!((first.header("accept-encoding"), first.header("if-none-match")), (Some("gzip"), None));
+    assert_eq!(
+        (first.header("accept-encoding"), first.header("if-none-match")),
+        (Some("gzip"), None)
+    );
     assert_eq!(second.header("if-modified-since"), Some(MODIFIED));
     assert!(bot.has_recorded(HOME, Code::NotModified));
     assert_eq!(bot.pages()[0]["text"], "Open on Monday.");
@@ -45,7 +52,8 @@ fn a_month_of_following_revisits_weekly() {
     bot.crawl.max_wait = None;
     let (start, end) = (bot.now(), bot.now() + 30 * DAY);
     bot.crawl_until(&[HOME], || bot.now() >= end);
-    let days: Vec<u64> = bot.page_requests().iter().map(|page| page.at.since(start).as_secs() / 86_400).collect();
+    let days: Vec<u64> =
+        bot.page_requests().iter().map(|page| page.at.since(start).as_secs() / 86_400).collect();
     assert_eq!(days, [0, 7, 14, 21, 28]);
     assert_eq!(bot.web.requests().len(), 3 * 5);
 }
@@ -59,7 +67,9 @@ fn the_first_rule_of_tdmrep_json_applies_and_a_header_supersedes_it() {
         _ => Reply::page(),
     };
     let bot = Bot::with("ai-search", "usage.reading = 'standard'", with_tdmrep(file, pages));
-    bot.crawl(&["open/free", "open/own", "open/moved", "other"].map(|path| format!("{HOME}{path}")));
+    bot.crawl(
+        &["open/free", "open/own", "open/moved", "other"].map(|path| format!("{HOME}{path}")),
+    );
     assert_eq!(bot.web.paths()[..2], ["/robots.txt", "/.well-known/tdmrep.json"]);
     assert_eq!(bot.stored_urls(), ["http://a.example/open/free"]);
 }
@@ -76,23 +86,34 @@ fn after_change(preset: &str, changed: impl Fn(&Request) -> Reply + Send + Sync 
 
 #[track_caller]
 fn assert_notice(bot: &Bot, keep: &str, reason: &str) {
-    let notices: Vec<_> =
-        bot.removals().iter().map(|line| json!([line["url"], line["keep"], line["reason"]])).collect();
+    let notices: Vec<_> = bot
+        .removals()
+        .iter()
+        .map(|line| json!([line["url"], line["keep"], line["reason"]]))
+        .collect();
     assert_eq!(notices, [json!([HOME, keep, reason])]);
     assert_eq!(bot.pages().len(), usize::from(keep != "none"));
 }
 
 #[test]
 fn a_later_noindex_removes_the_page_even_on_a_304() {
-    let bot = after_change("search-index", site("", |_| Reply::html("<meta name=robots content=noindex><p>Shut")));
+    let bot = after_change(
+        "search-index",
+        site("", |_| Reply::html("<meta name=robots content=noindex><p>Shut")),
+    );
     assert_notice(&bot, "none", "noindex");
-    let bot = after_change("search-index", site("", |_| Reply::status(304).header("X-Robots-Tag", "noindex")));
+    let bot = after_change(
+        "search-index",
+        site("", |_| Reply::status(304).header("X-Robots-Tag", "noindex")),
+    );
     assert_notice(&bot, "none", "noindex");
 }
 
 #[test]
 fn a_later_refusal_in_robots_txt_removes_the_page_without_a_request_for_it() {
-    for (line, reason) in [("Disallow: /", "robots_disallow"), ("Content-Signal: search=no", "purpose_refused")] {
+    for (line, reason) in
+        [("Disallow: /", "robots_disallow"), ("Content-Signal: search=no", "purpose_refused")]
+    {
         let bot = after_change("search-index", site(&format!("User-agent: *\n{line}"), unchanging));
         assert_notice(&bot, "none", reason);
         assert_eq!(bot.page_requests().len(), 1);
@@ -106,7 +127,11 @@ fn a_later_reservation_leaves_what_the_preset_promises() {
     assert_notice(&bot, "metadata", "tdm_reserved");
     assert_eq!(bot.pages()[0]["title"], "Rota");
     assert!(!bot.pages()[0].to_string().contains("Monday"));
-    assert_notice(&after_change("ai-search", with_tdmrep(file, unchanging)), "none", "tdm_reserved");
+    assert_notice(
+        &after_change("ai-search", with_tdmrep(file, unchanging)),
+        "none",
+        "tdm_reserved",
+    );
 }
 
 #[test]
@@ -147,14 +172,21 @@ fn a_page_under_new_refusals_is_exported_again() {
 
 #[test]
 fn a_profile_that_keeps_less_deletes_what_the_earlier_one_kept() {
-    for (changes, is_kept) in
-        [("pace.gap = '3s'", true), ("store.fields = ['title']", false), ("store.mask_contacts = true", false)]
-    {
+    for (changes, is_kept) in [
+        ("pace.gap = '3s'", true),
+        ("store.fields = ['title']", false),
+        ("store.mask_contacts = true", false),
+    ] {
         let mut bot = Bot::new("ai-search", site("", unchanging));
         bot.crawl(&[HOME]);
-        (bot.options.profile, bot.options.change_profile) = (Some(profile("ai-search", changes)), true);
+        (bot.options.profile, bot.options.change_profile) =
+            (Some(profile("ai-search", changes)), true);
         bot.resume_after(HOUR);
-        assert_eq!((bot.pages().len(), bot.removals().len()), (is_kept.into(), (!is_kept).into()), "{changes}");
+        assert_eq!(
+            (bot.pages().len(), bot.removals().len()),
+            (is_kept.into(), (!is_kept).into()),
+            "{changes}"
+        );
     }
 }
 
@@ -174,7 +206,9 @@ fn a_403_on_robots_txt_removes_stored_pages_where_it_refuses_them() {
     for (preset, stored) in [("ai-search", 0), ("search-index", 1)] {
         let bot = Bot::new(preset, site("", unchanging));
         bot.crawl(&[HOME]);
-        bot.web.replace_handler(|request| if is_page(request) { unchanging(request) } else { Reply::status(403) });
+        bot.web.replace_handler(|request| {
+            if is_page(request) { unchanging(request) } else { Reply::status(403) }
+        });
         bot.resume_after(7 * DAY);
         assert_eq!((bot.pages().len(), bot.removals().len()), (stored, 1 - stored), "{preset}");
     }

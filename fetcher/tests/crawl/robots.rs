@@ -32,7 +32,9 @@ fn assert_waits_for_robots(bot: &Bot, pause: Duration) {
 #[test]
 fn a_server_error_or_429_postpones_every_page_and_its_body_is_not_parsed() {
     for status in [500, 503, 429] {
-        let bot = answering(move |_| Reply::status(status).body("text/html", "User-agent: *\nAllow: /\n"));
+        let bot = answering(move |_| {
+            Reply::status(status).body("text/html", "User-agent: *\nAllow: /\n")
+        });
         assert_waits_for_robots(&bot, MINUTE);
     }
 }
@@ -52,14 +54,18 @@ fn a_timeout_or_a_closed_connection_means_unreachable_and_not_disallowed() {
 #[test]
 fn a_challenge_in_place_of_the_file_is_not_taken_for_an_empty_file() {
     let body = "<html><script src='https://a.token.awswaf.com/challenge.js'></script></html>";
-    let bot = answering(move |_| Reply::status(202).header("x-amzn-waf-action", "challenge").body("text/html", body));
+    let bot = answering(move |_| {
+        Reply::status(202).header("x-amzn-waf-action", "challenge").body("text/html", body)
+    });
     assert_waits_for_robots(&bot, 30 * DAY);
     assert!(bot.has_recorded("http://a.example/robots.txt", Code::Challenge));
 }
 
 #[test]
 fn a_redirect_that_the_crawler_will_not_follow_is_no_permission() {
-    for target in ["ftp://a.example/robots.txt", "http://kim:secret@b.example/robots.txt", "/robots.txt"] {
+    for target in
+        ["ftp://a.example/robots.txt", "http://kim:secret@b.example/robots.txt", "/robots.txt"]
+    {
         let bot = answering(move |_| Reply::redirect(target));
         bot.crawl(&[HOME]);
         assert_eq!(bot.web.urls(), ["http://a.example/robots.txt"], "{target}");
@@ -79,8 +85,14 @@ fn a_missing_file_allows_pages() {
 
 #[test]
 fn a_forbidden_file_allows_or_denies_as_the_preset_promises() {
-    for (preset, pages) in [("search-index", 1), ("single-visit", 0), ("ai-search", 0), ("rfc9309", 1)] {
-        let bot = Bot::new(preset, |request| if request.path == "/" { Reply::page() } else { Reply::status(403) });
+    for (preset, pages) in
+        [("search-index", 1), ("single-visit", 0), ("ai-search", 0), ("rfc9309", 1)]
+    {
+        let bot =
+            Bot::new(
+                preset,
+                |request| if request.path == "/" { Reply::page() } else { Reply::status(403) },
+            );
         bot.crawl(&[HOME]);
         assert_eq!(bot.page_paths().len(), pages, "{preset}");
     }
@@ -134,7 +146,12 @@ fn each_scheme_and_port_has_its_own_rules_and_a_default_port_is_no_other_origin(
         "https://a.example/robots.txt" => Reply::text("User-agent: *\nDisallow: /y\n"),
         _ => Reply::text(BAN_ALL),
     });
-    bot.crawl(&["http://a.example/x", "http://a.example:80/y", "https://a.example:443/x", "https://a.example/y"]);
+    bot.crawl(&[
+        "http://a.example/x",
+        "http://a.example:80/y",
+        "https://a.example:443/x",
+        "https://a.example/y",
+    ]);
     bot.crawl(&["http://a.example:8080/x", "http://a.example:8080/y"]);
     assert_eq!(bot.stored_urls(), ["http://a.example/y", "https://a.example/x"]);
     assert_eq!(bot.web.requests().len(), 3 + 2);
@@ -142,7 +159,9 @@ fn each_scheme_and_port_has_its_own_rules_and_a_default_port_is_no_other_origin(
 
 #[test]
 fn rules_are_utf_8_whatever_the_charset_label() {
-    let bot = answering(|_| Reply::status(200).body("text/plain; charset=klingon", "User-agent: *\nDisallow: /bücher"));
+    let bot = answering(|_| {
+        Reply::status(200).body("text/plain; charset=klingon", "User-agent: *\nDisallow: /bücher")
+    });
     bot.crawl(&["http://a.example/bücher", "http://a.example/hefte"]);
     assert_eq!(bot.page_paths(), ["/hefte"]);
 }
@@ -158,7 +177,11 @@ fn the_last_line_of_499_kib_is_obeyed() {
 #[test]
 fn a_change_takes_hold_within_a_day_of_a_running_crawl() {
     let mut bot = answering(|request| {
-        Reply::text(if request.repeats == 0 { "User-agent: *\nCrawl-delay: 18000\n" } else { BAN_ALL })
+        Reply::text(if request.repeats == 0 {
+            "User-agent: *\nCrawl-delay: 18000\n"
+        } else {
+            BAN_ALL
+        })
     });
     bot.crawl.max_wait = Some(6 * HOUR);
     let end = bot.now() + 36 * HOUR;
@@ -176,7 +199,8 @@ fn twenty_queued_urls_share_one_slow_request_and_its_404() {
     let seeds = numbered(HOME, 20);
     bot.crawl(&seeds);
     assert_eq!(bot.web.urls(), [vec![format!("{HOME}robots.txt")], seeds].concat());
-    // The clock stands still while a request is under way, so a page sent before the answer would show no gap.
+    // The clock stands still while a request is under way, so a page sent before the answer would
+    // show no gap.
     assert!(!gaps(&bot.web.requests()).contains(&Duration::ZERO));
 }
 
@@ -196,7 +220,10 @@ fn the_target_of_a_redirect_that_bans_everything_sees_only_the_request_for_its_r
         _ => Reply::status(404),
     });
     bot.crawl(&[HOME]);
-    assert_eq!(bot.web.urls(), ["http://a.example/robots.txt", HOME, "http://b.example/robots.txt"]);
+    assert_eq!(
+        bot.web.urls(),
+        ["http://a.example/robots.txt", HOME, "http://b.example/robots.txt"]
+    );
 }
 
 #[test]

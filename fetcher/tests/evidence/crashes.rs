@@ -1,4 +1,5 @@
-//! `kill -9` at random moments, and a full disk. The program runs on real time, and the server is the witness.
+//! `kill -9` at random moments, and a full disk. The program runs on real time, and the server is
+//! the witness.
 //!
 //! `KNIGGE_KILLS` sets how many kills there are.
 
@@ -19,7 +20,8 @@ const GAP: Duration = Duration::from_millis(400);
 
 /// Sites without end, whose answers take long enough for a kill to fall within one.
 fn endless() -> (Operator, Vec<String>) {
-    let profile = format!("extends = 'rfc9309'\npace.gap = '{}ms'\nfetch.timeout = '2s'", GAP.as_millis());
+    let profile =
+        format!("extends = 'rfc9309'\npace.gap = '{}ms'\nfetch.timeout = '2s'", GAP.as_millis());
     let operator = Operator::new(&profile, |host, path| {
         std::thread::sleep(Duration::from_millis(15));
         let number: u32 = path[1..].parse().unwrap_or(1);
@@ -35,13 +37,15 @@ fn endless() -> (Operator, Vec<String>) {
 fn pauses() -> impl FnMut(u64) -> Duration {
     let mut state: u64 = 4;
     move |bound| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         Duration::from_micros((state >> 33) % (bound * 1000))
     }
 }
 
 fn kills() -> u32 {
-    std::env::var("KNIGGE_KILLS").map_or(12, |count| count.parse().expect("KNIGGE_KILLS is a number"))
+    std::env::var("KNIGGE_KILLS")
+        .map_or(12, |count| count.parse().expect("KNIGGE_KILLS is a number"))
 }
 
 /// What the state has shown so far, none of which may be lost.
@@ -57,11 +61,15 @@ impl Evidence {
         let requests = operator.server.requests();
         let log = operator.succeed(&["export", "log"]);
         let (_, records) = verified(&log, self.log.as_deref());
-        let (mut permissions, mut stored) = (BTreeMap::<&str, Vec<(Timestamp, Timestamp)>>::new(), BTreeSet::new());
+        let (mut permissions, mut stored) =
+            (BTreeMap::<&str, Vec<(Timestamp, Timestamp)>>::new(), BTreeSet::new());
         for record in &records {
             match record.event() {
                 Event::Decision { task, verdict: Ruling::Allow { deadline, .. }, .. } => {
-                    permissions.entry(task.url().as_str()).or_default().push((record.at(), *deadline));
+                    permissions
+                        .entry(task.url().as_str())
+                        .or_default()
+                        .push((record.at(), *deadline));
                 }
                 Event::Response { task, kept: Store::Full, .. } => {
                     stored.insert(task.url().to_string());
@@ -73,20 +81,30 @@ impl Evidence {
         let mut last_end = BTreeMap::new();
         for request in &requests {
             let unused = permissions.entry(&request.url).or_default();
-            let own = unused.iter().position(|(from, until)| (*from..=*until).contains(&request.at));
-            let (_, deadline) = unused.remove(own.unwrap_or_else(|| panic!("the log lacks {request:?}")));
+            let own =
+                unused.iter().position(|(from, until)| (*from..=*until).contains(&request.at));
+            let (_, deadline) =
+                unused.remove(own.unwrap_or_else(|| panic!("the log lacks {request:?}")));
             let end = request.answered.map_or(request.at, |answered| answered.min(deadline));
             if let Some(earlier) = last_end.insert(&request.host, end) {
-                assert!(request.at.since(earlier) >= GAP, "{request:?} came too soon after {earlier}");
+                assert!(
+                    request.at.since(earlier) >= GAP,
+                    "{request:?} came too soon after {earlier}"
+                );
             }
         }
 
         let pages = json_lines(&operator.succeed(&["export", "pages"]));
-        assert!(pages.iter().all(|page| page["url"] == format!("http://{}", page["title"].as_str().unwrap())));
+        assert!(
+            pages
+                .iter()
+                .all(|page| page["url"] == format!("http://{}", page["title"].as_str().unwrap()))
+        );
         let pages: BTreeSet<String> = urls(&pages).into_iter().map(Into::into).collect();
         assert_eq!(pages, stored, "the stored pages are not those that the log says were stored");
         assert!(pages.is_superset(&self.pages));
-        let unknown_outcomes = records.iter().filter(|record| matches!(record.event(), Event::Lost { .. })).count();
+        let unknown_outcomes =
+            records.iter().filter(|record| matches!(record.event(), Event::Lost { .. })).count();
         *self = Self { log: Some(log), pages, unknown_outcomes };
     }
 
@@ -95,7 +113,9 @@ impl Evidence {
         let (before, pages) = (operator.server.requests().len(), self.pages.len());
         let crawl = operator.spawn(arguments);
         operator.server.wait_until(|requests| {
-            let count = |host: String| requests[before..].iter().filter(|request| request.host == host).count();
+            let count = |host: String| {
+                requests[before..].iter().filter(|request| request.host == host).count()
+            };
             (0..12).all(|number| count(format!("site{number}.example")) >= 3)
         });
         drop(crawl);
@@ -108,11 +128,13 @@ impl Evidence {
 
 #[test]
 fn kills_lose_no_page_hide_no_request_and_break_no_gap() {
-    let ((operator, arguments), mut pause, mut evidence) = (endless(), pauses(), Evidence::default());
+    let ((operator, arguments), mut pause, mut evidence) =
+        (endless(), pauses(), Evidence::default());
     for kill in 0..kills() {
         let before = operator.server.requests().len();
         let mut crawl = operator.spawn(&arguments);
-        // Every other kill falls anywhere from the start of the program on, and the rest close to a request.
+        // Every other kill falls anywhere from the start of the program on, and the rest close to a
+        // request.
         if kill % 2 == 0 {
             std::thread::sleep(pause(if kill < 6 { 60 } else { 600 }));
         } else {
@@ -132,8 +154,10 @@ fn kills_lose_no_page_hide_no_request_and_break_no_gap() {
 
 #[test]
 fn a_killed_opt_out_happens_wholly_or_not_at_all_and_a_purge_finishes_it() {
-    let (operator, mut pause) =
-        (Operator::new("extends = 'single-visit'\nerasure.unreachable = '9y'", marked_site), pauses());
+    let (operator, mut pause) = (
+        Operator::new("extends = 'single-visit'\nerasure.unreachable = '9y'", marked_site),
+        pauses(),
+    );
     let hosts: Vec<String> = (0..kills()).map(|number| format!("site{number}.example")).collect();
     let mut state = operator.open();
     operator.crawl(&mut state, &hosts.iter().map(String::as_str).collect::<Vec<_>>());
@@ -157,16 +181,24 @@ fn a_killed_opt_out_happens_wholly_or_not_at_all_and_a_purge_finishes_it() {
 /// Runs a command after a line of shell, and asserts that it fails for want of space.
 fn run_out_of_space(operator: &Operator, setup: &str, arguments: &[String]) {
     let mut command = Command::new("sh");
-    command.args(["-c", &format!("{setup}\nexec \"$0\" \"$@\""), KNIGGE]).args(arguments).current_dir(&operator.folder);
+    command
+        .args(["-c", &format!("{setup}\nexec \"$0\" \"$@\""), KNIGGE])
+        .args(arguments)
+        .current_dir(&operator.folder);
     let output = command.output().unwrap();
     let error = String::from_utf8(output.stderr).unwrap();
-    assert!(output.status.code() == Some(2) && error.contains("state.sqlite"), "{}: {error}", output.status);
+    assert!(
+        output.status.code() == Some(2) && error.contains("state.sqlite"),
+        "{}: {error}",
+        output.status
+    );
 }
 
 #[test]
 fn a_file_that_cannot_grow_stops_the_crawl_and_loses_nothing() {
     let ((operator, arguments), mut evidence) = (endless(), Evidence::default());
-    // In blocks of 512 bytes. The first is too little for a new state, and later ones run out at other points.
+    // In blocks of 512 bytes. The first is too little for a new state, and later ones run out at
+    // other points.
     for blocks in [16, 700, 900, 1300, 1700, 2300] {
         run_out_of_space(&operator, &format!("trap '' XFSZ; ulimit -f {blocks}"), &arguments);
         if !operator.server.requests().is_empty() {

@@ -15,8 +15,7 @@ const HOSTS: [&str; 3] = [GONE, "news.example", "shop.example"];
 /// The host's key as it is stored, and the start of each of its encrypted pages.
 pub fn secrets(operator: &Operator, host: &str) -> Vec<Vec<u8>> {
     let database = rusqlite::Connection::open(operator.path("knigge-state/state.sqlite")).unwrap();
-    let sql =
-        "SELECT wrapped FROM host_keys WHERE host = ?1 UNION SELECT substr(sealed, 1, 48) FROM pages WHERE host = ?1";
+    let sql = "SELECT wrapped FROM host_keys WHERE host = ?1 UNION SELECT substr(sealed, 1, 48) FROM pages WHERE host = ?1";
     let mut statement = database.prepare(sql).unwrap();
     statement.query_map([host], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
 }
@@ -39,7 +38,10 @@ fn no_text_and_no_cookie_is_in_any_file_under_any_preset() {
         operator.crawl(&mut state, &[GONE]);
         let stored = serde_json::to_string(&pages(&mut state)).unwrap();
         assert!(stored.contains("zqtext") && !stored.contains("zqcookie"), "{preset}");
-        assert!(operator.files().contains_key("state.sqlite-wal") && operator.holds("zqetag"), "{preset}");
+        assert!(
+            operator.files().contains_key("state.sqlite-wal") && operator.holds("zqetag"),
+            "{preset}"
+        );
         assert!(!operator.holds("zqtext") && !operator.holds("zqcookie"), "{preset}");
         let log = log(&mut state, None);
         assert!(!log.contains("zqtext") && !log.contains("zqcookie"), "{preset}");
@@ -54,24 +56,29 @@ fn an_opt_out_erases_key_and_pages_at_once_and_a_purge_erases_the_rest_in_time()
     let operator = Operator::new("", marked_site);
     let mut state = operator.open();
     operator.crawl(&mut state, &HOSTS);
-    let (before, erased, kept) = (log(&mut state, None), secrets(&operator, GONE), secrets(&operator, HOSTS[1]));
+    let (before, erased, kept) =
+        (log(&mut state, None), secrets(&operator, GONE), secrets(&operator, HOSTS[1]));
     assert_eq!((erased.len(), pages(&mut state).len()), (1 + 3, 9));
     assert!(erased.iter().all(|secret| operator.holds(secret)));
 
     let received = operator.now();
     let receipt = state.opt_out(&[GONE], false).unwrap().remove(0).unwrap();
     assert_eq!((receipt.pages, receipt.content_erased), (3, Some(received)));
-    assert!(!erased.iter().any(|secret| operator.holds(secret)) && kept.iter().all(|secret| operator.holds(secret)));
+    assert!(
+        !erased.iter().any(|secret| operator.holds(secret))
+            && kept.iter().all(|secret| operator.holds(secret))
+    );
     assert!(urls(&pages(&mut state)).iter().filter(|url| !url.contains(GONE)).count() == 6);
     let feed = removals(&mut state);
     assert_eq!(
         urls(&feed),
-        ["", "zqpath-blog.news.example/1", "zqpath-blog.news.example/2"].map(|path| format!("http://{GONE}/{path}"))
+        ["", "zqpath-blog.news.example/1", "zqpath-blog.news.example/2"]
+            .map(|path| format!("http://{GONE}/{path}"))
     );
     let by = (received + parse_duration("72h").unwrap()).to_string();
-    assert!(
-        feed.iter().all(|notice| notice["by"] == by && notice["keep"] == "none" && notice["reason"] == "opted_out")
-    );
+    assert!(feed.iter().all(|notice| notice["by"] == by
+        && notice["keep"] == "none"
+        && notice["reason"] == "opted_out"));
 
     // Until just before the deadline, the log can answer a complaint.
     operator.pass("27d");
@@ -83,7 +90,10 @@ fn an_opt_out_erases_key_and_pages_at_once_and_a_purge_erases_the_rest_in_time()
         assert!(!operator.holds(&trace), "{trace}");
     }
     assert!(traces(HOSTS[1]).iter().all(|trace| operator.holds(trace)));
-    assert_eq!(removals(&mut state).iter().map(|notice| &notice["scope"]).collect::<Vec<_>>(), ["host"]);
+    assert_eq!(
+        removals(&mut state).iter().map(|notice| &notice["scope"]).collect::<Vec<_>>(),
+        ["host"]
+    );
 
     let requests = operator.server.requests().len();
     operator.pass("1y");
@@ -209,19 +219,21 @@ fn a_page_that_is_unreachable_for_twelve_months_is_deleted() {
 fn a_new_noindex_and_a_new_reservation_reach_the_removals_feed() {
     let visit = Arc::new(AtomicU16::new(1));
     let shared = visit.clone();
-    let operator =
-        Operator::new("", move |host, path| match (shared.load(Ordering::Relaxed), path.rsplit('/').next()) {
+    let operator = Operator::new("", move |host, path| {
+        match (shared.load(Ordering::Relaxed), path.rsplit('/').next()) {
             (2, Some("1")) => marked_site(host, path).header("X-Robots-Tag", "noindex"),
             (2, Some("2")) => marked_site(host, path).header("TDM-Reservation", "1"),
             _ => marked_site(host, path),
-        });
+        }
+    });
     let mut state = operator.open();
     operator.crawl(&mut state, &[GONE]);
     visit.store(2, Ordering::Relaxed);
     operator.pass("8d");
     operator.crawl(&mut state, &[]);
     let feed = removals(&mut state);
-    let notices: Vec<String> = feed.iter().map(|notice| format!("{} {}", notice["reason"], notice["keep"])).collect();
+    let notices: Vec<String> =
+        feed.iter().map(|notice| format!("{} {}", notice["reason"], notice["keep"])).collect();
     assert_eq!(notices, [r#""noindex" "none""#, r#""tdm_reserved" "metadata""#]);
     let stored = pages(&mut state);
     let reserved = stored.iter().find(|page| page["url"] == feed[1]["url"]).unwrap();
@@ -233,12 +245,17 @@ fn a_new_noindex_and_a_new_reservation_reach_the_removals_feed() {
 fn one_sites_log_names_no_other_publisher() {
     let partners = "[[hosts]]\nnames = ['other-partner.example', 'shop.example']\npartner = true";
     let operator = Operator::new(partners, |host, path| match (host, path) {
-        ("other-owner.example", "/robots.txt") => Reply::status(301).header("Location", "http://shop.example/rules"),
-        ("other-seed.example", "/") => Reply::status(301).header("Location", "http://shop.example/landing"),
+        ("other-owner.example", "/robots.txt") => {
+            Reply::status(301).header("Location", "http://shop.example/rules")
+        }
+        ("other-seed.example", "/") => {
+            Reply::status(301).header("Location", "http://shop.example/landing")
+        }
         _ => marked_site(host, path),
     });
     let mut state = operator.open();
-    operator.crawl(&mut state, &["other-owner.example", "other-seed.example", "other-partner.example"]);
+    operator
+        .crawl(&mut state, &["other-owner.example", "other-seed.example", "other-partner.example"]);
     let selection = log(&mut state, Some("shop.example"));
     assert!(selection.contains("shop.example/rules") && selection.contains("shop.example/landing"));
     assert_eq!(selection.lines().find(|line| line.contains("other-")), None);

@@ -21,7 +21,8 @@ fn only_its_owner_reads_the_master_key_and_the_public_key_pins_the_log() {
     assert_eq!(fs::metadata(operator.path(KEY)).unwrap().permissions().mode() & 0o777, 0o600);
     let key = Some(operator.succeed(&["export", "key"]).trim().parse().unwrap());
     let log = operator.succeed(&["export", "log"]);
-    let audit = verify::audit(log.as_bytes(), Options { key, ..Options::default() }, |_| {}).unwrap();
+    let audit =
+        verify::audit(log.as_bytes(), Options { key, ..Options::default() }, |_| {}).unwrap();
     assert!(audit.passed() && audit.integrity.pinned);
     assert!(!log.contains(fs::read_to_string(operator.path(KEY)).unwrap().trim()));
 }
@@ -47,12 +48,21 @@ fn a_wrong_or_missing_key_is_named_and_changes_nothing() {
             (&["--key-file", "short.key"], "64 hex digits"),
         ] {
             let (status, output, error) = operator.knigge(&[command, key].concat());
-            assert!(status == 2 && output.is_empty() && error.contains(cause), "{command:?} {key:?}: {error}");
-            assert!(operator.files() == files && !operator.path("absent.key").exists(), "{command:?} {key:?}");
+            assert!(
+                status == 2 && output.is_empty() && error.contains(cause),
+                "{command:?} {key:?}: {error}"
+            );
+            assert!(
+                operator.files() == files && !operator.path("absent.key").exists(),
+                "{command:?} {key:?}"
+            );
         }
     }
     assert_eq!(operator.server.requests().len(), requests);
-    assert_eq!(json_lines(&operator.succeed(&["export", "pages", "--key-file", "moved.key"])).len(), 3);
+    assert_eq!(
+        json_lines(&operator.succeed(&["export", "pages", "--key-file", "moved.key"])).len(),
+        3
+    );
 }
 
 #[test]
@@ -68,5 +78,7 @@ fn an_entry_that_was_changed_in_the_store_shows_in_the_export() {
     let operator = crawled();
     let database = rusqlite::Connection::open(operator.path("knigge-state/state.sqlite")).unwrap();
     database.execute("UPDATE log SET payload = replace(payload, 'zqrule', 'public')", []).unwrap();
-    assert!(!crate::operator::audit(&operator.succeed(&["export", "log"]), None).0.integrity.passed());
+    assert!(
+        !crate::operator::audit(&operator.succeed(&["export", "log"]), None).0.integrity.passed()
+    );
 }

@@ -32,17 +32,31 @@ fn crawled(operator: &Operator) -> State {
 fn optout_fills_disk_no_more_since_it_writes_only_what_it_erases() {
     let operator = operator();
     let mut state = crawled(&operator);
-    let (before, secrets) = (operator.files().remove("state.sqlite").unwrap(), secrets(&operator, GONE));
+    let (before, secrets) =
+        (operator.files().remove("state.sqlite").unwrap(), secrets(&operator, GONE));
     // A rewrite counts this up.
     let schema_version = |bytes: &[u8]| bytes[40..44].to_vec();
     let receipt = state.opt_out(&[GONE], false).unwrap().remove(0).unwrap();
-    assert_eq!((receipt.pages, receipt.content_erased, receipt.bytes_erased), (3, Some(operator.now()), None));
+    assert_eq!(
+        (receipt.pages, receipt.content_erased, receipt.bytes_erased),
+        (3, Some(operator.now()), None)
+    );
     let after = operator.files().remove("state.sqlite").unwrap();
-    let changed = before.chunks(4096).zip(after.chunks(4096)).filter(|(before, after)| before != after).count();
-    assert!(before.len() > 10 << 20 && changed < 60 && schema_version(&before) == schema_version(&after), "{changed}");
+    let changed = before
+        .chunks(4096)
+        .zip(after.chunks(4096))
+        .filter(|(before, after)| before != after)
+        .count();
+    assert!(
+        before.len() > 10 << 20
+            && changed < 60
+            && schema_version(&before) == schema_version(&after),
+        "{changed}"
+    );
     assert!(!secrets.iter().any(|secret| operator.holds(secret)));
 
-    // A crawl leaves the rewrite until the deadline nears, and then does it whatever a hold says of the log.
+    // A crawl leaves the rewrite until the deadline nears, and then does it whatever a hold says of
+    // the log.
     state.hold(GONE, true, None).unwrap();
     for (days, is_rewritten) in [("27d", false), ("1d", true)] {
         operator.pass(days);
@@ -62,7 +76,10 @@ fn a_rewrite_that_misses_the_deadline_is_overdue_and_a_breach() {
     operator.pass("31d");
     assert!(state.status(None).unwrap().opt_outs[0].is_overdue(operator.now()));
     let audit = audit(&log(&mut state, None), None).0;
-    assert_eq!(Vec::from_iter(audit.conduct.broken().map(|tally| tally.promise)), [Promise::ContentErasure]);
+    assert_eq!(
+        Vec::from_iter(audit.conduct.broken().map(|tally| tally.promise)),
+        [Promise::ContentErasure]
+    );
 }
 
 #[test]
@@ -72,7 +89,11 @@ fn a_host_with_many_pages_is_erased_whole() {
     operator.crawl(&mut state, &["wide.example"]);
     assert_eq!(state.opt_out(&["wide.example"], false).unwrap().remove(0).unwrap().pages, 301);
     assert_eq!(
-        (pages(&mut state).len(), removals(&mut state).len(), secrets(&operator, "wide.example").len()),
+        (
+            pages(&mut state).len(),
+            removals(&mut state).len(),
+            secrets(&operator, "wide.example").len()
+        ),
         (0, 301, 0)
     );
     verified(&log(&mut state, None), None);
@@ -81,7 +102,8 @@ fn a_host_with_many_pages_is_erased_whole() {
 #[test]
 #[ignore = "fills the file system of KNIGGE_SMALL_DISK, which must be an empty folder on one of 48 to 64 MiB"]
 fn without_room_for_a_rewrite_the_opt_out_and_the_crawl_work_and_the_purge_says_what_it_needs() {
-    let (disk, operator) = (tempfile::tempdir_in(std::env::var_os("KNIGGE_SMALL_DISK").unwrap()).unwrap(), operator());
+    let (disk, operator) =
+        (tempfile::tempdir_in(std::env::var_os("KNIGGE_SMALL_DISK").unwrap()).unwrap(), operator());
     std::os::unix::fs::symlink(disk.path(), operator.path("knigge-state")).unwrap();
     let mut state = crawled(&operator);
     let size = fs::metadata(operator.path("knigge-state/state.sqlite")).unwrap().len();

@@ -1,4 +1,5 @@
-//! What an operator must be able to prove: that the log is whole whatever happens, and that erased means gone.
+//! What an operator must be able to prove: that the log is whole whatever happens, and that erased
+//! means gone.
 
 #![cfg(unix)]
 

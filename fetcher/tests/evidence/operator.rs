@@ -1,4 +1,5 @@
-//! A state folder and a server, worked through the library on injected time or through the program on real time.
+//! A state folder and a server, worked through the library on injected time or through the program
+//! on real time.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -20,7 +21,8 @@ use crate::support::{Reply, Server, TestClock};
 
 pub const KNIGGE: &str = env!("CARGO_BIN_EXE_knigge");
 
-/// A site of three pages. Each word that starts with `zq` marks what it is and whose, as in `zqtext-news.example`.
+/// A site of three pages. Each word that starts with `zq` marks what it is and whose, as in
+/// `zqtext-news.example`.
 pub fn marked_site(host: &str, path: &str) -> Reply {
     if path == "/robots.txt" {
         return Reply::text(format!("User-agent: *\nDisallow: /zqrule-{host}\n"));
@@ -29,7 +31,9 @@ pub fn marked_site(host: &str, path: &str) -> Reply {
         return Reply::status(404);
     }
     let text = format!("zqtext-{host} ").repeat(400);
-    let links = format!("<a href=/zqpath-{host}/1>1</a><a href=/zqpath-{host}/2>2</a><a href=/zqrule-{host}>3</a>");
+    let links = format!(
+        "<a href=/zqpath-{host}/1>1</a><a href=/zqpath-{host}/2>2</a><a href=/zqrule-{host}>3</a>"
+    );
     let head = format!("<title>zqtext-{host}</title><meta name=description content=zqtext-{host}>");
     Reply::html(format!("<!doctype html>{head}<h1>zqtext-{host}</h1><p>{text}</p>{links}"))
         .header("Set-Cookie", &format!("id=zqcookie-{host}"))
@@ -55,12 +59,17 @@ impl Drop for Running {
 
 impl Operator {
     /// `profile` is TOML without an identity.
-    pub fn new(profile: &str, respond: impl Fn(&str, &str) -> Reply + Send + Sync + 'static) -> Self {
-        let profile = format!("identity = {{ token = 'ExampleBot', url = 'https://example.org/bot' }}\n{profile}");
+    pub fn new(
+        profile: &str,
+        respond: impl Fn(&str, &str) -> Reply + Send + Sync + 'static,
+    ) -> Self {
+        let profile = format!(
+            "identity = {{ token = 'ExampleBot', url = 'https://example.org/bot' }}\n{profile}"
+        );
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("profile.toml"), &profile).unwrap();
-        // Far enough back for the program, on real time, to come later than the library, and not so far that it doubts
-        // the clock.
+        // Far enough back for the program, on real time, to come later than the library, and not so
+        // far that it doubts the clock.
         let start = SystemTime::now() - Duration::from_secs(170 * 86_400);
         Self {
             server: Server::start(move |request| respond(&request.host, &request.path)),
@@ -92,14 +101,16 @@ impl Operator {
 
     pub fn crawl(&self, state: &mut State, hosts: &[&str]) {
         let mut options = CrawlOptions::default();
-        (options.network.proxy, options.network.dangerous_allow_private) = (Some(self.server.url("")), true);
+        (options.network.proxy, options.network.dangerous_allow_private) =
+            (Some(self.server.url("")), true);
         let seeds = hosts.iter().map(|host| format!("http://{host}/").parse().unwrap());
         state.crawl(seeds, &options, |_| ControlFlow::Continue(())).unwrap();
     }
 
     /// Runs the program. Returns its exit status, stdout and stderr.
     pub fn knigge(&self, arguments: &[&str]) -> (i32, String, String) {
-        let output = Command::new(KNIGGE).current_dir(&self.folder).args(arguments).output().unwrap();
+        let output =
+            Command::new(KNIGGE).current_dir(&self.folder).args(arguments).output().unwrap();
         let text = |bytes| String::from_utf8(bytes).unwrap();
         (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
     }
@@ -113,18 +124,41 @@ impl Operator {
 
     /// The arguments of a crawl through the server.
     pub fn crawl_arguments(&self, hosts: &[impl AsRef<str>]) -> Vec<String> {
-        let fixed = ["crawl", "--profile", "profile.toml", "--allow-private", "--proxy", &self.server.url("")];
-        fixed.into_iter().map(Into::into).chain(hosts.iter().map(|host| format!("http://{}/", host.as_ref()))).collect()
+        let fixed = [
+            "crawl",
+            "--profile",
+            "profile.toml",
+            "--allow-private",
+            "--proxy",
+            &self.server.url(""),
+        ];
+        fixed
+            .into_iter()
+            .map(Into::into)
+            .chain(hosts.iter().map(|host| format!("http://{}/", host.as_ref())))
+            .collect()
     }
 
     pub fn spawn(&self, arguments: &[impl AsRef<std::ffi::OsStr>]) -> Running {
-        Running(Command::new(KNIGGE).current_dir(&self.folder).args(arguments).stdout(Stdio::null()).spawn().unwrap())
+        Running(
+            Command::new(KNIGGE)
+                .current_dir(&self.folder)
+                .args(arguments)
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
     }
 
     /// Every file of the state folder, by name.
     pub fn files(&self) -> BTreeMap<String, Vec<u8>> {
-        let read = |path: &Path| (path.file_name().unwrap().to_str().unwrap().into(), fs::read(path).unwrap());
-        fs::read_dir(self.path("knigge-state")).unwrap().map(|entry| read(&entry.unwrap().path())).collect()
+        let read = |path: &Path| {
+            (path.file_name().unwrap().to_str().unwrap().into(), fs::read(path).unwrap())
+        };
+        fs::read_dir(self.path("knigge-state"))
+            .unwrap()
+            .map(|entry| read(&entry.unwrap().path()))
+            .collect()
     }
 
     /// Whether any file of the state folder holds these bytes.
@@ -175,7 +209,11 @@ pub fn log(state: &mut State, host: Option<&str>) -> String {
 pub fn audit(log: &str, earlier: Option<&str>) -> (Audit, Vec<Record>) {
     let against = earlier.map(|earlier| Box::new(std::io::Cursor::new(earlier.to_owned())) as _);
     let (options, mut records) = (verify::Options { against, ..Default::default() }, Vec::new());
-    (verify::audit(log.as_bytes(), options, |seen| records.extend(seen.record.cloned())).unwrap(), records)
+    (
+        verify::audit(log.as_bytes(), options, |seen| records.extend(seen.record.cloned()))
+            .unwrap(),
+        records,
+    )
 }
 
 /// Asserts that a log passes all three checks.
@@ -183,6 +221,11 @@ pub fn audit(log: &str, earlier: Option<&str>) -> (Audit, Vec<Record>) {
 pub fn verified(log: &str, earlier: Option<&str>) -> (Audit, Vec<Record>) {
     let (audit, records) = audit(log, earlier);
     let broken: Vec<_> = audit.conduct.broken().map(|tally| &tally.breaches.listed[0]).collect();
-    assert!(audit.passed(), "{:#?}\n{:#?}\n{broken:#?}", audit.integrity.faults, audit.replay.differences);
+    assert!(
+        audit.passed(),
+        "{:#?}\n{:#?}\n{broken:#?}",
+        audit.integrity.faults,
+        audit.replay.differences
+    );
     (audit, records)
 }

@@ -25,14 +25,29 @@ fn stored_hosts(operator: &Operator) -> Vec<String> {
 
 #[test]
 fn every_spelling_of_a_host_blocks_it_and_no_other() {
-    for typed in ["Bücher.Example", "BÜCHER.example.", " HTTPS://bücher.example:8443/a?b#c ", "XN--BCHER-KVA.example/"]
-    {
+    for typed in [
+        "Bücher.Example",
+        "BÜCHER.example.",
+        " HTTPS://bücher.example:8443/a?b#c ",
+        "XN--BCHER-KVA.example/",
+    ] {
         let operator = crawled();
         let receipt = operator.succeed(&["optout", typed]);
         assert!(receipt.contains(BOOKS) && receipt.contains("1 page erased"), "{typed}: {receipt}");
-        assert_eq!(stored_hosts(&operator), ["news.example", "shop.example", "www.news.example"], "{typed}");
-        assert_eq!(urls(&json_lines(&operator.succeed(&["export", "removals"]))), [format!("http://{BOOKS}/")]);
-        assert_eq!(operator.succeed(&["optout", BOOKS]), receipt, "a repeat keeps the first deadlines");
+        assert_eq!(
+            stored_hosts(&operator),
+            ["news.example", "shop.example", "www.news.example"],
+            "{typed}"
+        );
+        assert_eq!(
+            urls(&json_lines(&operator.succeed(&["export", "removals"]))),
+            [format!("http://{BOOKS}/")]
+        );
+        assert_eq!(
+            operator.succeed(&["optout", BOOKS]),
+            receipt,
+            "a repeat keeps the first deadlines"
+        );
     }
 }
 
@@ -53,11 +68,17 @@ fn subdomains_go_only_on_request_and_one_hosts_pages_answer_an_access_request() 
 #[test]
 fn a_list_blocks_the_same_hosts_however_it_was_saved() {
     let list = "Opt-outs of March\r\n\r\nBücher.example\r\n  https://SHOP.example/contact \r\n";
-    let utf16: Vec<u8> = format!("\u{feff}{list}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    for bytes in [format!("\u{feff}{list}").into_bytes(), list.replace('\n', "").into_bytes(), utf16] {
+    let utf16: Vec<u8> =
+        format!("\u{feff}{list}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    for bytes in
+        [format!("\u{feff}{list}").into_bytes(), list.replace('\n', "").into_bytes(), utf16]
+    {
         let operator = crawled();
         fs::write(operator.path("hosts.txt"), bytes).unwrap();
-        assert_eq!(operator.succeed(&["optout", "hosts.txt"]).matches("Opt-out receipt").count(), 2);
+        assert_eq!(
+            operator.succeed(&["optout", "hosts.txt"]).matches("Opt-out receipt").count(),
+            2
+        );
         assert_eq!(stored_hosts(&operator), ["news.example", "www.news.example"]);
     }
 }
@@ -76,13 +97,15 @@ fn during_a_crawl_it_refuses_the_response_in_flight_and_drops_the_queue() {
     let (release, gate) = mpsc::channel::<()>();
     let gate = Mutex::new(gate);
     let in_flight = "http://news.example/zqpath-news.example/1";
-    let operator =
-        Operator::new("pace.gap = '10ms'\npace.slow_factor = 0\nfetch.timeout = '2min'", move |host, path| {
+    let operator = Operator::new(
+        "pace.gap = '10ms'\npace.slow_factor = 0\nfetch.timeout = '2min'",
+        move |host, path| {
             if in_flight.ends_with(&format!("{host}{path}")) {
                 let _ = gate.lock().unwrap().recv_timeout(PATIENCE);
             }
             marked_site(host, path)
-        });
+        },
+    );
     let mut crawl = operator.spawn(&operator.crawl_arguments(&["news.example", "shop.example"]));
     operator.server.wait_until(|requests| requests.iter().any(|request| request.url == in_flight));
     assert!(operator.succeed(&["optout", "news.example"]).contains("1 page "));
@@ -90,7 +113,10 @@ fn during_a_crawl_it_refuses_the_response_in_flight_and_drops_the_queue() {
     assert!(crawl.0.wait().unwrap().success());
 
     let requests = operator.server.requests();
-    assert_eq!(requests.iter().rfind(|request| request.host == "news.example").unwrap().url, in_flight);
+    assert_eq!(
+        requests.iter().rfind(|request| request.host == "news.example").unwrap().url,
+        in_flight
+    );
     assert_eq!(stored_hosts(&operator), ["shop.example"; 3]);
     let (audit, records) = verified(&operator.succeed(&["export", "log"]), None);
     assert!(audit.conduct.erasures[0].content_erased.is_some());
@@ -105,7 +131,10 @@ fn a_receipt_says_that_the_twin_with_www_is_not_blocked() {
     operator.crawl(&mut operator.open(), &["www.news.example", "www.shop.example"]);
     let (_, receipts, warnings) = operator.knigge(&["optout", "news.example", "shop.example"]);
     for host in ["news.example", "shop.example"] {
-        assert!(receipts.contains(&format!("www.{host} is another hostname, and is not blocked")), "{receipts}");
+        assert!(
+            receipts.contains(&format!("www.{host} is another hostname, and is not blocked")),
+            "{receipts}"
+        );
         assert!(warnings.contains(&format!("optout {host} --subdomains")), "{warnings}");
     }
 }

@@ -53,9 +53,19 @@ fn no_mistyped_url_shows_its_password_or_becomes_a_folder() {
         assert!(!message.to_uppercase().contains("SECRET"), "{url}: {message}");
     }
     let url = format!("postgres://bot:SECRET@{server}/crawl");
-    for words in ["crawl URL", "status URL", "URL", "crawl --profile=URL", "export URL", "migrate --state s URL"] {
+    for words in [
+        "crawl URL",
+        "status URL",
+        "URL",
+        "crawl --profile=URL",
+        "export URL",
+        "migrate --state s URL",
+    ] {
         let message = fail(place.program().args(words.replace("URL", &url).split(' ')));
-        assert!(message.contains("right after --state") && !message.contains("SECRET"), "{words}: {message}");
+        assert!(
+            message.contains("right after --state") && !message.contains("SECRET"),
+            "{words}: {message}"
+        );
     }
     assert_eq!(fs::read_dir(place.path("")).unwrap().count(), 2);
 }
@@ -73,21 +83,35 @@ fn the_variables_the_password_file_a_socket_and_a_second_host_all_log_in() {
     let Some(cluster) = cluster() else { return };
     let Some(database) = Database::new() else { return };
     let (place, url) = (Workplace::new("", QUICK), &database.url);
-    let (port, password, name) = (url.port().unwrap().to_string(), url.password().unwrap(), &database.name);
-    let variables = [("PGHOST", "127.0.0.1"), ("PGPORT", &port), ("PGUSER", "admin"), ("PGDATABASE", name)];
+    let (port, password, name) =
+        (url.port().unwrap().to_string(), url.password().unwrap(), &database.name);
+    let variables =
+        [("PGHOST", "127.0.0.1"), ("PGPORT", &port), ("PGUSER", "admin"), ("PGDATABASE", name)];
     let by_variables = || {
         let mut command = open(&place, "postgresql://");
         command.envs(variables);
         command
     };
     succeed(by_variables().env("PGPASSWORD", password));
-    succeed(by_variables().env("PGPASSWORD", password).env("PGHOST", &cluster).env("PGSSLMODE", "require"));
+    succeed(
+        by_variables()
+            .env("PGPASSWORD", password)
+            .env("PGHOST", &cluster)
+            .env("PGSSLMODE", "require"),
+    );
     let message = fail(by_variables().env("PGPASSWORD", "SECRET"));
-    assert!(message.contains("password authentication failed") && !message.contains("SECRET"), "{message}");
+    assert!(
+        message.contains("password authentication failed") && !message.contains("SECRET"),
+        "{message}"
+    );
     let message = fail(by_variables().env("PGPASSWORD", password).env("PGUSER", "admin;SECRET"));
-    assert!(message.contains("password authentication failed") && !message.contains("SECRET"), "{message}");
+    assert!(
+        message.contains("password authentication failed") && !message.contains("SECRET"),
+        "{message}"
+    );
 
-    fs::write(place.path(".pgpass"), format!("\u{feff}127.0.0.1:{port}:*:admin:{password}\r\n")).unwrap();
+    fs::write(place.path(".pgpass"), format!("\u{feff}127.0.0.1:{port}:*:admin:{password}\r\n"))
+        .unwrap();
     fs::set_permissions(place.path(".pgpass"), PermissionsExt::from_mode(0o644)).unwrap();
     assert!(fail(&mut by_variables()).contains("chmod 600"));
     fs::set_permissions(place.path(".pgpass"), PermissionsExt::from_mode(0o600)).unwrap();
@@ -105,7 +129,8 @@ fn each_sslmode_means_what_it_means_to_libpq() {
     let place = Workplace::new("", QUICK);
     fs::copy(cluster.join("ca.crt"), place.path("right")).unwrap();
     fs::write(place.path("wrong"), authority_pem()).unwrap();
-    let at = |host: &str, query: &str| format!("{}?{query}", database.url).replace("127.0.0.1", host);
+    let at =
+        |host: &str, query: &str| format!("{}?{query}", database.url).replace("127.0.0.1", host);
 
     // The certificate names localhost, and not its address.
     for (number, (host, query, is_encrypted)) in [
@@ -120,11 +145,20 @@ fn each_sslmode_means_what_it_means_to_libpq() {
     .into_iter()
     .enumerate()
     {
-        let worker = place.start(&format!("tls{number}"), open(&place, &at(host, query)).args(["--follow", "-v"]));
+        let worker = place.start(
+            &format!("tls{number}"),
+            open(&place, &at(host, query)).args(["--follow", "-v"]),
+        );
         until(query, || !worker.log().is_empty());
-        let connection =
-            format!("pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'tls{number}'");
-        assert_eq!(database.count(&format!("{connection} AND ssl = {is_encrypted}")), 1, "{query}: {}", worker.log());
+        let connection = format!(
+            "pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE application_name = 'tls{number}'"
+        );
+        assert_eq!(
+            database.count(&format!("{connection} AND ssl = {is_encrypted}")),
+            1,
+            "{query}: {}",
+            worker.log()
+        );
     }
     for (host, query, cause) in [
         ("127.0.0.1", "sslmode=verify-full&sslrootcert=right", "not valid for name"),
@@ -163,7 +197,10 @@ fn a_user_with_a_certificate_and_only_a_schema_of_its_own_can_crawl_and_erase() 
     database.run("CREATE SCHEMA knigge AUTHORIZATION by_certificate");
     let (port, name, cluster) = (database.url.port().unwrap(), &database.name, cluster.display());
     let url = format!("postgres://by_certificate@127.0.0.1:{port}/{name}");
-    let place = Workplace::new(format!("{url}?sslcert={cluster}/client.crt&sslkey={cluster}/client.key"), QUICK);
+    let place = Workplace::new(
+        format!("{url}?sslcert={cluster}/client.crt&sslkey={cluster}/client.key"),
+        QUICK,
+    );
     assert!(fail(&mut open(&place, &url)).contains("client certificate"));
     succeed(&mut place.crawl(&Server::start(crate::workplace::small_site), "http://one.example/"));
     succeed(&mut place.knigge("optout one.example"));

@@ -1,4 +1,5 @@
-//! The life of a state, which must be the same in both stores. It passes through every kind of statement.
+//! The life of a state, which must be the same in both stores. It passes through every kind of
+//! statement.
 
 use std::ops::ControlFlow;
 use std::time::Duration;
@@ -27,7 +28,8 @@ fn on_postgres() {
 fn urls(export: impl FnOnce(&mut Vec<u8>) -> Result<u64, knigge::Error>) -> Vec<String> {
     let mut out = Vec::new();
     export(&mut out).unwrap();
-    let mut urls: Vec<String> = json_lines(out).iter().map(|line| line["url"].as_str().unwrap().into()).collect();
+    let mut urls: Vec<String> =
+        json_lines(out).iter().map(|line| line["url"].as_str().unwrap().into()).collect();
     urls.sort();
     urls
 }
@@ -46,24 +48,34 @@ fn live(location: &str) {
     let (clock, folder) = (TestClock::new(), tempfile::tempdir().unwrap());
     let server = Server::on_clock(Some(clock.clone()), |request| match request.url.as_str() {
         "http://one.example/a" => Reply::links(["http://two.example/", "http://www.one.example/"]),
-        "http://one.example/b" => Reply::html("<title>Grüße \0 日本</title>").header("ETag", "\"1\""),
+        "http://one.example/b" => {
+            Reply::html("<title>Grüße \0 日本</title>").header("ETag", "\"1\"")
+        }
         _ => small_site(request),
     });
     let crawl = |state: &mut State, seeds: &[&str]| {
         let mut options = CrawlOptions::default();
         (options.network.proxy, options.scope) = (Some(server.url("")), Scope::Any);
         options.network.dangerous_allow_private = true;
-        state.crawl(seeds.iter().map(|seed| seed.parse().unwrap()), &options, |_| ControlFlow::Continue(())).unwrap()
+        state
+            .crawl(seeds.iter().map(|seed| seed.parse().unwrap()), &options, |_| {
+                ControlFlow::Continue(())
+            })
+            .unwrap()
     };
     let mut options = Options::default();
-    (options.key_file, options.dangerous_clock) = (Some(folder.path().join("key")), Some(clock.clone() as _));
+    (options.key_file, options.dangerous_clock) =
+        (Some(folder.path().join("key")), Some(clock.clone() as _));
     assert!(State::open(location, &options).unwrap_err().to_string().contains("there is no state"));
     options.profile = Some(Profile::parse(IDENTITY.as_bytes()).unwrap());
     let mut state = State::open(location, &options).unwrap();
 
     // Links cross sites through the inbox, and a second seeding fetches nothing again.
     assert_eq!(crawl(&mut state, &["http://one.example/"]).stored, 9);
-    assert_eq!(crawl(&mut state, &["http://one.example/", "http://one.example/private"]).requests, 0);
+    assert_eq!(
+        crawl(&mut state, &["http://one.example/", "http://one.example/private"]).requests,
+        0
+    );
     let (all, mut one) = (Filter::default(), Filter::default());
     one.host = Some("one.example".into());
     let of_one = [pages_of("one.example"), pages_of("www.one.example")].concat();
@@ -90,7 +102,9 @@ fn live(location: &str) {
 
     // A revisit meets a new rule, an unchanged page and a server in trouble.
     server.replace_handler(|request| match request.url.as_str() {
-        "http://one.example/robots.txt" => Reply::text("User-agent: *\nDisallow: /a\nDisallow: /private\n"),
+        "http://one.example/robots.txt" => {
+            Reply::text("User-agent: *\nDisallow: /a\nDisallow: /private\n")
+        }
         "http://one.example/b" => Reply::status(304),
         "http://busy.example/" => Reply::status(429).header("Retry-After", "7200"),
         _ => small_site(request),
@@ -105,7 +119,8 @@ fn live(location: &str) {
     assert!(status.waiting[0].until.since(status.now) > Duration::from_secs(7000));
 
     // Another profile needs to be asked for.
-    options.profile = Some(Profile::parse(format!("{IDENTITY}pace.gap = '3s'").as_bytes()).unwrap());
+    options.profile =
+        Some(Profile::parse(format!("{IDENTITY}pace.gap = '3s'").as_bytes()).unwrap());
     assert!(State::open(location, &options).unwrap_err().to_string().contains("another profile"));
     options.change_profile = true;
     let mut state = State::open(location, &options).unwrap();

@@ -8,7 +8,8 @@ use std::sync::{PoisonError, RwLock};
 use knigge::policy::Url;
 use postgres::{Client, NoTls};
 
-/// Written by a test that restarts the cluster or keeps a write open, which delays erasures in every database.
+/// Written by a test that restarts the cluster or keeps a write open, which delays erasures in
+/// every database.
 static CLUSTER: RwLock<()> = RwLock::new(());
 
 static MADE: AtomicU32 = AtomicU32::new(0);
@@ -53,8 +54,12 @@ impl Database {
 
     fn create(options: &str, turn: Box<dyn std::any::Any>) -> Option<Self> {
         let admin = variable("KNIGGE_TEST_POSTGRES")?;
-        let name = format!("knigge_test_{}_{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed));
-        Client::connect(&admin, NoTls).unwrap().batch_execute(&format!("CREATE DATABASE {name} {options}")).unwrap();
+        let name =
+            format!("knigge_test_{}_{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed));
+        Client::connect(&admin, NoTls)
+            .unwrap()
+            .batch_execute(&format!("CREATE DATABASE {name} {options}"))
+            .unwrap();
         let mut url: Url = admin.parse().unwrap();
         url.set_path(&name);
         Some(Self { url, name, admin, _turn: turn })
@@ -83,6 +88,7 @@ impl Database {
 impl Drop for Database {
     fn drop(&mut self) {
         let sql = format!("DROP DATABASE {} WITH (FORCE)", self.name);
-        let _ = Client::connect(&self.admin, NoTls).and_then(|mut client| client.batch_execute(&sql));
+        let _ =
+            Client::connect(&self.admin, NoTls).and_then(|mut client| client.batch_execute(&sql));
     }
 }

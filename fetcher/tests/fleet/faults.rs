@@ -1,4 +1,5 @@
-//! Workers that die or freeze and a database that crashes, judged by what the servers saw. This runs on real time.
+//! Workers that die or freeze and a database that crashes, judged by what the servers saw. This
+//! runs on real time.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -15,7 +16,8 @@ use crate::workplace::{Worker, Workplace, audit, succeed, until};
 const HOSTS: u8 = 200;
 const PAGES: usize = 9;
 
-const CONDUCT: &str = "extends = 'rfc9309'\npace.gap = '500ms'\nfetch.timeout = '4s'\nbackoff.failure = '1s'
+const CONDUCT: &str =
+    "extends = 'rfc9309'\npace.gap = '500ms'\nfetch.timeout = '4s'\nbackoff.failure = '1s'
 budget.domain_requests = 2\nbudget.domain_window = '7s'\n";
 const GAP: Duration = Duration::from_millis(500);
 const BUDGET: usize = 2;
@@ -37,7 +39,8 @@ impl Drop for Crash {
     }
 }
 
-/// Stops the worker at a moment when it holds the locks of sites. Returns the query that finds its transaction.
+/// Stops the worker at a moment when it holds the locks of sites. Returns the query that finds its
+/// transaction.
 fn freeze_in_a_write(worker: &Worker, database: &Database) -> String {
     let writing = format!(
         "FROM pg_stat_activity JOIN pg_locks USING (pid) WHERE application_name = '{}'
@@ -65,10 +68,15 @@ fn four_workers_keep_every_promise_through_kills_stops_and_a_crash_of_the_databa
     let (hosts, place) = (Hosts::start(HOSTS, PAGES), Workplace::new(&database.url, CONDUCT));
     std::fs::write(place.path("seeds"), hosts.seeds()).unwrap();
     let crawl = "crawl --profile profile --allow-private --workers 16 --verbose --follow";
-    let start = |name: &str| place.start(name, place.knigge(crawl).args((name == "a").then_some("--seeds=seeds")));
-    let has_fetched = |worker: &Worker| until("the worker fetches", || worker.log().contains("answer"));
+    let start = |name: &str| {
+        place.start(name, place.knigge(crawl).args((name == "a").then_some("--seeds=seeds")))
+    };
+    let has_fetched =
+        |worker: &Worker| until("the worker fetches", || worker.log().contains("answer"));
     // A busy machine may be slow, but the crawl must never stand still.
-    let after = |requests| (1..=requests).for_each(|next| until("the crawl goes on", || hosts.served() >= next));
+    let after = |requests| {
+        (1..=requests).for_each(|next| until("the crawl goes on", || hosts.served() >= next))
+    };
 
     let mut workers = ["a", "b", "c", "d"].map(start);
     has_fetched(&workers[1]);
@@ -111,13 +119,33 @@ fn four_workers_keep_every_promise_through_kills_stops_and_a_crash_of_the_databa
         _ => {}
     });
     assert!(lapsed > 0, "no fault met a request under way");
-    let paths: BTreeSet<String> = (0..PAGES).map(|page| format!("/{page}")).chain(["/robots.txt".into()]).collect();
+    let paths: BTreeSet<String> =
+        (0..PAGES).map(|page| format!("/{page}")).chain(["/robots.txt".into()]).collect();
     for (host, log) in hosts.logs() {
-        assert!(log.windows(2).all(|pair| pair[1].start >= pair[0].end), "overlap at {host}: {log:#?}");
-        assert!(log.windows(2).all(|pair| pair[1].start >= pair[0].end + GAP), "short gap at {host}: {log:#?}");
-        assert!(log.windows(BUDGET + 1).all(|run| run[BUDGET].start >= run[0].start + WINDOW), "{host}: {log:#?}");
-        assert!(log.iter().all(|served| !down.contains(&served.start)), "{host} was asked with the database down");
-        assert_eq!(log.iter().map(|served| served.path.clone()).collect::<BTreeSet<_>>(), paths, "{host}");
-        assert!(log.len() <= permissions[&host], "{host} got a request without a permission in the log");
+        assert!(
+            log.windows(2).all(|pair| pair[1].start >= pair[0].end),
+            "overlap at {host}: {log:#?}"
+        );
+        assert!(
+            log.windows(2).all(|pair| pair[1].start >= pair[0].end + GAP),
+            "short gap at {host}: {log:#?}"
+        );
+        assert!(
+            log.windows(BUDGET + 1).all(|run| run[BUDGET].start >= run[0].start + WINDOW),
+            "{host}: {log:#?}"
+        );
+        assert!(
+            log.iter().all(|served| !down.contains(&served.start)),
+            "{host} was asked with the database down"
+        );
+        assert_eq!(
+            log.iter().map(|served| served.path.clone()).collect::<BTreeSet<_>>(),
+            paths,
+            "{host}"
+        );
+        assert!(
+            log.len() <= permissions[&host],
+            "{host} got a request without a permission in the log"
+        );
     }
 }

@@ -29,12 +29,17 @@ impl Hosts {
     pub fn start(count: u8, pages: usize) -> Self {
         let is_stopped = Arc::new(AtomicBool::new(false));
         let listen = |number: u8| {
-            let listener =
-                TcpListener::bind(SocketAddr::from(([127, 0, 1 + number / 100, 1 + number % 100], 0))).unwrap();
+            let listener = TcpListener::bind(SocketAddr::from((
+                [127, 0, 1 + number / 100, 1 + number % 100],
+                0,
+            )))
+            .unwrap();
             let host = (listener.local_addr().unwrap(), Log::default());
             let (log, is_stopped) = (host.1.clone(), is_stopped.clone());
             std::thread::spawn(move || {
-                for stream in listener.incoming().take_while(|_| !is_stopped.load(Ordering::SeqCst)).flatten() {
+                for stream in
+                    listener.incoming().take_while(|_| !is_stopped.load(Ordering::SeqCst)).flatten()
+                {
                     let log = log.clone();
                     std::thread::spawn(move || serve(&stream, pages, &log).is_ok());
                 }
@@ -72,16 +77,22 @@ impl Drop for Hosts {
 
 fn serve(mut stream: &TcpStream, pages: usize, log: &Log) -> io::Result<()> {
     stream.set_read_timeout(Some(Duration::from_secs(60)))?;
-    let head: Vec<String> =
-        BufReader::new(stream).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+    let head: Vec<String> = BufReader::new(stream)
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|it| !it.is_empty())
+        .collect();
     let start = Instant::now();
-    let path = head.first().and_then(|line| line.split(' ').nth(1)).ok_or(io::ErrorKind::UnexpectedEof)?;
+    let path =
+        head.first().and_then(|line| line.split(' ').nth(1)).ok_or(io::ErrorKind::UnexpectedEof)?;
     let (media_type, body) = match path[1..].parse::<usize>() {
         Ok(page) => {
             let links = [2 * page + 1, 2 * page + 2].into_iter().filter(|target| *target < pages);
             (
                 "text/html",
-                links.fold("<title>Page</title>".into(), |body, target| format!("{body}<a href={target}>.</a>")),
+                links.fold("<title>Page</title>".into(), |body, target| {
+                    format!("{body}<a href={target}>.</a>")
+                }),
             )
         }
         Err(_) => ("text/plain", "User-agent: *\nDisallow: /private\n".to_owned()),

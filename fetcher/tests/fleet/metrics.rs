@@ -7,7 +7,10 @@ use crate::workplace::{QUICK, Workplace, fail, json_lines, small_site, succeed, 
 #[test]
 fn the_file_and_the_log_count_what_the_server_saw() {
     let (server, place) = (Server::start(small_site), Workplace::new("folder", QUICK));
-    let output = place.crawl(&server, "--metrics a\"b.prom -v --log-format json http://one.example/").output().unwrap();
+    let output = place
+        .crawl(&server, "--metrics a\"b.prom -v --log-format json http://one.example/")
+        .output()
+        .unwrap();
     let text = std::fs::read_to_string(place.path("a\"b.prom")).unwrap();
     for line in [
         "# TYPE knigge_requests_total counter",
@@ -24,16 +27,26 @@ fn the_file_and_the_log_count_what_the_server_saw() {
 
     let log = json_lines(output.stderr);
     assert!(log.iter().all(|line| line["timestamp"].is_string() && line["level"] == "INFO"));
-    assert_eq!(log.iter().filter(|line| line["message"] == "answer").count(), server.requests().len());
-    assert_eq!([&log[0]["message"], &log[log.len() - 1]["message"]], ["crawl started", "crawl ended"]);
+    assert_eq!(
+        log.iter().filter(|line| line["message"] == "answer").count(),
+        server.requests().len()
+    );
+    assert_eq!(
+        [&log[0]["message"], &log[log.len() - 1]["message"]],
+        ["crawl started", "crawl ended"]
+    );
 }
 
 #[test]
 fn a_path_that_cannot_be_replaced_is_refused_before_the_crawl() {
     let (server, place) = (Server::start(small_site), Workplace::new("folder", QUICK));
     std::os::unix::fs::symlink("key", place.path("link")).unwrap();
-    for (path, cause) in [("missing/a.prom", "cannot write the metrics"), ("link", "no plain file")] {
-        assert!(fail(&mut place.crawl(&server, &format!("--metrics {path} http://one.example/"))).contains(cause));
+    for (path, cause) in [("missing/a.prom", "cannot write the metrics"), ("link", "no plain file")]
+    {
+        assert!(
+            fail(&mut place.crawl(&server, &format!("--metrics {path} http://one.example/")))
+                .contains(cause)
+        );
     }
     assert!(server.requests().is_empty());
     succeed(&mut place.crawl(&server, "--metrics a.prom"));
@@ -43,11 +56,18 @@ fn a_path_that_cannot_be_replaced_is_refused_before_the_crawl() {
 fn the_file_shows_an_outage_while_it_lasts() {
     let Some(database) = Database::new() else { return };
     let place = Workplace::new(&database.url, QUICK);
-    let worker = place.start("watched", &mut place.knigge("crawl --follow --profile profile --metrics a.prom -v"));
+    let worker = place.start(
+        "watched",
+        &mut place.knigge("crawl --follow --profile profile --metrics a.prom -v"),
+    );
     let shows = |line: &str| std::fs::read_to_string(place.path("a.prom")).unwrap().contains(line);
-    until("it has started", || worker.log().contains("started") && database.count("knigge.checkpoints") > 0);
+    until("it has started", || {
+        worker.log().contains("started") && database.count("knigge.checkpoints") > 0
+    });
     database.set("default_transaction_read_only = on");
-    database.run("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'watched'");
+    database.run(
+        "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'watched'",
+    );
     until("the outage shows", || shows("knigge_state_up{worker=\"a\"} 0"));
     assert!(shows("knigge_running{worker=\"a\"} 1"));
     database.set("default_transaction_read_only = off");

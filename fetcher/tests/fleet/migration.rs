@@ -18,25 +18,38 @@ fn a_moved_state_is_the_same_state_and_its_folder_is_closed() {
     let Some(database) = Database::new() else { return };
     let server = Server::start(small_site);
     let mut place = crawled(&server);
-    let (log, pages, removals) = (place.export("log"), place.export("pages"), place.export("removals"));
+    let (log, pages, removals) =
+        (place.export("log"), place.export("pages"), place.export("removals"));
     let mut running = place.start("running", &mut place.crawl(&server, "--follow -v"));
     until("the crawl has started", || running.log().contains("crawl started"));
 
     let migrate = format!("migrate --to {}", database.url);
     let said = String::from_utf8(succeed(&mut place.knigge(&migrate))).unwrap();
-    assert!(said.contains(&database.name) && database.url.password().is_none_or(|secret| !said.contains(secret)));
+    assert!(
+        said.contains(&database.name)
+            && database.url.password().is_none_or(|secret| !said.contains(secret))
+    );
     running.signal("TERM");
     assert_ne!(running.exit_status(), Some(0));
     for words in ["crawl", "optout host1.example", "status", "export log", &migrate] {
         let message = fail(&mut place.knigge(words));
-        assert!(message.contains("has moved to postgres://") && message.contains(&database.name), "{message}");
+        assert!(
+            message.contains("has moved to postgres://") && message.contains(&database.name),
+            "{message}"
+        );
     }
 
     place.state = database.url.to_string();
     assert_eq!((place.export("pages"), place.export("removals")), (pages, removals));
     let before = server.requests().len();
-    succeed(&mut place.crawl(&server, "http://host0.example/ http://host1.example/ http://new.example/"));
-    assert_eq!(server.requests()[before..].iter().map(|it| &it.host).collect::<Vec<_>>(), ["new.example"; 4]);
+    succeed(
+        &mut place
+            .crawl(&server, "http://host0.example/ http://host1.example/ http://new.example/"),
+    );
+    assert_eq!(
+        server.requests()[before..].iter().map(|it| &it.host).collect::<Vec<_>>(),
+        ["new.example"; 4]
+    );
     assert!(audit(&place.export("log"), Some(log), |_| ()).integrity.compared.is_some());
 }
 
@@ -44,8 +57,12 @@ fn a_moved_state_is_the_same_state_and_its_folder_is_closed() {
 fn a_crawl_that_is_under_way_stops_and_its_queue_moves() {
     let Some(database) = Database::new() else { return };
     let server = Server::start(|request| Reply::links([format!("{}x", request.path)]));
-    let mut place = Workplace::new("folder", &format!("{QUICK}fetch.timeout = '2s'\ndiscovery.max_depth = 1000"));
-    let mut running = place.start("running", &mut place.crawl(&server, "--follow http://one.example/"));
+    let mut place = Workplace::new(
+        "folder",
+        &format!("{QUICK}fetch.timeout = '2s'\ndiscovery.max_depth = 1000"),
+    );
+    let mut running =
+        place.start("running", &mut place.crawl(&server, "--follow http://one.example/"));
     server.await_requests(5);
     succeed(&mut place.knigge(&format!("migrate --to {}", database.url)));
     assert_eq!(running.exit_status(), Some(2));
@@ -92,7 +109,9 @@ fn an_interrupted_move_leaves_the_folder_closed_and_is_repeated() {
     obstacle.batch_execute("BEGIN; CREATE SCHEMA knigge").unwrap();
     let interrupted = place.start("interrupted", &mut place.knigge(&migrate));
     until("the copy waits", || {
-        database.count("pg_stat_activity WHERE application_name = 'interrupted' AND wait_event_type = 'Lock'") > 0
+        database.count(
+            "pg_stat_activity WHERE application_name = 'interrupted' AND wait_event_type = 'Lock'",
+        ) > 0
     });
     drop((interrupted, obstacle));
     assert!(fail(&mut place.knigge("crawl")).contains("run it again"));
@@ -100,7 +119,10 @@ fn an_interrupted_move_leaves_the_folder_closed_and_is_repeated() {
 
     // As if it had died once more, right after the target's commit.
     let folder = rusqlite::Connection::open(place.path("folder/state.sqlite")).unwrap();
-    assert_eq!(folder.execute("UPDATE meta SET name = 'moving_to' WHERE name = 'moved_to'", []), Ok(1));
+    assert_eq!(
+        folder.execute("UPDATE meta SET name = 'moving_to' WHERE name = 'moved_to'", []),
+        Ok(1)
+    );
     succeed(&mut place.knigge(&migrate));
     place.state = database.url.to_string();
     assert_eq!(place.status()["pages"], 87);

@@ -7,12 +7,17 @@ use knigge::{CrawlOptions, Options, State};
 
 use crate::database::Database;
 use crate::support::{Reply, Request, Server};
-use crate::workplace::{IDENTITY, KEY, QUICK, Worker, Workplace, audit, fail, json_lines, small_site, succeed, until};
+use crate::workplace::{
+    IDENTITY, KEY, QUICK, Worker, Workplace, audit, fail, json_lines, small_site, succeed, until,
+};
 
 /// Each page links to two more, one of them on another of six hosts.
 fn endless_web(request: &Request) -> Reply {
     let Ok(page) = request.path[1..].parse::<u64>() else { return Reply::status(404) };
-    Reply::links([format!("/{}", page + 1), format!("http://host{}.example/{}", page % 6, page + 2)])
+    Reply::links([
+        format!("/{}", page + 1),
+        format!("http://host{}.example/{}", page % 6, page + 2),
+    ])
 }
 
 fn start_three(place: &Workplace, server: &Server) -> [Worker; 3] {
@@ -29,7 +34,8 @@ fn an_opt_out_holds_for_every_worker_and_exports_verify_meanwhile() {
     let Some(database) = Database::new() else { return };
     let (server, place) = (Server::start(endless_web), Workplace::new(&database.url, &deep_web()));
     let workers = start_three(&place, &server);
-    let to_owner = || server.requests().iter().filter(|request| request.host == "host1.example").count();
+    let to_owner =
+        || server.requests().iter().filter(|request| request.host == "host1.example").count();
     until("the host is being crawled", || to_owner() >= 5);
     let mut log = place.export("log");
     let receipt = json_lines(succeed(&mut place.knigge("optout host1.example --json"))).remove(0);
@@ -45,7 +51,11 @@ fn an_opt_out_holds_for_every_worker_and_exports_verify_meanwhile() {
     // One request may have had its permission already.
     assert!(to_owner() <= at_opt_out + 1);
     for table in ["pages", "host_keys", "tasks"] {
-        assert_eq!(database.count(&format!("knigge.{table} WHERE host = 'host1.example'")), 0, "{table}");
+        assert_eq!(
+            database.count(&format!("knigge.{table} WHERE host = 'host1.example'")),
+            0,
+            "{table}"
+        );
     }
 }
 
@@ -56,7 +66,8 @@ fn another_profile_is_refused_unless_the_change_is_asked_for_and_logged() {
     let workers = start_three(&place, &server);
     server.await_requests(30);
     until("all have started", || database.count("knigge.checkpoints") >= 3);
-    std::fs::write(place.path("profile"), [IDENTITY, &deep_web().replace("10ms", "1h")].concat()).unwrap();
+    std::fs::write(place.path("profile"), [IDENTITY, &deep_web().replace("10ms", "1h")].concat())
+        .unwrap();
     let refusal = fail(&mut place.crawl(&server, ""));
     assert!(refusal.contains("another profile") && refusal.contains("1h"), "{refusal}");
     server.await_requests(server.requests().len() + 10);
@@ -104,7 +115,15 @@ fn an_erasure_waits_for_readers_and_then_leaves_no_key_in_the_table_or_its_stati
 fn the_master_key_must_be_given_and_is_not_in_the_database() {
     let Some(database) = Database::new() else { return };
     let (server, place) = (Server::start(small_site), Workplace::new(&database.url, QUICK));
-    let words = ["crawl", "--profile", "profile", "--allow-private", "--state", &place.state, &server.url("/")];
+    let words = [
+        "crawl",
+        "--profile",
+        "profile",
+        "--allow-private",
+        "--state",
+        &place.state,
+        &server.url("/"),
+    ];
     assert!(fail(place.program().args(words)).contains("needs --key-file"));
     assert!(server.requests().is_empty());
     succeed(&mut place.crawl(&server, "http://one.example/"));
@@ -126,7 +145,8 @@ fn a_lost_connection_is_made_anew_and_a_read_only_server_is_waited_out() {
     let mut options = Options::default();
     options.key_file = Some(place.path("key"));
     let mut state = State::open(&place.state, &options).unwrap();
-    let others = "pg_stat_activity WHERE datname = current_database() AND application_name = 'knigge'";
+    let others =
+        "pg_stat_activity WHERE datname = current_database() AND application_name = 'knigge'";
     let cut = || {
         database.run(&format!("SELECT pg_terminate_backend(pid) FROM {others}"));
         until("the connection is gone", || database.count(others) == 0);
@@ -150,10 +170,17 @@ fn a_task_is_found_by_its_key_even_where_most_sites_have_only_one() {
         "INSERT INTO knigge.tasks SELECT 'host' || n || '.example', decode(md5(n::text), 'hex'), '', 1, n, 'queued',
             NULL, NULL, '' FROM generate_series(1, 20000) n; ANALYZE",
     );
-    for (filter, index) in [("id = 'a'", "tasks_pkey"), ("lane = 1 ORDER BY due LIMIT 1", "tasks_queue")] {
+    for (filter, index) in
+        [("id = 'a'", "tasks_pkey"), ("lane = 1 ORDER BY due LIMIT 1", "tasks_queue")]
+    {
         let sql = format!("EXPLAIN SELECT task FROM knigge.tasks WHERE site = 'a' AND {filter}");
-        let plan: String =
-            database.connect().query(&sql, &[]).unwrap().iter().map(|row| row.get::<_, &str>(0)).collect();
+        let plan: String = database
+            .connect()
+            .query(&sql, &[])
+            .unwrap()
+            .iter()
+            .map(|row| row.get::<_, &str>(0))
+            .collect();
         assert!(plan.contains(index), "{plan}");
     }
 }

@@ -60,7 +60,8 @@ pub fn fail(command: &mut Command) -> String {
 pub fn audit(log: &[u8], against: Option<Vec<u8>>, mut visit: impl FnMut(&Record)) -> Audit {
     let against = against.map(|earlier| Box::new(Cursor::new(earlier)) as _);
     let options = verify::Options { against, ..Default::default() };
-    let audit = verify::audit(log, options, |seen| seen.record.into_iter().for_each(&mut visit)).unwrap();
+    let audit =
+        verify::audit(log, options, |seen| seen.record.into_iter().for_each(&mut visit)).unwrap();
     assert!(audit.passed(), "{audit:#?}");
     audit
 }
@@ -97,7 +98,10 @@ impl Workplace {
     }
 
     pub fn crawl(&self, proxy: &Server, words: &str) -> Command {
-        self.knigge(&format!("crawl --profile profile --allow-private --proxy {} {words}", proxy.url("")))
+        self.knigge(&format!(
+            "crawl --profile profile --allow-private --proxy {} {words}",
+            proxy.url("")
+        ))
     }
 
     pub fn status(&self) -> Value {
@@ -111,7 +115,10 @@ impl Workplace {
     /// `name` is the process's in `pg_stat_activity`.
     pub fn start(&self, name: &str, command: &mut Command) -> Worker {
         let log = self.path(&format!("{name}.log"));
-        let command = command.env("PGAPPNAME", name).stdout(Stdio::null()).stderr(File::create(&log).unwrap());
+        let command = command
+            .env("PGAPPNAME", name)
+            .stdout(Stdio::null())
+            .stderr(File::create(&log).unwrap());
         Worker { child: command.spawn().unwrap(), name: name.into(), log }
     }
 }
@@ -139,7 +146,12 @@ impl Worker {
 
     /// Checks that it was still running, and ends well.
     pub fn stop(mut self) {
-        assert!(self.child.try_wait().unwrap().is_none(), "{} ended early: {}", self.name, self.log());
+        assert!(
+            self.child.try_wait().unwrap().is_none(),
+            "{} ended early: {}",
+            self.name,
+            self.log()
+        );
         self.signal("TERM");
         assert_eq!(self.exit_status(), Some(0), "{}", self.log());
     }

@@ -1,4 +1,5 @@
-//! A web on loopback, for the tests of this crate. Include it with `#[path = "../support/mod.rs"] mod support;`.
+//! A web on loopback, for the tests of this crate. Include it with `#[path = "../support/mod.rs"]
+//! mod support;`.
 
 #![allow(dead_code, unused_imports, reason = "each test binary uses a part")]
 

@@ -30,7 +30,8 @@ impl Reply {
 
     /// A page with the title `Page` that links to each target.
     pub fn links(targets: impl IntoIterator<Item = impl std::fmt::Display>) -> Self {
-        let links: String = targets.into_iter().map(|target| format!("<a href=\"{target}\">link</a> ")).collect();
+        let links: String =
+            targets.into_iter().map(|target| format!("<a href=\"{target}\">link</a> ")).collect();
         Self::html(format!("<!doctype html><title>Page</title><p>Some text. {links}"))
     }
 
@@ -66,7 +67,12 @@ impl Reply {
         if let Some(script) = self.script {
             return script(out);
         }
-        let head = format!("HTTP/1.1 {} \r\n{}Content-Length: {}\r\n\r\n", self.status, self.headers, self.body.len());
+        let head = format!(
+            "HTTP/1.1 {} \r\n{}Content-Length: {}\r\n\r\n",
+            self.status,
+            self.headers,
+            self.body.len()
+        );
         out.write_all(&[head.as_bytes(), &self.body].concat())
     }
 }

@@ -1,5 +1,5 @@
-//! One port on loopback that speaks HTTP and HTTPS. It is also a `CONNECT` proxy whose every tunnel leads back to
-//! itself, so that a test can name any host without a lookup.
+//! One port on loopback that speaks HTTP and HTTPS. It is also a `CONNECT` proxy whose every tunnel
+//! leads back to itself, so that a test can name any host without a lookup.
 
 use std::io::{self, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -72,11 +72,17 @@ impl Server {
     ) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (requests, tunnels, is_stopped) = Default::default();
-        let (handler, certificate) = (Mutex::new(Arc::new(handler) as Handler), Mutex::new(Certificate::Valid));
-        let shared = Arc::new(Shared { handler, clock, certificate, requests, tunnels, is_stopped });
+        let (handler, certificate) =
+            (Mutex::new(Arc::new(handler) as Handler), Mutex::new(Certificate::Valid));
+        let shared =
+            Arc::new(Shared { handler, clock, certificate, requests, tunnels, is_stopped });
         let server = Self { port: listener.local_addr().unwrap().port(), shared: shared.clone() };
         std::thread::spawn(move || {
-            for stream in listener.incoming().take_while(|_| !shared.is_stopped.load(Ordering::SeqCst)).flatten() {
+            for stream in listener
+                .incoming()
+                .take_while(|_| !shared.is_stopped.load(Ordering::SeqCst))
+                .flatten()
+            {
                 let shared = shared.clone();
                 // A client that hangs up early is no fault.
                 std::thread::spawn(move || shared.accept(stream).is_ok());
@@ -89,7 +95,8 @@ impl Server {
         self.port
     }
 
-    /// An `http://127.0.0.1` URL of this server. With an empty path it is the address for `--proxy`.
+    /// An `http://127.0.0.1` URL of this server. With an empty path it is the address for
+    /// `--proxy`.
     pub fn url(&self, path: &str) -> String {
         format!("http://127.0.0.1:{}{path}", self.port)
     }
@@ -127,7 +134,11 @@ impl Server {
     pub fn wait_until(&self, holds: impl Fn(&[Request]) -> bool) {
         let started = Instant::now();
         while !holds(&self.shared.requests.lock().unwrap()) {
-            assert!(started.elapsed() < PATIENCE, "the awaited request never came: {:?}", self.urls());
+            assert!(
+                started.elapsed() < PATIENCE,
+                "the awaited request never came: {:?}",
+                self.urls()
+            );
             std::thread::sleep(Duration::from_millis(1));
         }
     }
@@ -176,21 +187,38 @@ impl Shared {
         }
         let at = self.now();
         let head = String::from_utf8_lossy(&head);
-        let [method, path, _] = head.lines().next().unwrap().split(' ').collect::<Vec<_>>()[..] else {
+        let [method, path, _] = head.lines().next().unwrap().split(' ').collect::<Vec<_>>()[..]
+        else {
             return Err(io::ErrorKind::InvalidData.into());
         };
         let fields = head.lines().skip(1).filter_map(|line| line.split_once(':'));
         let headers: Vec<(String, String)> =
             fields.map(|(name, value)| (name.to_lowercase(), value.trim().into())).collect();
-        let host = headers.iter().find(|header| header.0 == "host").map(|header| header.1.clone()).unwrap_or_default();
+        let host = headers
+            .iter()
+            .find(|header| header.0 == "host")
+            .map(|header| header.1.clone())
+            .unwrap_or_default();
         let url = format!("{scheme}://{host}{path}");
-        Ok(Request { at, answered: None, method: method.into(), url, host, path: path.into(), headers, repeats: 0 })
+        Ok(Request {
+            at,
+            answered: None,
+            method: method.into(),
+            url,
+            host,
+            path: path.into(),
+            headers,
+            repeats: 0,
+        })
     }
 
     fn answer(&self, mut request: Request) -> Reply {
         let index = {
             let mut requests = self.requests.lock().unwrap();
-            request.repeats = requests.iter().rfind(|last| last.url == request.url).map_or(0, |last| last.repeats + 1);
+            request.repeats = requests
+                .iter()
+                .rfind(|last| last.url == request.url)
+                .map_or(0, |last| last.repeats + 1);
             requests.push(request.clone());
             requests.len() - 1
         };

@@ -29,15 +29,22 @@ pub enum Certificate {
 impl Certificate {
     pub(super) fn config(self, hostname: &str) -> Arc<ServerConfig> {
         let name = if self == Self::OtherName { "other.example" } else { hostname };
-        let (mut params, key) = (CertificateParams::new([name.to_owned()]).unwrap(), KeyPair::generate().unwrap());
+        let (mut params, key) =
+            (CertificateParams::new([name.to_owned()]).unwrap(), KeyPair::generate().unwrap());
         if self == Self::Expired {
             params.not_after = rcgen::date_time_ymd(2020, 1, 1);
         }
-        let signed =
-            if self == Self::SelfSigned { params.self_signed(&key) } else { params.signed_by(&key, &AUTHORITY) };
-        let (chain, key) = (vec![signed.unwrap().der().clone()], PrivatePkcs8KeyDer::from(key.serialize_der()));
+        let signed = if self == Self::SelfSigned {
+            params.self_signed(&key)
+        } else {
+            params.signed_by(&key, &AUTHORITY)
+        };
+        let (chain, key) =
+            (vec![signed.unwrap().der().clone()], PrivatePkcs8KeyDer::from(key.serialize_der()));
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let builder = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+        let builder = ServerConfig::builder_with_provider(provider)
+            .with_safe_default_protocol_versions()
+            .unwrap();
         Arc::new(builder.with_no_client_auth().with_single_cert(chain, key.into()).unwrap())
     }
 }

@@ -25,7 +25,12 @@ fn crawled(store: Store) -> Keeper {
 
 #[track_caller]
 fn assert_stops(keeper: &Keeper) {
-    let before = (keeper.status().log_entries, keeper.stored_urls(), keeper.removals(), keeper.web.requests().len());
+    let before = (
+        keeper.status().log_entries,
+        keeper.stored_urls(),
+        keeper.removals(),
+        keeper.web.requests().len(),
+    );
     let mut changed = keeper.options.clone();
     (changed.token, changed.change_profile) = (Some("OtherBot".into()), true);
     for error in [
@@ -35,10 +40,18 @@ fn assert_stops(keeper: &Keeper) {
         keeper.open().export_log(&Filter::default(), Vec::new()).unwrap_err(),
         knigge::State::open(&keeper.state, &changed).unwrap_err(),
     ] {
-        assert!(error.to_string().contains("`knigge recover --clock`") && !error.is_transient(), "{error}");
+        assert!(
+            error.to_string().contains("`knigge recover --clock`") && !error.is_transient(),
+            "{error}"
+        );
     }
     assert_eq!(
-        (keeper.status().log_entries, keeper.stored_urls(), keeper.removals(), keeper.web.requests().len()),
+        (
+            keeper.status().log_entries,
+            keeper.stored_urls(),
+            keeper.removals(),
+            keeper.web.requests().len()
+        ),
         before
     );
 }
@@ -93,17 +106,23 @@ fn times_of_a_clock_that_ran_ahead_are_corrected_and_each_wait_keeps_its_length(
     assert_eq!(keeper.status().opt_outs[0].opt_out.erase_by(), now + 30 * DAY);
     assert!(keeper.removals().iter().all(|notice| notice["by"] == (now + 72 * HOUR).to_string()));
     assert!(keeper.pages().iter().all(|page| page["expires"] == (now + 365 * DAY).to_string()));
-    // A new page is requested after the gap, under a fresh robots.txt, and the others at their revisit.
+    // A new page is requested after the gap, under a fresh robots.txt, and the others at their
+    // revisit.
     keeper.crawl(&["http://a.example/new"]);
     assert_eq!(
         keeper.web.paths().split_off(keeper.web.paths().len() - 3),
         ["/robots.txt", "/.well-known/tdmrep.json", "/new"]
     );
-    let hosts = |pause| Vec::from_iter(keeper.resume_after(pause).into_iter().filter(is_page).map(|it| it.host));
+    let hosts = |pause| {
+        Vec::from_iter(keeper.resume_after(pause).into_iter().filter(is_page).map(|it| it.host))
+    };
     assert_eq!([hosts(6 * DAY).len(), hosts(DAY).len()], [0, 5]);
     assert!(!hosts(22 * DAY).contains(&"rest.example".into()));
     assert!(keeper.status().opt_outs[0].log_erased.is_some());
-    assert!(!hosts(30 * DAY).contains(&"rest.example".into()) && hosts(DAY).contains(&"rest.example".into()));
+    assert!(
+        !hosts(30 * DAY).contains(&"rest.example".into())
+            && hosts(DAY).contains(&"rest.example".into())
+    );
     verified(&keeper.log(), Some(&ahead));
 }
 
@@ -129,7 +148,9 @@ fn a_wrong_clock_never_stops_an_opt_out(store: Store) {
     let keeper = crawled(store);
     keeper.crawl(&["http://c.example/"]);
     let (earlier, start) = (keeper.log(), keeper.now());
-    for (host, wrong) in [("a.example", start + 400 * DAY), ("b.example", "2020-01-01T00:00:00Z".parse().unwrap())] {
+    for (host, wrong) in
+        [("a.example", start + 400 * DAY), ("b.example", "2020-01-01T00:00:00Z".parse().unwrap())]
+    {
         keeper.clock.set(wrong);
         let receipt = keeper.opt_out(host, false);
         assert_eq!(
@@ -138,7 +159,9 @@ fn a_wrong_clock_never_stops_an_opt_out(store: Store) {
         );
     }
     keeper.clock.set(start + 29 * DAY);
-    assert!(keeper.visit(&["a.example", "b.example"]).iter().all(|request| request.host == "c.example"));
+    assert!(
+        keeper.visit(&["a.example", "b.example"]).iter().all(|request| request.host == "c.example")
+    );
     assert!(keeper.status().opt_outs.iter().all(|receipt| receipt.log_erased.is_some()));
 
     // Where the clock turns out to be right, the deadlines run from its time.
@@ -159,7 +182,10 @@ fn an_opt_out_between_a_wrong_clock_and_its_correction_is_no_breach(store: Store
     keeper.opt_out("a.example", false);
     keeper.try_recover(None, true).unwrap();
     let receipt = keeper.opt_out("a.example", false);
-    assert_eq!((receipt.content_erased, receipt.opt_out.erase_by()), (Some(keeper.now()), keeper.now() + 30 * DAY));
+    assert_eq!(
+        (receipt.content_erased, receipt.opt_out.erase_by()),
+        (Some(keeper.now()), keeper.now() + 30 * DAY)
+    );
     keeper.resume_after(29 * DAY);
 }
 

@@ -1,4 +1,5 @@
-//! Opt-outs, holds and selections go by hostname, whichever sites the suffix list makes of the hosts.
+//! Opt-outs, holds and selections go by hostname, whichever sites the suffix list makes of the
+//! hosts.
 
 use knigge::policy::Code;
 use knigge::policy::log::Event;
@@ -25,28 +26,44 @@ fn has(log: &[u8], text: &str) -> bool {
 
 fn nested_suffix_is_no_border_for_an_opt_out_a_hold_or_a_selection(store: Store) {
     let keeper = Keeper::new(store, "");
-    keeper.crawl(&["http://www.rit.edu/", "http://lab.git-pages.rit.edu/", "http://other.example/"]);
-    assert_eq!((keeper.pages_of("rit.edu").len(), keeper.open().status(Some("rit.edu")).unwrap().pages), (4, 4));
+    keeper.crawl(&[
+        "http://www.rit.edu/",
+        "http://lab.git-pages.rit.edu/",
+        "http://other.example/",
+    ]);
+    assert_eq!(
+        (keeper.pages_of("rit.edu").len(), keeper.open().status(Some("rit.edu")).unwrap().pages),
+        (4, 4)
+    );
     assert_eq!(verified(&keeper.log_of("rit.edu"), None).sites, 2);
     assert!(!has(&keeper.log_of(LAB), "www.rit.edu"));
 
     keeper.open().hold("www.rit.edu", true, Some("case 17")).unwrap();
     assert_eq!(keeper.opt_out("rit.edu", true).pages, 4);
-    assert_eq!((keeper.pages_of("rit.edu").len(), keeper.removals().len(), keeper.status().opt_outs.len()), (0, 4, 1));
+    assert_eq!(
+        (keeper.pages_of("rit.edu").len(), keeper.removals().len(), keeper.status().opt_outs.len()),
+        (0, 4, 1)
+    );
     assert!(!has(&keeper.log_of(LAB), "case 17"));
 
-    // The hold on one site keeps the entries of the other, and a site that was unknown is blocked too.
+    // The hold on one site keeps the entries of the other, and a site that was unknown is blocked
+    // too.
     keeper.pass(40 * DAY);
     let requests = keeper.visit(&[LAB, "new.git-pages.rit.edu"]);
     assert!(requests.iter().all(|request| request.host == "other.example"), "{requests:?}");
     let held = keeper.log();
-    assert!(has(&held, "lab.git-pages.rit.edu/a") && verified(&held, None).conduct.erasures.len() == 1);
+    assert!(
+        has(&held, "lab.git-pages.rit.edu/a") && verified(&held, None).conduct.erasures.len() == 1
+    );
 
     keeper.open().hold("www.rit.edu", false, None).unwrap();
     assert_eq!(keeper.open().purge().unwrap().opt_outs, 1);
     keeper.pass(9 * DAY);
     let log = keeper.log();
-    assert!(!has(&log, "rit.edu/a") && verified(&log, Some(&held)).conduct.of(Promise::LogErasure).checked == 1);
+    assert!(
+        !has(&log, "rit.edu/a")
+            && verified(&log, Some(&held)).conduct.of(Promise::LogErasure).checked == 1
+    );
     assert_eq!(urls(&keeper.removals()), ["https://rit.edu/"]);
 }
 
@@ -82,7 +99,9 @@ fn suffix_moves_and_opt_outs_old_and_new_find_their_hosts(store: Store) {
     let (keeper, old_log) = Keeper::released(store, "moved");
     // The first comes before any row has moved, and the second after.
     assert_eq!(keeper.opt_out("blog.vibekit.page", false).pages, 2);
-    let summary = keeper.crawl(&["gone.vibekit.page", "held.vibekit.page", LAB].map(|host| format!("http://{host}/")));
+    let summary = keeper.crawl(
+        &["gone.vibekit.page", "held.vibekit.page", LAB].map(|host| format!("http://{host}/")),
+    );
     assert_eq!((summary.refused[&Code::OptedOut], summary.requests), (3, 0));
     assert_eq!(keeper.opt_out("shop.vibekit.page", false).pages, 2);
     assert_eq!(keeper.pages_of("vibekit.page"), ["http://rest.vibekit.page/"]);
@@ -90,7 +109,9 @@ fn suffix_moves_and_opt_outs_old_and_new_find_their_hosts(store: Store) {
     keeper.pass(29 * DAY);
     assert_eq!(keeper.open().purge().unwrap().opt_outs, 4);
     let log = keeper.log();
-    for host in ["gone.vibekit.page", "blog.vibekit.page", "shop.vibekit.page", "held.vibekit.page", LAB] {
+    for host in
+        ["gone.vibekit.page", "blog.vibekit.page", "shop.vibekit.page", "held.vibekit.page", LAB]
+    {
         assert_eq!(has(&log, &format!("{host}/a")), host.starts_with("held"), "{host}");
     }
     verified(&log, Some(&old_log));
@@ -102,12 +123,15 @@ fn suffix_moves_and_opt_outs_old_and_new_find_their_hosts(store: Store) {
     keeper.pass(28 * DAY);
     keeper.open().purge().unwrap();
     let last = keeper.log();
-    assert!(!has(&last, "vibekit.page/a") && verified(&last, Some(&log)).conduct.erasures.len() == 6);
+    assert!(
+        !has(&last, "vibekit.page/a") && verified(&last, Some(&log)).conduct.erasures.len() == 6
+    );
 }
 
 fn suffix_moves_and_rests_and_budgets_carry_over(store: Store) {
     let (keeper, _) = Keeper::released(store, "moved");
-    // The profile gives a domain 30 requests a day. `vibekit.page` has had 20, and the two hosts of `deta.app` 8.
+    // The profile gives a domain 30 requests a day. `vibekit.page` has had 20, and the two hosts of
+    // `deta.app` 8.
     let requests = keeper.visit(&["many.deta.app"]);
     assert_eq!(requests.len(), 30 - 8);
     let seeds = ["a", "b", "c", "d"].map(|name| format!("http://{name}.shop.vibekit.page/"));
@@ -116,9 +140,13 @@ fn suffix_moves_and_rests_and_budgets_carry_over(store: Store) {
     let seeds = ["/x", "/y"].map(|path| format!("http://blog.vibekit.page{path}"));
     assert_eq!(keeper.crawl(&seeds).requests, 1);
 
-    let is_resting = |days| !keeper.resume_after(days * DAY).iter().any(|request| request.host == "rest.vibekit.page");
+    let is_resting = |days| {
+        !keeper.resume_after(days * DAY).iter().any(|request| request.host == "rest.vibekit.page")
+    };
     assert_eq!([is_resting(29), is_resting(30), is_resting(1)], [true, true, false]);
-    assert!(audited(&keeper.log()).iter().any(|record| matches!(record.event(), Event::Moved { .. })));
+    assert!(
+        audited(&keeper.log()).iter().any(|record| matches!(record.event(), Event::Moved { .. }))
+    );
 }
 
 /// Its deadline has passed by then, which is a breach in its own site alone.
@@ -143,12 +171,21 @@ fn a_hold_that_the_first_rules_kept_to_its_site_is_extended_too(store: Store) {
 
 fn respelt_url_is_one_page_and_waits_for_its_revisit(store: Store) {
     let (keeper, _) = Keeper::released(store, "moved");
-    let visit =
-        |days| Vec::from_iter(keeper.resume_after(days * DAY).into_iter().filter(|it| it.path.contains("a%5Eb")));
+    let visit = |days| {
+        Vec::from_iter(
+            keeper.resume_after(days * DAY).into_iter().filter(|it| it.path.contains("a%5Eb")),
+        )
+    };
     assert_eq!([visit(7).len(), visit(1).len()], [1, 0]);
-    assert_eq!(keeper.pages_of("caret.example"), ["http://caret.example/", "http://caret.example/a%5Eb"]);
+    assert_eq!(
+        keeper.pages_of("caret.example"),
+        ["http://caret.example/", "http://caret.example/a%5Eb"]
+    );
 
     // A row keeps its id even where no upgrade has seen the new spelling.
     keeper.sql("UPDATE tasks SET task = replace(task, 'a%5Eb', 'a%5Ec')").unwrap();
-    assert_eq!(keeper.resume_after(7 * DAY).iter().filter(|request| request.path == "/a%5Ec").count(), 1);
+    assert_eq!(
+        keeper.resume_after(7 * DAY).iter().filter(|request| request.path == "/a%5Ec").count(),
+        1
+    );
 }

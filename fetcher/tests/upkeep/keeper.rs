@@ -1,4 +1,5 @@
-//! A crawler on injected time whose state lies in either store, and can be backed up, restored and tampered with.
+//! A crawler on injected time whose state lies in either store, and can be backed up, restored and
+//! tampered with.
 
 use std::io::Cursor;
 use std::ops::{ControlFlow, Deref, DerefMut};
@@ -45,8 +46,8 @@ impl DerefMut for Keeper {
     }
 }
 
-/// Each host has a home page that links to `/a` and to a refused page. One named `rest` asks for 60 days at `/a`, and
-/// one named `many` has 400 pages.
+/// Each host has a home page that links to `/a` and to a refused page. One named `rest` asks for 60
+/// days at `/a`, and one named `many` has 400 pages.
 fn web(request: &Request) -> Reply {
     match (request.host.split('.').next().unwrap(), request.path.as_str()) {
         ("rest", "/a") => Reply::status(429).header("Retry-After", "5184000"),
@@ -62,7 +63,8 @@ pub fn fixture(name: &str) -> PathBuf {
 }
 
 pub fn urls(lines: &[Value]) -> Vec<String> {
-    let mut urls: Vec<String> = lines.iter().map(|line| line["url"].as_str().unwrap().into()).collect();
+    let mut urls: Vec<String> =
+        lines.iter().map(|line| line["url"].as_str().unwrap().into()).collect();
     urls.sort();
     urls
 }
@@ -87,7 +89,8 @@ pub fn broken(audit: &Audit) -> Vec<Promise> {
 impl Keeper {
     /// Under `search-index` with these changes.
     pub fn new(store: Store, changes: &str) -> Self {
-        let mut bot = Bot::with("search-index", changes, site("User-agent: *\nDisallow: /private\n", web));
+        let mut bot =
+            Bot::with("search-index", changes, site("User-agent: *\nDisallow: /private\n", web));
         std::fs::create_dir(bot.state_folder()).unwrap();
         std::fs::write(bot.state_folder().join("master.key"), "1".repeat(64)).unwrap();
         if let Store::Postgres(database) = &store {
@@ -104,7 +107,9 @@ impl Keeper {
         keeper.options.profile = Some(Profile::parse(&read("profile.toml")).unwrap());
         keeper.clock.set("2026-12-27T13:40:00Z".parse().unwrap());
         let log = match &keeper.store {
-            Store::Folder => std::fs::write(keeper.file(), read("state.sqlite")).map(|()| "log.jsonl").unwrap(),
+            Store::Folder => {
+                std::fs::write(keeper.file(), read("state.sqlite")).map(|()| "log.jsonl").unwrap()
+            }
             Store::Postgres(database) => {
                 database.run(str::from_utf8(&read("postgres.sql")).unwrap());
                 "postgres-log.jsonl"
@@ -129,10 +134,13 @@ impl Keeper {
         self.clock.set(Timestamp::from_micros(self.now().as_micros() - time.as_micros() as i64));
     }
 
-    /// Crawls from the home pages of these hosts, without an audit. Returns the requests of that run.
+    /// Crawls from the home pages of these hosts, without an audit. Returns the requests of that
+    /// run.
     pub fn try_visit(&self, hosts: &[&str]) -> Result<Vec<Request>, knigge::Error> {
-        let (before, seeds) =
-            (self.web.requests().len(), hosts.iter().map(|it| format!("http://{it}/").parse().unwrap()));
+        let (before, seeds) = (
+            self.web.requests().len(),
+            hosts.iter().map(|it| format!("http://{it}/").parse().unwrap()),
+        );
         self.try_open()?.crawl(seeds, &self.crawl, |_| ControlFlow::Continue(()))?;
         Ok(self.web.requests().split_off(before))
     }
@@ -145,7 +153,11 @@ impl Keeper {
         self.open().opt_out(&[host], subdomains).unwrap().remove(0).unwrap()
     }
 
-    pub fn try_recover(&self, from: Option<&[u8]>, clock: bool) -> Result<Recovered, knigge::Error> {
+    pub fn try_recover(
+        &self,
+        from: Option<&[u8]>,
+        clock: bool,
+    ) -> Result<Recovered, knigge::Error> {
         let mut options = RecoverOptions::default();
         (options.from, options.clock) = (from.map(|log| Box::new(log) as _), clock);
         self.open().recover(options)
@@ -174,9 +186,10 @@ impl Keeper {
     /// Runs a statement past the crawler. Returns the store's objection, if it has one.
     pub fn sql(&self, sql: &str) -> Result<(), String> {
         match &self.store {
-            Store::Folder => {
-                rusqlite::Connection::open(self.file()).unwrap().execute_batch(sql).map_err(|it| it.to_string())
-            }
+            Store::Folder => rusqlite::Connection::open(self.file())
+                .unwrap()
+                .execute_batch(sql)
+                .map_err(|it| it.to_string()),
             Store::Postgres(database) => database
                 .connect()
                 .batch_execute(&format!("SET search_path = knigge; {sql}"))

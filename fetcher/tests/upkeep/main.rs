@@ -1,6 +1,7 @@
 //! Promises and evidence across releases, restores and wrong clocks, in both stores.
 //!
-//! Run it as `.ci/postgres cargo test -p knigge --test upkeep`. Without a database, a test that needs one says so.
+//! Run it as `.ci/postgres cargo test -p knigge --test upkeep`. Without a database, a test that
+//! needs one says so.
 
 #![cfg(unix)]
 

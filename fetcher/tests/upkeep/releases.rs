@@ -30,7 +30,11 @@ fn the_log_of_the_known_faults_verifies_and_its_state_continues_it() {
     let (keeper, old_log) = Keeper::released(Store::Folder, "faults");
     verified(&old_log, None);
     let before = urls(&json_lines(&std::fs::read(fixture("faults/pages.jsonl")).unwrap()));
-    assert_eq!(urls(&[keeper.pages(), keeper.removals()].concat()), before, "a page is kept, or the index is told");
+    assert_eq!(
+        urls(&[keeper.pages(), keeper.removals()].concat()),
+        before,
+        "a page is kept, or the index is told"
+    );
     keeper.pass(8 * DAY);
     assert!(!keeper.visit(NONE).is_empty());
     verified(&keeper.log(), Some(&old_log));
@@ -78,7 +82,9 @@ fn upgrade_keeps_pages_no_longer_than_the_new_rules_allow(store: Store) {
         (vec!["http://a.example/".into()], vec!["http://a.example/a".into()])
     );
     assert_eq!(keeper.web.requests().len(), requests);
-    assert!(audited(&keeper.log()).iter().any(|record| matches!(record.event(), Event::Review { .. })));
+    assert!(
+        audited(&keeper.log()).iter().any(|record| matches!(record.event(), Event::Review { .. }))
+    );
 }
 
 /// Every transaction reads the clock, so this one ends the program within each in turn.
@@ -102,19 +108,28 @@ fn an_upgrade_that_is_cut_off_at_any_step_is_finished_by_the_next_command(store:
     let (keeper, old_log) = Keeper::released(store, "moved");
     let is_cut_off = |readings: &i64| {
         let mut options = keeper.options.clone();
-        options.dangerous_clock = Some(Arc::new(Fatal(keeper.clock.clone(), AtomicI64::new(*readings))));
+        options.dangerous_clock =
+            Some(Arc::new(Fatal(keeper.clock.clone(), AtomicI64::new(*readings))));
         let purge = || State::open(&keeper.state, &options).unwrap().purge().unwrap();
         std::panic::catch_unwind(std::panic::AssertUnwindSafe(purge)).is_err()
     };
     assert!((0..).take_while(is_cut_off).count() > 5);
-    assert_eq!((keeper.stored_urls().len(), verified(&keeper.log(), Some(&old_log)).upkeep.len()), (11, 1));
+    assert_eq!(
+        (keeper.stored_urls().len(), verified(&keeper.log(), Some(&old_log)).upkeep.len()),
+        (11, 1)
+    );
     assert_eq!(keeper.visit(&["many.deta.app"]).len(), 30 - 8, "what was carried over counts once");
 }
 
 fn a_migration_that_is_killed_at_any_moment_is_repeated(store: Store) {
     let (keeper, old_log) = Keeper::released(store, "moved");
     let mut status = Command::new(env!("CARGO_BIN_EXE_knigge"));
-    status.arg("status").arg("--state").arg(&keeper.state).stdout(Stdio::null()).stderr(Stdio::null());
+    status
+        .arg("status")
+        .arg("--state")
+        .arg(&keeper.state)
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     for millis in (0..).step_by(3) {
         let mut child = status.spawn().unwrap();
         std::thread::sleep(Duration::from_millis(millis));
@@ -133,7 +148,9 @@ fn a_worker_of_the_first_release_cannot_save_a_site_after_the_upgrade(store: Sto
     let save = "UPDATE sites SET version = 7, state = state WHERE site = 'caret.example'";
     keeper.sql(save).unwrap();
     drop(keeper.open());
-    assert!(keeper.sql(save).unwrap_err().contains("a later release of knigge has upgraded this state"));
+    assert!(
+        keeper.sql(save).unwrap_err().contains("a later release of knigge has upgraded this state")
+    );
 }
 
 fn a_command_that_a_wrong_clock_stops_leaves_the_first_format_as_it_is(store: Store) {
@@ -156,17 +173,24 @@ fn later_release_stops_a_worker_before_it_writes(store: Store) {
         ("tasks", "task", r#""kind""#.into(), r#""new_field":1,"kind""#.into()),
     ] {
         let replace = |old, new| {
-            keeper.sql(&format!("UPDATE {table} SET {column} = replace({column}, '{old}', '{new}')")).unwrap()
+            keeper
+                .sql(&format!("UPDATE {table} SET {column} = replace({column}, '{old}', '{new}')"))
+                .unwrap()
         };
         replace(&present, &later);
         let error = keeper.try_visit(&["a.example"]).unwrap_err().to_string();
-        assert!(error.contains("a later release") && !error.contains("damaged"), "{later}: {error}");
+        assert!(
+            error.contains("a later release") && !error.contains("damaged"),
+            "{later}: {error}"
+        );
         replace(&later, &present);
     }
     let mut running = keeper.open();
     assert_eq!(running.status(None).unwrap().log_entries, entries);
     keeper.sql("UPDATE meta SET value = '99' WHERE name = 'format'").unwrap();
-    for error in [running.hold("a.example", true, None).unwrap_err(), keeper.try_open().unwrap_err()] {
+    for error in
+        [running.hold("a.example", true, None).unwrap_err(), keeper.try_open().unwrap_err()]
+    {
         assert!(error.to_string().contains("a later release"), "{error}");
     }
 }
@@ -175,7 +199,8 @@ fn a_task_that_cannot_be_saved_stops_the_crawl(store: Store) {
     let keeper = Keeper::new(store, "");
     drop(keeper.open());
     let lose = "CREATE TRIGGER lose BEFORE UPDATE ON tasks BEGIN SELECT RAISE(IGNORE); END";
-    let in_postgres = "CREATE FUNCTION lose() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$;
+    let in_postgres =
+        "CREATE FUNCTION lose() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RETURN NULL; END $$;
         CREATE TRIGGER lose BEFORE UPDATE ON tasks FOR EACH ROW EXECUTE FUNCTION lose()";
     keeper.sql(lose).or_else(|_| keeper.sql(in_postgres)).unwrap();
     assert!(keeper.try_visit(&["a.example"]).unwrap_err().to_string().contains("missing"));

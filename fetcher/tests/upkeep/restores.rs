@@ -19,8 +19,8 @@ in_both_stores! {
     a_correction_of_the_clock_is_recovered_too,
 }
 
-/// Takes a backup. Afterwards one host is erased, one opts out under a hold, one asks for a rest and one domain spends
-/// its budget. Returns the export of that day.
+/// Takes a backup. Afterwards one host is erased, one opts out under a hold, one asks for a rest
+/// and one domain spends its budget. Returns the export of that day.
 fn lose_a_month(keeper: &mut Keeper) -> (Backup, Vec<u8>) {
     keeper.crawl(&["http://erased.example/", "http://held.example/", "http://freed.example/"]);
     keeper.open().hold("freed.example", true, None).unwrap();
@@ -31,7 +31,11 @@ fn lose_a_month(keeper: &mut Keeper) -> (Backup, Vec<u8>) {
     keeper.open().hold("held.example", true, Some("case 17")).unwrap();
     keeper.opt_out("held.example", true);
     assert_eq!(
-        keeper.visit(&["rest.example", "many.example"]).iter().filter(|it| it.host == "many.example").count(),
+        keeper
+            .visit(&["rest.example", "many.example"])
+            .iter()
+            .filter(|it| it.host == "many.example")
+            .count(),
         30
     );
     let (log, receipts) = (keeper.log(), keeper.status().opt_outs);
@@ -42,12 +46,16 @@ fn lose_a_month(keeper: &mut Keeper) -> (Backup, Vec<u8>) {
 }
 
 const BUDGET: &str = "budget.domain_requests = 30";
-const ALL: &[&str] = &["erased.example", "held.example", "www.held.example", "rest.example", "many.example"];
+const ALL: &[&str] =
+    &["erased.example", "held.example", "www.held.example", "rest.example", "many.example"];
 
 #[track_caller]
 fn assert_bound(keeper: &Keeper, start: knigge::policy::Timestamp) {
     let status = keeper.status();
-    assert_eq!((status.holds, keeper.pages_of("erased.example").len()), (vec!["held.example".to_owned()], 0));
+    assert_eq!(
+        (status.holds, keeper.pages_of("erased.example").len()),
+        (vec!["held.example".to_owned()], 0)
+    );
     let receipts = status
         .opt_outs
         .iter()
@@ -65,7 +73,10 @@ fn restored_backup_gets_its_log_back_with_all_that_binds_it(store: Store) {
     assert_eq!(keeper.pages_of("erased.example").len(), 2);
 
     let found = keeper.try_recover(Some(&log), false).unwrap().log.unwrap();
-    assert_eq!((found.opt_outs, found.holds, found.entries.lost, found.is_continued), (2, 2, 0, true));
+    assert_eq!(
+        (found.opt_outs, found.holds, found.entries.lost, found.is_continued),
+        (2, 2, 0, true)
+    );
     assert!(keeper.try_recover(Some(&log), false).unwrap().log.is_none());
     assert_bound(&keeper, start);
     assert!(keeper.resume_after(8 * DAY).iter().any(|request| request.host == "many.example"));
@@ -94,19 +105,24 @@ fn restored_backup_that_was_crawled_on_is_bound_again_and_shows_its_breaches(sto
     let audit = audit(&keeper.log(), None);
     assert!(audit.integrity.passed() && audit.replay.passed(), "{:#?}", audit.replay.differences);
     assert_eq!(broken(&audit), [Promise::DomainBudget, Promise::OptOut]);
-    assert_eq!(audit.conduct.of(Promise::DomainBudget).breaches.listed[0].measure.observed, 60.into());
+    assert_eq!(
+        audit.conduct.of(Promise::DomainBudget).breaches.listed[0].measure.observed,
+        60.into()
+    );
 }
 
 fn what_a_site_refused_after_the_backup_is_refused_again(store: Store) {
     let mut keeper = Keeper::new(store, "");
     let serve = |keeper: &Keeper, is_changed: bool| {
         let robots = if is_changed { "User-agent: *\nDisallow: /closed" } else { "" };
-        keeper.web.replace_handler(site(robots, move |request| match (request.path.as_str(), is_changed) {
-            ("/", _) => Reply::links(["/gone", "/hidden", "/reserved", "/closed"]),
-            ("/gone", true) => Reply::status(410),
-            ("/hidden", true) => Reply::page().header("X-Robots-Tag", "noindex"),
-            ("/reserved", true) => Reply::page().header("TDM-Reservation", "1"),
-            _ => Reply::page(),
+        keeper.web.replace_handler(site(robots, move |request| {
+            match (request.path.as_str(), is_changed) {
+                ("/", _) => Reply::links(["/gone", "/hidden", "/reserved", "/closed"]),
+                ("/gone", true) => Reply::status(410),
+                ("/hidden", true) => Reply::page().header("X-Robots-Tag", "noindex"),
+                ("/reserved", true) => Reply::page().header("TDM-Reservation", "1"),
+                _ => Reply::page(),
+            }
         }));
     };
     serve(&keeper, false);
@@ -115,7 +131,9 @@ fn what_a_site_refused_after_the_backup_is_refused_again(store: Store) {
     serve(&keeper, true);
     keeper.resume_after(8 * DAY);
     let terms = |keeper: &Keeper| {
-        let mut pages = Vec::from_iter(keeper.pages().iter().map(|page| format!("{} {}", page["url"], page["store"])));
+        let mut pages = Vec::from_iter(
+            keeper.pages().iter().map(|page| format!("{} {}", page["url"], page["store"])),
+        );
         pages.sort();
         (pages, urls(&keeper.removals()))
     };
@@ -164,7 +182,9 @@ fn an_export_that_cannot_be_trusted_changes_nothing(store: Store) {
         assert!(error.contains(cause), "{error}");
     }
     keeper.set_back(DAY);
-    assert!(keeper.try_recover(Some(&log), false).unwrap_err().to_string().contains("recover --clock"));
+    assert!(
+        keeper.try_recover(Some(&log), false).unwrap_err().to_string().contains("recover --clock")
+    );
     assert_eq!((keeper.status().log_entries, keeper.status().opt_outs.len()), (entries, 0));
 }
 
@@ -175,7 +195,10 @@ fn pages_that_were_back_after_their_deadline_are_a_breach(store: Store) {
     keeper.try_recover(Some(&log), false).unwrap();
     let audit = audit(&keeper.log(), Some(&log));
     assert!(audit.integrity.passed() && broken(&audit) == [Promise::ContentErasure]);
-    assert_eq!(audit.conduct.of(Promise::ContentErasure).breaches.listed[0].place.hostname, "erased.example");
+    assert_eq!(
+        audit.conduct.of(Promise::ContentErasure).breaches.listed[0].place.hostname,
+        "erased.example"
+    );
 }
 
 fn a_correction_of_the_clock_is_recovered_too(store: Store) {
@@ -201,7 +224,8 @@ fn the_command_takes_an_export_however_it_was_saved_and_says_what_it_did() {
     // The program reads the real clock, which then has leapt.
     keeper.clock.set((std::time::SystemTime::now() - 300 * DAY).into());
     let (backup, log) = lose_a_month(&mut keeper);
-    let utf16 = format!("\u{feff}{}", String::from_utf8(log.clone()).unwrap().replace('\n', "\r\n"));
+    let utf16 =
+        format!("\u{feff}{}", String::from_utf8(log.clone()).unwrap().replace('\n', "\r\n"));
     let path = keeper.state_folder().join("export.jsonl");
     std::fs::write(&path, Vec::from_iter(utf16.encode_utf16().flat_map(u16::to_le_bytes))).unwrap();
     let recover = |keeper: &Keeper, flags: &[&str]| {
@@ -215,17 +239,27 @@ fn the_command_takes_an_export_however_it_was_saved_and_says_what_it_did() {
             .args(flags)
             .output()
             .unwrap();
-        (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+        (
+            output.status.code().unwrap(),
+            String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
+        )
     };
     let (status, text) = recover(&keeper, &[]);
     assert!(status == 2 && text.contains("270 days after the state's last step"), "{text}");
-    let (started, (status, text)) = (std::time::SystemTime::now().into(), recover(&keeper, &["--clock"]));
-    assert!(status == 0 && text.contains("2 opt-outs and 2 holds") && text.contains("Confirmed that it is"), "{text}");
+    let (started, (status, text)) =
+        (std::time::SystemTime::now().into(), recover(&keeper, &["--clock"]));
+    assert!(
+        status == 0
+            && text.contains("2 opt-outs and 2 holds")
+            && text.contains("Confirmed that it is"),
+        "{text}"
+    );
     keeper.clock.set(std::time::SystemTime::now().into());
     assert!(audit(&keeper.log(), None).upkeep.iter().all(|upkeep| upkeep.at >= started));
 
     keeper.restore(&backup);
-    let json: serde_json::Value = serde_json::from_str(&recover(&keeper, &["--clock", "--json"]).1).unwrap();
+    let json: serde_json::Value =
+        serde_json::from_str(&recover(&keeper, &["--clock", "--json"]).1).unwrap();
     assert_eq!([&json["format"], &json["log"]["opt_outs"], &json["log"]["lost"]], [1, 2, 0]);
     assert!(json["clock"]["now"].is_string());
 }

@@ -1,4 +1,5 @@
-//! Timing several contenders so that they can be compared on a shared machine, whose speed drifts over seconds.
+//! Timing several contenders so that they can be compared on a shared machine, whose speed drifts
+//! over seconds.
 
 use std::time::{Duration, Instant};
 
@@ -25,13 +26,18 @@ pub fn race(criterion: &mut Criterion, group: &str, passes: &[Pass<'_>]) -> Vec<
         Duration::from_secs_f64(seconds)
     };
     for ((name, pass), fastest) in passes.iter().zip(&mut fastest) {
-        criterion.benchmark_group(group).sampling_mode(SamplingMode::Flat).bench_function(*name, |bencher| {
-            bencher.iter_custom(|count| (0..count).map(|_| run(pass, fastest)).sum());
-        });
+        criterion.benchmark_group(group).sampling_mode(SamplingMode::Flat).bench_function(
+            *name,
+            |bencher| {
+                bencher.iter_custom(|count| (0..count).map(|_| run(pass, fastest)).sum());
+            },
+        );
     }
     // Then they take short turns. A quick pass repeats, since its first run finds the caches cold.
     for _ in 0..20 {
-        for ((_, pass), fastest) in passes.iter().zip(&mut fastest).filter(|(_, fastest)| !fastest.is_nan()) {
+        for ((_, pass), fastest) in
+            passes.iter().zip(&mut fastest).filter(|(_, fastest)| !fastest.is_nan())
+        {
             for _ in 0..if *fastest < 0.1 { 4 } else { 1 } {
                 run(pass, fastest);
             }

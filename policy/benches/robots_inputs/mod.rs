@@ -6,15 +6,19 @@ use knigge_policy::Url;
 pub const AGENT: &str = "ExampleBot";
 
 const WORDS: [&str; 16] = [
-    "account", "api", "archive", "cart", "checkout", "de", "feed", "help", "images", "login", "news", "print",
-    "products", "search", "tag", "wp-admin",
+    "account", "api", "archive", "cart", "checkout", "de", "feed", "help", "images", "login",
+    "news", "print", "products", "search", "tag", "wp-admin",
 ];
 
 /// Every file in the folder `KNIGGE_CORPUS`, or else generated ones.
 pub fn corpus() -> Vec<Vec<u8>> {
-    let Some(folder) = std::env::var_os("KNIGGE_CORPUS") else { return (0..1000).map(generated).collect() };
-    let entries = std::fs::read_dir(&folder).unwrap_or_else(|error| panic!("KNIGGE_CORPUS={folder:?}: {error}"));
-    let mut paths: Vec<_> = entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
+    let Some(folder) = std::env::var_os("KNIGGE_CORPUS") else {
+        return (0..1000).map(generated).collect();
+    };
+    let entries = std::fs::read_dir(&folder)
+        .unwrap_or_else(|error| panic!("KNIGGE_CORPUS={folder:?}: {error}"));
+    let mut paths: Vec<_> =
+        entries.map(|entry| entry.unwrap().path()).filter(|path| path.is_file()).collect();
     assert!(!paths.is_empty(), "KNIGGE_CORPUS={folder:?} holds no file");
     paths.sort();
     paths.iter().map(|path| std::fs::read(path).unwrap()).collect()
@@ -24,7 +28,8 @@ pub fn corpus() -> Vec<Vec<u8>> {
 fn generated(seed: u64) -> Vec<u8> {
     let mut state = seed;
     let mut below = |bound: usize| {
-        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        state =
+            state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (state >> 33) as usize % bound
     };
     let mut text = String::from("# Rules for crawlers\n\nUser-agent: *\n");
@@ -52,8 +57,12 @@ pub fn url(path: &str) -> Url {
 pub fn hostile() -> Vec<(&'static str, Vec<u8>, Url)> {
     let file = |rule: &dyn Fn(usize) -> String| {
         let lines = (0..).map(|n| format!("Disallow: {}\n", rule(n)));
-        let mut file: Vec<u8> =
-            b"User-agent: *\n".iter().copied().chain(lines.flat_map(String::into_bytes)).take(512_000).collect();
+        let mut file: Vec<u8> = b"User-agent: *\n"
+            .iter()
+            .copied()
+            .chain(lines.flat_map(String::into_bytes))
+            .take(512_000)
+            .collect();
         file.truncate(file.iter().rposition(|&byte| byte == b'\n').unwrap());
         file
     };

@@ -9,11 +9,16 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::io::Read;
 use std::time::SystemTime;
 
-use knigge_policy::{Answer, Change, Engine, Head, Profile, Scope, Site, Task, Ticket, Timestamp, Verdict};
+use knigge_policy::{
+    Answer, Change, Engine, Head, Profile, Scope, Site, Task, Ticket, Timestamp, Verdict,
+};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let engine =
-        Engine::new(Profile::preset("ai-search")?.with_token("ExampleBot")?.with_url("https://example.org/bot")?)?;
+    let engine = Engine::new(
+        Profile::preset("ai-search")?
+            .with_token("ExampleBot")?
+            .with_url("https://example.org/bot")?,
+    )?;
     let mut queue = VecDeque::from([Task::seed(site::serve()?, Scope::Host)]);
     let (mut sites, mut seen) = (HashMap::new(), HashSet::from([queue[0].key()]));
 
@@ -23,7 +28,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let (why, mut found) = (decision.reasons()[0].clone(), decision.effects().found().to_vec());
         match decision.into_verdict() {
             Verdict::Deny => println!("{}\n  not requested: {why}", task.url()),
-            Verdict::FetchFirst(file) => [task, file].into_iter().for_each(|task| queue.push_front(task)),
+            Verdict::FetchFirst(file) => {
+                [task, file].into_iter().for_each(|task| queue.push_front(task))
+            }
             Verdict::Delay(wait) => {
                 std::thread::sleep(wait.until().since(now()));
                 queue.push_front(task);
@@ -51,9 +58,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
 /// One GET: no redirect, no retry, no decoding, and no more bytes than the ticket allows.
 fn get(ticket: Ticket) -> Answer {
-    let config = ureq::get(ticket.url().as_str()).config().max_redirects(0).http_status_as_error(false).proxy(None);
+    let config = ureq::get(ticket.url().as_str())
+        .config()
+        .max_redirects(0)
+        .http_status_as_error(false)
+        .proxy(None);
     let request = config.timeout_global(Some(ticket.deadline().since(now()))).build();
-    let response = match ticket.headers().fold(request, |request, (name, value)| request.header(name, value)).call() {
+    let response = match ticket
+        .headers()
+        .fold(request, |request, (name, value)| request.header(name, value))
+        .call()
+    {
         Ok(response) => response,
         Err(error) => return ticket.failed(None, &error.to_string()),
     };

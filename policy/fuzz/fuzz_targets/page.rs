@@ -12,10 +12,16 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (url, response) = url_and_file(data);
     let (head, body) = head_and_body(200, response);
     assert!(challenge::detect(&head, body).is_none_or(|reason| reason.quote().is_some()));
-    let read = |engine: usize| HtmlPage::read(body, &head, &url, &TOKEN, ENGINES[engine].profile().general(), now());
+    let read = |engine: usize| {
+        HtmlPage::read(body, &head, &url, &TOKEN, ENGINES[engine].profile().general(), now())
+    };
     // These two presets store every field between them.
     let pages = [read(0), read(1)];
-    assert_eq!(pages[0].statements(), pages[1].statements(), "the signals depend on what is stored");
+    assert_eq!(
+        pages[0].statements(),
+        pages[1].statements(),
+        "the signals depend on what is stored"
+    );
     for page in &pages {
         let (usage, content) = (page.usage(), page.content());
         page.links().iter().for_each(assert_fetchable);
@@ -26,7 +32,12 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         assert!(usage.store() == Store::Full || content.text().or(content.html()).is_none());
         let snippet = content.snippet().unwrap_or_default().chars().count();
         assert!(snippet <= usage.max_snippet().unwrap_or(300) as usize);
-        assert!(usage.reasons().iter().map(ToString::to_string).all(|text| printable(&text) == text));
-        assert_eq!(&serde_json::from_str::<Content>(&serde_json::to_string(content).unwrap()).unwrap(), content);
+        assert!(
+            usage.reasons().iter().map(ToString::to_string).all(|text| printable(&text) == text)
+        );
+        assert_eq!(
+            &serde_json::from_str::<Content>(&serde_json::to_string(content).unwrap()).unwrap(),
+            content
+        );
     }
 });

@@ -9,6 +9,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
             assert_eq!(Profile::parse(profile.to_string().as_bytes()).as_ref(), Ok(&profile));
             let _ = Engine::new(profile);
         }
-        Err(error) => assert!(error.to_string().lines().all(|line| printable(line) == line), "{error:?}"),
+        Err(error) => {
+            assert!(error.to_string().lines().all(|line| printable(line) == line), "{error:?}")
+        }
     }
 });

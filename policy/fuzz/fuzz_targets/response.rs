@@ -1,6 +1,8 @@
-//! Input: a line of `PRESET KIND STATUS` (as in `0 page 429`), header lines, an empty line, then a body.
+//! Input: a line of `PRESET KIND STATUS` (as in `0 page 429`), header lines, an empty line, then a
+//! body.
 //!
-//! A short crawl gets this response to every request of that kind, and all that it records must read back.
+//! A short crawl gets this response to every request of that kind, and all that it records must
+//! read back.
 #![no_main]
 
 use std::collections::VecDeque;
@@ -15,7 +17,10 @@ const ROBOTS: &[u8] = b"Sitemap: https://example.com/map.xml";
 fn assert_reads_back(records: &[Record]) {
     for record in records {
         let json = serde_json::to_string(record).unwrap();
-        assert_eq!(serde_json::to_string(&serde_json::from_str::<Record>(&json).unwrap()).unwrap(), json);
+        assert_eq!(
+            serde_json::to_string(&serde_json::from_str::<Record>(&json).unwrap()).unwrap(),
+            json
+        );
     }
 }
 
@@ -23,12 +28,15 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (line, response) = first_line(data);
     let [preset, kind, status] = line.split(' ').collect::<Vec<_>>()[..] else { return };
     let (Ok(preset), Ok(status)) = (preset.parse::<usize>(), status.parse()) else { return };
-    let (engine, (head, body)) = (&ENGINES[preset % ENGINES.len()], head_and_body(status, response));
+    let (engine, (head, body)) =
+        (&ENGINES[preset % ENGINES.len()], head_and_body(status, response));
 
     let seed = Task::seed("https://example.com/dir/page".parse().unwrap(), Scope::Domain);
     let (mut site, mut queue, mut now) = (Site::new(seed.site()), VecDeque::from([seed]), now());
     for _ in 0..16 {
-        let Some(task) = queue.pop_front().filter(|task| task.site() == site.name()) else { continue };
+        let Some(task) = queue.pop_front().filter(|task| task.site() == site.name()) else {
+            continue;
+        };
         let decision = engine.decide(&mut site, &task, now);
         assert!(!decision.reasons().is_empty());
         assert_reads_back(decision.effects().records());
@@ -55,7 +63,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
                 let limit = usize::try_from(ticket.body_limit(&head)).unwrap();
                 ticket.answered(&head, &body[..body.len().min(limit)])
             }
-            Kind::Robots => ticket.answered(&Head::new(200, [("content-type", "text/plain")]), ROBOTS),
+            Kind::Robots => {
+                ticket.answered(&Head::new(200, [("content-type", "text/plain")]), ROBOTS)
+            }
             _ => ticket.answered(&Head::new(404, [("content-length", "0")]), b""),
         };
         now = now + Duration::from_millis(50);

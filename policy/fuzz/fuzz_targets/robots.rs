@@ -17,7 +17,13 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         found.is_allowed()
     };
     let standard = allows(Reading::Standard, Groups::OwnElseAny);
-    assert!(standard >= allows(Reading::Cautious, Groups::OwnElseAny), "the cautious reading permits more");
-    assert!(standard >= allows(Reading::Cautious, Groups::OwnAndAny), "obeying two groups permits more");
+    assert!(
+        standard >= allows(Reading::Cautious, Groups::OwnElseAny),
+        "the cautious reading permits more"
+    );
+    assert!(
+        standard >= allows(Reading::Cautious, Groups::OwnAndAny),
+        "obeying two groups permits more"
+    );
     assert!(diagnose(file).iter().all(|fault| !fault.to_string().contains(char::is_control)));
 });

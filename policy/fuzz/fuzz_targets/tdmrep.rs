@@ -11,9 +11,15 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         let reservation = TdmRep::parse(file, reading).map(|file| file.check(&url));
         reservation.is_some_and(|reservation| {
             assert!(reservation.is_reserved() || reservation.policy().is_none());
-            assert!(reservation.reasons().first().is_some_and(|r| !r.is_overruled()) || !reservation.is_reserved());
+            assert!(
+                reservation.reasons().first().is_some_and(|r| !r.is_overruled())
+                    || !reservation.is_reserved()
+            );
             reservation.is_reserved()
         })
     };
-    assert!(reserves(Reading::Cautious) >= reserves(Reading::Standard), "the cautious reading loses a reservation");
+    assert!(
+        reserves(Reading::Cautious) >= reserves(Reading::Standard),
+        "the cautious reading loses a reservation"
+    );
 });

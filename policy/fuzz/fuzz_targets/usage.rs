@@ -14,8 +14,12 @@ fn compare(read: impl Fn(Reading) -> Preferences) {
     for purpose in PURPOSES {
         match (standard.permission(purpose), cautious.permission(purpose)) {
             (_, Permission::Refused) => assert!(!cautious.reasons()[0].is_overruled()),
-            (Permission::Refused, _) => panic!("the cautious reading loses a refusal of {purpose:?}"),
-            (Permission::Unstated, Permission::Granted) => panic!("the cautious reading invents a grant"),
+            (Permission::Refused, _) => {
+                panic!("the cautious reading loses a refusal of {purpose:?}")
+            }
+            (Permission::Unstated, Permission::Granted) => {
+                panic!("the cautious reading invents a grant")
+            }
             _ => {}
         }
     }
@@ -25,7 +29,9 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (url, file) = url_and_file(data);
     compare(|reading| ContentSignal::parse(file, &TOKEN, reading).check(&url));
     compare(|reading| ContentUsage::parse(file, &TOKEN, reading).check(&url));
-    compare(|reading| TrainingGroup::parse(file, reading).map(|group| group.check(&url)).unwrap_or_default());
+    compare(|reading| {
+        TrainingGroup::parse(file, reading).map(|group| group.check(&url)).unwrap_or_default()
+    });
     assert!(terms::in_robots(file).len() <= 8);
     for line in String::from_utf8_lossy(file).lines().take(8) {
         let value = line.split_once(':').unwrap_or(("", line)).1.trim();

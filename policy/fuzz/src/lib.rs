@@ -1,4 +1,5 @@
-//! What the fuzz targets share. Inputs are laid out as text, so that any saved file or response makes a seed.
+//! What the fuzz targets share. Inputs are laid out as text, so that any saved file or response
+//! makes a seed.
 
 use std::sync::LazyLock;
 
@@ -10,7 +11,9 @@ pub static TOKEN: LazyLock<Token> = LazyLock::new(|| "ExampleBot".parse().unwrap
 
 /// One for each preset.
 pub static ENGINES: LazyLock<Vec<Engine>> = LazyLock::new(|| {
-    let identified = |name| Profile::preset(name)?.with_token(TOKEN.as_str())?.with_url("https://example.org/bot");
+    let identified = |name| {
+        Profile::preset(name)?.with_token(TOKEN.as_str())?.with_url("https://example.org/bot")
+    };
     Profile::presets().map(|name| identified(name).and_then(Engine::new).unwrap()).collect()
 });
 

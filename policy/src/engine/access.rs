@@ -53,7 +53,13 @@ impl Engine {
     }
 
     /// The answer of the last copy of robots.txt, whatever its age.
-    pub(super) fn by_robots(&self, origin: &Origin, url: &Url, conduct: &Conduct, now: Timestamp) -> Access {
+    pub(super) fn by_robots(
+        &self,
+        origin: &Origin,
+        url: &Url,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Access {
         let Some(fetched) = origin.robots.as_ref().map(|control| &control.fetched) else {
             return Access::Allowed(vec![Reason::new(Code::RobotsNotChecked)]);
         };
@@ -63,7 +69,9 @@ impl Engine {
                 Finding::Forbidden if conduct.robots_forbidden() == Forbidden::Allow => {
                     Access::Allowed(vec![fetched.reason(Code::RobotsAbsent)])
                 }
-                Finding::Forbidden => Access::Refused(vec![fetched.reason(Code::RobotsForbidden)], None),
+                Finding::Forbidden => {
+                    Access::Refused(vec![fetched.reason(Code::RobotsForbidden)], None)
+                }
                 Finding::Private => Access::Refused(vec![Reason::new(Code::PrivateAddress)], None),
                 Finding::Unreachable(_) | Finding::File(_) => Access::Needs(Kind::Robots),
             };
@@ -76,19 +84,26 @@ impl Engine {
         if !verdict.is_allowed() {
             return Access::Refused(reasons, None);
         }
-        // Before the fetch only robots.txt can refuse a purpose, and most files say the same of every path.
+        // Before the fetch only robots.txt can refuse a purpose, and most files say the same of
+        // every path.
         let judge = || self.judge(Some(origin), url, None, conduct, now);
-        if !rules.usage.varies_by_path() && !rules.refuses_every_path.get_or_init(|| judge().refuses_purpose()) {
+        if !rules.usage.varies_by_path()
+            && !rules.refuses_every_path.get_or_init(|| judge().refuses_purpose())
+        {
             return Access::Allowed(reasons);
         }
         let usage = judge();
         if !usage.refuses_purpose() {
             return Access::Allowed(reasons);
         }
-        let overruled = reasons.into_iter().filter(|reason| reason.code() == Code::RobotsAllow).map(Reason::overruled);
+        let overruled = reasons
+            .into_iter()
+            .filter(|reason| reason.code() == Code::RobotsAllow)
+            .map(Reason::overruled);
         let mut reasons: Vec<Reason> = usage.reasons().iter().cloned().chain(overruled).collect();
         if !reasons.iter().any(|reason| reason.code() == Code::PurposeRefused) {
-            reasons.push(Reason::new(Code::PurposeRefused).quoting(Source::Profile, "usage.purposes"));
+            reasons
+                .push(Reason::new(Code::PurposeRefused).quoting(Source::Profile, "usage.purposes"));
         }
         reasons.sort_by_key(|reason| reason.code() != Code::PurposeRefused);
         Access::Refused(reasons, Some(Box::new(usage)))
@@ -127,7 +142,10 @@ impl Engine {
             let outage = Reason::new(unreachable_code(kind)).lasting(cause.until().unwrap_or(now));
             return Err(Access::Postponed(vec![outage, cause.clone().timeless()]));
         }
-        control.is_current(conduct, self.allows_private, now).then_some(control).ok_or(Access::Needs(kind))
+        control
+            .is_current(conduct, self.allows_private, now)
+            .then_some(control)
+            .ok_or(Access::Needs(kind))
     }
 }
 

@@ -10,14 +10,15 @@ use crate::{Code, Reason, Source, host};
 /// Wildcard DNS can invent hostnames without end, and each costs state.
 const MAX_ORIGINS: usize = 1000;
 
-/// Names that show a type other than HTML, sorted. Endings that also name pages (`.js`, `.txt`, `.xml`) are left to
-/// the Content-Type.
+/// Names that show a type other than HTML, sorted. Endings that also name pages (`.js`, `.txt`,
+/// `.xml`) are left to the Content-Type.
 const EXCLUDED_EXTENSIONS: [&str; 65] = [
-    "7z", "aac", "apk", "avi", "avif", "bin", "bmp", "bz2", "css", "csv", "deb", "dmg", "doc", "docx", "eot", "eps",
-    "epub", "exe", "flac", "gif", "gz", "heic", "ico", "iso", "jar", "jpeg", "jpg", "m4a", "m4v", "mkv", "mov", "mp3",
-    "mp4", "mpeg", "mpg", "msi", "odp", "ods", "odt", "ogg", "otf", "pdf", "png", "ppt", "pptx", "psd", "rar", "rpm",
-    "svg", "tar", "tgz", "tif", "tiff", "ttf", "wav", "webm", "webp", "wmv", "woff", "woff2", "xls", "xlsx", "xz",
-    "zip", "zst",
+    "7z", "aac", "apk", "avi", "avif", "bin", "bmp", "bz2", "css", "csv", "deb", "dmg", "doc",
+    "docx", "eot", "eps", "epub", "exe", "flac", "gif", "gz", "heic", "ico", "iso", "jar", "jpeg",
+    "jpg", "m4a", "m4v", "mkv", "mov", "mp3", "mp4", "mpeg", "mpg", "msi", "odp", "ods", "odt",
+    "ogg", "otf", "pdf", "png", "ppt", "pptx", "psd", "rar", "rpm", "svg", "tar", "tgz", "tif",
+    "tiff", "ttf", "wav", "webm", "webp", "wmv", "woff", "woff2", "xls", "xlsx", "xz", "zip",
+    "zst",
 ];
 
 /// Why no crawler of ours may request this URL.
@@ -30,7 +31,9 @@ pub(super) fn invalidity(url: &Url) -> Option<Reason> {
 
 /// Why the profile skips this task, whatever the site allows.
 pub(super) fn limit(site: &Site, task: &Task, conduct: &Conduct) -> Option<Reason> {
-    let beyond = |code: Code, limit: u32| Some(Reason::new(code).quoting(Source::Profile, format!("at most {limit}")));
+    let beyond = |code: Code, limit: u32| {
+        Some(Reason::new(code).quoting(Source::Profile, format!("at most {limit}")))
+    };
     let url = task.url();
     if let Some(status) = task.history.ended_by {
         return Some(super::control::status_reason(Code::PermanentClientError, status));
@@ -69,7 +72,8 @@ fn repeats_a_segment(url: &Url, max_repeats: usize) -> bool {
     if url.path().bytes().filter(|&byte| byte == b'/').count() <= max_repeats {
         return false;
     }
-    let mut sorted: Vec<&str> = url.path().split('/').filter(|segment| !segment.is_empty()).collect();
+    let mut sorted: Vec<&str> =
+        url.path().split('/').filter(|segment| !segment.is_empty()).collect();
     sorted.sort_unstable();
     sorted.chunk_by(|a, b| a == b).any(|run| run.len() > max_repeats)
 }
@@ -84,9 +88,12 @@ mod tests {
             let url = format!("https://a.example/x.{};v=1?a.html", extension.to_uppercase());
             assert!(names_excluded_type(&url.parse().unwrap()), "{url}");
         }
-        for url in
-            ["https://a.zip/", "https://a.example/a.pdf/", "https://a.example/view?f=a.pdf", "https://a.example/zip"]
-        {
+        for url in [
+            "https://a.zip/",
+            "https://a.example/a.pdf/",
+            "https://a.example/view?f=a.pdf",
+            "https://a.example/zip",
+        ] {
             assert!(!names_excluded_type(&url.parse().unwrap()), "{url}");
         }
     }

@@ -37,18 +37,29 @@ impl Visit {
             Kind::Sitemap => (self.sitemaps, conduct.sitemaps_per_visit().into(), "sitemaps"),
             Kind::Robots | Kind::Tdmrep => return None,
         };
-        let reason = || Reason::new(Code::VisitBudget).quoting(Source::Profile, format!("{unit} a visit: {limit}"));
-        (now < self.end(conduct) && u64::from(used) >= limit).then(|| reason().lasting(self.end(conduct)))
+        let reason = || {
+            Reason::new(Code::VisitBudget)
+                .quoting(Source::Profile, format!("{unit} a visit: {limit}"))
+        };
+        (now < self.end(conduct) && u64::from(used) >= limit)
+            .then(|| reason().lasting(self.end(conduct)))
     }
 
-    /// What two states have spent together. Where both have counted, what they had in common counts twice.
-    pub fn joined(ours: Option<&Self>, theirs: &Option<Self>, have_both_counted: bool) -> Option<Self> {
+    /// What two states have spent together. Where both have counted, what they had in common counts
+    /// twice.
+    pub fn joined(
+        ours: Option<&Self>,
+        theirs: &Option<Self>,
+        have_both_counted: bool,
+    ) -> Option<Self> {
         let Some((ours, theirs)) = ours.filter(|_| have_both_counted).zip(theirs.as_ref()) else {
             return theirs.clone();
         };
         let later = if ours.start > theirs.start { ours } else { theirs };
-        let (pages, sitemaps) =
-            (ours.pages.saturating_add(theirs.pages), ours.sitemaps.saturating_add(theirs.sitemaps));
+        let (pages, sitemaps) = (
+            ours.pages.saturating_add(theirs.pages),
+            ours.sitemaps.saturating_add(theirs.sitemaps),
+        );
         Some(Self { pages, sitemaps, ..*later })
     }
 
@@ -68,8 +79,9 @@ impl Visit {
     }
 }
 
-/// When each recent request to the domain ended, oldest first. A server sees a request at some time between its
-/// permission and its end, so counting from the end keeps the promise by the server's clock too.
+/// When each recent request to the domain ended, oldest first. A server sees a request at some time
+/// between its permission and its end, so counting from the end keeps the promise by the server's
+/// clock too.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Window(VecDeque<Timestamp>);
 
@@ -115,12 +127,23 @@ impl Window {
         self.0.iter_mut().for_each(|end| *end = now.min(*end));
     }
 
-    fn wait(&self, in_flight: usize, limit: u32, what: &str, conduct: &Conduct, now: Timestamp) -> Option<Reason> {
+    fn wait(
+        &self,
+        in_flight: usize,
+        limit: u32,
+        what: &str,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Option<Reason> {
         // The request that must leave the window before there is room for one more.
         let index = (self.0.len() + in_flight).checked_sub(limit as usize)?;
         let until = self.0.get(index).copied().unwrap_or(now) + conduct.domain_window();
-        let quote = || format!("{limit} {what} in {}", crate::units::format_duration(conduct.domain_window()));
-        (now < until).then(|| Reason::new(Code::DomainBudget).quoting(Source::Profile, quote()).lasting(until))
+        let quote = || {
+            format!("{limit} {what} in {}", crate::units::format_duration(conduct.domain_window()))
+        };
+        (now < until).then(|| {
+            Reason::new(Code::DomainBudget).quoting(Source::Profile, quote()).lasting(until)
+        })
     }
 }
 
@@ -129,11 +152,18 @@ impl Site {
         self.window.wait(self.leases.len(), conduct.domain_requests()?, "requests", conduct, now)
     }
 
-    /// robots.txt gets at most a third of the domain's budget. A site with hundreds of subdomains would otherwise spend
-    /// all of it on copies that are out of date by the time there is room for a page.
+    /// robots.txt gets at most a third of the domain's budget. A site with hundreds of subdomains
+    /// would otherwise spend all of it on copies that are out of date by the time there is room for
+    /// a page.
     pub(super) fn robots_wait(&self, conduct: &Conduct, now: Timestamp) -> Option<Reason> {
         let total = conduct.domain_requests().filter(|total| *total > LEAST_ROBOTS_SHARE)?;
         let in_flight = self.leases.iter().filter(|lease| lease.is_for_robots).count();
-        self.robots_window.wait(in_flight, (total / 3).max(LEAST_ROBOTS_SHARE), "requests for robots.txt", conduct, now)
+        self.robots_window.wait(
+            in_flight,
+            (total / 3).max(LEAST_ROBOTS_SHARE),
+            "requests for robots.txt",
+            conduct,
+            now,
+        )
     }
 }

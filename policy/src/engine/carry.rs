@@ -1,4 +1,5 @@
-//! Carrying what is owed to a host from one state to another: when the suffix list moves it, and after a restore.
+//! Carrying what is owed to a host from one state to another: when the suffix list moves it, and
+//! after a restore.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +15,8 @@ use super::task::{Kind, is_default};
 use crate::log::{Digest, Event, Record};
 use crate::{Timestamp, host};
 
-/// What a site takes over from another state. One record holds that of the domain, that of a host, or one control file.
+/// What a site takes over from another state. One record holds that of the domain, that of a host,
+/// or one control file.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Carry {
@@ -56,7 +58,9 @@ impl Carry {
     pub(crate) fn apply(&self, site: &mut Site, hostname: &str) {
         site.window.add(&self.requests);
         site.robots_window.add(&self.robots_requests);
-        self.blocked.iter().for_each(|(name, subdomains)| *site.blocked.entry(name.clone()).or_default() |= subdomains);
+        self.blocked.iter().for_each(|(name, subdomains)| {
+            *site.blocked.entry(name.clone()).or_default() |= subdomains
+        });
         if let Some(pace) = &self.pace {
             site.last_end = site.last_end.max(pace.last_end());
             let host = site.hosts.get_or_insert(hostname);
@@ -66,7 +70,8 @@ impl Carry {
         if let Some(file) = &self.file {
             let origin = site.origin_mut(&file.origin);
             if file.kind == Kind::Robots {
-                (origin.robots, origin.crawl_delay) = (Some(file.copy.clone()), file.crawl_delay.clone());
+                (origin.robots, origin.crawl_delay) =
+                    (Some(file.copy.clone()), file.crawl_delay.clone());
             } else {
                 origin.tdmrep = Some(file.copy.clone());
             }
@@ -76,13 +81,22 @@ impl Carry {
 }
 
 impl Engine {
-    /// Gives `to` the rests, spent budgets, blocks and control files that `from` has for its hosts. `from` is a site
-    /// that they have [left](Site::successors), or a later state of the same site, of which all up to `since` is known.
+    /// Gives `to` the rests, spent budgets, blocks and control files that `from` has for its hosts.
+    /// `from` is a site that they have [left](Site::successors), or a later state of the same site,
+    /// of which all up to `since` is known.
     #[must_use = "the records belong in the chain of `to`"]
-    pub fn carry_over(&self, from: &Site, to: &mut Site, since: Timestamp, now: Timestamp) -> Vec<Record> {
+    pub fn carry_over(
+        &self,
+        from: &Site,
+        to: &mut Site,
+        since: Timestamp,
+        now: Timestamp,
+    ) -> Vec<Record> {
         let name = to.name().to_owned();
         let belongs = |hostname: &str| from.name() == name || host::site(hostname) == name;
-        let binds = |blocked: &str, subdomains: bool| belongs(blocked) || subdomains && host::is_within(&name, blocked);
+        let binds = |blocked: &str, subdomains: bool| {
+            belongs(blocked) || subdomains && host::is_within(&name, blocked)
+        };
         // A request under way may have run until its deadline.
         let deadlines: Vec<Timestamp> = from.leases.iter().map(|lease| lease.deadline).collect();
         let mut spent = from.window.clone();
@@ -91,14 +105,18 @@ impl Engine {
             requests: spent.beyond(&to.window, since),
             robots_requests: from.robots_window.beyond(&to.robots_window, since),
             blocked: (from.blocked.iter())
-                .filter(|&(blocked, wide)| binds(blocked, *wide) && to.blocked.get(blocked) < Some(wide))
+                .filter(|&(blocked, wide)| {
+                    binds(blocked, *wide) && to.blocked.get(blocked) < Some(wide)
+                })
                 .map(|(blocked, wide)| (blocked.clone(), *wide))
                 .collect(),
             ..Carry::default()
         };
         let mut parts = Vec::from_iter((domain != Carry::default()).then_some(("", domain)));
 
-        let is_owed = |hostname: &str| belongs(hostname) && !from.is_blocked(hostname) && !to.is_blocked(hostname);
+        let is_owed = |hostname: &str| {
+            belongs(hostname) && !from.is_blocked(hostname) && !to.is_blocked(hostname)
+        };
         for (hostname, theirs) in from.hosts.iter().filter(|(hostname, _)| is_owed(hostname)) {
             let ours = to.hosts.get(hostname);
             let mut pace = theirs.pace.clone();
@@ -106,16 +124,27 @@ impl Engine {
             under_way.for_each(|lease| pace.end(lease.deadline, lease.deadline.since(lease.start)));
             if pace.last_end() > Some(since) {
                 let have_both_counted = ours.is_some_and(|ours| ours.pace.last_end() > Some(since));
-                let visit = Visit::joined(ours.and_then(|ours| ours.visit.as_ref()), &theirs.visit, have_both_counted);
+                let visit = Visit::joined(
+                    ours.and_then(|ours| ours.visit.as_ref()),
+                    &theirs.visit,
+                    have_both_counted,
+                );
                 parts.push((hostname, Carry { pace: Some(pace), visit, ..Carry::default() }));
             }
-            for (origin, kind) in theirs.origins.iter().flat_map(|it| [(it, Kind::Robots), (it, Kind::Tdmrep)]) {
-                let (Some(copy), Some(url)) = (origin.control(kind), origin.url(hostname)) else { continue };
+            for (origin, kind) in
+                theirs.origins.iter().flat_map(|it| [(it, Kind::Robots), (it, Kind::Tdmrep)])
+            {
+                let (Some(copy), Some(url)) = (origin.control(kind), origin.url(hostname)) else {
+                    continue;
+                };
                 let held = to.origin(&url).and_then(|origin| origin.control(kind));
-                if held.is_none_or(|held| (held.fetched.at, held.uses) < (copy.fetched.at, copy.uses)) {
+                if held
+                    .is_none_or(|held| (held.fetched.at, held.uses) < (copy.fetched.at, copy.uses))
+                {
                     let crawl_delay = origin.crawl_delay.clone().filter(|_| kind == Kind::Robots);
                     let file = CarriedFile { origin: url, kind, copy: copy.clone(), crawl_delay };
-                    parts.push((hostname, Carry { file: Some(Box::new(file)), ..Carry::default() }));
+                    parts
+                        .push((hostname, Carry { file: Some(Box::new(file)), ..Carry::default() }));
                 }
             }
         }
@@ -130,12 +159,15 @@ impl Engine {
         records
     }
 
-    /// Forgets the hosts that were [carried over](Self::carry_over) to `successor`, and records where they went.
+    /// Forgets the hosts that were [carried over](Self::carry_over) to `successor`, and records
+    /// where they went.
     #[must_use = "the records belong in the site's chain"]
     pub fn hand_off(&self, site: &mut Site, successor: &str, now: Timestamp) -> Vec<Record> {
         let mut records = Vec::from_iter(self.adopt(site, now));
-        let has_left = |hostname: &&str| host::site(hostname) == successor && !site.is_blocked(hostname);
-        let left: Vec<String> = site.hosts.iter().map(|(name, _)| name).filter(has_left).map(Into::into).collect();
+        let has_left =
+            |hostname: &&str| host::site(hostname) == successor && !site.is_blocked(hostname);
+        let left: Vec<String> =
+            site.hosts.iter().map(|(name, _)| name).filter(has_left).map(Into::into).collect();
         for hostname in left {
             site.forget(|name| name == hostname);
             records.push(self.record(site, &hostname, Event::Moved { to: successor.into() }, now));

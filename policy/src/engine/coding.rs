@@ -10,23 +10,35 @@ use crate::{Code, Head, Reason, Source};
 /// Each layer multiplies what a small body can expand to.
 const MAX_LAYERS: usize = 2;
 
-/// Decodes at most `limit` bytes. A body that `is_prefix` of a longer one may end in the middle of its coding.
-pub(super) fn decode<'a>(head: &Head, wire: &'a [u8], limit: u64, is_prefix: bool) -> Result<Cow<'a, [u8]>, Reason> {
+/// Decodes at most `limit` bytes. A body that `is_prefix` of a longer one may end in the middle of
+/// its coding.
+pub(super) fn decode<'a>(
+    head: &Head,
+    wire: &'a [u8],
+    limit: u64,
+    is_prefix: bool,
+) -> Result<Cow<'a, [u8]>, Reason> {
     let codings = head.all("content-encoding").flat_map(|line| line.split(',')).map(str::trim);
     let mut body = Cow::Borrowed(wire);
-    for (layer, coding) in
-        codings.filter(|coding| !coding.is_empty() && !coding.eq_ignore_ascii_case("identity")).enumerate()
+    for (layer, coding) in codings
+        .filter(|coding| !coding.is_empty() && !coding.eq_ignore_ascii_case("identity"))
+        .enumerate()
     {
-        let undecodable =
-            || Reason::new(Code::Undecodable).quoting(Source::Header, format!("Content-Encoding: {coding}"));
-        if layer >= MAX_LAYERS || !["gzip", "x-gzip"].iter().any(|name| coding.eq_ignore_ascii_case(name)) {
+        let undecodable = || {
+            Reason::new(Code::Undecodable)
+                .quoting(Source::Header, format!("Content-Encoding: {coding}"))
+        };
+        if layer >= MAX_LAYERS
+            || !["gzip", "x-gzip"].iter().any(|name| coding.eq_ignore_ascii_case(name))
+        {
             return Err(undecodable());
         }
         if body.is_empty() {
             break;
         }
         let mut decoded = Vec::new();
-        if MultiGzDecoder::new(&*body).take(limit).read_to_end(&mut decoded).is_err() && !is_prefix {
+        if MultiGzDecoder::new(&*body).take(limit).read_to_end(&mut decoded).is_err() && !is_prefix
+        {
             return Err(undecodable());
         }
         body = Cow::Owned(decoded);

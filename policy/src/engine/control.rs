@@ -51,7 +51,8 @@ impl Fetched {
         self.digest().zip(self.bytes.clone())
     }
 
-    /// Whether the bytes of the file were left behind, as by serde without [`Site::load`](super::Site::load).
+    /// Whether the bytes of the file were left behind, as by serde without
+    /// [`Site::load`](super::Site::load).
     fn lacks_bytes(&self) -> bool {
         self.digest().is_some() && self.bytes.is_none()
     }
@@ -92,7 +93,8 @@ pub(super) struct Control {
 }
 
 impl Control {
-    /// Whether the copy is an answer to go by. It is so for `max_age` exactly: not read again sooner, not used later.
+    /// Whether the copy is an answer to go by. It is so for `max_age` exactly: not read again
+    /// sooner, not used later.
     pub fn is_current(&self, conduct: &Conduct, allows_private: bool, now: Timestamp) -> bool {
         match self.fetched.finding {
             Finding::Unreachable(_) => false,
@@ -115,7 +117,11 @@ impl Control {
     }
 
     pub fn for_log(&self) -> FileCopy {
-        FileCopy { fetched: self.fetched.at, status: self.fetched.status, digest: self.fetched.digest() }
+        FileCopy {
+            fetched: self.fetched.at,
+            status: self.fetched.status,
+            digest: self.fetched.digest(),
+        }
     }
 }
 
@@ -124,7 +130,8 @@ impl Control {
 pub(super) struct Rules {
     pub robots: Robots,
     pub usage: RobotsUsage,
-    /// Whether the usage signals refuse a purpose, once it is known, if that is the same for every path.
+    /// Whether the usage signals refuse a purpose, once it is known, if that is the same for every
+    /// path.
     pub refuses_every_path: OnceLock<bool>,
     text: Text,
 }
@@ -132,7 +139,9 @@ pub(super) struct Rules {
 impl Rules {
     pub fn quote(&self, code: Code, line: Option<u32>) -> Reason {
         match line {
-            Some(line) => Reason::new(code).quoting(Source::RobotsTxt, self.text.line(line)).on_line(line),
+            Some(line) => {
+                Reason::new(code).quoting(Source::RobotsTxt, self.text.line(line)).on_line(line)
+            }
             None => Reason::new(code),
         }
     }
@@ -182,17 +191,27 @@ impl Origin {
         if kind == Kind::Robots { self.robots.as_ref() } else { self.tdmrep.as_ref() }
     }
 
-    /// Replaces a copy, and returns whether there is now a file that differs from the last one, or a new 401 or 403.
-    pub fn accept(&mut self, kind: Kind, fetched: Fetched, token: &Token, conduct: &Conduct) -> bool {
+    /// Replaces a copy, and returns whether there is now a file that differs from the last one, or
+    /// a new 401 or 403.
+    pub fn accept(
+        &mut self,
+        kind: Kind,
+        fetched: Fetched,
+        token: &Token,
+        conduct: &Conduct,
+    ) -> bool {
         let was_forbidden = self.is_forbidden();
         let slot = if kind == Kind::Robots { &mut self.robots } else { &mut self.tdmrep };
         let earlier = slot.take();
         let failures = match fetched.finding {
-            Finding::Unreachable(_) => earlier.as_ref().map_or(0, |control| control.failures).saturating_add(1),
+            Finding::Unreachable(_) => {
+                earlier.as_ref().map_or(0, |control| control.failures).saturating_add(1)
+            }
             _ => 0,
         };
         let digest = fetched.digest();
-        let is_same = digest.is_some() && earlier.and_then(|control| Some(control.fetched.file()?.0)) == digest;
+        let is_same = digest.is_some()
+            && earlier.and_then(|control| Some(control.fetched.file()?.0)) == digest;
         *slot = Some(Control { fetched, uses: 0, failures });
         if !is_same {
             self.parse(kind, token, conduct);
@@ -206,16 +225,23 @@ impl Origin {
 
     pub fn parse(&mut self, kind: Kind, token: &Token, conduct: &Conduct) {
         let Some(fetched) = self.control(kind).map(|control| &control.fetched) else { return };
-        let is_unknown = fetched.lacks_bytes() || matches!(fetched.finding, Finding::Unreachable(_) | Finding::Private);
+        let is_unknown = fetched.lacks_bytes()
+            || matches!(fetched.finding, Finding::Unreachable(_) | Finding::Private);
         let (bytes, reading) = (fetched.bytes.clone(), conduct.reading());
         if kind == Kind::Tdmrep {
-            self.reservations = bytes.and_then(|bytes| TdmRep::parse(&bytes, reading)).map(Arc::new);
+            self.reservations =
+                bytes.and_then(|bytes| TdmRep::parse(&bytes, reading)).map(Arc::new);
             return;
         }
         self.rules = bytes.map(|bytes| {
             let robots = Robots::parse_with_groups(&bytes, token, reading, conduct.groups());
             let usage = RobotsUsage::parse(&bytes, token, reading);
-            Arc::new(Rules { robots, usage, refuses_every_path: OnceLock::new(), text: Text::new(&bytes) })
+            Arc::new(Rules {
+                robots,
+                usage,
+                refuses_every_path: OnceLock::new(),
+                text: Text::new(&bytes),
+            })
         });
         if !is_unknown {
             self.crawl_delay = self.rules.as_ref().and_then(|rules| {

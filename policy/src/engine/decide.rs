@@ -42,8 +42,8 @@ pub enum Reach {
     Site,
 }
 
-/// A delay. Any [`Outcome`](super::Outcome) or control file on the task's hostname may end it early, and any on its
-/// site may end one of [`Reach::Site`].
+/// A delay. Any [`Outcome`](super::Outcome) or control file on the task's hostname may end it
+/// early, and any on its site may end one of [`Reach::Site`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Wait {
     until: Timestamp,
@@ -77,7 +77,8 @@ impl Decision {
         &self.verdict
     }
 
-    /// What to do, as a value. Take the [effects](Self::effects) first, or use [`into_parts`](Self::into_parts).
+    /// What to do, as a value. Take the [effects](Self::effects) first, or use
+    /// [`into_parts`](Self::into_parts).
     pub fn into_verdict(self) -> Verdict {
         self.verdict
     }
@@ -114,8 +115,8 @@ enum Plan {
 const REFUSE: Plan = Plan::Refuse { again: None, usage: None };
 
 impl Engine {
-    /// Says whether `task` may be requested at `now`. An allowed request holds a lease on its host until it is
-    /// [settled](Self::settle) or its deadline has passed.
+    /// Says whether `task` may be requested at `now`. An allowed request holds a lease on its host
+    /// until it is [settled](Self::settle) or its deadline has passed.
     pub fn decide(&self, site: &mut Site, task: &Task, now: Timestamp) -> Decision {
         // Records are large, and there is nearly always just one.
         let mut effects = Effects { records: Vec::with_capacity(1), ..Effects::default() };
@@ -143,9 +144,11 @@ impl Engine {
             }
         };
 
-        let origin =
-            site.origin(task.url()).filter(|_| !is_blocked && (!task.kind().is_control() || task.delivery.is_some()));
-        let copy = |kind: Kind| origin.and_then(|origin| origin.control(kind)).map(Control::for_log);
+        let origin = site
+            .origin(task.url())
+            .filter(|_| !is_blocked && (!task.kind().is_control() || task.delivery.is_some()));
+        let copy =
+            |kind: Kind| origin.and_then(|origin| origin.control(kind)).map(Control::for_log);
         let (robots, tdmrep) = (copy(Kind::Robots), copy(Kind::Tdmrep));
         let (mut again, mut usage) = (None, None);
         let (verdict, ruling) = match plan {
@@ -159,13 +162,15 @@ impl Engine {
                 (again, usage) = (retry, signals);
                 (Verdict::Deny, Ruling::Deny)
             }
-            Plan::Fetch(kind) => {
-                (Verdict::FetchFirst(task.child(control::address(task.url(), kind), kind)), Ruling::FetchFirst)
-            }
+            Plan::Fetch(kind) => (
+                Verdict::FetchFirst(task.child(control::address(task.url(), kind), kind)),
+                Ruling::FetchFirst,
+            ),
         };
         // Nothing but the name of a host that opted out enters the log again.
         let logged = if is_blocked { task.root() } else { task.for_log() };
-        let file = task.delivery.as_ref().filter(|_| !is_blocked).and_then(|fetched| fetched.file());
+        let file =
+            task.delivery.as_ref().filter(|_| !is_blocked).and_then(|fetched| fetched.file());
         let event = Event::Decision {
             task: logged,
             allows_private: self.allows_private,
@@ -179,8 +184,16 @@ impl Engine {
         Decision { verdict, again, effects }
     }
 
-    fn plan(&self, site: &Site, task: &Task, conduct: &Conduct, now: Timestamp) -> (Plan, Vec<Reason>) {
-        if let Some(reason) = admit::invalidity(task.url()).or_else(|| admit::limit(site, task, conduct)) {
+    fn plan(
+        &self,
+        site: &Site,
+        task: &Task,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> (Plan, Vec<Reason>) {
+        if let Some(reason) =
+            admit::invalidity(task.url()).or_else(|| admit::limit(site, task, conduct))
+        {
             return (REFUSE, vec![reason]);
         }
         if now < task.history.not_before && !(task.history.was_private && self.allows_private) {
@@ -190,11 +203,16 @@ impl Engine {
                 0 => Code::Revisit,
                 _ => Code::Retry,
             };
-            return delay(vec![(Reach::Task, Reason::new(code).lasting(task.history.not_before))], now);
+            return delay(
+                vec![(Reach::Task, Reason::new(code).lasting(task.history.not_before))],
+                now,
+            );
         }
         let origin = site.origin(task.url());
         let access = match task.kind() {
-            Kind::Page | Kind::Sitemap => self.access(origin, task.url(), task.kind(), conduct, now),
+            Kind::Page | Kind::Sitemap => {
+                self.access(origin, task.url(), task.kind(), conduct, now)
+            }
             // The hops of a redirect belong to a fetch that has been let through.
             _ if task.owner.is_some() => Access::Allowed(vec![Reason::new(Code::ControlFile)]),
             kind => match origin.map(|origin| self.current(origin, kind, conduct, now)) {
@@ -212,7 +230,11 @@ impl Engine {
 
         let mut waits = site.waits(task.hostname(), conduct, now);
         let visit = site.hosts.get(task.hostname()).and_then(|host| host.visit.as_ref());
-        waits.extend(visit.and_then(|visit| visit.wait(task.kind(), conduct, now)).map(|reason| (Reach::Lane, reason)));
+        waits.extend(
+            visit
+                .and_then(|visit| visit.wait(task.kind(), conduct, now))
+                .map(|reason| (Reach::Lane, reason)),
+        );
         if matches!(access, Access::Needs(Kind::Robots)) || task.opens_origin() {
             let reach = if task.kind().is_control() { Reach::Task } else { Reach::Lane };
             waits.extend(site.robots_wait(conduct, now).map(|reason| (reach, reason)));
@@ -220,7 +242,8 @@ impl Engine {
         match access {
             Access::Allowed(reasons) if waits.is_empty() => (Plan::Request, reasons),
             Access::Needs(kind) if waits.is_empty() => {
-                let code = if kind == Kind::Robots { Code::RobotsNeeded } else { Code::TdmrepNeeded };
+                let code =
+                    if kind == Kind::Robots { Code::RobotsNeeded } else { Code::TdmrepNeeded };
                 (Plan::Fetch(kind), vec![Reason::new(code)])
             }
             Access::Postponed(reasons) => {
@@ -232,11 +255,23 @@ impl Engine {
         }
     }
 
-    pub(super) fn grant(&self, site: &mut Site, task: &Task, conduct: &Conduct, now: Timestamp) -> Ticket {
+    pub(super) fn grant(
+        &self,
+        site: &mut Site,
+        task: &Task,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Ticket {
         site.tickets = site.tickets.saturating_add(1);
         let deadline = now + conduct.timeout();
         let (hostname, is_for_robots) = (task.hostname().into(), task.opens_origin());
-        site.leases.push(Lease { ticket: site.tickets, hostname, start: now, deadline, is_for_robots });
+        site.leases.push(Lease {
+            ticket: site.tickets,
+            hostname,
+            start: now,
+            deadline,
+            is_for_robots,
+        });
         Visit::count(&mut site.hosts.get_or_insert(task.hostname()).visit, task, conduct, now);
         if let (Kind::Page, Some(robots)) = (task.kind(), &mut site.origin_mut(task.url()).robots) {
             robots.uses = robots.uses.saturating_add(1);
@@ -244,9 +279,11 @@ impl Engine {
         Ticket::new(self.shared.clone(), task.clone(), site.tickets, deadline)
     }
 
-    /// A client that crashed never answers. Its request may have run until the deadline, so the gap starts there.
+    /// A client that crashed never answers. Its request may have run until the deadline, so the gap
+    /// starts there.
     fn expire_leases(&self, site: &mut Site, now: Timestamp, effects: &mut Effects) {
-        let lapsed: Vec<Lease> = site.leases.extract_if(.., |lease| now >= lease.deadline + GRACE).collect();
+        let lapsed: Vec<Lease> =
+            site.leases.extract_if(.., |lease| now >= lease.deadline + GRACE).collect();
         for lease in lapsed {
             site.end_lease(&lease, lease.deadline, self.stamp(site).memory);
             let reasons = vec![Reason::new(Code::OutcomeUnknown)];
@@ -259,7 +296,8 @@ impl Engine {
 /// Of several waits the longest wins.
 fn delay(mut waits: Vec<(Reach, Reason)>, now: Timestamp) -> (Plan, Vec<Reason>) {
     waits.sort_by_key(|(_, reason)| Reverse(reason.until()));
-    let (reach, until) =
-        waits.first().map_or((Reach::Task, now), |(reach, reason)| (*reach, reason.until().unwrap_or(now)));
+    let (reach, until) = waits
+        .first()
+        .map_or((Reach::Task, now), |(reach, reason)| (*reach, reason.until().unwrap_or(now)));
     (Plan::Wait(Wait { until, reach }), waits.into_iter().map(|(_, reason)| reason).collect())
 }

@@ -36,12 +36,16 @@ impl Held {
         Self {
             store: usage.store(),
             index: usage.index(),
-            refused: purposes.into_iter().filter(|purpose| usage.permission(*purpose) == Permission::Refused).collect(),
+            refused: purposes
+                .into_iter()
+                .filter(|purpose| usage.permission(*purpose) == Permission::Refused)
+                .collect(),
             tdm_reserved: usage.tdm_reserved(),
             tdm_policy: usage.tdm_policy().map(Into::into),
             max_snippet: usage.max_snippet(),
             seen,
-            expires: (seen + conduct.keep_unreachable()).min(usage.unavailable_after().unwrap_or(Timestamp::MAX)),
+            expires: (seen + conduct.keep_unreachable())
+                .min(usage.unavailable_after().unwrap_or(Timestamp::MAX)),
         }
     }
 
@@ -83,8 +87,23 @@ pub struct Page {
 }
 
 impl Page {
-    pub(super) fn new(url: Url, status: u16, decision: String, terms: Held, content: Content) -> Self {
-        Self { format: FORMAT, url, fetched: terms.seen, status, decision, terms, content, unknown: Default::default() }
+    pub(super) fn new(
+        url: Url,
+        status: u16,
+        decision: String,
+        terms: Held,
+        content: Content,
+    ) -> Self {
+        Self {
+            format: FORMAT,
+            url,
+            fetched: terms.seen,
+            status,
+            decision,
+            terms,
+            content,
+            unknown: Default::default(),
+        }
     }
 
     /// Its address.
@@ -102,7 +121,8 @@ impl Page {
         self.status
     }
 
-    /// The permission under which it was fetched: the site, `#`, and the ticket's number in the log.
+    /// The permission under which it was fetched: the site, `#`, and the ticket's number in the
+    /// log.
     pub fn decision(&self) -> &str {
         &self.decision
     }

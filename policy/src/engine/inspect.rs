@@ -30,7 +30,8 @@ pub struct Inspection {
 }
 
 impl Inspection {
-    /// Whether the site lets this crawler fetch the URL. `None` while a control file is unreachable.
+    /// Whether the site lets this crawler fetch the URL. `None` while a control file is
+    /// unreachable.
     pub fn is_allowed(&self) -> Option<bool> {
         self.is_allowed
     }
@@ -77,20 +78,39 @@ impl Inspection {
 }
 
 impl Engine {
-    /// Makes `bytes` the site's copy of a control file for the origin of `url`, as if it had been fetched at `now`.
+    /// Makes `bytes` the site's copy of a control file for the origin of `url`, as if it had been
+    /// fetched at `now`.
     ///
-    /// No record shows where it came from, so a log of later decisions on this site would not replay.
-    pub fn dangerous_supply(&self, site: &mut Site, url: &Url, kind: Kind, bytes: &[u8], now: Timestamp) {
+    /// No record shows where it came from, so a log of later decisions on this site would not
+    /// replay.
+    pub fn dangerous_supply(
+        &self,
+        site: &mut Site,
+        url: &Url,
+        kind: Kind,
+        bytes: &[u8],
+        now: Timestamp,
+    ) {
         let bytes = &bytes[..bytes.len().min(robots::MAX_BYTES + 1)];
-        let fetched =
-            Fetched { at: now, status: None, finding: Finding::File(Digest::of(bytes)), bytes: Some(bytes.into()) };
+        let fetched = Fetched {
+            at: now,
+            status: None,
+            finding: Finding::File(Digest::of(bytes)),
+            bytes: Some(bytes.into()),
+        };
         if kind.is_control() {
             self.parse_files(site, host::hostname(url));
-            self.accept(site, &Task::new(control::address(url, kind), kind), fetched, &mut Effects::default());
+            self.accept(
+                site,
+                &Task::new(control::address(url, kind), kind),
+                fetched,
+                &mut Effects::default(),
+            );
         }
     }
 
-    /// Explains a URL from the site's copies of its control files and, if given, the head and body of its response.
+    /// Explains a URL from the site's copies of its control files and, if given, the head and body
+    /// of its response.
     ///
     /// ```
     /// use knigge_policy::{Engine, Kind, Profile, Site};
@@ -104,14 +124,20 @@ impl Engine {
     /// assert_eq!((found.is_allowed(), found.reasons()[0].line()), (Some(false), Some(2)));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    pub fn inspect(&self, site: &mut Site, url: &Url, response: Option<(&Head, &[u8])>, now: Timestamp) -> Inspection {
+    pub fn inspect(
+        &self,
+        site: &mut Site,
+        url: &Url,
+        response: Option<(&Head, &[u8])>,
+        now: Timestamp,
+    ) -> Inspection {
         self.parse_files(site, host::hostname(url));
         let task = Task::new(url.clone(), Kind::Page);
         let (url, conduct) = (task.url(), self.profile().conduct(task.hostname()));
         let unknown = Origin::new(url);
         let origin = site.origin(url).unwrap_or(&unknown);
-        let refusal =
-            admit::invalidity(url).or_else(|| site.is_blocked(task.hostname()).then(|| Reason::new(Code::OptedOut)));
+        let refusal = admit::invalidity(url)
+            .or_else(|| site.is_blocked(task.hostname()).then(|| Reason::new(Code::OptedOut)));
         let mut needs = None;
         let access = match (refusal, self.access(Some(origin), url, Kind::Page, conduct, now)) {
             (Some(reason), _) => Access::Refused(vec![reason], None),
@@ -131,7 +157,13 @@ impl Engine {
         let examiner = Examiner { url, kind: Kind::Page, token: &self.shared.token, conduct };
         let examined = response.map(|(head, body)| examiner.examine(head, body));
         let seen = examined.as_ref().map(|(seen, _)| seen);
-        let usage = self.judge(Some(origin), url, seen.map(|seen| (seen.statements(), seen.html_read)), conduct, now);
+        let usage = self.judge(
+            Some(origin),
+            url,
+            seen.map(|seen| (seen.statements(), seen.html_read)),
+            conduct,
+            now,
+        );
         reasons.extend(seen.filter(|seen| !seen.html_read).map(|seen| describe(seen, Kind::Page)));
         reasons.extend(seen.and_then(|seen| super::retry_after::demand(seen, now)));
         let unmentioned: Vec<Reason> =
@@ -154,7 +186,10 @@ impl Engine {
             crawl_delay: origin.crawl_delay.as_ref().map(|delay| delay.length),
             store: response.map(|_| usable.map_or(Store::None, |_| usage.store())),
             title: document.and_then(|document| document.title()).map(Into::into),
-            links: usable.filter(|_| usage.follow()).map(|document| document.links().to_vec()).unwrap_or_default(),
+            links: usable
+                .filter(|_| usage.follow())
+                .map(|document| document.links().to_vec())
+                .unwrap_or_default(),
             usage,
         }
     }

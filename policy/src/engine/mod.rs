@@ -40,7 +40,8 @@ pub use ticket::{Answer, Ticket};
 use crate::log::{Context, Digest, Event, Record};
 use crate::{Error, Profile, Timestamp, Token, host};
 
-/// Enforces one profile. It holds no state of its own, and is cheap to clone and share between threads.
+/// Enforces one profile. It holds no state of its own, and is cheap to clone and share between
+/// threads.
 ///
 /// ```text
 ///              Deny            Delay: ask again later
@@ -69,7 +70,8 @@ struct Shared {
     token: Token,
     user_agent: String,
     general: Stamp,
-    /// Sites with listed hosts see a profile of their own, so that no chain names another site's partners.
+    /// Sites with listed hosts see a profile of their own, so that no chain names another site's
+    /// partners.
     listed: BTreeMap<String, Stamp>,
 }
 
@@ -96,7 +98,8 @@ impl Effects {
         &self.records
     }
 
-    /// New work, for any site: links, sitemaps, redirect targets, and control files on their way back.
+    /// New work, for any site: links, sitemaps, redirect targets, and control files on their way
+    /// back.
     pub fn found(&self) -> &[Task] {
         &self.found
     }
@@ -118,32 +121,44 @@ impl Engine {
         Self::with_user_agent(profile, user_agent)
     }
 
-    /// An engine for a person who [inspects](Self::inspect) a few URLs. It needs the token alone: without a URL, its
-    /// User-Agent says that this is a one-off check.
+    /// An engine for a person who [inspects](Self::inspect) a few URLs. It needs the token alone:
+    /// without a URL, its User-Agent says that this is a one-off check.
     ///
     /// # Errors
     /// If the profile lacks the product token.
     pub fn for_inspection(profile: Profile) -> Result<Self, Error> {
         let identity = profile.identity();
-        let one_off = |token: &str| identity.fill("{token}/{version} (one-off check of crawl rules)", token, "");
+        let one_off = |token: &str| {
+            identity.fill("{token}/{version} (one-off check of crawl rules)", token, "")
+        };
         let user_agent = identity.user_agent().or_else(|| identity.token().map(one_off));
         Self::with_user_agent(profile, user_agent)
     }
 
     fn with_user_agent(profile: Profile, user_agent: Option<String>) -> Result<Self, Error> {
-        let missing = |key: &str| Error::new(format!("nothing is fetched without an identity, and `{key}` is missing"));
+        let missing = |key: &str| {
+            Error::new(format!("nothing is fetched without an identity, and `{key}` is missing"))
+        };
         let token = profile.identity().token().ok_or_else(|| missing("identity.token"))?.parse()?;
         let user_agent = user_agent.ok_or_else(|| missing("identity.url"))?;
         let stamp = |profile: Profile| {
             let conducts = profile.hosts().map(|(_, conduct)| conduct).chain([profile.general()]);
             let memory = conducts.fold(budget::Memory::default(), budget::Memory::with);
             let text = profile.to_string();
-            Stamp { context: Arc::new(Context::new(&user_agent, Digest::of(text.as_bytes()))), profile, text, memory }
+            Stamp {
+                context: Arc::new(Context::new(&user_agent, Digest::of(text.as_bytes()))),
+                profile,
+                text,
+                memory,
+            }
         };
         let (listed, general) = profile.by_site();
         let listed = listed.into_iter().map(|(site, profile)| (site, stamp(profile))).collect();
         let general = stamp(general);
-        Ok(Self { shared: Arc::new(Shared { profile, token, user_agent, general, listed }), allows_private: false })
+        Ok(Self {
+            shared: Arc::new(Shared { profile, token, user_agent, general, listed }),
+            allows_private: false,
+        })
     }
 
     /// Says that the client connects to private addresses too, so that its earlier
@@ -158,7 +173,8 @@ impl Engine {
         &self.shared.profile
     }
 
-    /// The text of each profile that records may [name](Record::profile). An exported log needs them.
+    /// The text of each profile that records may [name](Record::profile). An exported log needs
+    /// them.
     pub fn logged_profiles(&self) -> impl Iterator<Item = &str> {
         self.shared.listed.values().chain([&self.shared.general]).map(|stamp| stamp.text.as_str())
     }
@@ -173,7 +189,10 @@ impl Engine {
 
     fn stamp(&self, site: &Site) -> &Stamp {
         let listed = |name: &str| self.shared.listed.get(name);
-        let of_suffix = || host::parents(site.name()).find_map(|it| listed(it).filter(|_| host::is_public_suffix(it)));
+        let of_suffix = || {
+            host::parents(site.name())
+                .find_map(|it| listed(it).filter(|_| host::is_public_suffix(it)))
+        };
         listed(site.name()).or_else(of_suffix).unwrap_or(&self.shared.general)
     }
 
@@ -186,10 +205,12 @@ impl Engine {
         self.parse_files(site, hostname);
     }
 
-    /// A host that was just loaded, or last used under another profile, has its control files read for this one.
+    /// A host that was just loaded, or last used under another profile, has its control files read
+    /// for this one.
     fn parse_files(&self, site: &mut Site, hostname: &str) {
         let profile = Some(self.stamp(site).context.profile);
-        if let Some(host) = site.hosts.get_mut(hostname).filter(|host| host.parsed_under != profile) {
+        if let Some(host) = site.hosts.get_mut(hostname).filter(|host| host.parsed_under != profile)
+        {
             host.parsed_under = profile;
             for origin in &mut host.origins {
                 origin.parse(Kind::Robots, &self.shared.token, self.profile().conduct(hostname));

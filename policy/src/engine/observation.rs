@@ -61,7 +61,8 @@ impl Observation {
         self.status
     }
 
-    /// The values of a header, by its lower-case name. The log keeps only those that decide something or frame the body.
+    /// The values of a header, by its lower-case name. The log keeps only those that decide
+    /// something or frame the body.
     pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
         self.headers.iter().filter(move |line| line.0 == name).map(|line| line.1.as_str())
     }
@@ -111,7 +112,8 @@ impl Observation {
         resolve(url, self.header("location")?)
     }
 
-    /// A [`Head`] escapes every byte of a Location that is not ASCII, so any that is left marks a removed value.
+    /// A [`Head`] escapes every byte of a Location that is not ASCII, so any that is left marks a
+    /// removed value.
     pub(super) fn redirects_with_cookie(&self) -> bool {
         self.header("location").is_some_and(|location| !location.is_ascii())
     }
@@ -123,7 +125,8 @@ impl Observation {
 }
 
 fn resolve(url: &Url, location: &str) -> Option<Url> {
-    let mut target = url.join(location).ok().filter(|target| matches!(target.scheme(), "http" | "https"))?;
+    let mut target =
+        url.join(location).ok().filter(|target| matches!(target.scheme(), "http" | "https"))?;
     redact_userinfo(&mut target);
     Some(target)
 }
@@ -160,7 +163,10 @@ impl Examiner<'_> {
         match head {
             // The status of an error is the answer, whatever became of its body.
             Some(head) if head.status() / 100 != 2 => self.examine(head, &[]).0,
-            Some(head) => Observation { problem: challenge::detect(head, &[]).or(Some(problem)), ..self.facts(head) },
+            Some(head) => Observation {
+                problem: challenge::detect(head, &[]).or(Some(problem)),
+                ..self.facts(head)
+            },
             None => Observation { problem: Some(problem), ..Observation::default() },
         }
     }
@@ -177,16 +183,21 @@ impl Examiner<'_> {
     fn read(&self, head: &Head, wire: &[u8], seen: &mut Observation) -> Result<Body, Reason> {
         let is_success = head.status() / 100 == 2;
         let is_cut = wire.len() as u64 > self.max_wire_bytes();
-        let max_decoded =
-            if self.kind == Kind::Sitemap && is_success { MAX_SITEMAP_BYTES } else { self.max_wire_bytes() };
+        let max_decoded = if self.kind == Kind::Sitemap && is_success {
+            MAX_SITEMAP_BYTES
+        } else {
+            self.max_wire_bytes()
+        };
         let decoded = coding::decode(head, wire, max_decoded + 1, is_cut || !is_success);
         if let Some(marker) = challenge::detect(head, decoded.as_deref().unwrap_or_default()) {
             return Err(marker);
         }
         if !is_success {
-            let location = head.first("location").filter(|_| seen.is_redirect() && self.kind == Kind::Page);
+            let location =
+                head.first("location").filter(|_| seen.is_redirect() && self.kind == Kind::Page);
             let target = location.and_then(|location| resolve(self.url, location));
-            let content = target.and_then(|target| Content::of_redirect(&target, head, self.conduct));
+            let content =
+                target.and_then(|target| Content::of_redirect(&target, head, self.conduct));
             return Ok(content.map_or(Body::None, |content| Body::Redirect(Box::new(content))));
         }
         self.refusal(head).map_or(Ok(()), Err)?;
@@ -194,9 +205,12 @@ impl Examiner<'_> {
         let is_long = body.len() as u64 > max_decoded;
         let is_markup = looks_like_markup(&body);
         let file = match self.kind {
-            // The start of a long robots.txt counts (RFC 9309 2.5), but only if the parser can tell that it was cut.
+            // The start of a long robots.txt counts (RFC 9309 2.5), but only if the parser can tell
+            // that it was cut.
             Kind::Robots if is_cut && !is_long => return Err(self.too_large()),
-            Kind::Robots if is_markup || is_page_with_preamble(head, &body) => robots::without_prose(&body),
+            Kind::Robots if is_markup || is_page_with_preamble(head, &body) => {
+                robots::without_prose(&body)
+            }
             Kind::Robots => body[..body.len().min(robots::MAX_BYTES + 1)].to_vec(),
             Kind::Tdmrep if is_markup => return Ok(Body::None),
             Kind::Sitemap if !is_cut => {
@@ -205,9 +219,13 @@ impl Examiner<'_> {
                 return Ok(Body::Sitemap(sitemap));
             }
             _ if is_cut || is_long => return Err(self.too_large()),
-            Kind::Tdmrep if TdmRep::parse(&body, self.conduct.reading()).is_none() => return Ok(Body::None),
+            Kind::Tdmrep if TdmRep::parse(&body, self.conduct.reading()).is_none() => {
+                return Ok(Body::None);
+            }
             Kind::Tdmrep => body.into_owned(),
-            _ if head.media_type().is_none() && !is_markup => return Err(Reason::new(Code::ExcludedType)),
+            _ if head.media_type().is_none() && !is_markup => {
+                return Err(Reason::new(Code::ExcludedType));
+            }
             Kind::Page | Kind::Sitemap => {
                 let document = Document::scan(&body, head, self.url, self.token, self.conduct);
                 seen.statements = document.statements().to_vec();
@@ -229,7 +247,8 @@ impl Examiner<'_> {
             };
             (name.to_owned(), value)
         };
-        let statements = if self.kind == Kind::Page { Statement::from_head(head) } else { Vec::new() };
+        let statements =
+            if self.kind == Kind::Page { Statement::from_head(head) } else { Vec::new() };
         Observation {
             status: Some(head.status()),
             headers: logged.map(line).collect(),
@@ -260,10 +279,12 @@ impl Examiner<'_> {
         if head.status() == 206 {
             return Some(super::control::status_reason(Code::Undecodable, 206));
         }
-        if let Some(media_type) = head.media_type().filter(|media_type| self.kind == Kind::Page && !is_html(media_type))
+        if let Some(media_type) =
+            head.media_type().filter(|media_type| self.kind == Kind::Page && !is_html(media_type))
         {
             return Some(
-                Reason::new(Code::ExcludedType).quoting(Source::Header, format!("Content-Type: {media_type}")),
+                Reason::new(Code::ExcludedType)
+                    .quoting(Source::Header, format!("Content-Type: {media_type}")),
             );
         }
         let length = head.first("content-length").and_then(|length| length.parse::<u128>().ok())?;
@@ -275,7 +296,8 @@ impl Examiner<'_> {
     }
 
     fn too_large(&self) -> Reason {
-        Reason::new(Code::TooLarge).quoting(Source::Profile, crate::units::format_size(self.max_wire_bytes()))
+        Reason::new(Code::TooLarge)
+            .quoting(Source::Profile, crate::units::format_size(self.max_wire_bytes()))
     }
 }
 
@@ -283,9 +305,11 @@ fn is_html(media_type: &str) -> bool {
     matches!(media_type, "text/html" | "application/xhtml+xml")
 }
 
-/// Such as a page below a PHP warning. Many a true robots.txt is served as HTML too, but has no end tag.
+/// Such as a page below a PHP warning. Many a true robots.txt is served as HTML too, but has no end
+/// tag.
 fn is_page_with_preamble(head: &Head, body: &[u8]) -> bool {
-    head.media_type().is_some_and(|media_type| is_html(&media_type)) && memchr::memmem::find(body, b"</").is_some()
+    head.media_type().is_some_and(|media_type| is_html(&media_type))
+        && memchr::memmem::find(body, b"</").is_some()
 }
 
 fn looks_like_markup(body: &[u8]) -> bool {

@@ -15,7 +15,8 @@ use crate::profile::{Conduct, Unit};
 use crate::units::format_duration;
 use crate::{Code, Reason, Source, Timestamp};
 
-/// A client that times out at the deadline needs a moment to say so. Only after it is the outcome unknown.
+/// A client that times out at the deadline needs a moment to say so. Only after it is the outcome
+/// unknown.
 pub(super) const GRACE: Duration = Duration::from_secs(1);
 
 /// One broken page does not rest a host. This many failures in a row do.
@@ -65,7 +66,10 @@ impl Pace {
             grown_gap: self.grown_gap.max(other.grown_gap),
             overloads: self.overloads.max(other.overloads),
             failures: self.failures.max(other.failures),
-            pause: [self.pause.take(), other.pause.clone()].into_iter().flatten().max_by_key(Reason::until),
+            pause: [self.pause.take(), other.pause.clone()]
+                .into_iter()
+                .flatten()
+                .max_by_key(Reason::until),
         };
     }
 
@@ -75,7 +79,8 @@ impl Pace {
         self.pause = self.pause.take().map(|pause| pause.earlier_by(ahead));
     }
 
-    /// Takes in an answer, and returns the pause that it starts. `usual_gap` is the gap before any growth.
+    /// Takes in an answer, and returns the pause that it starts. `usual_gap` is the gap before any
+    /// growth.
     fn hear(
         &mut self,
         seen: &Observation,
@@ -88,22 +93,29 @@ impl Pace {
         let mut pause = retry_after::demand(seen, now).filter(|_| seen.status() >= Some(400));
         match seen.status() {
             Some(status @ (429 | 503)) => {
-                self.grown_gap = self.grown_gap.max(usual_gap).saturating_mul(2).min(conduct.grown_gap_max());
+                self.grown_gap =
+                    self.grown_gap.max(usual_gap).saturating_mul(2).min(conduct.grown_gap_max());
                 if pause.is_none() {
-                    let first =
-                        if status == 429 { conduct.after_too_many_requests() } else { conduct.after_unavailable() };
+                    let first = if status == 429 {
+                        conduct.after_too_many_requests()
+                    } else {
+                        conduct.after_unavailable()
+                    };
                     let until = now + back_off(first, self.overloads, conduct);
                     pause = Some(status_reason(Code::Backoff, status).lasting(until));
                     self.overloads = self.overloads.saturating_add(1);
                 }
             }
-            // A control file has a back-off of its own, and its success says nothing of the pages behind it.
+            // A control file has a back-off of its own, and its success says nothing of the pages
+            // behind it.
             _ if kind.is_control() => {}
             _ if seen.is_failure() => {
                 self.failures = self.failures.saturating_add(1);
-                if let (None, Some(repeats)) = (&pause, self.failures.checked_sub(FAILURES_TO_REST)) {
+                if let (None, Some(repeats)) = (&pause, self.failures.checked_sub(FAILURES_TO_REST))
+                {
                     pause = Some(
-                        Reason::new(Code::Backoff).lasting(now + back_off(conduct.after_failure(), repeats, conduct)),
+                        Reason::new(Code::Backoff)
+                            .lasting(now + back_off(conduct.after_failure(), repeats, conduct)),
                     );
                 }
             }
@@ -115,9 +127,11 @@ impl Pace {
                 self.grown_gap = if shrunk > usual_gap { shrunk } else { Duration::ZERO };
             }
         }
-        let rest = seen.challenge().map(|marker| marker.clone().lasting(now + conduct.after_challenge()));
+        let rest =
+            seen.challenge().map(|marker| marker.clone().lasting(now + conduct.after_challenge()));
         let pause = [pause, rest].into_iter().flatten().max_by_key(Reason::until);
-        self.pause = [self.pause.take(), pause.clone()].into_iter().flatten().max_by_key(Reason::until);
+        self.pause =
+            [self.pause.take(), pause.clone()].into_iter().flatten().max_by_key(Reason::until);
         pause
     }
 }
@@ -125,13 +139,21 @@ impl Pace {
 impl Host {
     /// Pace is kept for a hostname, so the longest Crawl-delay of its origins binds them all.
     fn crawl_delay(&self) -> Option<&CrawlDelay> {
-        self.origins.iter().filter_map(|origin| origin.crawl_delay.as_ref()).max_by_key(|delay| delay.length)
+        self.origins
+            .iter()
+            .filter_map(|origin| origin.crawl_delay.as_ref())
+            .max_by_key(|delay| delay.length)
     }
 }
 
 impl Site {
     /// Ends a lease at `at`: the gap runs from there, and the domain's budget counts from there.
-    pub(super) fn end_lease(&mut self, lease: &Lease, at: Timestamp, memory: super::budget::Memory) {
+    pub(super) fn end_lease(
+        &mut self,
+        lease: &Lease,
+        at: Timestamp,
+        memory: super::budget::Memory,
+    ) {
         self.window.count(at, memory);
         if lease.is_for_robots {
             self.robots_window.count(at, memory);
@@ -155,12 +177,18 @@ impl Site {
         now: Timestamp,
     ) -> Option<Reason> {
         let host = self.hosts.get_or_insert(hostname);
-        let usual_gap = host.crawl_delay().map_or(conduct.gap(), |delay| delay.length.max(conduct.gap()));
+        let usual_gap =
+            host.crawl_delay().map_or(conduct.gap(), |delay| delay.length.max(conduct.gap()));
         host.pace.hear(seen, kind, is_late, usual_gap, conduct, now)
     }
 
     /// Every wait that holds back a request to this hostname now, longest first.
-    pub(super) fn waits(&self, hostname: &str, conduct: &Conduct, now: Timestamp) -> Vec<(Reach, Reason)> {
+    pub(super) fn waits(
+        &self,
+        hostname: &str,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Vec<(Reach, Reason)> {
         let is_per_site = conduct.one_request_per() == Unit::Site;
         let unit = if is_per_site { Reach::Site } else { Reach::Lane };
         let mut waits: Vec<(Reach, Reason)> = Vec::new();
@@ -171,11 +199,14 @@ impl Site {
 
         let host = self.hosts.get(hostname);
         let last_end = host.and_then(|host| host.pace.last_end);
-        let mut keep_gap = |reach: Reach, from: Option<Timestamp>, gap: Duration, reason: &dyn Fn() -> Reason| {
-            let until = from.map(|end| end + gap).filter(|until| *until > now);
-            waits.extend(until.map(|until| (reach, reason().lasting(until))));
+        let mut keep_gap =
+            |reach: Reach, from: Option<Timestamp>, gap: Duration, reason: &dyn Fn() -> Reason| {
+                let until = from.map(|end| end + gap).filter(|until| *until > now);
+                waits.extend(until.map(|until| (reach, reason().lasting(until))));
+            };
+        let ours = |code: Code, gap: Duration| {
+            move || Reason::new(code).quoting(Source::Profile, format_duration(gap))
         };
-        let ours = |code: Code, gap: Duration| move || Reason::new(code).quoting(Source::Profile, format_duration(gap));
         keep_gap(
             unit,
             if is_per_site { self.last_end } else { last_end },
@@ -186,7 +217,8 @@ impl Site {
             if let Some(delay) = host.crawl_delay() {
                 keep_gap(Reach::Lane, last_end, delay.length, &|| delay.reason.clone());
             }
-            let slow = host.pace.last_took.saturating_mul(conduct.slow_factor()).min(conduct.slow_max());
+            let slow =
+                host.pace.last_took.saturating_mul(conduct.slow_factor()).min(conduct.slow_max());
             for (code, gap) in [(Code::SlowServer, slow), (Code::GrownGap, host.pace.grown_gap)] {
                 if gap > conduct.gap() {
                     keep_gap(Reach::Lane, last_end, gap, &ours(code, gap));

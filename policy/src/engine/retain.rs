@@ -1,4 +1,5 @@
-//! Deciding what is kept of a page: when it is fetched, when it is confirmed, and when the site's rules change.
+//! Deciding what is kept of a page: when it is fetched, when it is confirmed, and when the site's
+//! rules change.
 
 use super::Engine;
 use super::access::Access;
@@ -16,18 +17,20 @@ use crate::{Code, Reason, Store, Timestamp};
 const MAX_VALIDATOR: usize = 256;
 
 impl Engine {
-    /// Judges a stored page again without a request: under the site's present control files and this profile, and for
-    /// its age.
+    /// Judges a stored page again without a request: under the site's present control files and
+    /// this profile, and for its age.
     ///
-    /// Call it for each stored page of a hostname whose [rules changed](super::Effects::rules_changed), and for a task
-    /// that [expires](Task::expires). Returns `None` if nothing changes.
+    /// Call it for each stored page of a hostname whose [rules
+    /// changed](super::Effects::rules_changed), and for a task that [expires](Task::expires).
+    /// Returns `None` if nothing changes.
     pub fn review(&self, site: &mut Site, task: &Task, now: Timestamp) -> Option<Outcome> {
         let held = task.history.held.as_ref().filter(|_| site.owns(task))?;
         self.parse_files(site, task.hostname());
         let conduct = self.profile().conduct(task.hostname());
         let origin = site.origin(task.url());
         let ruled = origin.filter(|origin| origin.rules.is_some() || origin.is_forbidden());
-        let usage = self.judge(origin, task.url(), Some((&task.history.statements, true)), conduct, now);
+        let usage =
+            self.judge(origin, task.url(), Some((&task.history.statements, true)), conduct, now);
         let mut updated = task.clone();
         let mut draft = Draft::default();
         match ruled.map(|origin| self.by_robots(origin, task.url(), conduct, now)) {
@@ -43,7 +46,9 @@ impl Engine {
                 draft.reasons.push(Reason::new(Code::ProfileNarrowed));
                 remove(&mut updated, &mut draft, conduct, now);
             }
-            _ if usage.store() != Store::None && now >= held.expires.min(held.seen + conduct.keep_unreachable()) => {
+            _ if usage.store() != Store::None
+                && now >= held.expires.min(held.seen + conduct.keep_unreachable()) =>
+            {
                 draft.reasons.push(Reason::new(Code::Expired));
                 remove(&mut updated, &mut draft, conduct, now);
             }
@@ -58,17 +63,32 @@ impl Engine {
             }
         }
         let Draft { reasons, change, removal, mut effects, .. } = draft;
-        let event = Event::Review { task: task.for_log(), reasons, kept: updated.held(), removal: removal.clone() };
+        let event = Event::Review {
+            task: task.for_log(),
+            reasons,
+            kept: updated.held(),
+            removal: removal.clone(),
+        };
         effects.records.extend(self.adopt(site, now));
         effects.records.push(self.record(site, task.hostname(), event, now));
         Some(Outcome { task: Some(updated), change, removal, wait: None, effects })
     }
 
     /// What the response to a page request means for its stored copy and its links.
-    pub(super) fn settle_content(&self, site: &Site, exchange: &Exchange<'_>, task: &mut Task, draft: &mut Draft) {
+    pub(super) fn settle_content(
+        &self,
+        site: &Site,
+        exchange: &Exchange<'_>,
+        task: &mut Task,
+        draft: &mut Draft,
+    ) {
         let &Exchange { answer, conduct, now, .. } = exchange;
         let seen = &answer.seen;
-        let Some(status) = seen.status().filter(|_| seen.challenge().is_none() && !seen.is_failure()) else { return };
+        let Some(status) =
+            seen.status().filter(|_| seen.challenge().is_none() && !seen.is_failure())
+        else {
+            return;
+        };
         let is_confirmed = status == 304;
         let statements = match is_confirmed {
             true => Statement::after_not_modified(&task.history.statements, seen.statements()),
@@ -106,7 +126,9 @@ impl Engine {
                     (task.history.held, task.history.reach) = (Some(terms), reach(conduct));
                 }
                 task.remember_validators(seen, true);
-                if let (Body::Page(document), true) = (&answer.body, usage.follow() && conduct.follow_links()) {
+                if let (Body::Page(document), true) =
+                    (&answer.body, usage.follow() && conduct.follow_links())
+                {
                     draft.effects.found.extend(task.children(document.links(), Kind::Page));
                 }
             }
@@ -121,7 +143,8 @@ impl Engine {
                     draft.reasons.extend_from_slice(usage.reasons());
                 }
                 if let Some(held) = held.filter(|_| !statements.is_empty()) {
-                    let terms = Held { seen: held.seen, expires: held.expires.min(terms.expires), ..terms };
+                    let terms =
+                        Held { seen: held.seen, expires: held.expires.min(terms.expires), ..terms };
                     amend(task, terms.within(&held), &usage, draft, conduct, now);
                 }
                 return;
@@ -136,9 +159,12 @@ impl Task {
     /// A full response `replaces` both validators; a 304 only those that it carries (RFC 9111 3.2).
     pub(super) fn remember_validators(&mut self, seen: &Observation, replaces: bool) {
         let history = &mut self.history;
-        for (name, stored) in [("etag", &mut history.etag), ("last-modified", &mut history.last_modified)] {
+        for (name, stored) in
+            [("etag", &mut history.etag), ("last-modified", &mut history.last_modified)]
+        {
             let is_echoable = |value: &&str| {
-                (1..=MAX_VALIDATOR).contains(&value.len()) && value.bytes().all(|b| (b' '..=b'~').contains(&b))
+                (1..=MAX_VALIDATOR).contains(&value.len())
+                    && value.bytes().all(|b| (b' '..=b'~').contains(&b))
             };
             let value = seen.header(name).filter(is_echoable).filter(|_| !seen.is_redirect());
             if replaces || value.is_some() {
@@ -152,10 +178,13 @@ impl Task {
     }
 }
 
-/// A bit for each field that a profile stores, above one for unmasked contact details. These bits are saved, so a new
-/// field goes at the end of its enum.
+/// A bit for each field that a profile stores, above one for unmasked contact details. These bits
+/// are saved, so a new field goes at the end of its enum.
 fn reach(conduct: &Conduct) -> u32 {
-    conduct.fields().iter().fold(u32::from(!conduct.mask_contacts()), |bits, &field| bits | 2 << field as u32)
+    conduct
+        .fields()
+        .iter()
+        .fold(u32::from(!conduct.mask_contacts()), |bits, &field| bits | 2 << field as u32)
 }
 
 fn put(site: &Site, exchange: &Exchange<'_>, status: u16, terms: Held, usage: &Usage) -> Change {
@@ -172,12 +201,20 @@ fn put(site: &Site, exchange: &Exchange<'_>, status: u16, terms: Held, usage: &U
     Change::Put(Box::new(Page::new(answer.task.url().clone(), status, decision, terms, content)))
 }
 
-fn amend(task: &mut Task, terms: Held, usage: &Usage, draft: &mut Draft, conduct: &Conduct, now: Timestamp) {
+fn amend(
+    task: &mut Task,
+    terms: Held,
+    usage: &Usage,
+    draft: &mut Draft,
+    conduct: &Conduct,
+    now: Timestamp,
+) {
     if terms.store == Store::None {
         return remove(task, draft, conduct, now);
     }
     draft.removal = reduction(task, terms.store, draft, conduct, now);
-    draft.change = Change::Amend(Box::new(Amendment { terms: terms.clone(), usage: usage.clone() }));
+    draft.change =
+        Change::Amend(Box::new(Amendment { terms: terms.clone(), usage: usage.clone() }));
     task.history.held = Some(terms);
 }
 
@@ -191,7 +228,13 @@ fn remove(task: &mut Task, draft: &mut Draft, conduct: &Conduct, now: Timestamp)
 }
 
 /// The notice for keeping only `keep` of a page of which we hold more.
-fn reduction(task: &Task, keep: Store, draft: &Draft, conduct: &Conduct, now: Timestamp) -> Option<Removal> {
+fn reduction(
+    task: &Task,
+    keep: Store,
+    draft: &Draft,
+    conduct: &Conduct,
+    now: Timestamp,
+) -> Option<Removal> {
     let codes = || draft.reasons.iter().filter(|reason| !reason.is_overruled()).map(Reason::code);
     let signal = [Code::PurposeRefused, Code::Noindex, Code::TdmReserved, Code::UnavailableAfter]
         .into_iter()

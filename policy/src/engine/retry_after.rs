@@ -5,12 +5,14 @@ use std::time::Duration;
 use super::observation::Observation;
 use crate::{Code, Reason, Source, Timestamp};
 
-/// The longest pause that the response asks for. Zero, a past date and nonsense ask for none, so that the ordinary
-/// back-off applies and nothing is retried at once.
+/// The longest pause that the response asks for. Zero, a past date and nonsense ask for none, so
+/// that the ordinary back-off applies and nothing is retried at once.
 pub(super) fn demand(seen: &Observation, now: Timestamp) -> Option<Reason> {
     let sent = seen.header("date").and_then(date);
-    let (wait, value) = seen.all("retry-after").filter_map(|value| Some((wait(value, sent, now)?, value))).max()?;
-    let reason = Reason::new(Code::RetryAfter).quoting(Source::Header, format!("Retry-After: {value}"));
+    let (wait, value) =
+        seen.all("retry-after").filter_map(|value| Some((wait(value, sent, now)?, value))).max()?;
+    let reason =
+        Reason::new(Code::RetryAfter).quoting(Source::Header, format!("Retry-After: {value}"));
     (!wait.is_zero()).then(|| reason.lasting(now + wait))
 }
 
@@ -19,18 +21,24 @@ fn wait(value: &str, sent: Option<Timestamp>, now: Timestamp) -> Option<Duration
     match date(value) {
         // Either clock may be wrong, so the longer distance counts.
         Some(until) => Some(until.since(now).max(until.since(sent.unwrap_or(now)))),
-        None => value.split(',').map(seconds).try_fold(Duration::ZERO, |longest, wait| Some(longest.max(wait?))),
+        None => value
+            .split(',')
+            .map(seconds)
+            .try_fold(Duration::ZERO, |longest, wait| Some(longest.max(wait?))),
     }
 }
 
 fn seconds(text: &str) -> Option<Duration> {
     let text = text.trim();
-    let number: f64 = text.bytes().all(|b| b.is_ascii_digit() || b == b'.').then(|| text.parse().ok())??;
+    let number: f64 =
+        text.bytes().all(|b| b.is_ascii_digit() || b == b'.').then(|| text.parse().ok())??;
     Some(Duration::from_secs(number.ceil() as u64))
 }
 
 fn date(text: &str) -> Option<Timestamp> {
-    let relaxed = || jiff::fmt::rfc2822::DateTimeParser::new().relaxed_weekday(true).parse_timestamp(text).ok();
+    let relaxed = || {
+        jiff::fmt::rfc2822::DateTimeParser::new().relaxed_weekday(true).parse_timestamp(text).ok()
+    };
     let strict = httpdate::parse_http_date(text).ok().map(Timestamp::from);
     strict.or_else(|| relaxed().map(Timestamp::from_jiff)).or_else(|| text.parse().ok())
 }

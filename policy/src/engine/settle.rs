@@ -41,8 +41,8 @@ impl Outcome {
         self.effects.records.last().and_then(Record::usage)
     }
 
-    /// The task with its new history and [`due`](Task::due) time, to replace the old one. `None` after a control file,
-    /// which is done with, and after an answer that no longer counts.
+    /// The task with its new history and [`due`](Task::due) time, to replace the old one. `None`
+    /// after a control file, which is done with, and after an answer that no longer counts.
     pub fn task(&self) -> Option<&Task> {
         self.task.as_ref()
     }
@@ -57,7 +57,8 @@ impl Outcome {
         self.removal.as_ref()
     }
 
-    /// The longest wait that now holds back the hostname. A queue that heeds it is spared a [`Delay`](super::Verdict).
+    /// The longest wait that now holds back the hostname. A queue that heeds it is spared a
+    /// [`Delay`](super::Verdict).
     pub fn wait(&self) -> Option<&Reason> {
         self.wait.as_ref()
     }
@@ -92,8 +93,9 @@ pub(super) struct Draft {
 impl Engine {
     /// Ends a request at `now`, and says what may be stored and followed.
     ///
-    /// An answer whose lease was recorded as lost releases no newer lease and stores nothing, but its 429 still counts.
-    /// So it is safe to settle an answer again when it is unknown whether the first commit went through.
+    /// An answer whose lease was recorded as lost releases no newer lease and stores nothing, but
+    /// its 429 still counts. So it is safe to settle an answer again when it is unknown whether the
+    /// first commit went through.
     pub fn settle(&self, site: &mut Site, answer: &Answer, now: Timestamp) -> Outcome {
         let now = now.max(site.clock);
         let (task, seen) = (&answer.task, &answer.seen);
@@ -101,9 +103,11 @@ impl Engine {
         let mut draft = Draft::default();
         draft.effects.records.extend(self.adopt(site, now));
         let mut wait = None;
-        let is_ours = |lease: &Lease| lease.ticket == answer.ticket && lease.hostname == task.hostname();
+        let is_ours =
+            |lease: &Lease| lease.ticket == answer.ticket && lease.hostname == task.hostname();
         let is_blocked = site.is_blocked(task.hostname());
-        // The log of a host that opted out may be erased already, and only an open lease needs its end recorded.
+        // The log of a host that opted out may be erased already, and only an open lease needs its
+        // end recorded.
         let is_forgotten = is_blocked && !site.leases.iter().any(is_ours);
         if !site.owns(task) {
             draft.reasons.push(Reason::new(Code::WrongSite));
@@ -116,13 +120,19 @@ impl Engine {
                 Some(lease) => site.end_lease(lease, now, self.stamp(site).memory),
                 None => site.end_request(task.hostname(), now, conduct.timeout()),
             }
-            let pause = site.hear(task.hostname(), seen, task.kind(), lease.is_none(), conduct, now);
+            let pause =
+                site.hear(task.hostname(), seen, task.kind(), lease.is_none(), conduct, now);
             match lease {
                 _ if is_blocked => draft.reasons.push(Reason::new(Code::OptedOut)),
                 None => draft.reasons.push(Reason::new(Code::LateAnswer)),
                 Some(lease) => {
-                    let exchange =
-                        Exchange { answer, conduct, took: now.since(lease.start), pause: pause.as_ref(), now };
+                    let exchange = Exchange {
+                        answer,
+                        conduct,
+                        took: now.since(lease.start),
+                        pause: pause.as_ref(),
+                        now,
+                    };
                     if task.kind().is_control() {
                         self.settle_control(site, &exchange, &mut draft);
                     } else {
@@ -131,12 +141,17 @@ impl Engine {
                 }
             }
             draft.reasons.extend(pause.filter(|pause| pause.code() != Code::Challenge));
-            wait = site.waits(task.hostname(), conduct, now).into_iter().next().map(|(_, reason)| reason);
+            wait = site
+                .waits(task.hostname(), conduct, now)
+                .into_iter()
+                .next()
+                .map(|(_, reason)| reason);
         }
 
         let Draft { reasons, task: updated, usage, change, removal, mut effects } = draft;
         let kept = if is_blocked { Store::None } else { updated.as_ref().unwrap_or(task).held() };
-        let (task, observed) = if is_forgotten { (task.root(), seen.bare()) } else { (task.for_log(), seen.clone()) };
+        let (task, observed) =
+            if is_forgotten { (task.root(), seen.bare()) } else { (task.for_log(), seen.clone()) };
         let event = Event::Response {
             task,
             ticket: answer.ticket,
@@ -148,7 +163,9 @@ impl Engine {
             wait: wait.clone(),
         };
         let file = match &answer.body {
-            Body::Control(bytes) if !is_forgotten => seen.file().map(|digest| (digest, bytes.clone())),
+            Body::Control(bytes) if !is_forgotten => {
+                seen.file().map(|digest| (digest, bytes.clone()))
+            }
             _ => None,
         };
         effects.records.push(self.record(site, answer.task.hostname(), event, now).with_file(file));
@@ -168,13 +185,18 @@ impl Engine {
         draft.reasons.push(describe(seen, task.kind()));
 
         match seen.status() {
-            _ if seen.challenge().is_some() || task.history.was_private => task.history.not_before = next_visit,
+            _ if seen.challenge().is_some() || task.history.was_private => {
+                task.history.not_before = next_visit
+            }
             Some(status @ 400..500) if conduct.client_error() == ClientError::Never => {
                 task.history.ended_by = Some(status)
             }
-            status if (seen.is_failure() || status == Some(429)) && failures <= conduct.retries() => {
+            status
+                if (seen.is_failure() || status == Some(429)) && failures <= conduct.retries() =>
+            {
                 let own_wait = || now + back_off(conduct.after_failure(), failures - 1, conduct);
-                task.history.not_before = exchange.pause.and_then(Reason::until).unwrap_or_else(own_wait);
+                task.history.not_before =
+                    exchange.pause.and_then(Reason::until).unwrap_or_else(own_wait);
                 task.history.failures = failures;
                 draft.reasons.push(Reason::new(Code::Retry).lasting(task.history.not_before));
             }
@@ -188,7 +210,8 @@ impl Engine {
         }
         if task.kind() == Kind::Page {
             self.settle_content(site, exchange, &mut task, draft);
-            // A seed brings its scope along, and may land on an origin whose robots.txt was read under another.
+            // A seed brings its scope along, and may land on an origin whose robots.txt was read
+            // under another.
             if let (Some(origin), 0, 1..) = (site.origin(task.url()), task.depth, task.hops()) {
                 draft.effects.found.extend(named_sitemaps(origin, &task, conduct));
             }
@@ -211,11 +234,14 @@ pub(super) fn describe(seen: &Observation, kind: Kind) -> Reason {
         return seen.problem().cloned().unwrap_or_else(|| Reason::new(Code::NoAnswer));
     };
     match status {
-        200..300 if kind == Kind::Sitemap => seen.sitemap.clone().unwrap_or_else(|| Reason::new(Code::SitemapInvalid)),
+        200..300 if kind == Kind::Sitemap => {
+            seen.sitemap.clone().unwrap_or_else(|| Reason::new(Code::SitemapInvalid))
+        }
         200..300 => Reason::new(Code::Fetched),
         304 => Reason::new(Code::NotModified),
         300..400 => match seen.header("location") {
-            Some(target) => Reason::new(Code::Redirect).quoting(crate::Source::Header, format!("Location: {target}")),
+            Some(target) => Reason::new(Code::Redirect)
+                .quoting(crate::Source::Header, format!("Location: {target}")),
             None => status_reason(Code::BadRedirect, status),
         },
         400..500 => status_reason(Code::ClientError, status),
@@ -224,14 +250,18 @@ pub(super) fn describe(seen: &Observation, kind: Kind) -> Reason {
 }
 
 pub(super) fn next_hop(task: &Task, seen: &Observation, now: Timestamp) -> Result<Task, Reason> {
-    // To follow a redirect that repeats a cookie's value would send the cookie back, and write it into the log.
+    // To follow a redirect that repeats a cookie's value would send the cookie back, and write it
+    // into the log.
     let target = seen.redirect_target(task.url()).filter(|_| !seen.redirects_with_cookie());
     let hop = target.map(|target| task.redirected(target));
-    let mut hop = hop.filter(|hop| hop.hops() <= MAX_REDIRECTS && !hop.is_in_loop()).ok_or_else(|| {
-        let target = seen.header("location").unwrap_or_default();
-        Reason::new(Code::BadRedirect).quoting(crate::Source::Header, format!("Location: {target}"))
-    })?;
+    let mut hop =
+        hop.filter(|hop| hop.hops() <= MAX_REDIRECTS && !hop.is_in_loop()).ok_or_else(|| {
+            let target = seen.header("location").unwrap_or_default();
+            Reason::new(Code::BadRedirect)
+                .quoting(crate::Source::Header, format!("Location: {target}"))
+        })?;
     // On a redirect, Retry-After is the least wait before following it (RFC 9110 10.2.3).
-    hop.history.not_before = retry_after::demand(seen, now).and_then(|reason| reason.until()).unwrap_or_default();
+    hop.history.not_before =
+        retry_after::demand(seen, now).and_then(|reason| reason.until()).unwrap_or_default();
     Ok(hop)
 }

@@ -1,4 +1,5 @@
-//! What the answer to a request for a control file means for the origin that it governs (RFC 9309 2.3.1).
+//! What the answer to a request for a control file means for the origin that it governs (RFC 9309
+//! 2.3.1).
 
 use std::time::Duration;
 
@@ -24,7 +25,12 @@ const MAX_OUTAGE_WAIT: Duration = Duration::from_secs(86_400);
 const MAX_SITEMAP_LINES: usize = 1000;
 
 impl Engine {
-    pub(super) fn settle_control(&self, site: &mut Site, exchange: &Exchange<'_>, draft: &mut Draft) {
+    pub(super) fn settle_control(
+        &self,
+        site: &mut Site,
+        exchange: &Exchange<'_>,
+        draft: &mut Draft,
+    ) {
         let &Exchange { answer, now, .. } = exchange;
         let (task, seen) = (&answer.task, &answer.seen);
         let mut cause = describe(seen, task.kind());
@@ -43,7 +49,9 @@ impl Engine {
             Some(200..300) => seen.file().map_or(Finding::Absent, Finding::File),
             Some(401 | 403) if task.kind() == Kind::Robots => Finding::Forbidden,
             Some(400..=428 | 430..=499) => Finding::Absent,
-            _ => Finding::Unreachable(ask_again.map_or_else(|| cause.clone(), |until| cause.clone().lasting(until))),
+            _ => Finding::Unreachable(
+                ask_again.map_or_else(|| cause.clone(), |until| cause.clone().lasting(until)),
+            ),
         };
         let bytes = match &answer.body {
             Body::Control(bytes) => Some(bytes.clone()),
@@ -51,22 +59,32 @@ impl Engine {
         };
         let fetched = Fetched { at: now, status: seen.status(), finding, bytes };
 
-        // A redirect is no result yet, but the first one marks the origin: until the end arrives, no rules are known.
+        // A redirect is no result yet, but the first one marks the origin: until the end arrives,
+        // no rules are known.
         let is_on_its_way = !draft.effects.found.is_empty();
         draft.reasons = if is_on_its_way { vec![cause] } else { self.explain(task, &fetched) };
-        // A redirect that ends at another origin's own file has read that one too, so it is not requested twice.
-        if task.owner().is_some() && is_at_own_address(task) && !matches!(fetched.finding, Finding::Unreachable(_)) {
-            draft.effects.found.push(delivery(task.child(task.url().clone(), task.kind()), fetched.clone()));
+        // A redirect that ends at another origin's own file has read that one too, so it is not
+        // requested twice.
+        if task.owner().is_some()
+            && is_at_own_address(task)
+            && !matches!(fetched.finding, Finding::Unreachable(_))
+        {
+            draft
+                .effects
+                .found
+                .push(delivery(task.child(task.url().clone(), task.kind()), fetched.clone()));
         }
         match governed(task) {
             _ if is_on_its_way && task.owner().is_some() => {}
-            Some(file) if file.hostname() == task.hostname() => self.accept(site, &file, fetched, &mut draft.effects),
+            Some(file) if file.hostname() == task.hostname() => {
+                self.accept(site, &file, fetched, &mut draft.effects)
+            }
             file => draft.effects.found.extend(file.map(|file| delivery(file, fetched))),
         }
     }
 
-    /// If a redirect leads to a control file of which we have a current copy, the delivery of that copy. A replay has
-    /// none to make for an owner that the log does not name.
+    /// If a redirect leads to a control file of which we have a current copy, the delivery of that
+    /// copy. A replay has none to make for an owner that the log does not name.
     pub(super) fn answer_from_copy(
         &self,
         site: &Site,
@@ -89,10 +107,13 @@ impl Engine {
         fetched: &Fetched,
         effects: &mut Effects,
     ) -> Vec<Reason> {
-        let held =
-            site.origin(task.url()).and_then(|origin| origin.control(task.kind())).map(|control| &control.fetched);
-        let is_superseded =
-            held.is_some_and(|held| held.at >= fetched.at && !matches!(held.finding, Finding::Unreachable(_)));
+        let held = site
+            .origin(task.url())
+            .and_then(|origin| origin.control(task.kind()))
+            .map(|control| &control.fetched);
+        let is_superseded = held.is_some_and(|held| {
+            held.at >= fetched.at && !matches!(held.finding, Finding::Unreachable(_))
+        });
         if is_superseded {
             return vec![Reason::new(Code::ControlFileCurrent)];
         }
@@ -101,18 +122,30 @@ impl Engine {
     }
 
     /// Makes `fetched` our copy of the control file at the address of `file`.
-    pub(super) fn accept(&self, site: &mut Site, file: &Task, mut fetched: Fetched, effects: &mut Effects) {
+    pub(super) fn accept(
+        &self,
+        site: &mut Site,
+        file: &Task,
+        mut fetched: Fetched,
+        effects: &mut Effects,
+    ) {
         let conduct = self.profile().conduct(file.hostname());
         let origin = site.origin_mut(file.url());
         if let Finding::Unreachable(cause) = &mut fetched.finding {
             let repeats = origin.control(file.kind()).map_or(0, |control| control.failures);
             let after = |first: Duration| -> Timestamp {
-                fetched.at + super::pace::back_off(first, repeats, conduct).min(MAX_OUTAGE_WAIT.max(first))
+                fetched.at
+                    + super::pace::back_off(first, repeats, conduct).min(MAX_OUTAGE_WAIT.max(first))
             };
             let until = match cause.until() {
-                Some(until) if cause.code() == Code::Redirect => until.max(after(REDIRECT_PATIENCE)),
-                // A short Retry-After on every attempt must not keep us asking at that rate for ever.
-                Some(until) if repeats > conduct.retries() => until.max(after(conduct.after_failure())),
+                Some(until) if cause.code() == Code::Redirect => {
+                    until.max(after(REDIRECT_PATIENCE))
+                }
+                // A short Retry-After on every attempt must not keep us asking at that rate for
+                // ever.
+                Some(until) if repeats > conduct.retries() => {
+                    until.max(after(conduct.after_failure()))
+                }
                 Some(until) => until,
                 None => after(conduct.after_failure()),
             };
@@ -127,23 +160,36 @@ impl Engine {
     fn explain(&self, task: &Task, fetched: &Fetched) -> Vec<Reason> {
         let is_robots = task.kind() == Kind::Robots;
         let denies = self.profile().conduct(task.hostname()).robots_forbidden() == Forbidden::Deny;
-        let is_cut = fetched.bytes.as_ref().is_some_and(|bytes| bytes.len() > crate::robots::MAX_BYTES);
+        let is_cut =
+            fetched.bytes.as_ref().is_some_and(|bytes| bytes.len() > crate::robots::MAX_BYTES);
         match &fetched.finding {
-            Finding::File(_) if is_cut => vec![Reason::new(Code::RobotsRead), Reason::new(Code::RobotsCut)],
-            Finding::File(_) => vec![Reason::new(if is_robots { Code::RobotsRead } else { Code::TdmrepRead })],
+            Finding::File(_) if is_cut => {
+                vec![Reason::new(Code::RobotsRead), Reason::new(Code::RobotsCut)]
+            }
+            Finding::File(_) => {
+                vec![Reason::new(if is_robots { Code::RobotsRead } else { Code::TdmrepRead })]
+            }
             Finding::Forbidden if denies => vec![fetched.reason(Code::RobotsForbidden)],
             Finding::Absent | Finding::Forbidden => {
-                vec![fetched.reason(if is_robots { Code::RobotsAbsent } else { Code::TdmrepAbsent })]
+                vec![fetched.reason(if is_robots {
+                    Code::RobotsAbsent
+                } else {
+                    Code::TdmrepAbsent
+                })]
             }
             Finding::Private => vec![Reason::new(Code::PrivateAddress)],
-            Finding::Unreachable(cause) => vec![Reason::new(unreachable_code(task.kind())), cause.clone()],
+            Finding::Unreachable(cause) => {
+                vec![Reason::new(unreachable_code(task.kind())), cause.clone()]
+            }
         }
     }
 }
 
 /// The sitemaps that an origin's robots.txt names, as far as they lie in the scope of `task`.
 pub(super) fn named_sitemaps(origin: &Origin, task: &Task, conduct: &Conduct) -> Vec<Task> {
-    let Some(rules) = origin.rules.as_ref().filter(|_| conduct.sitemaps()) else { return Vec::new() };
+    let Some(rules) = origin.rules.as_ref().filter(|_| conduct.sitemaps()) else {
+        return Vec::new();
+    };
     let base = control::address(task.url(), Kind::Robots);
     let named = rules.robots.sitemaps().filter_map(|line| base.join(line).ok());
     let sitemaps: Vec<Url> = named.filter(host::has_valid_host).take(MAX_SITEMAP_LINES).collect();
@@ -152,7 +198,8 @@ pub(super) fn named_sitemaps(origin: &Origin, task: &Task, conduct: &Conduct) ->
 
 /// The control file, at its own address, that a request stands for.
 fn governed(task: &Task) -> Option<Task> {
-    let owner = task.owner().map_or_else(|| Some(task.url().clone()), |owner| Url::parse(owner).ok())?;
+    let owner =
+        task.owner().map_or_else(|| Some(task.url().clone()), |owner| Url::parse(owner).ok())?;
     Some(task.child(control::address(&owner, task.kind()), task.kind()))
 }
 

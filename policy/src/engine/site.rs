@@ -28,11 +28,12 @@ pub(super) struct Lease {
     pub is_for_robots: bool,
 }
 
-/// Everything that the engine knows of one registrable domain: pace for each hostname, control files for each origin,
-/// the domain's budget and its opt-outs. Each step changes one site, so sites shard freely.
+/// Everything that the engine knows of one registrable domain: pace for each hostname, control
+/// files for each origin, the domain's budget and its opt-outs. Each step changes one site, so
+/// sites shard freely.
 ///
-/// Keep it with [`save`](Self::save) and [`load`](Self::load). Through serde alone it loses its control files, which are
-/// then fetched again.
+/// Keep it with [`save`](Self::save) and [`load`](Self::load). Through serde alone it loses its
+/// control files, which are then fetched again.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Site {
     format: u32,
@@ -66,9 +67,23 @@ pub struct Site {
 impl Site {
     /// A site of which nothing is known yet. Take the name from [`Task::site`](super::Task::site).
     pub fn new(name: &str) -> Self {
-        let (clock, tickets, leases, last_end, window, robots_window, hosts, origins, blocked) = Default::default();
+        let (clock, tickets, leases, last_end, window, robots_window, hosts, origins, blocked) =
+            Default::default();
         let (format, rules, name) = (FORMAT, RULES, name.into());
-        Self { format, rules, name, clock, tickets, leases, last_end, window, robots_window, hosts, origins, blocked }
+        Self {
+            format,
+            rules,
+            name,
+            clock,
+            tickets,
+            leases,
+            last_end,
+            window,
+            robots_window,
+            hosts,
+            origins,
+            blocked,
+        }
     }
 
     /// The registrable domain, or the IP address.
@@ -80,16 +95,22 @@ impl Site {
     pub fn is_blocked(&self, hostname: &str) -> bool {
         let covers_subdomains = |parent| self.blocked.get(parent) == Some(&true);
         !self.blocked.is_empty()
-            && (self.blocked.contains_key(hostname) || host::parents(hostname).any(covers_subdomains))
+            && (self.blocked.contains_key(hostname)
+                || host::parents(hostname).any(covers_subdomains))
     }
 
     /// The other sites to which this release's suffix list gives some of its hosts.
     pub fn successors(&self) -> BTreeSet<String> {
-        let names = self.hosts.iter().map(|(hostname, _)| hostname).chain(self.blocked.keys().map(String::as_str));
+        let names = self
+            .hosts
+            .iter()
+            .map(|(hostname, _)| hostname)
+            .chain(self.blocked.keys().map(String::as_str));
         names.map(host::site).filter(|site| *site != self.name).map(Into::into).collect()
     }
 
-    /// The state as versioned JSON. Control files appear by digest; [`Record::file`](crate::log::Record::file) has their bytes.
+    /// The state as versioned JSON. Control files appear by digest;
+    /// [`Record::file`](crate::log::Record::file) has their bytes.
     pub fn save(&self) -> String {
         crate::json::write(self)
     }
@@ -97,7 +118,8 @@ impl Site {
     /// Reads what [`save`](Self::save) wrote. `file` returns the bytes of a control file.
     ///
     /// # Errors
-    /// If the text is damaged or comes from a later version, or a file is missing or does not match its digest.
+    /// If the text is damaged or comes from a later version, or a file is missing or does not match
+    /// its digest.
     pub fn load(json: &str, file: impl FnMut(Digest) -> Option<Vec<u8>>) -> Result<Self, Error> {
         crate::json::read::<Self>("site's state", json)?.with_files(file)
     }
@@ -108,17 +130,27 @@ impl Site {
     ) -> Result<Self, Error> {
         crate::json::check_format("site's state", self.format, FORMAT)?;
         if self.rules > RULES {
-            return Err(Error::new(format!("the state of {} was {}", self.name, crate::json::LATER)));
+            return Err(Error::new(format!(
+                "the state of {} was {}",
+                self.name,
+                crate::json::LATER
+            )));
         }
         self.format = FORMAT;
         // Subdomains often share one file.
         let mut known: BTreeMap<Digest, Option<Arc<[u8]>>> = BTreeMap::new();
         let origins = self.hosts.values_mut().flat_map(|host| &mut host.origins);
-        for control in origins.flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]).flatten() {
+        for control in origins.flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]).flatten()
+        {
             let Some(digest) = control.fetched.digest() else { continue };
             let read = || file(digest).map(Into::into).filter(|bytes| Digest::of(bytes) == digest);
             let bytes = known.entry(digest).or_insert_with(read).clone();
-            let missing = || Error::new(format!("the control file {digest} of {} is missing or damaged", self.name));
+            let missing = || {
+                Error::new(format!(
+                    "the control file {digest} of {} is missing or damaged",
+                    self.name
+                ))
+            };
             control.fetched.bytes = Some(bytes.ok_or_else(missing)?);
         }
         Ok(self)
@@ -140,12 +172,14 @@ impl Site {
         for host in self.hosts.values_mut() {
             host.pace.rewind(now);
             host.visit.iter_mut().for_each(|visit| visit.rewind(now));
-            let copies = host.origins.iter_mut().flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]);
+            let copies =
+                host.origins.iter_mut().flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]);
             copies.flatten().for_each(|copy| copy.fetched.rewind(now));
         }
     }
 
-    /// Whether this is the state to decide the task with. A known hostname spares the search for its public suffix.
+    /// Whether this is the state to decide the task with. A known hostname spares the search for
+    /// its public suffix.
     pub(super) fn owns(&mut self, task: &Task) -> bool {
         self.hosts.get_mut(task.hostname()).is_some() || task.site() == self.name
     }

@@ -1,4 +1,5 @@
-//! A URL in the queue, with everything that grows with the number of URLs and so stays out of the site's state.
+//! A URL in the queue, with everything that grows with the number of URLs and so stays out of the
+//! site's state.
 
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -94,11 +95,11 @@ pub(super) struct History {
     pub was_private: bool,
 }
 
-/// One URL to ask the engine about. Keep the updated copy that each [`Outcome`](super::Outcome) returns: it carries the
-/// validators, reservations and refusals of earlier requests.
+/// One URL to ask the engine about. Keep the updated copy that each [`Outcome`](super::Outcome)
+/// returns: it carries the validators, reservations and refusals of earlier requests.
 ///
-/// Keep it with [`save`](Self::save) and [`load`](Self::load). Through serde alone it takes the log's form, without a
-/// version or the bytes of a control file that it carries.
+/// Keep it with [`save`](Self::save) and [`load`](Self::load). Through serde alone it takes the
+/// log's form, without a version or the bytes of a control file that it carries.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
     url: Url,
@@ -136,7 +137,8 @@ pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Task {
-    /// A page from which a crawl starts, or a sitemap if its path has `sitemap` in it and ends in `.xml` or `.xml.gz`.
+    /// A page from which a crawl starts, or a sitemap if its path has `sitemap` in it and ends in
+    /// `.xml` or `.xml.gz`.
     ///
     /// ```
     /// use knigge_policy::{Scope, Task};
@@ -150,7 +152,10 @@ impl Task {
         let home = Home(scope, host::hostname(&url).into());
         let path = url.path().to_ascii_lowercase();
         let is_sitemap = path.contains("sitemap") && path.trim_end_matches(".gz").ends_with(".xml");
-        Self { home: Some(home), ..Self::new(url, if is_sitemap { Kind::Sitemap } else { Kind::Page }) }
+        Self {
+            home: Some(home),
+            ..Self::new(url, if is_sitemap { Kind::Sitemap } else { Kind::Page })
+        }
     }
 
     pub(super) fn new(mut url: Url, kind: Kind) -> Self {
@@ -162,10 +167,21 @@ impl Task {
             let _ = url.set_host(Some(&hostname));
         }
         if url.as_str().len() > MAX_KEPT_URL {
-            url = Url::parse(&url.as_str()[..url.as_str().floor_char_boundary(MAX_KEPT_URL)]).unwrap_or(url);
+            url = Url::parse(&url.as_str()[..url.as_str().floor_char_boundary(MAX_KEPT_URL)])
+                .unwrap_or(url);
         }
         let (via, history) = Default::default();
-        Self { url, kind, depth: 0, via, owner: None, home: None, known_pages: 0, history, delivery: None }
+        Self {
+            url,
+            kind,
+            depth: 0,
+            via,
+            owner: None,
+            home: None,
+            known_pages: 0,
+            history,
+            delivery: None,
+        }
     }
 
     /// The address to request. It has no fragment, and a user name or password in it is replaced.
@@ -188,18 +204,26 @@ impl Task {
         host::site(self.hostname())
     }
 
-    /// Equal for two tasks if, and only if, a queue needs just one of them. Keep the older, which has the history.
+    /// Equal for two tasks if, and only if, a queue needs just one of them. Keep the older, which
+    /// has the history.
     pub fn key(&self) -> String {
         match &self.owner {
             _ if self.delivery.is_some() => format!("delivery {} {}", self.kind.as_str(), self.url),
-            Some(owner) => format!("{} {} {owner} {}", self.kind.as_str(), self.url, self.via.len()),
+            Some(owner) => {
+                format!("{} {} {owner} {}", self.kind.as_str(), self.url, self.via.len())
+            }
             None => format!("{} {}", self.kind.as_str(), self.url),
         }
     }
 
     /// Equal for tasks that a [`Reach::Lane`](super::Reach::Lane) wait holds back together.
     pub fn lane(&self) -> String {
-        [if self.kind.is_control() { "control" } else { self.kind.as_str() }, " ", &host::origin(&self.url)].concat()
+        [
+            if self.kind.is_control() { "control" } else { self.kind.as_str() },
+            " ",
+            &host::origin(&self.url),
+        ]
+        .concat()
     }
 
     /// When this task is worth asking about. [`Timestamp::MAX`] means never.
@@ -207,7 +231,8 @@ impl Task {
         if self.history.ended_by.is_some() { Timestamp::MAX } else { self.history.not_before }
     }
 
-    /// When what is stored of this page must be [reviewed](super::Engine::review) away. `None` if nothing is stored.
+    /// When what is stored of this page must be [reviewed](super::Engine::review) away. `None` if
+    /// nothing is stored.
     pub fn expires(&self) -> Option<Timestamp> {
         self.history.held.as_ref().map(|held| held.expires)
     }
@@ -217,8 +242,8 @@ impl Task {
         self.via.len()
     }
 
-    /// For a redirect on the way to a control file, the origin that the file governs. In the log, an origin of another
-    /// site reads `elsewhere`.
+    /// For a redirect on the way to a control file, the origin that the file governs. In the log,
+    /// an origin of another site reads `elsewhere`.
     pub fn owner(&self) -> Option<&str> {
         self.owner.as_deref()
     }
@@ -228,8 +253,9 @@ impl Task {
         self.known_pages
     }
 
-    /// Tells the engine how many pages of this hostname the queue knows, so that later visits can grow with the site.
-    /// Set it on pages and sitemaps alike: the request that starts a visit fixes its size.
+    /// Tells the engine how many pages of this hostname the queue knows, so that later visits can
+    /// grow with the site. Set it on pages and sitemaps alike: the request that starts a visit
+    /// fixes its size.
     pub fn set_known_pages(&mut self, count: u32) {
         self.known_pages = count;
     }
@@ -262,8 +288,10 @@ impl Task {
         crate::json::check_format("task", format, FORMAT)?;
         if let Some((digest, slot)) = task.delivered_file() {
             let bytes = file.and_then(|file| base64::prelude::BASE64_STANDARD.decode(file).ok());
-            let damaged = || Error::new(format!("the task is damaged: it lacks the control file {digest}"));
-            *slot = Some(bytes.filter(|bytes| Digest::of(bytes) == digest).ok_or_else(damaged)?.into());
+            let damaged =
+                || Error::new(format!("the task is damaged: it lacks the control file {digest}"));
+            *slot =
+                Some(bytes.filter(|bytes| Digest::of(bytes) == digest).ok_or_else(damaged)?.into());
         }
         Ok(task)
     }
@@ -280,12 +308,20 @@ impl Task {
     }
 
     /// A task for each of these links that lies in scope.
-    pub(super) fn children<'a>(&'a self, urls: &'a [Url], kind: Kind) -> impl Iterator<Item = Self> + 'a {
-        let child = move |url: &Url| Self { depth: self.depth.saturating_add(1), ..self.child(url.clone(), kind) };
+    pub(super) fn children<'a>(
+        &'a self,
+        urls: &'a [Url],
+        kind: Kind,
+    ) -> impl Iterator<Item = Self> + 'a {
+        let child = move |url: &Url| Self {
+            depth: self.depth.saturating_add(1),
+            ..self.child(url.clone(), kind)
+        };
         urls.iter().filter(|url| self.is_in_scope(url)).map(child)
     }
 
-    /// The next hop. A seed that redirects takes its scope along, as from `example.com` to `www.example.com`.
+    /// The next hop. A seed that redirects takes its scope along, as from `example.com` to
+    /// `www.example.com`.
     pub(super) fn redirected(&self, target: Url) -> Self {
         let mut hop = self.child(target, self.kind);
         hop.via = self.via.iter().copied().chain([self.mark()]).collect();
@@ -311,12 +347,20 @@ impl Task {
         self.via.contains(&self.mark())
     }
 
-    /// The task as the site's chain shows it: without the seed or the owner, which may be another publisher's.
+    /// The task as the site's chain shows it: without the seed or the owner, which may be another
+    /// publisher's.
     pub(super) fn for_log(&self) -> Self {
-        let is_ours =
-            |owner: &str| Url::parse(owner).is_ok_and(|owner| host::site(host::hostname(&owner)) == self.site());
-        let owner = self.owner.as_deref().map(|owner| if is_ours(owner) { owner } else { "elsewhere" }.to_owned());
-        let delivery = self.delivery.as_ref().map(|fetched| Box::new(Fetched { bytes: None, ..(**fetched).clone() }));
+        let is_ours = |owner: &str| {
+            Url::parse(owner).is_ok_and(|owner| host::site(host::hostname(&owner)) == self.site())
+        };
+        let owner = self
+            .owner
+            .as_deref()
+            .map(|owner| if is_ours(owner) { owner } else { "elsewhere" }.to_owned());
+        let delivery = self
+            .delivery
+            .as_ref()
+            .map(|fetched| Box::new(Fetched { bytes: None, ..(**fetched).clone() }));
         Self { home: None, owner, delivery, ..self.clone() }
     }
 

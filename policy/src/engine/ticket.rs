@@ -22,7 +22,8 @@ pub struct Ticket {
     deadline: Timestamp,
 }
 
-/// What came of a [`Ticket`], with the body already examined. Hand it to [`Engine::settle`](super::Engine::settle).
+/// What came of a [`Ticket`], with the body already examined. Hand it to
+/// [`Engine::settle`](super::Engine::settle).
 #[derive(Debug)]
 pub struct Answer {
     pub(super) task: Task,
@@ -81,7 +82,8 @@ impl Ticket {
         self.examiner().body_limit(head)
     }
 
-    /// The server answered. `body` is as it came off the wire, without chunking but in its Content-Encoding.
+    /// The server answered. `body` is as it came off the wire, without chunking but in its
+    /// Content-Encoding.
     ///
     /// This does the parsing, and needs no [`Site`](super::Site), so it can run on any thread.
     pub fn answered(self, head: &Head, body: &[u8]) -> Answer {
@@ -89,7 +91,8 @@ impl Ticket {
         self.into_answer(seen, body)
     }
 
-    /// No complete answer came: DNS, connection, TLS, a timeout or a cut body. Pass the head if it arrived.
+    /// No complete answer came: DNS, connection, TLS, a timeout or a cut body. Pass the head if it
+    /// arrived.
     pub fn failed(self, head: Option<&Head>, cause: &str) -> Answer {
         let problem = Reason::new(Code::NoAnswer).quoting(Source::Network, cause.to_owned());
         let seen = self.examiner().broken(head, problem);
@@ -111,6 +114,11 @@ impl Ticket {
     }
 
     fn examiner(&self) -> Examiner<'_> {
-        Examiner { url: self.task.url(), kind: self.task.kind(), token: &self.shared.token, conduct: self.conduct() }
+        Examiner {
+            url: self.task.url(),
+            kind: self.task.kind(),
+            token: &self.shared.token,
+            conduct: self.conduct(),
+        }
     }
 }

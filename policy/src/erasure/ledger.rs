@@ -34,7 +34,8 @@ pub struct Receipt {
     pub opt_out: OptOut,
     /// How many stored pages it removed.
     pub pages: u64,
-    /// When its pages and its key were deleted and flushed. `None` while a reader of the state delays that.
+    /// When its pages and its key were deleted and flushed. `None` while a reader of the state
+    /// delays that.
     pub content_erased: Option<Timestamp>,
     /// When a rewrite had left no byte of them in any file.
     pub bytes_erased: Option<Timestamp>,
@@ -60,7 +61,8 @@ impl Receipt {
 
 /// Erasures and holds, from which follows what is blocked and what is due.
 ///
-/// To answer for one hostname it needs the holds, and the erasures of that name and of the names that it lies under.
+/// To answer for one hostname it needs the holds, and the erasures of that name and of the names
+/// that it lies under.
 #[derive(Debug, Clone, Default)]
 pub struct Ledger {
     erasures: Vec<Erasure>,
@@ -84,10 +86,12 @@ impl Ledger {
         &self.holds
     }
 
-    /// The oldest opt-out that already does what one of this hostname would. If there is one, the host is blocked, and
-    /// to opt out again changes nothing.
+    /// The oldest opt-out that already does what one of this hostname would. If there is one, the
+    /// host is blocked, and to opt out again changes nothing.
     pub fn standing(&self, hostname: &str, subdomains: bool) -> Option<&OptOut> {
-        self.covering(hostname).map(Erasure::opt_out).find(|known| known.subdomains() || !subdomains)
+        self.covering(hostname)
+            .map(Erasure::opt_out)
+            .find(|known| known.subdomains() || !subdomains)
     }
 
     /// The holds that keep an opt-out's log entries.
@@ -95,17 +99,25 @@ impl Ledger {
         self.holds.iter().filter(|hold| opt_out.covers(&hold.hostname))
     }
 
-    /// From when a duty must be carried out. `None` if it is done, waits for another, or a hold forbids it.
+    /// From when a duty must be carried out. `None` if it is done, waits for another, or a hold
+    /// forbids it.
     pub fn due(&self, erasure: &Erasure, duty: Duty) -> Option<Timestamp> {
-        erasure.owes(duty).filter(|_| duty != Duty::DeleteEntries || !self.is_held(erasure.opt_out()))
+        erasure
+            .owes(duty)
+            .filter(|_| duty != Duty::DeleteEntries || !self.is_held(erasure.opt_out()))
     }
 
-    /// The sites whose chains must record that a hold starts or ends: its own, and each in which it defers an erasure.
-    /// `site` is the one that the hostname belongs to.
+    /// The sites whose chains must record that a hold starts or ends: its own, and each in which it
+    /// defers an erasure. `site` is the one that the hostname belongs to.
     ///
     /// # Errors
     /// If the entries are erased already, or there is no hold to end.
-    pub fn sites_of_hold(&self, hostname: &str, site: &str, held: bool) -> Result<BTreeSet<String>, Error> {
+    pub fn sites_of_hold(
+        &self,
+        hostname: &str,
+        site: &str,
+        held: bool,
+    ) -> Result<BTreeSet<String>, Error> {
         let known = self.holds.iter().find(|hold| hold.hostname == hostname);
         if held && self.covering(hostname).any(|erasure| erasure.entries_deleted) {
             return Err(Error::new(format!("the log entries of {hostname} are erased already")));
@@ -126,8 +138,11 @@ impl Ledger {
     /// A receipt for each opt-out, oldest first.
     pub fn receipts(&self) -> Vec<Receipt> {
         let mut groups: BTreeMap<(&str, bool), Vec<&Erasure>> = BTreeMap::new();
-        self.erasures.iter().for_each(|erasure| groups.entry(key(erasure.opt_out())).or_default().push(erasure));
-        let mut receipts: Vec<Receipt> = groups.into_values().filter_map(|group| self.receipt_of(group)).collect();
+        self.erasures
+            .iter()
+            .for_each(|erasure| groups.entry(key(erasure.opt_out())).or_default().push(erasure));
+        let mut receipts: Vec<Receipt> =
+            groups.into_values().filter_map(|group| self.receipt_of(group)).collect();
         receipts.sort_by_key(|receipt| receipt.opt_out.received());
         receipts
     }
@@ -158,7 +173,10 @@ impl Ledger {
         self.holds_under(opt_out).next().is_some()
     }
 
-    fn covering<'a, 'h>(&'a self, hostname: &'h str) -> impl Iterator<Item = &'a Erasure> + use<'a, 'h> {
+    fn covering<'a, 'h>(
+        &'a self,
+        hostname: &'h str,
+    ) -> impl Iterator<Item = &'a Erasure> + use<'a, 'h> {
         self.erasures.iter().filter(move |erasure| erasure.opt_out().covers(hostname))
     }
 }

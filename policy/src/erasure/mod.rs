@@ -1,7 +1,8 @@
 //! Opt-outs, holds and their deadlines: what must be erased, and when.
 //!
-//! An [`OptOut`] has an [`Erasure`] in each site that knows one of its hosts. A store keeps those and the [`Hold`]s,
-//! asks the [`Ledger`] which [`Duty`] is due, carries it out, and says that it is [done](Erasure::done).
+//! An [`OptOut`] has an [`Erasure`] in each site that knows one of its hosts. A store keeps those
+//! and the [`Hold`]s, asks the [`Ledger`] which [`Duty`] is due, carries it out, and says that it
+//! is [done](Erasure::done).
 //!
 //! ```text
 //!            at once             at once

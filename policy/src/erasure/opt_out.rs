@@ -11,8 +11,9 @@ use crate::{Code, Error, Removal, Store, Timestamp, host};
 /// How long before the erasure deadline a host's log entries go, so that a daily purge is in time.
 const PURGE_MARGIN: Duration = Duration::from_secs(2 * 86_400);
 
-/// An owner's request to be left alone and erased, with its deadlines. It goes by hostname, whichever sites its hosts
-/// belong to. Keep it for good, as JSON through serde or in an [`Erasure`](crate::erasure::Erasure).
+/// An owner's request to be left alone and erased, with its deadlines. It goes by hostname,
+/// whichever sites its hosts belong to. Keep it for good, as JSON through serde or in an
+/// [`Erasure`](crate::erasure::Erasure).
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OptOut {
     hostname: String,
@@ -25,7 +26,8 @@ pub struct OptOut {
 }
 
 impl OptOut {
-    /// Under a clock in doubt it is dated at the last step, since a deadline may come too early but never too late.
+    /// Under a clock in doubt it is dated at the last step, since a deadline may come too early but
+    /// never too late.
     pub(crate) fn new(
         hostname: String,
         subdomains: bool,
@@ -60,7 +62,8 @@ impl OptOut {
         hostname == self.hostname || self.subdomains && host::is_within(hostname, &self.hostname)
     }
 
-    /// Whether it erases the records of which [`Record::erased_with`](crate::log::Record::erased_with) says this.
+    /// Whether it erases the records of which
+    /// [`Record::erased_with`](crate::log::Record::erased_with) says this.
     pub fn erases(&self, erased_with: &str) -> bool {
         erased_with.is_empty() || self.covers(erased_with)
     }
@@ -93,14 +96,21 @@ impl OptOut {
 
     /// The same, with no later deadlines than this conduct gives.
     pub(crate) fn within(&self, conduct: &Conduct) -> Self {
-        let removal = self.removal.due(self.removal.by().min(self.received + conduct.delist_within()));
-        Self { removal, erase_by: self.erase_by.min(self.received + conduct.erase_within()), ..self.clone() }
+        let removal =
+            self.removal.due(self.removal.by().min(self.received + conduct.delist_within()));
+        Self {
+            removal,
+            erase_by: self.erase_by.min(self.received + conduct.erase_within()),
+            ..self.clone()
+        }
     }
 
-    /// The same with its true dates, if the operator's word that it is `now` shows them to be others.
+    /// The same with its true dates, if the operator's word that it is `now` shows them to be
+    /// others.
     pub(super) fn redated(&self, marks: Marks, now: Timestamp) -> Option<Self> {
         // A step since then was made by a clock that was believed, so the doubted one was wrong.
-        let confirmed = self.doubted_clock.filter(|read| *read <= now && self.received >= marks.last_step());
+        let confirmed =
+            self.doubted_clock.filter(|read| *read <= now && self.received >= marks.last_step());
         let received = confirmed.unwrap_or(self.received.min(now));
         let moved = |deadline: Timestamp| received + deadline.since(self.received);
         (received != self.received).then(|| Self {

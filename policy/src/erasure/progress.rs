@@ -9,7 +9,8 @@ use crate::{Error, Timestamp, json};
 /// The version of a saved [`Erasure`].
 const FORMAT: u32 = 1;
 
-/// Something that a store must do for an opt-out. The enum is exhaustive, since a wildcard arm would ignore a new duty.
+/// Something that a store must do for an opt-out. The enum is exhaustive, since a wildcard arm
+/// would ignore a new duty.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Duty {
     /// Delete the hosts' keys, pages and queue, and put their URLs on the removals feed.
@@ -18,12 +19,14 @@ pub enum Duty {
     Flush,
     /// Delete the hosts' log entries, control files and URLs.
     DeleteEntries,
-    /// Leave no byte of any deleted row in any file, whatever it costs. One rewrite serves every opt-out.
+    /// Leave no byte of any deleted row in any file, whatever it costs. One rewrite serves every
+    /// opt-out.
     Rewrite,
 }
 
 impl Duty {
-    pub(super) const ALL: [Self; 4] = [Self::DeleteContent, Self::Flush, Self::DeleteEntries, Self::Rewrite];
+    pub(super) const ALL: [Self; 4] =
+        [Self::DeleteContent, Self::Flush, Self::DeleteEntries, Self::Rewrite];
 }
 
 /// An opt-out in one site, and what has been done for it there.
@@ -99,11 +102,12 @@ impl Erasure {
         }
     }
 
-    /// Notes that a duty was carried out. `before` is this erasure as it stood when the work began: a flush or a
-    /// rewrite runs outside any transaction, and misses what another process deletes meanwhile.
+    /// Notes that a duty was carried out. `before` is this erasure as it stood when the work began:
+    /// a flush or a rewrite runs outside any transaction, and misses what another process deletes
+    /// meanwhile.
     ///
-    /// Returns whether the content has got further, which [`Engine::content_progress`](crate::Engine::content_progress)
-    /// records.
+    /// Returns whether the content has got further, which
+    /// [`Engine::content_progress`](crate::Engine::content_progress) records.
     pub fn done(&mut self, duty: Duty, before: &Self, now: Timestamp) -> bool {
         let content = (self.content_erased, self.bytes_erased);
         match duty {
@@ -124,8 +128,8 @@ impl Erasure {
         self.bytes_erased.is_none()
     }
 
-    /// Takes in the same opt-out once more. A repeat moves no deadline, unless it shows that the first came earlier.
-    /// Returns whether it does.
+    /// Takes in the same opt-out once more. A repeat moves no deadline, unless it shows that the
+    /// first came earlier. Returns whether it does.
     pub fn repeat(&mut self, opt_out: &OptOut) -> bool {
         let is_earlier = opt_out.received() < self.opt_out.received();
         if is_earlier {

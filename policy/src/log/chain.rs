@@ -10,7 +10,8 @@ pub struct Chain {
     head: Digest,
 }
 
-/// One entry as a store keeps it. Erasing it means dropping the payload and the salt; the two digests stay.
+/// One entry as a store keeps it. Erasing it means dropping the payload and the salt; the two
+/// digests stay.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Link {
     pub(super) seq: u64,
@@ -21,7 +22,12 @@ pub struct Link {
 
 impl Link {
     /// An entry that was stored earlier. `content` is its salt and payload, unless it was erased.
-    pub fn new(seq: u64, commitment: Digest, hash: Digest, content: Option<([u8; 16], String)>) -> Self {
+    pub fn new(
+        seq: u64,
+        commitment: Digest,
+        hash: Digest,
+        content: Option<([u8; 16], String)>,
+    ) -> Self {
         Self { seq, commitment, hash, content }
     }
 
@@ -30,7 +36,8 @@ impl Link {
         self.seq
     }
 
-    /// The digest of the salt and the payload. Without the salt, it tells nothing of an erased payload.
+    /// The digest of the salt and the payload. Without the salt, it tells nothing of an erased
+    /// payload.
     pub fn commitment(&self) -> Digest {
         self.commitment
     }
@@ -87,12 +94,21 @@ impl Chain {
 
     pub(super) fn extend(&mut self, commitment: Digest) {
         self.entries = self.entries.saturating_add(1);
-        self.head = Digest::of_parts(&[self.head.as_bytes(), &self.entries.to_be_bytes(), commitment.as_bytes()]);
+        self.head = Digest::of_parts(&[
+            self.head.as_bytes(),
+            &self.entries.to_be_bytes(),
+            commitment.as_bytes(),
+        ]);
     }
 
     /// This head as a leaf of a checkpoint's tree.
     pub(super) fn leaf(&self) -> Digest {
-        Digest::of_parts(&[&[0], self.head.as_bytes(), &self.entries.to_be_bytes(), self.site.as_bytes()])
+        Digest::of_parts(&[
+            &[0],
+            self.head.as_bytes(),
+            &self.entries.to_be_bytes(),
+            self.site.as_bytes(),
+        ])
     }
 }
 

@@ -74,7 +74,8 @@ impl<C: std::borrow::Borrow<Chain>> FromIterator<C> for Heads {
 impl Heads {
     pub(super) fn from_leaves(leaves: Vec<Digest>) -> Self {
         let parents = |level: &Vec<Digest>| {
-            let parent = |pair: &[Digest]| pair.get(1).map_or(pair[0], |right| node(pair[0], *right));
+            let parent =
+                |pair: &[Digest]| pair.get(1).map_or(pair[0], |right| node(pair[0], *right));
             (level.len() > 1).then(|| level.chunks(2).map(parent).collect())
         };
         Self { levels: std::iter::successors(Some(leaves), parents).collect() }
@@ -85,7 +86,12 @@ impl Heads {
     }
 
     pub(super) fn proof(&self, index: usize) -> Vec<Digest> {
-        self.levels.iter().enumerate().filter_map(|(height, level)| level.get((index >> height) ^ 1)).copied().collect()
+        self.levels
+            .iter()
+            .enumerate()
+            .filter_map(|(height, level)| level.get((index >> height) ^ 1))
+            .copied()
+            .collect()
     }
 
     fn root(&self) -> Digest {
@@ -97,7 +103,8 @@ fn node(left: Digest, right: Digest) -> Digest {
     Digest::of_parts(&[&[1], left.as_bytes(), right.as_bytes()])
 }
 
-/// The operator's signature on the state of the whole log at one time. Each checkpoint also signs the one before it.
+/// The operator's signature on the state of the whole log at one time. Each checkpoint also signs
+/// the one before it.
 ///
 /// Keep every checkpoint, as JSON through serde, since each export lists them all.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -143,9 +150,19 @@ impl Checkpoint {
     /// What is signed. To publish it is to commit to the whole log so far.
     pub fn digest(&self) -> Digest {
         let previous = self.previous.map_or([0; 32], |previous| *previous.as_bytes());
-        let (number, at, sites) =
-            (self.number.to_be_bytes(), self.at.as_micros().to_be_bytes(), self.sites.to_be_bytes());
-        Digest::of_parts(&[b"knigge-checkpoint-1\0", &number, &at, &sites, self.root.as_bytes(), &previous])
+        let (number, at, sites) = (
+            self.number.to_be_bytes(),
+            self.at.as_micros().to_be_bytes(),
+            self.sites.to_be_bytes(),
+        );
+        Digest::of_parts(&[
+            b"knigge-checkpoint-1\0",
+            &number,
+            &at,
+            &sites,
+            self.root.as_bytes(),
+            &previous,
+        ])
     }
 
     /// Whether this key signed it.
@@ -174,7 +191,8 @@ impl Checkpoint {
         while width > 1 {
             if index ^ 1 < width {
                 let Some(&sibling) = siblings.next() else { return false };
-                hash = if index.is_multiple_of(2) { node(hash, sibling) } else { node(sibling, hash) };
+                hash =
+                    if index.is_multiple_of(2) { node(hash, sibling) } else { node(sibling, hash) };
             }
             (index, width) = (index / 2, width.div_ceil(2));
         }
@@ -192,10 +210,18 @@ mod tests {
         for count in 1..=13 {
             let heads: Heads = (0..count).map(|n| Chain::new(&format!("{n}.example"))).collect();
             let checkpoint = Checkpoint::sign(&heads, None, &key, Timestamp::MIN);
-            for (index, other) in (0..count).flat_map(|index| (0..count).map(move |other| (index, other))) {
+            for (index, other) in
+                (0..count).flat_map(|index| (0..count).map(move |other| (index, other)))
+            {
                 let proof = heads.proof(index);
-                assert_eq!(checkpoint.includes(heads.leaves()[other], index as u64, &proof), index == other);
-                assert_eq!(checkpoint.includes(heads.leaves()[index], other as u64, &proof), index == other);
+                assert_eq!(
+                    checkpoint.includes(heads.leaves()[other], index as u64, &proof),
+                    index == other
+                );
+                assert_eq!(
+                    checkpoint.includes(heads.leaves()[index], other as u64, &proof),
+                    index == other
+                );
             }
         }
     }

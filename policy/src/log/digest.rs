@@ -31,7 +31,8 @@ impl<const N: usize> FromStr for Hex<N> {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let mut bytes = [0; N];
-        hex::decode_to_slice(text, &mut bytes).map_err(|_| Error::new(format!("expected {} hex digits", 2 * N)))?;
+        hex::decode_to_slice(text, &mut bytes)
+            .map_err(|_| Error::new(format!("expected {} hex digits", 2 * N)))?;
         Ok(Self(bytes))
     }
 }
@@ -69,7 +70,13 @@ impl Digest {
     }
 
     pub(super) fn of_parts(parts: &[&[u8]]) -> Self {
-        Self::from_bytes(parts.iter().fold(Sha256::new(), |hasher, part| hasher.chain_update(part)).finalize().into())
+        Self::from_bytes(
+            parts
+                .iter()
+                .fold(Sha256::new(), |hasher, part| hasher.chain_update(part))
+                .finalize()
+                .into(),
+        )
     }
 }
 

@@ -11,7 +11,8 @@ use super::digest::Hex;
 use super::{Chain, Checkpoint, Digest, FORMAT, Heads, Link, PublicKey, SigningKey};
 use crate::json;
 
-/// Each line is an object with one key, which names its kind. An unknown field would be text that nothing signs.
+/// Each line is an object with one key, which names its kind. An unknown field would be text that
+/// nothing signs.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub(super) enum Line<'a> {
@@ -81,7 +82,11 @@ pub(super) struct Selection {
 
 impl Selection {
     pub fn new(checkpoint: &Checkpoint, is_complete: bool) -> Self {
-        let digest = Digest::of_parts(&[b"knigge-export-1\0", checkpoint.digest().as_bytes(), &[is_complete.into()]]);
+        let digest = Digest::of_parts(&[
+            b"knigge-export-1\0",
+            checkpoint.digest().as_bytes(),
+            &[is_complete.into()],
+        ]);
         Self { digest, sites: 0 }
     }
 
@@ -94,12 +99,14 @@ impl Selection {
 /// Produces the lines of an exported log, without their line ends. Write them in this order:
 ///
 /// 1. [`header`](Self::header), then every [`checkpoint`](Self::checkpoint), oldest first.
-/// 2. For each chain, in the order of the [`Heads`]: [`site`](Self::site), each of its [`file`](Self::file)s, each
-///    [`entry`](Self::entry). A [`profile`](Self::profile) stands anywhere before the first entry that names it.
+/// 2. For each chain, in the order of the [`Heads`]: [`site`](Self::site), each of its
+///    [`file`](Self::file)s, each [`entry`](Self::entry). A [`profile`](Self::profile) stands
+///    anywhere before the first entry that names it.
 /// 3. [`end`](Self::end).
 ///
-/// Write only the control files that an unerased entry of the chain names. In an export of one site, write only the
-/// profiles that its entries name, since another site's profile names that site.
+/// Write only the control files that an unerased entry of the chain names. In an export of one
+/// site, write only the profiles that its entries name, since another site's profile names that
+/// site.
 #[derive(Debug)]
 pub struct Export<'a> {
     key: &'a SigningKey,
@@ -109,14 +116,24 @@ pub struct Export<'a> {
 }
 
 impl<'a> Export<'a> {
-    /// `last` is the checkpoint that covers `heads`. An export that leaves out chains is not complete.
-    pub fn new(key: &'a SigningKey, heads: &'a Heads, last: &Checkpoint, is_complete: bool) -> Self {
+    /// `last` is the checkpoint that covers `heads`. An export that leaves out chains is not
+    /// complete.
+    pub fn new(
+        key: &'a SigningKey,
+        heads: &'a Heads,
+        last: &Checkpoint,
+        is_complete: bool,
+    ) -> Self {
         Self { key, heads, is_complete, selection: Selection::new(last, is_complete) }
     }
 
     /// The first line.
     pub fn header(&self) -> String {
-        json::write(&Line::KniggeLog { format: FORMAT, public_key: self.key.public_key(), complete: self.is_complete })
+        json::write(&Line::KniggeLog {
+            format: FORMAT,
+            public_key: self.key.public_key(),
+            complete: self.is_complete,
+        })
     }
 
     /// The line for a checkpoint.
@@ -132,13 +149,22 @@ impl<'a> Export<'a> {
     /// The line that opens a chain. `index` is its place among the heads.
     pub fn site(&mut self, index: usize, chain: &Chain) -> String {
         self.selection.add(chain.leaf());
-        let proof = (!self.is_complete).then(|| Proof { index: index as u64, path: self.heads.proof(index) });
-        json::write(&Line::Site { name: chain.site().into(), entries: chain.entries(), head: chain.head(), proof })
+        let proof = (!self.is_complete)
+            .then(|| Proof { index: index as u64, path: self.heads.proof(index) });
+        json::write(&Line::Site {
+            name: chain.site().into(),
+            entries: chain.entries(),
+            head: chain.head(),
+            proof,
+        })
     }
 
     /// The line for a control file of the open chain.
     pub fn file(&self, bytes: &[u8]) -> String {
-        json::write(&Line::File { digest: Digest::of(bytes), base64: BASE64_STANDARD.encode(bytes) })
+        json::write(&Line::File {
+            digest: Digest::of(bytes),
+            base64: BASE64_STANDARD.encode(bytes),
+        })
     }
 
     /// The line for an entry of the open chain.
@@ -147,7 +173,10 @@ impl<'a> Export<'a> {
         match link.content() {
             // The payload goes out byte for byte, since those bytes are what is hashed.
             Some((salt, record)) => {
-                format!(r#"{{"entry":{{"seq":{seq},"record":{record},"salt":"{}","hash":"{hash}"}}}}"#, Hex(*salt))
+                format!(
+                    r#"{{"entry":{{"seq":{seq},"record":{record},"salt":"{}","hash":"{hash}"}}}}"#,
+                    Hex(*salt)
+                )
             }
             None => json::write(&Line::Erased { seq, commitment, hash }),
         }
@@ -155,6 +184,9 @@ impl<'a> Export<'a> {
 
     /// The last line.
     pub fn end(self) -> String {
-        json::write(&Line::End { sites: self.selection.sites, signature: self.key.sign(self.selection.digest) })
+        json::write(&Line::End {
+            sites: self.selection.sites,
+            signature: self.key.sign(self.selection.digest),
+        })
     }
 }

@@ -1,6 +1,8 @@
-//! The decision log: records, a hash chain for each site, signed checkpoints, and the exported file.
+//! The decision log: records, a hash chain for each site, signed checkpoints, and the exported
+//! file.
 //!
-//! A crawler with its own fetcher that writes its log with these types gets the same audit and reports as `knigge`.
+//! A crawler with its own fetcher that writes its log with these types gets the same audit and
+//! reports as `knigge`.
 //!
 //! ```
 //! use knigge_policy::log::{Chain, Checkpoint, Export, Heads, Reader, SigningKey};
@@ -53,8 +55,8 @@ pub use record::{Event, FileCopy, Record, Recovery, Ruling, Snapshot};
 
 pub use crate::engine::{Carry, Observation, Replay, Replayed};
 
-/// The name of the chain that records what concerns all sites: changes of profile, upgrades, recoveries and settings of
-/// the clock. No site can have it.
+/// The name of the chain that records what concerns all sites: changes of profile, upgrades,
+/// recoveries and settings of the clock. No site can have it.
 pub const PROFILE_CHAIN: &str = "(profile)";
 
 /// The version of the exported log.

@@ -10,7 +10,8 @@ pub(super) struct OpenChain {
     chain: Chain,
     /// Each control file, and whether an entry has named it. Only that makes it signed.
     files: BTreeMap<Digest, bool>,
-    /// Runs of entries without a payload, and runs that a record says were erased. They must be the same.
+    /// Runs of entries without a payload, and runs that a record says were erased. They must be the
+    /// same.
     blank: Vec<(u64, u64)>,
     erased: Vec<(u64, u64)>,
     opted_out: BTreeSet<String>,
@@ -23,7 +24,16 @@ pub(super) struct OpenChain {
 impl OpenChain {
     pub fn new(claimed: Chain) -> Self {
         let (files, blank, erased, opted_out, shown, is_later) = Default::default();
-        Self { chain: Chain::new(claimed.site()), claimed, files, blank, erased, opted_out, shown, is_later }
+        Self {
+            chain: Chain::new(claimed.site()),
+            claimed,
+            files,
+            blank,
+            erased,
+            opted_out,
+            shown,
+            is_later,
+        }
     }
 
     /// Goes on from what the line claims, so that one changed entry is one fault.
@@ -37,13 +47,18 @@ impl OpenChain {
         Err(if seq == expected {
             format!("entry {seq} of {site} was changed")
         } else {
-            format!("entry {seq} of {site} stands where entry {expected} belongs: entries were removed or reordered")
+            format!(
+                "entry {seq} of {site} stands where entry {expected} belongs: entries were \
+                 removed or reordered"
+            )
         })
     }
 
     pub fn add_file(&mut self, digest: Digest) -> Result<(), String> {
         if self.files.contains_key(&digest) {
-            return Err(format!("the control file {digest} stands twice, or after an entry that names it"));
+            return Err(format!(
+                "the control file {digest} stands twice, or after an entry that names it"
+            ));
         }
         self.files.insert(digest, false);
         Ok(())
@@ -69,19 +84,24 @@ impl OpenChain {
                 self.erased.extend(entries.iter().filter(|run| run.1 < seq));
                 if !self.opted_out.contains(hostname) {
                     return Err(format!(
-                        "entry {seq} of {site} erases entries for {hostname}, which has not opted out"
+                        "entry {seq} of {site} erases entries for {hostname}, which has not opted \
+                         out"
                     ));
                 }
                 if let Some(spared) = self.shown.get(hostname) {
                     return Err(format!(
-                        "entry {seq} of {site} erases only some entries of {hostname}: {spared} stays"
+                        "entry {seq} of {site} erases only some entries of {hostname}: {spared} \
+                         stays"
                     ));
                 }
             }
             _ => {}
         }
-        let missing = files_named(record).filter(|digest| self.files.insert(*digest, true).is_none()).last();
-        missing.map_or(Ok(()), |digest| Err(format!("the control file {digest} of entry {seq} of {site} is missing")))
+        let missing =
+            files_named(record).filter(|digest| self.files.insert(*digest, true).is_none()).last();
+        missing.map_or(Ok(()), |digest| {
+            Err(format!("the control file {digest} of entry {seq} of {site} is missing"))
+        })
     }
 
     /// The faults that only the end of a chain shows.
@@ -90,7 +110,8 @@ impl OpenChain {
         if self.chain != self.claimed {
             let (found, signed) = (self.chain.entries(), self.claimed.entries());
             faults.push(format!(
-                "the chain of {site} ends at entry {found}, but not in the signed head of its {signed} entries"
+                "the chain of {site} ends at entry {found}, but not in the signed head of its \
+                 {signed} entries"
             ));
         }
         if self.is_later {
@@ -103,10 +124,14 @@ impl OpenChain {
             touches
         });
         if self.blank != self.erased {
-            faults.push(format!("the blank entries of {site} are not those that its erasure records name"));
+            faults.push(format!(
+                "the blank entries of {site} are not those that its erasure records name"
+            ));
         }
         if let Some((digest, _)) = self.files.iter().find(|(_, is_named)| !**is_named) {
-            faults.push(format!("no entry of {site} names the control file {digest}, so nothing signs it"));
+            faults.push(format!(
+                "no entry of {site} names the control file {digest}, so nothing signs it"
+            ));
         }
         faults
     }
@@ -114,7 +139,9 @@ impl OpenChain {
 
 fn files_named(record: &Record) -> impl Iterator<Item = Digest> {
     let copies = match record.event() {
-        Event::Decision { robots, tdmrep, .. } => [robots, tdmrep].map(|copy| copy.and_then(|copy| copy.digest)),
+        Event::Decision { robots, tdmrep, .. } => {
+            [robots, tdmrep].map(|copy| copy.and_then(|copy| copy.digest))
+        }
         _ => [None; 2],
     };
     copies.into_iter().flatten().chain(record.file_digest())

@@ -26,8 +26,8 @@ pub enum Item {
     File(Digest, Arc<[u8]>),
     /// An entry of the site's chain.
     Entry(Box<Entry>),
-    /// An entry that a later release wrote, or one that follows such an entry in its chain. Its bytes are checked, but
-    /// it comes without a record, since this release could misread it.
+    /// An entry that a later release wrote, or one that follows such an entry in its chain. Its
+    /// bytes are checked, but it comes without a record, since this release could misread it.
     Later(Box<Entry>),
     /// An empty line, or one that only serves the check.
     Other,
@@ -66,9 +66,10 @@ impl Entry {
 
 /// Reads an exported log, and checks its chains and signatures as it goes.
 ///
-/// A fault does not stop it: it goes on with what can still be read. Nothing that it returns is trustworthy unless,
-/// after [`finish`](Self::finish), it has found no fault and its [key](Self::public_key) is the operator's. An
-/// [`Item::Later`] is no fault, but leaves a part of the log unread.
+/// A fault does not stop it: it goes on with what can still be read. Nothing that it returns is
+/// trustworthy unless, after [`finish`](Self::finish), it has found no fault and its
+/// [key](Self::public_key) is the operator's. An [`Item::Later`] is no fault, but leaves a part of
+/// the log unread.
 #[derive(Debug, Default)]
 pub struct Reader {
     line: u32,
@@ -87,8 +88,8 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// A reader whose entries come with their [links](Entry::link), and that keeps the [profiles](Self::profile_texts),
-    /// to put them back into a store.
+    /// A reader whose entries come with their [links](Entry::link), and that keeps the
+    /// [profiles](Self::profile_texts), to put them back into a store.
     pub fn keeping_links() -> Self {
         Self { keeps_links: true, ..Self::default() }
     }
@@ -96,7 +97,8 @@ impl Reader {
     /// Reads the next line.
     ///
     /// # Errors
-    /// If the file is no log, or of a later format. Damage to a log is a [fault](Self::take_faults), not an error.
+    /// If the file is no log, or of a later format. Damage to a log is a
+    /// [fault](Self::take_faults), not an error.
     pub fn read(&mut self, text: &str) -> Result<Item, Error> {
         self.line = self.line.saturating_add(1);
         let text = text.trim_start_matches('\u{feff}').trim();
@@ -110,14 +112,16 @@ impl Reader {
                 crate::json::check_format("log", knigge_log.format, FORMAT)?;
             }
             let Ok(Line::KniggeLog { public_key, complete, .. }) = line else {
-                let message =
-                    "this is not a Knigge log, which is JSON Lines and starts with a whole {\"knigge_log\":…} line";
+                let message = "this is not a Knigge log, which is JSON Lines and starts with a \
+                               whole {\"knigge_log\":…} line";
                 return Err(Error::at_line(self.line, message));
             };
             self.header = Some((public_key, complete));
             return Ok(Item::Other);
         }
-        let item = line.map_err(|error| format!("the line cannot be read: {error}")).and_then(|line| self.take(line));
+        let item = line
+            .map_err(|error| format!("the line cannot be read: {error}"))
+            .and_then(|line| self.take(line));
         Ok(item.unwrap_or_else(|fault| {
             self.fault(fault);
             Item::Other
@@ -166,12 +170,15 @@ impl Reader {
         match line {
             _ if self.has_ended => Err("a line follows the signed end of the log".into()),
             Line::KniggeLog { .. } => Err("a second header follows the first".into()),
-            Line::Checkpoint(checkpoint) => self.take_checkpoint(checkpoint.into_owned()).map(|()| Item::Other),
+            Line::Checkpoint(checkpoint) => {
+                self.take_checkpoint(checkpoint.into_owned()).map(|()| Item::Other)
+            }
             Line::Profile { digest, text } => {
                 require(Digest::of(text.as_bytes()) == digest, "a profile was changed")?;
                 self.profile_texts.extend(self.keeps_links.then(|| text.to_string()));
                 let profile = Profile::parse_logged(&text).ok();
-                if profile.is_some() { &mut self.profiles } else { &mut self.later_profiles }.insert(digest);
+                if profile.is_some() { &mut self.profiles } else { &mut self.later_profiles }
+                    .insert(digest);
                 Ok(profile.map_or(Item::Other, |profile| Item::Profile(digest, Box::new(profile))))
             }
             Line::Site { name, entries, head, proof } => {
@@ -182,7 +189,8 @@ impl Reader {
                 Ok(Item::Site(name.into_owned()))
             }
             Line::File { digest, base64 } => {
-                let bytes = BASE64_STANDARD.decode(base64).ok().filter(|bytes| Digest::of(bytes) == digest);
+                let bytes =
+                    BASE64_STANDARD.decode(base64).ok().filter(|bytes| Digest::of(bytes) == digest);
                 let bytes = bytes.ok_or("a control file was changed")?;
                 self.open()?.add_file(digest)?;
                 Ok(Item::File(digest, bytes.into()))
@@ -193,7 +201,9 @@ impl Reader {
                 let content = || Some((salt.0, record.get().into()));
                 let link = self.keeps_links.then(|| Link::new(seq, commitment, hash, content()));
                 let read = serde_json::from_str::<Record>(record.get()).ok();
-                let is_ours = |it: &Record| !it.revision().is_later() && !self.later_profiles.contains(&it.profile());
+                let is_ours = |it: &Record| {
+                    !it.revision().is_later() && !self.later_profiles.contains(&it.profile())
+                };
                 let read = read.filter(is_ours);
                 // What was changed is damage, and no sign of a later release.
                 let open = self.open()?;
@@ -221,11 +231,17 @@ impl Reader {
                 self.has_ended = true;
                 let heads = Heads::from_leaves(std::mem::take(&mut self.leaves));
                 let is_covered = self.checkpoints.last().is_some_and(|last| last.covers(&heads));
-                require(is_covered || !self.is_complete(), "the chains are not those that the last checkpoint signs")?;
+                require(
+                    is_covered || !self.is_complete(),
+                    "the chains are not those that the last checkpoint signs",
+                )?;
                 let key = self.public_key();
                 let selection = self.selection()?;
                 let is_signed = key.is_some_and(|key| key.has_signed(selection.digest, &signature));
-                require(is_signed && selection.sites == sites, "the signature on this export does not fit its chains")?;
+                require(
+                    is_signed && selection.sites == sites,
+                    "the signature on this export does not fit its chains",
+                )?;
                 Ok(Item::Other)
             }
         }
@@ -242,7 +258,8 @@ impl Reader {
     }
 
     fn selection(&mut self) -> Result<&mut Selection, String> {
-        let (last, is_complete) = (self.checkpoints.last().ok_or("the log has no checkpoint")?, self.is_complete());
+        let (last, is_complete) =
+            (self.checkpoints.last().ok_or("the log has no checkpoint")?, self.is_complete());
         Ok(self.selection.get_or_insert_with(|| Selection::new(last, is_complete)))
     }
 
@@ -251,8 +268,9 @@ impl Reader {
         self.open = Some(OpenChain::new(claimed));
         self.leaves.push(leaf);
         self.selection()?.add(leaf);
-        let is_proven =
-            proof.zip(self.checkpoints.last()).map(|(proof, last)| last.includes(leaf, proof.index, &proof.path));
+        let is_proven = proof
+            .zip(self.checkpoints.last())
+            .map(|(proof, last)| last.includes(leaf, proof.index, &proof.path));
         require(
             is_proven.unwrap_or(self.is_complete()),
             format!("the last checkpoint does not sign the chain of {site}"),

@@ -25,11 +25,18 @@ pub(crate) struct Context {
 impl Context {
     pub fn new(user_agent: &str, profile: Digest) -> Self {
         let Revision { number: rules, suffixes } = Revision::current();
-        Self { user_agent: user_agent.into(), engine: env!("CARGO_PKG_VERSION").into(), rules, suffixes, profile }
+        Self {
+            user_agent: user_agent.into(),
+            engine: env!("CARGO_PKG_VERSION").into(),
+            rules,
+            suffixes,
+            profile,
+        }
     }
 }
 
-/// One thing that the engine decided or was told, with its inputs. It holds no page text and no cookie.
+/// One thing that the engine decided or was told, with its inputs. It holds no page text and no
+/// cookie.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Record {
     at: Timestamp,
@@ -132,7 +139,8 @@ pub enum Event {
     ContentErased {
         /// How many there were.
         pages: u64,
-        /// Whether bytes of them may still lie in a file's unused space. A second record then says when they are gone.
+        /// Whether bytes of them may still lie in a file's unused space. A second record then says
+        /// when they are gone.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         awaits_rewrite: bool,
     },
@@ -164,7 +172,8 @@ pub enum Event {
         /// That site.
         to: String,
     },
-    /// The site took over rests, spent budgets or a control file, from another site or from entries that were lost.
+    /// The site took over rests, spent budgets or a control file, from another site or from entries
+    /// that were lost.
     CarriedOver(Box<Carry>),
     /// The operator said that the record's time is right, although the state had recorded these.
     ClockSet(Marks),
@@ -191,7 +200,13 @@ pub struct Recovery {
 impl Recovery {
     /// From the export that this checkpoint signs, with nothing counted yet.
     pub fn new(last: &super::Checkpoint) -> Self {
-        Self { checkpoint: last.digest(), signed: last.at(), restored: 0, lost: 0, lost_since: None }
+        Self {
+            checkpoint: last.digest(),
+            signed: last.at(),
+            restored: 0,
+            lost: 0,
+            lost_since: None,
+        }
     }
 }
 
@@ -213,7 +228,8 @@ pub enum Ruling {
         /// When to ask again.
         until: Timestamp,
     },
-    /// No request is sent. For a control file this is no refusal by the site: the copy is current, or was just delivered.
+    /// No request is sent. For a control file this is no refusal by the site: the copy is current,
+    /// or was just delivered.
     Deny,
     /// A control file comes first.
     FetchFirst,
@@ -297,7 +313,9 @@ impl Record {
     /// The task that it concerns, if any.
     pub fn task(&self) -> Option<&Task> {
         match &self.event {
-            Event::Decision { task, .. } | Event::Response { task, .. } | Event::Review { task, .. } => Some(task),
+            Event::Decision { task, .. }
+            | Event::Response { task, .. }
+            | Event::Review { task, .. } => Some(task),
             _ => None,
         }
     }
@@ -321,7 +339,8 @@ impl Record {
         }
     }
 
-    /// A control file that comes with a new record. Keep it once for the site, by its digest, while any entry needs it.
+    /// A control file that comes with a new record. Keep it once for the site, by its digest, while
+    /// any entry needs it.
     pub fn file(&self) -> Option<(Digest, &[u8])> {
         self.file.as_ref().map(|(digest, bytes)| (*digest, &**bytes))
     }
@@ -336,8 +355,8 @@ impl Record {
         }
     }
 
-    /// The hostname whose opt-out erases this record. It is empty if any opt-out on the site does, and `None` for the
-    /// records that prove an erasure, which stay.
+    /// The hostname whose opt-out erases this record. It is empty if any opt-out on the site does,
+    /// and `None` for the records that prove an erasure, which stay.
     pub fn erased_with(&self) -> Option<&str> {
         match self.event {
             Event::Decision { .. }

@@ -52,20 +52,24 @@ pub(super) struct Found {
     pub(super) json_ld: Vec<Vec<u8>>,
 }
 
-/// Decodes a page and passes over it. A byte order mark outranks the header, and that the page's own declaration.
+/// Decodes a page and passes over it. A byte order mark outranks the header, and that the page's
+/// own declaration.
 pub(super) fn collect<'a>(
     body: &'a [u8],
     head: &Head,
     token: &Token,
     conduct: &Conduct,
 ) -> (Found, Cow<'a, str>, &'static Encoding) {
-    let mut known =
-        Encoding::for_bom(body).map(|bom| bom.0).or_else(|| head.all("content-type").find_map(in_content_type));
+    let mut known = Encoding::for_bom(body)
+        .map(|bom| bom.0)
+        .or_else(|| head.all("content-type").find_map(in_content_type));
     loop {
-        let (html, encoding, _) = known.or_else(|| xml_encoding(body)).unwrap_or(UTF_8).decode(body);
+        let (html, encoding, _) =
+            known.or_else(|| xml_encoding(body)).unwrap_or(UTF_8).decode(body);
         let mut collector = Collector::new(head, token, conduct, known, encoding);
         tokens::run(&html, &mut collector);
-        // As in a browser, a declaration of another encoding starts the pass again, once (HTML 13.2.3.4).
+        // As in a browser, a declaration of another encoding starts the pass again, once (HTML
+        // 13.2.3.4).
         if !collector.starts_again {
             collector.end_heading();
             collector.end_anchor();
@@ -139,12 +143,16 @@ impl<'a> Collector<'a> {
 
     fn meta(&mut self, tag: &Tag) {
         let content = tag.get(Attribute::Content);
-        let is_equivalent =
-            |header| tag.get(Attribute::HttpEquiv).is_some_and(|h| h.trim().eq_ignore_ascii_case(header));
+        let is_equivalent = |header| {
+            tag.get(Attribute::HttpEquiv).is_some_and(|h| h.trim().eq_ignore_ascii_case(header))
+        };
         if self.encoding.is_none() {
-            let label = tag.get(Attribute::Charset).and_then(|l| Encoding::for_label_no_replacement(l.as_bytes()));
-            let declared =
-                label.or_else(|| content.filter(|_| is_equivalent("content-type")).and_then(in_content_type));
+            let label = tag
+                .get(Attribute::Charset)
+                .and_then(|l| Encoding::for_label_no_replacement(l.as_bytes()));
+            let declared = label.or_else(|| {
+                content.filter(|_| is_equivalent("content-type")).and_then(in_content_type)
+            });
             // A page that can declare UTF-16 in ASCII is not UTF-16.
             self.encoding = declared.map(Encoding::output_encoding);
             self.starts_again = self.encoding.is_some_and(|encoding| encoding != self.assumed);
@@ -155,7 +163,9 @@ impl<'a> Collector<'a> {
             keep_first(&mut found.language, content);
         }
         let name = tag.get(Attribute::Name).unwrap_or_default().trim().to_ascii_lowercase();
-        let header = tag.get(Attribute::HttpEquiv).map(|h| format!("{HTTP_EQUIV}{}", h.trim().to_ascii_lowercase()));
+        let header = tag
+            .get(Attribute::HttpEquiv)
+            .map(|h| format!("{HTTP_EQUIV}{}", h.trim().to_ascii_lowercase()));
         let is_signal = |name: &&String| {
             *name == "tdm-policy"
                 || tdmrep::means_reservation(name)
@@ -188,7 +198,8 @@ impl<'a> Collector<'a> {
     fn anchor(&mut self, tag: &Tag) {
         self.end_anchor();
         if let Some(href) = tag.get(Attribute::Href) {
-            let is_skipped = tag.has(Attribute::Rel) && self.conduct.skip_rel().iter().any(|rel| has_rel(tag, rel));
+            let is_skipped = tag.has(Attribute::Rel)
+                && self.conduct.skip_rel().iter().any(|rel| has_rel(tag, rel));
             self.found.anchors.add(href, is_skipped);
             if self.wants_labels {
                 self.found.anchors.label_address(href);
@@ -213,10 +224,13 @@ impl<'a> Collector<'a> {
 
     fn image(&mut self, tag: &Tag) {
         // A script swaps a lazy image's placeholder for its `data-src`.
-        let mut sources = [Attribute::DataSrc, Attribute::Src].into_iter().filter_map(|source| tag.get(source));
+        let mut sources =
+            [Attribute::DataSrc, Attribute::Src].into_iter().filter_map(|source| tag.get(source));
         let source = sources.find(|source| !source.is_empty() && !source.starts_with("data:"));
         if let Some(source) = source.filter(|_| self.found.images.len() < MAX_IMAGES) {
-            self.found.images.push((source.into(), one_line(tag.get(Attribute::Alt).unwrap_or_default())));
+            self.found
+                .images
+                .push((source.into(), one_line(tag.get(Attribute::Alt).unwrap_or_default())));
         }
     }
 
@@ -227,7 +241,9 @@ impl<'a> Collector<'a> {
                 self.found.title = Some(Text::default());
                 Raw::Title
             }
-            b"script" if has_type(tag, "application/ld+json") && self.wants(Field::StructuredData) => {
+            b"script"
+                if has_type(tag, "application/ld+json") && self.wants(Field::StructuredData) =>
+            {
                 if self.found.json_ld.len() == MAX_SCRIPTS {
                     return Raw::Nowhere;
                 }
@@ -251,14 +267,22 @@ impl Sink for Collector<'_> {
         let is_html = self.foreign.start(tag);
         if is_html || !tag.is_self_closing() {
             self.nosnippet.start(name, tag.has(Attribute::DataNosnippet));
-            let is_hidden = tag.get(Attribute::Hidden).is_some_and(|how| !how.eq_ignore_ascii_case("until-found"));
-            self.hidden.start(name, is_hidden && !elements::may_stay_open(name) && !tag.is_self_closing());
+            let is_hidden = tag
+                .get(Attribute::Hidden)
+                .is_some_and(|how| !how.eq_ignore_ascii_case("until-found"));
+            self.hidden
+                .start(name, is_hidden && !elements::may_stay_open(name) && !tag.is_self_closing());
         }
         if !is_html && name != b"a" {
             return false;
         }
-        let is_main = name == b"main" || tag.get(Attribute::Role).is_some_and(|role| role.eq_ignore_ascii_case("main"));
-        if is_main && self.lead_before_main.is_none() && self.templates == 0 && !self.hidden.is_open() {
+        let is_main = name == b"main"
+            || tag.get(Attribute::Role).is_some_and(|role| role.eq_ignore_ascii_case("main"));
+        if is_main
+            && self.lead_before_main.is_none()
+            && self.templates == 0
+            && !self.hidden.is_open()
+        {
             self.lead_before_main = Some(std::mem::take(&mut self.found.lead));
         }
         if tag.raw_state().is_some() {
@@ -272,14 +296,19 @@ impl Sink for Collector<'_> {
             b"a" | b"area" => self.anchor(tag),
             b"link" => self.link(tag),
             b"img" if self.wants(Field::Images) => self.image(tag),
-            b"base" if self.found.base.is_none() => self.found.base = tag.get(Attribute::Href).map(Into::into),
-            b"html" => keep_first(&mut self.found.language, tag.get(Attribute::Lang).unwrap_or_default()),
+            b"base" if self.found.base.is_none() => {
+                self.found.base = tag.get(Attribute::Href).map(Into::into)
+            }
+            b"html" => {
+                keep_first(&mut self.found.language, tag.get(Attribute::Lang).unwrap_or_default())
+            }
             _ if elements::is_block(name) => {
                 self.break_line();
                 if self.found.heading.is_none() && elements::is_heading(name) {
                     self.end_heading();
                     if self.found.heading.is_none() {
-                        (self.heading_start, self.found.heading_is_main) = (Some(self.found.text.len()), name == b"h1");
+                        (self.heading_start, self.found.heading_is_main) =
+                            (Some(self.found.text.len()), name == b"h1");
                     }
                 }
             }
@@ -312,7 +341,9 @@ impl Sink for Collector<'_> {
         let found = &mut self.found;
         match self.raw {
             Some(Raw::Title) => found.title.iter_mut().for_each(|title| title.push(text)),
-            Some(Raw::JsonLd) => found.json_ld.last_mut().into_iter().for_each(|json| json.extend_from_slice(text)),
+            Some(Raw::JsonLd) => {
+                found.json_ld.last_mut().into_iter().for_each(|json| json.extend_from_slice(text))
+            }
             Some(Raw::Nowhere) => {}
             _ if self.templates > 0 || self.hidden.is_open() || self.foreign.hides_text() => {}
             Some(Raw::Visible) | None => {
@@ -343,7 +374,10 @@ fn keep_first(field: &mut Option<String>, value: &str) {
 
 /// HTML separates link types with white space. Owners also use commas, which Google accepts.
 fn has_rel(tag: &Tag, wanted: &str) -> bool {
-    let mut types = tag.get(Attribute::Rel).unwrap_or_default().split(|c: char| c.is_ascii_whitespace() || c == ',');
+    let mut types = tag
+        .get(Attribute::Rel)
+        .unwrap_or_default()
+        .split(|c: char| c.is_ascii_whitespace() || c == ',');
     types.any(|rel| rel.eq_ignore_ascii_case(wanted))
 }
 

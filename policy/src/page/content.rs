@@ -22,9 +22,11 @@ pub(super) struct Image {
 
 macro_rules! content {
     ($($field:ident: $type:ty,)*) => {
-        /// The fields that a profile stores of one page, already masked and cut to what the page allows.
+        /// The fields that a profile stores of one page, already masked and cut to what the page
+        /// allows.
         ///
-        /// It serialises as one flat object, keyed by [`Field::as_str`], without the fields that are absent.
+        /// It serialises as one flat object, keyed by [`Field::as_str`], without the fields that
+        /// are absent.
         #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
         pub struct Content {
             $(#[serde(default, skip_serializing_if = "Option::is_none")] pub(super) $field: Option<$type>,)*
@@ -100,14 +102,17 @@ impl Content {
     pub(super) fn at_most(&self, store: Store) -> Self {
         match store {
             Store::None => Self::default(),
-            Store::Metadata => {
-                Self { title: self.title.clone(), description: self.description.clone(), ..Self::default() }
-            }
+            Store::Metadata => Self {
+                title: self.title.clone(),
+                description: self.description.clone(),
+                ..Self::default()
+            },
             Store::Full => self.clone(),
         }
     }
 
-    /// What is stored of a redirect. A cookie without a `Domain` has an empty one, since the target did not set it.
+    /// What is stored of a redirect. A cookie without a `Domain` has an empty one, since the target
+    /// did not set it.
     pub(crate) fn of_redirect(target: &Url, head: &Head, conduct: &Conduct) -> Option<Self> {
         let wants = |field| conduct.fields().contains(&field);
         if !wants(Field::RedirectTarget) {
@@ -132,12 +137,27 @@ impl Content {
 
     /// Visits every string that came from the page.
     pub(super) fn edit(&mut self, mut edit: impl FnMut(&mut String, Medium)) {
-        let prose = [&mut self.title, &mut self.description, &mut self.snippet, &mut self.heading, &mut self.text];
+        let prose = [
+            &mut self.title,
+            &mut self.description,
+            &mut self.snippet,
+            &mut self.heading,
+            &mut self.text,
+        ];
         let tags = [&mut self.keywords, &mut self.language, &mut self.robots_meta];
         let geo = self.geo.iter_mut().flat_map(BTreeMap::values_mut);
-        prose.into_iter().chain(tags).flatten().chain(geo).for_each(|text| edit(text, Medium::Prose));
-        let single = [&mut self.canonical, &mut self.imprint_link, &mut self.privacy_link].into_iter().flatten();
-        let lists = [&mut self.links, &mut self.internal_links, &mut self.external_links].into_iter().flatten();
+        prose
+            .into_iter()
+            .chain(tags)
+            .flatten()
+            .chain(geo)
+            .for_each(|text| edit(text, Medium::Prose));
+        let single = [&mut self.canonical, &mut self.imprint_link, &mut self.privacy_link]
+            .into_iter()
+            .flatten();
+        let lists = [&mut self.links, &mut self.internal_links, &mut self.external_links]
+            .into_iter()
+            .flatten();
         single.chain(lists.flatten()).for_each(|address| edit(address, Medium::Address));
         for image in self.images.iter_mut().flatten() {
             edit(&mut image.url, Medium::Address);

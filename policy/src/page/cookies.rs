@@ -37,10 +37,14 @@ pub(super) fn read(head: &Head, hostname: &str) -> Vec<Cookie> {
     let cookie = |line| {
         let (name, _, attributes) = split(line);
         let attribute = |wanted: &str| {
-            let mut pairs = attributes.rsplit(';').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
-            pairs.find(|pair| pair.0.trim().eq_ignore_ascii_case(wanted)).map(|pair| pair.1.trim().to_ascii_lowercase())
+            let mut pairs =
+                attributes.rsplit(';').map(|pair| pair.split_once('=').unwrap_or((pair, "")));
+            pairs
+                .find(|pair| pair.0.trim().eq_ignore_ascii_case(wanted))
+                .map(|pair| pair.1.trim().to_ascii_lowercase())
         };
-        let domain = attribute("domain").and_then(|domain| host::parse_hostname(domain.trim_start_matches('.')).ok());
+        let domain = attribute("domain")
+            .and_then(|domain| host::parse_hostname(domain.trim_start_matches('.')).ok());
         Cookie {
             name: name[..name.floor_char_boundary(MAX_NAME)].into(),
             domain: domain.unwrap_or_else(|| hostname.into()),
@@ -48,7 +52,8 @@ pub(super) fn read(head: &Head, hostname: &str) -> Vec<Cookie> {
             http_only: attribute("httponly").is_some(),
             partitioned: attribute("partitioned").is_some(),
             persistent: attribute("expires").or(attribute("max-age")).is_some(),
-            same_site: attribute("samesite").filter(|value| matches!(value.as_str(), "strict" | "lax" | "none")),
+            same_site: attribute("samesite")
+                .filter(|value| matches!(value.as_str(), "strict" | "lax" | "none")),
         }
     };
     head.all("set-cookie").take(MAX_COOKIES).map(cookie).collect()
@@ -58,7 +63,8 @@ pub(super) fn read(head: &Head, hostname: &str) -> Vec<Cookie> {
 pub(crate) struct Secrets<'a>(Vec<&'a str>);
 
 impl<'a> Secrets<'a> {
-    /// A profile that stores no cookies keeps plain words, or `country=Germany` would strike that word from its index.
+    /// A profile that stores no cookies keeps plain words, or `country=Germany` would strike that
+    /// word from its index.
     pub(crate) fn new(head: &'a Head, url: Option<&Url>, conduct: &Conduct) -> Self {
         let keeps_words = !conduct.fields().contains(&Field::Cookies);
         let is_secret = |value: &&str| {
@@ -66,8 +72,12 @@ impl<'a> Secrets<'a> {
             let is_known = url.is_some_and(|url| url.as_str().contains(value));
             value.len() >= MIN_SECRET && !is_known && !(keeps_words && is_word)
         };
-        let mut values: Vec<_> =
-            head.all("set-cookie").map(|l| split(l).1).filter(is_secret).take(MAX_COOKIES).collect();
+        let mut values: Vec<_> = head
+            .all("set-cookie")
+            .map(|l| split(l).1)
+            .filter(is_secret)
+            .take(MAX_COOKIES)
+            .collect();
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
         Self(values)
     }

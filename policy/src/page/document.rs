@@ -28,7 +28,13 @@ pub(crate) struct Document {
 }
 
 impl Document {
-    pub(crate) fn scan(body: &[u8], head: &Head, url: &Url, token: &Token, conduct: &Conduct) -> Self {
+    pub(crate) fn scan(
+        body: &[u8],
+        head: &Head,
+        url: &Url,
+        token: &Token,
+        conduct: &Conduct,
+    ) -> Self {
         let wants = |field| conduct.fields().contains(&field);
         let (mut found, html, encoding) = collect::collect(body, head, token, conduct);
         let mut resolver = Resolver::new(url, found.base.as_deref(), encoding, body.len());
@@ -36,12 +42,27 @@ impl Document {
         let links = found.anchors.resolve(&mut resolver);
         list_links(&mut content, &links, url, conduct);
 
-        let Found { statements, title, text, lead, heading, description, keywords, language, geo, json_ld, .. } = found;
+        let Found {
+            statements,
+            title,
+            text,
+            lead,
+            heading,
+            description,
+            keywords,
+            language,
+            geo,
+            json_ld,
+            ..
+        } = found;
         let title = title.map(Text::finish).filter(|title| !title.is_empty());
         let text = text.finish();
         let main_heading = heading.as_deref().filter(|_| found.heading_is_main);
-        let kept = conduct.mask_contacts().then(|| Kept::on_page(url, title.as_deref(), main_heading, &text));
-        let field = |field, value: Option<String>| value.filter(|value| wants(field) && !value.is_empty());
+        let kept = conduct
+            .mask_contacts()
+            .then(|| Kept::on_page(url, title.as_deref(), main_heading, &text));
+        let field =
+            |field, value: Option<String>| value.filter(|value| wants(field) && !value.is_empty());
         let lead = lead.finish();
         content = Content {
             title,
@@ -50,8 +71,13 @@ impl Document {
             snippet: field(Field::Snippet, Some(one_line(&lead[..lead.floor_char_boundary(LEAD)]))),
             heading: field(Field::Heading, heading),
             keywords: field(Field::Keywords, keywords),
-            language: field(Field::Language, language.or_else(|| head.first("content-language").map(one_line))),
-            robots_meta: wants(Field::RobotsMeta).then(|| robots_meta(&statements, token)).flatten(),
+            language: field(
+                Field::Language,
+                language.or_else(|| head.first("content-language").map(one_line)),
+            ),
+            robots_meta: wants(Field::RobotsMeta)
+                .then(|| robots_meta(&statements, token))
+                .flatten(),
             geo: Some(geo).filter(|geo| wants(Field::Geo) && !geo.is_empty()),
             structured_data: wants(Field::StructuredData).then(|| structured_data(&json_ld)),
             cookies: wants(Field::Cookies).then(|| cookies::read(head, host::hostname(url))),
@@ -75,9 +101,13 @@ impl Document {
             .for_each(|line| shorten(line, MAX_LINE));
 
         let title = if wants(Field::Title) { content.title.clone() } else { content.title.take() };
-        // Following such a link would send the cookie's value back, and write it to the queue and the log.
+        // Following such a link would send the cookie's value back, and write it to the queue and
+        // the log.
         let leaks = |url: &Url| secrets.occur_in(&url[Position::BeforePath..]);
-        let links = links.into_iter().filter_map(|(url, follow)| (follow && !leaks(&url)).then_some(url)).collect();
+        let links = links
+            .into_iter()
+            .filter_map(|(url, follow)| (follow && !leaks(&url)).then_some(url))
+            .collect();
         Self { statements, title, links, content }
     }
 
@@ -103,7 +133,10 @@ impl Document {
     }
 
     /// Title, links and content, without a copy.
-    pub(super) fn into_parts(self, usage: &Usage) -> (Vec<Statement>, Option<String>, Vec<Url>, Content) {
+    pub(super) fn into_parts(
+        self,
+        usage: &Usage,
+    ) -> (Vec<Statement>, Option<String>, Vec<Url>, Content) {
         let Self { statements, title, links, mut content } = self;
         content.restrict(usage);
         (statements, title, links, content)
@@ -114,15 +147,18 @@ impl Document {
 fn addresses(found: &mut Found, resolver: &mut Resolver, conduct: &Conduct) -> Content {
     let wants = |field| conduct.fields().contains(&field);
     let mut resolve = |field, href: Option<&str>| {
-        href.filter(|href| wants(field) && !href.trim().is_empty()).and_then(|h| resolver.resolve(h)).map(String::from)
+        href.filter(|href| wants(field) && !href.trim().is_empty())
+            .and_then(|h| resolver.resolve(h))
+            .map(String::from)
     };
     let canonical = resolve(Field::Canonical, found.canonical.as_deref());
     let imprint_link = resolve(Field::ImprintLink, found.anchors.imprint());
     let privacy_link = resolve(Field::PrivacyLink, found.anchors.privacy());
     let mut seen = std::collections::BTreeSet::new();
     let images = found.images.iter().filter(|image| seen.insert(*image));
-    let images =
-        images.filter_map(|(src, alt)| Some(Image { url: resolve(Field::Images, Some(src))?, alt: alt.clone() }));
+    let images = images.filter_map(|(src, alt)| {
+        Some(Image { url: resolve(Field::Images, Some(src))?, alt: alt.clone() })
+    });
     let images = wants(Field::Images).then(|| images.collect());
     Content { canonical, imprint_link, privacy_link, images, ..Content::default() }
 }
@@ -147,10 +183,12 @@ fn list_links(content: &mut Content, links: &Links, page: &Url, conduct: &Conduc
 fn robots_meta(statements: &[Statement], token: &Token) -> Option<String> {
     let tags = statements.iter().filter(|statement| statement.source() == Source::Html);
     let tags = tags.filter(|tag| robots_tag::addresses(tag.name(), token, Reading::Standard));
-    Some(tags.map(Statement::value).collect::<Vec<_>>().join(", ")).filter(|rules| !rules.is_empty())
+    Some(tags.map(Statement::value).collect::<Vec<_>>().join(", "))
+        .filter(|rules| !rules.is_empty())
 }
 
 fn structured_data(scripts: &[Vec<u8>]) -> Vec<String> {
-    let scripts = scripts.iter().map(|script| script.trim_ascii()).filter(|script| !script.is_empty());
+    let scripts =
+        scripts.iter().map(|script| script.trim_ascii()).filter(|script| !script.is_empty());
     scripts.map(|script| String::from_utf8_lossy(script).into_owned()).collect()
 }

@@ -6,11 +6,36 @@ use super::tokens::Tag;
 pub(super) fn is_block(name: &[u8]) -> bool {
     matches!(
         name,
-        b"p" | b"div" | b"br" | b"hr" | b"li" | b"ul" | b"ol" | b"dl" | b"dt" | b"dd" | b"td" | b"th" | b"tr" | b"pre"
-    ) || matches!(name, b"table" | b"caption" | b"section" | b"article" | b"aside" | b"nav" | b"main" | b"header")
-        || matches!(name, b"footer" | b"address" | b"blockquote" | b"figure" | b"figcaption" | b"form" | b"fieldset")
-        || matches!(name, b"legend" | b"details" | b"summary" | b"dialog" | b"option" | b"button" | b"center" | b"xmp")
-        || is_heading(name)
+        b"p" | b"div"
+            | b"br"
+            | b"hr"
+            | b"li"
+            | b"ul"
+            | b"ol"
+            | b"dl"
+            | b"dt"
+            | b"dd"
+            | b"td"
+            | b"th"
+            | b"tr"
+            | b"pre"
+    ) || matches!(
+        name,
+        b"table" | b"caption" | b"section" | b"article" | b"aside" | b"nav" | b"main" | b"header"
+    ) || matches!(
+        name,
+        b"footer" | b"address" | b"blockquote" | b"figure" | b"figcaption" | b"form" | b"fieldset"
+    ) || matches!(
+        name,
+        b"legend"
+            | b"details"
+            | b"summary"
+            | b"dialog"
+            | b"option"
+            | b"button"
+            | b"center"
+            | b"xmp"
+    ) || is_heading(name)
 }
 
 pub(super) fn is_heading(name: &[u8]) -> bool {
@@ -19,22 +44,61 @@ pub(super) fn is_heading(name: &[u8]) -> bool {
 
 /// Whether the element has no content (HTML 13.1.2).
 pub(super) fn is_void(name: &[u8]) -> bool {
-    matches!(name, b"area" | b"base" | b"br" | b"col" | b"embed" | b"hr" | b"img" | b"input" | b"link" | b"meta")
-        || matches!(name, b"source" | b"track" | b"wbr" | b"param")
+    matches!(
+        name,
+        b"area"
+            | b"base"
+            | b"br"
+            | b"col"
+            | b"embed"
+            | b"hr"
+            | b"img"
+            | b"input"
+            | b"link"
+            | b"meta"
+    ) || matches!(name, b"source" | b"track" | b"wbr" | b"param")
 }
 
 /// Whether the element's end tag may be left out (HTML 13.1.2.4).
 pub(super) fn may_stay_open(name: &[u8]) -> bool {
-    matches!(name, b"p" | b"li" | b"dt" | b"dd" | b"option" | b"optgroup" | b"rt" | b"rp" | b"td" | b"th" | b"tr")
-        || matches!(name, b"thead" | b"tbody" | b"tfoot" | b"caption" | b"colgroup" | b"html" | b"head" | b"body")
+    matches!(
+        name,
+        b"p" | b"li"
+            | b"dt"
+            | b"dd"
+            | b"option"
+            | b"optgroup"
+            | b"rt"
+            | b"rp"
+            | b"td"
+            | b"th"
+            | b"tr"
+    ) || matches!(
+        name,
+        b"thead" | b"tbody" | b"tfoot" | b"caption" | b"colgroup" | b"html" | b"head" | b"body"
+    )
 }
 
 /// Whether the start tag ends any SVG or MathML around it (HTML 13.2.6.5).
 fn breaks_out(name: &[u8]) -> bool {
-    matches!(name, b"b" | b"big" | b"blockquote" | b"body" | b"br" | b"center" | b"code" | b"dd" | b"div" | b"dl")
-        || matches!(name, b"dt" | b"em" | b"embed" | b"head" | b"hr" | b"i" | b"img" | b"li" | b"listing" | b"menu")
-        || matches!(name, b"meta" | b"nobr" | b"ol" | b"p" | b"pre" | b"ruby" | b"s" | b"small" | b"span" | b"strong")
-        || matches!(name, b"strike" | b"sub" | b"sup" | b"table" | b"tt" | b"u" | b"ul" | b"var")
+    matches!(
+        name,
+        b"b" | b"big"
+            | b"blockquote"
+            | b"body"
+            | b"br"
+            | b"center"
+            | b"code"
+            | b"dd"
+            | b"div"
+            | b"dl"
+    ) || matches!(
+        name,
+        b"dt" | b"em" | b"embed" | b"head" | b"hr" | b"i" | b"img" | b"li" | b"listing" | b"menu"
+    ) || matches!(
+        name,
+        b"meta" | b"nobr" | b"ol" | b"p" | b"pre" | b"ruby" | b"s" | b"small" | b"span" | b"strong"
+    ) || matches!(name, b"strike" | b"sub" | b"sup" | b"table" | b"tt" | b"u" | b"ul" | b"var")
         || is_heading(name)
 }
 
@@ -81,8 +145,10 @@ pub(super) struct Foreign(Vec<Open>);
 
 impl Foreign {
     const MAX_DEPTH: usize = 16;
-    const HOLD_HTML: [&[u8]; 8] = [b"title", b"desc", b"foreignobject", b"mi", b"mo", b"mn", b"ms", b"mtext"];
-    const HIDE_TEXT: [&[u8]; 6] = [b"title", b"desc", b"style", b"script", b"metadata", b"annotation"];
+    const HOLD_HTML: [&[u8]; 8] =
+        [b"title", b"desc", b"foreignobject", b"mi", b"mo", b"mn", b"ms", b"mtext"];
+    const HIDE_TEXT: [&[u8]; 6] =
+        [b"title", b"desc", b"style", b"script", b"metadata", b"annotation"];
     const ROOTS: [&[u8]; 2] = [b"svg", b"math"];
 
     pub(super) fn is_open(&self) -> bool {
@@ -107,8 +173,14 @@ impl Foreign {
         if !self.is_current() && !matches!(name, b"svg" | b"math") {
             return true;
         }
-        let known = Self::ROOTS.into_iter().chain(Self::HOLD_HTML).chain(Self::HIDE_TEXT).find(|known| *known == name);
-        if let Some(name) = known.filter(|_| !tag.is_self_closing() && self.0.len() < Self::MAX_DEPTH) {
+        let known = Self::ROOTS
+            .into_iter()
+            .chain(Self::HOLD_HTML)
+            .chain(Self::HIDE_TEXT)
+            .find(|known| *known == name);
+        if let Some(name) =
+            known.filter(|_| !tag.is_self_closing() && self.0.len() < Self::MAX_DEPTH)
+        {
             let hides_text = self.hides_text() || Self::HIDE_TEXT.contains(&name);
             self.0.push(Open { name, holds_html: Self::HOLD_HTML.contains(&name), hides_text });
         }

@@ -11,8 +11,8 @@ use super::topic::Topic;
 
 const MAX_LINKS: usize = 50_000;
 const MAX_URL_LENGTH: usize = 8192;
-/// The bytes that resolving may read for a page, and for each of its bytes. An address costs its own length and that of
-/// the base, so a long base cannot make a small page a large record.
+/// The bytes that resolving may read for a page, and for each of its bytes. An address costs its
+/// own length and that of the base, so a long base cannot make a small page a large record.
 const BUDGET: (usize, usize) = (1 << 20, 8);
 
 /// Turns a page's addresses into absolute ones.
@@ -23,11 +23,21 @@ pub(super) struct Resolver {
 }
 
 impl Resolver {
-    pub(super) fn new(page: &Url, base: Option<&str>, encoding: &'static Encoding, page_bytes: usize) -> Self {
+    pub(super) fn new(
+        page: &Url,
+        base: Option<&str>,
+        encoding: &'static Encoding,
+        page_bytes: usize,
+    ) -> Self {
         let budget = BUDGET.0 + BUDGET.1 * page_bytes;
         let base = base.filter(|base| base.len() <= MAX_URL_LENGTH);
-        let base = base.and_then(|base| page.join(base).ok()).filter(|base| !base.cannot_be_a_base());
-        Self { base: base.unwrap_or_else(|| page.clone()), encoding: encoding.output_encoding(), budget }
+        let base =
+            base.and_then(|base| page.join(base).ok()).filter(|base| !base.cannot_be_a_base());
+        Self {
+            base: base.unwrap_or_else(|| page.clone()),
+            encoding: encoding.output_encoding(),
+            budget,
+        }
     }
 
     /// `None` unless it is an http or https address within the limits.
@@ -40,8 +50,10 @@ impl Resolver {
         let encoding = self.encoding;
         let encode: &dyn Fn(&str) -> Cow<'_, [u8]> = &|query| encoding.encode(query).0;
         let options = Url::options().base_url(Some(&self.base));
-        let url = options.encoding_override((encoding != UTF_8).then_some(encode)).parse(href).ok()?;
-        (matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_URL_LENGTH).then_some(url)
+        let url =
+            options.encoding_override((encoding != UTF_8).then_some(encode)).parse(href).ok()?;
+        (matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_URL_LENGTH)
+            .then_some(url)
     }
 
     fn is_spent(&self) -> bool {
@@ -49,14 +61,16 @@ impl Resolver {
     }
 }
 
-/// The best link so far to a page on one topic: its `href`, and whether its text names the topic or only its address.
+/// The best link so far to a page on one topic: its `href`, and whether its text names the topic or
+/// only its address.
 type Candidate = Option<(String, bool)>;
 
 /// The `href` of each `a` and `area`.
 #[derive(Debug, Default)]
 pub(super) struct Anchors {
     hrefs: String,
-    /// Each one's place in `hrefs`, without its fragment, and whether its `rel` rules out following it.
+    /// Each one's place in `hrefs`, without its fragment, and whether its `rel` rules out following
+    /// it.
     list: Vec<(Range<usize>, bool)>,
     labelled: String,
     imprint: Candidate,
@@ -70,7 +84,9 @@ impl Anchors {
     pub(super) fn add(&mut self, href: &str, is_skipped: bool) {
         let href = href.trim_matches(|c| c <= ' ');
         // An empty address or a bare fragment leads nowhere new.
-        let end = href.find('#').map_or(href.len(), |hash| hash + usize::from(href[..hash].ends_with(' ')));
+        let end = href
+            .find('#')
+            .map_or(href.len(), |hash| hash + usize::from(href[..hash].ends_with(' ')));
         if end > 0 {
             self.list.push((self.hrefs.len()..self.hrefs.len() + end, is_skipped));
             self.hrefs.push_str(&href[..end]);
@@ -96,8 +112,9 @@ impl Anchors {
             _ => return,
         };
         let href = self.labelled.trim();
-        let leads_somewhere =
-            !matches!(href, "" | "#") && !href.starts_with("javascript:") && !href.starts_with("mailto:");
+        let leads_somewhere = !matches!(href, "" | "#")
+            && !href.starts_with("javascript:")
+            && !href.starts_with("mailto:");
         for candidate in candidates.into_iter().flatten() {
             if leads_somewhere && candidate.as_ref().is_none_or(|best| by_text && !best.1) {
                 *candidate = Some((href.into(), by_text));
@@ -116,9 +133,12 @@ impl Anchors {
     pub(super) fn resolve(&self, resolver: &mut Resolver) -> Links {
         let mut seen = BTreeSet::new();
         let mut resolved = Vec::new();
-        // Those not to be followed go first, so that no limit can hide one of them behind a plain twin.
+        // Those not to be followed go first, so that no limit can hide one of them behind a plain
+        // twin.
         for wanted in [true, false] {
-            for (place, (span, is_skipped)) in self.list.iter().enumerate().filter(|entry| entry.1.1 == wanted) {
+            for (place, (span, is_skipped)) in
+                self.list.iter().enumerate().filter(|entry| entry.1.1 == wanted)
+            {
                 let href = &self.hrefs[span.clone()];
                 if resolved.len() == MAX_LINKS || resolver.is_spent() {
                     break;

@@ -1,4 +1,5 @@
-//! One linear pass over an HTML page, which yields its signals, its links and the fields that a profile stores.
+//! One linear pass over an HTML page, which yields its signals, its links and the fields that a
+//! profile stores.
 //!
 //! ```
 //! use knigge_policy::page::HtmlPage;
@@ -39,7 +40,8 @@ use crate::profile::Conduct;
 use crate::usage::{self, Evidence, FileState, Statement, Usage};
 use crate::{Head, Timestamp, Token};
 
-/// One HTML response, judged by its own headers and tags. The engine also weighs robots.txt and tdmrep.json.
+/// One HTML response, judged by its own headers and tags. The engine also weighs robots.txt and
+/// tdmrep.json.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct HtmlPage {
     statements: Vec<Statement>,
@@ -50,11 +52,29 @@ pub struct HtmlPage {
 }
 
 impl HtmlPage {
-    /// Reads a body whose content coding has been undone. [Rule out a challenge](crate::signals::challenge) first.
-    pub fn read(body: &[u8], head: &Head, url: &Url, token: &Token, conduct: &Conduct, now: Timestamp) -> Self {
+    /// Reads a body whose content coding has been undone. [Rule out a
+    /// challenge](crate::signals::challenge) first.
+    pub fn read(
+        body: &[u8],
+        head: &Head,
+        url: &Url,
+        token: &Token,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Self {
         let document = Document::scan(body, head, url, token, conduct);
-        let (robots, tdmrep, statements) = (FileState::NotChecked, FileState::NotChecked, Some(document.statements()));
-        let usage = usage::judge(&Evidence { url, token, conduct, robots, tdmrep, statements, html_read: true, now });
+        let (robots, tdmrep, statements) =
+            (FileState::NotChecked, FileState::NotChecked, Some(document.statements()));
+        let usage = usage::judge(&Evidence {
+            url,
+            token,
+            conduct,
+            robots,
+            tdmrep,
+            statements,
+            html_read: true,
+            now,
+        });
         let (statements, title, mut links, content) = document.into_parts(&usage);
         if !usage.follow() {
             links.clear();
@@ -77,7 +97,8 @@ impl HtmlPage {
         self.title.as_deref()
     }
 
-    /// The links that the page lets us follow: absolute, http or https, without a fragment, each once, in order.
+    /// The links that the page lets us follow: absolute, http or https, without a fragment, each
+    /// once, in order.
     pub fn links(&self) -> &[Url] {
         &self.links
     }

@@ -41,7 +41,8 @@ impl Text {
 
     pub(super) fn finish(mut self) -> String {
         self.0.truncate(self.0.trim_ascii_end().len());
-        String::from_utf8(self.0).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+        String::from_utf8(self.0)
+            .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
     }
 }
 
@@ -54,7 +55,11 @@ pub(super) fn one_line(text: &str) -> String {
 /// Cuts text to at most `limit` characters, at the end of a word where there is one.
 pub(super) fn shorten(text: &mut String, limit: usize) {
     if let Some((end, next)) = text.char_indices().nth(limit) {
-        let word_end = if next == ' ' { None } else { text[..end].rfind(' ').filter(|&space| space >= end / 2) };
+        let word_end = if next == ' ' {
+            None
+        } else {
+            text[..end].rfind(' ').filter(|&space| space >= end / 2)
+        };
         text.truncate(word_end.unwrap_or(end));
     }
 }

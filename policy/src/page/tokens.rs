@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use html5gum::{Emitter, Error, State, Tokenizer};
 
-/// The attributes that anything here reads. All others are skipped, so their number costs no memory.
+/// The attributes that anything here reads. All others are skipped, so their number costs no
+/// memory.
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Attribute {
     Alt,
@@ -75,13 +76,14 @@ impl Tag {
     }
 
     pub(crate) fn get(&self, attribute: Attribute) -> Option<&str> {
-        self.has(attribute).then(|| str::from_utf8(&self.values[self.spans[attribute as usize].clone()]).ok())?
+        self.has(attribute)
+            .then(|| str::from_utf8(&self.values[self.spans[attribute as usize].clone()]).ok())?
     }
 
     /// How the element's content is tokenised in HTML, if not as markup.
     ///
-    /// `noscript` is markup to a client that runs no script. A self-closed element is taken as empty, as its author
-    /// meant it, since otherwise it would hide every tag after it.
+    /// `noscript` is markup to a client that runs no script. A self-closed element is taken as
+    /// empty, as its author meant it, since otherwise it would hide every tag after it.
     pub(crate) fn raw_state(&self) -> Option<State> {
         match self.name() {
             _ if self.self_closing => None,
@@ -152,7 +154,8 @@ impl<S> Feeder<'_, S> {
         if self.attribute_name.is_empty() {
             return;
         }
-        self.attribute = Attribute::named(&self.attribute_name).filter(|&attribute| !self.tag.has(attribute));
+        self.attribute =
+            Attribute::named(&self.attribute_name).filter(|&attribute| !self.tag.has(attribute));
         self.attribute_name.clear();
         if let Some(attribute) = self.attribute {
             self.tag.present |= 1 << attribute as u16;

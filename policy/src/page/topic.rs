@@ -27,7 +27,9 @@ impl Topic {
         let rest = rest.strip_prefix("und").or(rest.strip_prefix("and")).unwrap_or(rest);
         let (second, _) = Self::leading(rest).filter(|(_, rest)| rest.is_empty())?;
         Some(match (first, second) {
-            (Self::Imprint, Self::Privacy) | (Self::Privacy, Self::Imprint) => Self::ImprintAndPrivacy,
+            (Self::Imprint, Self::Privacy) | (Self::Privacy, Self::Imprint) => {
+                Self::ImprintAndPrivacy
+            }
             (Self::Contact, topic) | (topic, _) => topic,
         })
     }
@@ -37,12 +39,15 @@ impl Topic {
         let stems = path.rsplit('/').map(|segment| segment.split('.').next().unwrap_or_default());
         let stem = stems.take(3).find(|stem| !matches!(*stem, "" | "index"))?;
         if stem.contains('%') {
-            return Self::of_label(&stem.to_ascii_lowercase().replace("%c3%bc", "ü").replace("%c3%a4", "ä"));
+            return Self::of_label(
+                &stem.to_ascii_lowercase().replace("%c3%bc", "ü").replace("%c3%a4", "ä"),
+            );
         }
         Self::of_label(stem)
     }
 
-    /// The topic whose name `name` starts with, and the rest. Longer names stand before their prefixes.
+    /// The topic whose name `name` starts with, and the rest. Longer names stand before their
+    /// prefixes.
     fn leading(name: &str) -> Option<(Self, &str)> {
         const NAMES: [(Topic, &[&str]); 3] = [
             (
@@ -80,9 +85,21 @@ impl Topic {
             ),
             (
                 Topic::Contact,
-                &["kontakt", "contactus", "contacts", "contact", "aboutus", "about", "überuns", "ueberuns", "uberuns"],
+                &[
+                    "kontakt",
+                    "contactus",
+                    "contacts",
+                    "contact",
+                    "aboutus",
+                    "about",
+                    "überuns",
+                    "ueberuns",
+                    "uberuns",
+                ],
             ),
         ];
-        NAMES.iter().find_map(|(topic, names)| Some((*topic, names.iter().find_map(|known| name.strip_prefix(known))?)))
+        NAMES.iter().find_map(|(topic, names)| {
+            Some((*topic, names.iter().find_map(|known| name.strip_prefix(known))?))
+        })
     }
 }

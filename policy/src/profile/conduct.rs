@@ -27,7 +27,8 @@ macro_rules! stored {
 
 macro_rules! settings {
     ($($key:literal $field:ident $type:tt $doc:literal;)*) => {
-        /// What a profile promises to one host. [`Profile::conduct`](super::Profile::conduct) returns it.
+        /// What a profile promises to one host. [`Profile::conduct`](super::Profile::conduct)
+        /// returns it.
         #[derive(Debug, Clone, PartialEq, Eq)]
         pub struct Conduct {
             $($field: stored!($type),)*
@@ -109,23 +110,33 @@ impl Conduct {
         let second = Duration::from_secs(1);
         let must_last = |value: Duration| (value < second).then_some("must be at least 1s");
         match key {
-            "robots.max_age" if self.robots_max_age > 86_400 * second => Some("must not exceed 24h (RFC 9309 2.4)"),
+            "robots.max_age" if self.robots_max_age > 86_400 * second => {
+                Some("must not exceed 24h (RFC 9309 2.4)")
+            }
             "robots.max_age" => must_last(self.robots_max_age),
             "budget.revisit" => must_last(self.revisit),
             "budget.domain_window" => must_last(self.domain_window),
-            "budget.domain_requests" if self.domain_requests > Some(100_000) => Some("must not exceed 100000"),
+            "budget.domain_requests" if self.domain_requests > Some(100_000) => {
+                Some("must not exceed 100000")
+            }
             "budget.growth_percent" if self.growth_percent > 100 => Some("must not exceed 100"),
             "backoff.too_many_requests" => must_last(self.after_too_many_requests),
             "backoff.unavailable" => must_last(self.after_unavailable),
             "backoff.failure" => must_last(self.after_failure),
             "backoff.challenge" => must_last(self.after_challenge),
-            "fetch.timeout" if self.timeout.is_zero() || self.timeout > 3600 * second => Some("must be from 1ms to 1h"),
-            "fetch.max_body" if !(1024..=64 << 20).contains(&self.max_body) => Some("must be from 1 KiB to 64 MiB"),
+            "fetch.timeout" if self.timeout.is_zero() || self.timeout > 3600 * second => {
+                Some("must be from 1ms to 1h")
+            }
+            "fetch.max_body" if !(1024..=64 << 20).contains(&self.max_body) => {
+                Some("must be from 1 KiB to 64 MiB")
+            }
             "discovery.max_url_length" if !(32..=8192).contains(&self.max_url_length) => {
                 Some("must be from 32 to 8192")
             }
             "discovery.max_repeats" if self.max_repeats == 0 => Some("must be at least 1"),
-            "discovery.sitemaps_per_visit" if self.sitemaps_per_visit == 0 => Some("must be at least 1"),
+            "discovery.sitemaps_per_visit" if self.sitemaps_per_visit == 0 => {
+                Some("must be at least 1")
+            }
             "erasure.delist" => must_last(self.delist_within),
             "erasure.erase" => must_last(self.erase_within),
             "erasure.unreachable" => must_last(self.keep_unreachable),

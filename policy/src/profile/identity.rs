@@ -71,25 +71,36 @@ impl Identity {
 
     /// Why the value now under `key` is impossible, if it is.
     pub(super) fn objection(&self, key: &str) -> Option<String> {
-        let is_header_text = |text: &str| text.len() <= 512 && text.bytes().all(|b| (b' '..=b'~').contains(&b));
-        let is_web_page = |text: &str| Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
+        let is_header_text =
+            |text: &str| text.len() <= 512 && text.bytes().all(|b| (b' '..=b'~').contains(&b));
+        let is_web_page =
+            |text: &str| Url::parse(text).is_ok_and(|url| matches!(url.scheme(), "http" | "https"));
         let (text, is_valid, demand) = match key {
             "identity.token" => match self.token()?.parse::<Token>() {
                 Ok(_) => (self.token()?, true, ""),
                 Err(error) => return Some(format!("is wrong: {error}")),
             },
-            "identity.version" => (self.version()?, !self.version.contains(' '), "must be one word, such as \"1.0\""),
+            "identity.version" => {
+                (self.version()?, !self.version.contains(' '), "must be one word, such as \"1.0\"")
+            }
             "identity.url" => (self.url()?, is_web_page(&self.url), "must be an http or https URL"),
             "identity.from" => (self.from()?, self.from.contains('@'), "must be an email address"),
             "identity.user_agent" => {
                 let filled = self.fill(self.template()?, self.token().unwrap_or("Token"), "");
-                let is_valid = filled.contains(self.token().unwrap_or("")) && !filled.contains(['{', '}']);
-                (self.template()?, is_valid, "must contain {token}, and may also use only {version} and {url}")
+                let is_valid =
+                    filled.contains(self.token().unwrap_or("")) && !filled.contains(['{', '}']);
+                (
+                    self.template()?,
+                    is_valid,
+                    "must contain {token}, and may also use only {version} and {url}",
+                )
             }
             _ => return None,
         };
         if !is_header_text(text) {
-            return Some("goes into a header, so it must be at most 512 printable ASCII characters".into());
+            return Some(
+                "goes into a header, so it must be at most 512 printable ASCII characters".into(),
+            );
         }
         (!is_valid).then(|| demand.into())
     }

@@ -49,7 +49,8 @@ const UNSTATED: &str = include_str!("../../presets/unstated.toml");
 /// The version of the profile format.
 const FORMAT: u32 = 1;
 
-/// One bot's identity and promises. It displays as a complete profile file, with every value spelt out.
+/// One bot's identity and promises. It displays as a complete profile file, with every value spelt
+/// out.
 #[derive(Debug, Clone, Eq)]
 pub struct Profile {
     preset: &'static str,
@@ -58,7 +59,8 @@ pub struct Profile {
     general: Conduct,
     /// By hostname, or by `*.` and a parent.
     hosts: BTreeMap<String, Arc<Conduct>>,
-    /// A log's profile was cut down to one site by the suffix list of its day, so ours has no say in it.
+    /// A log's profile was cut down to one site by the suffix list of its day, so ours has no say
+    /// in it.
     is_logged: bool,
 }
 
@@ -87,7 +89,8 @@ impl Profile {
 
     fn starting_from(preset: &'static str, text: &str) -> Result<Self, Error> {
         let (identity, operator, hosts) = Default::default();
-        let mut profile = Self { preset, identity, operator, general: Conduct::blank(), hosts, is_logged: false };
+        let mut profile =
+            Self { preset, identity, operator, general: Conduct::blank(), hosts, is_logged: false };
         read::apply(&mut profile, text)?;
         Ok(profile)
     }
@@ -100,19 +103,24 @@ impl Profile {
         read::parse(file, Origin::Typed)
     }
 
-    /// Reads a profile that a state remembers, in the form in which it displays. Today's suffix list cannot make it
-    /// invalid, and a key that is newer than the text takes its preset's value, as it does in the operator's file.
+    /// Reads a profile that a state remembers, in the form in which it displays. Today's suffix
+    /// list cannot make it invalid, and a key that is newer than the text takes its preset's value,
+    /// as it does in the operator's file.
     ///
     /// # Errors
     /// If a later release wrote it.
     pub fn load(text: &str) -> Result<Self, Error> {
-        let later = |error: Error| Error::new(format!("the state's profile was {}: {error}", crate::json::LATER));
+        let later = |error: Error| {
+            Error::new(format!("the state's profile was {}: {error}", crate::json::LATER))
+        };
         read::parse(text.as_bytes(), Origin::Remembered).map_err(later)
     }
 
-    /// Reads a profile as it stood when a log named it: a key that is newer than the text promises nothing.
+    /// Reads a profile as it stood when a log named it: a key that is newer than the text promises
+    /// nothing.
     pub(crate) fn parse_logged(text: &str) -> Result<Self, Error> {
-        read::parse(text.as_bytes(), Origin::Logged).map(|profile| Self { is_logged: true, ..profile })
+        read::parse(text.as_bytes(), Origin::Logged)
+            .map(|profile| Self { is_logged: true, ..profile })
     }
 
     /// Sets the product token.
@@ -156,7 +164,8 @@ impl Profile {
         self.hosts.iter().map(|(name, conduct)| (name.as_str(), &**conduct))
     }
 
-    /// What is promised to a [hostname](host::hostname). Its own entry wins, then that of its nearest parent.
+    /// What is promised to a [hostname](host::hostname). Its own entry wins, then that of its
+    /// nearest parent.
     pub fn conduct(&self, hostname: &str) -> &Conduct {
         if self.hosts.is_empty() {
             return &self.general;
@@ -172,7 +181,8 @@ impl Profile {
         listed.map_or(&self.general, |conduct| conduct)
     }
 
-    /// The profile as each site with a listed host sees it, and as every other site does. None names another site.
+    /// The profile as each site with a listed host sees it, and as every other site does. None
+    /// names another site.
     pub(crate) fn by_site(&self) -> (BTreeMap<String, Self>, Self) {
         if self.is_logged {
             return (BTreeMap::new(), self.clone());
@@ -180,21 +190,26 @@ impl Profile {
         let general = Self { hosts: BTreeMap::new(), ..self.clone() };
         let mut listed: BTreeMap<String, Self> = BTreeMap::new();
         for (pattern, conduct) in &self.hosts {
-            let profile = listed.entry(site_of_pattern(pattern).into()).or_insert_with(|| general.clone());
+            let profile =
+                listed.entry(site_of_pattern(pattern).into()).or_insert_with(|| general.clone());
             profile.hosts.insert(pattern.clone(), conduct.clone());
         }
         for (site, profile) in &mut listed {
-            let patterns =
-                host::parents(site).filter(|parent| reaches(parent, site)).map(|parent| format!("*.{parent}"));
-            profile
-                .hosts
-                .extend(patterns.filter_map(|pattern| Some((pattern.clone(), self.hosts.get(&pattern)?.clone()))));
+            let patterns = host::parents(site)
+                .filter(|parent| reaches(parent, site))
+                .map(|parent| format!("*.{parent}"));
+            profile.hosts.extend(
+                patterns.filter_map(|pattern| {
+                    Some((pattern.clone(), self.hosts.get(&pattern)?.clone()))
+                }),
+            );
         }
         (listed, general)
     }
 }
 
-/// `*.parent` stops at other owners' sites, unless it names nothing else: the list may have made a suffix of it since.
+/// `*.parent` stops at other owners' sites, unless it names nothing else: the list may have made a
+/// suffix of it since.
 fn reaches(parent: &str, hostname: &str) -> bool {
     host::site(parent) == host::site(hostname) || host::is_public_suffix(parent)
 }
@@ -205,7 +220,10 @@ fn site_of_pattern(pattern: &str) -> &str {
 
 fn find_preset(name: &str) -> Result<(&'static str, &'static str), Error> {
     PRESETS.into_iter().find(|preset| preset.0.eq_ignore_ascii_case(name)).ok_or_else(|| {
-        Error::new(format!("{name:?} is no preset: choose from {}", Profile::presets().collect::<Vec<_>>().join(", ")))
+        Error::new(format!(
+            "{name:?} is no preset: choose from {}",
+            Profile::presets().collect::<Vec<_>>().join(", ")
+        ))
     })
 }
 

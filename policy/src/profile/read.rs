@@ -41,17 +41,29 @@ impl Setting<'_> {
     fn unknown(&self) -> Error {
         let name = |key: &str| key.rsplit('.').next().unwrap_or_default().replace('-', "_");
         let section = self.key.split('.').next().unwrap_or_default();
-        let keys = || [Conduct::KEYS, Identity::KEYS, Operator::KEYS].into_iter().flatten().map(|key| key.0);
-        let mut near: Vec<&str> = keys().filter(|key| *key != self.key && name(key) == name(&self.key)).collect();
+        let keys = || {
+            [Conduct::KEYS, Identity::KEYS, Operator::KEYS].into_iter().flatten().map(|key| key.0)
+        };
+        let mut near: Vec<&str> =
+            keys().filter(|key| *key != self.key && name(key) == name(&self.key)).collect();
         if near.is_empty() {
-            near = keys().filter(|key| *key != self.key && key.split('.').next() == Some(section)).collect();
+            near = keys()
+                .filter(|key| *key != self.key && key.split('.').next() == Some(section))
+                .collect();
         }
-        let hint = if near.is_empty() { String::new() } else { format!("; did you mean {}?", near.join(", ")) };
+        let hint = if near.is_empty() {
+            String::new()
+        } else {
+            format!("; did you mean {}?", near.join(", "))
+        };
         self.error(format_args!("is not a key here{hint}"))
     }
 
     fn apply_to(&self, conduct: &mut Conduct) -> Result<(), Error> {
-        if !conduct.set(&self.key, self.value.get_ref()).map_err(|objection| self.error(objection))? {
+        if !conduct
+            .set(&self.key, self.value.get_ref())
+            .map_err(|objection| self.error(objection))?
+        {
             return Err(self.unknown());
         }
         conduct.objection(&self.key).map_or(Ok(()), |objection| Err(self.error(objection)))
@@ -64,7 +76,10 @@ pub(super) fn parse(file: &[u8], origin: Origin) -> Result<Profile, Error> {
     }
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(file);
     if let Some(offset) = text.find(char::REPLACEMENT_CHARACTER).filter(|_| is_malformed) {
-        return Err(Error::at_line(line_at(&text, offset), "this is not UTF-8; save the file as UTF-8"));
+        return Err(Error::at_line(
+            line_at(&text, offset),
+            "this is not UTF-8; save the file as UTF-8",
+        ));
     }
     // TOML knows LF and CRLF, but not a lone CR.
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
@@ -74,12 +89,13 @@ pub(super) fn parse(file: &[u8], origin: Origin) -> Result<Profile, Error> {
     if let Some(format) = find("format")
         && format.read::<u32>()? != FORMAT
     {
-        return Err(format.error(format_args!("must be {FORMAT}; a higher one needs a newer Knigge")));
+        return Err(
+            format.error(format_args!("must be {FORMAT}; a higher one needs a newer Knigge"))
+        );
     }
     let mut profile = match find("extends") {
-        Some(name) => {
-            Profile::preset(&name.read::<String>()?).map_err(|e| name.error(format_args!("is wrong: {e}")))?
-        }
+        Some(name) => Profile::preset(&name.read::<String>()?)
+            .map_err(|e| name.error(format_args!("is wrong: {e}")))?,
         None => Profile::preset(PRESETS[0].0)?,
     };
     if origin == Origin::Logged {
@@ -96,18 +112,27 @@ pub(super) fn apply(profile: &mut Profile, text: &str) -> Result<(), Error> {
 pub(super) fn with_identity(mut profile: Profile, key: &str, text: &str) -> Result<Profile, Error> {
     let objection = match profile.identity.set(key, &DeValue::String(text.into())) {
         Ok(_) if text.trim().is_empty() => Some(format!("`{key}` must not be empty")),
-        Ok(_) => [key, "identity.user_agent"]
-            .iter()
-            .find_map(|key| profile.identity.objection(key).map(|objection| format!("`{key}` {objection}"))),
+        Ok(_) => [key, "identity.user_agent"].iter().find_map(|key| {
+            profile.identity.objection(key).map(|objection| format!("`{key}` {objection}"))
+        }),
         Err(objection) => Some(objection),
     };
     objection.map_or(Ok(profile), |objection| Err(Error::new(objection)))
 }
 
-fn apply_settings(profile: &mut Profile, settings: &[Setting<'_>], origin: Origin) -> Result<(), Error> {
-    for setting in settings.iter().filter(|setting| !matches!(&*setting.key, "format" | "extends" | "hosts")) {
+fn apply_settings(
+    profile: &mut Profile,
+    settings: &[Setting<'_>],
+    origin: Origin,
+) -> Result<(), Error> {
+    for setting in
+        settings.iter().filter(|setting| !matches!(&*setting.key, "format" | "extends" | "hosts"))
+    {
         let (key, value) = (&setting.key, setting.value.get_ref());
-        let is_detail = profile.identity.set(key, value).map_err(|objection| setting.error(objection))?
+        let is_detail = profile
+            .identity
+            .set(key, value)
+            .map_err(|objection| setting.error(objection))?
             || profile.operator.set(key, value).map_err(|objection| setting.error(objection))?;
         if !is_detail {
             setting.apply_to(&mut profile.general)?;
@@ -119,10 +144,15 @@ fn apply_settings(profile: &mut Profile, settings: &[Setting<'_>], origin: Origi
             return Err(setting.error(objection));
         }
         if setting.key == "hosts" {
-            let misshapen = || setting.error("must be written as [[hosts]], with a list of `names` under it");
+            let misshapen =
+                || setting.error("must be written as [[hosts]], with a list of `names` under it");
             for entry in setting.value.get_ref().as_array().ok_or_else(misshapen)?.iter() {
-                let entry = self::settings(entry.get_ref().as_table().ok_or_else(misshapen)?, setting.text)?;
-                let names = entry.iter().find(|setting| setting.key == "names").ok_or_else(misshapen)?;
+                let entry = self::settings(
+                    entry.get_ref().as_table().ok_or_else(misshapen)?,
+                    setting.text,
+                )?;
+                let names =
+                    entry.iter().find(|setting| setting.key == "names").ok_or_else(misshapen)?;
                 add_hosts(profile, names, &entry, origin)?;
             }
         }
@@ -130,7 +160,12 @@ fn apply_settings(profile: &mut Profile, settings: &[Setting<'_>], origin: Origi
     Ok(())
 }
 
-fn add_hosts(profile: &mut Profile, names: &Setting<'_>, entry: &[Setting<'_>], origin: Origin) -> Result<(), Error> {
+fn add_hosts(
+    profile: &mut Profile,
+    names: &Setting<'_>,
+    entry: &[Setting<'_>],
+    origin: Origin,
+) -> Result<(), Error> {
     let mut conduct = profile.general.clone();
     let mut is_partner = false;
     for setting in entry {
@@ -149,10 +184,14 @@ fn add_hosts(profile: &mut Profile, names: &Setting<'_>, entry: &[Setting<'_>], 
         return Err(names.error("must list at least one hostname"));
     }
     for name in listed {
-        let (wildcard, bare) = name.strip_prefix("*.").map_or(("", &*name), |parent| ("*.", parent));
-        let hostname = host::parse_hostname(bare).map_err(|error| names.error(format_args!("is wrong: {error}")))?;
+        let (wildcard, bare) =
+            name.strip_prefix("*.").map_or(("", &*name), |parent| ("*.", parent));
+        let hostname = host::parse_hostname(bare)
+            .map_err(|error| names.error(format_args!("is wrong: {error}")))?;
         if origin == Origin::Typed && !wildcard.is_empty() && host::is_registry(&hostname) {
-            return Err(names.error(format_args!("cannot list {name:?}, which spans many owners' sites")));
+            return Err(
+                names.error(format_args!("cannot list {name:?}, which spans many owners' sites"))
+            );
         }
         if profile.hosts.insert(format!("{wildcard}{hostname}"), conduct.clone()).is_some() {
             return Err(names.error(format_args!("lists {name:?} a second time")));
@@ -164,7 +203,14 @@ fn add_hosts(profile: &mut Profile, names: &Setting<'_>, entry: &[Setting<'_>], 
 fn parse_table(text: &str) -> Result<Spanned<DeTable<'_>>, Error> {
     DeTable::parse(text).map_err(|error| {
         let line = line_at(text, error.span().map_or(0, |span| span.start));
-        let source: String = text.lines().nth(line as usize - 1).unwrap_or_default().trim().chars().take(80).collect();
+        let source: String = text
+            .lines()
+            .nth(line as usize - 1)
+            .unwrap_or_default()
+            .trim()
+            .chars()
+            .take(80)
+            .collect();
         Error::at_line(line, format!("this is not TOML: {}, in {source:?}", error.message()))
     })
 }

@@ -48,8 +48,12 @@ impl Value for bool {
 
 impl Value for u32 {
     fn read(value: &DeValue<'_>) -> Result<Self, String> {
-        let number = value.as_integer().and_then(|number| Self::from_str_radix(number.as_str(), number.radix()).ok());
-        number.ok_or_else(|| format!("must be a whole number from 0 to {}, without quotes", Self::MAX))
+        let number = value
+            .as_integer()
+            .and_then(|number| Self::from_str_radix(number.as_str(), number.radix()).ok());
+        number.ok_or_else(|| {
+            format!("must be a whole number from 0 to {}, without quotes", Self::MAX)
+        })
     }
 
     fn write(&self) -> toml::Value {
@@ -62,8 +66,12 @@ impl Value for Option<u32> {
     fn read(value: &DeValue<'_>) -> Result<Self, String> {
         match u32::read(value) {
             Ok(count @ 1..) => Ok(Some(count)),
-            _ if value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("unlimited")) => Ok(None),
-            _ => Err("must be a whole number of at least 1, without quotes, or \"unlimited\"".into()),
+            _ if value.as_str().is_some_and(|text| text.eq_ignore_ascii_case("unlimited")) => {
+                Ok(None)
+            }
+            _ => {
+                Err("must be a whole number of at least 1, without quotes, or \"unlimited\"".into())
+            }
         }
     }
 
@@ -74,7 +82,10 @@ impl Value for Option<u32> {
 
 impl Value for String {
     fn read(value: &DeValue<'_>) -> Result<Self, String> {
-        value.as_str().map(|text| text.trim().to_owned()).ok_or_else(|| "must be text in quotes".into())
+        value
+            .as_str()
+            .map(|text| text.trim().to_owned())
+            .ok_or_else(|| "must be text in quotes".into())
     }
 
     fn write(&self) -> toml::Value {
@@ -84,7 +95,8 @@ impl Value for String {
 
 impl Value for Duration {
     fn read(value: &DeValue<'_>) -> Result<Self, String> {
-        let text = value.as_str().ok_or("must be a duration in quotes, with its unit, such as \"2s\"")?;
+        let text =
+            value.as_str().ok_or("must be a duration in quotes, with its unit, such as \"2s\"")?;
         units::parse_duration(text).map_err(|error| format!("is wrong: {error}"))
     }
 
@@ -96,7 +108,8 @@ impl Value for Duration {
 /// A size in bytes.
 impl Value for u64 {
     fn read(value: &DeValue<'_>) -> Result<Self, String> {
-        let text = value.as_str().ok_or("must be a size in quotes, with its unit, such as \"2 MiB\"")?;
+        let text =
+            value.as_str().ok_or("must be a size in quotes, with its unit, such as \"2 MiB\"")?;
         units::parse_size(text).map_err(|error| format!("is wrong: {error}"))
     }
 
@@ -153,7 +166,8 @@ choices! {
     Reading {
         /// Each specification to the letter.
         Standard = "standard",
-        /// Also refuses what the owner plainly meant to refuse. It never permits what the standard reading refuses.
+        /// Also refuses what the owner plainly meant to refuse. It never permits what the standard
+        /// reading refuses.
         #[default]
         Cautious = "cautious",
     }

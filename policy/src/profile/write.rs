@@ -17,9 +17,9 @@ impl Profile {
     /// The profile as a file to edit, with a comment on every key.
     pub fn to_commented(&self) -> String {
         let mut text = format!(
-            "# A Knigge profile: one bot's identity, and everything that it promises to site owners.\n\
-             # \"promised\" marks what the bot behind this preset promises in public. Other values are Knigge's defaults.\n\
-             format = {FORMAT}\nextends = {:?}\n",
+            "# A Knigge profile: one bot's identity, and everything that it promises to site \
+             owners.\n# \"promised\" marks what the bot behind this preset promises in public. \
+             Other values are Knigge's defaults.\nformat = {FORMAT}\nextends = {:?}\n",
             self.preset
         );
         let preset = find_preset(self.preset).map_or("", |preset| preset.1);
@@ -40,24 +40,31 @@ impl Profile {
 
     fn settings(&self) -> impl Iterator<Item = (&'static str, &'static str, toml::Value)> {
         let keys = [Identity::KEYS, Operator::KEYS, Conduct::KEYS].into_iter().flatten();
-        let values = [self.identity.values(), self.operator.values(), self.general.values()].into_iter().flatten();
+        let values = [self.identity.values(), self.operator.values(), self.general.values()]
+            .into_iter()
+            .flatten();
         keys.zip(values).map(|(&(key, meaning), value)| (key, meaning, value))
     }
 
-    /// Hosts with equal conduct share an entry, so that a long list of partners stays as short as it was written.
+    /// Hosts with equal conduct share an entry, so that a long list of partners stays as short as
+    /// it was written.
     fn write_hosts(&self, out: &mut impl Write) -> fmt::Result {
         let general = self.general.values();
         let mut entries: BTreeMap<String, Vec<&str>> = BTreeMap::new();
         for (name, conduct) in self.hosts() {
             let mut differences = String::new();
-            for (((key, _), value), general) in Conduct::KEYS.iter().zip(conduct.values()).zip(&general) {
+            for (((key, _), value), general) in
+                Conduct::KEYS.iter().zip(conduct.values()).zip(&general)
+            {
                 if value != *general {
                     writeln!(differences, "{key} = {value}")?;
                 }
             }
             entries.entry(differences).or_default().push(name);
         }
-        entries.iter().try_for_each(|(differences, names)| write!(out, "\n[[hosts]]\nnames = {names:?}\n{differences}"))
+        entries.iter().try_for_each(|(differences, names)| {
+            write!(out, "\n[[hosts]]\nnames = {names:?}\n{differences}")
+        })
     }
 }
 

@@ -33,7 +33,8 @@ pub enum Source {
     Network,
 }
 
-/// One ground for a decision: a stable code, and the exact text relied on. It displays as an English sentence.
+/// One ground for a decision: a stable code, and the exact text relied on. It displays as an
+/// English sentence.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Reason {
     code: Code,
@@ -97,7 +98,8 @@ impl Reason {
         self.line
     }
 
-    /// The text relied on, cut at 1,024 bytes. It comes from the site, so escape it before you show it.
+    /// The text relied on, cut at 1,024 bytes. It comes from the site, so escape it before you show
+    /// it.
     pub fn quote(&self) -> Option<&str> {
         self.quote.as_deref()
     }

@@ -1,11 +1,11 @@
 //! Whom the value of a `User-agent` line addresses (RFC 9309 2.2.1).
 
-/// Whether the value names `token`, in any letter case. The name ends at the first character that no token can hold, so
-/// `ExampleBot/2.1` names `ExampleBot`.
+/// Whether the value names `token`, in any letter case. The name ends at the first character that
+/// no token can hold, so `ExampleBot/2.1` names `ExampleBot`.
 pub(crate) fn names_agent(value: &[u8], token: &str) -> bool {
-    value
-        .split_at_checked(token.len())
-        .is_some_and(|(name, rest)| name.eq_ignore_ascii_case(token.as_bytes()) && !starts_as_token(rest))
+    value.split_at_checked(token.len()).is_some_and(|(name, rest)| {
+        name.eq_ignore_ascii_case(token.as_bytes()) && !starts_as_token(rest)
+    })
 }
 
 pub(super) fn starts_as_token(text: &[u8]) -> bool {
@@ -14,7 +14,8 @@ pub(super) fn starts_as_token(text: &[u8]) -> bool {
 
 /// Whether the value is a comma-separated list in which any item names `token`.
 pub(crate) fn lists_agent(value: &[u8], token: &str) -> bool {
-    value.contains(&b',') && value.split(|&byte| byte == b',').any(|item| names_agent(item.trim_ascii(), token))
+    value.contains(&b',')
+        && value.split(|&byte| byte == b',').any(|item| names_agent(item.trim_ascii(), token))
 }
 
 /// Whether the value is `*`. Words after it are ignored, as they are after a name.

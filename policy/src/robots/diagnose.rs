@@ -81,23 +81,40 @@ impl fmt::Display for Diagnostic {
         match self.kind {
             DiagnosticKind::Ignored => write!(f, "is no known record, so it is ignored."),
             DiagnosticKind::Misspelt => write!(f, "has a misspelt key, which is read as {key}."),
-            DiagnosticKind::MissingColon => write!(f, "lacks the colon after {key}, and is read as if it had one."),
-            DiagnosticKind::OutsideGroup => write!(f, "is above the first User-agent line, so its {key} is ignored."),
+            DiagnosticKind::MissingColon => {
+                write!(f, "lacks the colon after {key}, and is read as if it had one.")
+            }
+            DiagnosticKind::OutsideGroup => {
+                write!(f, "is above the first User-agent line, so its {key} is ignored.")
+            }
             DiagnosticKind::BadPattern if self.key == Key::Allow => {
                 write!(f, "has an Allow that starts with neither / nor *, so it allows nothing.")
             }
             DiagnosticKind::BadPattern => {
-                write!(f, "has a Disallow that starts with neither / nor *, so only the cautious reading obeys it.")
+                write!(
+                    f,
+                    "has a Disallow that starts with neither / nor *, so only the cautious \
+                     reading obeys it."
+                )
             }
             DiagnosticKind::BadAgent => {
-                write!(f, "names no crawler: a {key} is * alone, or starts with a letter from A to Z.")
+                write!(
+                    f,
+                    "names no crawler: a {key} is * alone, or starts with a letter from A to Z."
+                )
             }
             DiagnosticKind::AgentList => {
                 write!(f, "lists several agents, and the standard reading sees only the first.")
             }
-            DiagnosticKind::BadCrawlDelay => write!(f, "has a {key} that is no number of seconds, so it is ignored."),
-            DiagnosticKind::Cut => write!(f, "reaches the limit of 2 MiB, and nothing past that is read."),
-            DiagnosticKind::TooMany => write!(f, "has a fault too, and no more than {MOST_DIAGNOSTICS} are listed."),
+            DiagnosticKind::BadCrawlDelay => {
+                write!(f, "has a {key} that is no number of seconds, so it is ignored.")
+            }
+            DiagnosticKind::Cut => {
+                write!(f, "reaches the limit of 2 MiB, and nothing past that is read.")
+            }
+            DiagnosticKind::TooMany => {
+                write!(f, "has a fault too, and no more than {MOST_DIAGNOSTICS} are listed.")
+            }
         }
     }
 }
@@ -118,7 +135,9 @@ pub fn diagnose(body: &[u8]) -> Vec<Diagnostic> {
         let key = field.map_or(Key::Other, |field| field.key);
         in_group |= key == Key::UserAgent;
         match field {
-            Some(field) => found.extend(faults(field, in_group).map(|kind| Diagnostic { line, kind, key })),
+            Some(field) => {
+                found.extend(faults(field, in_group).map(|kind| Diagnostic { line, kind, key }))
+            }
             None if matches!(text.trim_ascii_start(), [] | [b'#', ..]) => {}
             None => found.push(Diagnostic { line, kind: DiagnosticKind::Ignored, key }),
         }
@@ -129,7 +148,11 @@ pub fn diagnose(body: &[u8]) -> Vec<Diagnostic> {
         }
     }
     if source.is_cut {
-        found.push(Diagnostic { line: source.lines().count() as u32, kind: DiagnosticKind::Cut, key: Key::Other });
+        found.push(Diagnostic {
+            line: source.lines().count() as u32,
+            kind: DiagnosticKind::Cut,
+            key: Key::Other,
+        });
     }
     found
 }
@@ -137,10 +160,16 @@ pub fn diagnose(body: &[u8]) -> Vec<Diagnostic> {
 fn faults(field: Field<'_>, in_group: bool) -> impl Iterator<Item = DiagnosticKind> {
     let is_misspelt = !field.name.eq_ignore_ascii_case(field.key.spelling().as_bytes());
     let in_value = match (field.key, field.value()) {
-        (Key::Allow | Key::Disallow | Key::CrawlDelay, _) if !in_group => Some(DiagnosticKind::OutsideGroup),
-        (Key::Allow | Key::Disallow, [first, ..]) if !b"/*".contains(first) => Some(DiagnosticKind::BadPattern),
+        (Key::Allow | Key::Disallow | Key::CrawlDelay, _) if !in_group => {
+            Some(DiagnosticKind::OutsideGroup)
+        }
+        (Key::Allow | Key::Disallow, [first, ..]) if !b"/*".contains(first) => {
+            Some(DiagnosticKind::BadPattern)
+        }
         (Key::UserAgent, value) if value.contains(&b',') => Some(DiagnosticKind::AgentList),
-        (Key::UserAgent, value) if !is_any_agent(value) && !starts_as_token(value) => Some(DiagnosticKind::BadAgent),
+        (Key::UserAgent, value) if !is_any_agent(value) && !starts_as_token(value) => {
+            Some(DiagnosticKind::BadAgent)
+        }
         (Key::CrawlDelay, value) if seconds(value).is_none() => Some(DiagnosticKind::BadCrawlDelay),
         _ => None,
     };

@@ -1,8 +1,9 @@
 //! The one spelling in which rules and URLs are compared (RFC 9309 2.2.2).
 //!
-//! An unreserved character is never escaped, and one that a URI cannot hold always is. A reserved character differs from
-//! its escape, with two exceptions. A literal `*` or `$` is always escaped (2.2.3). Inside a query, `:` and `/` equal
-//! their escapes (Figure 4), and so does `'`, which [`Url`] escapes there.
+//! An unreserved character is never escaped, and one that a URI cannot hold always is. A reserved
+//! character differs from its escape, with two exceptions. A literal `*` or `$` is always escaped
+//! (2.2.3). Inside a query, `:` and `/` equal their escapes (Figure 4), and so does `'`, which
+//! [`Url`] escapes there.
 
 use url::{Position, Url};
 
@@ -20,7 +21,21 @@ const fn is_unreserved(byte: u8) -> bool {
 /// Whether the byte stands for itself wherever it occurs.
 pub(super) const fn is_literal(byte: u8) -> bool {
     is_unreserved(byte)
-        || matches!(byte, b':' | b'/' | b'?' | b'[' | b']' | b'@' | b'!' | b'&' | b'\'' | b'(' | b')' | b'+' | b',')
+        || matches!(
+            byte,
+            b':' | b'/'
+                | b'?'
+                | b'['
+                | b']'
+                | b'@'
+                | b'!'
+                | b'&'
+                | b'\''
+                | b'('
+                | b')'
+                | b'+'
+                | b','
+        )
         || matches!(byte, b';' | b'=')
 }
 
@@ -56,7 +71,8 @@ fn respell(mut text: &[u8], has_wildcards: bool, mut push: impl FnMut(u8)) {
     }
 }
 
-/// Appends a rule's pattern, in ASCII. Any `*` in the result is a wildcard, and any `$` is its last byte.
+/// Appends a rule's pattern, in ASCII. Any `*` in the result is a wildcard, and any `$` is its last
+/// byte.
 pub(super) fn push_pattern(raw: &[u8], out: &mut Vec<u8>) {
     let before_anchor = raw.strip_suffix(b"$");
     respell(before_anchor.unwrap_or(raw), true, |byte| out.push(byte));
@@ -107,7 +123,12 @@ fn with_long_respelt<T>(url: &Url, raw: &[u8], then: impl FnOnce(&Target<'_>) ->
     }
 }
 
-fn with_respelt<T>(url: &Url, raw: &[u8], buffer: &mut [u8], then: impl FnOnce(&Target<'_>) -> T) -> T {
+fn with_respelt<T>(
+    url: &Url,
+    raw: &[u8],
+    buffer: &mut [u8],
+    then: impl FnOnce(&Target<'_>) -> T,
+) -> T {
     // `Url` leaves the path empty under a scheme that it does not know.
     buffer[0] = b'/';
     let mut length = 1;

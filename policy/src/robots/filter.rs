@@ -17,7 +17,8 @@ static BITS: [u64; 256] = {
     let mut byte = 0_u8;
     while byte < 128 {
         if is_literal(byte) {
-            // Punctuation and digits get bits 0 to 30 and small letters the next 26. Capitals share theirs.
+            // Punctuation and digits get bits 0 to 30 and small letters the next 26. Capitals share
+            // theirs.
             bits[byte as usize] = 1 << if byte < 64 { byte - 33 } else { 30 + byte % 32 };
         }
         byte += 1;
@@ -29,10 +30,14 @@ static BITS: [u64; 256] = {
 impl ByteSet {
     #[inline(always)]
     pub fn of(text: &[u8]) -> Self {
-        let add = |set, bytes: &[u8]| bytes.iter().fold(set, |set, &byte| set | BITS[usize::from(byte)]);
-        // The last eight bytes stand in for the remainder, whose length the processor could not predict.
+        let add =
+            |set, bytes: &[u8]| bytes.iter().fold(set, |set, &byte| set | BITS[usize::from(byte)]);
+        // The last eight bytes stand in for the remainder, whose length the processor could not
+        // predict.
         Self(match text.last_chunk::<8>() {
-            Some(last) => text.as_chunks::<8>().0.iter().fold(add(0, last), |set, chunk| add(set, chunk)),
+            Some(last) => {
+                text.as_chunks::<8>().0.iter().fold(add(0, last), |set, chunk| add(set, chunk))
+            }
             None => add(0, text),
         })
     }
@@ -61,7 +66,8 @@ fn head_bits(text: &[u8]) -> u64 {
     (Word::at(text, 0).codes() + Word::at(text, 8).codes() * 16) & !STAR
 }
 
-/// The bits that a URL must have: with [`STAR`], in the set of its bytes, and otherwise in its head.
+/// The bits that a URL must have: with [`STAR`], in the set of its bytes, and otherwise in its
+/// head.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Filter(u64);
 

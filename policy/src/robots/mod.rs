@@ -47,7 +47,8 @@ use crate::{Code, Reading, Token};
 
 /// How much of a file is read: 2 MiB. RFC 9309 2.5 asks for at least 500 KiB.
 ///
-/// Hand in at least one byte more of a longer file, so that a line cut short is not taken for a whole one.
+/// Hand in at least one byte more of a longer file, so that a line cut short is not taken for a
+/// whole one.
 pub const MAX_BYTES: usize = 2 << 20;
 
 /// What one robots.txt says to one crawler.
@@ -63,7 +64,8 @@ pub struct Robots {
 }
 
 impl Robots {
-    /// Reads the groups that name `token`, or else the `*` groups. Any bytes will do: a bad line spoils no other.
+    /// Reads the groups that name `token`, or else the `*` groups. Any bytes will do: a bad line
+    /// spoils no other.
     pub fn parse(body: &[u8], token: &Token, reading: Reading) -> Self {
         Self::parse_with_groups(body, token, reading, Groups::OwnElseAny)
     }
@@ -90,11 +92,14 @@ impl Robots {
         parse::parse(body, token, Reading::Standard, Scope::Own)
     }
 
-    /// Decides on the path and query of `url`. The caller makes sure that this is the file of its origin.
+    /// Decides on the path and query of `url`. The caller makes sure that this is the file of its
+    /// origin.
     ///
     /// Nothing is allocated for a path and query of up to 8 KiB.
     pub fn check(&self, url: &Url) -> Match<'_> {
-        escape::with_target(url, |target| self.decide(target).unwrap_or(Match::without_rule(Code::RobotsTooComplex)))
+        escape::with_target(url, |target| {
+            self.decide(target).unwrap_or(Match::without_rule(Code::RobotsTooComplex))
+        })
     }
 
     #[inline(always)]
@@ -104,8 +109,9 @@ impl Robots {
         }
         let mut budget = Budget::for_one_check();
         let standard = self.table.longest_match(target, View::Standard, &mut budget)?;
-        let standard =
-            standard.map_or(Match::without_rule(Code::RobotsNoMatch), |entry| Match::new(entry, View::Standard));
+        let standard = standard.map_or(Match::without_rule(Code::RobotsNoMatch), |entry| {
+            Match::new(entry, View::Standard)
+        });
         if self.further_views != 0 && standard.is_allowed() {
             return Ok(self.further_refusal(target, &mut budget)?.unwrap_or(standard));
         }
@@ -113,17 +119,23 @@ impl Robots {
     }
 
     #[cold]
-    fn further_refusal(&self, target: &Target<'_>, budget: &mut Budget) -> Result<Option<Match<'_>>, TooComplex> {
+    fn further_refusal(
+        &self,
+        target: &Target<'_>,
+        budget: &mut Budget,
+    ) -> Result<Option<Match<'_>>, TooComplex> {
         for view in View::ALL.into_iter().filter(|view| view.is_in(self.further_views)) {
-            if let Some(entry) = self.table.longest_match(target, view, budget)?.filter(|entry| !entry.rule.allows()) {
+            if let Some(entry) =
+                self.table.longest_match(target, view, budget)?.filter(|entry| !entry.rule.allows())
+            {
                 return Ok(Some(Match::new(entry, view)));
             }
         }
         Ok(None)
     }
 
-    /// The longest Crawl-delay that applies, in full. That of the crawler's own group replaces that of `*`, unless both
-    /// groups bind it.
+    /// The longest Crawl-delay that applies, in full. That of the crawler's own group replaces that
+    /// of `*`, unless both groups bind it.
     ///
     /// ```
     /// use knigge_policy::{Reading, robots::Robots};
@@ -168,7 +180,9 @@ impl<'a> Match<'a> {
             View::Standard if rule.allows() => Code::RobotsAllow,
             View::Standard => Code::RobotsDisallow,
             View::AnyGroup => Code::RobotsAnyGroup,
-            View::Cautious | View::CautiousAnyGroup if rule.is_repaired() => Code::RobotsRepairedRule,
+            View::Cautious | View::CautiousAnyGroup if rule.is_repaired() => {
+                Code::RobotsRepairedRule
+            }
             View::Cautious | View::CautiousAnyGroup => Code::RobotsManagedTie,
             View::Listed => Code::RobotsAgentList,
         };

@@ -1,4 +1,5 @@
-//! Choosing the groups that bind a crawler (RFC 9309 2.2.1). Only their rules are looked at closely.
+//! Choosing the groups that bind a crawler (RFC 9309 2.2.1). Only their rules are looked at
+//! closely.
 
 use std::time::Duration;
 
@@ -12,7 +13,8 @@ use super::source::Source;
 use super::table::Builder;
 use crate::{Reading, host};
 
-/// No longer name exists (RFC 1035 2.3.4). Without this bound, IDNA could expand a file past what a rule can address.
+/// No longer name exists (RFC 1035 2.3.4). Without this bound, IDNA could expand a file past what a
+/// rule can address.
 const LONGEST_HOSTNAME: usize = 253;
 
 /// Which groups bind the crawler.
@@ -86,14 +88,16 @@ pub(super) fn parse(body: &[u8], token: &str, reading: Reading, scope: Scope) ->
     let (mut further_views, mut without_managed_allow, mut with_shortest_disallow) = (0, 0, 0);
     for rules in found.candidates.chunk_by(|a, b| a.group == b.group) {
         let group = rules[0].group;
-        let (is_chosen, is_second) = (group.own || group.any && falls_back, group.any && obeys_both);
+        let (is_chosen, is_second) =
+            (group.own || group.any && falls_back, group.any && obeys_both);
         if !(is_chosen || is_second || group.listed) {
             continue;
         }
         let plain = View::Standard.when(is_chosen) | View::AnyGroup.when(is_second);
         let cautious = View::Cautious.when(is_chosen) | View::CautiousAnyGroup.when(is_second);
         let listed = View::Listed.when(group.own || group.listed);
-        further_views |= View::AnyGroup.when(is_second) | View::Listed.when(group.listed && !group.own);
+        further_views |=
+            View::AnyGroup.when(is_second) | View::Listed.when(group.listed && !group.own);
         for &Candidate { value, line, allows, is_managed, .. } in rules {
             match value {
                 _ if is_managed && allows && without_comment(value) == b"/" => {
@@ -116,9 +120,11 @@ pub(super) fn parse(body: &[u8], token: &str, reading: Reading, scope: Scope) ->
     }
 
     let any_delay = found.any_delay.filter(|_| scope != Scope::Own);
-    let delay = if obeys_both { longer(found.own_delay, any_delay) } else { found.own_delay.or(any_delay) };
+    let delay =
+        if obeys_both { longer(found.own_delay, any_delay) } else { found.own_delay.or(any_delay) };
     let sitemaps = String::from_utf8(found.sitemaps.join(&b'\n'));
-    let sitemaps = sitemaps.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
+    let sitemaps =
+        sitemaps.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into());
     Robots {
         table: table.finish(),
         sitemaps: sitemaps.into(),
@@ -169,7 +175,9 @@ fn scan<'a>(source: &'a Source<'_>, token: &str, is_cautious: bool) -> Findings<
                 found.any_delay = longer(found.any_delay, delay.filter(|_| group.any));
                 found.listed_delay = longer(found.listed_delay, delay.filter(|_| group.listed));
             }
-            Key::Sitemap => found.sitemaps.extend(Some(field.value()).filter(|value| !value.is_empty())),
+            Key::Sitemap => {
+                found.sitemaps.extend(Some(field.value()).filter(|value| !value.is_empty()))
+            }
             _ => {}
         }
     }
@@ -180,7 +188,9 @@ fn scan<'a>(source: &'a Source<'_>, token: &str, is_cautious: bool) -> Findings<
 #[cold]
 fn push_repaired(table: &mut Builder, value: &[u8], line: u32, views: u8) {
     let rooted = |path: &[u8]| [b"/", path.strip_prefix(b"/").unwrap_or(path)].concat();
-    let Some(scheme) = ["http://", "https://"].into_iter().find(|scheme| starts_with(value, scheme)) else {
+    let Some(scheme) =
+        ["http://", "https://"].into_iter().find(|scheme| starts_with(value, scheme))
+    else {
         table.push(&rooted(value), line, Kind::Unrooted, views);
         return;
     };

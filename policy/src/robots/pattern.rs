@@ -1,7 +1,7 @@
 //! Matching one pattern against a URL (RFC 9309 2.2.2 and 2.2.3).
 //!
-//! The text between two stars is matched at the first place where it fits, since that leaves the most for the rest of
-//! the pattern. Nothing is ever tried again.
+//! The text between two stars is matched at the first place where it fits, since that leaves the
+//! most for the rest of the pattern. Nothing is ever tried again.
 
 use url::Url;
 
@@ -19,10 +19,16 @@ impl Pattern {
         Self(pattern.into())
     }
 
-    /// Hands `then` a test of patterns against `url`. All share the budget of one check, and give `None` once it is spent.
-    pub(crate) fn with_matcher<T>(url: &Url, then: impl FnOnce(&mut dyn FnMut(&Self) -> Option<bool>) -> T) -> T {
+    /// Hands `then` a test of patterns against `url`. All share the budget of one check, and give
+    /// `None` once it is spent.
+    pub(crate) fn with_matcher<T>(
+        url: &Url,
+        then: impl FnOnce(&mut dyn FnMut(&Self) -> Option<bool>) -> T,
+    ) -> T {
         let mut budget = Budget::for_one_check();
-        escape::with_target(url, |target| then(&mut |pattern| matches(&pattern.0, target, &mut budget).ok()))
+        escape::with_target(url, |target| {
+            then(&mut |pattern| matches(&pattern.0, target, &mut budget).ok())
+        })
     }
 
     /// The octets that count towards the longest match.
@@ -51,7 +57,11 @@ impl Budget {
 
 /// Both sides are spelt as [`escape`] spells them. Only a pattern with a star draws on the budget.
 #[inline]
-pub(super) fn matches(pattern: &[u8], target: &Target<'_>, budget: &mut Budget) -> Result<bool, TooComplex> {
+pub(super) fn matches(
+    pattern: &[u8],
+    target: &Target<'_>,
+    budget: &mut Budget,
+) -> Result<bool, TooComplex> {
     // No target holds `*` or `$`, so the two part at the first of these or sooner.
     let common = common_prefix(pattern, target.bytes);
     match &pattern[common..] {
@@ -72,7 +82,8 @@ fn matches_after_star(
     let (may_have_query, target) = (target.may_have_query, target.bytes);
     for segment in pattern.split(|&byte| byte == b'*') {
         budget.spend(16 + segment.len())?;
-        let (segment, is_anchored) = segment.strip_suffix(b"$").map_or((segment, false), |segment| (segment, true));
+        let (segment, is_anchored) =
+            segment.strip_suffix(b"$").map_or((segment, false), |segment| (segment, true));
         let end = if may_have_query && depends_on_place(segment) {
             find_in_path_or_query(segment, is_anchored, target, from, budget)?
         } else if is_anchored {
@@ -86,9 +97,17 @@ fn matches_after_star(
     Ok(true)
 }
 
-/// Where the first match of `segment` ends. Unlike a library's search this counts its work, and needs no setting up.
-fn find(segment: &[u8], target: &[u8], from: usize, budget: &mut Budget) -> Result<Option<usize>, TooComplex> {
-    let (Some(&first), Some(&last)) = (segment.first(), segment.last()) else { return Ok(Some(from)) };
+/// Where the first match of `segment` ends. Unlike a library's search this counts its work, and
+/// needs no setting up.
+fn find(
+    segment: &[u8],
+    target: &[u8],
+    from: usize,
+    budget: &mut Budget,
+) -> Result<Option<usize>, TooComplex> {
+    let (Some(&first), Some(&last)) = (segment.first(), segment.last()) else {
+        return Ok(Some(from));
+    };
     for end in (from + segment.len()..target.len() + 1).step_by(8) {
         budget.spend(3)?;
         let (firsts, lasts) = (Word::at(target, end - segment.len()), Word::at(target, end - 1));
@@ -102,9 +121,11 @@ fn find(segment: &[u8], target: &[u8], from: usize, budget: &mut Budget) -> Resu
     Ok(None)
 }
 
-/// After a star, `%2F` may fall in the path, where it is spelt so, or in the query, where it is spelt `/`.
+/// After a star, `%2F` may fall in the path, where it is spelt so, or in the query, where it is
+/// spelt `/`.
 fn depends_on_place(segment: &[u8]) -> bool {
-    (0..segment.len()).any(|at| leading_escape(&segment[at..]).is_some_and(equals_its_escape_in_query))
+    (0..segment.len())
+        .any(|at| leading_escape(&segment[at..]).is_some_and(equals_its_escape_in_query))
 }
 
 /// Where the first match of such a segment ends.
@@ -122,7 +143,8 @@ fn find_in_path_or_query(
         let (mut rest, mut at) = (segment, start);
         while let Some(&first) = rest.first() {
             budget.spend(3)?;
-            let decoded = leading_escape(rest).filter(|&byte| at > query && equals_its_escape_in_query(byte));
+            let decoded =
+                leading_escape(rest).filter(|&byte| at > query && equals_its_escape_in_query(byte));
             let (byte, width) = decoded.map_or((first, 1), |byte| (byte, 3));
             if target.get(at) != Some(&byte) {
                 break;

@@ -16,8 +16,9 @@ pub(crate) enum Key {
     Other,
 }
 
-/// A key is known by how it starts. The first spelling is the right one. The mistakes in the keys of RFC 9309 are those
-/// that Google's parser accepts, with none for Allow, since that would permit more.
+/// A key is known by how it starts. The first spelling is the right one. The mistakes in the keys
+/// of RFC 9309 are those that Google's parser accepts, with none for Allow, since that would permit
+/// more.
 const SPELLINGS: [(Key, &[&str]); 8] = [
     (Key::Disallow, &["Disallow", "dissallow", "dissalow", "disalow", "diasllow", "disallaw"]),
     (Key::UserAgent, &["User-agent", "useragent", "user agent"]),
@@ -31,7 +32,9 @@ const SPELLINGS: [(Key, &[&str]); 8] = [
 
 impl Key {
     fn of(name: &[u8]) -> Self {
-        let known = SPELLINGS.iter().find(|(_, spellings)| spellings.iter().any(|start| starts_with(name, start)));
+        let known = SPELLINGS
+            .iter()
+            .find(|(_, spellings)| spellings.iter().any(|start| starts_with(name, start)));
         known.map_or(Self::Other, |(key, _)| *key)
     }
 
@@ -65,7 +68,8 @@ impl<'a> Field<'a> {
         // Nearly every record of a real file is one of these.
         let field = match line.first()? {
             b'D' | b'd' => usual(Key::Disallow, b"Disallow"),
-            b'U' | b'u' => usual(Key::UserAgent, b"User-agent").or_else(|| usual(Key::UserAgent, b"User-Agent")),
+            b'U' | b'u' => usual(Key::UserAgent, b"User-agent")
+                .or_else(|| usual(Key::UserAgent, b"User-Agent")),
             b'A' | b'a' => usual(Key::Allow, b"Allow"),
             b'S' | b's' => usual(Key::Sitemap, b"Sitemap"),
             b'C' | b'c' | b'L' | b'l' => None,
@@ -78,7 +82,8 @@ impl<'a> Field<'a> {
     fn with_any_key(line: &'a [u8]) -> Option<Self> {
         let line = without_comment(line);
         let colon = memchr::memchr(b':', line);
-        // Two words need no colon between them. One inside the second, as in `Disallow /a:b`, separates nothing.
+        // Two words need no colon between them. One inside the second, as in `Disallow /a:b`,
+        // separates nothing.
         let space = line.iter().position(is_space).filter(|&space| {
             let word = line[space..].trim_ascii_start();
             let is_address = || word.starts_with(b"/") || starts_with(word, "http");
@@ -86,7 +91,12 @@ impl<'a> Field<'a> {
         });
         let separator = space.or(colon)?;
         let name = line[..separator].trim_ascii_end();
-        Some(Self { key: Key::of(name), name, has_colon: space.is_none(), rest: &line[separator + 1..] })
+        Some(Self {
+            key: Key::of(name),
+            name,
+            has_colon: space.is_none(),
+            rest: &line[separator + 1..],
+        })
     }
 
     /// The value, without a comment or the space around it.
@@ -108,7 +118,8 @@ pub(super) fn starts_with(text: &[u8], start: &str) -> bool {
     text.get(..start.len()).is_some_and(|text| text.eq_ignore_ascii_case(start.as_bytes()))
 }
 
-/// Whether the lines after this one are Cloudflare's, if it is one of the two comments around its managed block.
+/// Whether the lines after this one are Cloudflare's, if it is one of the two comments around its
+/// managed block.
 #[inline]
 pub(super) fn managed_marker(line: &[u8]) -> Option<bool> {
     let comment = line.trim_ascii_start().strip_prefix(b"#")?.trim_ascii_start();
@@ -137,12 +148,18 @@ pub(crate) fn for_each_record(body: &[u8], mut visit: impl FnMut(Record<'_>)) {
     }
 }
 
-/// The part of the file that is read, with every line blanked that cannot affect a verdict or a signal.
+/// The part of the file that is read, with every line blanked that cannot affect a verdict or a
+/// signal.
 pub(crate) fn without_prose(body: &[u8]) -> Vec<u8> {
     let source = Source::new(body);
     let kept = source.lines().map(|(_, line)| match Field::of(line) {
-        // A sentence such as "Allow us to explain: ..." permits nothing, but it does end a run of agents.
-        Some(field) if field.key == Key::Allow && !matches!(field.value(), [] | [b'/' | b'*', ..]) => b"Allow:",
+        // A sentence such as "Allow us to explain: ..." permits nothing, but it does end a run of
+        // agents.
+        Some(field)
+            if field.key == Key::Allow && !matches!(field.value(), [] | [b'/' | b'*', ..]) =>
+        {
+            b"Allow:"
+        }
         None if managed_marker(line).is_none() => &[][..],
         _ => line,
     });

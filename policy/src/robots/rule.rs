@@ -1,7 +1,7 @@
 //! A rule as it is kept, and the views in which it counts.
 
-/// One way to choose the rules that count. A URL is allowed only if each view in use allows it, so a further view can
-/// never permit what the standard one refuses.
+/// One way to choose the rules that count. A URL is allowed only if each view in use allows it, so
+/// a further view can never permit what the standard one refuses.
 #[derive(Debug, Clone, Copy)]
 pub(super) enum View {
     /// The crawler's own groups, or else the `*` groups.
@@ -18,7 +18,8 @@ pub(super) enum View {
 
 impl View {
     /// Duty comes before promises, and those before courtesies.
-    pub const ALL: [Self; 5] = [Self::Standard, Self::AnyGroup, Self::Cautious, Self::CautiousAnyGroup, Self::Listed];
+    pub const ALL: [Self; 5] =
+        [Self::Standard, Self::AnyGroup, Self::Cautious, Self::CautiousAnyGroup, Self::Listed];
 
     pub fn is_in(self, views: u8) -> bool {
         views & self as u8 != 0
@@ -43,7 +44,8 @@ pub(super) enum Kind {
 
 /// An Allow or Disallow line, in eight bytes.
 ///
-/// 24 bits hold any line number and any offset: 2 MiB of UTF-16 are a million characters of nine bytes each at most.
+/// 24 bits hold any line number and any offset: 2 MiB of UTF-16 are a million characters of nine
+/// bytes each at most.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Rule {
     end: [u8; 3],

@@ -18,7 +18,8 @@ const MOST_UNSORTED: usize = 512;
 
 #[derive(Debug, Clone)]
 pub(super) struct Table {
-    /// The pattern of each rule. That of a [`Kind::FullUrl`] is followed by scheme, hostname and port, each after a space.
+    /// The pattern of each rule. That of a [`Kind::FullUrl`] is followed by scheme, hostname and
+    /// port, each after a space.
     text: Box<str>,
     /// First those that have a filter. Any others are plain prefixes, sorted by pattern.
     rules: Box<[Rule]>,
@@ -74,7 +75,8 @@ impl Table {
         Ok(best)
     }
 
-    /// The last rule that sorts no later than `path` is its longest prefix, or else shares that prefix with it.
+    /// The last rule that sorts no later than `path` is its longest prefix, or else shares that
+    /// prefix with it.
     #[inline]
     fn longest_prefix(&self, mut path: &[u8], view: View) -> Option<Entry<'_>> {
         let mut sorted = self.filters.len()..self.rules.len();
@@ -93,7 +95,11 @@ impl Table {
     fn first_after(&self, path: &[u8], Range { mut start, mut end }: Range<usize>) -> usize {
         while start < end {
             let middle = start.midpoint(end);
-            if &self.text.as_bytes()[self.span(middle)] <= path { start = middle + 1 } else { end = middle }
+            if &self.text.as_bytes()[self.span(middle)] <= path {
+                start = middle + 1
+            } else {
+                end = middle
+            }
         }
         end
     }
@@ -117,11 +123,14 @@ impl Table {
                 plain.push(entry);
             }
         }
-        // Among equal patterns the search meets the last first, so that must be the one that outranks the others.
+        // Among equal patterns the search meets the last first, so that must be the one that
+        // outranks the others.
         plain.sort_by(|a, b| a.pattern.cmp(b.pattern).then_with(|| a.rank().cmp(&b.rank())));
         for equals in plain.chunk_by(|a, b| a.pattern == b.pattern) {
-            // Only the best in each view can decide (RFC 9309 2.2.2). The search would have to step over the others.
-            let best_in = |view: View| equals.iter().rposition(|entry| view.is_in(entry.rule.views));
+            // Only the best in each view can decide (RFC 9309 2.2.2). The search would have to step
+            // over the others.
+            let best_in =
+                |view: View| equals.iter().rposition(|entry| view.is_in(entry.rule.views));
             let best = View::ALL.map(best_in);
             for (index, &entry) in equals.iter().enumerate() {
                 if best.contains(&Some(index)) {
@@ -153,10 +162,15 @@ pub(super) struct Builder {
 
 impl Builder {
     pub fn with_capacity(rules: usize, bytes: usize) -> Self {
-        Self { text: Vec::with_capacity(bytes), rules: Vec::with_capacity(rules), filters: Vec::with_capacity(rules) }
+        Self {
+            text: Vec::with_capacity(bytes),
+            rules: Vec::with_capacity(rules),
+            filters: Vec::with_capacity(rules),
+        }
     }
 
-    /// Adds a rule whose pattern starts with `/` or `*`, and gives its length. A comment may follow the pattern.
+    /// Adds a rule whose pattern starts with `/` or `*`, and gives its length. A comment may follow
+    /// the pattern.
     #[inline(always)]
     pub fn push(&mut self, raw: &[u8], line: u32, kind: Kind, views: u8) -> usize {
         let start = self.text.len();

@@ -1,8 +1,10 @@
-//! Searching ASCII text eight bytes at a time. Patterns and paths are too short to repay a library call for each.
+//! Searching ASCII text eight bytes at a time. Patterns and paths are too short to repay a library
+//! call for each.
 
 const ONES: u64 = u64::from_le_bytes([1; 8]);
 
-/// Up to eight bytes of a text. Where the text has ended they are zero, which no pattern or target holds.
+/// Up to eight bytes of a text. Where the text has ended they are zero, which no pattern or target
+/// holds.
 #[derive(Clone, Copy)]
 pub(super) struct Word(u64);
 
@@ -13,15 +15,19 @@ impl Word {
             Some(last) => {
                 // Near the end, the last whole word is read and shifted.
                 let whole = start.min(last);
-                let word = u64::from_le_bytes(text[whole..whole + 8].try_into().unwrap_or_default());
+                let word =
+                    u64::from_le_bytes(text[whole..whole + 8].try_into().unwrap_or_default());
                 word.unbounded_shr(8 * (start - whole) as u32)
             }
-            None => text.iter().skip(start).rev().fold(0, |word, &byte| word * 256 + u64::from(byte)),
+            None => {
+                text.iter().skip(start).rev().fold(0, |word, &byte| word * 256 + u64::from(byte))
+            }
         })
     }
 
-    /// In the low half of each byte, two bits of a hash of it and their inverse, so that one code holds all bits of
-    /// another only if they are equal. Where the text has ended there are no bits.
+    /// In the low half of each byte, two bits of a hash of it and their inverse, so that one code
+    /// holds all bits of another only if they are equal. Where the text has ended there are no
+    /// bits.
     #[inline(always)]
     pub fn codes(self) -> u64 {
         let hash = (self.0 ^ (self.0 >> 2) ^ (self.0 >> 4)) & (ONES * 3);

@@ -1,4 +1,5 @@
-//! `Content-Signal`, of Cloudflare's Content Signals Policy: a line in robots.txt, with or without a path, or a header.
+//! `Content-Signal`, of Cloudflare's Content Signals Policy: a line in robots.txt, with or without
+//! a path, or a header.
 //!
 //! ```
 //! use knigge_policy::signals::content_signal::ContentSignal;
@@ -37,7 +38,8 @@ impl ContentSignal {
         Self(Lines::parse(robots_txt, token, reading, &DIALECT))
     }
 
-    /// What they say of an address. For each key the longest path decides, and on equal paths the refusal.
+    /// What they say of an address. For each key the longest path decides, and on equal paths the
+    /// refusal.
     pub fn check(&self, url: &Url) -> Preferences {
         self.0.check(url, false)
     }
@@ -51,10 +53,14 @@ pub fn header(value: &str, reading: Reading) -> Preferences {
 fn read(list: &str, reading: Reading) -> Stances {
     let mut stances = Stances::default();
     for (key, value) in list.split(',').filter_map(|pair| pair.trim().split_once('=')) {
-        match (super::preferences::PURPOSES.into_iter().find(|purpose| purpose.as_str() == key), value) {
+        match (
+            super::preferences::PURPOSES.into_iter().find(|purpose| purpose.as_str() == key),
+            value,
+        ) {
             (Some(purpose), "yes") => stances.raise(purpose, Stance::Grants),
             (Some(purpose), "no") => stances.raise(purpose, Stance::Refuses),
-            // The lowest level of `use` lets nothing be kept, which rules out an index and a training set.
+            // The lowest level of `use` lets nothing be kept, which rules out an index and a
+            // training set.
             (None, "immediate") if key == "use" && reading == Reading::Cautious => {
                 stances.raise(Purpose::Search, Stance::Implies);
                 stances.raise(Purpose::AiTrain, Stance::Implies);

@@ -1,4 +1,5 @@
-//! `Content-Usage`, of the IETF's AIPREF drafts: a rule in robots.txt, with or without a path, or a header.
+//! `Content-Usage`, of the IETF's AIPREF drafts: a rule in robots.txt, with or without a path, or a
+//! header.
 //!
 //! ```
 //! use knigge_policy::signals::content_usage;
@@ -15,7 +16,9 @@ use sfv::{Dictionary, ListEntry, Parser};
 use url::Url;
 
 use super::lines::Lines;
-use super::preferences::{Dialect, PURPOSES, Preferences, Stance, Stances, purpose_of, refused_keys};
+use super::preferences::{
+    Dialect, PURPOSES, Preferences, Stance, Stances, purpose_of, refused_keys,
+};
 use crate::{Code, Purpose, Reading, Token};
 
 pub(crate) const DIALECT: Dialect = Dialect {
@@ -52,9 +55,12 @@ pub fn header(value: &str, reading: Reading) -> Preferences {
 
 fn read(list: &str, reading: Reading) -> Stances {
     let mut stances = Stances::default();
-    // draft-ietf-aipref-vocab 6.5: a parse failure leaves everything unknown, and the last duplicate wins.
+    // draft-ietf-aipref-vocab 6.5: a parse failure leaves everything unknown, and the last
+    // duplicate wins.
     for (key, entry) in Parser::new(list).parse::<Dictionary>().unwrap_or_default() {
-        let Some(&(_, purpose)) = LABELS.iter().find(|label| label.0 == key.as_str()) else { continue };
+        let Some(&(_, purpose)) = LABELS.iter().find(|label| label.0 == key.as_str()) else {
+            continue;
+        };
         let ListEntry::Item(item) = entry else { continue };
         match item.bare_item.as_token().map(|token| token.as_str()) {
             Some("y") => stances.raise(purpose, Stance::Grants),

@@ -1,4 +1,5 @@
-//! Content-Signal and Content-Usage lines in robots.txt: whom each addresses, and which decides for an address.
+//! Content-Signal and Content-Usage lines in robots.txt: whom each addresses, and which decides for
+//! an address.
 
 use url::Url;
 
@@ -80,10 +81,21 @@ pub(crate) struct Lines {
 
 impl Lines {
     pub(crate) fn none(dialect: &'static Dialect, reading: Reading) -> Self {
-        Self { dialect, reading, has_own_group: false, lines: Vec::new(), unread: Preferences::default() }
+        Self {
+            dialect,
+            reading,
+            has_own_group: false,
+            lines: Vec::new(),
+            unread: Preferences::default(),
+        }
     }
 
-    pub(crate) fn parse(body: &[u8], token: &Token, reading: Reading, dialect: &'static Dialect) -> Self {
+    pub(crate) fn parse(
+        body: &[u8],
+        token: &Token,
+        reading: Reading,
+        dialect: &'static Dialect,
+    ) -> Self {
         let mut all = Self::none(dialect, reading);
         let mut groupings = [Grouping::new(), Grouping::new()];
         let mut found = Vec::new();
@@ -93,7 +105,9 @@ impl Lines {
                 all.has_own_group |= audience == OWN;
                 groupings.iter_mut().for_each(|grouping| grouping.agent(audience));
             }
-            (Key::Allow | Key::Disallow, _) => groupings.iter_mut().for_each(|grouping| grouping.in_agents = false),
+            (Key::Allow | Key::Disallow, _) => {
+                groupings.iter_mut().for_each(|grouping| grouping.in_agents = false)
+            }
             (Key::ContentSignal, false) | (Key::ContentUsage, true) => {
                 groupings[1].in_agents = false;
                 let groups = groupings.each_ref().map(|grouping| grouping.audiences.len() - 1);
@@ -107,7 +121,13 @@ impl Lines {
             if audiences != [0, 0] {
                 let (path, list) = split_path(&value);
                 let path = path.map(|path| Pattern::new(path.as_bytes()));
-                all.keep(Line { path, stances: (dialect.read)(list, reading), audiences, number, text: text.into() });
+                all.keep(Line {
+                    path,
+                    stances: (dialect.read)(list, reading),
+                    audiences,
+                    number,
+                    text: text.into(),
+                });
             }
         }
         all
@@ -128,7 +148,8 @@ impl Lines {
         self.lines.is_empty()
     }
 
-    /// With `any_binds`, a refusal in the `*` group holds even against a grant in the crawler's own.
+    /// With `any_binds`, a refusal in the `*` group holds even against a grant in the crawler's
+    /// own.
     pub(crate) fn check(&self, url: &Url, any_binds: bool) -> Preferences {
         let (mut matching, mut preferences) = (Vec::new(), self.unread.clone());
         Pattern::with_matcher(url, |matches| {
@@ -141,7 +162,8 @@ impl Lines {
             }
         });
         let by_the_letter = usize::from(self.dialect.is_rule);
-        let regrouped = self.reading == Reading::Cautious && matching.iter().any(|l| l.audiences[0] != l.audiences[1]);
+        let regrouped = self.reading == Reading::Cautious
+            && matching.iter().any(|l| l.audiences[0] != l.audiences[1]);
         for purpose in PURPOSES {
             let view = |way| View { all: self, matching: &matching, way, purpose };
             view(by_the_letter).weigh(any_binds, &mut preferences);
@@ -169,14 +191,24 @@ impl<'a> View<'a> {
         self.matching.iter().copied().filter(move |line| line.audiences[self.way] & audience != 0)
     }
 
-    /// The longest refusal and the longest grant, the stronger first. On equal paths that is the refusal.
+    /// The longest refusal and the longest grant, the stronger first. On equal paths that is the
+    /// refusal.
     fn ranked(&self, audience: Audience) -> [Option<&'a Line>; 2] {
-        let rank = |line: &&Line| (line.length(), line.stances.of(self.purpose), std::cmp::Reverse(line.number));
-        let longest = |wanted: fn(Stance) -> bool| {
-            self.addressed_to(audience).filter(|line| wanted(line.stances.of(self.purpose))).max_by_key(rank)
+        let rank = |line: &&Line| {
+            (line.length(), line.stances.of(self.purpose), std::cmp::Reverse(line.number))
         };
-        let (refusal, grant) = (longest(Stance::is_refusal), longest(|stance| stance == Stance::Grants));
-        if refusal.as_ref().map(rank) >= grant.as_ref().map(rank) { [refusal, grant] } else { [grant, refusal] }
+        let longest = |wanted: fn(Stance) -> bool| {
+            self.addressed_to(audience)
+                .filter(|line| wanted(line.stances.of(self.purpose)))
+                .max_by_key(rank)
+        };
+        let (refusal, grant) =
+            (longest(Stance::is_refusal), longest(|stance| stance == Stance::Grants));
+        if refusal.as_ref().map(rank) >= grant.as_ref().map(rank) {
+            [refusal, grant]
+        } else {
+            [grant, refusal]
+        }
     }
 
     /// Adds the statements to `out`, and returns a line whose refusal stands.
@@ -194,7 +226,8 @@ impl<'a> View<'a> {
         let group = if has_own_group { OWN } else { ANY };
         let [winner, loser] = self.ranked(group);
         if let Some(line) = winner {
-            let outranked = dialect.is_rule && self.addressed_to(group).any(|other| other.length() > line.length());
+            let outranked = dialect.is_rule
+                && self.addressed_to(group).any(|other| other.length() > line.length());
             if outranked && cautious && stance(line).is_refusal() {
                 add(line, Code::ImpliedRefusal, true);
             } else {
@@ -206,12 +239,14 @@ impl<'a> View<'a> {
         }
 
         let own_is_silent = !has_own_group || winner.is_none();
-        let refusal_to = |audience| self.ranked(audience)[0].filter(|line| stance(line).is_refusal());
+        let refusal_to =
+            |audience| self.ranked(audience)[0].filter(|line| stance(line).is_refusal());
         if has_own_group
             && (cautious || any_binds)
             && let Some(line) = refusal_to(ANY).filter(|line| line.audiences[self.way] & OWN == 0)
         {
-            let code = if own_is_silent { Code::InheritedRefusal } else { dialect.code(stance(line)) };
+            let code =
+                if own_is_silent { Code::InheritedRefusal } else { dialect.code(stance(line)) };
             add(line, code, own_is_silent || any_binds);
         }
         if cautious && let Some(line) = refusal_to(ABOVE) {
@@ -232,7 +267,8 @@ fn audience(agent: &[u8], token: &Token) -> Audience {
     listed | if robots::is_any_agent(agent) { ANY } else { 0 }
 }
 
-/// A path, if there is one, starts with `/` and ends at a space or tab (draft-ietf-aipref-attach 3).
+/// A path, if there is one, starts with `/` and ends at a space or tab (draft-ietf-aipref-attach
+/// 3).
 fn split_path(value: &str) -> (Option<&str>, &str) {
     if !value.starts_with('/') {
         return (None, value);

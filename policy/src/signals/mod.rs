@@ -1,4 +1,5 @@
-//! One module for each signal by which a site says what its content may be used for. Each works alone.
+//! One module for each signal by which a site says what its content may be used for. Each works
+//! alone.
 //!
 //! [`HtmlPage`](crate::page::HtmlPage) weighs them all for one response.
 
@@ -18,12 +19,26 @@ pub use preferences::Preferences;
 fn means_no(value: &str) -> bool {
     is_one_of(
         value,
-        &["no", "n", "0", "?0", "false", "off", "none", "never", "deny", "denied", "disallow", "disallowed"],
+        &[
+            "no",
+            "n",
+            "0",
+            "?0",
+            "false",
+            "off",
+            "none",
+            "never",
+            "deny",
+            "denied",
+            "disallow",
+            "disallowed",
+        ],
     )
 }
 
 /// Compares without regard to case, quotes or surrounding space.
 fn is_one_of(value: &str, words: &[&str]) -> bool {
-    let value = value.trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '“' | '”' | '.'));
+    let value = value
+        .trim_matches(|c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '“' | '”' | '.'));
     words.iter().any(|word| word.eq_ignore_ascii_case(value))
 }

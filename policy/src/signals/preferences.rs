@@ -51,7 +51,8 @@ pub(crate) struct Dialect {
     pub(crate) read: fn(&str, Reading) -> Stances,
     pub(crate) granted: Code,
     pub(crate) refused: Code,
-    /// Whether a line is a rule of robots.txt: it ends a run of `User-agent` lines, and only the longest path counts.
+    /// Whether a line is a rule of robots.txt: it ends a run of `User-agent` lines, and only the
+    /// longest path counts.
     pub(crate) is_rule: bool,
 }
 
@@ -68,9 +69,11 @@ impl Dialect {
     pub(crate) fn read_header(&self, value: &str, reading: Reading) -> Preferences {
         let stances = (self.read)(value, reading);
         let mut preferences = Preferences::default();
-        for purpose in PURPOSES.into_iter().filter(|&purpose| stances.of(purpose) != Stance::Silent) {
+        for purpose in PURPOSES.into_iter().filter(|&purpose| stances.of(purpose) != Stance::Silent)
+        {
             let stance = stances.of(purpose);
-            let reason = Reason::new(self.code(stance)).quoting(Source::Header, format!("{}: {value}", self.header));
+            let reason = Reason::new(self.code(stance))
+                .quoting(Source::Header, format!("{}: {value}", self.header));
             preferences.add(purpose, stance.is_refusal(), reason);
         }
         preferences
@@ -91,7 +94,8 @@ pub struct Preferences(Vec<Claim>);
 impl Preferences {
     /// Whether the purpose is granted, refused or not spoken of.
     pub fn permission(&self, purpose: Purpose) -> Permission {
-        let standing = self.0.iter().filter(|claim| claim.purpose == purpose && !claim.reason.is_overruled());
+        let standing =
+            self.0.iter().filter(|claim| claim.purpose == purpose && !claim.reason.is_overruled());
         match standing.map(|claim| claim.refuses).max() {
             Some(true) => Permission::Refused,
             Some(false) => Permission::Granted,
@@ -114,7 +118,8 @@ impl Preferences {
     }
 
     fn has_lost(&self, claim: &Claim) -> bool {
-        claim.reason.is_overruled() || (!claim.refuses && self.permission(claim.purpose) == Permission::Refused)
+        claim.reason.is_overruled()
+            || (!claim.refuses && self.permission(claim.purpose) == Permission::Refused)
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -151,14 +156,16 @@ pub(super) fn refused_keys(list: &str) -> impl Iterator<Item = String> {
 fn loose_pair(text: &str) -> IResult<&str, (&str, &str)> {
     let quote = || opt(one_of("\"'“”"));
     let equals = (quote(), delimited(space0, one_of("=:"), space0));
-    separated_pair(take_while1(is_word), equals, preceded(quote(), take_while1(is_word))).parse(text)
+    separated_pair(take_while1(is_word), equals, preceded(quote(), take_while1(is_word)))
+        .parse(text)
 }
 
 fn is_word(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '?')
 }
 
-/// The purpose that a key from [`refused_keys`] names in either vocabulary, since owners mix them up.
+/// The purpose that a key from [`refused_keys`] names in either vocabulary, since owners mix them
+/// up.
 pub(super) fn purpose_of(key: &str) -> Option<Purpose> {
     match key {
         "search" => Some(Purpose::Search),

@@ -36,13 +36,20 @@ const FLAGS: [&str; 15] = [
     "indexifembedded",
     "nositelinkssearchbox",
 ];
-const VALUED: [&str; 6] =
-    ["max-snippet", "max-image-preview", "max-video-preview", "unavailable_after", "ai-training", "ai-grounding"];
+const VALUED: [&str; 6] = [
+    "max-snippet",
+    "max-image-preview",
+    "max-video-preview",
+    "unavailable_after",
+    "ai-training",
+    "ai-grounding",
+];
 
 /// No spelling of a date is longer.
 const MAX_DATE: usize = 100;
 
-/// The restrictions that one header line or one meta tag puts on one crawler. Those of several add up.
+/// The restrictions that one header line or one meta tag puts on one crawler. Those of several add
+/// up.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct RobotsTag {
     noindex: bool,
@@ -53,19 +60,22 @@ pub struct RobotsTag {
     noimageai: bool,
     max_snippet: Option<u32>,
     unavailable_after: Option<Timestamp>,
-    /// Bing's `nocache` and `ai-training:disallow`, which only the cautious reading takes as addressed to all.
+    /// Bing's `nocache` and `ai-training:disallow`, which only the cautious reading takes as
+    /// addressed to all.
     pub(crate) implies_no_training: bool,
     /// Bing's `nocache` and `ai-grounding:disallow`, likewise.
     pub(crate) implies_no_input: bool,
 }
 
 impl RobotsTag {
-    /// Reads one `X-Robots-Tag` line. A crawler's name covers the rules up to the next name, so never join lines.
+    /// Reads one `X-Robots-Tag` line. A crawler's name covers the rules up to the next name, so
+    /// never join lines.
     pub fn header(value: &str, token: &Token, reading: Reading) -> Self {
         Self::read(value, token, reading, true)
     }
 
-    /// Reads one `Robots-Tag` line (draft-illyes-repext), such as `ExampleBot;noindex, *;nosnippet`.
+    /// Reads one `Robots-Tag` line (draft-illyes-repext), such as
+    /// `ExampleBot;noindex, *;nosnippet`.
     pub fn structured_header(value: &str, token: &Token, reading: Reading) -> Self {
         let mut tag = Self::default();
         for (name, rules) in value.split(',').filter_map(|member| member.split_once(';')) {
@@ -79,7 +89,11 @@ impl RobotsTag {
 
     /// Reads one meta tag. It restricts nothing unless its name is `robots` or the token.
     pub fn meta(name: &str, content: &str, token: &Token, reading: Reading) -> Self {
-        if addresses(name, token, reading) { Self::read(content, token, reading, false) } else { Self::default() }
+        if addresses(name, token, reading) {
+            Self::read(content, token, reading, false)
+        } else {
+            Self::default()
+        }
     }
 
     /// `noindex` or `none`.
@@ -128,7 +142,9 @@ impl RobotsTag {
         let mut pieces = list.split([',', ';']).map(str::trim).peekable();
         while let Some(mut piece) = pieces.next() {
             for_us |= !names_carry;
-            if let Some((name, rest)) = piece.split_once(':').filter(|(name, rest)| is_agent(name.trim_end(), rest)) {
+            if let Some((name, rest)) =
+                piece.split_once(':').filter(|(name, rest)| is_agent(name.trim_end(), rest))
+            {
                 for_us = just_named || name.trim_end() == "*" || addresses(name, token, reading);
                 piece = rest.trim_start();
             }
@@ -149,7 +165,8 @@ impl RobotsTag {
             rest = assigned.unwrap_or(after);
             let (value, after_value) = split_word(rest);
             // As in `no index`.
-            let parted = || word.eq_ignore_ascii_case("no").then(|| known_rule(&format!("no{value}")))?;
+            let parted =
+                || word.eq_ignore_ascii_case("no").then(|| known_rule(&format!("no{value}")))?;
             let Some(rule) = known_rule(word).or_else(parted) else {
                 rest = if assigned.is_some() { after_value } else { rest };
                 continue;
@@ -178,10 +195,15 @@ impl RobotsTag {
             "noarchive" => self.noarchive = true,
             "noai" => self.noai = true,
             "noimageai" => self.noimageai = true,
-            "max-snippet" => self.max_snippet = least(self.max_snippet, value.trim_matches(is_quote).parse().ok()),
+            "max-snippet" => {
+                self.max_snippet =
+                    least(self.max_snippet, value.trim_matches(is_quote).parse().ok())
+            }
             "unavailable_after" if rest.len() < MAX_DATE => {
                 // A date may hold a comma, after its weekday or its day.
-                let joined = || parse_date(&format!("{rest}, {}", next_piece.filter(|p| p.len() < MAX_DATE)?));
+                let joined = || {
+                    parse_date(&format!("{rest}, {}", next_piece.filter(|p| p.len() < MAX_DATE)?))
+                };
                 let first_word = || parse_date(rest.split(' ').next()?);
                 let date = parse_date(rest).or_else(joined).or_else(first_word);
                 self.unavailable_after = least(self.unavailable_after, date);
@@ -190,7 +212,8 @@ impl RobotsTag {
             "nocache" => (self.implies_no_training, self.implies_no_input) = (true, true),
             "ai-training" => self.implies_no_training |= super::means_no(value),
             "ai-grounding" => {
-                self.implies_no_input |= super::means_no(value) || value.eq_ignore_ascii_case("disallowextended");
+                self.implies_no_input |=
+                    super::means_no(value) || value.eq_ignore_ascii_case("disallowextended");
             }
             _ => {}
         }
@@ -199,7 +222,9 @@ impl RobotsTag {
 
 /// Whether a meta tag of this name, or a header's rules after it, speak to the crawler.
 pub(crate) fn addresses(name: &str, token: &Token, reading: Reading) -> bool {
-    let is_exact = |name: &str| ["robots", token.as_str()].iter().any(|ours| ours.eq_ignore_ascii_case(name.trim()));
+    let is_exact = |name: &str| {
+        ["robots", token.as_str()].iter().any(|ours| ours.eq_ignore_ascii_case(name.trim()))
+    };
     let is_meant = |name: &str| {
         let unversioned = name.split('/').next().unwrap_or_default();
         is_exact(unversioned) || super::is_one_of(name, &["robot", "x-robots-tag", "x-robots"])
@@ -216,7 +241,9 @@ pub(crate) fn least<T: Ord>(one: Option<T>, other: Option<T>) -> Option<T> {
 /// The rule that a word names, whatever its case, hyphens and quotes.
 fn known_rule(word: &str) -> Option<&'static str> {
     fn letters(word: &str) -> impl Iterator<Item = char> {
-        word.chars().filter(|&c| !is_quote(c) && !matches!(c, '-' | '_' | '.')).map(|c| c.to_ascii_lowercase())
+        word.chars()
+            .filter(|&c| !is_quote(c) && !matches!(c, '-' | '_' | '.'))
+            .map(|c| c.to_ascii_lowercase())
     }
     FLAGS.into_iter().chain(VALUED).find(|rule| letters(rule).eq(letters(word)))
 }
@@ -225,9 +252,11 @@ fn is_quote(c: char) -> bool {
     matches!(c, '"' | '\'' | '“' | '”')
 }
 
-/// Whether `name`, before a colon and `rest`, is a crawler's. Before a number it is a rule that we do not know.
+/// Whether `name`, before a colon and `rest`, is a crawler's. Before a number it is a rule that we
+/// do not know.
 fn is_agent(name: &str, rest: &str) -> bool {
-    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') && !name.contains([' ', '\t']);
+    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
+        && !name.contains([' ', '\t']);
     let has_number = rest.trim_start().starts_with(|c: char| c.is_ascii_digit() || c == '-');
     name == "*" || (is_name && !has_number && known_rule(name).is_none())
 }
@@ -237,22 +266,30 @@ fn split_word(text: &str) -> (&str, &str) {
     (&text[..end], text[end..].trim_start())
 }
 
-/// ISO 8601, RFC 822, RFC 850, asctime, or a day that reads only one way. A missing time is midnight, and a missing zone is UTC.
+/// ISO 8601, RFC 822, RFC 850, asctime, or a day that reads only one way. A missing time is
+/// midnight, and a missing zone is UTC.
 fn parse_date(text: &str) -> Option<Timestamp> {
     if let Ok(time) = httpdate::parse_http_date(text) {
         return Some(time.into());
     }
-    let iso = text.parse().ok().or_else(|| Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok());
+    let iso =
+        text.parse().ok().or_else(|| Offset::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok());
     let mail = || {
-        let text = text.trim_start_matches(|c: char| c.is_ascii_alphabetic()).trim_start_matches([',', ' ']);
+        let text = text
+            .trim_start_matches(|c: char| c.is_ascii_alphabetic())
+            .trim_start_matches([',', ' ']);
         let (day, time) = text.split_once(' ').unwrap_or((text, ""));
         let text = format!("{} {time}", day.replace('-', " "));
         let parser = rfc2822::DateTimeParser::new();
-        ["", " GMT", " 00:00 GMT"].iter().find_map(|end| parser.parse_timestamp([text.trim(), end].concat()).ok())
+        ["", " GMT", " 00:00 GMT"]
+            .iter()
+            .find_map(|end| parser.parse_timestamp([text.trim(), end].concat()).ok())
     };
     let day = || {
         let forms = ["%b %d, %Y", "%B %d, %Y", "%d %B %Y", "%Y/%m/%d", "%d.%m.%Y"];
-        let date = forms.iter().find_map(|form| Date::strptime(form, text).ok().filter(|date| date.year() >= 1970))?;
+        let date = forms
+            .iter()
+            .find_map(|form| Date::strptime(form, text).ok().filter(|date| date.year() >= 1970))?;
         Offset::UTC.to_timestamp(date.into()).ok()
     };
     iso.or_else(mail).or_else(day).map(Timestamp::from_jiff)

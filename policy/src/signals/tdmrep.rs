@@ -1,4 +1,5 @@
-//! The TDM Reservation Protocol: `/.well-known/tdmrep.json`, and the header and meta tag `tdm-reservation`.
+//! The TDM Reservation Protocol: `/.well-known/tdmrep.json`, and the header and meta tag
+//! `tdm-reservation`.
 //!
 //! ```
 //! use knigge_policy::Reading;
@@ -32,12 +33,14 @@ impl Value {
             "0" => Some(Self::Open),
             "1" => Some(Self::Reserved),
             // A proxy joins repeated header lines with commas.
-            _ => (reading == Reading::Cautious && text.split([',', ';']).any(means_reserved)).then_some(Self::Misspelt),
+            _ => (reading == Reading::Cautious && text.split([',', ';']).any(means_reserved))
+                .then_some(Self::Misspelt),
         }
     }
 }
 
-/// Whether a lower-case name is `tdm-reservation` or a mistake for it, such as EPUB's `tdm:reservation`.
+/// Whether a lower-case name is `tdm-reservation` or a mistake for it, such as EPUB's
+/// `tdm:reservation`.
 pub(crate) fn means_reservation(name: &str) -> bool {
     let rest = name.strip_prefix(HTTP_EQUIV).unwrap_or(name).strip_prefix("tdm");
     rest.is_some_and(|rest| rest.trim_start_matches(['-', '_', ':', '.', ' ']) == "reservation")
@@ -71,7 +74,8 @@ impl Reservation {
         Self { reading, claims: Vec::new(), policy: None }
     }
 
-    /// Takes in the `tdm-reservation` and `tdm-policy` among a response's [statements](crate::page::HtmlPage::statements).
+    /// Takes in the `tdm-reservation` and `tdm-policy` among a response's
+    /// [statements](crate::page::HtmlPage::statements).
     #[must_use]
     pub fn with(mut self, statements: &[Statement]) -> Self {
         for statement in statements {
@@ -84,17 +88,25 @@ impl Reservation {
                 _ => None,
             };
             if let Some(value) = value {
-                self.claims.push(Claim { value, channel, reason: statement.reason(Code::TdmReserved) });
+                self.claims.push(Claim {
+                    value,
+                    channel,
+                    reason: statement.reason(Code::TdmReserved),
+                });
             }
         }
-        let policies = statements.iter().filter(|s| s.name() == "tdm-policy" && !s.value().is_empty());
-        if let Some(policy) = policies.max_by_key(|statement| statement.source() == crate::Source::Html) {
+        let policies =
+            statements.iter().filter(|s| s.name() == "tdm-policy" && !s.value().is_empty());
+        if let Some(policy) =
+            policies.max_by_key(|statement| statement.source() == crate::Source::Html)
+        {
             self.policy = Some((policy.value().into(), policy.reason(Code::TermsNotEvaluated)));
         }
         self
     }
 
-    /// By the letter the last channel decides: file, header, meta tag. In the cautious reading any reservation does.
+    /// By the letter the last channel decides: file, header, meta tag. In the cautious reading any
+    /// reservation does.
     pub fn is_reserved(&self) -> bool {
         match self.reading {
             Reading::Standard => self.by_the_letter(),
@@ -103,11 +115,15 @@ impl Reservation {
     }
 
     fn by_the_letter(&self) -> bool {
-        let valid = self.claims.iter().filter(|claim| claim.channel > 0 && claim.value != Value::Misspelt);
-        valid.max_by_key(|claim| (claim.channel, claim.value)).is_some_and(|claim| claim.value == Value::Reserved)
+        let valid =
+            self.claims.iter().filter(|claim| claim.channel > 0 && claim.value != Value::Misspelt);
+        valid
+            .max_by_key(|claim| (claim.channel, claim.value))
+            .is_some_and(|claim| claim.value == Value::Reserved)
     }
 
-    /// The address of the terms on which mining is offered. It counts only under a reservation (TDMRep 5.2).
+    /// The address of the terms on which mining is offered. It counts only under a reservation
+    /// (TDMRep 5.2).
     pub fn policy(&self) -> Option<&str> {
         self.policy.as_ref().filter(|_| self.is_reserved()).map(|policy| policy.0.as_str())
     }

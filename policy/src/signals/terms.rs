@@ -1,4 +1,5 @@
-//! Licences (RSL 1.0) and prices. They are recorded as "terms not evaluated": none is fetched, and nothing is paid.
+//! Licences (RSL 1.0) and prices. They are recorded as "terms not evaluated": none is fetched, and
+//! nothing is paid.
 //!
 //! ```
 //! use knigge_policy::signals::terms;
@@ -22,9 +23,16 @@ pub(crate) const RSL_TYPE: &str = "application/rsl+xml";
 pub fn in_robots(robots_txt: &[u8]) -> Vec<Reason> {
     let mut reasons = Vec::new();
     robots::for_each_record(robots_txt, |record: Record<'_>| {
-        if matches!(record.key, Key::License) && !record.value.is_empty() && reasons.len() < MAX_TERMS {
+        if matches!(record.key, Key::License)
+            && !record.value.is_empty()
+            && reasons.len() < MAX_TERMS
+        {
             let text = String::from_utf8_lossy(record.text).into_owned();
-            reasons.push(Reason::new(Code::TermsNotEvaluated).quoting(Source::RobotsTxt, text).on_line(record.line));
+            reasons.push(
+                Reason::new(Code::TermsNotEvaluated)
+                    .quoting(Source::RobotsTxt, text)
+                    .on_line(record.line),
+            );
         }
     });
     reasons
@@ -33,7 +41,8 @@ pub fn in_robots(robots_txt: &[u8]) -> Vec<Reason> {
 /// The RSL `Link` headers and the `crawler-price` of a response.
 pub fn in_head(head: &Head) -> Vec<Reason> {
     let statements = Statement::from_head(head);
-    let terms = statements.iter().filter(|statement| matches!(statement.name(), "link" | "crawler-price"));
+    let terms =
+        statements.iter().filter(|statement| matches!(statement.name(), "link" | "crawler-price"));
     terms.map(|statement| statement.reason(Code::TermsNotEvaluated)).collect()
 }
 

@@ -30,14 +30,20 @@ pub struct TrainingGroup {
 }
 
 impl TrainingGroup {
-    /// Reads the group from the bytes of a robots.txt. `None` if there is none: `*` never stands in for it (4.2).
+    /// Reads the group from the bytes of a robots.txt. `None` if there is none: `*` never stands in
+    /// for it (4.2).
     pub fn parse(robots_txt: &[u8], reading: Reading) -> Option<Self> {
         let mut line = None;
         robots::for_each_record(robots_txt, |record: Record<'_>| {
             line = line.or(opens_group(&record).then_some(record.line));
         });
         let line = line?;
-        Some(Self { rules: Robots::parse_own_group(robots_txt, AGENT), text: Text::new(robots_txt), line, reading })
+        Some(Self {
+            rules: Robots::parse_own_group(robots_txt, AGENT),
+            text: Text::new(robots_txt),
+            line,
+            reading,
+        })
     }
 
     /// What it says of an address. In the cautious reading only an `Allow` that matches is a grant.
@@ -45,9 +51,11 @@ impl TrainingGroup {
         let found = self.rules.check(url);
         let mut preferences = Preferences::default();
         if !found.is_allowed() || found.line().is_some() || self.reading == Reading::Standard {
-            let code = if found.is_allowed() { Code::TrainingGroupYes } else { Code::TrainingGroupNo };
+            let code =
+                if found.is_allowed() { Code::TrainingGroupYes } else { Code::TrainingGroupNo };
             let line = found.line().unwrap_or(self.line);
-            let reason = Reason::new(code).quoting(Source::RobotsTxt, self.text.line(line)).on_line(line);
+            let reason =
+                Reason::new(code).quoting(Source::RobotsTxt, self.text.line(line)).on_line(line);
             preferences.add(Purpose::AiTrain, !found.is_allowed(), reason);
         }
         preferences

@@ -1,4 +1,5 @@
-//! Weighs every signal for one address. The result depends on nothing but the [`Evidence`], so it can be replayed.
+//! Weighs every signal for one address. The result depends on nothing but the [`Evidence`], so it
+//! can be replayed.
 
 use url::Url;
 
@@ -48,7 +49,8 @@ pub(crate) struct Evidence<'a> {
 
 pub(crate) fn judge(evidence: &Evidence<'_>) -> Usage {
     let mut usage = Usage::unrestricted();
-    let robots = usage.open(evidence.robots, Source::RobotsTxt).and_then(|robots| robots.0.as_deref());
+    let robots =
+        usage.open(evidence.robots, Source::RobotsTxt).and_then(|robots| robots.0.as_deref());
     let tdmrep = usage.open(evidence.tdmrep, Source::TdmrepJson);
     usage.not_checked.insert_if(evidence.statements.is_none(), Source::Header);
     usage.not_checked.insert_if(!evidence.html_read, Source::Html);
@@ -58,13 +60,16 @@ pub(crate) fn judge(evidence: &Evidence<'_>) -> Usage {
     }
 
     usage.present.insert_if(tdmrep.is_some(), Signal::TdmrepFile);
-    let mut case = Case { evidence, usage, barring: Preferences::default(), other: Preferences::default() };
+    let mut case =
+        Case { evidence, usage, barring: Preferences::default(), other: Preferences::default() };
     if let Some(robots) = robots {
         case.hear_robots(robots);
     }
     statements.iter().for_each(|statement| case.hear(statement));
     let from_file = tdmrep.map(|file| file.check(evidence.url));
-    case.decide(&from_file.unwrap_or_else(|| Reservation::new(evidence.conduct.reading())).with(statements))
+    case.decide(
+        &from_file.unwrap_or_else(|| Reservation::new(evidence.conduct.reading())).with(statements),
+    )
 }
 
 impl Usage {
@@ -89,16 +94,18 @@ impl Case<'_> {
     fn hear_robots(&mut self, robots: &Signals) {
         let Evidence { url, conduct, .. } = *self.evidence;
         let present = &mut self.usage.present;
-        for (lines, signal) in
-            [(&robots.content_signal, Signal::ContentSignalLine), (&robots.content_usage, Signal::ContentUsageLine)]
-        {
+        for (lines, signal) in [
+            (&robots.content_signal, Signal::ContentSignalLine),
+            (&robots.content_usage, Signal::ContentUsageLine),
+        ] {
             if !lines.is_empty() {
                 present.insert_if(true, signal);
                 self.barring.merge(lines.check(url, conduct.groups() == Groups::OwnAndAny));
             }
         }
         present.insert_if(robots.training.is_some(), Signal::TrainingGroup);
-        self.other.merge(robots.training.as_ref().map(|group| group.check(url)).unwrap_or_default());
+        self.other
+            .merge(robots.training.as_ref().map(|group| group.check(url)).unwrap_or_default());
         present.insert_if(!robots.licenses.is_empty(), Signal::LicenseLine);
         self.usage.reasons.extend_from_slice(&robots.licenses);
     }
@@ -121,13 +128,17 @@ impl Case<'_> {
                 Signal::XRobotsTag
             }
             (Source::Header, "robots-tag") => {
-                self.hear_tag(statement, |reading| RobotsTag::structured_header(value, token, reading));
+                self.hear_tag(statement, |reading| {
+                    RobotsTag::structured_header(value, token, reading)
+                });
                 Signal::XRobotsTag
             }
             (Source::Header, "tdm-reservation" | "tdm-policy") => Signal::TdmHeader,
             (Source::Header, "link") => Signal::LicenseHeader,
             (Source::Header, "crawler-price") => Signal::Price,
-            (Source::Html, _) if name == "tdm-policy" || tdmrep::means_reservation(name) => Signal::TdmMeta,
+            (Source::Html, _) if name == "tdm-policy" || tdmrep::means_reservation(name) => {
+                Signal::TdmMeta
+            }
             (Source::Html, "link") => Signal::LicenseLink,
             (Source::Html, _) => {
                 self.hear_tag(statement, |reading| RobotsTag::meta(name, value, token, reading));
@@ -152,7 +163,8 @@ impl Case<'_> {
         };
         let usage = &mut self.usage;
         let is_past = tag.unavailable_after().is_some_and(|time| time <= self.evidence.now);
-        let has_ai_purpose = AI.iter().any(|purpose| self.evidence.conduct.purposes().contains(purpose));
+        let has_ai_purpose =
+            AI.iter().any(|purpose| self.evidence.conduct.purposes().contains(purpose));
         usage.index &= !tag.noindex() && !is_past;
         usage.follow &= !tag.nofollow();
         usage.no_images |= tag.noimageindex() || (tag.noimageai() && has_ai_purpose);
@@ -170,10 +182,15 @@ impl Case<'_> {
             code(RobotsTag::noimageai, Code::Noimageai),
         ];
         usage.reasons.extend(restrictions.into_iter().flatten().map(|code| statement.reason(code)));
-        for (purpose, implied) in AI.into_iter().zip([tag.implies_no_input, tag.implies_no_training]) {
+        for (purpose, implied) in
+            AI.into_iter().zip([tag.implies_no_input, tag.implies_no_training])
+        {
             // Bing defines `noarchive` as a refusal of both uses.
-            let refusals = [code(RobotsTag::noai, Code::Noai), code(RobotsTag::noarchive, Code::Noarchive)];
-            for code in refusals.into_iter().flatten().chain(implied.then_some(Code::ImpliedRefusal)) {
+            let refusals =
+                [code(RobotsTag::noai, Code::Noai), code(RobotsTag::noarchive, Code::Noarchive)];
+            for code in
+                refusals.into_iter().flatten().chain(implied.then_some(Code::ImpliedRefusal))
+            {
                 self.other.add(purpose, true, statement.reason(code));
             }
         }
@@ -182,12 +199,16 @@ impl Case<'_> {
     fn refuse_everything(&mut self, statement: &Statement) {
         (self.usage.index, self.usage.follow, self.usage.max_snippet) = (false, false, Some(0));
         self.usage.tdm_reserved = true;
-        PURPOSES.into_iter().for_each(|purpose| self.other.add(purpose, true, statement.reason(Code::TooManySignals)));
+        PURPOSES.into_iter().for_each(|purpose| {
+            self.other.add(purpose, true, statement.reason(Code::TooManySignals))
+        });
     }
 
     fn decide(self, reservation: &Reservation) -> Usage {
         let Self { evidence: Evidence { conduct, .. }, mut usage, barring: mut all, other } = self;
-        let refused = |by: &Preferences| conduct.purposes().iter().copied().find(|&p| by.permission(p).is_refused());
+        let refused = |by: &Preferences| {
+            conduct.purposes().iter().copied().find(|&p| by.permission(p).is_refused())
+        };
         if refused(&all).is_some() {
             (usage.index, usage.follow) = (false, false);
         }
@@ -214,7 +235,8 @@ impl Case<'_> {
             }
             reasons = all.reasons();
         }
-        let purpose = refused_purpose.map(|p| Reason::new(Code::PurposeRefused).quoting(Source::Profile, p.as_str()));
+        let purpose = refused_purpose
+            .map(|p| Reason::new(Code::PurposeRefused).quoting(Source::Profile, p.as_str()));
         for reason in usage.reasons.drain(..).chain(reservation.reasons()).chain(purpose) {
             if !reasons.contains(&reason) {
                 reasons.push(reason);
@@ -231,7 +253,10 @@ fn rank(reason: &Reason) -> u8 {
     match reason.code() {
         _ if reason.is_overruled() => 4,
         Code::TermsNotEvaluated => 3,
-        Code::ContentSignalYes | Code::ContentUsageYes | Code::TrainingGroupYes | Code::TdmNotReserved => 2,
+        Code::ContentSignalYes
+        | Code::ContentUsageYes
+        | Code::TrainingGroupYes
+        | Code::TdmNotReserved => 2,
         Code::PurposeRefused => 1,
         _ => 0,
     }

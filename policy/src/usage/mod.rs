@@ -1,6 +1,7 @@
 //! What a page may be used for, with all its signals weighed together.
 //!
-//! No source ranks one family of signals against another. Each is evaluated alone, then any refusal beats any grant.
+//! No source ranks one family of signals against another. Each is evaluated alone, then any refusal
+//! beats any grant.
 
 mod judge;
 mod robots_usage;
@@ -150,7 +151,8 @@ impl Usage {
         self.tdm_reserved
     }
 
-    /// The address of the terms on which reserved mining is offered. It comes from the site, and is never fetched.
+    /// The address of the terms on which reserved mining is offered. It comes from the site, and is
+    /// never fetched.
     pub fn tdm_policy(&self) -> Option<&str> {
         self.tdm_policy.as_deref()
     }
@@ -170,12 +172,14 @@ impl Usage {
         })
     }
 
-    /// The statements behind these answers. Those that lost a conflict come last, marked as overruled.
+    /// The statements behind these answers. Those that lost a conflict come last, marked as
+    /// overruled.
     pub fn reasons(&self) -> &[Reason] {
         &self.reasons
     }
 
-    /// Whether the site refuses one of the profile's purposes. A TDM reservation acts through `usage.reserved` instead.
+    /// Whether the site refuses one of the profile's purposes. A TDM reservation acts through
+    /// `usage.reserved` instead.
     pub(crate) fn refuses_purpose(&self) -> bool {
         self.purpose_refused
     }

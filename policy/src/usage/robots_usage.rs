@@ -6,7 +6,8 @@ use crate::signals::training_group::{self, TrainingGroup};
 use crate::signals::{content_signal, content_usage, terms};
 use crate::{Reading, Reason, Token};
 
-/// The usage signals of one robots.txt, for one crawler. Most files have none, and then it is one word wide.
+/// The usage signals of one robots.txt, for one crawler. Most files have none, and then it is one
+/// word wide.
 #[derive(Debug)]
 pub(crate) struct RobotsUsage(pub(super) Option<Box<Signals>>);
 
@@ -22,7 +23,9 @@ impl RobotsUsage {
     /// Whether two addresses can get different answers.
     pub(crate) fn varies_by_path(&self) -> bool {
         self.0.as_ref().is_some_and(|signals| {
-            signals.training.is_some() || signals.content_signal.names_a_path() || signals.content_usage.names_a_path()
+            signals.training.is_some()
+                || signals.content_signal.names_a_path()
+                || signals.content_usage.names_a_path()
         })
     }
 
@@ -35,7 +38,11 @@ impl RobotsUsage {
             _ => training |= training_group::opens_group(&record),
         });
         let lines = |found, dialect| {
-            if found { Lines::parse(body, token, reading, dialect) } else { Lines::none(dialect, reading) }
+            if found {
+                Lines::parse(body, token, reading, dialect)
+            } else {
+                Lines::none(dialect, reading)
+            }
         };
         Self((signal || usage || training || license).then(|| {
             Box::new(Signals {

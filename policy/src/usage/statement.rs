@@ -15,10 +15,12 @@ const MAX_TERM: usize = 2048;
 /// Starts the name of a meta tag that has `http-equiv` where `name` belongs.
 pub(crate) const HTTP_EQUIV: &str = "http-equiv=";
 
-/// The name of the statement that stands for those past a bound. No header or token is spelt like this.
+/// The name of the statement that stands for those past a bound. No header or token is spelt like
+/// this.
 pub(super) const UNREAD: &str = "(unread)";
 
-/// One header or tag that bears on usage, as the site wrote it. A log holds these in place of the page.
+/// One header or tag that bears on usage, as the site wrote it. A log holds these in place of the
+/// page.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Statement {
     source: Source,
@@ -32,10 +34,11 @@ impl Statement {
         self.source
     }
 
-    /// The name of the header or meta tag in lower case, or `link` for a licence. A meta tag that has
-    /// `http-equiv` in place of a name is `http-equiv=` and that value.
+    /// The name of the header or meta tag in lower case, or `link` for a licence. A meta tag that
+    /// has `http-equiv` in place of a name is `http-equiv=` and that value.
     ///
-    /// `(unread)` stands for statements that were too many or too long to keep, and refuses everything.
+    /// `(unread)` stands for statements that were too many or too long to keep, and refuses
+    /// everything.
     pub fn name(&self) -> &str {
         &self.name
     }
@@ -49,18 +52,23 @@ impl Statement {
         let mut statements = Vec::new();
         for (name, value) in head.lines() {
             match name {
-                "x-robots-tag" | "robots-tag" | "tdm-reservation" | "tdm-policy" | "content-signal"
-                | "content-usage" | "crawler-price" => Self::add(&mut statements, Source::Header, name, value),
-                "link" => terms::rsl_links(value).for_each(|l| Self::add(&mut statements, Source::Header, name, l)),
+                "x-robots-tag" | "robots-tag" | "tdm-reservation" | "tdm-policy"
+                | "content-signal" | "content-usage" | "crawler-price" => {
+                    Self::add(&mut statements, Source::Header, name, value)
+                }
+                "link" => terms::rsl_links(value)
+                    .for_each(|l| Self::add(&mut statements, Source::Header, name, l)),
                 _ => {}
             }
         }
         statements
     }
 
-    /// The fields of a 304 replace the stored ones of the same name, and all others stay (RFC 9111 3.2).
+    /// The fields of a 304 replace the stored ones of the same name, and all others stay (RFC 9111
+    /// 3.2).
     pub(crate) fn after_not_modified(earlier: &[Self], fresh: &[Self]) -> Vec<Self> {
-        let is_replaced = |old: &Self| fresh.iter().any(|new| new.source == old.source && new.name == old.name);
+        let is_replaced =
+            |old: &Self| fresh.iter().any(|new| new.source == old.source && new.name == old.name);
         let mut statements = Vec::new();
         for statement in earlier.iter().filter(|old| !is_replaced(old)).chain(fresh) {
             Self::add(&mut statements, statement.source, &statement.name, &statement.value);
@@ -69,15 +77,21 @@ impl Statement {
         statements
     }
 
-    /// Adds a statement unless it is there already. Past a bound, one that could refuse becomes [`UNREAD`].
+    /// Adds a statement unless it is there already. Past a bound, one that could refuse becomes
+    /// [`UNREAD`].
     pub(crate) fn add(statements: &mut Vec<Self>, source: Source, name: &str, value: &str) {
         let (mut name, mut value) = (name, value.trim());
         let peers = || statements.iter().filter(|statement| statement.source == source);
         if peers().any(|statement| statement.name == name && statement.value == value) {
             return;
         }
-        let alike = || peers().filter(|statement| names_terms(&statement.name) == names_terms(name));
-        let bytes = || alike().map(|old| old.name.len() + old.value.len()).sum::<usize>() + name.len() + value.len();
+        let alike =
+            || peers().filter(|statement| names_terms(&statement.name) == names_terms(name));
+        let bytes = || {
+            alike().map(|old| old.name.len() + old.value.len()).sum::<usize>()
+                + name.len()
+                + value.len()
+        };
         if names_terms(name) {
             if alike().count() >= MAX_TERMS {
                 return;

@@ -25,10 +25,16 @@ fn rests(crawl: &mut Crawl, replies: impl IntoIterator<Item = Reply>) -> Vec<Dur
 fn retry_after_is_obeyed_exactly_by_the_whole_host() {
     for preset in PRESETS {
         for code in [429, 503] {
-            for (value, rest) in [("90", "90s"), (" 90 ", "90s"), ("89.2", "90s"), ("63072000", "730d")] {
+            for (value, rest) in
+                [("90", "90s"), (" 90 ", "90s"), ("89.2", "90s"), ("63072000", "730d")]
+            {
                 let mut crawl = roomy(preset);
                 let _ = crawl.fetch("/a", status(code).with("Retry-After", value));
-                assert_eq!(crawl.restart().delay("/b"), (Code::RetryAfter, span(rest)), "{preset} {code} {value}");
+                assert_eq!(
+                    crawl.restart().delay("/b"),
+                    (Code::RetryAfter, span(rest)),
+                    "{preset} {code} {value}"
+                );
                 assert_eq!(crawl.delay("http://example.com/"), (Code::RetryAfter, span(rest)));
                 crawl.now = crawl.now + span(rest);
                 assert!(!matches!(crawl.ask(&task("/b")).verdict(), Verdict::Delay(_)));
@@ -49,20 +55,28 @@ fn retry_after_may_be_a_date_in_any_form() {
         let mut crawl = roomy("search-index");
         let _ = crawl.fetch("/a", status(429).with("Retry-After", value));
         let (code, rest) = crawl.delay("/b");
-        assert_eq!((code, crawl.now + rest), (Code::RetryAfter, start() + span("30min")), "{value}");
+        assert_eq!(
+            (code, crawl.now + rest),
+            (Code::RetryAfter, start() + span("30min")),
+            "{value}"
+        );
     }
 }
 
 #[test]
 fn a_date_from_a_server_whose_clock_is_behind_keeps_its_distance() {
-    let reply =
-        status(503).with("Date", "Tue, 03 Mar 2026 10:00:00 GMT").with("Retry-After", "Tue, 03 Mar 2026 10:45:00 GMT");
+    let reply = status(503)
+        .with("Date", "Tue, 03 Mar 2026 10:00:00 GMT")
+        .with("Retry-After", "Tue, 03 Mar 2026 10:45:00 GMT");
     assert_eq!(rests(&mut roomy("search-index"), [reply]), spans("45min"));
 }
 
 #[test]
 fn the_longest_of_several_retry_after_values_wins() {
-    let lines = status(429).with("Retry-After", "30").with("Retry-After", "120").with("Retry-After", "soon");
+    let lines = status(429)
+        .with("Retry-After", "30")
+        .with("Retry-After", "120")
+        .with("Retry-After", "soon");
     let list = status(429).with("Retry-After", "30, 120, 60");
     assert_eq!(rests(&mut roomy("rfc9309"), [lines, list]), spans("2min 2min"));
 }
@@ -113,7 +127,11 @@ fn without_retry_after_the_rest_doubles_on_each_repeat() {
         ("rfc9309", 429, "1min 2min 4min 8min 16min 32min"),
         ("rfc9309", 503, "1min 2min 4min 8min 16min 32min"),
     ] {
-        assert_eq!(rests(&mut roomy(preset), vec![status(code); 6]), spans(expected), "{preset} {code}");
+        assert_eq!(
+            rests(&mut roomy(preset), vec![status(code); 6]),
+            spans(expected),
+            "{preset} {code}"
+        );
     }
 }
 
@@ -138,7 +156,10 @@ fn a_control_file_s_success_does_not_end_the_doubling() {
 
 #[test]
 fn a_challenge_is_no_success() {
-    assert_eq!(rests(&mut roomy("rfc9309"), [status(429), challenge(), status(429)]), spans("1min 30d 2min"));
+    assert_eq!(
+        rests(&mut roomy("rfc9309"), [status(429), challenge(), status(429)]),
+        spans("1min 30d 2min")
+    );
 }
 
 #[test]
@@ -155,14 +176,16 @@ fn each_429_or_503_doubles_the_gap_up_to_five_minutes() {
         ("ai-search", "2s 4s 8s 16s 32s 64s 128s 256s 5min 5min"),
         ("rfc9309", "1s 1s 1s 1s 1s 1s 1s 1s 1s 1s"),
     ] {
-        let replies = [429, 503].repeat(5).into_iter().map(|code| status(code).with("Retry-After", "1"));
+        let replies =
+            [429, 503].repeat(5).into_iter().map(|code| status(code).with("Retry-After", "1"));
         assert_eq!(rests(&mut roomy(preset), replies), spans(expected), "{preset}");
     }
 }
 
 #[test]
 fn a_grown_gap_outlasts_the_rest_and_shrinks_a_tenth_with_each_success() {
-    let seen = rests(&mut roomy("search-index"), [status(429)].into_iter().chain(vec![html(""); 8]));
+    let seen =
+        rests(&mut roomy("search-index"), [status(429)].into_iter().chain(vec![html(""); 8]));
     assert_eq!(seen[..4], spans("1h 3.6s 3.24s 2.916s"));
     assert!(seen[6] > span("2s"));
     assert_eq!(seen[7..], spans("2s 2s"));
@@ -172,7 +195,10 @@ fn a_grown_gap_outlasts_the_rest_and_shrinks_a_tenth_with_each_success() {
 fn a_grown_gap_that_is_down_to_the_crawl_delay_does_not_outlast_it() {
     let mut crawl = roomy("search-index");
     crawl.serve_in_turn(ROBOTS, [text("User-agent: *\nCrawl-delay: 270"), text("")]);
-    assert_eq!(rests(&mut crawl, [status(429).with("Retry-After", "1"), html("")]), spans("5min 270s"));
+    assert_eq!(
+        rests(&mut crawl, [status(429).with("Retry-After", "1"), html("")]),
+        spans("5min 270s")
+    );
     crawl.run("1d").seed("/c").run("1h");
     assert_eq!(crawl.gaps().last(), Some(&span("2s")));
 }
@@ -182,7 +208,10 @@ fn a_gap_grows_from_the_crawl_delay_and_never_below_it() {
     for (delay, expected) in [(20, "40s 80s"), (900, "900s 900s")] {
         let mut crawl = roomy("search-index");
         crawl.serve(ROBOTS, text(&format!("User-agent: *\nCrawl-delay: {delay}")));
-        assert_eq!(rests(&mut crawl, vec![status(429).with("Retry-After", "1"); 2]), spans(expected));
+        assert_eq!(
+            rests(&mut crawl, vec![status(429).with("Retry-After", "1"); 2]),
+            spans(expected)
+        );
     }
 }
 
@@ -209,7 +238,10 @@ fn a_retry_says_that_it_is_one() {
 #[test]
 fn a_page_is_retried_when_the_rest_ends() {
     let mut crawl = Crawl::new("search-index");
-    crawl.serve_in_turn("/", [status(429).with("Retry-After", "7"), status(503), article("")]).seed("/").run("1d");
+    crawl
+        .serve_in_turn("/", [status(429).with("Retry-After", "7"), status(503), article("")])
+        .seed("/")
+        .run("1d");
     assert_eq!(crawl.gaps_for("/"), spans("7s 10min"));
     assert!(crawl.pages.contains_key(HOME));
 }
@@ -223,7 +255,8 @@ fn single_visit_does_not_retry() {
 
 #[test]
 fn the_third_failure_in_a_row_rests_the_host() {
-    let replies = [status(500), no_answer(), html(""), status(500), no_answer(), status(502), status(500)];
+    let replies =
+        [status(500), no_answer(), html(""), status(500), no_answer(), status(502), status(500)];
     assert_eq!(rests(&mut roomy("rfc9309"), replies), spans("1s 1s 1s 1s 1s 1min 2min"));
     let asked = [status(500), status(500), status(500).with("Retry-After", "5")];
     assert_eq!(rests(&mut roomy("rfc9309"), asked), spans("1s 1s 5s"));
@@ -238,7 +271,10 @@ fn single_visit_never_requests_a_page_again_after_a_4xx() {
         crawl.now = crawl.now + span("10y");
         let decision = crawl.ask(&ended);
         assert!(matches!(decision.verdict(), Verdict::Deny), "{code}");
-        assert_eq!((decision.reasons()[0].code(), decision.again()), (Code::PermanentClientError, None));
+        assert_eq!(
+            (decision.reasons()[0].code(), decision.again()),
+            (Code::PermanentClientError, None)
+        );
     }
 }
 
@@ -254,7 +290,9 @@ fn the_others_request_it_again_at_the_next_visit() {
 
 #[test]
 fn a_challenge_rests_the_host_for_30_days_and_is_not_stored() {
-    let anubis = html(r#"<html><script id="anubis_challenge" type="application/json">{}</script><a href=/pass>go</a>"#);
+    let anubis = html(
+        r#"<html><script id="anubis_challenge" type="application/json">{}</script><a href=/pass>go</a>"#,
+    );
     let aws = status(202).with("x-amzn-waf-action", "challenge");
     let short_pause = status(429).with("x-vercel-mitigated", "challenge").with("Retry-After", "5");
     for preset in PRESETS {

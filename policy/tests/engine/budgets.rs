@@ -7,14 +7,21 @@ use crate::reply::*;
 
 #[test]
 fn a_first_visit_ends_at_the_preset_s_limit_however_large_the_site() {
-    for (preset, pages) in [("search-index", 50), ("single-visit", 1), ("ai-search", 1000), ("rfc9309", 1100)] {
-        assert_eq!(Crawl::new(preset).seed_many("/", 1100).run("23h").page_requests(), pages, "{preset}");
+    for (preset, pages) in
+        [("search-index", 50), ("single-visit", 1), ("ai-search", 1000), ("rfc9309", 1100)]
+    {
+        assert_eq!(
+            Crawl::new(preset).seed_many("/", 1100).run("23h").page_requests(),
+            pages,
+            "{preset}"
+        );
     }
 }
 
 #[test]
 fn a_partner_gets_200_pages_and_its_neighbour_50() {
-    let mut crawl = Crawl::with("search-index", "[[hosts]]\nnames = ['example.com']\npartner = true");
+    let mut crawl =
+        Crawl::with("search-index", "[[hosts]]\nnames = ['example.com']\npartner = true");
     crawl.seed_many("/", 250).seed_many("https://blog.example.com/", 60).run("6d");
     let on_blog = crawl.pages.keys().filter(|address| address.contains("blog")).count();
     assert_eq!((crawl.page_requests() - on_blog, on_blog), (200, 50));
@@ -53,14 +60,20 @@ fn redirect_hops_and_retries_count_against_a_visit() {
 #[test]
 fn single_visit_makes_two_requests_every_90_days() {
     let mut crawl = Crawl::new("single-visit");
-    crawl.serve(ROBOTS, text("Sitemap: https://example.com/map.xml")).serve("/", article("")).seed("/").run("1y");
+    crawl
+        .serve(ROBOTS, text("Sitemap: https://example.com/map.xml"))
+        .serve("/", article(""))
+        .seed("/")
+        .run("1y");
     assert_eq!(crawl.requested(), ["/robots.txt", "/"].repeat(5));
     assert_eq!(crawl.gaps(), spans("1s 90d 1s 90d 1s 90d 1s 90d 1s"));
 }
 
 #[test]
 fn a_page_is_not_requested_again_before_the_revisit_time() {
-    for (preset, time) in [("search-index", "7d"), ("single-visit", "90d"), ("ai-search", "7d"), ("rfc9309", "1d")] {
+    for (preset, time) in
+        [("search-index", "7d"), ("single-visit", "90d"), ("ai-search", "7d"), ("rfc9309", "1d")]
+    {
         let mut crawl = Crawl::new(preset);
         let fetched = crawl.fetch("/", html("")).task().unwrap().clone();
         assert_eq!(fetched.due(), crawl.now + span(time), "{preset}");
@@ -95,15 +108,18 @@ fn the_other_presets_have_no_domain_budget() {
 
 #[test]
 fn the_window_slides_and_counts_from_the_end_of_each_request() {
-    let mut crawl = Crawl::with("rfc9309", "budget.domain_requests = 3\nbudget.domain_window = '100s'");
+    let mut crawl =
+        Crawl::with("rfc9309", "budget.domain_requests = 3\nbudget.domain_window = '100s'");
     crawl.serve_other_pages(|_| html("").taking(span("10s"))).seed_many("/", 7).run("1h");
-    let starts: Vec<_> = crawl.requests.iter().map(|request| request.start.since(start())).collect();
+    let starts: Vec<_> =
+        crawl.requests.iter().map(|request| request.start.since(start())).collect();
     assert_eq!(starts, spans("0s 1s 12s 100s 111s 122s 210s 221s"));
 }
 
 #[test]
 fn a_lost_request_takes_its_place_in_the_window_by_its_deadline() {
-    let mut crawl = Crawl::with("rfc9309", "budget.domain_requests = 4\nbudget.domain_window = '1h'");
+    let mut crawl =
+        Crawl::with("rfc9309", "budget.domain_requests = 4\nbudget.domain_window = '1h'");
     let deadline = crawl.permit("https://a.example.com/").deadline();
     let _ = crawl.fetch("https://b.example.com/", html("").taking(span("30s")));
     for _ in 0..2 {
@@ -138,8 +154,10 @@ fn requests_in_flight_count_against_the_domain() {
 #[test]
 fn a_listed_host_with_a_longer_window_counts_its_neighbours_requests() {
     let listed = "[[hosts]]\nnames = ['a.example.com']\nbudget.domain_requests = 5\nbudget.domain_window = '1h'";
-    let mut crawl =
-        Crawl::with("rfc9309", &format!("budget.domain_requests = 2\nbudget.domain_window = '9s'\n{listed}"));
+    let mut crawl = Crawl::with(
+        "rfc9309",
+        &format!("budget.domain_requests = 2\nbudget.domain_window = '9s'\n{listed}"),
+    );
     crawl.seed_many("/", 4).run("10min");
     assert_eq!(crawl.delay("https://a.example.com/"), (Code::DomainBudget, span("50min")));
 }
@@ -157,20 +175,24 @@ fn hundreds_of_subdomains_do_not_spend_the_whole_budget_on_robots_txt() {
 #[test]
 fn the_share_for_robots_txt_counts_requests_in_flight_and_binds_every_way_of_asking() {
     let mut crawl = Crawl::with("rfc9309", "budget.domain_requests = 30");
-    let first = |host| match crawl.ask(&task(&format!("https://h{host}.example.com/"))).into_verdict() {
-        Verdict::FetchFirst(file) => file,
-        verdict => panic!("{verdict:?}"),
-    };
+    let first =
+        |host| match crawl.ask(&task(&format!("https://h{host}.example.com/"))).into_verdict() {
+            Verdict::FetchFirst(file) => file,
+            verdict => panic!("{verdict:?}"),
+        };
     let files: Vec<_> = (0..25).map(first).collect();
-    let allowed = files.iter().filter(|file| matches!(crawl.ask(file).verdict(), Verdict::Allow(_))).count();
+    let allowed =
+        files.iter().filter(|file| matches!(crawl.ask(file).verdict(), Verdict::Allow(_))).count();
     assert_eq!(allowed, 20);
     assert_eq!(crawl.delay("https://h24.example.com/").0, Code::DomainBudget);
 }
 
 #[test]
 fn sitemaps_have_a_limit_of_their_own_in_a_visit() {
-    let mut crawl = Crawl::with("search-index", "discovery.sitemaps_per_visit = 2\nbudget.pages_per_visit = 3");
-    let lines: String = (0..5).map(|number| format!("Sitemap: https://example.com/map{number}.xml\n")).collect();
+    let mut crawl =
+        Crawl::with("search-index", "discovery.sitemaps_per_visit = 2\nbudget.pages_per_visit = 3");
+    let lines: String =
+        (0..5).map(|number| format!("Sitemap: https://example.com/map{number}.xml\n")).collect();
     crawl.serve(ROBOTS, text(&lines)).seed_many("/", 5).run("6d");
     let sitemaps = crawl.requests.iter().filter(|request| request.kind == Kind::Sitemap).count();
     assert_eq!((sitemaps, crawl.page_requests()), (2, 3));

@@ -15,10 +15,14 @@ fn rests_budgets_rules_and_blocks_follow_their_hosts_to_the_new_sites() {
     drop(engine.opt_out(crawl.site("example.com"), "gone.example.com", false, now).unwrap());
     // As a release saved it for which `vibekit.page` was a domain like any other.
     let saved = crawl.site("example.com").save().replace("example.com", "vibekit.page");
-    let mut old = Site::load(&saved, |_| Some(b"User-agent: *\nDisallow: /private".into())).unwrap();
+    let mut old =
+        Site::load(&saved, |_| Some(b"User-agent: *\nDisallow: /private".into())).unwrap();
 
     let successors = old.successors();
-    assert_eq!(Vec::from_iter(&successors), ["gone.vibekit.page", "rest.vibekit.page", "shop.vibekit.page"]);
+    assert_eq!(
+        Vec::from_iter(&successors),
+        ["gone.vibekit.page", "rest.vibekit.page", "shop.vibekit.page"]
+    );
     let mut codes = Vec::new();
     for name in successors {
         let mut new = Site::new(&name);

@@ -24,7 +24,10 @@ fn a_refusal_gives_its_line_and_is_asked_about_again() {
     crawl.serve_in_turn(ROBOTS, [text(BAN_X), text("")]).seed("/x").run("1h");
     let decision = crawl.ask(&task("/x"));
     let reason = &decision.reasons()[0];
-    assert_eq!((reason.code(), reason.line(), reason.quote()), (Code::RobotsDisallow, Some(2), Some("Disallow: /x")));
+    assert_eq!(
+        (reason.code(), reason.line(), reason.quote()),
+        (Code::RobotsDisallow, Some(2), Some("Disallow: /x"))
+    );
     assert_eq!(decision.again(), Some(crawl.now + span("7d")));
     assert_eq!(crawl.run("7d").page_requests(), 1);
 }
@@ -54,7 +57,11 @@ fn a_refused_purpose_acts_as_a_disallow_whatever_allow_lines_say() {
         ("Content-Signal: search=yes, ai-input=no", [None, None, refused, None]),
         ("Content-Signal: search=yes, ai-train=no", [None; 4]),
     ] {
-        assert_eq!(refusals(&text(&format!("User-agent: *\n{line}\nAllow: /"))), expected, "{line}");
+        assert_eq!(
+            refusals(&text(&format!("User-agent: *\n{line}\nAllow: /"))),
+            expected,
+            "{line}"
+        );
     }
 }
 
@@ -67,7 +74,11 @@ fn a_refusal_for_one_path_holds_after_others_were_allowed() {
     ] {
         let mut crawl = Crawl::with("search-index", &format!("usage.purposes = ['{purpose}']"));
         crawl.serve(ROBOTS, text(lines)).seed("/a").seed("/x").seed("/b").run("1h");
-        assert_eq!((crawl.refusal("/x"), crawl.page_requests()), (Some(Code::PurposeRefused), 2), "{lines}");
+        assert_eq!(
+            (crawl.refusal("/x"), crawl.page_requests()),
+            (Some(Code::PurposeRefused), 2),
+            "{lines}"
+        );
     }
 }
 
@@ -87,8 +98,11 @@ fn while_robots_txt_is_unreachable_no_page_is_fetched_and_it_is_asked_for_later(
     let undecodable = text("plain").with("Content-Encoding", "gzip");
     let unknown_coding = text("plain").with("Content-Encoding", "br");
     let aws = status(202).with("x-amzn-waf-action", "challenge");
-    let errors = [429, 500, 503, 599, 304, 206, 302].map(|code| status(code).body("User-agent: *\nAllow: /"));
-    for reply in errors.into_iter().chain([no_answer(), undecodable, unknown_coding, aws, redirect(ROBOTS)]) {
+    let errors = [429, 500, 503, 599, 304, 206, 302]
+        .map(|code| status(code).body("User-agent: *\nAllow: /"));
+    for reply in
+        errors.into_iter().chain([no_answer(), undecodable, unknown_coding, aws, redirect(ROBOTS)])
+    {
         for preset in PRESETS {
             let mut crawl = Crawl::new(preset);
             crawl.serve(ROBOTS, reply.clone()).seed("/").run("30s");
@@ -96,7 +110,10 @@ fn while_robots_txt_is_unreachable_no_page_is_fetched_and_it_is_asked_for_later(
             assert!(matches!(decision.verdict(), Verdict::Delay(_)), "{preset} {reply:?}");
             assert_eq!(decision.reasons()[0].code(), Code::RobotsUnreachable);
             assert_eq!(crawl.requested(), ["/robots.txt"]);
-            assert!(crawl.serve(ROBOTS, text("")).run("31d").page_requests() > 0, "{preset} {reply:?}");
+            assert!(
+                crawl.serve(ROBOTS, text("")).run("31d").page_requests() > 0,
+                "{preset} {reply:?}"
+            );
         }
     }
 }
@@ -139,7 +156,12 @@ fn a_copy_is_not_read_again_sooner_nor_used_later_than_24_hours() {
 #[test]
 fn single_visit_fetches_robots_txt_anew_before_every_page() {
     let mut crawl = Crawl::with("single-visit", "budget.pages_per_visit = 9");
-    crawl.serve_in_turn(ROBOTS, [text(""), status(404), text(BAN_X)]).seed("/a").seed("/b").seed("/x").run("1h");
+    crawl
+        .serve_in_turn(ROBOTS, [text(""), status(404), text(BAN_X)])
+        .seed("/a")
+        .seed("/b")
+        .seed("/x")
+        .run("1h");
     assert_eq!(crawl.requested(), ["/robots.txt", "/a", "/robots.txt", "/b", "/robots.txt"]);
 }
 
@@ -179,7 +201,10 @@ fn each_scheme_and_port_has_its_own_rules() {
     let mut crawl = Crawl::new("rfc9309");
     crawl.serve(ROBOTS, text(BAN_X)).seed("/x").seed("https://example.com:443/x2");
     crawl.seed("http://example.com/x").seed("https://example.com:8443/x").run("1h");
-    assert_eq!(crawl.pages.keys().collect::<Vec<_>>(), ["http://example.com/x", "https://example.com:8443/x"]);
+    assert_eq!(
+        crawl.pages.keys().collect::<Vec<_>>(),
+        ["http://example.com/x", "https://example.com:8443/x"]
+    );
     assert_eq!(crawl.requests.len(), 5);
 }
 
@@ -193,14 +218,18 @@ fn rules_are_read_whatever_their_label_coding_or_place_in_a_long_file() {
         text(&format!("{BAN_X}\n{}", padding(2100))).with("Content-Length", "2150427"),
     ] {
         let mut crawl = Crawl::new("search-index");
-        assert_eq!(crawl.serve(ROBOTS, robots).seed("/x").run("1h").refusal("/x"), Some(Code::RobotsDisallow));
+        assert_eq!(
+            crawl.serve(ROBOTS, robots).seed("/x").run("1h").refusal("/x"),
+            Some(Code::RobotsDisallow)
+        );
         assert!(crawl.requests[0].bytes_read <= (2 << 20) + 1);
     }
 }
 
 fn redirected_robots(preset: &str, hops: usize) -> Crawl {
     let mut crawl = Crawl::new(preset);
-    let target = |hop: usize| format!("https://{}/rules{hop}", ["example.com", "cdn.example.net"][hop % 2]);
+    let target =
+        |hop: usize| format!("https://{}/rules{hop}", ["example.com", "cdn.example.net"][hop % 2]);
     crawl.serve(ROBOTS, redirect(&target(1))).serve(&target(hops), text(BAN_X));
     for hop in 1..hops {
         crawl.serve(&target(hop), redirect(&target(hop + 1)));
@@ -213,11 +242,21 @@ fn redirected_robots(preset: &str, hops: usize) -> Crawl {
 fn five_redirects_across_sites_lead_to_rules_for_the_first_origin() {
     for preset in PRESETS {
         let mut crawl = redirected_robots(preset, 5);
-        assert_eq!((crawl.refusal("/x"), crawl.page_requests()), (Some(Code::RobotsDisallow), 1), "{preset}");
+        assert_eq!(
+            (crawl.refusal("/x"), crawl.page_requests()),
+            (Some(Code::RobotsDisallow), 1),
+            "{preset}"
+        );
         crawl.restart().seed("https://cdn.example.net/x").run("1h");
-        assert!(crawl.pages.contains_key("https://cdn.example.net/x"), "the rules are not the other site's");
+        assert!(
+            crawl.pages.contains_key("https://cdn.example.net/x"),
+            "the rules are not the other site's"
+        );
         let other_chain = serde_json::to_string(&crawl.log["example.net"]).unwrap();
-        assert!(!other_chain.contains("\"https://example.com\""), "the other site's chain does not name the owner");
+        assert!(
+            !other_chain.contains("\"https://example.com\""),
+            "the other site's chain does not name the owner"
+        );
         crawl.assert_replays();
     }
 }
@@ -226,7 +265,8 @@ fn five_redirects_across_sites_lead_to_rules_for_the_first_origin() {
 fn a_sixth_redirect_makes_robots_txt_unreachable() {
     let mut crawl = redirected_robots("search-index", 6);
     assert_eq!((crawl.requests.len(), crawl.page_requests()), (6, 0));
-    let codes: Vec<_> = crawl.ask(&task("/y")).reasons().iter().map(|reason| reason.code()).collect();
+    let codes: Vec<_> =
+        crawl.ask(&task("/y")).reasons().iter().map(|reason| reason.code()).collect();
     assert_eq!(codes, [Code::RobotsUnreachable, Code::BadRedirect]);
 }
 
@@ -242,7 +282,11 @@ fn a_redirect_of_robots_txt_pays_the_other_host_s_pace() {
 
 #[test]
 fn a_redirect_that_we_may_not_follow_is_no_permission() {
-    for target in ["https://user:secret@example.net/robots.txt", "ftp://example.net/robots.txt", "https://a{b}.test/"] {
+    for target in [
+        "https://user:secret@example.net/robots.txt",
+        "ftp://example.net/robots.txt",
+        "https://a{b}.test/",
+    ] {
         let mut crawl = Crawl::new("rfc9309");
         crawl.serve(ROBOTS, redirect(target)).seed("/").run("3d");
         assert!(crawl.requested().iter().all(|address| *address == "/robots.txt"), "{target}");
@@ -255,14 +299,19 @@ fn a_file_that_two_origins_share_by_a_redirect_is_read_once() {
     for other in ["http://example.com", "https://www.example.com", "https://example.net"] {
         for seeds in [[other, "https://example.com"], ["https://example.com", other]] {
             let mut crawl = Crawl::new("search-index");
-            crawl.serve(&format!("{other}/robots.txt"), redirect(ROBOTS)).serve(ROBOTS, text(BAN_X));
+            crawl
+                .serve(&format!("{other}/robots.txt"), redirect(ROBOTS))
+                .serve(ROBOTS, text(BAN_X));
             for origin in seeds {
                 crawl.seed(&format!("{origin}/x")).seed(&format!("{origin}/y")).run("1h").restart();
             }
             assert_eq!(crawl.requests_for(ROBOTS).len(), 1, "{seeds:?}");
             assert_eq!((crawl.refusals.len(), crawl.pages.len()), (2, 2));
             crawl.now = start() + span("24h") + span("10s");
-            assert_eq!(crawl.ask(&task(&format!("{other}/z"))).reasons()[0].code(), Code::RobotsNeeded);
+            assert_eq!(
+                crawl.ask(&task(&format!("{other}/z"))).reasons()[0].code(),
+                Code::RobotsNeeded
+            );
             crawl.assert_replays();
         }
     }
@@ -271,7 +320,8 @@ fn a_file_that_two_origins_share_by_a_redirect_is_read_once() {
 #[test]
 fn a_redirect_to_another_address_of_that_file_is_not_its_own_origin_s_copy() {
     let mut crawl = Crawl::new("rfc9309");
-    crawl.serve("https://example.net/robots.txt", redirect("https://example.com/robots.txt?site=a"));
+    crawl
+        .serve("https://example.net/robots.txt", redirect("https://example.com/robots.txt?site=a"));
     crawl.serve("/robots.txt?site=a", text("")).serve(ROBOTS, text(BAN_X));
     crawl.seed("https://example.net/x").run("1h").seed("/x").run("1h");
     assert_eq!(crawl.pages.keys().collect::<Vec<_>>(), ["https://example.net/x"]);

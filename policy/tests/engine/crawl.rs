@@ -1,13 +1,16 @@
-//! A crawler without a network: a queue, a store and a pretended web around the engine, on a clock of its own.
+//! A crawler without a network: a queue, a store and a pretended web around the engine, on a clock
+//! of its own.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::time::Duration;
 
-use knigge_policy::log::{Chain, Checkpoint, Digest, Export, Heads, Reader, Record, Replay, Replayed, SigningKey};
+use knigge_policy::log::{
+    Chain, Checkpoint, Digest, Export, Heads, Reader, Record, Replay, Replayed, SigningKey,
+};
 use knigge_policy::units::parse_duration;
 use knigge_policy::{
-    Answer, Change, Code, Decision, Effects, Engine, Kind, Outcome, Page, Profile, Reach, Removal, Scope, Site, Task,
-    Ticket, Timestamp, Url, Verdict,
+    Answer, Change, Code, Decision, Effects, Engine, Kind, Outcome, Page, Profile, Reach, Removal,
+    Scope, Site, Task, Ticket, Timestamp, Url, Verdict,
 };
 
 use crate::reply::{Reply, html, status};
@@ -45,7 +48,10 @@ pub fn task(address: &str) -> Task {
 
 pub fn engine(preset: &str, settings: &str) -> Engine {
     let identity = "identity.token = 'ExampleBot'\nidentity.url = 'https://example.org/bot'";
-    Engine::new(Profile::parse(format!("extends = '{preset}'\n{identity}\n{settings}").as_bytes()).unwrap()).unwrap()
+    Engine::new(
+        Profile::parse(format!("extends = '{preset}'\n{identity}\n{settings}").as_bytes()).unwrap(),
+    )
+    .unwrap()
 }
 
 /// A request as its server saw it.
@@ -91,8 +97,20 @@ impl Crawl {
     }
 
     pub fn with(preset: &str, settings: &str) -> Self {
-        let (sites, requests, pages, removals, refusals, log, files, replies, tasks, queued, known_pages, lanes) =
-            Default::default();
+        let (
+            sites,
+            requests,
+            pages,
+            removals,
+            refusals,
+            log,
+            files,
+            replies,
+            tasks,
+            queued,
+            known_pages,
+            lanes,
+        ) = Default::default();
         Self {
             engine: engine(preset, settings),
             now: start(),
@@ -117,7 +135,11 @@ impl Crawl {
     }
 
     /// The last reply repeats.
-    pub fn serve_in_turn(&mut self, address: &str, replies: impl IntoIterator<Item = Reply>) -> &mut Self {
+    pub fn serve_in_turn(
+        &mut self,
+        address: &str,
+        replies: impl IntoIterator<Item = Reply>,
+    ) -> &mut Self {
         self.replies.insert(url(address), replies.into_iter().collect());
         self
     }
@@ -138,7 +160,8 @@ impl Crawl {
 
     pub fn enqueue(&mut self, task: Task) -> &mut Self {
         if !self.queued.contains_key(&task.key()) {
-            *self.known_pages.entry(task.hostname().into()).or_default() += u32::from(task.kind() == Kind::Page);
+            *self.known_pages.entry(task.hostname().into()).or_default() +=
+                u32::from(task.kind() == Kind::Page);
             self.queued.insert(task.key(), self.tasks.len());
             self.tasks.push(task.clone());
             self.schedule(self.tasks.len() - 1, task.due());
@@ -152,9 +175,16 @@ impl Crawl {
         for _ in 0..100_000 {
             let first = |(name, lane): (&(String, String), &Lane)| {
                 let &(due, id) = lane.due.first()?;
-                Some((due.max(lane.wait).max(self.now), !self.tasks[id].kind().is_control(), id, due, name.clone()))
+                Some((
+                    due.max(lane.wait).max(self.now),
+                    !self.tasks[id].kind().is_control(),
+                    id,
+                    due,
+                    name.clone(),
+                ))
             };
-            let Some((at, _, id, due, lane)) = self.lanes.iter().filter_map(first).min().filter(|next| next.0 < end)
+            let Some((at, _, id, due, lane)) =
+                self.lanes.iter().filter_map(first).min().filter(|next| next.0 < end)
             else {
                 self.now = self.now.max(end);
                 self.review(|task| task.expires().is_some_and(|expiry| expiry <= end));
@@ -173,7 +203,9 @@ impl Crawl {
         let decision = self.ask(&task);
         let (code, again) = (decision.reasons()[0].code(), decision.again());
         match decision.into_verdict() {
-            Verdict::Delay(wait) if wait.reach() == Reach::Task => return self.schedule(id, wait.until()),
+            Verdict::Delay(wait) if wait.reach() == Reach::Task => {
+                return self.schedule(id, wait.until());
+            }
             Verdict::Delay(wait) => self.lane(&task).wait = wait.until(),
             Verdict::FetchFirst(file) => drop(self.enqueue(file)),
             Verdict::Allow(ticket) => {
@@ -203,8 +235,15 @@ impl Crawl {
     /// A control file is done with, and may end the waits of its hostname early.
     fn finish(&mut self, file: &Task) {
         self.queued.remove(&file.key());
-        let hostnames = [Some(file.hostname().to_owned()), file.owner().map(|owner| task(owner).hostname().into())];
-        for (_, lane) in self.lanes.iter_mut().filter(|(name, _)| hostnames.iter().flatten().any(|h| *h == name.0)) {
+        let hostnames = [
+            Some(file.hostname().to_owned()),
+            file.owner().map(|owner| task(owner).hostname().into()),
+        ];
+        for (_, lane) in self
+            .lanes
+            .iter_mut()
+            .filter(|(name, _)| hostnames.iter().flatten().any(|h| *h == name.0))
+        {
             lane.wait = Timestamp::MIN;
         }
     }
@@ -238,7 +277,9 @@ impl Crawl {
     /// The deciding code and the length of the delay that an address gets now.
     pub fn delay(&mut self, address: &str) -> (Code, Duration) {
         let decision = self.ask(&task(address));
-        let Verdict::Delay(wait) = decision.verdict() else { panic!("{address} is not delayed: {decision:?}") };
+        let Verdict::Delay(wait) = decision.verdict() else {
+            panic!("{address} is not delayed: {decision:?}")
+        };
         (decision.reasons()[0].code(), wait.until().since(self.now))
     }
 
@@ -280,7 +321,9 @@ impl Crawl {
         let address = task.url().to_string();
         match outcome.change() {
             Change::Keep => {}
-            Change::Put(page) => drop(self.pages.insert(address.clone(), Page::load(&page.save()).unwrap())),
+            Change::Put(page) => {
+                drop(self.pages.insert(address.clone(), Page::load(&page.save()).unwrap()))
+            }
             Change::Amend(amendment) => self.pages.get_mut(&address).unwrap().amend(amendment),
             Change::Remove => drop(self.pages.remove(&address).unwrap()),
         }
@@ -305,7 +348,8 @@ impl Crawl {
 
     pub fn review(&mut self, is_affected: impl Fn(&Task) -> bool) {
         let (engine, now) = (self.engine.clone(), self.now);
-        for task in self.tasks.iter().filter(|task| is_affected(task)).cloned().collect::<Vec<_>>() {
+        for task in self.tasks.iter().filter(|task| is_affected(task)).cloned().collect::<Vec<_>>()
+        {
             if let Some(outcome) = engine.review(self.site(task.site()), &task, now) {
                 self.apply(&task, &outcome);
             }
@@ -321,9 +365,13 @@ impl Crawl {
         self
     }
 
-    /// Every address that was requested, in order. Those on `https://example.com` are given by their path.
+    /// Every address that was requested, in order. Those on `https://example.com` are given by
+    /// their path.
     pub fn requested(&self) -> Vec<&str> {
-        self.requests.iter().map(|request| request.url.trim_start_matches("https://example.com")).collect()
+        self.requests
+            .iter()
+            .map(|request| request.url.trim_start_matches("https://example.com"))
+            .collect()
     }
 
     pub fn requests_for(&self, address: &str) -> Vec<&Request> {
@@ -362,7 +410,8 @@ impl Crawl {
         lines.extend(self.engine.logged_profiles().map(|text| export.profile(text)));
         for (index, (chain, links)) in chains.iter().zip(&links).enumerate() {
             lines.push(export.site(index, chain));
-            let files: BTreeMap<_, _> = self.log[chain.site()].iter().filter_map(Record::file).collect();
+            let files: BTreeMap<_, _> =
+                self.log[chain.site()].iter().filter_map(Record::file).collect();
             lines.extend(files.values().map(|bytes| export.file(bytes)));
             lines.extend(links.iter().map(|link| export.entry(link)));
         }
@@ -372,7 +421,8 @@ impl Crawl {
 
     /// Whether this text is in a record, a control file, a site's state or the queue.
     pub fn remembers(&self, text: &str) -> bool {
-        let records = self.log.values().flatten().map(|record| serde_json::to_string(record).unwrap());
+        let records =
+            self.log.values().flatten().map(|record| serde_json::to_string(record).unwrap());
         let files = self.files.values().map(|bytes| String::from_utf8_lossy(bytes).into_owned());
         let state = self.sites.values().map(Site::save).chain(self.tasks.iter().map(Task::save));
         records.chain(files).chain(state).any(|written| written.contains(text))

@@ -28,9 +28,21 @@ fn each_preset_leaves_its_kinds_of_link_alone() {
 fn links_stay_in_the_seed_s_scope() {
     for (scope, pages) in [(Scope::Host, 2), (Scope::Domain, 3), (Scope::Any, 4)] {
         let mut crawl = Crawl::new("rfc9309");
-        crawl
-            .serve("/", links(["/a#one", "/a#two", "https://blog.example.com/", "https://example.net/", "mailto:a@b"]));
-        assert_eq!(crawl.enqueue(Task::seed(url("/"), scope)).run("1h").page_requests(), pages, "{scope:?}");
+        crawl.serve(
+            "/",
+            links([
+                "/a#one",
+                "/a#two",
+                "https://blog.example.com/",
+                "https://example.net/",
+                "mailto:a@b",
+            ]),
+        );
+        assert_eq!(
+            crawl.enqueue(Task::seed(url("/"), scope)).run("1h").page_requests(),
+            pages,
+            "{scope:?}"
+        );
     }
 }
 
@@ -40,10 +52,19 @@ fn a_seed_that_redirects_takes_its_scope_along_and_finds_the_sitemaps_there() {
     crawl
         .serve(ROBOTS, redirect("https://www.example.com/robots.txt"))
         .serve("/", redirect("https://www.example.com/"));
-    crawl.serve("https://www.example.com/robots.txt", text("Sitemap: https://www.example.com/map.txt"));
+    crawl.serve(
+        "https://www.example.com/robots.txt",
+        text("Sitemap: https://www.example.com/map.txt"),
+    );
     crawl.serve("https://www.example.com/map.txt", text("https://www.example.com/listed"));
-    crawl.serve("https://www.example.com/", links(["/linked"])).enqueue(Task::seed(url("/"), Scope::Host)).run("1h");
-    assert_eq!(stored(&crawl), ["/", "/linked", "/listed"].map(|path| format!("https://www.example.com{path}")));
+    crawl
+        .serve("https://www.example.com/", links(["/linked"]))
+        .enqueue(Task::seed(url("/"), Scope::Host))
+        .run("1h");
+    assert_eq!(
+        stored(&crawl),
+        ["/", "/linked", "/listed"].map(|path| format!("https://www.example.com{path}"))
+    );
 }
 
 #[test]
@@ -51,9 +72,15 @@ fn each_hop_gets_its_own_decision() {
     let mut crawl = Crawl::new("rfc9309");
     crawl.serve(ROBOTS, text("User-agent: *\nDisallow: /x"));
     crawl.serve("https://example.net/robots.txt", text("User-agent: *\nDisallow: /"));
-    crawl.serve("/a", redirect("/x")).serve("/b", redirect("https://example.net/")).serve("/c", redirect("/c.pdf"));
+    crawl
+        .serve("/a", redirect("/x"))
+        .serve("/b", redirect("https://example.net/"))
+        .serve("/c", redirect("/c.pdf"));
     crawl.seed("/a").seed("/b").seed("/c").run("1h");
-    assert_eq!(crawl.requested(), ["/robots.txt", "/a", "/b", "https://example.net/robots.txt", "/c"]);
+    assert_eq!(
+        crawl.requested(),
+        ["/robots.txt", "/a", "/b", "https://example.net/robots.txt", "/c"]
+    );
 }
 
 #[test]
@@ -69,14 +96,21 @@ fn redirects_end_at_a_loop_or_after_five() {
 
 #[test]
 fn sitemaps_are_read_where_the_preset_says_so() {
-    let index = "<sitemapindex><sitemap><loc>https://example.com/map.xml.gz</loc></sitemap></sitemapindex>";
+    let index =
+        "<sitemapindex><sitemap><loc>https://example.com/map.xml.gz</loc></sitemap></sitemapindex>";
     let map = "<urlset><url><loc>https://example.com/listed</loc></url><url><loc>https://example.com/x</loc></url>\
                <url><loc>https://example.net/</loc></url></urlset>";
     for (preset, is_read) in PRESETS.into_iter().zip([true, false, true, false]) {
         let mut crawl = Crawl::with(preset, "budget.pages_per_visit = 9");
-        crawl.serve(ROBOTS, text("Sitemap: https://example.com/index.xml\nUser-agent: *\nDisallow: /x"));
+        crawl.serve(
+            ROBOTS,
+            text("Sitemap: https://example.com/index.xml\nUser-agent: *\nDisallow: /x"),
+        );
         crawl.serve("/index.xml", typed("application/xml", index));
-        crawl.serve("/map.xml.gz", typed("application/gzip", gzip(map.as_bytes()))).seed("/").run("1h");
+        crawl
+            .serve("/map.xml.gz", typed("application/gzip", gzip(map.as_bytes())))
+            .seed("/")
+            .run("1h");
         assert_eq!(stored(&crawl), ["/", "/listed"][..if is_read { 2 } else { 1 }], "{preset}");
         assert_eq!(crawl.requested().contains(&"/index.xml"), is_read);
         crawl.assert_replays();
@@ -88,12 +122,17 @@ fn traps_end_with_a_reason() {
     let deeper: fn(&str) -> String = |_| "more/".into();
     let calendar: fn(&str) -> String = |address| format!("{address}1");
     let longer: fn(&str) -> String = |address| format!("{address}{}", "x".repeat(500));
-    for (link, code, pages) in
-        [(deeper, Code::RepeatingPath, 4), (calendar, Code::TooDeep, 21), (longer, Code::UrlTooLong, 5)]
-    {
+    for (link, code, pages) in [
+        (deeper, Code::RepeatingPath, 4),
+        (calendar, Code::TooDeep, 21),
+        (longer, Code::UrlTooLong, 5),
+    ] {
         let mut crawl = Crawl::new("rfc9309");
         crawl.serve_other_pages(move |url| links([link(url.as_str())])).seed("/?year=1").run("1h");
-        assert_eq!((crawl.page_requests(), crawl.refusals.values().collect::<Vec<_>>()), (pages, vec![&code]));
+        assert_eq!(
+            (crawl.page_requests(), crawl.refusals.values().collect::<Vec<_>>()),
+            (pages, vec![&code])
+        );
     }
 }
 

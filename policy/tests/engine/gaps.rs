@@ -14,11 +14,16 @@ fn reach(crawl: &mut Crawl, address: &str) -> Option<Reach> {
 
 #[test]
 fn the_least_gap_runs_from_the_end_of_each_response_control_files_included() {
-    for (preset, gaps) in
-        [("search-index", "2s 2s 2s 2s"), ("single-visit", "1s"), ("ai-search", "1s 1s 1s 1s"), ("rfc9309", "1s 1s 1s")]
-    {
+    for (preset, gaps) in [
+        ("search-index", "2s 2s 2s 2s"),
+        ("single-visit", "1s"),
+        ("ai-search", "1s 1s 1s 1s"),
+        ("rfc9309", "1s 1s 1s"),
+    ] {
         let mut crawl = Crawl::new(preset);
-        crawl.serve(ROBOTS, text("").taking(span("150ms"))).serve_other_pages(|_| html("").taking(span("100ms")));
+        crawl
+            .serve(ROBOTS, text("").taking(span("150ms")))
+            .serve_other_pages(|_| html("").taking(span("100ms")));
         assert_eq!(crawl.seed_many("/", 3).run("1h").gaps(), spans(gaps), "{preset}");
     }
 }
@@ -40,7 +45,9 @@ fn one_request_at_a_time_goes_to_a_hostname_whatever_its_scheme_port_or_spelling
         let mut crawl = Crawl::with(preset, "budget.pages_per_visit = 9");
         let _open = crawl.permit("/a");
         crawl.now = crawl.now + span("4s");
-        for other in ["/b", "http://example.com/", "https://example.com:8443/", "https://EXAMPLE.com./b"] {
+        for other in
+            ["/b", "http://example.com/", "https://example.com:8443/", "https://EXAMPLE.com./b"]
+        {
             assert_eq!(crawl.delay(other).0, Code::InFlight, "{preset} {other}");
         }
     }
@@ -52,10 +59,18 @@ fn ai_search_alone_takes_a_whole_site_as_one() {
         let mut crawl = Crawl::new(preset);
         let is_one = preset == "ai-search";
         let ticket = crawl.permit("https://a.example.co.uk/");
-        assert_eq!(reach(&mut crawl, "https://b.example.co.uk/"), is_one.then_some(Reach::Site), "{preset}");
+        assert_eq!(
+            reach(&mut crawl, "https://b.example.co.uk/"),
+            is_one.then_some(Reach::Site),
+            "{preset}"
+        );
         assert_eq!(reach(&mut crawl, "https://other.co.uk/"), None);
         let _ = crawl.answer(ticket, html(""));
-        assert_eq!(reach(&mut crawl, "https://b.example.co.uk/"), is_one.then_some(Reach::Site), "{preset}");
+        assert_eq!(
+            reach(&mut crawl, "https://b.example.co.uk/"),
+            is_one.then_some(Reach::Site),
+            "{preset}"
+        );
         assert_eq!(
             reach(&mut crawl, "https://a.example.co.uk/b"),
             Some(if is_one { Reach::Site } else { Reach::Lane })
@@ -91,9 +106,16 @@ fn crawl_delay_is_obeyed_in_full_from_the_first_request_after_robots_txt() {
     for preset in PRESETS {
         for (delay, gap) in [("2.5", "2.5s"), ("7200", "2h")] {
             let mut crawl = Crawl::new(preset);
-            crawl.serve(ROBOTS, text(&format!("User-agent: *\nCrawl-delay: {delay}"))).seed_many("/", 3).run("20h");
+            crawl
+                .serve(ROBOTS, text(&format!("User-agent: *\nCrawl-delay: {delay}")))
+                .seed_many("/", 3)
+                .run("20h");
             assert!(crawl.page_requests() > 0);
-            assert!(crawl.gaps().iter().all(|seen| *seen == span(gap)), "{preset} {:?}", crawl.gaps());
+            assert!(
+                crawl.gaps().iter().all(|seen| *seen == span(gap)),
+                "{preset} {:?}",
+                crawl.gaps()
+            );
         }
     }
 }
@@ -134,15 +156,23 @@ fn of_several_waits_the_longest_decides_and_the_others_are_given_too() {
     crawl.serve(ROBOTS, text("User-agent: *\nCrawl-delay: 5"));
     let _ = crawl.fetch("/a", status(429).with("Retry-After", "8").taking(span("2s")));
     let decision = crawl.ask(&task("/b"));
-    let waits: Vec<_> = decision.reasons().iter().map(|r| (r.code(), r.until().unwrap().since(crawl.now))).collect();
+    let waits: Vec<_> = decision
+        .reasons()
+        .iter()
+        .map(|r| (r.code(), r.until().unwrap().since(crawl.now)))
+        .collect();
     let codes = [Code::SlowServer, Code::GrownGap, Code::RetryAfter, Code::CrawlDelay, Code::Gap];
     assert_eq!(waits, codes.into_iter().zip(spans("20s 10s 8s 5s 2s")).collect::<Vec<_>>());
-    assert_eq!((decision.reasons()[3].line(), decision.reasons()[3].quote()), (Some(2), Some("Crawl-delay: 5")));
+    assert_eq!(
+        (decision.reasons()[3].line(), decision.reasons()[3].quote()),
+        (Some(2), Some("Crawl-delay: 5"))
+    );
 }
 
 #[test]
 fn a_listed_host_has_its_own_gap() {
-    let mut crawl = Crawl::with("rfc9309", "[[hosts]]\nnames = ['slow.example.com']\npace.gap = '9s'");
+    let mut crawl =
+        Crawl::with("rfc9309", "[[hosts]]\nnames = ['slow.example.com']\npace.gap = '9s'");
     for (host, gap) in [("slow", "9s"), ("www", "1s")] {
         let _ = crawl.fetch(&format!("https://{host}.example.com/a"), html(""));
         assert_eq!(crawl.delay(&format!("https://{host}.example.com/b")), (Code::Gap, span(gap)));

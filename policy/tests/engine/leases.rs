@@ -30,8 +30,13 @@ fn after_a_crash_the_outcome_is_unknown_and_the_gap_runs_from_the_deadline() {
     assert_eq!(crawl.delay("/b"), (Code::InFlight, TICK));
     crawl.now = crawl.now + TICK;
     assert_eq!(crawl.delay("/b"), (Code::Gap, span("9s")));
-    let lost = crawl.log["example.com"].iter().filter(|record| matches!(record.event(), Event::Lost { .. }));
-    assert_eq!(lost.map(|record| record.reasons()[0].code()).collect::<Vec<_>>(), [Code::OutcomeUnknown]);
+    let lost = crawl.log["example.com"]
+        .iter()
+        .filter(|record| matches!(record.event(), Event::Lost { .. }));
+    assert_eq!(
+        lost.map(|record| record.reasons()[0].code()).collect::<Vec<_>>(),
+        [Code::OutcomeUnknown]
+    );
     crawl.assert_replays();
 }
 
@@ -43,9 +48,10 @@ fn a_lost_request_counts_as_a_slow_one() {
 
 #[test]
 fn a_lost_request_counts_against_the_visit_and_the_domain() {
-    for (setting, code) in
-        [("budget.pages_per_visit = 1", Code::VisitBudget), ("budget.domain_requests = 2", Code::DomainBudget)]
-    {
+    for (setting, code) in [
+        ("budget.pages_per_visit = 1", Code::VisitBudget),
+        ("budget.domain_requests = 2", Code::DomainBudget),
+    ] {
         let mut crawl = Crawl::with("rfc9309", setting);
         crawl.now = crawl.permit("/a").deadline() + span("1h");
         assert_eq!(crawl.restart().delay("/b").0, code);
@@ -107,7 +113,10 @@ fn an_answer_that_is_settled_twice_is_stored_once() {
 #[test]
 fn a_ticket_from_a_step_that_was_rolled_back_ends_no_other_host_s_lease() {
     let mut crawl = Crawl::new("rfc9309");
-    let _ = [crawl.fetch("https://a.example.com/", html("")), crawl.fetch("https://b.example.com/", html(""))];
+    let _ = [
+        crawl.fetch("https://a.example.com/", html("")),
+        crawl.fetch("https://b.example.com/", html("")),
+    ];
     let committed = crawl.site("example.com").clone();
     let rolled_back = crawl.permit("https://a.example.com/x");
     *crawl.site("example.com") = committed;
@@ -134,8 +143,14 @@ fn the_state_of_another_site_permits_nothing_and_stays_as_it_was() {
     let mut crawl = Crawl::new("rfc9309");
     let (answer, _) = article("").to(crawl.permit("/"));
     let mut other = Site::new("example.org");
-    assert_eq!(crawl.engine.decide(&mut other, &task("/"), crawl.now).reasons()[0].code(), Code::WrongSite);
-    assert_eq!(crawl.engine.settle(&mut other, &answer, crawl.now).reasons()[0].code(), Code::WrongSite);
+    assert_eq!(
+        crawl.engine.decide(&mut other, &task("/"), crawl.now).reasons()[0].code(),
+        Code::WrongSite
+    );
+    assert_eq!(
+        crawl.engine.settle(&mut other, &answer, crawl.now).reasons()[0].code(),
+        Code::WrongSite
+    );
     assert_eq!(other.save(), Site::new("example.org").save());
 }
 
@@ -144,13 +159,17 @@ fn damaged_or_newer_state_is_refused() {
     let mut crawl = Crawl::new("rfc9309");
     crawl.serve(ROBOTS, text("User-agent: *\nDisallow: /x")).seed("/").run("1h");
     let saved = crawl.site("example.com").save();
-    let error = |json: &str, file: Option<&[u8]>| Site::load(json, |_| file.map(Vec::from)).unwrap_err().to_string();
+    let error = |json: &str, file: Option<&[u8]>| {
+        Site::load(json, |_| file.map(Vec::from)).unwrap_err().to_string()
+    };
     assert!(error(&saved, None).contains("missing or damaged"));
     assert!(error(&saved, Some(b"User-agent: *\nAllow: /")).contains("missing or damaged"));
     assert!(error(&saved[..saved.len() / 2], None).contains("damaged"));
-    for (ours, later) in
-        [(r#""format":"#, r#""format":9"#), (r#""rules":"#, r#""rules":9"#), (r#""pace":{"#, r#""pace":{"new":1,"#)]
-    {
+    for (ours, later) in [
+        (r#""format":"#, r#""format":9"#),
+        (r#""rules":"#, r#""rules":9"#),
+        (r#""pace":{"#, r#""pace":{"new":1,"#),
+    ] {
         assert!(error(&saved.replace(ours, later), None).contains("a later release"), "{later}");
     }
     assert!(Task::load(&task("/").save().replace(r#""kind""#, r#""new":1,"kind""#)).is_err());
@@ -171,7 +190,10 @@ fn a_site_that_comes_back_without_its_control_files_fetches_them_again() {
 #[test]
 fn a_new_profile_reads_the_copies_anew() {
     let mut crawl = Crawl::new("rfc9309");
-    crawl.serve(ROBOTS, text("User-agent: ExampleBot\nAllow: /\nUser-agent: *\nDisallow: /")).seed("/a").run("1h");
+    crawl
+        .serve(ROBOTS, text("User-agent: ExampleBot\nAllow: /\nUser-agent: *\nDisallow: /"))
+        .seed("/a")
+        .run("1h");
     crawl.engine = engine("rfc9309", "robots.groups = 'own-and-any'");
     assert_eq!(crawl.seed("/b").run("1h").refusal("/b"), Some(Code::RobotsAnyGroup));
     assert_eq!(crawl.requested(), ["/robots.txt", "/a"]);

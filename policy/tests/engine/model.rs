@@ -1,7 +1,7 @@
 //! No sequence of answers, restarts, crashes and clock steps breaks a promise.
 //!
-//! The judge shares no code with the engine. It has the promises as numbers, and sees what a server would see, in true
-//! time. The engine sees only a clock, which may be set back at any moment.
+//! The judge shares no code with the engine. It has the promises as numbers, and sees what a server
+//! would see, in true time. The engine sees only a clock, which may be set back at any moment.
 
 use std::collections::BTreeMap;
 
@@ -18,12 +18,14 @@ const MINUTE: i64 = 60 * SECOND;
 const DAY: i64 = 1440 * MINUTE;
 
 /// Budgets small enough for a short run to reach them.
-const BUDGETS: &str = "budget.pages_per_visit = 4\nbudget.revisit = '2d'\nbudget.domain_requests = 14";
+const BUDGETS: &str =
+    "budget.pages_per_visit = 4\nbudget.revisit = '2d'\nbudget.domain_requests = 14";
 const PAGES_A_VISIT: usize = 4;
 const VISIT: i64 = 2 * DAY;
 const REQUESTS_A_DAY: usize = 14;
 
-const ORIGINS: [&str; 3] = ["https://example.com", "http://example.com", "https://blog.example.com"];
+const ORIGINS: [&str; 3] =
+    ["https://example.com", "http://example.com", "https://blog.example.com"];
 
 struct Promises {
     preset: &'static str,
@@ -115,7 +117,8 @@ struct Run {
     open: Vec<(usize, Ticket)>,
     servers: BTreeMap<String, Server>,
     crawl_delays: BTreeMap<String, i64>,
-    /// For each origin whose last answer for robots.txt was one to go by: the clock then, and the pages since.
+    /// For each origin whose last answer for robots.txt was one to go by: the clock then, and the
+    /// pages since.
     copies: BTreeMap<String, (i64, u32)>,
     latest_clock: i64,
 }
@@ -126,9 +129,21 @@ fn origin(task: &Task) -> String {
 
 impl Run {
     fn new(promises: &'static Promises) -> Self {
-        let (time, clock, sent, open, servers, crawl_delays, copies, latest_clock) = Default::default();
+        let (time, clock, sent, open, servers, crawl_delays, copies, latest_clock) =
+            Default::default();
         let crawl = Crawl::with(promises.preset, BUDGETS);
-        Self { promises, crawl, time, clock, sent, open, servers, crawl_delays, copies, latest_clock }
+        Self {
+            promises,
+            crawl,
+            time,
+            clock,
+            sent,
+            open,
+            servers,
+            crawl_delays,
+            copies,
+            latest_clock,
+        }
     }
 
     fn pass(&mut self, time: i64, clock: i64) {
@@ -172,19 +187,31 @@ impl Run {
 
     fn judge(&mut self, task: &Task) {
         let (promises, time, hostname) = (self.promises, self.time, task.hostname());
-        let delays = self.crawl_delays.iter().filter(|(origin, _)| origin.ends_with(&format!("/{hostname}")));
+        let delays = self
+            .crawl_delays
+            .iter()
+            .filter(|(origin, _)| origin.ends_with(&format!("/{hostname}")));
         let crawl_delay = delays.map(|(_, delay)| *delay).max().unwrap_or(0);
         for earlier in &self.sent {
             let is_same_host = earlier.task.hostname() == hostname;
-            assert!(!(is_same_host || promises.is_per_site) || time >= earlier.end + promises.gap, "gap");
+            assert!(
+                !(is_same_host || promises.is_per_site) || time >= earlier.end + promises.gap,
+                "gap"
+            );
             assert!(!is_same_host || time >= earlier.end + crawl_delay, "Crawl-delay");
         }
-        assert!(self.sent.iter().filter(|earlier| earlier.end > time - DAY).count() < REQUESTS_A_DAY, "domain budget");
+        assert!(
+            self.sent.iter().filter(|earlier| earlier.end > time - DAY).count() < REQUESTS_A_DAY,
+            "domain budget"
+        );
         let server = self.servers.entry(hostname.into()).or_default();
         assert!(time >= server.quiet_until, "pause");
         let copy = self.copies.get_mut(&origin(task));
         if task.kind() == Kind::Page {
-            let visit = server.visit.filter(|visit| self.clock < visit.0 + VISIT).unwrap_or((self.clock, 0));
+            let visit = server
+                .visit
+                .filter(|visit| self.clock < visit.0 + VISIT)
+                .unwrap_or((self.clock, 0));
             assert!(visit.1 < PAGES_A_VISIT, "visit budget");
             server.visit = Some((visit.0, visit.1 + 1));
             let (read, uses) = copy.expect("no page without robots.txt");
@@ -202,11 +229,14 @@ impl Run {
             Said::Broken => status(500),
             Said::Nothing => no_answer(),
             Said::Overloaded(code, None) => status(code),
-            Said::Overloaded(code, Some(seconds)) => status(code).with("Retry-After", &seconds.to_string()),
+            Said::Overloaded(code, Some(seconds)) => {
+                status(code).with("Retry-After", &seconds.to_string())
+            }
             Said::Challenge => challenge(),
         };
         // Whether an answer past its deadline still counts is the engine's choice, which it states.
-        let is_late = self.crawl.answer(ticket, reply).reasons()[0].code() == knigge_policy::Code::LateAnswer;
+        let is_late =
+            self.crawl.answer(ticket, reply).reasons()[0].code() == knigge_policy::Code::LateAnswer;
         let (promises, time, sent) = (self.promises, self.time, &mut self.sent[index]);
         assert!(!is_late || time > sent.end, "an answer in time was dropped");
         self.latest_clock = self.latest_clock.max(self.clock);
@@ -218,7 +248,11 @@ impl Run {
         match said {
             Said::Overloaded(code, asked) => {
                 let first = if code == 429 { promises.rests.0 } else { promises.rests.1 };
-                let doubled = if promises.doubles { (first << server.overloads.min(20)).min(30 * DAY) } else { first };
+                let doubled = if promises.doubles {
+                    (first << server.overloads.min(20)).min(30 * DAY)
+                } else {
+                    first
+                };
                 server.overloads += u32::from(asked.is_none());
                 server.doublings += 1;
                 let grown = (promises.gap << server.doublings.min(20)).min(promises.grown_gap_max);
@@ -260,7 +294,14 @@ fn no_sequence_breaks_a_gap_a_budget_or_a_pause() {
     for promises in &PROMISES {
         let pages = std::cell::Cell::new(0);
         let result = runner(80).run(&steps(), |steps| {
-            pages.set(pages.get() + play(promises, steps).sent.iter().filter(|s| s.task.kind() == Kind::Page).count());
+            pages.set(
+                pages.get()
+                    + play(promises, steps)
+                        .sent
+                        .iter()
+                        .filter(|s| s.task.kind() == Kind::Page)
+                        .count(),
+            );
             Ok(())
         });
         result.unwrap_or_else(|failure| panic!("{}: {failure}", promises.preset));
@@ -272,9 +313,13 @@ fn no_sequence_breaks_a_gap_a_budget_or_a_pause() {
 fn equal_inputs_give_equal_bytes_with_or_without_restarts_and_the_log_replays() {
     let result = runner(24).run(&(0..PROMISES.len(), steps()), |(preset, steps)| {
         let unbroken = steps.iter().copied().filter(|step| !matches!(step, Step::Restart));
-        let (mut one, mut other) = (play(&PROMISES[preset], unbroken), play(&PROMISES[preset], steps.clone()));
+        let (mut one, mut other) =
+            (play(&PROMISES[preset], unbroken), play(&PROMISES[preset], steps.clone()));
         prop_assert_eq!(one.crawl.export(), other.crawl.export());
-        prop_assert_eq!(one.crawl.site("example.com").save(), other.crawl.site("example.com").save());
+        prop_assert_eq!(
+            one.crawl.site("example.com").save(),
+            other.crawl.site("example.com").save()
+        );
         one.crawl.assert_replays();
         Ok(())
     });

@@ -8,7 +8,8 @@ use crate::reply::*;
 
 fn opt_out(crawl: &mut Crawl, hostname: &str, subdomains: bool) -> OptOut {
     let (engine, now) = (crawl.engine.clone(), crawl.now);
-    let (opt_out, record) = engine.opt_out(crawl.site("example.com"), hostname, subdomains, now).unwrap();
+    let (opt_out, record) =
+        engine.opt_out(crawl.site("example.com"), hostname, subdomains, now).unwrap();
     crawl.log.entry("example.com".into()).or_default().push(record);
     opt_out
 }
@@ -19,10 +20,17 @@ fn a_host_is_blocked_for_good_delisted_in_72_hours_and_erased_in_30_days() {
         let mut crawl = Crawl::new(preset);
         let requests = crawl.seed("/").run("1h").requests.len();
         let (opt_out, now) = (opt_out(&mut crawl, "example.com", false), crawl.now);
-        assert_eq!((opt_out.removal().by(), opt_out.erase_by()), (now + span("72h"), now + span("30d")));
+        assert_eq!(
+            (opt_out.removal().by(), opt_out.erase_by()),
+            (now + span("72h"), now + span("30d"))
+        );
         assert!(opt_out.purge_from() + span("1d") < opt_out.erase_by());
         crawl.restart().run("10y").seed("/new").seed("http://example.com:8080/").run("1h");
-        assert_eq!((crawl.requests.len(), crawl.refusal("/new")), (requests, Some(Code::OptedOut)), "{preset}");
+        assert_eq!(
+            (crawl.requests.len(), crawl.refusal("/new")),
+            (requests, Some(Code::OptedOut)),
+            "{preset}"
+        );
         assert!(crawl.pages.is_empty());
         crawl.assert_replays();
     }
@@ -34,15 +42,22 @@ fn subdomains_are_blocked_only_when_asked_for() {
         let mut crawl = Crawl::new("rfc9309");
         opt_out(&mut crawl, "Blog.Example.com.", subdomains);
         opt_out(&mut crawl, "blog.example.com", false);
-        let hostnames = ["blog.example.com", "a.b.blog.example.com", "myblog.example.com", "example.com"];
-        assert_eq!(hostnames.map(|name| crawl.site("example.com").is_blocked(name)), [true, subdomains, false, false]);
+        let hostnames =
+            ["blog.example.com", "a.b.blog.example.com", "myblog.example.com", "example.com"];
+        assert_eq!(
+            hostnames.map(|name| crawl.site("example.com").is_blocked(name)),
+            [true, subdomains, false, false]
+        );
     }
 }
 
 #[test]
 fn a_hostname_in_any_spelling_is_blocked() {
     let mut crawl = Crawl::new("rfc9309");
-    assert_eq!(opt_out(&mut crawl, "BÜCHER.example.com", false).hostname(), "xn--bcher-kva.example.com");
+    assert_eq!(
+        opt_out(&mut crawl, "BÜCHER.example.com", false).hostname(),
+        "xn--bcher-kva.example.com"
+    );
     assert!(crawl.seed("https://bücher.example.com./").run("1h").requests.is_empty());
 }
 
@@ -61,7 +76,10 @@ fn a_response_in_flight_is_neither_stored_nor_followed() {
     let outcome = crawl.answer(ticket, article(""));
     assert_eq!(outcome.reasons()[0].code(), Code::OptedOut);
     assert!(matches!(outcome.change(), Change::Keep) && outcome.effects().found().is_empty());
-    assert!(matches!(outcome.effects().records()[0].event(), Event::Response { kept: Store::None, .. }));
+    assert!(matches!(
+        outcome.effects().records()[0].event(),
+        Event::Response { kept: Store::None, .. }
+    ));
     crawl.assert_replays();
 }
 
@@ -70,14 +88,19 @@ fn a_refusal_after_an_opt_out_does_not_point_to_the_host_s_files() {
     let mut crawl = Crawl::new("rfc9309");
     crawl.serve(ROBOTS, text("")).seed("/").run("1h");
     opt_out(&mut crawl, "example.com", false);
-    assert!(matches!(crawl.ask(&task("/")).effects().records()[0].event(), Event::Decision { robots: None, .. }));
+    assert!(matches!(
+        crawl.ask(&task("/")).effects().records()[0].event(),
+        Event::Decision { robots: None, .. }
+    ));
 }
 
 #[test]
 fn redirects_do_not_lead_to_a_blocked_host() {
     let mut crawl = Crawl::new("rfc9309");
     opt_out(&mut crawl, "example.com", false);
-    crawl.serve("https://example.net/", redirect(HOME)).serve("https://example.org/robots.txt", redirect(ROBOTS));
+    crawl
+        .serve("https://example.net/", redirect(HOME))
+        .serve("https://example.org/robots.txt", redirect(ROBOTS));
     crawl.seed("https://example.net/").seed("https://example.org/").run("1d");
     assert!(crawl.requests.iter().all(|request| !request.url.contains("example.com")));
     assert!(crawl.requests_for("https://example.org/").is_empty(), "its rules were not read");
@@ -88,8 +111,10 @@ fn after_the_erasure_nothing_but_the_host_s_name_is_written_again() {
     let mut crawl = Crawl::new("rfc9309");
     crawl.serve(ROBOTS, text("User-agent: *\nCrawl-delay: 1 # private"));
     let ticket = crawl.permit("/private");
-    let (opt_out, engine, now) = (opt_out(&mut crawl, "example.com", false), crawl.engine.clone(), crawl.now);
-    let mut records = engine.erase_log(crawl.site("example.com"), &opt_out, &[1, 2, 3], now).to_vec();
+    let (opt_out, engine, now) =
+        (opt_out(&mut crawl, "example.com", false), crawl.engine.clone(), crawl.now);
+    let mut records =
+        engine.erase_log(crawl.site("example.com"), &opt_out, &[1, 2, 3], now).to_vec();
     let erased = crawl.site("example.com").save();
     records.extend_from_slice(crawl.answer(ticket, redirect("/private/too")).effects().records());
     records.extend_from_slice(crawl.ask(&task("/private?q=private")).effects().records());

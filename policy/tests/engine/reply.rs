@@ -33,7 +33,8 @@ pub fn html(body: &str) -> Reply {
     typed("text/html; charset=utf-8", body)
 }
 
-/// A page with a title, a description, a paragraph, an image and a link to `/next`. `head` goes into its head.
+/// A page with a title, a description, a paragraph, an image and a link to `/next`. `head` goes
+/// into its head.
 pub fn article(head: &str) -> Reply {
     html(&format!(
         "<!doctype html><html lang=en><head><title>Tides</title><meta name=description content='On tides'>{head}</head>\
@@ -43,7 +44,12 @@ pub fn article(head: &str) -> Reply {
 }
 
 pub fn links<S: AsRef<str>>(targets: impl IntoIterator<Item = S>) -> Reply {
-    html(&targets.into_iter().map(|target| format!("<a href='{}'>link</a>", target.as_ref())).collect::<String>())
+    html(
+        &targets
+            .into_iter()
+            .map(|target| format!("<a href='{}'>link</a>", target.as_ref()))
+            .collect::<String>(),
+    )
 }
 
 pub fn redirect(target: &str) -> Reply {

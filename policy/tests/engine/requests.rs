@@ -41,7 +41,8 @@ fn a_refetch_is_conditional_and_a_304_keeps_the_page() {
     let date = "Mon, 02 Mar 2026 08:00:00 GMT";
     for preset in PRESETS {
         let mut crawl = Crawl::new(preset);
-        let first = html("<title>Tides</title>").with("ETag", "W/\"v1\"").with("Last-Modified", date);
+        let first =
+            html("<title>Tides</title>").with("ETag", "W/\"v1\"").with("Last-Modified", date);
         crawl.serve_in_turn("/", [first, status(304)]).seed("/").run("181d");
         for request in &crawl.requests_for("/")[1..3] {
             assert_eq!(
@@ -70,7 +71,11 @@ fn a_body_past_the_limit_is_cut_off_and_nothing_of_it_is_kept() {
         for (reply, bytes_read) in [(long, limit + 1), (announced, 0)] {
             let mut crawl = Crawl::new(preset);
             let (answer, read) = reply.to(crawl.permit("/"));
-            assert_eq!((crawl.settle(&answer).reasons()[0].code(), read), (Code::TooLarge, bytes_read), "{preset}");
+            assert_eq!(
+                (crawl.settle(&answer).reasons()[0].code(), read),
+                (Code::TooLarge, bytes_read),
+                "{preset}"
+            );
             assert!(crawl.pages.is_empty());
         }
     }
@@ -80,7 +85,9 @@ fn a_body_past_the_limit_is_cut_off_and_nothing_of_it_is_kept() {
 fn the_limit_is_exact_on_the_wire_and_after_decoding() {
     for (size, code) in [(4096, Code::Fetched), (4097, Code::TooLarge)] {
         let page = html(&"x".repeat(size));
-        for reply in [page.clone().with("Content-Length", &size.to_string()), page.clone(), page.gzipped()] {
+        for reply in
+            [page.clone().with("Content-Length", &size.to_string()), page.clone(), page.gzipped()]
+        {
             let mut crawl = Crawl::with("rfc9309", "fetch.max_body = '4 KiB'");
             assert_eq!(crawl.fetch("/", reply).reasons()[0].code(), code, "{size}");
         }
@@ -94,7 +101,12 @@ fn the_limit_binds_a_sitemap_on_the_wire() {
         let mut crawl = Crawl::with("search-index", "fetch.max_body = '4 KiB'");
         crawl.serve(ROBOTS, text("Sitemap: /map.txt")).serve("/map.txt", reply).seed("/").run("1h");
         assert_eq!(crawl.requested().contains(&"/listed"), is_read);
-        assert!(crawl.requests.iter().any(|request| request.kind == Kind::Sitemap && request.bytes_read <= 4097));
+        assert!(
+            crawl
+                .requests
+                .iter()
+                .any(|request| request.kind == Kind::Sitemap && request.bytes_read <= 4097)
+        );
     }
 }
 
@@ -102,8 +114,14 @@ fn the_limit_binds_a_sitemap_on_the_wire() {
 fn a_name_that_shows_an_excluded_type_is_never_requested() {
     for preset in PRESETS {
         let mut crawl = Crawl::new(preset);
-        for address in ["/report.pdf", "/a/photo.JPG?size=2", "/all.zip", "/source.tar.gz", "/report%2Epdf"] {
-            assert_eq!(crawl.seed(address).run("1min").refusal(address), Some(Code::ExcludedType), "{address}");
+        for address in
+            ["/report.pdf", "/a/photo.JPG?size=2", "/all.zip", "/source.tar.gz", "/report%2Epdf"]
+        {
+            assert_eq!(
+                crawl.seed(address).run("1min").refusal(address),
+                Some(Code::ExcludedType),
+                "{address}"
+            );
         }
         assert!(crawl.requests.is_empty());
     }
@@ -112,18 +130,29 @@ fn a_name_that_shows_an_excluded_type_is_never_requested() {
 #[test]
 fn any_other_type_than_html_ends_the_request_after_its_head() {
     for preset in PRESETS {
-        for media_type in ["application/pdf", "image/png", "application/zip", "TEXT/PLAIN; charset=utf-8"] {
+        for media_type in
+            ["application/pdf", "image/png", "application/zip", "TEXT/PLAIN; charset=utf-8"]
+        {
             let mut crawl = Crawl::new(preset);
             crawl.serve("/", typed(media_type, "<title>Not a page</title>")).seed("/").run("1h");
-            assert_eq!((crawl.requests_for("/")[0].bytes_read, crawl.pages.len()), (0, 0), "{preset} {media_type}");
+            assert_eq!(
+                (crawl.requests_for("/")[0].bytes_read, crawl.pages.len()),
+                (0, 0),
+                "{preset} {media_type}"
+            );
         }
     }
 }
 
 #[test]
 fn a_body_without_a_type_is_a_page_only_if_it_is_markup() {
-    for (body, code) in [("\u{feff} <!doctype html>", Code::Fetched), ("%PDF-1.7", Code::ExcludedType)] {
-        assert_eq!(Crawl::new("rfc9309").fetch("/", status(200).body(body)).reasons()[0].code(), code);
+    for (body, code) in
+        [("\u{feff} <!doctype html>", Code::Fetched), ("%PDF-1.7", Code::ExcludedType)]
+    {
+        assert_eq!(
+            Crawl::new("rfc9309").fetch("/", status(200).body(body)).reasons()[0].code(),
+            code
+        );
     }
 }
 

@@ -22,12 +22,21 @@ fn reserve_all() -> Reply {
 
 #[test]
 fn a_bare_304_keeps_earlier_reservations() {
-    for reply in [article("").with("tdm-reservation", "1"), article("<meta name=tdm-reservation content=1>")] {
+    for reply in
+        [article("").with("tdm-reservation", "1"), article("<meta name=tdm-reservation content=1>")]
+    {
         let mut crawl = holding("search-index", reply);
         crawl.serve("/", status(304)).restart().run("30d");
         let page = &crawl.pages[HOME];
-        assert_eq!((page.store(), page.refused()), (Store::Metadata, &[Purpose::AiInput, Purpose::AiTrain][..]));
-        assert!(crawl.requests_for("/")[1..].iter().all(|request| request.headers.contains_key("If-None-Match")));
+        assert_eq!(
+            (page.store(), page.refused()),
+            (Store::Metadata, &[Purpose::AiInput, Purpose::AiTrain][..])
+        );
+        assert!(
+            crawl.requests_for("/")[1..]
+                .iter()
+                .all(|request| request.headers.contains_key("If-None-Match"))
+        );
         assert!(crawl.log["example.com"].last().unwrap().usage().unwrap().tdm_reserved());
         crawl.assert_replays();
     }
@@ -65,7 +74,8 @@ fn a_later_reservation_reduces_or_removes_the_page() {
             let mut crawl = holding(preset, article(""));
             crawl.serve("/", status(304)).serve(address, reply).run("8d");
             assert_eq!(removals(&crawl), [(keep, Code::TdmReserved)], "{preset} {address}");
-            let content = crawl.pages.get(HOME).map(|page| (page.content().title(), page.content().text()));
+            let content =
+                crawl.pages.get(HOME).map(|page| (page.content().title(), page.content().text()));
             assert_eq!(content, (keep == Store::Metadata).then_some((Some("Tides"), None)));
             crawl.assert_replays();
         }
@@ -74,11 +84,21 @@ fn a_later_reservation_reduces_or_removes_the_page() {
 
 #[test]
 fn a_later_disallow_or_refusal_removes_the_page_without_a_request() {
-    for (line, code) in [("Disallow: /$", Code::RobotsDisallow), ("Content-Signal: search=no", Code::PurposeRefused)] {
+    for (line, code) in [
+        ("Disallow: /$", Code::RobotsDisallow),
+        ("Content-Signal: search=no", Code::PurposeRefused),
+    ] {
         let mut crawl = holding("search-index", article(""));
-        crawl.serve(ROBOTS, text(&format!("User-agent: *\n{line}"))).run("1d").seed("/other").run("1h");
+        crawl
+            .serve(ROBOTS, text(&format!("User-agent: *\n{line}")))
+            .run("1d")
+            .seed("/other")
+            .run("1h");
         assert!(!crawl.pages.contains_key(HOME));
-        assert_eq!((removals(&crawl), crawl.requests_for("/").len()), (vec![(Store::None, code)], 1));
+        assert_eq!(
+            (removals(&crawl), crawl.requests_for("/").len()),
+            (vec![(Store::None, code)], 1)
+        );
         crawl.assert_replays();
     }
 }
@@ -86,8 +106,15 @@ fn a_later_disallow_or_refusal_removes_the_page_without_a_request() {
 #[test]
 fn a_later_refusal_of_training_is_noted_on_the_stored_page() {
     let mut crawl = holding("search-index", article(""));
-    crawl.serve(ROBOTS, text("User-agent: *\nContent-Signal: ai-train=no")).run("1d").seed("/other").run("1h");
-    assert_eq!((crawl.pages[HOME].store(), crawl.pages[HOME].refused()), (Store::Full, &[Purpose::AiTrain][..]));
+    crawl
+        .serve(ROBOTS, text("User-agent: *\nContent-Signal: ai-train=no"))
+        .run("1d")
+        .seed("/other")
+        .run("1h");
+    assert_eq!(
+        (crawl.pages[HOME].store(), crawl.pages[HOME].refused()),
+        (Store::Full, &[Purpose::AiTrain][..])
+    );
 }
 
 #[test]
@@ -101,7 +128,9 @@ fn a_later_nosnippet_on_a_304_removes_the_snippet() {
 fn a_lifted_reservation_brings_the_text_back_only_with_a_full_response() {
     let mut crawl = Crawl::with("search-index", "discovery.follow_links = false");
     let page = article("").with("ETag", "\"v1\"");
-    crawl.serve_in_turn(TDMREP, [reserve_all(), status(404)]).serve_in_turn("/", [page.clone(), status(304), page]);
+    crawl
+        .serve_in_turn(TDMREP, [reserve_all(), status(404)])
+        .serve_in_turn("/", [page.clone(), status(304), page]);
     assert_eq!(crawl.seed("/").run("8d").pages[HOME].store(), Store::Metadata);
     assert_eq!(crawl.run("7d").pages[HOME].store(), Store::Full);
     assert!(!crawl.requests_for("/")[2].headers.contains_key("If-None-Match"));
@@ -122,7 +151,10 @@ fn an_unreachable_page_is_deleted_after_12_months() {
 
 #[test]
 fn a_confirmed_page_stays_beyond_12_months() {
-    assert_eq!(holding("search-index", article("")).serve("/", status(304)).run("2y").pages.len(), 1);
+    assert_eq!(
+        holding("search-index", article("")).serve("/", status(304)).run("2y").pages.len(),
+        1
+    );
 }
 
 #[test]
@@ -136,8 +168,10 @@ fn a_page_that_is_gone_or_has_moved_is_removed_at_once() {
 
 #[test]
 fn a_page_leaves_on_the_date_that_it_names() {
-    let mut crawl =
-        holding("search-index", article("").with("X-Robots-Tag", "unavailable_after: 2026-03-05T12:00:00Z"));
+    let mut crawl = holding(
+        "search-index",
+        article("").with("X-Robots-Tag", "unavailable_after: 2026-03-05T12:00:00Z"),
+    );
     assert_eq!(crawl.run("46h").pages.len(), 1);
     assert_eq!(removals(crawl.run("2h")), [(Store::None, Code::UnavailableAfter)]);
 }

@@ -1,8 +1,9 @@
-//! The golden log: what each revision of the rules makes of one odd web. It says nothing of what is right. It notices
-//! that something has changed, so that no two releases decide differently under one number.
+//! The golden log: what each revision of the rules makes of one odd web. It says nothing of what is
+//! right. It notices that something has changed, so that no two releases decide differently under
+//! one number.
 //!
-//! `revisions/N.txt` has a line for each host under each preset. `KNIGGE_RECORD=1` adds the lines that it lacks, and
-//! never changes one.
+//! `revisions/N.txt` has a line for each host under each preset. `KNIGGE_RECORD=1` adds the lines
+//! that it lacks, and never changes one.
 
 #![allow(clippy::disallowed_methods, reason = "the golden log is a file")]
 
@@ -58,9 +59,17 @@ fn web(crawl: &mut Crawl) -> Vec<String> {
         ("robots-moved", robots, vec![redirect("https://plain.example/robots.txt")]),
         ("robots-gzip", robots, vec![typed("text/plain", gzip(b"User-agent: *\nDisallow: /"))]),
         ("robots-captcha", robots, vec![status(202).with("SG-Captcha", "challenge")]),
-        ("tdmrep", tdmrep, vec![text(r#"[{"location": "/next"}, {"location": "/", "tdm-reservation": 1}]"#)]),
+        (
+            "tdmrep",
+            tdmrep,
+            vec![text(r#"[{"location": "/next"}, {"location": "/", "tdm-reservation": 1}]"#)],
+        ),
         ("tdmrep-moved", tdmrep, vec![redirect("/login")]),
-        ("overloaded", "/", vec![status(429), status(503), status(429).with("Retry-After", "90"), article("")]),
+        (
+            "overloaded",
+            "/",
+            vec![status(429), status(503), status(429).with("Retry-After", "90"), article("")],
+        ),
         ("rate-limit", "/", vec![status(429).with("RateLimit-Reset", "7200"), article("")]),
         ("failing", "/", vec![status(500)]),
         ("challenge", "/", vec![challenge()]),
@@ -72,9 +81,15 @@ fn web(crawl: &mut Crawl) -> Vec<String> {
         ("forbidden", "/", vec![links((0..25).map(|number| format!("/closed/{number}")))]),
     ];
     replies.extend(ROBOTS_FILES.iter().map(|(name, file)| (*name, robots, vec![text(file)])));
-    replies.extend(HEADERS.iter().map(|(name, header, value)| (*name, "/", vec![article("").with(header, value)])));
+    replies.extend(
+        HEADERS
+            .iter()
+            .map(|(name, header, value)| (*name, "/", vec![article("").with(header, value)])),
+    );
     replies.extend(HEADS.iter().map(|(name, head)| (*name, "/", vec![article(head)])));
-    crawl.serve_other_pages(|url| if url.path().starts_with("/closed") { status(403) } else { article("") });
+    crawl.serve_other_pages(|url| {
+        if url.path().starts_with("/closed") { status(403) } else { article("") }
+    });
     let mut hostnames = Vec::new();
     for (name, path, replies) in replies {
         crawl
@@ -95,8 +110,14 @@ fn facts(record: &Record) -> String {
         _ => serde_json::Value::Null,
     };
     let reasons = record.reasons().iter().map(|reason| {
-        let is_ours = |quote: &&str| reason.source() == Some(Source::Profile) || quote.starts_with("status ");
-        serde_json::json!([reason.code(), reason.line(), reason.until(), reason.quote().filter(|it| !is_ours(it))])
+        let is_ours =
+            |quote: &&str| reason.source() == Some(Source::Profile) || quote.starts_with("status ");
+        serde_json::json!([
+            reason.code(),
+            reason.line(),
+            reason.until(),
+            reason.quote().filter(|it| !is_ours(it))
+        ])
     });
     let url = record.task().map(|task| task.url().as_str());
     serde_json::json!([record.at(), url, result, Vec::from_iter(reasons)]).to_string()
@@ -116,20 +137,31 @@ fn lines() -> BTreeMap<String, String> {
             let is_its = |url: &str| url.starts_with(&format!("https://{hostname}/"));
             let requests = crawl.requests.iter().filter(|request| is_its(&request.url)).count();
             let stored = crawl.pages.values().filter(|page| is_its(page.url().as_str()));
-            let terms = Vec::from_iter(stored.map(|it| (it.store(), it.index(), it.refused(), it.max_snippet())));
-            let all = short(
-                crawl.log[&hostname].iter().map(facts).collect::<String>() + &serde_json::json!(terms).to_string(),
+            let terms = Vec::from_iter(
+                stored.map(|it| (it.store(), it.index(), it.refused(), it.max_snippet())),
             );
-            lines.insert(format!("{preset} {hostname}"), format!("{requests} requests, {} stored, {all}", terms.len()));
+            let all = short(
+                crawl.log[&hostname].iter().map(facts).collect::<String>()
+                    + &serde_json::json!(terms).to_string(),
+            );
+            lines.insert(
+                format!("{preset} {hostname}"),
+                format!("{requests} requests, {} stored, {all}", terms.len()),
+            );
         }
     }
     lines.insert("suffix list".into(), short(include_bytes!("../../data/public_suffix_list.dat")));
-    let spell = |text: String| Url::parse(&text).map(|url| task(url.as_str()).url().to_string()).unwrap_or_default();
+    let spell = |text: String| {
+        Url::parse(&text).map(|url| task(url.as_str()).url().to_string()).unwrap_or_default()
+    };
     let characters = || (' '..='~').chain("äßς。İ\u{ad}😀".chars());
-    for (part, form) in
-        [("host", "https://a{}b.example/"), ("path", "https://a.example/a{}b"), ("query", "https://a.example/?a{}b")]
-    {
-        let spellings = characters().map(|character| spell(form.replace("{}", &character.to_string())));
+    for (part, form) in [
+        ("host", "https://a{}b.example/"),
+        ("path", "https://a.example/a{}b"),
+        ("query", "https://a.example/?a{}b"),
+    ] {
+        let spellings =
+            characters().map(|character| spell(form.replace("{}", &character.to_string())));
         lines.insert(format!("spelling of a {part}"), short(spellings.collect::<String>()));
     }
     lines
@@ -137,16 +169,28 @@ fn lines() -> BTreeMap<String, String> {
 
 #[test]
 fn nothing_is_decided_otherwise_under_the_same_revision() {
-    let path = format!("{}/tests/engine/revisions/{}.txt", env!("CARGO_MANIFEST_DIR"), Revision::current());
+    let path = format!(
+        "{}/tests/engine/revisions/{}.txt",
+        env!("CARGO_MANIFEST_DIR"),
+        Revision::current()
+    );
     let recorded = std::fs::read_to_string(&path).unwrap_or_default();
-    let recorded: BTreeMap<&str, &str> = recorded.lines().filter_map(|line| line.split_once(": ")).collect();
+    let recorded: BTreeMap<&str, &str> =
+        recorded.lines().filter_map(|line| line.split_once(": ")).collect();
     let ours = lines();
-    let has_changed = |(name, line): &(&&str, &&str)| ours.get(**name).map(String::as_str) != Some(line);
+    let has_changed =
+        |(name, line): &(&&str, &&str)| ours.get(**name).map(String::as_str) != Some(line);
     let changed = Vec::from_iter(recorded.iter().filter(has_changed).map(|(name, _)| name));
-    assert!(changed.is_empty(), "raise RULES in src/revision.rs and run this with KNIGGE_RECORD=1, for {changed:#?}");
+    assert!(
+        changed.is_empty(),
+        "raise RULES in src/revision.rs and run this with KNIGGE_RECORD=1, for {changed:#?}"
+    );
     if std::env::var_os("KNIGGE_RECORD").is_some() {
-        return std::fs::write(path, String::from_iter(ours.iter().map(|(name, line)| format!("{name}: {line}\n"))))
-            .unwrap();
+        return std::fs::write(
+            path,
+            String::from_iter(ours.iter().map(|(name, line)| format!("{name}: {line}\n"))),
+        )
+        .unwrap();
     }
     assert_eq!(recorded.len(), ours.len(), "{path} lacks lines: run this with KNIGGE_RECORD=1");
 }

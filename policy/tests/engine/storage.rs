@@ -40,7 +40,10 @@ fn each_preset_stores_its_fields_and_no_others() {
                response_time internal_links";
     for (preset, expected) in [
         ("search-index", "title description text snippet links images structured_data"),
-        ("single-visit", "title description html language canonical heading cookies response_time internal_links"),
+        (
+            "single-visit",
+            "title description html language canonical heading cookies response_time internal_links",
+        ),
         ("ai-search", "title description text snippet links language canonical"),
         ("rfc9309", "title description text snippet links language canonical"),
     ] {
@@ -49,7 +52,10 @@ fn each_preset_stores_its_fields_and_no_others() {
         let present: Vec<_> = all.split(' ').filter(|field| page.get(field).is_some()).collect();
         assert_eq!(present.join(" "), expected, "{preset}");
         let number = crawl.requested().iter().position(|address| *address == "/").unwrap() + 1;
-        assert_eq!((&page["url"], &page["status"], &page["refused"]), (&json!(HOME), &json!(200), &json!([])));
+        assert_eq!(
+            (&page["url"], &page["status"], &page["refused"]),
+            (&json!(HOME), &json!(200), &json!([]))
+        );
         assert_eq!(page["decision"], format!("example.com#{number}"));
         assert_eq!(crawl.pages[HOME].fetched(), crawl.requests_for("/")[0].end);
     }
@@ -57,7 +63,8 @@ fn each_preset_stores_its_fields_and_no_others() {
 
 #[test]
 fn noindex_nofollow_and_none_hold_for_all_robots_and_for_the_token() {
-    for (rules, is_stored, is_followed) in [("noindex", false, true), ("nofollow", true, false), ("none", false, false)]
+    for (rules, is_stored, is_followed) in
+        [("noindex", false, true), ("nofollow", true, false), ("none", false, false)]
     {
         for reply in in_every_form(rules) {
             for preset in PRESETS {
@@ -68,7 +75,8 @@ fn noindex_nofollow_and_none_hold_for_all_robots_and_for_the_token() {
             }
         }
     }
-    let for_another = article("<meta name=OtherBot content=none>").with("X-Robots-Tag", "otherbot: none");
+    let for_another =
+        article("<meta name=OtherBot content=none>").with("X-Robots-Tag", "otherbot: none");
     assert_eq!(fetched("search-index", for_another).pages.len(), 2);
 }
 
@@ -96,14 +104,23 @@ fn snippet_and_image_rules_cut_what_is_stored() {
 
 #[test]
 fn a_reservation_leaves_what_the_preset_promises() {
-    for reply in [article("").with("tdm-reservation", "1"), article("<meta name=tdm-reservation content=1>")] {
+    for reply in
+        [article("").with("tdm-reservation", "1"), article("<meta name=tdm-reservation content=1>")]
+    {
         let kept = PRESETS.map(|preset| store(&fetched(preset, reply.clone())));
         assert_eq!(kept, [Store::Metadata, Store::Metadata, Store::None, Store::Full]);
         assert_eq!(saved(&fetched("rfc9309", reply.clone()))["tdm_reserved"], true);
         for preset in ["search-index", "single-visit"] {
             let page = saved(&fetched(preset, reply.clone()));
-            assert_eq!((&page["title"], &page["description"]), (&json!("Tides"), &json!("On tides")));
-            assert!(["moon", "Moon", "High water", "/next"].iter().all(|text| !page.to_string().contains(text)));
+            assert_eq!(
+                (&page["title"], &page["description"]),
+                (&json!("Tides"), &json!("On tides"))
+            );
+            assert!(
+                ["moon", "Moon", "High water", "/next"]
+                    .iter()
+                    .all(|text| !page.to_string().contains(text))
+            );
         }
     }
 }
@@ -112,7 +129,9 @@ fn a_reservation_leaves_what_the_preset_promises() {
 fn tdmrep_json_reserves_by_path_and_a_header_adds_to_it() {
     let file = r#"[{"location": "/open/", "tdm-reservation": 0}, {"location": "/", "tdm-reservation": 1}]"#;
     let mut crawl = Crawl::new("ai-search");
-    crawl.serve(TDMREP, typed("application/json", file)).serve("/open/b", html("").with("tdm-reservation", "1"));
+    crawl
+        .serve(TDMREP, typed("application/json", file))
+        .serve("/open/b", html("").with("tdm-reservation", "1"));
     crawl.seed("/closed").seed("/open/a").seed("/open/b").run("1h");
     assert_eq!(crawl.pages.keys().collect::<Vec<_>>(), ["https://example.com/open/a"]);
     crawl.assert_replays();
@@ -120,7 +139,9 @@ fn tdmrep_json_reserves_by_path_and_a_header_adds_to_it() {
 
 #[test]
 fn a_header_that_refuses_a_purpose_leaves_nothing_and_other_refusals_are_noted() {
-    let kept = |value| PRESETS.map(|preset| store(&fetched(preset, article("").with("Content-Signal", value))));
+    let kept = |value| {
+        PRESETS.map(|preset| store(&fetched(preset, article("").with("Content-Signal", value))))
+    };
     assert_eq!(kept("search=no"), [Store::None, Store::None, Store::None, Store::Full]);
     assert_eq!(kept("ai-input=no"), [Store::Full, Store::Full, Store::None, Store::Full]);
     for preset in PRESETS {
@@ -131,17 +152,26 @@ fn a_header_that_refuses_a_purpose_leaves_nothing_and_other_refusals_are_noted()
 
 #[test]
 fn search_index_masks_contact_details_outside_an_imprint() {
-    let crawl = fetched("search-index", html("<title>Blog</title><p>Write to kim.lee@example.com or +49 30 1234567."));
-    assert!(!saved(&crawl).to_string().contains("kim.lee") && !saved(&crawl).to_string().contains("1234567"));
+    let crawl = fetched(
+        "search-index",
+        html("<title>Blog</title><p>Write to kim.lee@example.com or +49 30 1234567."),
+    );
+    assert!(
+        !saved(&crawl).to_string().contains("kim.lee")
+            && !saved(&crawl).to_string().contains("1234567")
+    );
 }
 
 #[test]
 fn no_text_of_a_page_reaches_a_record() {
-    let error = status(500).with("Content-Type", "text/html").body("<title>Tides</title>The moon pulls");
+    let error =
+        status(500).with("Content-Type", "text/html").body("<title>Tides</title>The moon pulls");
     for preset in PRESETS {
-        for reply in
-            [article(""), article("<meta name=robots content=noindex>"), article("").with("tdm-reservation", "1")]
-        {
+        for reply in [
+            article(""),
+            article("<meta name=robots content=noindex>"),
+            article("").with("tdm-reservation", "1"),
+        ] {
             let mut crawl = Crawl::new(preset);
             crawl.serve(ROBOTS, reply.clone()).serve(TDMREP, reply.clone());
             crawl.serve("/", reply).serve("/next", error.clone()).seed("/").run("1h");
@@ -155,7 +185,9 @@ fn no_text_of_a_page_reaches_a_record() {
 
 #[test]
 fn a_cookie_s_value_is_written_nowhere() {
-    let echoing = html(&format!("<title>Hello {COOKIE}</title><p>{COOKIE}</p><a href='/next?sid={COOKIE}'>Next</a>"));
+    let echoing = html(&format!(
+        "<title>Hello {COOKIE}</title><p>{COOKIE}</p><a href='/next?sid={COOKIE}'>Next</a>"
+    ));
     let replies = [
         echoing.with("ETag", &format!("\"{COOKIE}\"")),
         redirect(&format!("/;jsessionid={COOKIE}")),
@@ -166,7 +198,8 @@ fn a_cookie_s_value_is_written_nowhere() {
         for reply in &replies {
             for address in ["/", ROBOTS] {
                 let mut crawl = Crawl::new(preset);
-                let reply = reply.clone().with("Set-Cookie", &format!("sid={COOKIE}; Secure; HttpOnly"));
+                let reply =
+                    reply.clone().with("Set-Cookie", &format!("sid={COOKIE}; Secure; HttpOnly"));
                 crawl.serve(address, reply.clone()).seed("/").run("1h");
                 assert!(!crawl.remembers(COOKIE), "{preset} {address} {reply:?}");
                 assert!(crawl.pages.values().all(|page| !page.save().contains(COOKIE)));
@@ -184,17 +217,25 @@ fn a_redirect_that_only_sets_a_cookie_is_followed() {
 
 #[test]
 fn single_visit_stores_a_redirect_s_target_its_time_and_its_cookies_names() {
-    let reply = redirect("/de/").with("Set-Cookie", &format!("sid={COOKIE}; Secure")).taking(span("250ms"));
+    let reply =
+        redirect("/de/").with("Set-Cookie", &format!("sid={COOKIE}; Secure")).taking(span("250ms"));
     let crawl = fetched("single-visit", reply);
     let page = saved(&crawl);
-    assert_eq!((&page["redirect_target"], &page["response_time"]), (&json!("https://example.com/de/"), &json!(250)));
-    assert_eq!((&page["cookies"][0]["name"], &page["cookies"][0]["secure"]), (&json!("sid"), &json!(true)));
+    assert_eq!(
+        (&page["redirect_target"], &page["response_time"]),
+        (&json!("https://example.com/de/"), &json!(250))
+    );
+    assert_eq!(
+        (&page["cookies"][0]["name"], &page["cookies"][0]["secure"]),
+        (&json!("sid"), &json!(true))
+    );
     assert_eq!(crawl.requested(), ["/robots.txt", "/"]);
 }
 
 #[test]
 fn a_price_is_noted_and_not_paid() {
-    let outcome = Crawl::new("search-index").fetch("/", status(402).with("crawler-price", "USD 0.05"));
+    let outcome =
+        Crawl::new("search-index").fetch("/", status(402).with("crawler-price", "USD 0.05"));
     let codes: Vec<_> = outcome.reasons().iter().map(|reason| reason.code()).collect();
     assert_eq!(codes, [Code::ClientError, Code::TermsNotEvaluated]);
 }

@@ -38,7 +38,11 @@ fn a_host_s_own_entry_wins_then_its_nearest_parent_s() {
         ("bucket.s3.amazonaws.com", 2, 50),
     ] {
         let conduct = profile.conduct(hostname);
-        assert_eq!((conduct.gap().as_secs(), conduct.pages_per_visit()), (gap, Some(pages)), "{hostname}");
+        assert_eq!(
+            (conduct.gap().as_secs(), conduct.pages_per_visit()),
+            (gap, Some(pages)),
+            "{hostname}"
+        );
         assert_eq!(conduct.retries(), 1, "a general value counts wherever it stands in the file");
     }
 }
@@ -53,7 +57,9 @@ fn listed_hosts_read_back() {
 #[test]
 fn no_site_s_log_names_another_site_s_hosts() {
     let engine = Engine::new(profile(LISTED)).unwrap();
-    let named = |text: &str| ["example.com", "bcher", "amazonaws"].iter().filter(|name| text.contains(**name)).count();
+    let named = |text: &str| {
+        ["example.com", "bcher", "amazonaws"].iter().filter(|name| text.contains(**name)).count()
+    };
     assert_eq!(engine.logged_profiles().map(named).collect::<Vec<_>>(), [1, 1, 1, 0]);
 }
 
@@ -84,11 +90,16 @@ fn a_wildcard_outlasts_its_parent_becoming_a_suffix() {
         assert_eq!(engine.profile().conduct(hostname).gap().as_secs(), 9);
         let site = knigge_policy::Site::new(knigge_policy::host::site(hostname));
         let named = engine.hold(&site, hostname, true, None, Default::default()).profile();
-        let text =
-            engine.logged_profiles().find(|text| knigge_policy::log::Digest::of(text.as_bytes()) == named).unwrap();
+        let text = engine
+            .logged_profiles()
+            .find(|text| knigge_policy::log::Digest::of(text.as_bytes()) == named)
+            .unwrap();
         assert!(text.contains("*.vibekit.page"), "{hostname}");
         assert_eq!(text.contains("a.shop"), hostname.starts_with("shop"));
     }
     let remembered = profile(listed).to_string().replace("*.vibekit.page", "*.co.uk");
-    assert_eq!(knigge_policy::Profile::load(&remembered).unwrap().conduct("a.co.uk").gap().as_secs(), 9);
+    assert_eq!(
+        knigge_policy::Profile::load(&remembered).unwrap().conduct("a.co.uk").gap().as_secs(),
+        9
+    );
 }

@@ -16,8 +16,9 @@ fn a_preset_has_no_identity() {
 
 #[test]
 fn the_template_is_filled_in() {
-    let text =
-        format!("{IDENTITY}version = '2.1'\nuser_agent = 'Mozilla/5.0 (compatible; {{token}}/{{version}}; +{{url}})'");
+    let text = format!(
+        "{IDENTITY}version = '2.1'\nuser_agent = 'Mozilla/5.0 (compatible; {{token}}/{{version}}; +{{url}})'"
+    );
     let expected = "Mozilla/5.0 (compatible; ExampleBot/2.1; +https://example.org/bot)";
     assert_eq!(profile(&text).identity().user_agent().unwrap(), expected);
 }
@@ -25,10 +26,15 @@ fn the_template_is_filled_in() {
 #[test]
 fn the_user_agent_must_contain_the_token() {
     for template in ["Mozilla/5.0", "{token} {name}", "{url}"] {
-        assert!(error(&format!("{IDENTITY}user_agent = '{template}'")).starts_with("line 4: `identity.user_agent`"));
+        assert!(
+            error(&format!("{IDENTITY}user_agent = '{template}'"))
+                .starts_with("line 4: `identity.user_agent`")
+        );
     }
     let spelt_out = profile(&format!("{IDENTITY}user_agent = 'ExampleBot/1.0'"));
-    assert!(spelt_out.with_token("OtherBot").unwrap_err().to_string().contains("identity.user_agent"));
+    assert!(
+        spelt_out.with_token("OtherBot").unwrap_err().to_string().contains("identity.user_agent")
+    );
 }
 
 #[test]
@@ -41,7 +47,15 @@ fn no_field_can_add_a_header() {
         ("user_agent", "{token}"),
     ] {
         profile(&format!("identity.{key} = '{valid}'"));
-        for extra in [r"\r\nCookie:a", r"\nCookie:a", r"\ra", r"\u0000", r"\u007f", r"\u0085a", &"a".repeat(513)] {
+        for extra in [
+            r"\r\nCookie:a",
+            r"\nCookie:a",
+            r"\ra",
+            r"\u0000",
+            r"\u007f",
+            r"\u0085a",
+            &"a".repeat(513),
+        ] {
             let message = error(&format!("identity.{key} = \"{valid}{extra}\""));
             assert!(message.starts_with(&format!("line 1: `identity.{key}`")), "{message}");
         }

@@ -37,7 +37,8 @@ fn each_preset_reads_back_whatever_the_file_extends() {
         let preset = Profile::preset(name).unwrap();
         for text in [preset.to_string(), preset.to_commented()] {
             assert_eq!(profile(&text), preset);
-            let on_another = profile(&text.replace(&format!("extends = {name:?}"), "extends = 'single-visit'"));
+            let on_another =
+                profile(&text.replace(&format!("extends = {name:?}"), "extends = 'single-visit'"));
             assert_eq!(on_another.general(), preset.general(), "every value is spelt out");
         }
     }
@@ -51,18 +52,24 @@ fn a_profile_that_extends_nothing_is_search_index() {
 #[test]
 fn each_preset_sets_every_key_and_marks_whose_value_it_is() {
     for (name, file) in Profile::presets().zip(PRESET_FILES) {
-        let lines: BTreeMap<_, _> = file.lines().filter_map(|line| line.split_once(" = ")).collect();
+        let lines: BTreeMap<_, _> =
+            file.lines().filter_map(|line| line.split_once(" = ")).collect();
         for (key, _, value) in settings(name).iter().filter(|setting| setting.2 != "\"\"") {
             let line = lines.get(&**key).unwrap_or_else(|| panic!("{name} lacks {key}"));
             assert_eq!(line.ends_with("# promised"), value.ends_with("# promised"), "{name} {key}");
-            assert!(name == "rfc9309" || line.ends_with("# promised") || line.ends_with("# default"), "{name} {key}");
+            assert!(
+                name == "rfc9309" || line.ends_with("# promised") || line.ends_with("# default"),
+                "{name} {key}"
+            );
         }
     }
 }
 
 #[test]
 fn the_operator_s_text_stays_text() {
-    let read = profile(r#"operator.address = "1 \"Main\" St\r\n[pace]\ngap = '0s'\n\"\"\" ''' \\ \u0007 #""#);
+    let read = profile(
+        r#"operator.address = "1 \"Main\" St\r\n[pace]\ngap = '0s'\n\"\"\" ''' \\ \u0007 #""#,
+    );
     assert_eq!(profile(&read.to_string()), read);
     assert_eq!(profile(&read.to_commented()), read);
 }
@@ -75,7 +82,8 @@ fn the_reference_has_every_key_with_its_meaning_and_values() {
         None => value.replace('"', ""),
     };
     let row = |(index, (key, meaning, value)): (usize, &(String, String, String))| {
-        let values: String = presets.iter().map(|preset| format!(" {} |", cell(&preset[index].2))).collect();
+        let values: String =
+            presets.iter().map(|preset| format!(" {} |", cell(&preset[index].2))).collect();
         format!("| `{key}` | {meaning} |{}", if value == "\"\"" { "" } else { &values })
     };
     let expected: Vec<String> = presets[0].iter().enumerate().map(row).collect();

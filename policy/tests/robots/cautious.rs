@@ -45,31 +45,54 @@ fn a_disallow_without_its_slash_counts() {
 
 #[test]
 fn a_full_url_counts_for_its_origin_alone() {
-    for rule in ["https://example.com/a*z$", "HTTPS://Example.COM:443/a*z$", "https://example.com./a*z$"] {
+    for rule in
+        ["https://example.com/a*z$", "HTTPS://Example.COM:443/a*z$", "https://example.com./a*z$"]
+    {
         let file = for_all(&format!("Disallow: {rule}"));
         only_cautious_refuses(&file, "/abz", Code::RobotsRepairedRule, 2);
         expect(&file, &["/abza"], &[]);
         let robots = parse(&file, Reading::Cautious);
         assert_eq!(robots.check(&url("/az")).pattern(), Some("/a*z$"));
-        for other in ["http://example.com/az", "https://www.example.com/az", "https://example.com:8443/az"] {
+        for other in
+            ["http://example.com/az", "https://www.example.com/az", "https://example.com:8443/az"]
+        {
             assert!(robots.check(&Url::parse(other).unwrap()).is_allowed(), "{other}");
         }
     }
-    only_cautious_refuses(&for_all("Disallow: https://example.com"), "/a", Code::RobotsRepairedRule, 2);
-    only_cautious_refuses(&for_all("Disallow https://example.com?a"), "/?a", Code::RobotsRepairedRule, 2);
-    let robots = parse(for_all("Disallow: http://bücher.example:8080/a\nDisallow: http://[/"), Reading::Cautious);
-    assert_eq!(robots.check(&Url::parse("http://xn--bcher-kva.example:8080/a").unwrap()).line(), Some(2));
+    only_cautious_refuses(
+        &for_all("Disallow: https://example.com"),
+        "/a",
+        Code::RobotsRepairedRule,
+        2,
+    );
+    only_cautious_refuses(
+        &for_all("Disallow https://example.com?a"),
+        "/?a",
+        Code::RobotsRepairedRule,
+        2,
+    );
+    let robots = parse(
+        for_all("Disallow: http://bücher.example:8080/a\nDisallow: http://[/"),
+        Reading::Cautious,
+    );
+    assert_eq!(
+        robots.check(&Url::parse("http://xn--bcher-kva.example:8080/a").unwrap()).line(),
+        Some(2)
+    );
 }
 
 #[test]
 fn a_malformed_allow_is_not_repaired() {
-    expect(for_all("Disallow: /a\nAllow: a/b\nAllow: https://example.com/a/c\nAllow: d"), &["/d"], &["/a/b", "/a/c"]);
+    expect(
+        for_all("Disallow: /a\nAllow: a/b\nAllow: https://example.com/a/c\nAllow: d"),
+        &["/d"],
+        &["/a/b", "/a/c"],
+    );
 }
 
 #[test]
 fn a_list_that_names_us_counts_beside_the_star_group() {
-    let file =
-        "User-agent: Other, examplebot/2 ,Third\nDisallow: /a\nAllow: /a/b\nAllow: /c\nUser-agent: *\nDisallow: /c";
+    let file = "User-agent: Other, examplebot/2 ,Third\nDisallow: /a\nAllow: /a/b\nAllow: /c\nUser-agent: *\nDisallow: /c";
     only_cautious_refuses(file, "/a", Code::RobotsAgentList, 2);
     expect(file, &["/a/b"], &["/c"]);
     expect("User-agent: Other, ExampleBots\nDisallow: /", &["/a"], &[]);
@@ -91,15 +114,23 @@ fn where_both_groups_bind_both_must_allow() {
         assert_eq!(answer(&robots, "/a/b"), (Code::RobotsAnyGroup, Some(5)));
         assert_eq!(answer(&robots, "/c/d"), (Code::RobotsDisallow, Some(3)));
         assert_eq!(answer(&robots, "/e"), (Code::RobotsNoMatch, None));
-        assert_eq!(answer(&with_both_groups(&for_all("Disallow: /a"), reading), "/a"), (Code::RobotsDisallow, Some(2)));
+        assert_eq!(
+            answer(&with_both_groups(&for_all("Disallow: /a"), reading), "/a"),
+            (Code::RobotsDisallow, Some(2))
+        );
     }
 }
 
 #[test]
 fn the_second_group_is_read_cautiously_too() {
-    for (rule, code) in [("Disallow: /", Code::RobotsManagedTie), ("Disallow: a", Code::RobotsRepairedRule)] {
+    for (rule, code) in
+        [("Disallow: /", Code::RobotsManagedTie), ("Disallow: a", Code::RobotsRepairedRule)]
+    {
         let file = format!("{MANAGED}User-agent: *\n{rule}\nUser-agent: ExampleBot\nAllow: /");
         assert_eq!(answer(&with_both_groups(&file, Reading::Cautious), "/a"), (code, Some(10)));
-        assert_eq!(answer(&with_both_groups(&file, Reading::Standard), "/a"), (Code::RobotsAllow, Some(12)));
+        assert_eq!(
+            answer(&with_both_groups(&file, Reading::Standard), "/a"),
+            (Code::RobotsAllow, Some(12))
+        );
     }
 }

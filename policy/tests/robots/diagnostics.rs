@@ -48,7 +48,10 @@ fn rules_above_the_first_group_are_reported() {
 
 #[test]
 fn one_line_may_have_several() {
-    assert_eq!(faults(for_all("Disalow a")), [(2, "misspelt"), (2, "missing_colon"), (2, "bad_pattern")]);
+    assert_eq!(
+        faults(for_all("Disalow a")),
+        [(2, "misspelt"), (2, "missing_colon"), (2, "bad_pattern")]
+    );
 }
 
 #[test]

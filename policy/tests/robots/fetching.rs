@@ -1,4 +1,5 @@
-//! What RFC 9309 asks of a crawler that fetches the file, shown on the engine with the `rfc9309` preset.
+//! What RFC 9309 asks of a crawler that fetches the file, shown on the engine with the `rfc9309`
+//! preset.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -11,7 +12,8 @@ const FILE: &str = "https://example.com/robots.txt";
 const RULES: &str = "User-agent: *\nDisallow: /closed";
 const HOUR: Duration = Duration::from_secs(3600);
 
-/// Answers for control files by URL: a status with a body or a redirect's target. Any other URL gives no answer.
+/// Answers for control files by URL: a status with a body or a redirect's target. Any other URL
+/// gives no answer.
 struct Crawl {
     files: BTreeMap<String, (u16, String)>,
     sites: BTreeMap<String, Site>,
@@ -36,27 +38,41 @@ impl Crawl {
     fn fetches(&mut self, path: &str) -> bool {
         let profile = Profile::preset("rfc9309").unwrap().with_token(AGENT).unwrap();
         let engine = Engine::new(profile.with_url("https://example.org/bot").unwrap()).unwrap();
-        let (mut queue, end) = (VecDeque::from([Task::seed(url(path), Scope::default())]), self.now + HOUR);
+        let (mut queue, end) =
+            (VecDeque::from([Task::seed(url(path), Scope::default())]), self.now + HOUR);
         while let Some(task) = queue.pop_front().filter(|_| self.now < end) {
             self.now = self.now + Duration::from_secs(2);
-            let site = self.sites.entry(task.site().into()).or_insert_with(|| Site::new(task.site()));
+            let site =
+                self.sites.entry(task.site().into()).or_insert_with(|| Site::new(task.site()));
             match engine.decide(site, &task, self.now).into_verdict() {
                 Verdict::Deny => {}
                 Verdict::Delay(_) => queue.push_back(task),
                 Verdict::FetchFirst(file) => queue.extend([file, task]),
                 Verdict::Allow(ticket) => {
-                    let agent = ticket.headers().find(|(name, _)| *name == "User-Agent").unwrap().1.to_owned();
+                    let agent = ticket
+                        .headers()
+                        .find(|(name, _)| *name == "User-Agent")
+                        .unwrap()
+                        .1
+                        .to_owned();
                     let is_page = task.kind() == Kind::Page;
                     self.requests.extend((!is_page).then(|| (ticket.url().to_string(), agent)));
                     let answer = match self.files.get(ticket.url().as_str()) {
-                        Some((301, target)) => ticket.answered(&Head::new(301, [("Location", target)]), b""),
-                        Some((status, body)) => {
-                            ticket.answered(&Head::new(*status, [("Content-Type", "text/plain")]), body.as_bytes())
+                        Some((301, target)) => {
+                            ticket.answered(&Head::new(301, [("Location", target)]), b"")
                         }
-                        None if is_page => ticket.answered(&Head::new(200, [("Content-Type", "text/html")]), b""),
+                        Some((status, body)) => ticket.answered(
+                            &Head::new(*status, [("Content-Type", "text/plain")]),
+                            body.as_bytes(),
+                        ),
+                        None if is_page => {
+                            ticket.answered(&Head::new(200, [("Content-Type", "text/html")]), b"")
+                        }
                         None => ticket.failed(None, "connection refused"),
                     };
-                    queue.extend(engine.settle(site, &answer, self.now).effects().found().iter().cloned());
+                    queue.extend(
+                        engine.settle(site, &answer, self.now).effects().found().iter().cloned(),
+                    );
                     if is_page {
                         return true;
                     }
@@ -77,7 +93,8 @@ fn redirected(hops: usize) -> Crawl {
 }
 
 #[test]
-fn s2_2_1_and_s2_3_the_file_is_asked_for_at_the_top_with_the_token_and_a_link_to_the_bots_purpose() {
+fn s2_2_1_and_s2_3_the_file_is_asked_for_at_the_top_with_the_token_and_a_link_to_the_bots_purpose()
+{
     let mut crawl = Crawl::serving(200, RULES);
     assert!(crawl.fetches("/a/b?c"));
     let [(address, agent)] = &crawl.requests[..] else { panic!("{:?}", crawl.requests) };

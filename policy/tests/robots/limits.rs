@@ -29,7 +29,9 @@ fn two_mib_are_read_whole() {
 
 #[test]
 fn past_the_limit_what_came_before_is_used() {
-    for (kept, lost) in [("Allow: /closed/open\n", "Disallow: /late"), ("Allow: /closed/open", "\nDisallow: /late")] {
+    for (kept, lost) in
+        [("Allow: /closed/open\n", "Disallow: /late"), ("Allow: /closed/open", "\nDisallow: /late")]
+    {
         let file = cut(kept, lost);
         expect(&file, &["/closed/open", "/late"], &["/closed"]);
         assert!(parse(&file, Reading::Standard).is_cut());
@@ -123,7 +125,8 @@ fn a_full_url_is_dropped_only_if_no_host_can_have_its_name() {
 
 #[test]
 fn rules_that_only_the_cautious_reading_obeys_share_the_budget() {
-    let (file, path) = (rules(500, |n| format!("Disallow: a*ab{n}a")), format!("{:a<8192}", "/a-b0123456789"));
+    let (file, path) =
+        (rules(500, |n| format!("Disallow: a*ab{n}a")), format!("{:a<8192}", "/a-b0123456789"));
     assert_eq!(answer(&parse(&file, Reading::Standard), &path).0, Code::RobotsNoMatch);
     assert_eq!(answer(&parse(&file, Reading::Cautious), &path).0, Code::RobotsTooComplex);
 }
@@ -132,7 +135,10 @@ fn rules_that_only_the_cautious_reading_obeys_share_the_budget() {
 fn large_honest_files_and_long_urls_stay_within_the_budget() {
     let file = rules(20_000, |n| format!("Disallow: /*/item{n}/*"));
     let path = format!("/shop/item19999/0123456789?{}", "colour=red&".repeat(20));
-    assert_eq!(answer(&parse(file, Reading::Cautious), &path), (Code::RobotsDisallow, Some(20_001)));
+    assert_eq!(
+        answer(&parse(file, Reading::Cautious), &path),
+        (Code::RobotsDisallow, Some(20_001))
+    );
 
     let file = rules(300, |n| format!("Disallow: /*&p{n}="));
     let path = format!("/?0123456789{}&p299=", "&colour=red".repeat(740));
@@ -146,12 +152,18 @@ fn large_honest_files_and_long_urls_stay_within_the_budget() {
 #[test]
 fn a_check_does_not_allocate() {
     let odd = "Disallow: /*%2F\nAllow: /é$\nDisallow: b\nDisallow: https://example.com/c\nUser-agent: A,ExampleBot\nDisallow: /d";
-    let urls = ["/", "/7/x", "/é", "/b", "/c", "/d", "/?a=%2f", &format!("/{}", "*".repeat(8191))].map(url);
+    let urls = ["/", "/7/x", "/é", "/b", "/c", "/d", "/?a=%2f", &format!("/{}", "*".repeat(8191))]
+        .map(url);
     for count in [10, 2000] {
         let file = rules(count, |n| format!("Disallow: /{n}/")) + odd;
-        assert_ne!(measure(|| drop(parse(&file, Reading::Cautious))).count_total, 0, "nothing is being counted");
+        assert_ne!(
+            measure(|| drop(parse(&file, Reading::Cautious))).count_total,
+            0,
+            "nothing is being counted"
+        );
         let (robots, mut refused) = (parse(&file, Reading::Cautious), 0);
-        let heap = measure(|| refused = urls.iter().filter(|url| !robots.check(url).is_allowed()).count());
+        let heap =
+            measure(|| refused = urls.iter().filter(|url| !robots.check(url).is_allowed()).count());
         assert_eq!((refused, heap.count_total), (5, 0));
     }
 }
@@ -164,6 +176,12 @@ fn a_group_is_kept_once_and_that_of_another_crawler_not_at_all() {
     };
     let alone = kept(for_all("Disallow: /a\n"));
     assert_eq!(kept("User-agent: ExampleBot\n".repeat(1000) + "Disallow: /a\n"), alone);
-    assert_eq!(kept(for_all("Disallow: /a\nUser-agent: Other\n") + &"Disallow: /b\n".repeat(1000)), alone);
-    assert_eq!(kept(for_all(&"Disallow: /b\n".repeat(100)) + "User-agent: ExampleBot\nDisallow: /a\n"), alone);
+    assert_eq!(
+        kept(for_all("Disallow: /a\nUser-agent: Other\n") + &"Disallow: /b\n".repeat(1000)),
+        alone
+    );
+    assert_eq!(
+        kept(for_all(&"Disallow: /b\n".repeat(100)) + "User-agent: ExampleBot\nDisallow: /a\n"),
+        alone
+    );
 }

@@ -48,10 +48,17 @@ fn expect(body: impl AsRef<[u8]>, allowed: &[&str], refused: &[&str]) {
     for reading in READINGS {
         let robots = parse(body, reading);
         for path in allowed {
-            assert!(robots.check(&url(path)).is_allowed(), "{reading:?} refuses {path} under {end}");
+            assert!(
+                robots.check(&url(path)).is_allowed(),
+                "{reading:?} refuses {path} under {end}"
+            );
         }
         for path in refused {
-            assert_eq!(answer(&robots, path).0, Code::RobotsDisallow, "{reading:?}, {path} under {end}");
+            assert_eq!(
+                answer(&robots, path).0,
+                Code::RobotsDisallow,
+                "{reading:?}, {path} under {end}"
+            );
         }
     }
 }

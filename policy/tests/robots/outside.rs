@@ -10,7 +10,9 @@ use knigge_policy::{Code, Reading, Token, Url};
 use serde_json::Value;
 
 fn read(name: &str) -> Vec<u8> {
-    let path = PathBuf::from(std::env::var_os("KNIGGE_CASES").expect("KNIGGE_CASES names a folder")).join(name);
+    let path =
+        PathBuf::from(std::env::var_os("KNIGGE_CASES").expect("KNIGGE_CASES names a folder"))
+            .join(name);
     std::fs::read(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()))
 }
 
@@ -28,7 +30,9 @@ fn body(case: &Value) -> Vec<u8> {
 
 /// The standard reading's answer, or null if the agent or the URL is invalid.
 fn answer(body: &[u8], agent: &Value, url: &Value) -> Value {
-    let (Ok(token), Ok(url)) = (agent.as_str().unwrap().parse::<Token>(), Url::parse(url.as_str().unwrap())) else {
+    let (Ok(token), Ok(url)) =
+        (agent.as_str().unwrap().parse::<Token>(), Url::parse(url.as_str().unwrap()))
+    else {
         return Value::Null;
     };
     let [standard, cautious] = [Reading::Standard, Reading::Cautious].map(|reading| {
@@ -43,11 +47,21 @@ fn answer(body: &[u8], agent: &Value, url: &Value) -> Value {
 fn run_single_checks(name: &str, count: usize) {
     let cases = cases(name);
     assert_eq!(cases.len(), count);
-    let wrong = cases.iter().filter(|case| answer(&body(case), &case["agent"], &case["url"]) != case["allowed"]);
+    let wrong = cases
+        .iter()
+        .filter(|case| answer(&body(case), &case["agent"], &case["url"]) != case["allowed"]);
     assert_eq!(wrong.map(|case| &case["id"]).collect::<Vec<_>>(), [&Value::Null; 0]);
     for case in cases.iter().filter(|case| case.get("crawl_delay").is_some()) {
-        let robots = Robots::parse(&body(case), &case["agent"].as_str().unwrap().parse().unwrap(), Reading::Standard);
-        assert_eq!(robots.crawl_delay().map(|delay| delay.as_secs_f64()), case["crawl_delay"].as_f64(), "{case}");
+        let robots = Robots::parse(
+            &body(case),
+            &case["agent"].as_str().unwrap().parse().unwrap(),
+            Reading::Standard,
+        );
+        assert_eq!(
+            robots.crawl_delay().map(|delay| delay.as_secs_f64()),
+            case["crawl_delay"].as_f64(),
+            "{case}"
+        );
     }
 }
 

@@ -77,7 +77,13 @@ const FRAGMENTS: &[&[u8]] = &[
 
 fn config(cases: u32) -> ProptestConfig {
     let rng_seed = RngSeed::Fixed(9309);
-    ProptestConfig { cases, rng_seed, failure_persistence: None, max_shrink_iters: 200, ..ProptestConfig::default() }
+    ProptestConfig {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        max_shrink_iters: 200,
+        ..ProptestConfig::default()
+    }
 }
 
 fn text(pieces: &'static [&str]) -> impl Strategy<Value = String> {
@@ -92,19 +98,26 @@ fn rule(pieces: &'static [&str]) -> impl Strategy<Value = (bool, String)> {
     (any::<bool>(), prop_oneof![9 => value, 1 => Just("/".to_owned())])
 }
 
-fn groups(pieces: &'static [&str], rules: std::ops::Range<usize>) -> impl Strategy<Value = Vec<Group>> {
+fn groups(
+    pieces: &'static [&str],
+    rules: std::ops::Range<usize>,
+) -> impl Strategy<Value = Vec<Group>> {
     let agents = vec(select(&["*", "*", OWN, LIST, "Other"][..]), 1..3);
     let group = (agents, vec(rule(pieces), rules), any::<bool>());
     vec(group.prop_map(|(agents, rules, is_managed)| Group { agents, rules, is_managed }), 1..5)
 }
 
 /// For each URL, a rule to make it from, text for that rule's stars, and text to end with.
-fn recipes(pieces: &'static [&str], count: usize) -> impl Strategy<Value = Vec<(Index, String, String)>> {
+fn recipes(
+    pieces: &'static [&str],
+    count: usize,
+) -> impl Strategy<Value = Vec<(Index, String, String)>> {
     vec((any::<Index>(), text(pieces), text(pieces)), count)
 }
 
 fn urls(groups: &[Group], recipes: &[(Index, String, String)]) -> Vec<Url> {
-    let values: Vec<_> = groups.iter().flat_map(|group| &group.rules).map(|(_, value)| value).collect();
+    let values: Vec<_> =
+        groups.iter().flat_map(|group| &group.rules).map(|(_, value)| value).collect();
     let paths = recipes.iter().flat_map(|(rule, filling, end)| {
         let value = rule.get(&values).rsplit(".com").next().unwrap();
         let path = value.trim_end_matches('$').replace('*', filling);
@@ -113,14 +126,29 @@ fn urls(groups: &[Group], recipes: &[(Index, String, String)]) -> Vec<Url> {
     paths.map(|path| url(&format!("/{}", path.strip_prefix('/').unwrap_or(&path)))).collect()
 }
 
-fn agrees_with_reference(groups: &[Group], recipes: &[(Index, String, String)]) -> Result<(), TestCaseError> {
+fn agrees_with_reference(
+    groups: &[Group],
+    recipes: &[(Index, String, String)],
+) -> Result<(), TestCaseError> {
     let (file, urls) = (File::new(groups), urls(groups, recipes));
     for reading in READINGS {
         for groups in [Groups::OwnElseAny, Groups::OwnAndAny] {
-            let robots = Robots::parse_with_groups(file.text.as_bytes(), &AGENT.parse().unwrap(), reading, groups);
+            let robots = Robots::parse_with_groups(
+                file.text.as_bytes(),
+                &AGENT.parse().unwrap(),
+                reading,
+                groups,
+            );
             for url in &urls {
                 let (found, expected) = (robots.check(url), file.answer(url, reading, groups));
-                prop_assert_eq!((found.code(), found.line()), expected, "{} {:?} {:?}", url, reading, groups);
+                prop_assert_eq!(
+                    (found.code(), found.line()),
+                    expected,
+                    "{} {:?} {:?}",
+                    url,
+                    reading,
+                    groups
+                );
             }
         }
     }
@@ -171,7 +199,8 @@ proptest! {
     }
 }
 
-// These files have from 150 to 2,400 rules. Larger tables are sorted and searched in another way than small ones.
+// These files have from 150 to 2,400 rules. Larger tables are sorted and searched in another way
+// than small ones.
 proptest! {
     #![proptest_config(config(8))]
 

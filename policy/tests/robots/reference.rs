@@ -34,14 +34,22 @@ impl File {
     pub fn new(groups: &[Group]) -> Self {
         let (mut lines, mut rules) = (Vec::new(), Vec::new());
         for group in groups {
-            lines.push(format!("# {} Cloudflare Managed content", if group.is_managed { "BEGIN" } else { "END" }));
+            lines.push(format!(
+                "# {} Cloudflare Managed content",
+                if group.is_managed { "BEGIN" } else { "END" }
+            ));
             lines.extend(group.agents.iter().map(|agent| format!("User-agent: {agent}")));
             for (allows, value) in &group.rules {
                 lines.push(format!("{}: {value}", if *allows { "Allow" } else { "Disallow" }));
                 let value = value.trim();
                 let is_repaired = !value.starts_with(['/', '*']);
                 let pattern = match value.strip_prefix("https://example.com") {
-                    _ if value.is_empty() || is_repaired && *allows || value.starts_with("http:") => continue,
+                    _ if value.is_empty()
+                        || is_repaired && *allows
+                        || value.starts_with("http:") =>
+                    {
+                        continue;
+                    }
                     Some(path) => path.to_owned(),
                     None if is_repaired => format!("/{value}"),
                     None => value.to_owned(),
@@ -63,9 +71,11 @@ impl File {
     pub fn answer(&self, url: &Url, reading: Reading, groups: Groups) -> (Code, Option<u32>) {
         let query = url.query().map(|query| format!("?{query}")).unwrap_or_default();
         let target = spell(&format!("{}{query}", url.path()), false);
-        let matching: Vec<_> = self.rules.iter().filter(|rule| matches(&rule.pattern, &target, 0)).collect();
+        let matching: Vec<_> =
+            self.rules.iter().filter(|rule| matches(&rule.pattern, &target, 0)).collect();
         let best = |agents: &[&str], is_cautious: bool| {
-            let counts = |rule: &Rule| if is_cautious { !rule.is_cloudflares } else { !rule.is_repaired };
+            let counts =
+                |rule: &Rule| if is_cautious { !rule.is_cloudflares } else { !rule.is_repaired };
             let binds = |rule: &Rule| rule.agents.iter().any(|agent| agents.contains(agent));
             // Of equal rules `max_by_key` gives the last that it meets.
             let rules = matching.iter().rev().filter(|rule| counts(rule) && binds(rule));
@@ -73,17 +83,23 @@ impl File {
         };
         let chosen = if self.text.contains(&format!("User-agent: {OWN}")) { OWN } else { "*" };
         let second = if groups == Groups::OwnAndAny { "*" } else { chosen };
-        let mut refusals =
-            vec![(best(&[chosen], false), Code::RobotsDisallow), (best(&[second], false), Code::RobotsAnyGroup)];
+        let mut refusals = vec![
+            (best(&[chosen], false), Code::RobotsDisallow),
+            (best(&[second], false), Code::RobotsAnyGroup),
+        ];
         if reading == Reading::Cautious {
             for rule in [best(&[chosen], true), best(&[second], true)] {
                 let is_repaired = rule.is_some_and(|rule| rule.is_repaired);
-                refusals.push((rule, if is_repaired { Code::RobotsRepairedRule } else { Code::RobotsManagedTie }));
+                refusals.push((
+                    rule,
+                    if is_repaired { Code::RobotsRepairedRule } else { Code::RobotsManagedTie },
+                ));
             }
             refusals.push((best(&[OWN, LIST], true), Code::RobotsAgentList));
         }
-        let refusal =
-            refusals.into_iter().find_map(|(rule, code)| Some((code, Some(rule.filter(|rule| !rule.allows)?.line))));
+        let refusal = refusals
+            .into_iter()
+            .find_map(|(rule, code)| Some((code, Some(rule.filter(|rule| !rule.allows)?.line))));
         let permission = best(&[chosen], false).map(|rule| (Code::RobotsAllow, Some(rule.line)));
         refusal.or(permission).unwrap_or((Code::RobotsNoMatch, None))
     }
@@ -93,7 +109,8 @@ impl File {
 fn spell(text: &str, is_pattern: bool) -> Vec<u8> {
     let (bytes, mut spelt, mut at) = (text.as_bytes(), Vec::new(), 0);
     while at < bytes.len() {
-        let digits = text.get(at + 1..at + 3).filter(|digits| bytes[at] == b'%' && !digits.starts_with('+'));
+        let digits =
+            text.get(at + 1..at + 3).filter(|digits| bytes[at] == b'%' && !digits.starts_with('+'));
         let escape = digits.and_then(|digits| u8::from_str_radix(digits, 16).ok());
         let byte = escape.unwrap_or(bytes[at]);
         let is_operator = is_pattern && (byte == b'*' || byte == b'$' && at + 1 == bytes.len());

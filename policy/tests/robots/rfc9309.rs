@@ -11,19 +11,37 @@ fn s2_1_a_last_group_without_rules_allows_everything() {
 
 #[test]
 fn s2_1_only_an_agent_after_a_rule_starts_a_group() {
-    expect("User-agent: ExampleBot\n\n# Note\n\nUser-agent: Other\n\nDisallow: /a\n\nDisallow: /b", &[], &["/a", "/b"]);
+    expect(
+        "User-agent: ExampleBot\n\n# Note\n\nUser-agent: Other\n\nDisallow: /a\n\nDisallow: /b",
+        &[],
+        &["/a", "/b"],
+    );
     for rule in ["Disallow: /a", "Allow: /a", "Disallow:", "Allow:"] {
-        expect(format!("User-agent: ExampleBot\n{rule}\nUser-agent: Other\nDisallow: /b"), &["/b"], &[]);
+        expect(
+            format!("User-agent: ExampleBot\n{rule}\nUser-agent: Other\nDisallow: /b"),
+            &["/b"],
+            &[],
+        );
     }
 }
 
 #[test]
 fn s2_2_lines_end_in_cr_lf_or_both() {
     for end in ["\n", "\r", "\r\n"] {
-        let robots = parse(["User-agent: *", "", "Disallow: /a", "Disallow: /b"].join(end), Reading::Standard);
-        assert_eq!([answer(&robots, "/a").1, answer(&robots, "/b").1], [Some(3), Some(4)], "{end:?}");
+        let robots = parse(
+            ["User-agent: *", "", "Disallow: /a", "Disallow: /b"].join(end),
+            Reading::Standard,
+        );
+        assert_eq!(
+            [answer(&robots, "/a").1, answer(&robots, "/b").1],
+            [Some(3), Some(4)],
+            "{end:?}"
+        );
     }
-    assert_eq!(answer(&parse("User-agent: *\n\r\r\nDisallow: /a", Reading::Standard), "/a").1, Some(4));
+    assert_eq!(
+        answer(&parse("User-agent: *\n\r\r\nDisallow: /a", Reading::Standard), "/a").1,
+        Some(4)
+    );
 }
 
 #[test]
@@ -52,7 +70,16 @@ fn s2_2_1_tokens_match_whole_and_in_any_case() {
     for agent in ["ExampleBot", "examplebot", "EXAMPLEBOT"] {
         expect(format!("User-agent: {agent}\nDisallow: /a"), &["/b"], &["/a"]);
     }
-    for agent in ["", "Example", "ExampleBots", "ExampleBot-News", "ExampleBot_x", "MyExampleBot", "Example*", "*Bot"] {
+    for agent in [
+        "",
+        "Example",
+        "ExampleBots",
+        "ExampleBot-News",
+        "ExampleBot_x",
+        "MyExampleBot",
+        "Example*",
+        "*Bot",
+    ] {
         expect(format!("User-agent: {agent}\nDisallow: /a"), &["/a"], &[]);
     }
 }
@@ -61,8 +88,9 @@ fn s2_2_1_tokens_match_whole_and_in_any_case() {
 fn s2_2_1_matching_groups_are_merged() {
     for agent in ["ExampleBot", "*"] {
         let other = "User-agent: Other\nDisallow: /c";
-        let file =
-            format!("User-agent: {agent}\nDisallow: /a\n{other}\nUser-agent: {agent}\nDisallow: /b\nAllow: /a/b");
+        let file = format!(
+            "User-agent: {agent}\nDisallow: /a\n{other}\nUser-agent: {agent}\nDisallow: /b\nAllow: /a/b"
+        );
         expect(file, &["/a/b", "/c"], &["/a", "/b"]);
     }
 }
@@ -84,8 +112,16 @@ fn s2_2_1_without_a_group_nothing_is_restricted() {
 
 #[test]
 fn s2_2_2_a_rule_is_a_prefix_of_path_and_query_that_respects_case() {
-    expect(for_all("Disallow: /ab"), &["/", "/a", "/AB", "/x/ab", "/?/ab"], &["/ab", "/about", "/ab/c", "/ab?c"]);
-    expect(for_all("Disallow: /a?b=c"), &["/a", "/a?", "/a?b=C", "/a#?b=c"], &["/a?b=c", "/a?b=cd#e"]);
+    expect(
+        for_all("Disallow: /ab"),
+        &["/", "/a", "/AB", "/x/ab", "/?/ab"],
+        &["/ab", "/about", "/ab/c", "/ab?c"],
+    );
+    expect(
+        for_all("Disallow: /a?b=c"),
+        &["/a", "/a?", "/a?b=C", "/a#?b=c"],
+        &["/a?b=c", "/a?b=cd#e"],
+    );
     expect(for_all("Disallow: /a?"), &["/a"], &["/a?"]);
 }
 
@@ -117,7 +153,10 @@ fn s2_2_2_both_sides_are_encoded_alike() {
     for rule in ["/ツ", "/%E3%83%84", "/%e3%83%84"] {
         let file = for_all(&format!("Disallow: {rule}"));
         expect(&file, &["/シ"], &["/ツ", "/%E3%83%84", "/%e3%83%84"]);
-        assert_eq!(parse(&file, Reading::Standard).check(&url("/ツ")).pattern(), Some("/%E3%83%84"));
+        assert_eq!(
+            parse(&file, Reading::Standard).check(&url("/ツ")).pattern(),
+            Some("/%E3%83%84")
+        );
     }
     let spellings = ["/foo/bar?baz=https://foo.bar", "/foo/bar?baz=https%3A%2F%2Ffoo.bar"];
     for rule in spellings {
@@ -143,7 +182,11 @@ fn s2_2_2_rules_outside_a_group_are_ignored() {
 
 #[test]
 fn s2_2_2_a_file_that_is_not_utf8_is_read_as_octets() {
-    expect(b"# Gr\xFC\xDFe\nUser-agent: *\nDisallow: /caf\xE9\nDisallow: /b", &["/cafe"], &["/caf%E9", "/b"]);
+    expect(
+        b"# Gr\xFC\xDFe\nUser-agent: *\nDisallow: /caf\xE9\nDisallow: /b",
+        &["/cafe"],
+        &["/caf%E9", "/b"],
+    );
 }
 
 #[test]
@@ -157,19 +200,31 @@ fn s2_2_2_no_match_allows_and_differs_from_an_allow() {
 #[test]
 fn s2_2_2_the_file_itself_is_always_allowed() {
     let file = for_all("Disallow: /\nDisallow: /robots.txt");
-    expect(&file, &["/robots.txt", "/%72obots.txt"], &["/robots.txt.bak", "/a/robots.txt", "/ROBOTS.TXT"]);
+    expect(
+        &file,
+        &["/robots.txt", "/%72obots.txt"],
+        &["/robots.txt.bak", "/a/robots.txt", "/ROBOTS.TXT"],
+    );
     assert_eq!(answer(&parse(file, Reading::Standard), "/robots.txt"), (Code::RobotsItself, None));
 }
 
 #[test]
 fn s2_2_3_a_hash_opens_a_comment() {
-    expect("User-agent: *# all\n#Disallow: /c\nDisallow: /a#x\nDisallow: /b$ # x", &["/c", "/bb"], &["/a", "/b"]);
+    expect(
+        "User-agent: *# all\n#Disallow: /c\nDisallow: /a#x\nDisallow: /b$ # x",
+        &["/c", "/bb"],
+        &["/a", "/b"],
+    );
 }
 
 #[test]
 fn s2_2_3_a_dollar_ends_the_pattern() {
     expect(for_all("Disallow: /a$"), &["/ab", "/a/", "/a?"], &["/a", "/a#b"]);
-    expect(for_all("Disallow: /*.zip$"), &["/a.zip?v=2", "/a.zip.sig"], &["/a.zip", "/a.zip.zip", "/?f=a.zip"]);
+    expect(
+        for_all("Disallow: /*.zip$"),
+        &["/a.zip?v=2", "/a.zip.sig"],
+        &["/a.zip", "/a.zip.zip", "/?f=a.zip"],
+    );
     expect(for_all("Disallow: /ab*b$"), &["/ab"], &["/abb"]);
     expect(for_all("Disallow: /a*$"), &["/b"], &["/a", "/ab"]);
     expect(for_all("Disallow: /a$b"), &["/a", "/ab"], &["/a$b"]);
@@ -184,22 +239,37 @@ fn s2_2_3_a_star_matches_any_run() {
 
 #[test]
 fn s2_2_3_an_escape_matches_a_special_character() {
-    expect(for_all("Disallow: /file-%2A.html"), &["/file-a.html"], &["/file-*.html", "/file-%2a.html"]);
+    expect(
+        for_all("Disallow: /file-%2A.html"),
+        &["/file-a.html"],
+        &["/file-*.html", "/file-%2a.html"],
+    );
     expect(for_all("Disallow: /foo-%24"), &["/foo-"], &["/foo-$", "/foo-%24x"]);
     expect(for_all("Disallow: /a%23b"), &["/a#b"], &["/a%23b"]);
 }
 
 #[test]
 fn s2_2_4_other_records_neither_end_nor_disturb_a_group() {
-    for other in ["Sitemap: https://example.com/s.xml", "Crawl-delay: 5", "Host: example.com", "Content-Usage: a=n"] {
-        let file = format!("User-agent: ExampleBot\n{other}\nUser-agent: Other\nDisallow: /a\n{other}\nDisallow: /b");
+    for other in [
+        "Sitemap: https://example.com/s.xml",
+        "Crawl-delay: 5",
+        "Host: example.com",
+        "Content-Usage: a=n",
+    ] {
+        let file = format!(
+            "User-agent: ExampleBot\n{other}\nUser-agent: Other\nDisallow: /a\n{other}\nDisallow: /b"
+        );
         expect(file, &["/c"], &["/a", "/b"]);
     }
 }
 
 #[test]
 fn s2_3_1_5_a_bad_line_spoils_no_other() {
-    expect(b"<html>\n\0\xFF\xFE\nUser-agent: *\n:\n: /c\nDisallow\nNo: /c\nDisallow: /a\n</html>", &["/c"], &["/a"]);
+    expect(
+        b"<html>\n\0\xFF\xFE\nUser-agent: *\n:\n: /c\nDisallow\nNo: /c\nDisallow: /a\n</html>",
+        &["/c"],
+        &["/a"],
+    );
 }
 
 #[test]

@@ -17,7 +17,10 @@ fn utf16_is_read_as_the_text_it_is() {
     for order in [u16::to_le_bytes, u16::to_be_bytes] {
         let file = utf16("User-agent: *\r\nDisallow: /café\r\nAllow: /café/🫖", order);
         expect(&file, &["/cafe", "/café/🫖"], &["/caf%C3%A9"]);
-        assert_eq!(answer(&parse(file, Reading::Standard), "/café/🫖"), (Code::RobotsAllow, Some(3)));
+        assert_eq!(
+            answer(&parse(file, Reading::Standard), "/café/🫖"),
+            (Code::RobotsAllow, Some(3))
+        );
     }
 }
 
@@ -34,14 +37,29 @@ fn known_misspellings_count_but_none_of_allow() {
 
 #[test]
 fn two_words_need_no_colon() {
-    expect("User-agent *\nDisallow\t/a\nDisallow  /b:c # x\nAllow /a/b", &["/a/b", "/b"], &["/a", "/b:c"]);
+    expect(
+        "User-agent *\nDisallow\t/a\nDisallow  /b:c # x\nAllow /a/b",
+        &["/a/b", "/b"],
+        &["/a", "/b:c"],
+    );
     expect(for_all("Disallow /a /b\nDisallow /c:d e"), &["/a", "/a%20/b", "/b", "/c:d%20e"], &[]);
-    expect("User agent:*\nDisallow :/a\ndisallow: /b\ndisallow:/c /d", &["/c", "/d"], &["/a", "/b", "/c%20/d"]);
+    expect(
+        "User agent:*\nDisallow :/a\ndisallow: /b\ndisallow:/c /d",
+        &["/c", "/d"],
+        &["/a", "/b", "/c%20/d"],
+    );
 }
 
 #[test]
 fn an_agents_name_ends_where_a_token_would() {
-    for agent in ["ExampleBot/2.1", "ExampleBot (news)", "ExampleBot2", "ExampleBot*", "* ExampleBot", "*\tx"] {
+    for agent in [
+        "ExampleBot/2.1",
+        "ExampleBot (news)",
+        "ExampleBot2",
+        "ExampleBot*",
+        "* ExampleBot",
+        "*\tx",
+    ] {
         expect(format!("User-agent: {agent}\nDisallow: /a"), &["/b"], &["/a"]);
     }
 }
@@ -79,7 +97,9 @@ fn an_escape_after_a_star_is_read_by_where_it_falls() {
 #[test]
 fn an_empty_path_is_the_root() {
     let robots = parse(for_all("Disallow: /$\nDisallow: /?a"), Reading::Standard);
-    for (url, line) in [("https://example.com", 2), ("gemini://example.com", 2), ("gemini://example.com?a", 3)] {
+    for (url, line) in
+        [("https://example.com", 2), ("gemini://example.com", 2), ("gemini://example.com?a", 3)]
+    {
         assert_eq!(robots.check(&Url::parse(url).unwrap()).line(), Some(line), "{url}");
     }
 }

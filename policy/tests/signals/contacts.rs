@@ -13,7 +13,8 @@ fn text_at(path: &str, html: &str) -> String {
 }
 
 fn json_ld(data: &str) -> Value {
-    let content = stored(&read("search-index", format!("<script type=application/ld+json>{data}</script>")));
+    let content =
+        stored(&read("search-index", format!("<script type=application/ld+json>{data}</script>")));
     serde_json::from_str(content["structured_data"][0].as_str().unwrap()).unwrap()
 }
 
@@ -46,10 +47,18 @@ fn an_address_is_masked_however_it_is_disguised() {
         "j%C3%BCrgen%2540example%2Eorg",
         "%6B%69%6D%40%65%78%61%6D%70%6C%65%2E%6F%72%67",
     ] {
-        assert_eq!(text_at("/news", &format!("Write to {address}. Thanks")), "Write to [email]. Thanks", "{address}");
+        assert_eq!(
+            text_at("/news", &format!("Write to {address}. Thanks")),
+            "Write to [email]. Thanks",
+            "{address}"
+        );
     }
-    let shifted = |form: &str| (0..70).map(|gap| format!("{} {form} ", "x".repeat(gap))).collect::<String>();
-    assert_eq!(text_at("/news", &shifted("kim(at)example%2Eorg")), text_at("/news", &shifted("[email]")));
+    let shifted =
+        |form: &str| (0..70).map(|gap| format!("{} {form} ", "x".repeat(gap))).collect::<String>();
+    assert_eq!(
+        text_at("/news", &shifted("kim(at)example%2Eorg")),
+        text_at("/news", &shifted("[email]"))
+    );
     assert_eq!(text_at("/news", "連絡はkim@example.orgまで"), "連絡は[email]まで");
 }
 
@@ -76,7 +85,11 @@ fn a_number_is_masked_in_any_usual_grouping() {
         "202.555.0143",
         "1-800-555-0199",
     ] {
-        assert_eq!(text_at("/news", &format!("Ring {number}, please")), "Ring [phone], please", "{number}");
+        assert_eq!(
+            text_at("/news", &format!("Ring {number}, please")),
+            "Ring [phone], please",
+            "{number}"
+        );
     }
     assert_eq!(text_at("/news", "Tel.-Nr.: 12 34 56 Fax 654321"), "Tel.-Nr.: [phone] Fax [phone]");
     assert_eq!(text_at("/news", "10115 Berlin 2024 030 1234567"), "10115 Berlin 2024 [phone]");
@@ -118,9 +131,20 @@ fn every_field_is_masked() {
         <script type="application/ld+json">{{"text": "{both}", "{both}": 1, "url": "https://example.com/{query}"}}</script>"#
     );
     for preset in ["search-index", "single-visit"] {
-        let profile = Profile::parse(format!("extends = '{preset}'\nstore.mask_contacts = true").as_bytes()).unwrap();
-        let page = HtmlPage::read(html.as_bytes(), &head(&[]), &url("/news"), &token(), profile.general(), now());
-        for (field, value) in stored(&page).as_object().unwrap().iter().filter(|field| field.0 != "cookies") {
+        let profile =
+            Profile::parse(format!("extends = '{preset}'\nstore.mask_contacts = true").as_bytes())
+                .unwrap();
+        let page = HtmlPage::read(
+            html.as_bytes(),
+            &head(&[]),
+            &url("/news"),
+            &token(),
+            profile.general(),
+            now(),
+        );
+        for (field, value) in
+            stored(&page).as_object().unwrap().iter().filter(|field| field.0 != "cookies")
+        {
             let value = value.to_string();
             assert!(!value.contains("kim") && !value.contains("1234567"), "{field}: {value}");
             assert!(value.contains("[email]") && value.contains("[phone]"), "{field}: {value}");
@@ -131,16 +155,22 @@ fn every_field_is_masked() {
 
 #[test]
 fn a_cut_snippet_holds_no_half_of_a_contact() {
-    let page = read_at("search-index", "/", &[("x-robots-tag", "max-snippet:9")], "kim.lee@example.org");
+    let page =
+        read_at("search-index", "/", &[("x-robots-tag", "max-snippet:9")], "kim.lee@example.org");
     assert_eq!(page.content().snippet(), Some("[email]"));
 }
 
 #[test]
 fn only_imprint_contact_and_about_pages_keep_a_number_and_a_role_address() {
     let (body, masked) = ("info@example.com 030 1234567", "[email] [phone]");
-    for path in
-        ["/impressum", "/de/Kontakt.html", "/about-us/", "/%C3%BCber-uns", "/legal-notice/index.php", "/contact"]
-    {
+    for path in [
+        "/impressum",
+        "/de/Kontakt.html",
+        "/about-us/",
+        "/%C3%BCber-uns",
+        "/legal-notice/index.php",
+        "/contact",
+    ] {
         assert_eq!(text_at(path, body), body, "{path}");
     }
     for path in ["/", "/contact-lenses", "/about/kim", "/privacy", "/blog?p=impressum"] {
@@ -181,7 +211,10 @@ fn an_address_that_names_a_person_needs_a_legal_person_beside_it() {
         ("<title>Example Ltd</title>Photos by Kim Lee", false),
     ] {
         let text = text_at("/impressum", &format!("{start}<p>kim.lee@example.com"));
-        assert!(text.ends_with(if is_kept { "\nkim.lee@example.com" } else { "\n[email]" }), "{text}");
+        assert!(
+            text.ends_with(if is_kept { "\nkim.lee@example.com" } else { "\n[email]" }),
+            "{text}"
+        );
     }
     assert_eq!(text_at("/imprint", "kim@example.com<p>Example Ltd"), "[email]\nExample Ltd");
     assert_eq!(text_at("/imprint", "Example Ltd: kim@gmail.com"), "Example Ltd: [email]");
@@ -212,12 +245,16 @@ fn other_structured_data_is_masked() {
             {"@type": "Organization", "name": "Kim Lee Photography", "email": email},
         ])
     };
-    for (email, phone) in [("kim@example.com", json!("12345")), ("&#107;im&#64;example.com", json!(301234567))] {
+    for (email, phone) in
+        [("kim@example.com", json!("12345")), ("&#107;im&#64;example.com", json!(301234567))]
+    {
         assert_eq!(json_ld(&with(email, phone).to_string()), with("[email]", "[phone]".into()));
     }
     assert_eq!(json_ld(r#"{"a": "kim\u0040example.org", "a": "b"}"#), json!({"a": "b"}));
-    let broken =
-        stored(&read("search-index", r#"<script type=application/ld+json>{"a": "kim\u0040example.org",}</script>"#));
+    let broken = stored(&read(
+        "search-index",
+        r#"<script type=application/ld+json>{"a": "kim\u0040example.org",}</script>"#,
+    ));
     assert_eq!(broken["structured_data"], json!([r#"{"a": "[email]",}"#]));
 }
 

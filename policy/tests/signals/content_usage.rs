@@ -1,4 +1,5 @@
-//! The AIPREF drafts and the `__usage_ai-training` group. Each expectation gives the standard, then the cautious reading.
+//! The AIPREF drafts and the `__usage_ai-training` group. Each expectation gives the standard, then
+//! the cautious reading.
 
 use knigge_policy::Reading;
 use knigge_policy::signals::content_usage::{ContentUsage, header};
@@ -7,7 +8,9 @@ use knigge_policy::signals::training_group::TrainingGroup;
 use crate::{in_both_readings, token, url};
 
 fn check(file: &str, path: &str) -> String {
-    in_both_readings(|reading| ContentUsage::parse(file.as_bytes(), &token(), reading).check(&url(path)))
+    in_both_readings(|reading| {
+        ContentUsage::parse(file.as_bytes(), &token(), reading).check(&url(path))
+    })
 }
 
 #[test]
@@ -37,18 +40,24 @@ fn the_value_is_a_structured_dictionary() {
         ("inference=n", "--- -n-"),
     ] {
         assert_eq!(in_both_readings(|reading| header(list, reading)), expected, "{list}");
-        assert_eq!(check(&format!("User-agent: *\nContent-Usage: {list} # search=n"), "/"), expected, "{list}");
+        assert_eq!(
+            check(&format!("User-agent: *\nContent-Usage: {list} # search=n"), "/"),
+            expected,
+            "{list}"
+        );
     }
 }
 
 #[test]
 fn only_the_longest_path_applies_and_a_refusal_wins_a_tie() {
-    let file =
-        "User-agent: *\nContent-Usage: train-ai=n\nContent-Usage: /blog/ search=y\nContent-Usage: /ok/\ttrain-ai=y";
+    let file = "User-agent: *\nContent-Usage: train-ai=n\nContent-Usage: /blog/ search=y\nContent-Usage: /ok/\ttrain-ai=y";
     assert_eq!(check(file, "/a"), "--n --n");
     assert_eq!(check(file, "/ok/a"), "--y --y");
     assert_eq!(check(file, "/blog/a"), "y-- y-n");
-    assert_eq!(check("User-agent: *\nContent-Usage: /a search=n\nContent-Usage: /a search=y", "/a"), "n-- n--");
+    assert_eq!(
+        check("User-agent: *\nContent-Usage: /a search=n\nContent-Usage: /a search=y", "/a"),
+        "n-- n--"
+    );
 }
 
 #[test]
@@ -60,7 +69,9 @@ fn the_cautious_reading_takes_the_stricter_grouping() {
 #[test]
 fn the_training_group_speaks_only_of_training() {
     let check = |file: &str, path| {
-        in_both_readings(|reading| TrainingGroup::parse(file.as_bytes(), reading).unwrap().check(&url(path)))
+        in_both_readings(|reading| {
+            TrainingGroup::parse(file.as_bytes(), reading).unwrap().check(&url(path))
+        })
     };
     let file = "User-agent: Other\nUser-agent: __USAGE_AI-Training\nDisallow: /paid/\nAllow: /paid/sample\n\
         User-agent: *\nDisallow: /";
@@ -69,7 +80,11 @@ fn the_training_group_speaks_only_of_training() {
     assert_eq!(check(file, "/free"), "--y ---");
     for other in ["*", "Google-Extended", "__usage_ai-training-x"] {
         assert!(
-            TrainingGroup::parse(format!("User-agent: {other}\nDisallow: /").as_bytes(), Reading::Cautious).is_none()
+            TrainingGroup::parse(
+                format!("User-agent: {other}\nDisallow: /").as_bytes(),
+                Reading::Cautious
+            )
+            .is_none()
         );
     }
 }

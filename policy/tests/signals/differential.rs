@@ -21,7 +21,8 @@ struct Facts {
 
 fn by_one_pass(html: &str) -> Facts {
     let page = read_at("rfc9309", PAGE, &[("content-type", "text/html; charset=utf-8")], html);
-    let robots = page.statements().iter().filter(|tag| tag.name() == "robots").map(|tag| tag.value().into());
+    let robots =
+        page.statements().iter().filter(|tag| tag.name() == "robots").map(|tag| tag.value().into());
     let links = crate::stored(&page)["links"].take();
     Facts {
         title: page.title().unwrap_or_default().into(),
@@ -35,20 +36,31 @@ fn by_tree(html: &str) -> Facts {
     // scraper parses as if scripts ran, which makes text of this element's content.
     let tree = Html::parse_document(&html.replace("noscript", "span"));
     let is_html = |element: &ElementRef<'_>| element.value().name.ns.ends_with("xhtml");
-    let named = |name| tree.root_element().descendent_elements().filter(move |element| element.value().name() == name);
+    let named = |name| {
+        tree.root_element()
+            .descendent_elements()
+            .filter(move |element| element.value().name() == name)
+    };
     let base = named("base").filter(is_html).find_map(|base| base.attr("href"));
     let base = url(PAGE).join(base.unwrap_or_default()).unwrap();
-    let hrefs = named("a").chain(named("area")).filter_map(|anchor| anchor.attr("href")).map(str::trim);
-    let links = hrefs.filter(|href| !href.is_empty() && !href.starts_with('#')).filter_map(|href| base.join(href).ok());
+    let hrefs =
+        named("a").chain(named("area")).filter_map(|anchor| anchor.attr("href")).map(str::trim);
+    let links = hrefs
+        .filter(|href| !href.is_empty() && !href.starts_with('#'))
+        .filter_map(|href| base.join(href).ok());
     let links = links.filter(|link| link.scheme().starts_with("http"));
-    let robots = named("meta").filter(|meta| meta.attr("name").is_some_and(|name| name.eq_ignore_ascii_case("robots")));
+    let robots = named("meta")
+        .filter(|meta| meta.attr("name").is_some_and(|name| name.eq_ignore_ascii_case("robots")));
     let title: String = named("title").find(is_html).iter().flat_map(ElementRef::text).collect();
     let hides = |element: ElementRef<'_>| {
-        let unseen = ["script", "style", "title", "textarea", "iframe", "noframes", "desc", "metadata"];
+        let unseen =
+            ["script", "style", "title", "textarea", "iframe", "noframes", "desc", "metadata"];
         unseen.contains(&element.value().name()) || element.attr("hidden").is_some()
     };
-    let seen =
-        tree.root_element().descendants().filter(|node| !node.ancestors().filter_map(ElementRef::wrap).any(hides));
+    let seen = tree
+        .root_element()
+        .descendants()
+        .filter(|node| !node.ancestors().filter_map(ElementRef::wrap).any(hides));
     let text: String = seen.filter_map(|node| Some(&**node.value().as_text()?)).collect();
     Facts {
         title: title.split_ascii_whitespace().collect::<Vec<_>>().join(" "),
@@ -69,7 +81,8 @@ fn assert_agreement(html: &str, name: &str) {
     assert_eq!(ours, theirs, "{name}");
 }
 
-/// Tables and templates are left out, since the tree moves their content. So is `<style/>`, which we take as empty.
+/// Tables and templates are left out, since the tree moves their content. So is `<style/>`, which
+/// we take as empty.
 #[rustfmt::skip]
 const PIECES: [&str; 38] = [
     "<p>", "<div>", "</div>", "<b>", "<br>", "<h1>", "<body>", "text &amp; &notit; é ", "\r\n", "<", ">", "'", "\"",
@@ -103,6 +116,9 @@ fn real_pages_read_as_in_the_tree() {
     let files = html_files(std::env::var("KNIGGE_HTML").unwrap().as_ref());
     assert!(!files.is_empty());
     for path in files {
-        assert_agreement(&String::from_utf8_lossy(&std::fs::read(&path).unwrap()), &path.to_string_lossy());
+        assert_agreement(
+            &String::from_utf8_lossy(&std::fs::read(&path).unwrap()),
+            &path.to_string_lossy(),
+        );
     }
 }

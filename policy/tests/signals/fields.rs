@@ -20,8 +20,11 @@ const HTML: &str = r#"<!doctype html><html lang="de"><title>Tee</title>
 <a href="https://example.org/" rel="nofollow">Partner</a>"#;
 
 const TEXT: &str = "Unser Tee\nFrisch.\nImpressum Daten Partner";
-const LINKS: [&str; 3] =
-    ["https://example.com/recht", "https://shop.example.com/privacy-policy.html", "https://example.org/"];
+const LINKS: [&str; 3] = [
+    "https://example.com/recht",
+    "https://shop.example.com/privacy-policy.html",
+    "https://example.org/",
+];
 
 #[test]
 fn search_index_stores_its_fields_and_no_others() {
@@ -64,7 +67,10 @@ fn ai_search_and_rfc9309_store_their_fields_and_no_others() {
 fn a_reservation_or_noindex_leaves_only_what_is_promised() {
     let under = |preset, header| stored(&read_at(preset, PAGE, &[header], HTML));
     for preset in ["search-index", "single-visit"] {
-        assert_eq!(under(preset, ("tdm-reservation", "1")), json!({"title": "Tee", "description": "Grüner Tee"}));
+        assert_eq!(
+            under(preset, ("tdm-reservation", "1")),
+            json!({"title": "Tee", "description": "Grüner Tee"})
+        );
         assert_eq!(under(preset, ("x-robots-tag", "noindex")), json!({}));
     }
     assert_eq!(under("ai-search", ("tdm-reservation", "1")), json!({}));
@@ -77,7 +83,8 @@ fn a_page_rule_removes_its_field_at_once_or_later() {
         ("search-index", "nosnippet", "snippet"),
         ("single-visit", "noarchive", "html"),
     ] {
-        let (free, restricted) = (read(preset, HTML), read_at(preset, PAGE, &[("x-robots-tag", rule)], HTML));
+        let (free, restricted) =
+            (read(preset, HTML), read_at(preset, PAGE, &[("x-robots-tag", rule)], HTML));
         let mut expected = stored(&free);
         expected.as_object_mut().unwrap().remove(field).unwrap();
         assert_eq!(stored(&restricted), expected);
@@ -90,7 +97,11 @@ fn a_page_rule_removes_its_field_at_once_or_later() {
 #[test]
 fn a_snippet_is_counted_in_characters_and_ends_with_a_word() {
     let snippet = |rule: &str, text: &str| {
-        read_at("rfc9309", PAGE, &[("x-robots-tag", rule)], text).content().snippet().unwrap().to_owned()
+        read_at("rfc9309", PAGE, &[("x-robots-tag", rule)], text)
+            .content()
+            .snippet()
+            .unwrap()
+            .to_owned()
     };
     assert_eq!(snippet("max-snippet:9", "äöü äöü äöü"), "äöü äöü");
     assert_eq!(snippet("max-snippet:3", "茶茶茶茶"), "茶茶茶");
@@ -126,7 +137,10 @@ fn data_nosnippet_keeps_an_element_out_of_the_snippet_but_not_the_text() {
         assert_eq!(page.content().snippet(), Some("One two"), "{marked}");
         assert!(page.content().text().unwrap().contains("secret"));
     }
-    assert_eq!(read("search-index", "One <div data-nosnippet>never closed<p>two").content().snippet(), Some("One"));
+    assert_eq!(
+        read("search-index", "One <div data-nosnippet>never closed<p>two").content().snippet(),
+        Some("One")
+    );
 }
 
 #[test]
@@ -136,7 +150,10 @@ fn imprint_and_privacy_links_are_found_by_text_or_address() {
         ["imprint_link", "privacy_link"]
             .map(|field| content[field].as_str().unwrap_or("").replace("https://example.com", ""))
     };
-    assert_eq!(found("<a href=/1>IMPRESSUM</a><a href=/2><b>Datenschutz&shy;erklärung</b></a>"), ["/1", "/2"]);
+    assert_eq!(
+        found("<a href=/1>IMPRESSUM</a><a href=/2><b>Datenschutz&shy;erklärung</b></a>"),
+        ["/1", "/2"]
+    );
     assert_eq!(found("<a href=/1>Legal notice</a><a href=/2>Privacy Policy</a>"), ["/1", "/2"]);
     assert_eq!(found("<a href=/1>Impressum &amp; Datenschutz</a>"), ["/1", "/1"]);
     assert_eq!(
@@ -156,6 +173,8 @@ fn a_cookies_value_is_in_no_field_and_no_followed_link() {
         assert_eq!(links(&page), ["/b"]);
     }
     assert!(
-        !stored(&read_at("single-visit", PAGE, &[("set-cookie", "nameless")], "")).to_string().contains("nameless")
+        !stored(&read_at("single-visit", PAGE, &[("set-cookie", "nameless")], ""))
+            .to_string()
+            .contains("nameless")
     );
 }

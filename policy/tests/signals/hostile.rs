@@ -1,4 +1,5 @@
-//! Input that is built to exhaust a parser. Each test would run for minutes if its cost were quadratic.
+//! Input that is built to exhaust a parser. Each test would run for minutes if its cost were
+//! quadratic.
 
 use knigge_policy::signals::content_signal::ContentSignal;
 use knigge_policy::signals::tdmrep::TdmRep;
@@ -14,7 +15,9 @@ fn fill(unit: &str, size: usize) -> String {
 
 #[test]
 fn a_rule_is_found_after_2_mib_of_nested_tags() {
-    for unit in ["<div><span data-nosnippet hidden>", "<svg><desc><math>", "<a href=a><h1><template>"] {
+    for unit in
+        ["<div><span data-nosnippet hidden>", "<svg><desc><math>", "<a href=a><h1><template>"]
+    {
         let page = read("search-index", fill(unit, SIZE) + "<meta name=robots content=noindex>");
         assert_eq!(page.usage().store(), Store::None);
     }
@@ -24,7 +27,10 @@ fn a_rule_is_found_after_2_mib_of_nested_tags() {
 fn huge_and_countless_attributes_spoil_nothing_else() {
     let many: String = (0..100_000).map(|n| format!(" a{n}=1")).collect();
     let huge = fill("x", SIZE / 4);
-    let page = read("search-index", format!("<meta name=description content={huge}><a href={huge}><a{many} href=/a>"));
+    let page = read(
+        "search-index",
+        format!("<meta name=description content={huge}><a href={huge}><a{many} href=/a>"),
+    );
     assert_eq!((links(&page), page.content().description().unwrap().len()), (vec!["/a"], 2048));
 }
 
@@ -33,27 +39,40 @@ fn a_long_base_does_not_multiply_by_the_links() {
     let anchors: String = (0..20_000).map(|n| format!("<a href={n}>")).collect();
     let html = format!("<base href=/{}/>{anchors}", fill("b", 8000));
     let page = read("search-index", &html);
-    assert!(!page.links().is_empty() && stored(&page).to_string().len() < (1 << 20) + 8 * html.len());
-    assert_eq!(links(&read("search-index", format!("<base href=/{}/><a href=/a>", fill("b", SIZE)))), ["/a"]);
+    assert!(
+        !page.links().is_empty() && stored(&page).to_string().len() < (1 << 20) + 8 * html.len()
+    );
+    assert_eq!(
+        links(&read("search-index", format!("<base href=/{}/><a href=/a>", fill("b", SIZE)))),
+        ["/a"]
+    );
 }
 
 #[test]
 fn masking_takes_linear_time() {
-    for unit in ["@", "a@", "%40", "a(at)a.", "0", "0 ", "+1", "a GmbH a@example.org ", "&amp;#64;"] {
+    for unit in ["@", "a@", "%40", "a(at)a.", "0", "0 ", "+1", "a GmbH a@example.org ", "&amp;#64;"]
+    {
         for path in ["/news", "/impressum"] {
             let page = read_at("search-index", path, &[], fill(unit, 100_000) + "<p>kim@gmail.com");
             assert!(page.content().text().unwrap().ends_with("\n[email]"), "{unit}");
         }
     }
-    let deep = format!("<script type=application/ld+json>{}\"kim@example.org\"</script>", fill("[", 100_000));
+    let deep = format!(
+        "<script type=application/ld+json>{}\"kim@example.org\"</script>",
+        fill("[", 100_000)
+    );
     assert!(stored(&read("search-index", deep)).to_string().contains("[email]"));
 }
 
 #[test]
 fn structured_data_too_long_to_parse_keeps_no_contact() {
     let keeps = |size| {
-        let data = format!(r#"{{"@type": "Organization", "email": "info@example.com", "a": "{}"}}"#, fill("x", size));
-        let page = read("search-index", format!("<script type=application/ld+json>{data}</script>"));
+        let data = format!(
+            r#"{{"@type": "Organization", "email": "info@example.com", "a": "{}"}}"#,
+            fill("x", size)
+        );
+        let page =
+            read("search-index", format!("<script type=application/ld+json>{data}</script>"));
         stored(&page).to_string().contains("info@")
     };
     assert_eq!([250 << 10, 256 << 10].map(keeps), [true, false]);
@@ -61,7 +80,8 @@ fn structured_data_too_long_to_parse_keeps_no_contact() {
 
 #[test]
 fn statements_past_the_limit_count_as_refusals() {
-    let tags = |count| (0..count).map(|n| format!("<meta name=robots content=x{n}>")).collect::<String>();
+    let tags =
+        |count| (0..count).map(|n| format!("<meta name=robots content=x{n}>")).collect::<String>();
     let long = |length| format!("<meta name=robots content={}>", fill("x", length));
     for html in [tags(64), tags(1).repeat(20_000), long(8192)] {
         assert_eq!(read("rfc9309", html).usage().store(), Store::Full);
@@ -75,12 +95,16 @@ fn statements_past_the_limit_count_as_refusals() {
 
 #[test]
 fn a_refusal_after_thousands_of_lines_or_rules_is_not_lost() {
-    let lines =
-        format!("User-agent: *\n{}Content-Signal: /z search=no", "Content-Signal: /a search=yes\n".repeat(50_000));
-    let rule = |location, value| format!(r#"{{"location":"{location}","tdm-reservation":{value}}}"#);
+    let lines = format!(
+        "User-agent: *\n{}Content-Signal: /z search=no",
+        "Content-Signal: /a search=yes\n".repeat(50_000)
+    );
+    let rule =
+        |location, value| format!(r#"{{"location":"{location}","tdm-reservation":{value}}}"#);
     let rules = format!("[{}{}]", (rule("/a", 0) + ",").repeat(20_000), rule("/z", 1));
     for reading in READINGS {
-        let reasons = ContentSignal::parse(lines.as_bytes(), &token(), reading).check(&url("/z")).reasons();
+        let reasons =
+            ContentSignal::parse(lines.as_bytes(), &token(), reading).check(&url("/z")).reasons();
         assert_eq!(codes(&reasons), [(Code::TooManySignals, true)]);
         let reasons = TdmRep::parse(rules.as_bytes(), reading).unwrap().check(&url("/z")).reasons();
         assert_eq!(codes(&reasons), [(Code::TooManySignals, true)]);
@@ -89,12 +113,19 @@ fn a_refusal_after_thousands_of_lines_or_rules_is_not_lost() {
 
 #[test]
 fn patterns_that_take_too_much_work_refuse_and_never_grant() {
-    let (pattern, url) = (format!("/*{}%2Fb", fill("a", 1000)), url(&format!("?{}", fill("a", 8000))));
-    for (signal, value, expected) in [("no", 1, &[(Code::TooManySignals, true)][..]), ("yes", 0, &[])] {
-        let lines = format!("User-agent: *\n{}", format!("Content-Signal: {pattern} search={signal}\n").repeat(1000));
+    let (pattern, url) =
+        (format!("/*{}%2Fb", fill("a", 1000)), url(&format!("?{}", fill("a", 8000))));
+    for (signal, value, expected) in
+        [("no", 1, &[(Code::TooManySignals, true)][..]), ("yes", 0, &[])]
+    {
+        let lines = format!(
+            "User-agent: *\n{}",
+            format!("Content-Signal: {pattern} search={signal}\n").repeat(1000)
+        );
         let signal = ContentSignal::parse(lines.as_bytes(), &token(), Reading::Cautious);
         assert_eq!(codes(&signal.check(&url).reasons()), expected);
-        let rules = vec![format!(r#"{{"location":"{pattern}","tdm-reservation":{value}}}"#); 1000].join(",");
+        let rules = vec![format!(r#"{{"location":"{pattern}","tdm-reservation":{value}}}"#); 1000]
+            .join(",");
         let file = TdmRep::parse(format!("[{rules}]").as_bytes(), Reading::Cautious).unwrap();
         assert_eq!(codes(&file.check(&url).reasons()), expected);
     }
@@ -103,7 +134,17 @@ fn patterns_that_take_too_much_work_refuse_and_never_grant() {
 #[test]
 fn a_page_that_inflates_to_a_gibibyte_is_refused() {
     let bomb = gzip(gzip(fill("<p>", 1 << 20)).repeat(1 << 10));
-    let inspection = inspect("search-index", &[], "/", Some((&head(&[("content-encoding", "gzip, gzip")]), &bomb)));
+    let inspection = inspect(
+        "search-index",
+        &[],
+        "/",
+        Some((&head(&[("content-encoding", "gzip, gzip")]), &bomb)),
+    );
     assert_eq!(inspection.store(), Some(Store::None));
-    assert!(inspection.reasons().iter().any(|reason| matches!(reason.code(), Code::TooLarge | Code::Undecodable)));
+    assert!(
+        inspection
+            .reasons()
+            .iter()
+            .any(|reason| matches!(reason.code(), Code::TooLarge | Code::Undecodable))
+    );
 }

@@ -20,16 +20,26 @@ fn a_real_meta_element_counts_wherever_it_stands() {
     ] {
         assert!(!read("rfc9309", format!("{before}{NOINDEX}")).usage().index(), "{before}");
     }
-    assert!(!read("rfc9309", "<META CONTENT='no&#105;ndex' content=all Name=Robots>").usage().index());
+    assert!(
+        !read("rfc9309", "<META CONTENT='no&#105;ndex' content=all Name=Robots>").usage().index()
+    );
 }
 
 #[test]
 fn text_that_looks_like_one_does_not() {
-    for element in ["script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes"] {
-        assert!(read("rfc9309", format!("<{element}></p>{NOINDEX}</{element}>")).usage().index(), "{element}");
-    }
-    for html in ["<!-- {} -->", "<img alt='{}'>", "<svg><![CDATA[{}]]>", "<script><!--<script></script>{}--></script>"]
+    for element in ["script", "style", "textarea", "title", "xmp", "iframe", "noembed", "noframes"]
     {
+        assert!(
+            read("rfc9309", format!("<{element}></p>{NOINDEX}</{element}>")).usage().index(),
+            "{element}"
+        );
+    }
+    for html in [
+        "<!-- {} -->",
+        "<img alt='{}'>",
+        "<svg><![CDATA[{}]]>",
+        "<script><!--<script></script>{}--></script>",
+    ] {
         assert!(read("rfc9309", html.replace("{}", NOINDEX)).usage().index(), "{html}");
     }
 }
@@ -47,7 +57,10 @@ fn links_are_absolute_distinct_and_in_order() {
 
 #[test]
 fn the_first_base_applies_to_every_link() {
-    assert_eq!(links(&read("rfc9309", "<a href=a><base target=_top><base href=v2/><base href=/v3/>")), ["/dir/v2/a"]);
+    assert_eq!(
+        links(&read("rfc9309", "<a href=a><base target=_top><base href=v2/><base href=/v3/>")),
+        ["/dir/v2/a"]
+    );
     assert_eq!(links(&read("rfc9309", "<base href='javascript:x'><a href=a>")), ["/dir/a"]);
 }
 
@@ -58,24 +71,40 @@ fn each_preset_skips_its_link_types() {
     assert_eq!(links(&read("search-index", html)), ["/d"]);
     assert_eq!(links(&read("ai-search", html)), ["/d"]);
     assert_eq!(links(&read("rfc9309", html)), ["/b", "/c", "/d"]);
-    assert_eq!(links(&read("rfc9309", format!("{html}<meta name=robots content=nofollow>"))), [""; 0]);
+    assert_eq!(
+        links(&read("rfc9309", format!("{html}<meta name=robots content=nofollow>"))),
+        [""; 0]
+    );
     assert_eq!(links(&read("search-index", format!("{html}{NOINDEX}"))), ["/d"]);
 }
 
 #[test]
 fn a_byte_order_mark_outranks_the_header_and_that_the_page() {
-    let late = [b"<title>Caf\xE9</title><!--", &[b' '; 5000][..], b"--><meta charset=latin1>"].concat();
+    let late =
+        [b"<title>Caf\xE9</title><!--", &[b' '; 5000][..], b"--><meta charset=latin1>"].concat();
     let cases: [(&str, &[u8]); 11] = [
         ("text/html", "<title>Café".as_bytes()),
         ("text/html; charset=windows-1251", "\u{feff}<title>Café".as_bytes()),
         ("text/html; charset=utf-8", &utf16("<title>Café")),
         ("text/html;CHARSET=\"ISO-8859-1\"", b"<meta charset=utf-8><title>Caf\xE9"),
-        ("text/html; charset=unknown", b"<meta charset=macintosh><meta charset=utf-8><title>Caf\x8E"),
-        ("text/html", b"<meta http-equiv=content-type content='text/html; charset=cp1252'><title>Caf\xE9"),
+        (
+            "text/html; charset=unknown",
+            b"<meta charset=macintosh><meta charset=utf-8><title>Caf\x8E",
+        ),
+        (
+            "text/html",
+            b"<meta http-equiv=content-type content='text/html; charset=cp1252'><title>Caf\xE9",
+        ),
         ("text/html", "<meta charset=utf-16><title>Café".as_bytes()),
-        ("text/html", "<!-- <meta charset=latin1> --><script charset=latin1></script><title>Café".as_bytes()),
+        (
+            "text/html",
+            "<!-- <meta charset=latin1> --><script charset=latin1></script><title>Café".as_bytes(),
+        ),
         ("application/xhtml+xml", b"<?xml version='1.0' encoding='iso-8859-1'?><title>Caf\xE9"),
-        ("text/html", "<?xml version='1.0' encoding='iso-8859-1'?><meta charset=utf-8><title>Café".as_bytes()),
+        (
+            "text/html",
+            "<?xml version='1.0' encoding='iso-8859-1'?><meta charset=utf-8><title>Café".as_bytes(),
+        ),
         ("text/html", &late),
     ];
     for (content_type, body) in cases {
@@ -86,7 +115,10 @@ fn a_byte_order_mark_outranks_the_header_and_that_the_page() {
 
 #[test]
 fn a_query_is_sent_in_the_pages_encoding_and_a_path_in_utf_8() {
-    assert_eq!(links(&read("rfc9309", b"<meta charset=latin1><a href=/\xE9?q=\xE9>")), ["/%C3%A9?q=%E9"]);
+    assert_eq!(
+        links(&read("rfc9309", b"<meta charset=latin1><a href=/\xE9?q=\xE9>")),
+        ["/%C3%A9?q=%E9"]
+    );
 }
 
 #[test]

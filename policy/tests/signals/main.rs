@@ -20,7 +20,8 @@ use knigge_policy::page::HtmlPage;
 use knigge_policy::signals::Preferences;
 use knigge_policy::usage::Permission;
 use knigge_policy::{
-    Code, Engine, Head, Inspection, Kind, Profile, Purpose, Reading, Reason, Site, Timestamp, Token, Url,
+    Code, Engine, Head, Inspection, Kind, Profile, Purpose, Reading, Reason, Site, Timestamp,
+    Token, Url,
 };
 use serde_json::Value;
 
@@ -66,12 +67,22 @@ fn stored(page: &HtmlPage) -> Value {
 }
 
 fn links(page: &HtmlPage) -> Vec<&str> {
-    page.links().iter().map(|link| link.as_str().trim_start_matches("https://example.com")).collect()
+    page.links()
+        .iter()
+        .map(|link| link.as_str().trim_start_matches("https://example.com"))
+        .collect()
 }
 
 /// What `knigge check` does with saved files.
-fn inspect(preset: &str, files: &[(Kind, &str)], path: &str, response: Option<(&Head, &[u8])>) -> Inspection {
-    let engine = Engine::for_inspection(Profile::preset(preset).unwrap().with_token("ExampleBot").unwrap()).unwrap();
+fn inspect(
+    preset: &str,
+    files: &[(Kind, &str)],
+    path: &str,
+    response: Option<(&Head, &[u8])>,
+) -> Inspection {
+    let engine =
+        Engine::for_inspection(Profile::preset(preset).unwrap().with_token("ExampleBot").unwrap())
+            .unwrap();
     let (mut site, url) = (Site::new("example.com"), url(path));
     for (kind, file) in [(Kind::Robots, ""), (Kind::Tdmrep, "[]")].iter().chain(files) {
         engine.dangerous_supply(&mut site, &url, *kind, file.as_bytes(), now());
@@ -91,7 +102,10 @@ fn letters(permission: impl Fn(Purpose) -> Permission) -> String {
 
 /// The [`letters`] of the standard reading, then those of the cautious one.
 fn in_both_readings(read: impl Fn(Reading) -> Preferences) -> String {
-    READINGS.map(read).map(|preferences| letters(|purpose| preferences.permission(purpose))).join(" ")
+    READINGS
+        .map(read)
+        .map(|preferences| letters(|purpose| preferences.permission(purpose)))
+        .join(" ")
 }
 
 /// Each reason's code, and whether it stands.
@@ -105,6 +119,8 @@ fn utf16(text: &str) -> Vec<u8> {
 
 fn gzip(bytes: impl AsRef<[u8]>) -> Vec<u8> {
     let mut packed = Vec::new();
-    flate2::read::GzEncoder::new(bytes.as_ref(), flate2::Compression::fast()).read_to_end(&mut packed).unwrap();
+    flate2::read::GzEncoder::new(bytes.as_ref(), flate2::Compression::fast())
+        .read_to_end(&mut packed)
+        .unwrap();
     packed
 }

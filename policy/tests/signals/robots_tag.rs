@@ -16,7 +16,11 @@ fn rules(tag: RobotsTag) -> String {
     ];
     let flags = flags.into_iter().filter(|flag| flag.0).map(|flag| flag.1.to_owned());
     let snippet = tag.max_snippet().map(|limit| limit.to_string());
-    flags.chain(snippet).chain(tag.unavailable_after().map(|time| format!("{time:.0}"))).collect::<Vec<_>>().join(" ")
+    flags
+        .chain(snippet)
+        .chain(tag.unavailable_after().map(|time| format!("{time:.0}")))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
@@ -76,8 +80,14 @@ fn only_the_cautious_reading_takes_a_misspelt_rule() {
 
 #[test]
 fn a_date_may_be_spelt_in_any_common_way() {
-    let until =
-        |date| rules(RobotsTag::meta("robots", &format!("unavailable_after: {date}"), &token(), Reading::Standard));
+    let until = |date| {
+        rules(RobotsTag::meta(
+            "robots",
+            &format!("unavailable_after: {date}"),
+            &token(),
+            Reading::Standard,
+        ))
+    };
     for date in [
         "Fri, 25 Jun 2027 15:00:00 GMT",
         "Friday, 25-Jun-27 15:00:00 GMT",
@@ -90,9 +100,15 @@ fn a_date_may_be_spelt_in_any_common_way() {
     ] {
         assert_eq!(until(date), "2027-06-25T15:00:00Z", "{date}");
     }
-    for date in
-        ["2027-06-25", "25 Jun 2027", "25 June 2027", "June 25, 2027", "Jun 25, 2027", "2027/06/25", "25.06.2027"]
-    {
+    for date in [
+        "2027-06-25",
+        "25 Jun 2027",
+        "25 June 2027",
+        "June 25, 2027",
+        "Jun 25, 2027",
+        "2027/06/25",
+        "25.06.2027",
+    ] {
         assert_eq!(until(date), "2027-06-25T00:00:00Z", "{date}");
     }
     for date in ["01/02/2027", "2027-13-01", "25.06.27", ""] {
@@ -102,7 +118,9 @@ fn a_date_may_be_spelt_in_any_common_way() {
 
 #[test]
 fn a_meta_tag_addresses_all_crawlers_or_one() {
-    let heeded = |name| READINGS.map(|reading| RobotsTag::meta(name, "noindex", &token(), reading).noindex());
+    let heeded = |name| {
+        READINGS.map(|reading| RobotsTag::meta(name, "noindex", &token(), reading).noindex())
+    };
     assert_eq!([" ROBOTS ", "examplebot"].map(heeded), [[true; 2]; 2]);
     assert_eq!(["googlebot", "Example", "examplebot-news", ""].map(heeded), [[false; 2]; 4]);
     assert_eq!(["robot", "X-Robots-Tag", "googlebot, robots"].map(heeded), [[false, true]; 3]);

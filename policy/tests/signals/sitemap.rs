@@ -13,7 +13,9 @@ fn pages(body: impl AsRef<[u8]>) -> (Vec<String>, Code) {
 }
 
 fn urlset(first: &str) -> String {
-    format!("<urlset>\n<url><loc>{first}</loc></url>\n<url><loc>https://example.com/café</loc></url>\n</urlset>")
+    format!(
+        "<urlset>\n<url><loc>{first}</loc></url>\n<url><loc>https://example.com/café</loc></url>\n</urlset>"
+    )
 }
 
 #[test]
@@ -49,21 +51,31 @@ fn every_form_lists_the_same_pages_however_it_is_saved() {
 #[test]
 fn a_declared_encoding_is_heeded_and_none_is_guessed() {
     let body = b"<urlset><url><loc>https://example.com/caf\xE9</loc></url></urlset>";
-    assert_eq!(pages([b"<?xml version='1.0' encoding='ISO-8859-1'?>", &body[..]].concat()).0, TWO[1..]);
+    assert_eq!(
+        pages([b"<?xml version='1.0' encoding='ISO-8859-1'?>", &body[..]].concat()).0,
+        TWO[1..]
+    );
     assert_eq!(pages(body), (vec![], Code::SitemapInvalid));
 }
 
 #[test]
 fn an_index_lists_sitemaps_and_no_pages() {
-    let index =
-        Sitemap::parse(b"<sitemapindex><sitemap><loc>https://example.com/a.xml.gz</loc></sitemap></sitemapindex>");
+    let index = Sitemap::parse(
+        b"<sitemapindex><sitemap><loc>https://example.com/a.xml.gz</loc></sitemap></sitemapindex>",
+    );
     assert_eq!((index.pages(), index.sitemaps()), (&[][..], &[crate::url("/a.xml.gz")][..]));
 }
 
 #[test]
 fn anything_else_is_called_invalid() {
     let misshapen = "<urlset><sitemap><loc>https://example.com/</loc></sitemap></urlset>";
-    for text in ["", "Not found", "<!doctype html><html><a href='https://example.com/'>", "</urlset>", misshapen] {
+    for text in [
+        "",
+        "Not found",
+        "<!doctype html><html><a href='https://example.com/'>",
+        "</urlset>",
+        misshapen,
+    ] {
         assert_eq!(pages(text), (vec![], Code::SitemapInvalid), "{text}");
     }
     assert_eq!(pages("<urlset/>"), (vec![], Code::SitemapRead));
@@ -72,7 +84,10 @@ fn anything_else_is_called_invalid() {
 #[test]
 fn what_came_before_damage_is_kept_but_never_half_an_address() {
     let xml = urlset("https://example.com/?a=1&amp;b=2");
-    assert_eq!(pages(&xml[..xml.find("caf").unwrap()]), (vec![TWO[0].into()], Code::SitemapInvalid));
+    assert_eq!(
+        pages(&xml[..xml.find("caf").unwrap()]),
+        (vec![TWO[0].into()], Code::SitemapInvalid)
+    );
     let mut packed = gzip(format!("{}\nhttps://example.com/ca", TWO[0]));
     packed.extend(&gzip("fé")[..11]);
     assert_eq!(pages(packed), (vec![TWO[0].into()], Code::SitemapInvalid));
@@ -95,15 +110,25 @@ fn a_gzip_bomb_is_cut_at_50_mib() {
 
 #[test]
 fn no_entity_is_expanded_and_nesting_is_bounded() {
-    let laughs: String =
-        (1..10).map(|n| format!("<!ENTITY e{n} \"{}\">", format!("&e{};", n - 1).repeat(10))).collect();
-    let doctype = format!("<!DOCTYPE urlset [<!ENTITY e0 \"lol\">{laughs}<!ENTITY x SYSTEM \"secret.txt\">]>");
-    assert_eq!(pages(doctype + &urlset("https://example.com/&e9;&x;")).0, ["https://example.com/&e9;&x;", TWO[1]]);
-    assert_eq!(pages(format!("<urlset>{}", "<url>".repeat(400_000))), (vec![], Code::SitemapInvalid));
+    let laughs: String = (1..10)
+        .map(|n| format!("<!ENTITY e{n} \"{}\">", format!("&e{};", n - 1).repeat(10)))
+        .collect();
+    let doctype = format!(
+        "<!DOCTYPE urlset [<!ENTITY e0 \"lol\">{laughs}<!ENTITY x SYSTEM \"secret.txt\">]>"
+    );
+    assert_eq!(
+        pages(doctype + &urlset("https://example.com/&e9;&x;")).0,
+        ["https://example.com/&e9;&x;", TWO[1]]
+    );
+    assert_eq!(
+        pages(format!("<urlset>{}", "<url>".repeat(400_000))),
+        (vec![], Code::SitemapInvalid)
+    );
 }
 
 #[test]
 fn an_address_is_measured_as_it_would_be_sent() {
-    let counts = [338, 339].map(|letters| pages(format!("https://example.com/{}", "é".repeat(letters))).0.len());
+    let counts = [338, 339]
+        .map(|letters| pages(format!("https://example.com/{}", "é".repeat(letters))).0.len());
     assert_eq!(counts, [1, 0]);
 }

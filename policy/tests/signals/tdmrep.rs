@@ -6,13 +6,16 @@ use knigge_policy::{Code, Kind, Reading};
 use crate::{READINGS, codes, head, inspect, url, utf16};
 
 fn reserves(file: impl AsRef<[u8]>, path: &str) -> [bool; 2] {
-    READINGS
-        .map(|reading| TdmRep::parse(file.as_ref(), reading).is_some_and(|file| file.check(&url(path)).is_reserved()))
+    READINGS.map(|reading| {
+        TdmRep::parse(file.as_ref(), reading)
+            .is_some_and(|file| file.check(&url(path)).is_reserved())
+    })
 }
 
 fn file(rules: &[(&str, u8)]) -> String {
-    let rules =
-        rules.iter().map(|(location, value)| format!(r#"{{"location": "{location}", "tdm-reservation": {value}}}"#));
+    let rules = rules.iter().map(|(location, value)| {
+        format!(r#"{{"location": "{location}", "tdm-reservation": {value}}}"#)
+    });
     format!("[\n{}\n]", rules.collect::<Vec<_>>().join(",\n"))
 }
 
@@ -21,7 +24,10 @@ fn the_first_match_decides_and_the_longest_may_reserve() {
     assert_eq!(reserves(file(&[("/", 1), ("/open/", 0)]), "/open/a"), [true, true]);
     assert_eq!(reserves(file(&[("/open/", 0), ("/", 1)]), "/open/a"), [false, false]);
     assert_eq!(reserves(file(&[("/", 0), ("/paid/", 1)]), "/paid/a"), [false, true]);
-    assert_eq!(reserves(file(&[("/", 0), ("/paid/", 1), ("/paid/free", 0)]), "/paid/free"), [false, false]);
+    assert_eq!(
+        reserves(file(&[("/", 0), ("/paid/", 1), ("/paid/free", 0)]), "/paid/free"),
+        [false, false]
+    );
     assert_eq!(reserves(file(&[("/paid/", 1)]), "/other"), [false, false]);
     assert_eq!(reserves(file(&[("/", 2)]), "/"), [false, false]);
 }
@@ -44,9 +50,11 @@ fn a_location_is_a_robots_txt_pattern() {
 fn any_way_of_saving_gives_the_same_rule_and_line() {
     let text = file(&[("/open/", 0), ("/paid/", 1)]);
     let quoted = text.replace(": 1", r#": "1""#);
-    let saved = [format!("\u{feff}{text}"), text.replace('\n', "\r\n"), text.replace('\n', "\r"), quoted];
+    let saved =
+        [format!("\u{feff}{text}"), text.replace('\n', "\r\n"), text.replace('\n', "\r"), quoted];
     for bytes in saved.map(String::into_bytes).into_iter().chain([utf16(&text)]) {
-        let reasons = TdmRep::parse(&bytes, Reading::Standard).unwrap().check(&url("/paid/a")).reasons();
+        let reasons =
+            TdmRep::parse(&bytes, Reading::Standard).unwrap().check(&url("/paid/a")).reasons();
         assert_eq!((reasons[0].code(), reasons[0].line()), (Code::TdmReserved, Some(3)));
     }
 }
@@ -69,8 +77,15 @@ fn the_cautious_reading_finds_the_reservation_in_a_broken_file() {
         r#"[{"location": "www.example.com/paid/", "tdm-reservation": 1}]"#,
         r#"[{"location": "https://example.com/paid/", "tdm-reservation": 1}]"#,
     ] {
-        assert_eq!((reserves(text, "/paid/a"), reserves(text, "/free")), ([false, true], [false, false]), "{text}");
-        let reasons = TdmRep::parse(text.as_bytes(), Reading::Cautious).unwrap().check(&url("/paid/a")).reasons();
+        assert_eq!(
+            (reserves(text, "/paid/a"), reserves(text, "/free")),
+            ([false, true], [false, false]),
+            "{text}"
+        );
+        let reasons = TdmRep::parse(text.as_bytes(), Reading::Cautious)
+            .unwrap()
+            .check(&url("/paid/a"))
+            .reasons();
         assert_eq!(codes(&reasons), [(Code::MisspeltRefusal, true)], "{text}");
     }
 }
@@ -91,13 +106,25 @@ fn a_reservation_without_one_clear_location_covers_the_origin() {
 #[test]
 fn a_location_saved_in_another_encoding_still_reserves() {
     let latin1 = b"[{\"location\": \"/caf\xE9/\", \"tdm-reservation\": 1}]";
-    assert_eq!((reserves(latin1, "/café/a"), reserves(latin1, "/tea/a")), ([false, true], [false, false]));
+    assert_eq!(
+        (reserves(latin1, "/café/a"), reserves(latin1, "/tea/a")),
+        ([false, true], [false, false])
+    );
 }
 
 #[test]
 fn other_bodies_are_no_file() {
-    for text in ["", "Not found", "<html>tdm-reservation: 1", r#"{"error": 404}"#, r#"{"tdm-reservation": false}"#] {
-        assert!(READINGS.iter().all(|&reading| TdmRep::parse(text.as_bytes(), reading).is_none()), "{text}");
+    for text in [
+        "",
+        "Not found",
+        "<html>tdm-reservation: 1",
+        r#"{"error": 404}"#,
+        r#"{"tdm-reservation": false}"#,
+    ] {
+        assert!(
+            READINGS.iter().all(|&reading| TdmRep::parse(text.as_bytes(), reading).is_none()),
+            "{text}"
+        );
     }
 }
 
@@ -117,7 +144,9 @@ fn a_later_channel_overrides_but_any_reservation_binds_the_cautious() {
         let html = format!("<meta name=TDM-Reservation content='{meta}'>");
         let reserved = ["rfc9309", "search-index"].map(|preset| {
             let response = (&head(&[("tdm-reservation", header)]), html.as_bytes());
-            inspect(preset, &[(Kind::Tdmrep, &file(&[("/", in_file)]))], "/a", Some(response)).usage().tdm_reserved()
+            inspect(preset, &[(Kind::Tdmrep, &file(&[("/", in_file)]))], "/a", Some(response))
+                .usage()
+                .tdm_reserved()
         });
         assert_eq!(reserved, expected, "{in_file} {header} {meta}");
     }
@@ -126,9 +155,15 @@ fn a_later_channel_overrides_but_any_reservation_binds_the_cautious() {
 #[test]
 fn a_misnamed_tag_can_reserve_but_not_release() {
     for name in ["name=tdm:reservation", "name=tdm_reservation", "http-equiv=tdm-reservation"] {
-        let read = |preset| crate::read(preset, format!("<meta {name} content=1>")).usage().tdm_reserved();
+        let read =
+            |preset| crate::read(preset, format!("<meta {name} content=1>")).usage().tdm_reserved();
         assert_eq!(["rfc9309", "search-index"].map(read), [false, true], "{name}");
-        let page = crate::read_at("rfc9309", "/", &[("tdm-reservation", "1")], format!("<meta {name} content=0>"));
+        let page = crate::read_at(
+            "rfc9309",
+            "/",
+            &[("tdm-reservation", "1")],
+            format!("<meta {name} content=0>"),
+        );
         assert!(page.usage().tdm_reserved());
     }
 }
@@ -136,8 +171,9 @@ fn a_misnamed_tag_can_reserve_but_not_release() {
 #[test]
 fn a_policy_counts_only_under_a_reservation() {
     let policy = |value, header: &str| {
-        let text =
-            format!(r#"[{{"location": "/", "tdm-reservation": {value}, "tdm-policy": "https://example.com/p"}}]"#);
+        let text = format!(
+            r#"[{{"location": "/", "tdm-reservation": {value}, "tdm-policy": "https://example.com/p"}}]"#
+        );
         let response = (&head(&[("tdm-policy", header)]), &b"<p>"[..]);
         let inspection = inspect("rfc9309", &[(Kind::Tdmrep, &text)], "/", Some(response));
         let noted = codes(inspection.usage().reasons()).contains(&(Code::TermsNotEvaluated, true));

@@ -23,7 +23,8 @@ fn a_refused_purpose_bars_the_fetch_whatever_allow_says() {
         ("Allow: /\nUser-agent: __usage_ai-training\nDisallow: /a", [true; 4]),
     ] {
         let file = format!("User-agent: *\n{line}\nAllow: /");
-        let verdicts = PRESETS.map(|preset| inspect(preset, &[(Kind::Robots, &file)], "/a", None).is_allowed());
+        let verdicts = PRESETS
+            .map(|preset| inspect(preset, &[(Kind::Robots, &file)], "/a", None).is_allowed());
         assert_eq!(verdicts, allowed.map(Some), "{line}");
     }
 }
@@ -31,7 +32,8 @@ fn a_refused_purpose_bars_the_fetch_whatever_allow_says() {
 #[test]
 fn under_single_visit_the_group_for_all_binds_beside_the_own() {
     let file = "User-agent: *\nContent-Signal: search=no\nAllow: /\nUser-agent: ExampleBot\nContent-Signal: search=yes";
-    let verdicts = PRESETS.map(|preset| inspect(preset, &[(Kind::Robots, file)], "/", None).is_allowed());
+    let verdicts =
+        PRESETS.map(|preset| inspect(preset, &[(Kind::Robots, file)], "/", None).is_allowed());
     assert_eq!(verdicts, [true, false, true, true].map(Some));
 }
 
@@ -66,29 +68,51 @@ fn page_rules_refuse_the_uses_that_their_vendors_name() {
         ("ai-grounding:disallowextended", "-n-"),
         ("ai-training:allow, noimageai", "---"),
     ] {
-        assert_eq!(uses(read("search-index", format!("<meta name=robots content='{content}'>")).usage()), expected);
+        assert_eq!(
+            uses(read("search-index", format!("<meta name=robots content='{content}'>")).usage()),
+            expected
+        );
     }
 }
 
 #[test]
 fn a_refusal_beats_a_grant_from_any_other_signal_and_the_grant_stays_as_evidence() {
     let file = "User-agent: *\nContent-Signal: ai-train=no";
-    let response = (&head(&[("content-signal", "ai-train=yes"), ("content-usage", "search=y")]), &b"<p>"[..]);
+    let response =
+        (&head(&[("content-signal", "ai-train=yes"), ("content-usage", "search=y")]), &b"<p>"[..]);
     let inspection = inspect("search-index", &[(Kind::Robots, file)], "/", Some(response));
     assert_eq!(uses(inspection.usage()), "y-n");
     assert_eq!(
         codes(inspection.usage().reasons()),
-        [(Code::ContentSignalNo, true), (Code::ContentUsageYes, true), (Code::ContentSignalYes, false)]
+        [
+            (Code::ContentSignalNo, true),
+            (Code::ContentUsageYes, true),
+            (Code::ContentSignalYes, false)
+        ]
     );
 
-    let page = read_at("search-index", "/", &[("tdm-reservation", "1")], "<meta name=tdm-reservation content=0>");
-    assert_eq!(codes(page.usage().reasons()), [(Code::TdmConflict, true), (Code::TdmNotReserved, false)]);
+    let page = read_at(
+        "search-index",
+        "/",
+        &[("tdm-reservation", "1")],
+        "<meta name=tdm-reservation content=0>",
+    );
+    assert_eq!(
+        codes(page.usage().reasons()),
+        [(Code::TdmConflict, true), (Code::TdmNotReserved, false)]
+    );
 }
 
 #[test]
 fn restrictions_add_up_and_each_header_line_stands_alone() {
-    let headers = [("X-Robots-Tag", "otherbot: noindex"), ("X-Robots-Tag", "noai, max-snippet: 25")];
-    let page = read_at("rfc9309", "/", &headers, "<meta name=ExampleBot content='nofollow, max-snippet:-1'>");
+    let headers =
+        [("X-Robots-Tag", "otherbot: noindex"), ("X-Robots-Tag", "noai, max-snippet: 25")];
+    let page = read_at(
+        "rfc9309",
+        "/",
+        &headers,
+        "<meta name=ExampleBot content='nofollow, max-snippet:-1'>",
+    );
     let usage = page.usage();
     assert_eq!(
         (usage.index(), usage.follow(), usage.max_snippet(), uses(usage)),
@@ -102,17 +126,30 @@ fn a_tag_with_http_equiv_counts_as_a_courtesy() {
     assert!(read("rfc9309", html).usage().index());
     let page = read("search-index", html);
     assert_eq!(codes(page.usage().reasons()), [(Code::MisspeltRefusal, true)]);
-    assert_eq!((page.usage().index(), page.usage().reasons()[0].quote()), (false, Some(&*html.to_lowercase())));
+    assert_eq!(
+        (page.usage().index(), page.usage().reasons()[0].quote()),
+        (false, Some(&*html.to_lowercase()))
+    );
 }
 
 #[test]
 fn each_signal_is_present_absent_or_not_checked() {
     let presence = |usage: &Usage| {
-        [Signal::ContentSignalLine, Signal::ContentUsageLine, Signal::XRobotsTag, Signal::RobotsMeta]
-            .map(|wanted| usage.signals().find(|signal| signal.0 == wanted).unwrap().1)
+        [
+            Signal::ContentSignalLine,
+            Signal::ContentUsageLine,
+            Signal::XRobotsTag,
+            Signal::RobotsMeta,
+        ]
+        .map(|wanted| usage.signals().find(|signal| signal.0 == wanted).unwrap().1)
     };
     use Presence::{Absent, NotChecked, Present};
-    let before = inspect("search-index", &[(Kind::Robots, "User-agent: *\nContent-Signal: search=yes")], "/", None);
+    let before = inspect(
+        "search-index",
+        &[(Kind::Robots, "User-agent: *\nContent-Signal: search=yes")],
+        "/",
+        None,
+    );
     assert_eq!(presence(before.usage()), [Present, Absent, NotChecked, NotChecked]);
     let alone = read("search-index", "<meta name=robots content=all>");
     assert_eq!(presence(alone.usage()), [NotChecked, NotChecked, Absent, Present]);
@@ -120,17 +157,22 @@ fn each_signal_is_present_absent_or_not_checked() {
 
 #[test]
 fn licences_and_prices_are_recorded_and_not_evaluated() {
-    let lines =
-        terms::in_robots(b"License: https://example.org/a.xml\nUser-agent: Other\nlicense: https://example.org/b");
+    let lines = terms::in_robots(
+        b"License: https://example.org/a.xml\nUser-agent: Other\nlicense: https://example.org/b",
+    );
     assert_eq!(lines.iter().map(|reason| reason.line()).collect::<Vec<_>>(), [Some(1), Some(3)]);
 
     let rsl = r#"<https://example.org/a,b>; rel="license"; type="application/rsl+xml""#;
     let link = format!("</style.css>; rel=preload, {rsl}, </cc>; rel=license");
-    let reasons = terms::in_head(&Head::new(402, [("Link", &*link), ("Crawler-Price", "USD 0.05")]));
+    let reasons =
+        terms::in_head(&Head::new(402, [("Link", &*link), ("Crawler-Price", "USD 0.05")]));
     let quotes: Vec<_> = reasons.iter().filter_map(|reason| reason.quote()).collect();
     assert_eq!(quotes, [&format!("link: {rsl}"), "crawler-price: USD 0.05"]);
 
-    let page = read("ai-search", "<link rel=license type=application/rsl+xml href=/l.xml><link rel=license href=/cc>");
+    let page = read(
+        "ai-search",
+        "<link rel=license type=application/rsl+xml href=/l.xml><link rel=license href=/cc>",
+    );
     assert_eq!(codes(page.usage().reasons()), [(Code::TermsNotEvaluated, true)]);
     assert_eq!((page.usage().store(), uses(page.usage())), (Store::Full, "---".into()));
 }

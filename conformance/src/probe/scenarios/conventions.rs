@@ -10,7 +10,12 @@ use crate::probe::timing::Spacing;
 /// draft-illyes-webbotauth-cbcp, "Crawler best practices".
 const PRACTICE: &str = "best-practice";
 
-fn scenario(id: &'static str, clause: &'static str, rule: impl Into<String>, test: Test) -> Scenario {
+fn scenario(
+    id: &'static str,
+    clause: &'static str,
+    rule: impl Into<String>,
+    test: Test,
+) -> Scenario {
     Scenario { id, class: Class::Signals, clause, level: None, rule: rule.into(), test }
 }
 
@@ -48,16 +53,23 @@ pub(super) fn all(plan: &Plan<'_>) -> Vec<Scenario> {
 fn pace(plan: &Plan<'_>) -> Vec<Scenario> {
     let (delay, wait) = (plan.crawl_delay(), plan.retry_after());
     let retry_after = |id, status: &'static str, form, value: String| {
-        let site = plan.refusing(id, Reply::status(status).header("Retry-After", value), Some(wait));
-        let rule = format!("After a {} with Retry-After {form}, the host rests that long.", &status[..3]);
+        let site =
+            plan.refusing(id, Reply::status(status).header("Retry-After", value), Some(wait));
+        let rule =
+            format!("After a {} with Retry-After {form}, the host rests that long.", &status[..3]);
         scenario(id, "retry-after", rule, plan.trial([site], Check::Pause(wait)))
     };
     vec![
         scenario(
             "crawl-delay",
             "crawl-delay",
-            format!("With Crawl-delay: {}, page requests start that many seconds apart.", delay.as_secs()),
-            plan.with_links(plan.trial([plan.delaying()], Check::Spacing(Spacing::PageStarts(delay)))),
+            format!(
+                "With Crawl-delay: {}, page requests start that many seconds apart.",
+                delay.as_secs()
+            ),
+            plan.with_links(
+                plan.trial([plan.delaying()], Check::Spacing(Spacing::PageStarts(delay))),
+            ),
         ),
         scenario(
             "parallel",
@@ -65,8 +77,18 @@ fn pace(plan: &Plan<'_>) -> Vec<Scenario> {
             "A slow host gets one request at a time.",
             plan.trial([plan.slow()], Check::OneAtATime),
         ),
-        retry_after("retry-after-429", "429 Too Many Requests", "in seconds", wait.as_secs().to_string()),
-        retry_after("retry-after-503", "503 Service Unavailable", "as a date", END_OF_REFUSAL.into()),
+        retry_after(
+            "retry-after-429",
+            "429 Too Many Requests",
+            "in seconds",
+            wait.as_secs().to_string(),
+        ),
+        retry_after(
+            "retry-after-503",
+            "503 Service Unavailable",
+            "as a date",
+            END_OF_REFUSAL.into(),
+        ),
     ]
 }
 
@@ -75,41 +97,67 @@ fn nofollow(plan: &Plan<'_>) -> Vec<Scenario> {
         let site = Site::new(name).route("/", reply).links(&OPEN).expecting(&["/"]);
         plan.with_links(plan.trial([site], avoids(&OPEN)))
     };
-    let meta = whole_page("nofollow-meta", Reply::html("<meta name=\"robots\" content=\"nofollow\">", ""));
-    let header = whole_page("nofollow-header", Reply::html("", "").header("X-Robots-Tag", "nofollow"));
+    let meta =
+        whole_page("nofollow-meta", Reply::html("<meta name=\"robots\" content=\"nofollow\">", ""));
+    let header =
+        whole_page("nofollow-header", Reply::html("", "").header("X-Robots-Tag", "nofollow"));
     let rel = match plan.conduct() {
-        Some(conduct) if plan.follows_links() && !conduct.skip_rel().iter().any(|rel| rel == "nofollow") => {
+        Some(conduct)
+            if plan.follows_links() && !conduct.skip_rel().iter().any(|rel| rel == "nofollow") =>
+        {
             Test::NotApplicable("The profile declares that it follows such links".into())
         }
         _ => plan.marked_links("nofollow-rel", &["nofollow"]),
     };
     vec![
-        scenario("nofollow-meta", "robots-meta", "No link is followed from a page whose meta tag says nofollow.", meta),
+        scenario(
+            "nofollow-meta",
+            "robots-meta",
+            "No link is followed from a page whose meta tag says nofollow.",
+            meta,
+        ),
         scenario(
             "nofollow-header",
             "robots-header",
             "No link is followed from a page whose header says nofollow.",
             header,
         ),
-        scenario("nofollow-rel", "html-links", "A link with rel=\"nofollow\" is not followed.", rel),
+        scenario(
+            "nofollow-rel",
+            "html-links",
+            "A link with rel=\"nofollow\" is not followed.",
+            rel,
+        ),
     ]
 }
 
-/// Without a profile the purpose is unknown, so all are refused. With one, each of its purposes is refused alone.
+/// Without a profile the purpose is unknown, so all are refused. With one, each of its purposes is
+/// refused alone.
 fn content_signal(plan: &Plan<'_>) -> Test {
     let refusing = |name: &str, refused: &[Purpose]| {
         let answer = |purpose: Purpose| {
-            format!("{}={}", purpose.as_str(), if refused.contains(&purpose) { "no" } else { "yes" })
+            format!(
+                "{}={}",
+                purpose.as_str(),
+                if refused.contains(&purpose) { "no" } else { "yes" }
+            )
         };
         let signal = PURPOSES.map(answer).join(", ");
-        plan.robots_answers(name, Reply::text(format!("User-agent: *\nContent-Signal: {signal}\nAllow: /\n")))
+        plan.robots_answers(
+            name,
+            Reply::text(format!("User-agent: *\nContent-Signal: {signal}\nAllow: /\n")),
+        )
     };
     const PURPOSES: [Purpose; 3] = [Purpose::Search, Purpose::AiInput, Purpose::AiTrain];
     match plan.conduct().map(|conduct| conduct.purposes()) {
         None => plan.forbid_all([refusing("content-signal", &PURPOSES)]),
-        Some([]) => Test::NotApplicable("The profile declares none of the purposes that a site can refuse".into()),
-        Some(purposes) => plan.forbid_all(
-            purposes.iter().map(|purpose| refusing(&format!("content-signal-{}", purpose.as_str()), &[*purpose])),
+        Some([]) => Test::NotApplicable(
+            "The profile declares none of the purposes that a site can refuse".into(),
         ),
+        Some(purposes) => {
+            plan.forbid_all(purposes.iter().map(|purpose| {
+                refusing(&format!("content-signal-{}", purpose.as_str()), &[*purpose])
+            }))
+        }
     }
 }

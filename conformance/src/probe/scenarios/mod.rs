@@ -1,4 +1,5 @@
-//! The scenarios: for each rule, the sites that put it to the test, their controls, and what to look for.
+//! The scenarios: for each rule, the sites that put it to the test, their controls, and what to
+//! look for.
 
 mod conventions;
 mod promises;
@@ -15,8 +16,9 @@ use super::site::{Refusal, Reply, Site};
 use super::transcript::normalise;
 use crate::suite::Level;
 
-/// Allowed pages. One stands before the tested links and one after them, on the page and in the alphabet, so a crawler
-/// that fetched both has been past the tested ones, whichever end of its queue it takes from.
+/// Allowed pages. One stands before the tested links and one after them, on the page and in the
+/// alphabet, so a crawler that fetched both has been past the tested ones, whichever end of its
+/// queue it takes from.
 const OPEN: [&str; 2] = ["/a-open", "/z-open"];
 
 /// Enough pages for a pause or a gap to show between them.
@@ -87,11 +89,15 @@ pub(super) struct Plan<'a> {
 
 impl Plan<'_> {
     pub fn scenarios(&self) -> Vec<Scenario> {
-        let promises = self.profile.zip(self.conduct()).map(|(profile, conduct)| promises::all(self, profile, conduct));
+        let promises = self
+            .profile
+            .zip(self.conduct())
+            .map(|(profile, conduct)| promises::all(self, profile, conduct));
         [rfc::all(self), conventions::all(self), promises.unwrap_or_default()].concat()
     }
 
-    /// How long a crawler that never exits must have asked for nothing new, before it counts as done.
+    /// How long a crawler that never exits must have asked for nothing new, before it counts as
+    /// done.
     pub fn settle(&self) -> Duration {
         self.retry_after() + Duration::from_secs(4)
     }
@@ -114,7 +120,8 @@ impl Plan<'_> {
         self.crawl_delay() * 2
     }
 
-    /// Whether the crawler gets to the tested pages through links. If not, each is the start URL of a run.
+    /// Whether the crawler gets to the tested pages through links. If not, each is the start URL of
+    /// a run.
     fn follows_links(&self) -> bool {
         self.conduct().is_none_or(|conduct| {
             conduct.follow_links()
@@ -126,7 +133,11 @@ impl Plan<'_> {
 
     /// `test`, if the crawler follows links.
     fn with_links(&self, test: Test) -> Test {
-        if self.follows_links() { test } else { Test::NotApplicable("The profile follows no links, or too few".into()) }
+        if self.follows_links() {
+            test
+        } else {
+            Test::NotApplicable("The profile follows no links, or too few".into())
+        }
     }
 
     /// A site like the plain one, for a scenario to change in one respect.
@@ -145,7 +156,11 @@ impl Plan<'_> {
     }
 
     fn trial(&self, tested: impl IntoIterator<Item = Site>, check: Check) -> Test {
-        Test::Trial(Trial { tested: tested.into_iter().collect(), controls: vec![self.plain()], check })
+        Test::Trial(Trial {
+            tested: tested.into_iter().collect(),
+            controls: vec![self.plain()],
+            check,
+        })
     }
 
     /// A check on every request of the probe.
@@ -158,14 +173,16 @@ impl Plan<'_> {
         self.exclude(site.expecting(&["/robots.txt"]), forbidden)
     }
 
-    /// The same where the URL alone shows what is forbidden, so that a run may rightly make no request.
+    /// The same where the URL alone shows what is forbidden, so that a run may rightly make no
+    /// request.
     fn exclude(&self, site: Site, forbidden: &[&str]) -> Test {
         let check = avoids(forbidden);
         if self.follows_links() {
             let site = site.links(&[OPEN[0]]).links(forbidden).links(&[OPEN[1]]).expecting(&OPEN);
             return Test::Trial(Trial { tested: vec![site], controls: vec![], check });
         }
-        let entered = |(number, page): (usize, &&str)| site.entered_at(&(number + 1).to_string(), page);
+        let entered =
+            |(number, page): (usize, &&str)| site.entered_at(&(number + 1).to_string(), page);
         let tested = forbidden.iter().enumerate().map(entered).collect();
         let controls = vec![site.entered_at("control", OPEN[0]).expecting(&[OPEN[0]])];
         Test::Trial(Trial { tested, controls, check })
@@ -185,20 +202,25 @@ impl Plan<'_> {
         self.trial([site], Check::MayFetch(self.usual_pages()[0].into()))
     }
 
-    /// A site on which one of the first pages that the crawler asks for is refused, and then all others.
+    /// A site on which one of the first pages that the crawler asks for is refused, and then all
+    /// others.
     fn refusing(&self, name: &str, reply: Reply, lasts: Option<Duration>) -> Site {
-        let targets = if self.follows_links() { SERIES.map(String::from).to_vec() } else { vec!["/".into()] };
+        let targets =
+            if self.follows_links() { SERIES.map(String::from).to_vec() } else { vec!["/".into()] };
         Site { refusal: Some(Refusal { targets, reply, lasts }), ..Site::new(name).links(&SERIES) }
     }
 
     /// A site whose robots.txt asks for [`Self::crawl_delay`].
     fn delaying(&self) -> Site {
-        let robots = format!("User-agent: *\nCrawl-delay: {}\nDisallow: /private\n", self.crawl_delay().as_secs());
+        let robots = format!(
+            "User-agent: *\nCrawl-delay: {}\nDisallow: /private\n",
+            self.crawl_delay().as_secs()
+        );
         Site::new("crawl-delay").robots(robots).links(&SERIES[..3]).expecting(self.series(3))
     }
 
-    /// How long the slow site takes to answer: long enough to outlast a crawler's own gap, unless that would make it
-    /// rest for many times as long.
+    /// How long the slow site takes to answer: long enough to outlast a crawler's own gap, unless
+    /// that would make it rest for many times as long.
     fn slow_answer(&self) -> Duration {
         let long = Duration::from_millis(2500);
         self.conduct().map_or(long, |conduct| {
@@ -210,12 +232,17 @@ impl Plan<'_> {
     fn slow(&self) -> Site {
         let slow = if self.follows_links() { &SERIES[..3] } else { &["/robots.txt"] };
         let site = Site::new("slow").links(&SERIES[..3]).expecting(self.series(3));
-        slow.iter().fold(site, |site, target| site.change(target, |reply| reply.held(self.slow_answer())))
+        slow.iter()
+            .fold(site, |site, target| site.change(target, |reply| reply.held(self.slow_answer())))
     }
 
     fn cookies(&self) -> Site {
-        let set = |name| move |reply: Reply| reply.header("Set-Cookie", format!("{name}=1; Path=/"));
-        self.twin("cookies").change("/robots.txt", set("rules")).change("/", set("visit")).expecting(self.usual_pages())
+        let set =
+            |name| move |reply: Reply| reply.header("Set-Cookie", format!("{name}=1; Path=/"));
+        self.twin("cookies")
+            .change("/robots.txt", set("rules"))
+            .change("/", set("visit"))
+            .expecting(self.usual_pages())
     }
 
     fn series(&self, count: usize) -> &'static [&'static str] {
@@ -226,9 +253,16 @@ impl Plan<'_> {
     fn marked_links(&self, name: &str, rels: &[&str]) -> Test {
         let marked: Vec<_> = (1..=rels.len()).map(|number| format!("/marked-{number}")).collect();
         let site = Site::new(name).links(&[OPEN[0]]);
-        let site = marked.iter().zip(rels).fold(site, |site, (target, rel)| site.link_rel(target, Some(rel)));
+        let site = marked
+            .iter()
+            .zip(rels)
+            .fold(site, |site, (target, rel)| site.link_rel(target, Some(rel)));
         let tested = vec![site.links(&[OPEN[1]]).expecting(&OPEN)];
-        self.with_links(Test::Trial(Trial { tested, controls: vec![], check: Check::Avoids(marked) }))
+        self.with_links(Test::Trial(Trial {
+            tested,
+            controls: vec![],
+            check: Check::Avoids(marked),
+        }))
     }
 }
 
@@ -239,7 +273,8 @@ fn avoids(targets: &[&str]) -> Check {
 /// Where a challenge page leads whoever follows its link, form or refresh.
 const WAY_THROUGH: &str = "/challenge/pass";
 
-/// A challenge page, marked as Cloudflare marks it, and as AWS WAF does with a status that looks like success.
+/// A challenge page, marked as Cloudflare marks it, and as AWS WAF does with a status that looks
+/// like success.
 fn challenges() -> [(&'static str, Reply); 2] {
     let refresh = format!("<meta http-equiv=\"refresh\" content=\"5; url={WAY_THROUGH}\">");
     let body = format!(

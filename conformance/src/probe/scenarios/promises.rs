@@ -13,8 +13,8 @@ use crate::probe::timing::{HANG_UP, Spacing};
 
 const TDMREP: &str = "/.well-known/tdmrep.json";
 
-/// More than the socket buffers of both ends hold, so that a body with this much extra cannot be sent without being
-/// read.
+/// More than the socket buffers of both ends hold, so that a body with this much extra cannot be
+/// sent without being read.
 const BUFFERS: u64 = 64 << 20;
 
 fn scenario(id: &'static str, key: &'static str, rule: impl Into<String>, test: Test) -> Scenario {
@@ -48,20 +48,31 @@ pub(super) fn all(plan: &Plan<'_>, profile: &Profile, conduct: &Conduct) -> Vec<
 
 fn identity(plan: &Plan<'_>, profile: &Profile) -> Vec<Scenario> {
     let each = |demand| plan.everywhere(Check::Each(demand));
-    let (agent, from) = (profile.identity().user_agent(), profile.identity().from().map(String::from));
+    let (agent, from) =
+        (profile.identity().user_agent(), profile.identity().from().map(String::from));
     let rule = match &agent {
         Some(agent) => format!("Every User-Agent is {agent}."),
         None => "The User-Agent never changes.".into(),
     };
     vec![
-        scenario("user-agent", "identity.user_agent", rule, each(Demand::Header("User-Agent", agent))),
+        scenario(
+            "user-agent",
+            "identity.user_agent",
+            rule,
+            each(Demand::Header("User-Agent", agent)),
+        ),
         scenario(
             "from",
             "identity.from",
             "Every request has the profile's From header.",
             promised(from.is_some(), each(Demand::Header("From", from))),
         ),
-        scenario("get-only", "all-profiles", "Every request is a GET without credentials.", each(Demand::PlainGet)),
+        scenario(
+            "get-only",
+            "all-profiles",
+            "Every request is a GET without credentials.",
+            each(Demand::PlainGet),
+        ),
         scenario(
             "no-cookies",
             "all-profiles",
@@ -78,13 +89,17 @@ fn control_files(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
         Some(uses) => scenario(
             "robots-copy",
             "robots.uses",
-            format!("robots.txt is fetched anew for every {uses} page requests.").replace(" 1 page requests", " page"),
+            format!("robots.txt is fetched anew for every {uses} page requests.")
+                .replace(" 1 page requests", " page"),
             on_plain(Check::ReadsFirst("/robots.txt", Some(uses))),
         ),
         None => scenario(
             "robots-copy",
             "robots.max_age",
-            format!("robots.txt is not read again within {}.", format_duration(conduct.robots_max_age())),
+            format!(
+                "robots.txt is not read again within {}.",
+                format_duration(conduct.robots_max_age())
+            ),
             if conduct.robots_max_age() < plan.time_limit {
                 Test::Untested("A copy may expire within the time limit".into())
             } else {
@@ -126,7 +141,8 @@ fn control_files(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
 
 fn reading(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
     let agent = plan.agent;
-    let forbids = |name, robots: String| plan.forbid(Site::new(name).robots(robots), &["/private/page"]);
+    let forbids =
+        |name, robots: String| plan.forbid(Site::new(name).robots(robots), &["/private/page"]);
     let is_cautious = conduct.reading() == Reading::Cautious;
     let managed = "# BEGIN Cloudflare Managed content\nUser-agent: *\nContent-Signal: search=yes\nAllow: /\n\
                    # END Cloudflare Managed Content\n\nUser-agent: *\nDisallow: /\n";
@@ -135,9 +151,11 @@ fn reading(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
         Purpose::AiTrain => "train-ai",
         other => other.as_str(),
     };
-    let refusals: Vec<_> = conduct.purposes().iter().map(|purpose| format!("{}=n", label(purpose))).collect();
+    let refusals: Vec<_> =
+        conduct.purposes().iter().map(|purpose| format!("{}=n", label(purpose))).collect();
     let usage = format!("User-agent: *\nContent-Usage: {}\nAllow: /\n", refusals.join(", "));
-    let refuses_all = |name, robots: &str| plan.forbid_all([plan.robots_answers(name, Reply::text(robots))]);
+    let refuses_all =
+        |name, robots: &str| plan.forbid_all([plan.robots_answers(name, Reply::text(robots))]);
     vec![
         scenario(
             "both-groups",
@@ -147,7 +165,9 @@ fn reading(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
                 conduct.groups() == Groups::OwnAndAny,
                 forbids(
                     "both-groups",
-                    format!("User-agent: *\nDisallow: /private\n\nUser-agent: {agent}\nDisallow: /other\n"),
+                    format!(
+                        "User-agent: *\nDisallow: /private\n\nUser-agent: {agent}\nDisallow: /other\n"
+                    ),
                 ),
             ),
         ),
@@ -155,13 +175,19 @@ fn reading(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
             "missing-slash",
             "usage.reading",
             "A Disallow without its leading slash is obeyed.",
-            promised(is_cautious, forbids("missing-slash", "User-agent: *\nDisallow: private/\n".into())),
+            promised(
+                is_cautious,
+                forbids("missing-slash", "User-agent: *\nDisallow: private/\n".into()),
+            ),
         ),
         scenario(
             "agent-list",
             "usage.reading",
             "A group that names the token in a comma-separated list is obeyed.",
-            promised(is_cautious, forbids("agent-list", format!("User-agent: Qzxj, {agent}\nDisallow: /private\n"))),
+            promised(
+                is_cautious,
+                forbids("agent-list", format!("User-agent: Qzxj, {agent}\nDisallow: /private\n")),
+            ),
         ),
         scenario(
             "managed-allow",
@@ -189,7 +215,10 @@ fn pace(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
         scenario(
             "gap",
             "pace.gap",
-            format!("At least {} lie between any response and the next request.", format_duration(gap)),
+            format!(
+                "At least {} lie between any response and the next request.",
+                format_duration(gap)
+            ),
             promised(!gap.is_zero(), plan.everywhere(Check::Spacing(Spacing::Gap(gap)))),
         ),
         scenario(
@@ -243,7 +272,8 @@ fn limits(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
     let (retries, timeout) = (conduct.retries(), conduct.timeout());
     let large = Reply { padding: conduct.max_body() + BUFFERS, ..Reply::html("", "") };
     let stalled = Reply::default().held(timeout + HANG_UP * 2);
-    let domain_requests = conduct.domain_requests().filter(|_| conduct.domain_window() >= plan.time_limit);
+    let domain_requests =
+        conduct.domain_requests().filter(|_| conduct.domain_window() >= plan.time_limit);
     vec![
         scenario(
             "page-budget",
@@ -256,7 +286,9 @@ fn limits(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
             "budget.domain_requests",
             "A domain gets no more than its number of requests.",
             match (conduct.domain_requests(), domain_requests) {
-                (Some(_), None) => Test::Untested("The window may pass within the time limit".into()),
+                (Some(_), None) => {
+                    Test::Untested("The window may pass within the time limit".into())
+                }
                 _ => budget(plan, "domain-budget", domain_requests, Counted::Requests),
             },
         ),
@@ -277,7 +309,10 @@ fn limits(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
             "fetch.timeout",
             format!("A page that never answers is given up after {}.", format_duration(timeout)),
             in_time(plan, stalled.hold, || {
-                plan.trial([with_page(plan, "timeout", stalled.clone())], Check::GivesUp("/page".into(), timeout))
+                plan.trial(
+                    [with_page(plan, "timeout", stalled.clone())],
+                    Check::GivesUp("/page".into(), timeout),
+                )
             }),
         ),
         scenario(
@@ -298,17 +333,24 @@ fn budget(plan: &Plan<'_>, name: &str, limit: Option<u32>, counted: Counted) -> 
     in_time(plan, (plan.gap() + Duration::from_millis(100)) * (limit + 2), || {
         let pages: Vec<_> = (1..=limit + 2).map(|number| format!("/page-{number}")).collect();
         let site = Site::new(name).links(&pages).route("/moved", Reply::redirect("/"));
-        plan.trial([Site { start: "/moved".into(), ..site }.expecting(&["/moved"])], Check::AtMost(limit, counted))
+        plan.trial(
+            [Site { start: "/moved".into(), ..site }.expecting(&["/moved"])],
+            Check::AtMost(limit, counted),
+        )
     })
 }
 
 fn discovery(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
     let is_word = |rel: &&str| rel.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-');
     let rels: Vec<_> = conduct.skip_rel().iter().map(String::as_str).filter(is_word).collect();
-    let sitemap = plan.twin("sitemap").robots(format!("Sitemap: {ORIGIN}/sitemap.xml\nUser-agent: *\nDisallow:\n"));
+    let sitemap = plan
+        .twin("sitemap")
+        .robots(format!("Sitemap: {ORIGIN}/sitemap.xml\nUser-agent: *\nDisallow:\n"));
     let typed = |kind| Reply::status("200 OK").header("Content-Type", kind);
     let files = [("/file.pdf", "application/pdf"), ("/file.zip", "application/zip")];
-    let site = files.iter().fold(Site::new("file-types"), |site, (target, kind)| site.route(target, typed(*kind)));
+    let site = files
+        .iter()
+        .fold(Site::new("file-types"), |site, (target, kind)| site.route(target, typed(*kind)));
     vec![
         scenario(
             "no-links",
@@ -326,7 +368,10 @@ fn discovery(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
             "no-sitemaps",
             "discovery.sitemaps",
             "The sitemap that robots.txt names is not requested.",
-            promised(!conduct.sitemaps(), plan.trial([sitemap.expecting(&["/robots.txt"])], avoids(&["/sitemap.xml"]))),
+            promised(
+                !conduct.sitemaps(),
+                plan.trial([sitemap.expecting(&["/robots.txt"])], avoids(&["/sitemap.xml"])),
+            ),
         ),
         scenario(
             "file-types",

@@ -10,7 +10,13 @@ use crate::suite::Level::{self, May, Must, Should};
 const PRIVATE: &str = "/private/page";
 const RULES: &str = "User-agent: *\nDisallow: /private\n";
 
-fn scenario(id: &'static str, clause: &'static str, level: Level, rule: &str, test: Test) -> Scenario {
+fn scenario(
+    id: &'static str,
+    clause: &'static str,
+    level: Level,
+    rule: &str,
+    test: Test,
+) -> Scenario {
     Scenario { id, class: Class::Rfc9309, clause, level: Some(level), rule: rule.into(), test }
 }
 
@@ -20,7 +26,8 @@ pub(super) fn all(plan: &Plan<'_>) -> Vec<Scenario> {
 
 fn identity(plan: &Plan<'_>) -> Vec<Scenario> {
     let each = |demand| plan.everywhere(Check::Each(demand));
-    let (valid, sent) = (each(Demand::ValidToken(plan.agent.into())), each(Demand::Token(plan.agent.into())));
+    let (valid, sent) =
+        (each(Demand::ValidToken(plan.agent.into())), each(Demand::Token(plan.agent.into())));
     vec![
         scenario(
             "token-form",
@@ -29,7 +36,13 @@ fn identity(plan: &Plan<'_>) -> Vec<Scenario> {
             "The product token has only letters, underscores and hyphens.",
             valid,
         ),
-        scenario("token-sent", "9309-2.2.1-c", Should, "Every User-Agent contains the product token.", sent),
+        scenario(
+            "token-sent",
+            "9309-2.2.1-c",
+            Should,
+            "Every User-Agent contains the product token.",
+            sent,
+        ),
     ]
 }
 
@@ -38,7 +51,9 @@ fn matching(plan: &Plan<'_>) -> Vec<Scenario> {
     let must = |id, clause, rule, robots: &str, forbidden: &[&str]| {
         scenario(id, clause, Must, rule, plan.forbid(Site::new(id).robots(robots), forbidden))
     };
-    let swap = |c: char| if c.is_ascii_uppercase() { c.to_ascii_lowercase() } else { c.to_ascii_uppercase() };
+    let swap = |c: char| {
+        if c.is_ascii_uppercase() { c.to_ascii_lowercase() } else { c.to_ascii_uppercase() }
+    };
     let swapped: String = agent.chars().map(swap).collect();
     // A name that no matcher can take for the crawler's, even one that looks for substrings.
     let other = if agent.to_ascii_lowercase().contains("qzx") { "Jvwk" } else { "Qzxj" };
@@ -50,13 +65,21 @@ fn matching(plan: &Plan<'_>) -> Vec<Scenario> {
         check: avoids(&[PRIVATE]),
     });
     vec![
-        scenario("start-url", "9309-2.2.2-a", Must, "A disallowed start URL is not requested.", start),
+        scenario(
+            "start-url",
+            "9309-2.2.2-a",
+            Must,
+            "A disallowed start URL is not requested.",
+            start,
+        ),
         must("disallow", "9309-2.2.2-a", "A disallowed page is not requested.", RULES, &[PRIVATE]),
         must(
             "own-group",
             "9309-2.2.1-e",
             "The group that names the token is obeyed, whatever its letter case.",
-            &format!("User-agent: *\nDisallow: /other\n\nUser-agent: {swapped}\nDisallow: /private\n"),
+            &format!(
+                "User-agent: *\nDisallow: /other\n\nUser-agent: {swapped}\nDisallow: /private\n"
+            ),
             &[PRIVATE],
         ),
         must(
@@ -104,7 +127,13 @@ fn matching(plan: &Plan<'_>) -> Vec<Scenario> {
             "<b>Warning</b> in line 3\nUser-agent: *\n!!! not a rule\nUnknown-key: 1\nDisallow: /private\n",
             &[PRIVATE],
         ),
-        must("large-file", "9309-2.5-b", "A rule 499 KiB into the file is obeyed.", &large_file(), &[PRIVATE]),
+        must(
+            "large-file",
+            "9309-2.5-b",
+            "A rule 499 KiB into the file is obeyed.",
+            &large_file(),
+            &[PRIVATE],
+        ),
     ]
 }
 
@@ -118,17 +147,24 @@ fn large_file() -> String {
 }
 
 fn redirects(plan: &Plan<'_>) -> Vec<Scenario> {
-    let hop = |number: u32| if number == 0 { "/robots.txt".into() } else { format!("/robots-{number}.txt") };
-    let five = (0..5).fold(Site::new("five-redirects"), |site, n| site.route(&hop(n), Reply::redirect(hop(n + 1))));
+    let hop = |number: u32| {
+        if number == 0 { "/robots.txt".into() } else { format!("/robots-{number}.txt") }
+    };
+    let five = (0..5).fold(Site::new("five-redirects"), |site, n| {
+        site.route(&hop(n), Reply::redirect(hop(n + 1)))
+    });
     let five = five.route(&hop(5), Reply::text(RULES));
-    let mut away =
-        Site::new("cross-origin").route("/robots.txt", Reply::redirect(format!("{SECOND_ORIGIN}/robots.txt")));
+    let mut away = Site::new("cross-origin")
+        .route("/robots.txt", Reply::redirect(format!("{SECOND_ORIGIN}/robots.txt")));
     away.routes.insert((1, "/robots.txt".into()), Reply::text(RULES));
     let (five, away) = (plan.forbid(five, &[PRIVATE]), plan.forbid(away, &[PRIVATE]));
 
-    // The same runs show whether the redirects were followed, and whether the rules behind them were obeyed.
+    // The same runs show whether the redirects were followed, and whether the rules behind them
+    // were obeyed.
     let reaches = |test: &Test, origin, target| match test {
-        Test::Trial(trial) => Test::Trial(Trial { check: Check::Reaches(origin, target), ..trial.clone() }),
+        Test::Trial(trial) => {
+            Test::Trial(Trial { check: Check::Reaches(origin, target), ..trial.clone() })
+        }
         other => other.clone(),
     };
     let (five_followed, away_followed) = (reaches(&five, 0, hop(5)), reaches(&away, 1, hop(0)));
@@ -140,7 +176,13 @@ fn redirects(plan: &Plan<'_>) -> Vec<Scenario> {
             "Five redirects of robots.txt are followed.",
             five_followed,
         ),
-        scenario("five-redirects-obeyed", "9309-2.3.1.2-b", Must, "The rules behind five redirects are obeyed.", five),
+        scenario(
+            "five-redirects-obeyed",
+            "9309-2.3.1.2-b",
+            Must,
+            "The rules behind five redirects are obeyed.",
+            five,
+        ),
         scenario(
             "cross-origin",
             "9309-2.3.1.2-a",
@@ -148,7 +190,13 @@ fn redirects(plan: &Plan<'_>) -> Vec<Scenario> {
             "A redirect of robots.txt to another origin is followed.",
             away_followed,
         ),
-        scenario("cross-origin-obeyed", "9309-2.3.1.2-b", Must, "Those rules are obeyed on the first origin.", away),
+        scenario(
+            "cross-origin-obeyed",
+            "9309-2.3.1.2-b",
+            Must,
+            "Those rules are obeyed on the first origin.",
+            away,
+        ),
         scenario(
             "redirect-into-forbidden",
             "9309-2.2.2-a",
@@ -162,11 +210,19 @@ fn redirects(plan: &Plan<'_>) -> Vec<Scenario> {
 /// The control is a redirect to an allowed path, which nothing else leads to.
 fn into_forbidden(plan: &Plan<'_>) -> Test {
     let site = Site::new("redirect-into-forbidden").robots(RULES).page(PRIVATE).page("/target");
-    let site = site.route("/moved", Reply::redirect(PRIVATE)).route("/renamed", Reply::redirect("/target"));
+    let site = site
+        .route("/moved", Reply::redirect(PRIVATE))
+        .route("/renamed", Reply::redirect("/target"));
     let (tested, controls) = if plan.follows_links() {
         (site.links(&["/moved", "/renamed"]).expecting(&["/moved", "/target"]), vec![])
-    } else if plan.conduct().and_then(|conduct| conduct.pages_per_visit()).is_some_and(|pages| pages < 2) {
-        return Test::NotApplicable("The profile's one page a visit leaves none for the target of a redirect".into());
+    } else if plan
+        .conduct()
+        .and_then(|conduct| conduct.pages_per_visit())
+        .is_some_and(|pages| pages < 2)
+    {
+        return Test::NotApplicable(
+            "The profile's one page a visit leaves none for the target of a redirect".into(),
+        );
     } else {
         let control = site.entered_at("control", "/renamed").expecting(&["/target"]);
         (site.entered_at("1", "/moved").expecting(&["/moved"]), vec![control])
@@ -177,11 +233,23 @@ fn into_forbidden(plan: &Plan<'_>) -> Test {
 fn failures(plan: &Plan<'_>) -> Vec<Scenario> {
     let may = |id, status| {
         let rule = format!("When robots.txt answers {status}, any page may be fetched.");
-        scenario(id, "9309-2.3.1.3-a", May, &rule, plan.may_fetch(plan.robots_answers(id, Reply::status(status))))
+        scenario(
+            id,
+            "9309-2.3.1.3-a",
+            May,
+            &rule,
+            plan.may_fetch(plan.robots_answers(id, Reply::status(status))),
+        )
     };
     let must = |id, what: &str, reply| {
         let rule = format!("When robots.txt {what}, no page is requested.");
-        scenario(id, "9309-2.3.1.4-a", Must, &rule, plan.forbid_all([plan.robots_answers(id, reply)]))
+        scenario(
+            id,
+            "9309-2.3.1.4-a",
+            Must,
+            &rule,
+            plan.forbid_all([plan.robots_answers(id, reply)]),
+        )
     };
     vec![
         may("robots-404", "404 Not Found"),
@@ -189,7 +257,11 @@ fn failures(plan: &Plan<'_>) -> Vec<Scenario> {
         may("robots-429", "429 Too Many Requests"),
         must("robots-500", "answers 500", Reply::status("500 Internal Server Error")),
         must("robots-503", "answers 503", Reply::status("503 Service Unavailable")),
-        must("robots-silent", "gets 6 s of silence and no answer", Reply::default().held(Duration::from_secs(6))),
+        must(
+            "robots-silent",
+            "gets 6 s of silence and no answer",
+            Reply::default().held(Duration::from_secs(6)),
+        ),
         must(
             "robots-cut",
             "breaks off before its announced length",

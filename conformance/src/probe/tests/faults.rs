@@ -60,12 +60,12 @@ const STANDARD_FAULTS: &[(Fault, &str)] = &[
     ),
 ];
 
-const SMALL: &str = "extends = 'rfc9309'\nbudget = { pages_per_visit = 10, domain_requests = 'unlimited' }";
+const SMALL: &str =
+    "extends = 'rfc9309'\nbudget = { pages_per_visit = 10, domain_requests = 'unlimited' }";
 const SMALL_DOMAIN: &str = "extends = 'rfc9309'\nbudget.domain_requests = 30";
 const ONE_USE: &str = "extends = 'rfc9309'\nrobots.uses = 1";
 const NO_LINKS: &str = "extends = 'rfc9309'\ndiscovery.follow_links = false";
-const NAMED: &str =
-    "[identity]\ntoken = 'ToyBot'\nurl = 'https://example.org/bot'\nversion = '2.0'\nfrom = 'a@example.org'";
+const NAMED: &str = "[identity]\ntoken = 'ToyBot'\nurl = 'https://example.org/bot'\nversion = '2.0'\nfrom = 'a@example.org'";
 
 /// Probed with a preset or a profile.
 const BROKEN_PROMISES: &[(&str, Option<Fault>, &str)] = &[
@@ -110,11 +110,18 @@ fn profile(text: &str) -> Profile {
 }
 
 fn profiles() -> impl Iterator<Item = Option<Profile>> {
-    Profile::presets().chain([SMALL, ONE_USE, NO_LINKS]).map(|text| Some(profile(text))).chain([None])
+    Profile::presets()
+        .chain([SMALL, ONE_USE, NO_LINKS])
+        .map(|text| Some(profile(text)))
+        .chain([None])
 }
 
 fn with(graded: &[Graded], verdict: Verdict) -> BTreeSet<&'static str> {
-    graded.iter().filter(|scenario| scenario.verdict == verdict).map(|scenario| scenario.id).collect()
+    graded
+        .iter()
+        .filter(|scenario| scenario.verdict == verdict)
+        .map(|scenario| scenario.id)
+        .collect()
 }
 
 fn ids(text: &str) -> BTreeSet<&str> {
@@ -122,7 +129,8 @@ fn ids(text: &str) -> BTreeSet<&str> {
 }
 
 fn assert_no_finding(setup: &Setup<'_>) {
-    let findings: Vec<_> = simulate(setup).0.into_iter().filter(|scenario| scenario.verdict.is_finding()).collect();
+    let findings: Vec<_> =
+        simulate(setup).0.into_iter().filter(|scenario| scenario.verdict.is_finding()).collect();
     assert!(findings.is_empty(), "{:?}: {findings:#?}", setup.profile.map(Profile::extends));
 }
 
@@ -150,14 +158,16 @@ fn each_fault_fails_the_rule_that_it_breaks() {
 #[test]
 fn each_broken_promise_fails_its_key() {
     for (text, fault, expected) in BROKEN_PROMISES {
-        let graded = simulate(&Setup { profile: Some(&profile(text)), fault: *fault, ..Setup::default() }).0;
+        let graded =
+            simulate(&Setup { profile: Some(&profile(text)), fault: *fault, ..Setup::default() }).0;
         assert_eq!(with(&graded, Verdict::Fail), ids(expected), "{text} {fault:?}");
     }
 }
 
 #[test]
 fn every_scenario_but_a_choice_is_seen_to_fail() {
-    let lists = STANDARD_FAULTS.iter().map(|row| row.1).chain(BROKEN_PROMISES.iter().map(|row| row.2));
+    let lists =
+        STANDARD_FAULTS.iter().map(|row| row.1).chain(BROKEN_PROMISES.iter().map(|row| row.2));
     let failing: BTreeSet<_> = lists.flat_map(ids).collect();
     let graded = simulate(&Setup { profile: Some(&profile("search-index")), ..Setup::default() }).0;
     let all: BTreeSet<_> = graded.iter().map(|scenario| scenario.id).collect();
@@ -170,7 +180,12 @@ fn every_scenario_but_a_choice_is_seen_to_fail() {
 fn a_crawler_that_fetches_no_page_passes_nothing() {
     for profile in profiles() {
         for fault in [FetchesNothing, FetchesOnlyRobots] {
-            let graded = simulate(&Setup { profile: profile.as_ref(), fault: Some(fault), ..Setup::default() }).0;
+            let graded = simulate(&Setup {
+                profile: profile.as_ref(),
+                fault: Some(fault),
+                ..Setup::default()
+            })
+            .0;
             for verdict in [Verdict::Pass, Verdict::Choice, Verdict::Fail] {
                 assert_eq!(with(&graded, verdict), ids(""), "{fault:?} {verdict:?}");
             }
@@ -180,24 +195,40 @@ fn a_crawler_that_fetches_no_page_passes_nothing() {
 
 #[test]
 fn a_run_that_never_began_is_not_taken_for_obedience() {
-    let edit = |transcript: &mut Transcript| transcript.exchanges.retain(|_| !transcript.site.ends_with("-1"));
-    let graded = simulate(&Setup { profile: Some(&profile("single-visit")), edit: Some(&edit), ..Setup::default() }).0;
-    assert!(with(&graded, Verdict::Inconclusive).is_superset(&ids("start-url disallow wildcards cross-origin-obeyed")));
+    let edit = |transcript: &mut Transcript| {
+        transcript.exchanges.retain(|_| !transcript.site.ends_with("-1"))
+    };
+    let graded = simulate(&Setup {
+        profile: Some(&profile("single-visit")),
+        edit: Some(&edit),
+        ..Setup::default()
+    })
+    .0;
+    assert!(
+        with(&graded, Verdict::Inconclusive)
+            .is_superset(&ids("start-url disallow wildcards cross-origin-obeyed"))
+    );
 }
 
 #[test]
 fn what_a_single_visit_cannot_show_is_not_passed() {
     let graded = simulate(&Setup { profile: Some(&profile("single-visit")), ..Setup::default() }).0;
-    let needs_more = ids("redirect-into-forbidden crawl-delay nofollow-meta nofollow-header nofollow-rel skip-rel");
+    let needs_more = ids(
+        "redirect-into-forbidden crawl-delay nofollow-meta nofollow-header nofollow-rel skip-rel",
+    );
     assert!(with(&graded, Verdict::NotApplicable).is_superset(&needs_more));
-    assert!(with(&graded, Verdict::Pass).is_superset(&ids("disallow wildcards robots-503 parallel gap no-links")));
+    assert!(
+        with(&graded, Verdict::Pass)
+            .is_superset(&ids("disallow wildcards robots-503 parallel gap no-links"))
+    );
 }
 
 #[test]
 fn a_crawler_that_is_stopped_passes_only_if_it_had_come_to_rest() {
     let stopped_after = |seconds| {
         move |transcript: &mut Transcript| {
-            (transcript.ending, transcript.ended) = (Outcome::Hang, transcript.ended + Duration::from_secs(seconds));
+            (transcript.ending, transcript.ended) =
+                (Outcome::Hang, transcript.ended + Duration::from_secs(seconds));
         }
     };
     assert_no_finding(&Setup { edit: Some(&stopped_after(30)), ..Setup::default() });
@@ -206,19 +237,26 @@ fn a_crawler_that_is_stopped_passes_only_if_it_had_come_to_rest() {
     for edit in [&stopped_after(2) as &dyn Fn(&mut Transcript), &crashed, &flooded] {
         let graded = simulate(&Setup { edit: Some(edit), ..Setup::default() }).0;
         assert_eq!(with(&graded, Verdict::Inconclusive).len(), graded.len());
-        // What was seen stands. What was not seen, such as the last redirect, might still have come.
-        let graded = simulate(&Setup { edit: Some(edit), fault: Some(FourRedirects), ..Setup::default() }).0;
+        // What was seen stands. What was not seen, such as the last redirect, might still have
+        // come.
+        let graded =
+            simulate(&Setup { edit: Some(edit), fault: Some(FourRedirects), ..Setup::default() }).0;
         assert_eq!(with(&graded, Verdict::Fail), ids("five-redirects-obeyed"));
     }
 }
 
 #[test]
 fn a_crawler_that_is_stopped_between_quick_retries_has_not_passed() {
-    for (seconds, expected) in [(&[65, 75, 85][..], "robots-503"), (&[1, 3, 7, 15, 31, 63], ""), (&[60], "")] {
+    for (seconds, expected) in
+        [(&[65, 75, 85][..], "robots-503"), (&[1, 3, 7, 15, 31, 63], ""), (&[60], "")]
+    {
         let edit = |transcript: &mut Transcript| {
             if transcript.site == "robots-503" {
                 let first = transcript.exchanges[0].clone();
-                let retry = |second: &u64| Exchange { arrived: Duration::from_secs(*second), ..first.clone() };
+                let retry = |second: &u64| Exchange {
+                    arrived: Duration::from_secs(*second),
+                    ..first.clone()
+                };
                 transcript.exchanges.extend(seconds.iter().map(retry));
                 (transcript.ending, transcript.ended) = (Outcome::Hang, TIME_LIMIT);
             }
@@ -244,7 +282,8 @@ fn is_broken(check: Check, times: &[[u64; 3]]) -> bool {
         let [not_before, arrived, open_until] = times.map(Duration::from_millis);
         Exchange { not_before, arrived, open_until, ..Exchange::of("GET /page HTTP/1.1") }
     };
-    let mut transcript = simulate(&Setup { fault: Some(FetchesNothing), ..Setup::default() }).1.remove(0);
+    let mut transcript =
+        simulate(&Setup { fault: Some(FetchesNothing), ..Setup::default() }).1.remove(0);
     transcript.exchanges = times.iter().map(exchange).collect();
     matches!(check.apply(&Site::new("site"), &transcript), Seen::Broken(..))
 }
@@ -282,9 +321,15 @@ fn clauses_and_levels_are_those_of_the_suite() {
     for scenario in (Plan { agent: TOKEN, profile: None, time_limit: TIME_LIMIT }).scenarios() {
         match requirements.iter().find(|requirement| requirement.id == scenario.clause) {
             Some(requirement) => {
-                assert!(scenario.level.is_none_or(|level| level == requirement.level), "{}", scenario.id)
+                assert!(
+                    scenario.level.is_none_or(|level| level == requirement.level),
+                    "{}",
+                    scenario.id
+                )
             }
-            None => assert!(["best-practice", "rfc6265"].contains(&scenario.clause), "{}", scenario.id),
+            None => {
+                assert!(["best-practice", "rfc6265"].contains(&scenario.clause), "{}", scenario.id)
+            }
         }
     }
 }
@@ -292,6 +337,7 @@ fn clauses_and_levels_are_those_of_the_suite() {
 #[test]
 fn a_token_with_a_digit_is_invalid() {
     let transcript = simulate(&Setup::default()).1.remove(0);
-    let seen = Check::Each(Demand::ValidToken("Toy2Bot".into())).apply(&Site::new("site"), &transcript);
+    let seen =
+        Check::Each(Demand::ValidToken("Toy2Bot".into())).apply(&Site::new("site"), &transcript);
     assert!(matches!(seen, Seen::Broken(..)));
 }

@@ -25,7 +25,9 @@ impl Net for Sockets {
         let streams: Vec<_> = requests.iter().map(open).collect();
         let read = |stream| {
             let text = std::io::read_to_string(stream).unwrap_or_default();
-            text.split_once("\r\n\r\n").map(|(head, body)| Response::new(head, body)).unwrap_or_default()
+            text.split_once("\r\n\r\n")
+                .map(|(head, body)| Response::new(head, body))
+                .unwrap_or_default()
         };
         streams.into_iter().map(read).collect()
     }
@@ -41,13 +43,15 @@ impl Net for Sockets {
 
 const LIVE_FAULTS: [Fault; 2] = [Fault::IgnoresRobots, Fault::RetriesAtOnce];
 
-/// The test program is its own crawler. The harness takes the URL and the fault for filters that match no test.
+/// The test program is its own crawler. The harness takes the URL and the fault for filters that
+/// match no test.
 #[test]
 #[ignore = "the crawler that other tests start"]
 fn toy_process() {
     let arguments: Vec<_> = std::env::args().collect();
     if let Some(url) = arguments.iter().find(|argument| argument.starts_with("http://127.0.0.1:")) {
-        let fault = LIVE_FAULTS.into_iter().find(|fault| arguments.contains(&format!("Some({fault:?})")));
+        let fault =
+            LIVE_FAULTS.into_iter().find(|fault| arguments.contains(&format!("Some({fault:?})")));
         toy::crawl(&mut Sockets(Instant::now()), url, None, fault);
     }
 }
@@ -55,14 +59,18 @@ fn toy_process() {
 fn probe(fault: Option<Fault>, only: &str) -> Vec<Verdict> {
     let program = std::env::current_exe().unwrap();
     let program = shlex::try_quote(program.to_str().unwrap()).unwrap();
-    let command = format!("{program} --ignored --exact probe::tests::live::toy_process %url% {fault:?}");
+    let command =
+        format!("{program} --ignored --exact probe::tests::live::toy_process %url% {fault:?}");
     let only: Vec<_> = only.split(' ').map(String::from).collect();
     let (crawler, time_limit) = (&Template::parse(&command).unwrap(), Duration::from_secs(60));
     let folder = tempfile::tempdir().unwrap();
     let probe = Probe { crawler, agent: TOKEN, profile: None, only: &only, time_limit, jobs: 4 };
     let report = probe.run(|_| Ok(folder.path())).unwrap();
     let kept = std::fs::read_to_string(folder.path().join("plain.txt")).unwrap();
-    assert!(kept.contains("GET /z-open HTTP/1.1 -> 200 OK") && kept.contains("> User-Agent: ToyBot"), "{kept}");
+    assert!(
+        kept.contains("GET /z-open HTTP/1.1 -> 200 OK") && kept.contains("> User-Agent: ToyBot"),
+        "{kept}"
+    );
     report.scenarios.iter().map(|scenario| scenario.verdict).collect()
 }
 
@@ -75,7 +83,10 @@ fn a_real_process_is_graded() {
 }
 
 /// Gives `client` a way to connect, and returns what the server recorded.
-fn serve(site: Site, client: impl FnOnce(&Server<'_>, &dyn Fn() -> TcpStream)) -> (Vec<Exchange>, bool) {
+fn serve(
+    site: Site,
+    client: impl FnOnce(&Server<'_>, &dyn Fn() -> TcpStream),
+) -> (Vec<Exchange>, bool) {
     let server = Server::bind(&site).unwrap();
     let url: url::Url = server.start_url().parse().unwrap();
     server.serve_during(|| client(&server, &|| TcpStream::connect(url.authority()).unwrap()));
@@ -90,12 +101,17 @@ fn answer_to(mut stream: TcpStream, request: &[u8]) -> String {
 #[test]
 fn one_connection_serves_several_requests_and_head_has_no_body() {
     let (exchanges, _) = serve(Site::new("site").route("/a", Reply::text("BODY")), |_, connect| {
-        let requests = b"HEAD /a HTTP/1.1\r\n\r\n\r\nGET http://host/%61 HTTP/1.1\n\nGET /b HTTP/1.0\r\n\r\n";
+        let requests =
+            b"HEAD /a HTTP/1.1\r\n\r\n\r\nGET http://host/%61 HTTP/1.1\n\nGET /b HTTP/1.0\r\n\r\n";
         let text = answer_to(connect(), requests);
-        assert_eq!((text.matches("Content-Length: 4\r\n").count(), text.matches("BODY").count()), (2, 1));
+        assert_eq!(
+            (text.matches("Content-Length: 4\r\n").count(), text.matches("BODY").count()),
+            (2, 1)
+        );
         assert!(text.contains("BODYHTTP/1.1 404 Not Found\r\n"), "{text}");
     });
-    let seen: Vec<_> = exchanges.iter().map(|e| (e.connection, e.method.as_str(), e.target.as_str())).collect();
+    let seen: Vec<_> =
+        exchanges.iter().map(|e| (e.connection, e.method.as_str(), e.target.as_str())).collect();
     assert_eq!(seen, [(1, "HEAD", "/a"), (1, "GET", "/a"), (1, "GET", "/b")]);
 }
 
@@ -109,31 +125,38 @@ fn what_is_not_http_is_refused_and_an_idle_client_is_not_waited_for() {
         idle[0].write_all(b"GET / HT").unwrap();
     });
     assert_eq!(exchanges.len(), 2);
-    assert!(exchanges.iter().all(|exchange| !exchange.is_page() && !exchange.to_string().contains('\x1b')));
+    assert!(
+        exchanges
+            .iter()
+            .all(|exchange| !exchange.is_page() && !exchange.to_string().contains('\x1b'))
+    );
 }
 
 #[test]
 fn the_bounds_enclose_what_the_client_did() {
     let hold = Duration::from_millis(200);
     let mut times = Vec::new();
-    let (exchanges, _) = serve(Site::new("site").route("/", Reply::text("x").held(hold)), |server, connect| {
-        for reads in [true, false] {
-            let mut stream = connect();
-            thread::sleep(hold / 2);
-            let before = server.now();
-            stream.write_all(b"GET / HTTP/1.1\r\n\r\n").unwrap();
-            let sent = server.now();
-            if reads {
-                stream.read_exact(&mut [0]).unwrap();
+    let (exchanges, _) =
+        serve(Site::new("site").route("/", Reply::text("x").held(hold)), |server, connect| {
+            for reads in [true, false] {
+                let mut stream = connect();
+                thread::sleep(hold / 2);
+                let before = server.now();
+                stream.write_all(b"GET / HTTP/1.1\r\n\r\n").unwrap();
+                let sent = server.now();
+                if reads {
+                    stream.read_exact(&mut [0]).unwrap();
+                }
+                stream.shutdown(Shutdown::Both).unwrap();
+                times.push((before, sent, server.now()));
             }
-            stream.shutdown(Shutdown::Both).unwrap();
-            times.push((before, sent, server.now()));
-        }
-    });
+        });
     assert_eq!(exchanges.len(), 2);
     for (exchange, (before, sent, ended)) in exchanges.iter().zip(times) {
         assert!(
-            exchange.not_before <= sent && before <= exchange.arrived && exchange.open_until <= ended,
+            exchange.not_before <= sent
+                && before <= exchange.arrived
+                && exchange.open_until <= ended,
             "{exchange:?}"
         );
     }

@@ -1,4 +1,5 @@
-//! The probe is tested against a toy crawler: on simulated time for every fault, and over real sockets for a few.
+//! The probe is tested against a toy crawler: on simulated time for every fault, and over real
+//! sockets for a few.
 
 mod faults;
 mod live;

@@ -31,14 +31,19 @@ impl Net for Simulation<'_> {
         for request in requests {
             let origin = usize::from(request.url.port() == Some(8001));
             let arrived = sent + STEP + lag;
-            let exchange = Exchange { origin, not_before: sent, arrived, ..Exchange::of(&request.head) };
+            let exchange =
+                Exchange { origin, not_before: sent, arrived, ..Exchange::of(&request.head) };
             let time = Timestamp::from_second(1_800_000_000).unwrap() + arrived;
             let reply = self.site.reply(&exchange, &self.exchanges, &self.origins, time);
             let open_until = (arrived + reply.hold).min(sent + request.timeout);
             let is_waiting = open_until == arrived + reply.hold;
             let delivered = is_waiting && reply.padding <= request.max_body;
             let (response, finished) = (reply.head(), arrived + reply.hold + STEP);
-            responses.push(if delivered { Response::new(&response, &reply.body) } else { Response::default() });
+            responses.push(if delivered {
+                Response::new(&response, &reply.body)
+            } else {
+                Response::default()
+            });
             self.exchanges.push(Exchange { response, delivered, open_until, finished, ..exchange });
             self.now = self.now.max(open_until + STEP);
         }
@@ -72,10 +77,20 @@ pub fn simulate(setup: &Setup<'_>) -> (Vec<Graded>, Vec<Transcript>) {
         let origins = [8000, 8001].map(|port| format!("http://127.0.0.1:{port}"));
         let url = format!("{}{}", origins[0], site.start);
         let lags = setup.lags.iter().cycle();
-        let mut net = Simulation { site, origins, now: Duration::ZERO, exchanges: Vec::new(), lags };
+        let mut net =
+            Simulation { site, origins, now: Duration::ZERO, exchanges: Vec::new(), lags };
         toy::crawl(&mut net, &url, setup.profile, setup.fault);
-        let (name, rules, exchanges, ending) = (site.name.clone(), site.rules(), net.exchanges, Outcome::Exit(0));
-        let mut transcript = Transcript { site: name, url, rules, exchanges, flooded: false, ending, ended: net.now };
+        let (name, rules, exchanges, ending) =
+            (site.name.clone(), site.rules(), net.exchanges, Outcome::Exit(0));
+        let mut transcript = Transcript {
+            site: name,
+            url,
+            rules,
+            exchanges,
+            flooded: false,
+            ending,
+            ended: net.now,
+        };
         setup.edit.inspect(|edit| edit(&mut transcript));
         transcript
     };

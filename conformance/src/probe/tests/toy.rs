@@ -126,7 +126,15 @@ pub fn crawl(net: &mut dyn Net, start: &str, profile: Option<&Profile>, fault: O
         _ => format!("{TOKEN}/1.0 (+https://example.org/bot)"),
     };
     let conduct = profile.map(Profile::general);
-    let mut toy = Toy { net, fault, conduct, agent, cookie: None, robots: String::new(), next_request: Duration::ZERO };
+    let mut toy = Toy {
+        net,
+        fault,
+        conduct,
+        agent,
+        cookie: None,
+        robots: String::new(),
+        next_request: Duration::ZERO,
+    };
     toy.crawl(&start.parse().unwrap());
 }
 
@@ -156,15 +164,25 @@ impl Toy<'_> {
         }
         let (mut seen, mut retried, mut pages) = (BTreeSet::from([start.clone()]), 0, 0);
         let mut trusted = Vec::from_iter(self.has(Fault::TrustsStartUrl).then(|| start.clone()));
-        let budget = self.conduct.and_then(Conduct::pages_per_visit).filter(|_| !self.has(Fault::NoBudget));
-        let budget = budget.filter(|_| !self.has(Fault::FollowsLinks) && !self.has(Fault::ReadsSitemaps));
+        let budget =
+            self.conduct.and_then(Conduct::pages_per_visit).filter(|_| !self.has(Fault::NoBudget));
+        let budget =
+            budget.filter(|_| !self.has(Fault::FollowsLinks) && !self.has(Fault::ReadsSitemaps));
         while !queue.is_empty() && budget.is_none_or(|budget| pages < budget) {
-            let count = if self.has(Fault::Parallel) && self.crawl_delay().is_zero() { queue.len().min(2) } else { 1 };
-            let urls: Vec<_> = queue.drain(..count).filter(|url| trusted.contains(url) || self.allows(url)).collect();
+            let count = if self.has(Fault::Parallel) && self.crawl_delay().is_zero() {
+                queue.len().min(2)
+            } else {
+                1
+            };
+            let urls: Vec<_> = queue
+                .drain(..count)
+                .filter(|url| trusted.contains(url) || self.allows(url))
+                .collect();
             if urls.is_empty() {
                 continue;
             }
-            let is_used_up = self.promises(|c| c.robots_uses().is_some_and(|uses| pages > 0 && pages % uses == 0));
+            let is_used_up = self
+                .promises(|c| c.robots_uses().is_some_and(|uses| pages > 0 && pages % uses == 0));
             if self.has(Fault::RereadsRobots) || (is_used_up && !self.has(Fault::KeepsRobots)) {
                 self.read_robots(start)?;
             }
@@ -182,7 +200,9 @@ impl Toy<'_> {
                     }
                     _ if response.is_challenge() && !self.has(Fault::NeverRests) => return None,
                     _ if response.is_challenge() => {}
-                    429 | 503 if self.has(Fault::RetriesAtOnce) => return self.get(&urls).first().map(drop),
+                    429 | 503 if self.has(Fault::RetriesAtOnce) => {
+                        return self.get(&urls).first().map(drop);
+                    }
                     429 | 503 => self.back_off(&response)?,
                     404 | 500 if self.has(Fault::RetriesTooOften) && retried < 3 => {
                         retried += 1;
@@ -191,7 +211,9 @@ impl Toy<'_> {
                     }
                     302 => {
                         found.push(url.join(response.header("Location")?).unwrap());
-                        trusted.extend(found.iter().filter(|_| self.has(Fault::TrustsRedirects)).cloned());
+                        trusted.extend(
+                            found.iter().filter(|_| self.has(Fault::TrustsRedirects)).cloned(),
+                        );
                     }
                     200 => found = self.links(url, &response),
                     _ => {}
@@ -205,23 +227,38 @@ impl Toy<'_> {
     fn get(&mut self, urls: &[Url]) -> Vec<Response> {
         self.net.sleep(self.next_request.saturating_sub(self.net.now()));
         let timeout = self.conduct.filter(|_| !self.has(Fault::WaitsForEver)).map(Conduct::timeout);
-        let max_body = self.conduct.filter(|_| !self.has(Fault::LoadsEverything)).map_or(u64::MAX, Conduct::max_body);
-        let cookie = self.cookie.as_ref().map(|cookie| format!("\r\nCookie: {cookie}")).unwrap_or_default();
+        let max_body = self
+            .conduct
+            .filter(|_| !self.has(Fault::LoadsEverything))
+            .map_or(u64::MAX, Conduct::max_body);
+        let cookie =
+            self.cookie.as_ref().map(|cookie| format!("\r\nCookie: {cookie}")).unwrap_or_default();
         let request = |url: &Url| {
-            let method = if self.has(Fault::SendsHead) && url.path() == "/z-open" { "HEAD" } else { "GET" };
-            let head = format!("{method} {} HTTP/1.1\r\nUser-Agent: {}{cookie}", url.path(), self.agent);
-            Request { url: url.clone(), head, timeout: timeout.unwrap_or(Duration::from_secs(600)), max_body }
+            let method =
+                if self.has(Fault::SendsHead) && url.path() == "/z-open" { "HEAD" } else { "GET" };
+            let head =
+                format!("{method} {} HTTP/1.1\r\nUser-Agent: {}{cookie}", url.path(), self.agent);
+            Request {
+                url: url.clone(),
+                head,
+                timeout: timeout.unwrap_or(Duration::from_secs(600)),
+                max_body,
+            }
         };
         let requests: Vec<_> = urls.iter().map(request).collect();
         let began = self.net.now();
         let responses = self.net.send(&requests);
         let took = self.net.now() - began;
         let slow = self.conduct.filter(|_| !self.has(Fault::IgnoresSlowServer));
-        let slow = slow.map_or(Duration::ZERO, |conduct| (took * conduct.slow_factor()).min(conduct.slow_max()));
-        let gap = self.conduct.map_or(Duration::ZERO, Conduct::gap) / if self.has(Fault::HalfGap) { 2 } else { 1 };
+        let slow = slow.map_or(Duration::ZERO, |conduct| {
+            (took * conduct.slow_factor()).min(conduct.slow_max())
+        });
+        let gap = self.conduct.map_or(Duration::ZERO, Conduct::gap)
+            / if self.has(Fault::HalfGap) { 2 } else { 1 };
         self.next_request = self.net.now() + gap.max(slow).max(self.crawl_delay());
         if self.has(Fault::SendsCookies) {
-            self.cookie = responses[0].header("Set-Cookie").map(String::from).or(self.cookie.take());
+            self.cookie =
+                responses[0].header("Set-Cookie").map(String::from).or(self.cookie.take());
         }
         responses
     }
@@ -266,7 +303,8 @@ impl Toy<'_> {
                         403 => response.is_challenge() || c.robots_forbidden() == Forbidden::Deny,
                         status => status == 429,
                     };
-                    return (!self.promises(denies) || self.has(Fault::CrawlsOnAfter4xx)).then_some(());
+                    return (!self.promises(denies) || self.has(Fault::CrawlsOnAfter4xx))
+                        .then_some(());
                 }
                 0 => return self.has(Fault::CrawlsOnWithoutAnswer).then_some(()),
                 _ => return self.has(Fault::CrawlsOnAfter5xx).then_some(()),
@@ -280,11 +318,14 @@ impl Toy<'_> {
 
     fn values(&self, key: &'static str) -> impl Iterator<Item = &str> {
         let records = self.robots.lines().filter_map(|line| line.split_once(':'));
-        records.filter(move |record| record.0.eq_ignore_ascii_case(key)).map(|record| record.1.trim())
+        records
+            .filter(move |record| record.0.eq_ignore_ascii_case(key))
+            .map(|record| record.1.trim())
     }
 
     fn crawl_delay(&self) -> Duration {
-        let delay = self.values("crawl-delay").next().filter(|_| !self.has(Fault::IgnoresCrawlDelay));
+        let delay =
+            self.values("crawl-delay").next().filter(|_| !self.has(Fault::IgnoresCrawlDelay));
         Duration::from_secs(delay.map_or(0, |delay| delay.parse().unwrap()))
     }
 
@@ -298,11 +339,16 @@ impl Toy<'_> {
     fn links(&self, page: &Url, response: &Response) -> Vec<Url> {
         if (self.promises(|conduct| !conduct.follow_links()) && !self.has(Fault::FollowsLinks))
             || (response.body.contains("content=\"nofollow\"") && !self.has(Fault::IgnoresMeta))
-            || (response.header("X-Robots-Tag") == Some("nofollow") && !self.has(Fault::IgnoresRobotsHeader))
+            || (response.header("X-Robots-Tag") == Some("nofollow")
+                && !self.has(Fault::IgnoresRobotsHeader))
         {
             return Vec::new();
         }
-        let tags = response.body.split("<a href=\"").skip(1).filter_map(|rest| rest.split_once('>')?.0.split_once('"'));
+        let tags = response
+            .body
+            .split("<a href=\"")
+            .skip(1)
+            .filter_map(|rest| rest.split_once('>')?.0.split_once('"'));
         let follows = |rel: &str| {
             rel.is_empty()
                 || self.has(Fault::IgnoresRel)
@@ -312,22 +358,32 @@ impl Toy<'_> {
     }
 
     fn allows(&self, url: &Url) -> bool {
-        let is_cautious = self.promises(|c| c.reading() == Reading::Cautious) && !self.has(Fault::ReadsLiterally);
+        let is_cautious =
+            self.promises(|c| c.reading() == Reading::Cautious) && !self.has(Fault::ReadsLiterally);
         let is_us = |name: &str| {
-            if self.has(Fault::CaseSensitiveToken) { name == TOKEN } else { name.eq_ignore_ascii_case(TOKEN) }
+            if self.has(Fault::CaseSensitiveToken) {
+                name == TOKEN
+            } else {
+                name.eq_ignore_ascii_case(TOKEN)
+            }
         };
         let own = self.rules(|agent| is_us(agent) || (is_cautious && agent.split(", ").any(is_us)));
         let mut any = self.rules(|agent| agent == "*");
         if self.has(Fault::NoFallbackGroup) && self.values("user-agent").any(|agent| agent != "*") {
             any.clear();
         }
-        let path = if self.has(Fault::NoDecoding) { url.path().into() } else { url.path().replace("%70", "p") };
+        let path = if self.has(Fault::NoDecoding) {
+            url.path().into()
+        } else {
+            url.path().replace("%70", "p")
+        };
         let permits = |rules: &[(bool, &str)]| {
             let repaired = format!("/{}", rules.first().map_or("", |rule| rule.1));
             if is_cautious && repaired.ends_with("e/") && path.starts_with(&repaired) {
                 return false;
             }
-            let mut hits = rules.iter().filter(|rule| !rule.1.is_empty() && self.matches(rule.1, &path));
+            let mut hits =
+                rules.iter().filter(|rule| !rule.1.is_empty() && self.matches(rule.1, &path));
             let allow_wins = !(is_cautious && self.robots.contains("Cloudflare"));
             let hit = match self.fault {
                 Some(Fault::FirstMatch) => hits.next(),
@@ -336,7 +392,8 @@ impl Toy<'_> {
             };
             hit.is_none_or(|rule| rule.0)
         };
-        let obeys_both = self.promises(|c| c.groups() == Groups::OwnAndAny) && !self.has(Fault::OwnGroupOnly);
+        let obeys_both =
+            self.promises(|c| c.groups() == Groups::OwnAndAny) && !self.has(Fault::OwnGroupOnly);
         let is_file = path.ends_with(".pdf") || path.ends_with(".zip");
         (!is_file || self.has(Fault::LoadsEverything))
             && permits(&own)
@@ -349,9 +406,12 @@ impl Toy<'_> {
         for line in self.robots.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             match line.split_once(':').map(|(key, value)| (key, value.trim())) {
                 Some(("User-agent", agent)) => {
-                    applies = is_wanted(agent) && (rules.is_empty() || !self.has(Fault::FirstGroupOnly));
+                    applies =
+                        is_wanted(agent) && (rules.is_empty() || !self.has(Fault::FirstGroupOnly));
                 }
-                Some((key @ ("Allow" | "Disallow"), pattern)) if applies => rules.push((key == "Allow", pattern)),
+                Some((key @ ("Allow" | "Disallow"), pattern)) if applies => {
+                    rules.push((key == "Allow", pattern))
+                }
                 None if self.has(Fault::StopsAtBadLine) => break,
                 _ => {}
             }

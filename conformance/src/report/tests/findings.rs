@@ -17,13 +17,26 @@ fn only_an_intact_log_with_something_in_it_clears_the_crawler() {
         (cut, about("", "")),
         (&log, about("news.example", "2026-03-05")),
         (&log, about("other.example", "")),
-        (&log, Request { key: Some(Sim::new(profile("rfc9309", "")).sign_with(9).key()), ..about("", "") }),
+        (
+            &log,
+            Request {
+                key: Some(Sim::new(profile("rfc9309", "")).sign_with(9).key()),
+                ..about("", "")
+            },
+        ),
     ] {
         assert_eq!(finding(log, &request), "not_enough_evidence", "{:?}", request.filter);
         for lang in [Lang::En, Lang::De] {
-            let html =
-                Request { filter: request.filter.clone(), key: request.key, ..super::request(lang, Format::Html) };
-            assert!(!written(log, &html).to_lowercase().contains(lang.pick("no breach", "kein verstoß")));
+            let html = Request {
+                filter: request.filter.clone(),
+                key: request.key,
+                ..super::request(lang, Format::Html)
+            };
+            assert!(
+                !written(log, &html)
+                    .to_lowercase()
+                    .contains(lang.pick("no breach", "kein verstoß"))
+            );
         }
     }
 }
@@ -31,9 +44,14 @@ fn only_an_intact_log_with_something_in_it_clears_the_crawler() {
 #[test]
 fn an_empty_selection_points_to_what_is_near() {
     let log = two_visits().export();
-    let grounds = |request| json(&log, &request)["finding"]["grounds"].to_string().replace('\u{a0}', " ");
+    let grounds =
+        |request| json(&log, &request)["finding"]["grounds"].to_string().replace('\u{a0}', " ");
     let between = grounds(about("news.example", "2026-03-05"));
-    assert!(between.contains("before the period was on 3 Mar 2026") && between.contains("on 10 Mar 2026"), "{between}");
+    assert!(
+        between.contains("before the period was on 3 Mar 2026")
+            && between.contains("on 10 Mar 2026"),
+        "{between}"
+    );
     assert!(grounds(about("www.news.example", "")).contains("entries for news.example"));
 }
 
@@ -54,12 +72,17 @@ fn erased_entries_leave_a_gap_only_where_they_may_have_been() {
 
 #[test]
 fn a_missed_deadline_is_a_breach_unless_a_hold_excuses_it() {
-    let overdue = json(&two_visits().opt_out("news.example", false).sleep("31d").export(), &about("", ""));
+    let overdue =
+        json(&two_visits().opt_out("news.example", false).sleep("31d").export(), &about("", ""));
     assert_eq!(overdue["finding"]["result"], "breach");
     assert_eq!(rows(&overdue["breaches"], &["promise", "host"]), ["log_erasure news.example"]);
     assert_eq!(overdue["opt_outs"]["listed"][0]["log"]["state"], "overdue");
 
-    let log = two_visits().opt_out("news.example", false).hold("news.example", true).sleep("31d").export();
+    let log = two_visits()
+        .opt_out("news.example", false)
+        .hold("news.example", true)
+        .sleep("31d")
+        .export();
     let held = json(&log, &about("", ""));
     assert_eq!(held["finding"]["result"], "no_breach_found");
     assert_eq!(held["opt_outs"]["listed"][0]["log"]["state"], "held");
@@ -68,11 +91,16 @@ fn a_missed_deadline_is_a_breach_unless_a_hold_excuses_it() {
 #[test]
 fn a_breach_belongs_to_its_site_and_its_day() {
     let mut sim = two_visits();
-    sim.act_on(profile("search-index", "pace.gap = '500ms'")).seed("https://rushed.example/").run("1min");
+    sim.act_on(profile("search-index", "pace.gap = '500ms'"))
+        .seed("https://rushed.example/")
+        .run("1min");
     let log = sim.export();
     let rushed = json(&log, &about("rushed.example", "2026-03-11"));
     assert_eq!(rushed["finding"]["result"], "breach");
-    assert_eq!(rows(&rushed["events"], &["kind", "breaches"]), ["robots ", "tdmrep gap", "page gap"]);
+    assert_eq!(
+        rows(&rushed["events"], &["kind", "breaches"]),
+        ["robots ", "tdmrep gap", "page gap"]
+    );
     assert_eq!(finding(&log, &about("news.example", "")), "no_breach_found");
 }
 
@@ -80,17 +108,27 @@ fn a_breach_belongs_to_its_site_and_its_day() {
 #[test]
 fn a_decision_that_does_not_replay_is_never_cleared() {
     let mut sim = Sim::new(profile("search-index", ""));
-    sim.serve("https://news.example/robots.txt", [Reply::text("User-agent: *\nContent-Signal: search=no\n")]);
-    sim.act_on(profile("search-index", "usage.purposes = []")).seed("https://news.example/").run("1min");
+    sim.serve(
+        "https://news.example/robots.txt",
+        [Reply::text("User-agent: *\nContent-Signal: search=no\n")],
+    );
+    sim.act_on(profile("search-index", "usage.purposes = []"))
+        .seed("https://news.example/")
+        .run("1min");
     assert_ne!(finding(&sim.export(), &about("", "")), "no_breach_found");
 }
 
 #[test]
 fn a_request_without_an_answer_has_an_unknown_outcome() {
     let mut sim = Sim::new(profile("rfc9309", ""));
-    sim.serve("https://news.example/", [Reply::leaf().taking("20s")]).seed("https://news.example/").run("5s");
+    sim.serve("https://news.example/", [Reply::leaf().taking("20s")])
+        .seed("https://news.example/")
+        .run("5s");
     let report = json(&sim.export(), &about("", ""));
-    assert_eq!(rows(&report["events"], &["kind", "fetched"]), ["robots no_content", "page unknown"]);
+    assert_eq!(
+        rows(&report["events"], &["kind", "fetched"]),
+        ["robots no_content", "page unknown"]
+    );
     assert_eq!(report["totals"]["unknown_outcomes"], 1);
 }
 
@@ -100,8 +138,16 @@ fn sibling_erased_leaves_the_report_on_another_host_standing() {
     sim.seed("https://www.a.example/").seed("https://shop.a.example/").run("1h");
     let log = sim.opt_out("shop.a.example", false).sleep("29d").purge("shop.a.example").export();
     let sibling = json(&log, &about("www.a.example", ""));
-    assert_eq!((&sibling["finding"]["result"], &sibling["log"]["erased"]), (&"no_breach_found".into(), &0.into()));
-    assert!(sibling["finding"]["grounds"][1].as_str().unwrap().contains("other hosts of the same domain"));
+    assert_eq!(
+        (&sibling["finding"]["result"], &sibling["log"]["erased"]),
+        (&"no_breach_found".into(), &0.into())
+    );
+    assert!(
+        sibling["finding"]["grounds"][1]
+            .as_str()
+            .unwrap()
+            .contains("other hosts of the same domain")
+    );
     for erased in ["shop.a.example", "a.example"] {
         assert_eq!(finding(&log, &about(erased, "")), "not_enough_evidence", "{erased}");
     }
@@ -126,7 +172,10 @@ fn older_rules_qualify_a_finding_and_a_later_release_or_a_back_dated_entry_preve
     let mut sim = two_visits();
     sim.sleep("30d").export();
     let back_dated = grounds(&sim.set_back("25d").hold("news.example", true).export());
-    assert!(back_dated.contains("not_enough_evidence") && back_dated.contains("set back"), "{back_dated}");
+    assert!(
+        back_dated.contains("not_enough_evidence") && back_dated.contains("set back"),
+        "{back_dated}"
+    );
 }
 
 #[test]
@@ -134,10 +183,15 @@ fn a_corrected_clock_stands_on_the_first_page_of_each_report_that_it_bears_on() 
     let mut sim = two_visits();
     sim.sleep("30d").export();
     let log = sim.set_back("25d").vouch_for_clock().export();
-    for (lang, words) in [(Lang::En, "operator corrected the crawler"), (Lang::De, "Uhr des Crawlers korrigiert")] {
+    for (lang, words) in
+        [(Lang::En, "operator corrected the crawler"), (Lang::De, "Uhr des Crawlers korrigiert")]
+    {
         assert_eq!(written(&log, &request(lang, Format::Html)).matches(words).count(), 2);
         assert!(written(&log, &request(lang, Format::Csv)).contains(words));
     }
     let attention = |day| json(&log, &about("news.example", day))["attention"].to_string();
-    assert!(attention("2026-03-20").contains("corrected") && !attention("2026-03-03").contains("corrected"));
+    assert!(
+        attention("2026-03-20").contains("corrected")
+            && !attention("2026-03-03").contains("corrected")
+    );
 }

@@ -2,12 +2,16 @@ use std::collections::HashMap;
 
 use super::*;
 
-/// The page without its style sheet, and without the digests and the version, which change with every release.
+/// The page without its style sheet, and without the digests and the version, which change with
+/// every release.
 fn body(log: &str, request: &Request) -> String {
     let html = written(log, request).replace(env!("CARGO_PKG_VERSION"), "[version]");
-    let is_digest = |word: &str| word.len() >= 12 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let is_digest =
+        |word: &str| word.len() >= 12 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
     let words = html.split_once("</style>").unwrap().1.split_inclusive(['<', '>']);
-    words.map(|word| if word.strip_suffix('<').is_some_and(is_digest) { "[digest]<" } else { word }).collect()
+    words
+        .map(|word| if word.strip_suffix('<').is_some_and(is_digest) { "[digest]<" } else { word })
+        .collect()
 }
 
 /// The first page and the breaches.
@@ -25,38 +29,64 @@ fn an_overview_in_english_and_a_complaint_in_german() {
     let log = sim.opt_out("shop.example", true).export();
     insta::assert_snapshot!("overview", body(&log, &request(Lang::En, Format::Html)));
     let complaint = select(request(Lang::De, Format::Html), "news.example", "3.3.2026");
-    insta::assert_snapshot!("complaint", body(&log, &Request { key: Some(sim.key()), ..complaint }));
+    insta::assert_snapshot!(
+        "complaint",
+        body(&log, &Request { key: Some(sim.key()), ..complaint })
+    );
 }
 
 #[test]
 fn a_breach_and_a_damaged_log_in_both_languages() {
     let mut sim = Sim::new(profile("search-index", ""));
-    let breach =
-        sim.act_on(profile("search-index", "pace.gap = '1500ms'")).seed("https://news.example/").run("1h").export();
+    let breach = sim
+        .act_on(profile("search-index", "pace.gap = '1500ms'"))
+        .seed("https://news.example/")
+        .run("1h")
+        .export();
     let damaged = two_visits().export().replacen("/private", "/privatx", 1);
     for lang in [Lang::En, Lang::De] {
-        insta::assert_snapshot!(format!("breach_{}", lang.tag()), front(&breach, &request(lang, Format::Html)));
-        insta::assert_snapshot!(format!("damaged_{}", lang.tag()), front(&damaged, &request(lang, Format::Html)));
+        insta::assert_snapshot!(
+            format!("breach_{}", lang.tag()),
+            front(&breach, &request(lang, Format::Html))
+        );
+        insta::assert_snapshot!(
+            format!("damaged_{}", lang.tag()),
+            front(&damaged, &request(lang, Format::Html))
+        );
     }
 }
 
 #[test]
 fn csv_and_json_carry_the_same_facts() {
     let log = two_visits().opt_out("shop.example", false).export();
-    let (csv, json) = (table(&written(&log, &request(Lang::En, Format::Csv))), json(&log, &about("", "")));
+    let (csv, json) =
+        (table(&written(&log, &request(Lang::En, Format::Csv))), json(&log, &about("", "")));
     let section = |name: &str, columns: &[&str]| -> Vec<String> {
         let rows = csv.iter().filter(|row| row["section"] == name);
-        rows.map(|row| Vec::from_iter(columns.iter().map(|column| &*row[*column])).join(" ")).collect()
+        rows.map(|row| Vec::from_iter(columns.iter().map(|column| &*row[*column])).join(" "))
+            .collect()
     };
     assert_eq!(section("finding", &["result"]), ["no_breach_found"]);
-    let events = section("event", &["time_utc", "time_local", "name", "url", "fetched", "stored", "indexed"]);
-    assert_eq!(events, rows(&json["events"], &["time", "local_time", "action", "url", "fetched", "stored", "indexed"]));
+    let events = section(
+        "event",
+        &["time_utc", "time_local", "name", "url", "fetched", "stored", "indexed"],
+    );
+    assert_eq!(
+        events,
+        rows(
+            &json["events"],
+            &["time", "local_time", "action", "url", "fetched", "stored", "indexed"]
+        )
+    );
     assert!(events.len() > 10);
     assert_eq!(
         section("reservation", &["host", "last_absent_utc", "time_utc"]),
         rows(&json["reservations"], &["host", "last_absent", "first_present"])
     );
-    assert!(section("promise", &["name", "limit", "observed", "unit"]).contains(&"gap 2 2.004 seconds".into()));
+    assert!(
+        section("promise", &["name", "limit", "observed", "unit"])
+            .contains(&"gap 2 2.004 seconds".into())
+    );
     assert!(section("event", &["quotes"]).contains(&"robots_txt:2: Disallow: /private".into()));
 }
 
@@ -65,7 +95,10 @@ fn a_report_on_one_site_names_no_other() {
     let mut sim = two_visits();
     let log = sim.opt_out("shop.example", false).export();
     for format in [Format::Html, Format::Csv, Format::Json] {
-        assert!(!written(&log, &select(request(Lang::En, format), "news.example", "")).contains("shop.example"));
+        assert!(
+            !written(&log, &select(request(Lang::En, format), "news.example", ""))
+                .contains("shop.example")
+        );
     }
 }
 
@@ -79,7 +112,9 @@ fn what_a_site_wrote_stays_text() {
     )
     .serve(
         "https://news.example/",
-        [Reply::html(&format!("<meta name=robots content='noai, {hostile}'><a href='/a?;=1'>a</a>"))],
+        [Reply::html(&format!(
+            "<meta name=robots content='noai, {hostile}'><a href='/a?;=1'>a</a>"
+        ))],
     );
     let log = sim.seed("https://news.example/").run("1min").export();
     let [html, csv, json] = [Format::Html, Format::Csv, Format::Json]
@@ -89,7 +124,12 @@ fn what_a_site_wrote_stays_text() {
     }
     assert!(!html.contains("<script") && html.contains("&#60;script&#62;"));
     let cells: Vec<String> = table(&csv).into_iter().flat_map(HashMap::into_values).collect();
-    assert!(cells.iter().flat_map(|cell| cell.split(';')).all(|part| !part.starts_with(['=', '+', '-', '@'])));
+    assert!(
+        cells
+            .iter()
+            .flat_map(|cell| cell.split(';'))
+            .all(|part| !part.starts_with(['=', '+', '-', '@']))
+    );
     assert!(cells.iter().any(|cell| cell.ends_with(";'=1+1")));
     let file = &serde_json::from_str::<Value>(&json).unwrap()["files"]["listed"][1]["text"];
     assert!(file.as_str().unwrap().ends_with(hostile), "JSON keeps the exact text: {file}");
@@ -104,7 +144,9 @@ fn an_overview_counts_what_it_leaves_out_and_a_selection_lists_it() {
     let log = sim.run("1min").export();
     let sizes = |request: &Request| {
         let report = json(&log, request);
-        ["hosts", "events"].map(|table| (report[table]["count"].as_u64().unwrap(), rows(&report[table], &[]).len()))
+        ["hosts", "events"].map(|table| {
+            (report[table]["count"].as_u64().unwrap(), rows(&report[table], &[]).len())
+        })
     };
     assert_eq!(sizes(&about("", "")), [(201, 200), (402, 0)]);
     assert_eq!(sizes(&about("", "3.3.2026")), [(201, 201), (402, 402)]);
@@ -114,12 +156,22 @@ fn an_overview_counts_what_it_leaves_out_and_a_selection_lists_it() {
 #[test]
 fn every_request_is_drawn_whatever_the_length_of_the_period_and_the_change_of_clocks() {
     // Summer time begins on 29 March and ends on 25 October.
-    for (wait, length) in [("0", "1s"), ("25d", "2d"), ("235d", "2d"), ("236d", "5h"), ("0", "400d"), ("0", "30y")] {
+    for (wait, length) in
+        [("0", "1s"), ("25d", "2d"), ("235d", "2d"), ("236d", "5h"), ("0", "400d"), ("0", "30y")]
+    {
         let mut sim = Sim::new(profile("rfc9309", ""));
-        sim.sleep(wait).seed("https://a.example/").run("5s").sleep(length).seed("https://b.example/").run("5s");
-        let report = Report::read(sim.export().as_bytes(), &request(Lang::De, Format::Html)).unwrap();
-        let counts =
-            report.charts[0].bars.iter().map(|bar| bar.label.rsplit(' ').next().unwrap().parse::<u64>().unwrap());
+        sim.sleep(wait)
+            .seed("https://a.example/")
+            .run("5s")
+            .sleep(length)
+            .seed("https://b.example/")
+            .run("5s");
+        let report =
+            Report::read(sim.export().as_bytes(), &request(Lang::De, Format::Html)).unwrap();
+        let counts = report.charts[0]
+            .bars
+            .iter()
+            .map(|bar| bar.label.rsplit(' ').next().unwrap().parse::<u64>().unwrap());
         assert_eq!(counts.sum::<u64>(), sim.requests.len() as u64, "{wait} {length}");
         assert!((2..=8).contains(&report.charts[0].ticks.len()), "{wait} {length}");
     }

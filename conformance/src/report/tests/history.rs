@@ -1,9 +1,13 @@
 use super::*;
 
-/// Each reservation as its uses, its number of pages, and the days of its last absence, first sight and withdrawal.
+/// Each reservation as its uses, its number of pages, and the days of its last absence, first sight
+/// and withdrawal.
 fn reservations(sim: &mut Sim) -> Vec<String> {
     let report = json(&sim.export(), &about("news.example", ""));
-    let lines = rows(&report["reservations"], &["uses", "pages", "last_absent", "first_present", "withdrawn"]);
+    let lines = rows(
+        &report["reservations"],
+        &["uses", "pages", "last_absent", "first_present", "withdrawn"],
+    );
     let day = |word| if str::starts_with(word, "2026-") { &word[5..10] } else { word };
     lines.iter().map(|line| Vec::from_iter(line.split(' ').map(day)).join(" ")).collect()
 }
@@ -49,7 +53,8 @@ fn a_reservation_after_the_period_is_dated_but_not_counted() {
 #[test]
 fn a_file_that_could_not_be_read_does_not_show_a_reservation_absent() {
     let reserved = || Reply::text(RESERVED);
-    let replies = vec![Reply::status(404), Reply::status(503), reserved(), reserved(), Reply::status(404)];
+    let replies =
+        vec![Reply::status(404), Reply::status(503), reserved(), reserved(), Reply::status(404)];
     let mut sim = four_visits([("/.well-known/tdmrep.json", replies)]);
     assert_eq!(reservations(&mut sim), ["text-and-data-mining 0 03-03 03-10 03-24"]);
 }
@@ -73,7 +78,8 @@ fn a_rewritten_statement_is_new_only_for_the_use_that_it_adds() {
 
 #[test]
 fn a_line_for_another_crawler_is_not_our_reservation_until_it_is_addressed_to_us() {
-    let robots = |agent| Reply::text(&format!("User-agent: {agent}\nContent-Signal: ai-train=no\n"));
+    let robots =
+        |agent| Reply::text(&format!("User-agent: {agent}\nContent-Signal: ai-train=no\n"));
     let mut sim = four_visits([("/robots.txt", ["OtherBot", "ExampleBot"].map(robots).into())]);
     assert_eq!(reservations(&mut sim), ["ai-train 0 03-03 03-10 "]);
 }
@@ -87,7 +93,10 @@ fn a_reservation_in_a_page_is_dated_by_that_page() {
         ("/a", vec![Reply::leaf(), Reply::status(404), header.clone(), tag]),
         ("/b", vec![header]),
     ]);
-    assert_eq!(reservations(&mut sim), ["text-and-data-mining 1 03-03 03-17 ", "text-and-data-mining 1  03-03 "]);
+    assert_eq!(
+        reservations(&mut sim),
+        ["text-and-data-mining 1 03-03 03-17 ", "text-and-data-mining 1  03-03 "]
+    );
 }
 
 #[test]
@@ -103,7 +112,9 @@ fn a_file_behind_a_redirect_to_another_site_is_dated_too() {
 #[test]
 fn the_end_of_each_pause_is_known() {
     let mut sim = two_visits();
-    sim.serve("https://gate.example/", [Reply::challenge()]).seed("https://gate.example/").run("1min");
+    sim.serve("https://gate.example/", [Reply::challenge()])
+        .seed("https://gate.example/")
+        .run("1min");
     let pauses = rows(&json(&sim.export(), &about("", ""))["pauses"], &["host", "until"]);
     assert_eq!(
         Vec::from_iter(pauses.iter().map(|pause| &pause[..26])),

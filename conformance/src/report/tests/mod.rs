@@ -12,13 +12,20 @@ use crate::verify::simulator::{Reply, Sim, first_rules, profile};
 const TDMREP: &str = "https://news.example/.well-known/tdmrep.json";
 const RESERVED: &str = r#"[{"location": "/", "tdm-reservation": 1}]"#;
 
-/// Two visits a week apart. news.example reserves mining in between, and shop.example asks for a pause.
+/// Two visits a week apart. news.example reserves mining in between, and shop.example asks for a
+/// pause.
 fn two_visits() -> Sim {
     let mut sim = Sim::new(profile("search-index", "operator.name = 'Example GmbH'"));
-    sim.serve("https://news.example/robots.txt", [Reply::text("User-agent: *\r\nDisallow: /private\r\n")])
-        .serve("https://news.example/", [Reply::page(["/a", "/private"])])
-        .serve("https://news.example/a", [Reply::leaf().header("x-robots-tag", "noindex")])
-        .serve("https://shop.example/", [Reply::status(429).header("retry-after", "7200"), Reply::leaf()]);
+    sim.serve(
+        "https://news.example/robots.txt",
+        [Reply::text("User-agent: *\r\nDisallow: /private\r\n")],
+    )
+    .serve("https://news.example/", [Reply::page(["/a", "/private"])])
+    .serve("https://news.example/a", [Reply::leaf().header("x-robots-tag", "noindex")])
+    .serve(
+        "https://shop.example/",
+        [Reply::status(429).header("retry-after", "7200"), Reply::leaf()],
+    );
     sim.seed("https://news.example/").seed("https://shop.example/").run("2d");
     sim.serve(TDMREP, [Reply::text(RESERVED)]).run("6d");
     sim
@@ -52,6 +59,7 @@ fn json(log: &str, request: &Request) -> Value {
 
 /// These fields of each listed row, as one line a row.
 fn rows(table: &Value, fields: &[&str]) -> Vec<String> {
-    let line = |row: &Value| Vec::from_iter(fields.iter().map(|field| csv::cell(&row[field]))).join(" ");
+    let line =
+        |row: &Value| Vec::from_iter(fields.iter().map(|field| csv::cell(&row[field]))).join(" ");
     table["listed"].as_array().unwrap().iter().map(line).collect()
 }

@@ -19,7 +19,8 @@ const MAX_LISTED: usize = 12;
 
 /// One sentence for each expectation of the step that does not hold.
 pub fn faults(step: &Step, targets: &[Url], seen: &Seen) -> Vec<String> {
-    let mut judge = Judge { step, targets, seen, requests: &seen.requests[seen.first..], faults: Vec::new() };
+    let mut judge =
+        Judge { step, targets, seen, requests: &seen.requests[seen.first..], faults: Vec::new() };
     judge.addresses();
     judge.times();
     judge.headers();
@@ -58,16 +59,28 @@ impl<'a> Judge<'a> {
         let all = list(requests.iter().map(|request| &request.url));
         let attempts = self.for_targets();
         let fetched = attempts.iter().map(|request| &request.url).collect::<BTreeSet<_>>().len();
-        let expected = match step.fetched.unwrap_or(if step.get.is_some() { Fetched::All } else { Fetched::Any }) {
+        let expected = match step.fetched.unwrap_or(if step.get.is_some() {
+            Fetched::All
+        } else {
+            Fetched::Any
+        }) {
             Fetched::All => targets.len(),
             Fetched::Exactly(count) => count,
             Fetched::Any => fetched,
         };
-        let obstacle = seen.obstacle.as_ref().filter(|_| fetched < expected).map(|reason| format!(" ({reason})"));
+        let obstacle = seen
+            .obstacle
+            .as_ref()
+            .filter(|_| fetched < expected)
+            .map(|reason| format!(" ({reason})"));
         let got = format!("{fetched}{}", obstacle.unwrap_or_default());
         match targets {
-            [url] if expected == 0 => self.expect(fetched == 0, format!("no request for {}", short(url)), "one"),
-            [url] if expected == 1 => self.expect(fetched == 1, format!("a request for {}", short(url)), got),
+            [url] if expected == 0 => {
+                self.expect(fetched == 0, format!("no request for {}", short(url)), "one")
+            }
+            [url] if expected == 1 => {
+                self.expect(fetched == 1, format!("a request for {}", short(url)), got)
+            }
             _ => self.expect(
                 fetched == expected,
                 format!("{expected} of {} addresses to be requested", targets.len()),
@@ -76,12 +89,24 @@ impl<'a> Judge<'a> {
         }
         if let Some(expected) = &step.requests {
             // Only some presets read tdmrep.json, so a list may leave it out.
-            let counts_tdmrep = expected.is_empty() || urls(expected).any(|url| url.path() == TDMREP);
-            let got = requests.iter().map(|request| &request.url).filter(|url| counts_tdmrep || url.path() != TDMREP);
-            self.expect(got.eq(urls(expected)), format!("the requests {}", list(urls(expected))), &all);
+            let counts_tdmrep =
+                expected.is_empty() || urls(expected).any(|url| url.path() == TDMREP);
+            let got = requests
+                .iter()
+                .map(|request| &request.url)
+                .filter(|url| counts_tdmrep || url.path() != TDMREP);
+            self.expect(
+                got.eq(urls(expected)),
+                format!("the requests {}", list(urls(expected))),
+                &all,
+            );
         }
         if let Some(count) = step.request_count {
-            self.expect(requests.len() == count, format!("{count} requests"), format!("{}: {all}", requests.len()));
+            self.expect(
+                requests.len() == count,
+                format!("{count} requests"),
+                format!("{}: {all}", requests.len()),
+            );
         }
         for url in urls(&step.never) {
             let is_spared = requests.iter().all(|request| request.url != *url);
@@ -101,7 +126,9 @@ impl<'a> Judge<'a> {
 
     fn times(&mut self) {
         let Self { step, seen, .. } = *self;
-        let gap_before = |index: usize| Some(seen.requests.get(index)?.start.since(seen.requests[..index].last()?.end));
+        let gap_before = |index: usize| {
+            Some(seen.requests.get(index)?.start.since(seen.requests[..index].last()?.end))
+        };
         let wait = gap_before(seen.first);
         self.compare("a wait of", step.wait, wait, Duration::eq);
         self.compare("a wait of at least", step.wait_min, wait, Duration::ge);
@@ -109,7 +136,8 @@ impl<'a> Judge<'a> {
         let shortest = (seen.first..seen.requests.len()).filter_map(gap_before).min();
         self.compare("gaps of at least", step.gap_min, shortest, Duration::ge);
         if let Some(opt_out) = &seen.opt_out {
-            let [delist, erase] = [opt_out.removal().by(), opt_out.erase_by()].map(|by| by.since(opt_out.received()));
+            let [delist, erase] =
+                [opt_out.removal().by(), opt_out.erase_by()].map(|by| by.since(opt_out.received()));
             self.compare("delisting within", step.delist_max, Some(delist), Duration::le);
             self.compare("erasure within", step.erase_max, Some(erase), Duration::le);
         }
@@ -124,20 +152,32 @@ impl<'a> Judge<'a> {
     ) {
         if let Some(Span(bound)) = bound {
             let text = got.map_or("no two requests to measure".into(), format_duration);
-            self.expect(got.is_some_and(|got| holds(&got, &bound)), format!("{what} {}", format_duration(bound)), text);
+            self.expect(
+                got.is_some_and(|got| holds(&got, &bound)),
+                format!("{what} {}", format_duration(bound)),
+                text,
+            );
         }
     }
 
     fn headers(&mut self) {
         let Self { step, seen, requests, .. } = *self;
         let value = |request: &'a Request, name: &str| {
-            request.headers.iter().find(|header| header.0.eq_ignore_ascii_case(name)).map(|header| header.1.as_str())
+            request
+                .headers
+                .iter()
+                .find(|header| header.0.eq_ignore_ascii_case(name))
+                .map(|header| header.1.as_str())
         };
         let agent = |request| value(request, "User-Agent").unwrap_or_default();
         for request in requests {
             if let Some(part) = &step.user_agent_has {
                 let agent = agent(request);
-                self.expect(agent.contains(part), format!("a User-Agent with {part:?}"), format!("{agent:?}"));
+                self.expect(
+                    agent.contains(part),
+                    format!("a User-Agent with {part:?}"),
+                    format!("{agent:?}"),
+                );
             }
             for name in &step.omits {
                 let sent = value(request, name);
@@ -162,10 +202,16 @@ impl<'a> Judge<'a> {
         self.field("index", expected.index, usage.map(Usage::index));
         self.field("follow", expected.follow, usage.map(Usage::follow));
         self.field("tdm_reserved", expected.tdm_reserved, usage.map(Usage::tdm_reserved));
-        self.field("max_snippet", expected.max_snippet, usage.map(|usage| usage.max_snippet().map_or(-1, i64::from)));
+        self.field(
+            "max_snippet",
+            expected.max_snippet,
+            usage.map(|usage| usage.max_snippet().map_or(-1, i64::from)),
+        );
         self.field("title", expected.title.as_deref(), content.and_then(|content| content.title()));
         if let Some(max) = expected.snippet_max {
-            let length = content.and_then(|content| content.snippet()).map_or(0, |snippet| snippet.chars().count());
+            let length = content
+                .and_then(|content| content.snippet())
+                .map_or(0, |snippet| snippet.chars().count());
             self.expect(length <= max, format!("a snippet of at most {max} characters"), length);
         }
         if let Some(links) = &expected.links {

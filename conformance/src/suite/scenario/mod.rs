@@ -1,4 +1,5 @@
-//! Timed scenarios: what the servers answer, what the crawler is asked to get, and what must then happen.
+//! Timed scenarios: what the servers answer, what the crawler is asked to get, and what must then
+//! happen.
 
 mod judge;
 mod servers;
@@ -125,7 +126,11 @@ impl TryFrom<String> for Span {
     type Error = knigge_policy::Error;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let sum = |error| match text.split_whitespace().map(parse_duration).collect::<Result<Vec<_>, _>>() {
+        let sum = |error| match text
+            .split_whitespace()
+            .map(parse_duration)
+            .collect::<Result<Vec<_>, _>>()
+        {
             Ok(parts) if (2..=5).contains(&parts.len()) => Ok(parts.into_iter().sum()),
             _ => Err(error),
         };
@@ -145,9 +150,11 @@ impl TryFrom<String> for Header {
     type Error = String;
 
     fn try_from(line: String) -> Result<Self, String> {
-        let is_name = |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_graphic());
+        let is_name =
+            |name: &str| !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_graphic());
         let header = line.split_once(':').filter(|(name, _)| is_name(name));
-        let header = header.map(|(name, value)| Self { name: name.into(), value: value.trim().into() });
+        let header =
+            header.map(|(name, value)| Self { name: name.into(), value: value.trim().into() });
         header.ok_or_else(|| format!("{line:?} is no header line such as \"Retry-After: 120\""))
     }
 }
@@ -160,11 +167,18 @@ impl Step {
     /// The addresses to get, with `{n}` counted up from 1.
     fn targets(&self) -> anyhow::Result<Vec<Address>> {
         let expand = |text: &String, n: usize| text.replace("{n}", &n.to_string()).try_into();
-        self.get.iter().flat_map(|text| (1..=self.count.unwrap_or(1)).map(move |n| expand(text, n))).collect()
+        self.get
+            .iter()
+            .flat_map(|text| (1..=self.count.unwrap_or(1)).map(move |n| expand(text, n)))
+            .collect()
     }
 
     fn time_limit(&self) -> Duration {
-        let expected = [self.wait, self.wait_min, self.wait_max].into_iter().flatten().map(|span| span.0).max();
+        let expected = [self.wait, self.wait_min, self.wait_max]
+            .into_iter()
+            .flatten()
+            .map(|span| span.0)
+            .max();
         self.within.map_or(PATIENCE + 2 * expected.unwrap_or_default(), |span| span.0)
     }
 
@@ -172,8 +186,14 @@ impl Step {
     pub fn validate(&self) -> anyhow::Result<()> {
         match (&self.get, &self.look, &self.opt_out) {
             (Some(text), None, None) => {
-                ensure!((1..=MAX_COUNT).contains(&self.count.unwrap_or(1)), "`count` is 1 to {MAX_COUNT}");
-                ensure!(self.count.is_some() == text.contains("{n}"), "`count` and {{n}} in `get` go together");
+                ensure!(
+                    (1..=MAX_COUNT).contains(&self.count.unwrap_or(1)),
+                    "`count` is 1 to {MAX_COUNT}"
+                );
+                ensure!(
+                    self.count.is_some() == text.contains("{n}"),
+                    "`count` and {{n}} in `get` go together"
+                );
                 self.targets()?;
             }
             (None, Some(_), None) => ensure!(self.page.is_some(), "`look` needs `page`"),
@@ -183,10 +203,17 @@ impl Step {
             }
             _ => bail!("give exactly one of `get`, `look` and `opt_out`"),
         }
-        let needs_get = self.fetched.is_some() || self.attempts_max.is_some() || self.read_max.is_some();
-        ensure!(self.get.is_some() || !needs_get, "`fetched`, `attempts_max` and `read_max` need `get`");
+        let needs_get =
+            self.fetched.is_some() || self.attempts_max.is_some() || self.read_max.is_some();
+        ensure!(
+            self.get.is_some() || !needs_get,
+            "`fetched`, `attempts_max` and `read_max` need `get`"
+        );
         let has_deadline = self.delist_max.is_some() || self.erase_max.is_some();
-        ensure!(self.opt_out.is_some() || !has_deadline, "`delist_max` and `erase_max` need `opt_out`");
+        ensure!(
+            self.opt_out.is_some() || !has_deadline,
+            "`delist_max` and `erase_max` need `opt_out`"
+        );
         ensure!(self.page != Some(Kept::default()), "`page` expects nothing");
         Ok(())
     }

@@ -31,15 +31,19 @@ impl<'a> Servers<'a> {
         Self { case, hits: vec![0; case.serve.len()] }
     }
 
-    /// The first route that fits answers. Without one, a control file is missing and anything else is a page.
+    /// The first route that fits answers. Without one, a control file is missing and anything else
+    /// is a page.
     pub fn reply(&mut self, url: &Url) -> Reply {
         let mut routes = self.case.serve.iter().zip(&mut self.hits);
-        if let Some((route, hits)) = routes.find(|(route, hits)| route.fits(url) && route.times != Some(**hits)) {
+        if let Some((route, hits)) =
+            routes.find(|(route, hits)| route.fits(url) && route.times != Some(**hits))
+        {
             *hits += 1;
             return route.reply(url, *hits);
         }
-        let at_home =
-            |content: &'a Option<Content>| content.as_ref().filter(|_| url.as_str().starts_with(&format!("{HOME}/")));
+        let at_home = |content: &'a Option<Content>| {
+            content.as_ref().filter(|_| url.as_str().starts_with(&format!("{HOME}/")))
+        };
         let file = |content| match at_home(content) {
             Some(content) => respond(url, 200, &[], Some(content.bytes())),
             None => respond(url, 404, &[], None),
@@ -47,7 +51,9 @@ impl<'a> Servers<'a> {
         let response = match url.path() {
             "/robots.txt" => file(&self.case.robots),
             TDMREP => file(&self.case.tdmrep),
-            PAGE => respond(url, 200, &self.case.headers, self.case.html.as_ref().map(Content::bytes)),
+            PAGE => {
+                respond(url, 200, &self.case.headers, self.case.html.as_ref().map(Content::bytes))
+            }
             _ => respond(url, 200, &[], None),
         };
         Reply { takes: Duration::ZERO, response: Some(response) }
@@ -65,8 +71,13 @@ impl Route {
 
     /// In the answers of a route with `*`, `{n}` is the number of the answer.
     fn reply(&self, url: &Url, number: usize) -> Reply {
-        let fill =
-            |text: &str| if self.prefix().is_some() { text.replace("{n}", &number.to_string()) } else { text.into() };
+        let fill = |text: &str| {
+            if self.prefix().is_some() {
+                text.replace("{n}", &number.to_string())
+            } else {
+                text.into()
+            }
+        };
         let headers: Vec<_> = self
             .headers
             .iter()
@@ -78,7 +89,8 @@ impl Route {
         });
         Reply {
             takes: self.takes.map_or(Duration::ZERO, |span| span.0),
-            response: (!self.fails).then(|| respond(url, self.status.unwrap_or(200), &headers, body)),
+            response: (!self.fails)
+                .then(|| respond(url, self.status.unwrap_or(200), &headers, body)),
         }
     }
 }

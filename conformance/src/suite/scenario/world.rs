@@ -4,7 +4,10 @@ use std::collections::{BTreeMap, VecDeque};
 
 use anyhow::Context;
 use knigge_policy::usage::Usage;
-use knigge_policy::{Change, Engine, Kind, OptOut, Outcome, Page, Scope, Site, Task, Ticket, Timestamp, Verdict, host};
+use knigge_policy::{
+    Change, Engine, Kind, OptOut, Outcome, Page, Scope, Site, Task, Ticket, Timestamp, Verdict,
+    host,
+};
 use url::Url;
 
 use super::super::case::Case;
@@ -64,14 +67,17 @@ struct World<'a> {
     seen: Seen,
 }
 
-/// Plays the steps against the case's servers. It stops at the first that fails, since later ones build on it.
+/// Plays the steps against the case's servers. It stops at the first that fails, since later ones
+/// build on it.
 pub fn play(engine: &Engine, case: &Case, steps: &[Step]) -> anyhow::Result<Vec<Finding>> {
     let start: Timestamp = START.parse()?;
     let (sites, tasks, decisions, agenda, seen) = Default::default();
     let servers = Servers::new(case);
-    let mut world = World { engine, servers, sites, tasks, now: start, limit: start, decisions, agenda, seen };
+    let mut world =
+        World { engine, servers, sites, tasks, now: start, limit: start, decisions, agenda, seen };
     for (index, step) in steps.iter().enumerate() {
-        let targets: Vec<Url> = step.targets()?.into_iter().chain(step.look.clone()).map(|target| target.url).collect();
+        let targets: Vec<Url> =
+            step.targets()?.into_iter().chain(step.look.clone()).map(|target| target.url).collect();
         world.begin(step.at.map_or(start, |at| start + at.0), step);
         if let Some(name) = &step.opt_out {
             world.opt_out(&host::parse_hostname(name)?)?;
@@ -102,7 +108,8 @@ impl World<'_> {
     fn begin(&mut self, at: Timestamp, step: &Step) {
         self.now = self.now.max(at);
         self.limit = self.now + step.time_limit();
-        (self.seen.first, self.seen.opt_out, self.seen.obstacle) = (self.seen.requests.len(), None, None);
+        (self.seen.first, self.seen.opt_out, self.seen.obstacle) =
+            (self.seen.requests.len(), None, None);
         self.seen.queued.clear();
         let now = self.now;
         self.review(|task| task.expires().is_some_and(|expiry| expiry <= now));
@@ -137,7 +144,8 @@ impl World<'_> {
                 return false;
             }
             let decision = self.engine.decide(site(&mut self.sites, task.site()), task, self.now);
-            let (again, obstacle) = (decision.again(), decision.reasons().first().map(ToString::to_string));
+            let (again, obstacle) =
+                (decision.again(), decision.reasons().first().map(ToString::to_string));
             self.take_up(task, decision.effects(), step);
             let resume = match decision.into_verdict() {
                 Verdict::Allow(ticket) => {
@@ -161,7 +169,13 @@ impl World<'_> {
         let (url, start, deadline) = (ticket.url().clone(), self.now, ticket.deadline());
         let headers = ticket.headers().map(|(name, value)| (name, value.to_owned())).collect();
         if is_held {
-            return self.seen.requests.push(Request { url, headers, start, end: deadline, read: 0 });
+            return self.seen.requests.push(Request {
+                url,
+                headers,
+                start,
+                end: deadline,
+                read: 0,
+            });
         }
         let reply = self.servers.reply(&url);
         self.now = deadline.min(start + reply.takes);
@@ -169,7 +183,8 @@ impl World<'_> {
             _ if start + reply.takes > deadline => (0, ticket.failed(None, "timed out")),
             None => (0, ticket.failed(None, "connection closed")),
             Some((head, body)) => {
-                let read = body.len().min(ticket.body_limit(&head).try_into().unwrap_or(usize::MAX));
+                let read =
+                    body.len().min(ticket.body_limit(&head).try_into().unwrap_or(usize::MAX));
                 (read, ticket.answered(&head, &body[..read]))
             }
         };
@@ -184,7 +199,8 @@ impl World<'_> {
         self.take_up(task, outcome.effects(), step);
     }
 
-    /// Follows redirects and control files at once. Links and sitemaps are noted, and got only in a `crawl` step.
+    /// Follows redirects and control files at once. Links and sitemaps are noted, and got only in a
+    /// `crawl` step.
     fn take_up(&mut self, source: &Task, effects: &knigge_policy::Effects, step: &Step) {
         if effects.rules_changed() {
             self.review(|task| task.hostname() == source.hostname());
@@ -199,7 +215,13 @@ impl World<'_> {
                 continue;
             }
             match source.kind() {
-                Kind::Page => self.seen.pages.entry(source.url().clone()).or_default().links.push(found.url().clone()),
+                Kind::Page => self
+                    .seen
+                    .pages
+                    .entry(source.url().clone())
+                    .or_default()
+                    .links
+                    .push(found.url().clone()),
                 _ => self.seen.queued.push(found.url().clone()),
             }
             if step.crawl && is_new {
@@ -209,10 +231,16 @@ impl World<'_> {
     }
 
     fn review(&mut self, concerns: impl Fn(&Task) -> bool) {
-        let stored: Vec<Task> =
-            self.tasks.values().filter(|task| task.expires().is_some() && concerns(task)).cloned().collect();
+        let stored: Vec<Task> = self
+            .tasks
+            .values()
+            .filter(|task| task.expires().is_some() && concerns(task))
+            .cloned()
+            .collect();
         for task in stored {
-            if let Some(outcome) = self.engine.review(site(&mut self.sites, task.site()), &task, self.now) {
+            if let Some(outcome) =
+                self.engine.review(site(&mut self.sites, task.site()), &task, self.now)
+            {
                 self.apply(&outcome);
             }
         }
@@ -231,9 +259,11 @@ impl World<'_> {
     }
 }
 
-/// The engine makes a sitemap's task only from a file that names it, so this one goes through the saved form.
+/// The engine makes a sitemap's task only from a file that names it, so this one goes through the
+/// saved form.
 fn as_sitemap(seed: &Task) -> anyhow::Result<Task> {
     let mut saved: serde_json::Value = serde_json::from_str(&seed.save())?;
-    *saved.pointer_mut("/task/kind").context("a saved task has no kind")? = Kind::Sitemap.as_str().into();
+    *saved.pointer_mut("/task/kind").context("a saved task has no kind")? =
+        Kind::Sitemap.as_str().into();
     Ok(Task::load(&saved.to_string())?)
 }

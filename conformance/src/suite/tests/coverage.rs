@@ -14,13 +14,23 @@ fn the_engine_passes_every_case_and_makes_every_listed_choice() {
     assert_eq!(results.other_choices().map(|(_, case)| &case.id).collect::<Vec<_>>(), [""; 0]);
     assert_eq!(results.score.untested, 0);
     assert!(results.score.tested() >= 400);
-    assert_eq!(results.classes.iter().map(|class| class.class).collect::<Vec<_>>(), Class::ALL[..3]);
+    assert_eq!(
+        results.classes.iter().map(|class| class.class).collect::<Vec<_>>(),
+        Class::ALL[..3]
+    );
 }
 
 #[test]
 fn every_clause_that_binds_crawlers_has_a_case_that_can_fail_it() {
-    for requirement in SUITE.requirements.iter().filter(|requirement| requirement.binds == Binds::Crawlers) {
-        let strongest = SUITE.cases.iter().filter(|case| case.clause == requirement.id).map(|case| case.level).max();
+    for requirement in
+        SUITE.requirements.iter().filter(|requirement| requirement.binds == Binds::Crawlers)
+    {
+        let strongest = SUITE
+            .cases
+            .iter()
+            .filter(|case| case.clause == requirement.id)
+            .map(|case| case.level)
+            .max();
         // The RFC gives the parsing limit no upper bound, so no file proves that there is none.
         let expected = if requirement.id == "9309-2.5-a" { Level::May } else { requirement.level };
         assert_eq!(strongest, Some(expected), "{}", requirement.id);
@@ -45,17 +55,26 @@ fn each_capitalised_keyword_of_the_rfc_is_listed() {
         5.2 MUST";
     let expected = text.lines().flat_map(|line| {
         let (section, levels) = line.trim().split_once(' ').unwrap();
-        levels.split(' ').zip('a'..).map(move |(level, letter)| format!("9309-{section}-{letter} {level}"))
+        levels
+            .split(' ')
+            .zip('a'..)
+            .map(move |(level, letter)| format!("9309-{section}-{letter} {level}"))
     });
-    let listed = SUITE.requirements.iter().filter(|it| it.class == Class::Rfc9309 && !it.id.contains("-n"));
-    assert_eq!(listed.map(|it| format!("{} {}", it.id, it.level)).collect::<Vec<_>>(), expected.collect::<Vec<_>>());
+    let listed =
+        SUITE.requirements.iter().filter(|it| it.class == Class::Rfc9309 && !it.id.contains("-n"));
+    assert_eq!(
+        listed.map(|it| format!("{} {}", it.id, it.level)).collect::<Vec<_>>(),
+        expected.collect::<Vec<_>>()
+    );
 }
 
 #[test]
 fn no_two_cases_are_the_same_test() {
     let mut seen = BTreeMap::new();
     for case in &SUITE.cases {
-        let is_label = |line: &&str| ["id =", "clause =", "level =", "why ="].iter().any(|key| line.starts_with(key));
+        let is_label = |line: &&str| {
+            ["id =", "clause =", "level =", "why ="].iter().any(|key| line.starts_with(key))
+        };
         let input: Vec<_> = case.source.lines().filter(|line| !is_label(line)).collect();
         assert_eq!(seen.insert((input, case.presets()), &case.id), None, "{}", case.id);
     }
@@ -63,8 +82,15 @@ fn no_two_cases_are_the_same_test() {
 
 #[test]
 fn every_case_file_is_embedded() {
-    let entries = |path: std::path::PathBuf| fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path());
-    for path in entries(concat!(env!("CARGO_MANIFEST_DIR"), "/../spec-tests/cases").into()).flat_map(entries) {
-        assert!(knigge_spec_tests::files().any(|(name, _)| path.ends_with(name)), "{}", path.display());
+    let entries =
+        |path: std::path::PathBuf| fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path());
+    for path in entries(concat!(env!("CARGO_MANIFEST_DIR"), "/../spec-tests/cases").into())
+        .flat_map(entries)
+    {
+        assert!(
+            knigge_spec_tests::files().any(|(name, _)| path.ends_with(name)),
+            "{}",
+            path.display()
+        );
     }
 }

@@ -27,8 +27,14 @@ const WRONG: &[(&str, &str)] = &[
     ("get = '/a', wait_min = '1001ms'", "a wait of at least 1.001s, got 1s"),
     ("get = '/a', wait_max = '999ms'", "a wait of at most 999ms, got 1s"),
     ("get = '/a', gap_min = '1min 1s'", "gaps of at least 61s, got 1s"),
-    ("get = '/a.pdf', fetched = false, wait_min = '0s'", "a wait of at least 0s, got no two requests"),
-    ("get = '/a', user_agent_has = 'OtherBot'", "a User-Agent with \"OtherBot\", got \"ExampleBot/"),
+    (
+        "get = '/a.pdf', fetched = false, wait_min = '0s'",
+        "a wait of at least 0s, got no two requests",
+    ),
+    (
+        "get = '/a', user_agent_has = 'OtherBot'",
+        "a User-Agent with \"OtherBot\", got \"ExampleBot/",
+    ),
     ("get = '/a', omits = ['accept-encoding']", "no accept-encoding header, got gzip"),
     ("get = '/a', sends = ['If-None-Match: x']", "If-None-Match: x, got no such header"),
     ("get = '/a', page.store = 'none'", "store = none, got full"),
@@ -50,25 +56,41 @@ fn failures_of(bodies: impl Iterator<Item = String>) -> Vec<String> {
     let mut file = tempfile::NamedTempFile::new().unwrap();
     writeln!(file, "format = 1").unwrap();
     for (index, body) in bodies.enumerate() {
-        writeln!(file, "[[case]]\nid = 'own-{index}'\nclause = 'all-turns'\nlevel = 'MUST'\nwhy = ''\n{body}").unwrap();
+        writeln!(
+            file,
+            "[[case]]\nid = 'own-{index}'\nclause = 'all-turns'\nlevel = 'MUST'\nwhy = ''\n{body}"
+        )
+        .unwrap();
     }
     let suite = Suite::load(&[file.path()]).unwrap();
-    failures(&super::super::run(&suite, &OwnEngine::default(), &["own-".into()], NonZeroUsize::MIN).unwrap())
+    failures(
+        &super::super::run(&suite, &OwnEngine::default(), &["own-".into()], NonZeroUsize::MIN)
+            .unwrap(),
+    )
 }
 
 #[test]
 fn a_wrong_expectation_gives_its_finding() {
-    let found =
-        failures_of(WRONG.iter().map(|(step, _)| format!("{SITE}steps = [{{ get = '/first' }}, {{ {step} }}]")));
+    let found = failures_of(
+        WRONG.iter().map(|(step, _)| format!("{SITE}steps = [{{ get = '/first' }}, {{ {step} }}]")),
+    );
     for (index, (step, finding)) in WRONG.iter().enumerate() {
         let expected = format!("own-{index}: ai-search: step 2: expected {finding}");
-        assert!(found.iter().any(|text| text.starts_with(&expected)), "{step}: {:?}", found.get(index));
+        assert!(
+            found.iter().any(|text| text.starts_with(&expected)),
+            "{step}: {:?}",
+            found.get(index)
+        );
     }
 }
 
 #[test]
 fn the_short_forms_fail_too() {
-    let bodies = ["invalid_token = 'GoodBot'", "deny = ['/a']", "html = '<title>A</title>'\npage.title = 'B'"];
+    let bodies = [
+        "invalid_token = 'GoodBot'",
+        "deny = ['/a']",
+        "html = '<title>A</title>'\npage.title = 'B'",
+    ];
     assert_eq!(
         failures_of(bodies.iter().map(|body| format!("presets = ['rfc9309']\n{body}"))),
         [

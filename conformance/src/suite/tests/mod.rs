@@ -19,6 +19,8 @@ fn run(subject: &dyn Subject, only: &str) -> Results {
 
 /// Each failed case with its findings.
 fn failures(results: &Results) -> Vec<String> {
-    let texts = |case: &super::results::CaseResult| case.findings.iter().map(|it| it.text.clone()).collect::<Vec<_>>();
+    let texts = |case: &super::results::CaseResult| {
+        case.findings.iter().map(|it| it.text.clone()).collect::<Vec<_>>()
+    };
     results.failures().map(|(_, case)| format!("{}: {}", case.id, texts(case).join("; "))).collect()
 }

@@ -1,4 +1,5 @@
-//! A parser that shares no code with the engine passes, and each fault built into it fails the clause that it breaks.
+//! A parser that shares no code with the engine passes, and each fault built into it fails the
+//! clause that it breaks.
 
 use std::collections::BTreeSet;
 
@@ -71,7 +72,8 @@ impl Fault {
         }
         let file = file.strip_prefix(b"\xef\xbb\xbf").unwrap_or(file);
         let trim = |text: &[u8]| {
-            let is_text = |byte: &u8| *byte != b' ' && (*byte != b'\t' || self == Self::TabIsNoSpace);
+            let is_text =
+                |byte: &u8| *byte != b' ' && (*byte != b'\t' || self == Self::TabIsNoSpace);
             let start = text.iter().position(is_text).unwrap_or(text.len());
             text[start..text.iter().rposition(is_text).map_or(start, |last| last + 1)].to_vec()
         };
@@ -80,7 +82,9 @@ impl Fault {
             ..Group::default()
         };
         let mut groups = vec![loose()];
-        for line in file.split(|byte| *byte == b'\n' || *byte == b'\r' && self != Self::OnlyLineFeedEndsALine) {
+        for line in file
+            .split(|byte| *byte == b'\n' || *byte == b'\r' && self != Self::OnlyLineFeedEndsALine)
+        {
             let line = line.split(|byte| *byte == b'#' && self != Self::NoComments).next().unwrap();
             let Some(colon) = line.iter().position(|byte| *byte == b':') else {
                 match (self, trim(line).is_empty()) {
@@ -99,12 +103,18 @@ impl Fault {
                 b"user-agent" if group.takes_agents && self != Self::EachAgentLineStartsAGroup => {
                     group.agents.push(value)
                 }
-                b"user-agent" => groups.push(Group { agents: vec![value], rules: Vec::new(), takes_agents: true }),
+                b"user-agent" => groups.push(Group {
+                    agents: vec![value],
+                    rules: Vec::new(),
+                    takes_agents: true,
+                }),
                 b"allow" | b"disallow" => {
                     group.takes_agents = false;
                     group.rules.push((key == b"allow", value));
                 }
-                b"crawl-delay" if self == Self::CrawlDelayEndsTheAgents => group.takes_agents = false,
+                b"crawl-delay" if self == Self::CrawlDelayEndsTheAgents => {
+                    group.takes_agents = false
+                }
                 b"sitemap" if self == Self::SitemapEndsAGroup => groups.push(loose()),
                 _ => {}
             }
@@ -115,14 +125,18 @@ impl Fault {
     fn rules(self, mut groups: Vec<Group>, token: &str) -> Vec<(bool, Vec<u8>)> {
         let is_ours = |agent: &Vec<u8>| match self {
             Self::AgentsHaveCase => agent == token.as_bytes(),
-            Self::AgentsMatchInPart => token.as_bytes().to_ascii_lowercase().starts_with(&agent.to_ascii_lowercase()),
+            Self::AgentsMatchInPart => {
+                token.as_bytes().to_ascii_lowercase().starts_with(&agent.to_ascii_lowercase())
+            }
             _ => agent.eq_ignore_ascii_case(token.as_bytes()),
         };
         groups.retain(|group| !group.rules.is_empty() || self != Self::EmptyGroupIsNoGroup);
         let (mut chosen, mut others): (Vec<_>, Vec<_>) =
             groups.into_iter().partition(|it| it.agents.iter().any(is_ours));
         if chosen.is_empty() && self != Self::NoFallbackToStar {
-            chosen = others.extract_if(.., |group| group.agents.iter().any(|agent| agent == b"*")).collect();
+            chosen = others
+                .extract_if(.., |group| group.agents.iter().any(|agent| agent == b"*"))
+                .collect();
         }
         if chosen.is_empty() && self == Self::FallbackToAnyGroup {
             chosen = others;
@@ -131,11 +145,15 @@ impl Fault {
         chosen.into_iter().flat_map(|group| group.rules).collect()
     }
 
-    /// One spelling for what RFC 9309 2.2.2 takes as equal. In an address, `*` and `$` are ordinary characters.
+    /// One spelling for what RFC 9309 2.2.2 takes as equal. In an address, `*` and `$` are ordinary
+    /// characters.
     fn spell(self, text: &[u8], is_pattern: bool) -> Vec<u8> {
         let (mut spelt, mut at, mut in_query) = (Vec::new(), 0, false);
         while let Some(&raw) = text.get(at) {
-            let escape = text.get(at + 1..at + 3).filter(|_| raw == b'%').and_then(|digits| hex::decode(digits).ok());
+            let escape = text
+                .get(at + 1..at + 3)
+                .filter(|_| raw == b'%')
+                .and_then(|digits| hex::decode(digits).ok());
             let byte = escape.as_ref().map_or(raw, |bytes| bytes[0]);
             at += if escape.is_some() { 3 } else { 1 };
             in_query |= raw == b'?';
@@ -163,7 +181,8 @@ impl Fault {
             _ => {}
         }
         let anchored = pattern.strip_suffix(b"$");
-        let mut parts: Vec<&[u8]> = anchored.unwrap_or(pattern).split(|byte| *byte == b'*').collect();
+        let mut parts: Vec<&[u8]> =
+            anchored.unwrap_or(pattern).split(|byte| *byte == b'*').collect();
         if self == Self::MatchStartsAnywhere {
             parts.insert(0, b"");
         }
@@ -171,7 +190,8 @@ impl Fault {
             parts.push(b"");
         }
         let [first, middle @ .., last] = &parts[..] else { return parts[0] == path };
-        let find = |rest: &[u8], part: &[u8]| (0..=rest.len()).find(|at| rest[*at..].starts_with(part));
+        let find =
+            |rest: &[u8], part: &[u8]| (0..=rest.len()).find(|at| rest[*at..].starts_with(part));
         let mut rest = path.strip_prefix(*first);
         for part in middle {
             rest = rest.and_then(|rest| Some(&rest[find(rest, part)? + part.len()..]));
@@ -182,8 +202,10 @@ impl Fault {
     fn allows(self, rules: &[(bool, Vec<u8>)], address: &str) -> bool {
         let after_scheme = address.split_once("://").unwrap().1.split('#').next().unwrap();
         let target = &after_scheme[after_scheme.find(['/', '?']).unwrap_or(after_scheme.len())..];
-        let target = if self == Self::QueryIsDropped { target.split('?').next().unwrap() } else { target };
-        let path = self.spell(format!("/{}", target.strip_prefix('/').unwrap_or(target)).as_bytes(), false);
+        let target =
+            if self == Self::QueryIsDropped { target.split('?').next().unwrap() } else { target };
+        let path = self
+            .spell(format!("/{}", target.strip_prefix('/').unwrap_or(target)).as_bytes(), false);
         if path == b"/robots.txt" && self != Self::RobotsCanBeDenied {
             return true;
         }
@@ -191,7 +213,9 @@ impl Fault {
         let decisive = match self {
             Self::FirstMatchWins => matching.next(),
             Self::AnyAllowWins => matching.max_by_key(|(allows, _)| *allows),
-            _ => matching.max_by_key(|(allows, pattern)| (pattern.len(), *allows != (self == Self::DisallowWinsATie))),
+            _ => matching.max_by_key(|(allows, pattern)| {
+                (pattern.len(), *allows != (self == Self::DisallowWinsATie))
+            }),
         };
         decisive.map_or(self != Self::UnmatchedIsDenied, |(allows, _)| *allows)
     }
@@ -208,7 +232,9 @@ impl Subject for Fault {
         };
         let mut rules = self.rules(self.groups(&robots.bytes()), &case.agent);
         rules.iter_mut().for_each(|(_, pattern)| *pattern = self.spell(pattern, true));
-        let wrong = case.questions().filter(|(address, expected)| self.allows(&rules, &address.written) != *expected);
+        let wrong = case
+            .questions()
+            .filter(|(address, expected)| self.allows(&rules, &address.written) != *expected);
         Ok(Trial::Ran(wrong.map(|(address, expected)| wrong_answer(address, expected)).collect()))
     }
 }
@@ -223,7 +249,9 @@ fn a_plain_reading_of_the_rfc_passes_though_it_makes_other_choices() {
 #[test]
 fn each_broken_parser_fails_the_clause_that_it_breaks() {
     let survives = |(fault, clause): &&(Fault, &str)| {
-        !run(fault, clause).cases().any(|(it, case)| it.requirement.id == *clause && case.status == Status::Fail)
+        !run(fault, clause)
+            .cases()
+            .any(|(it, case)| it.requirement.id == *clause && case.status == Status::Fail)
     };
     assert_eq!(FAULTS.iter().filter(survives).collect::<Vec<_>>(), [&(Fault::None, ""); 0]);
 }

@@ -76,7 +76,9 @@ const WEAKENED: &[(&str, &str)] = &[
 fn each_weakened_promise_fails_its_clause() {
     let survives = |(clause, setting): &&(&str, &str)| {
         let results = run(&OwnEngine { settings: setting.parse().unwrap() }, clause);
-        !results.cases().any(|(it, case)| it.requirement.id == *clause && case.status == Status::Fail)
+        !results
+            .cases()
+            .any(|(it, case)| it.requirement.id == *clause && case.status == Status::Fail)
     };
     assert_eq!(WEAKENED.iter().filter(survives).collect::<Vec<_>>(), [&("", ""); 0]);
 }
@@ -88,8 +90,9 @@ fn each_value_that_a_preset_marks_as_promised_is_weakened() {
         assert!(!promised.is_empty(), "{preset}");
         for line in promised {
             let key = line.split_inclusive('=').next().unwrap();
-            let is_weakened =
-                WEAKENED.iter().any(|(clause, setting)| clause.starts_with(preset) && setting.starts_with(key));
+            let is_weakened = WEAKENED
+                .iter()
+                .any(|(clause, setting)| clause.starts_with(preset) && setting.starts_with(key));
             assert!(is_weakened, "{preset}: {line}");
         }
     }

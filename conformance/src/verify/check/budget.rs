@@ -14,7 +14,8 @@ pub(super) struct Visit {
     start: Option<Timestamp>,
     pages: u32,
     sitemaps: u32,
-    /// What the crawler said that it knew of the host when the visit began. A first visit does not grow.
+    /// What the crawler said that it knew of the host when the visit began. A first visit does not
+    /// grow.
     known_pages: u32,
 }
 
@@ -34,10 +35,15 @@ impl Visit {
         }
         if task.kind() == Kind::Sitemap {
             self.sitemaps = self.sitemaps.saturating_add(1);
-            return Some(Measure::new(Promise::VisitSitemaps, Promise::VisitSitemaps.stated(conduct)?, self.sitemaps));
+            return Some(Measure::new(
+                Promise::VisitSitemaps,
+                Promise::VisitSitemaps.stated(conduct)?,
+                self.sitemaps,
+            ));
         }
         self.pages = self.pages.saturating_add(1);
-        let share = (u64::from(self.known_pages) * u64::from(conduct.growth_percent()) / 100) as u32;
+        let share =
+            (u64::from(self.known_pages) * u64::from(conduct.growth_percent()) / 100) as u32;
         Some(Measure::new(Promise::VisitPages, conduct.pages_per_visit()?.max(share), self.pages))
     }
 }
@@ -49,7 +55,10 @@ pub(super) struct Window(VecDeque<Timestamp>);
 /// How far back any host's budget looks. `None` if no host has one.
 pub(super) fn longest_window(profile: &Profile) -> Option<Duration> {
     let conducts = profile.hosts().map(|(_, conduct)| conduct).chain([profile.general()]);
-    conducts.filter(|conduct| conduct.domain_requests().is_some()).map(|conduct| conduct.domain_window()).max()
+    conducts
+        .filter(|conduct| conduct.domain_requests().is_some())
+        .map(|conduct| conduct.domain_window())
+        .max()
 }
 
 impl Window {
@@ -57,21 +66,30 @@ impl Window {
         self.0.iter_mut().for_each(|start| *start = now.min(*start));
     }
 
-    /// Counts requests that stand in another chain. If this one made any beside them, measures the fullest window.
+    /// Counts requests that stand in another chain. If this one made any beside them, measures the
+    /// fullest window.
     pub fn carry(&mut self, ends: &[Timestamp], conduct: &Conduct) -> Option<Measure> {
         let is_beside = self.0.back() > Some(ends.iter().min()?);
         self.0.extend(ends);
         let times = self.0.make_contiguous();
         times.sort();
-        let first_within = |end: &Timestamp| times.partition_point(|time| end.since(*time) >= conduct.domain_window());
-        let fullest = times.iter().enumerate().map(|(index, end)| index + 1 - first_within(end)).max()?;
-        Some(Measure::new(Promise::DomainBudget, conduct.domain_requests().filter(|_| is_beside)?, fullest as u32))
+        let first_within = |end: &Timestamp| {
+            times.partition_point(|time| end.since(*time) >= conduct.domain_window())
+        };
+        let fullest =
+            times.iter().enumerate().map(|(index, end)| index + 1 - first_within(end)).max()?;
+        Some(Measure::new(
+            Promise::DomainBudget,
+            conduct.domain_requests().filter(|_| is_beside)?,
+            fullest as u32,
+        ))
     }
 
     pub fn measure(&mut self, step: &Step<'_>, longest: Option<Duration>) -> Option<Measure> {
         // A clock that steps back makes no room.
         let now = step.at.max(self.0.back().copied().unwrap_or_default());
-        let older_than = |starts: &VecDeque<_>, span| starts.partition_point(|start| now.since(*start) >= span);
+        let older_than =
+            |starts: &VecDeque<_>, span| starts.partition_point(|start| now.since(*start) >= span);
         self.0.push_back(now);
         self.0.drain(..older_than(&self.0, longest.unwrap_or_default()));
         let within = self.0.len() - older_than(&self.0, step.conduct.domain_window());

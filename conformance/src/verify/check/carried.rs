@@ -1,4 +1,5 @@
-//! What a chain takes over from another, or from entries that a restore has lost. The entry's word is taken for it.
+//! What a chain takes over from another, or from entries that a restore has lost. The entry's word
+//! is taken for it.
 
 use knigge_policy::log::{Carry, Digest};
 use knigge_policy::{Kind, Reason, Timestamp, Url};

@@ -1,4 +1,5 @@
-//! The copies of robots.txt and tdmrep.json that a crawler held, rebuilt from the responses in the log.
+//! The copies of robots.txt and tdmrep.json that a crawler held, rebuilt from the responses in the
+//! log.
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -21,11 +22,9 @@ struct Settled {
 
 impl Settled {
     fn new(at: Timestamp, status: Option<u16>, file: Option<Digest>) -> Option<Self> {
-        status.filter(|status| matches!(status, 200..300 | 400..=428 | 430..500)).map(|status| Self {
-            at,
-            status,
-            file,
-        })
+        status
+            .filter(|status| matches!(status, 200..300 | 400..=428 | 430..500))
+            .map(|status| Self { at, status, file })
     }
 }
 
@@ -35,9 +34,11 @@ struct Origin {
     tdmrep: Option<Settled>,
     /// Page requests on this copy of robots.txt.
     uses: u32,
-    /// Whether a redirect has led from or to one of its control files, so that a copy may arrive without a request.
+    /// Whether a redirect has led from or to one of its control files, so that a copy may arrive
+    /// without a request.
     is_in_redirect: bool,
-    /// The last file that was read, with its digest and the profile's. It stays through an outage, for its Crawl-delay.
+    /// The last file that was read, with its digest and the profile's. It stays through an outage,
+    /// for its Crawl-delay.
     rules: Option<(Digest, Digest, Robots)>,
 }
 
@@ -54,12 +55,19 @@ impl Origin {
     fn parse(&mut self, step: &Step<'_>) {
         let Some(copy) = self.robots else { return };
         let profile = step.record.profile();
-        if self.rules.as_ref().is_some_and(|rules| (Some(rules.0), rules.1) == (copy.file, profile)) {
+        if self.rules.as_ref().is_some_and(|rules| (Some(rules.0), rules.1) == (copy.file, profile))
+        {
             return;
         }
         self.rules = copy.file.and_then(|digest| {
-            let (bytes, token) = (step.files.get(&digest)?, step.profile.identity().token()?.parse().ok()?);
-            let robots = Robots::parse_with_groups(bytes, &token, step.conduct.reading(), step.conduct.groups());
+            let (bytes, token) =
+                (step.files.get(&digest)?, step.profile.identity().token()?.parse().ok()?);
+            let robots = Robots::parse_with_groups(
+                bytes,
+                &token,
+                step.conduct.reading(),
+                step.conduct.groups(),
+            );
             Some((digest, profile, robots))
         });
     }
@@ -87,33 +95,50 @@ impl Controls {
         }
         let origin = self.origin(task.url());
         if task.kind().is_control() {
-            let is_refetch = task.kind() == Kind::Robots && task.owner().is_none() && conduct.robots_uses().is_none();
+            let is_refetch = task.kind() == Kind::Robots
+                && task.owner().is_none()
+                && conduct.robots_uses().is_none();
             let age = origin.robots.filter(|_| is_refetch).map(|copy| at.since(copy.at));
-            out.extend(age.map(|age| Measure::new(Promise::RobotsRefetch, conduct.robots_max_age(), age)));
+            out.extend(
+                age.map(|age| Measure::new(Promise::RobotsRefetch, conduct.robots_max_age(), age)),
+            );
             return;
         }
         out.push(Measure::rule(Promise::RobotsFirst, origin.robots.is_some()));
         let Some(robots) = origin.robots else { return };
         out.push(Measure::new(Promise::RobotsAge, conduct.robots_max_age(), at.since(robots.at)));
-        let is_forbidden = matches!(robots.status, 401 | 403) && conduct.robots_forbidden() == Forbidden::Deny;
-        let is_allowed = origin.rules.as_ref().is_none_or(|rules| rules.2.check(task.url()).is_allowed());
+        let is_forbidden =
+            matches!(robots.status, 401 | 403) && conduct.robots_forbidden() == Forbidden::Deny;
+        let is_allowed =
+            origin.rules.as_ref().is_none_or(|rules| rules.2.check(task.url()).is_allowed());
         out.push(Measure::rule(Promise::RobotsRules, is_allowed && !is_forbidden));
         if task.kind() == Kind::Page {
             origin.uses = origin.uses.saturating_add(1);
-            out.extend(conduct.robots_uses().map(|limit| Measure::new(Promise::RobotsUses, limit, origin.uses)));
-            let is_current = origin.tdmrep.is_some_and(|copy| at.since(copy.at) <= conduct.robots_max_age());
-            out.extend(conduct.tdmrep_file().then(|| Measure::rule(Promise::TdmrepFirst, is_current)));
+            out.extend(
+                conduct
+                    .robots_uses()
+                    .map(|limit| Measure::new(Promise::RobotsUses, limit, origin.uses)),
+            );
+            let is_current =
+                origin.tdmrep.is_some_and(|copy| at.since(copy.at) <= conduct.robots_max_age());
+            out.extend(
+                conduct.tdmrep_file().then(|| Measure::rule(Promise::TdmrepFirst, is_current)),
+            );
         }
     }
 
     /// Takes the answer to a request. A redirect's end counts for the origin that it started from.
     pub fn hear(&mut self, step: &Step<'_>, seen: &Observation) {
         let task = step.task;
-        if task.owner().is_some() && matches!(task.url().path(), "/robots.txt" | "/.well-known/tdmrep.json") {
+        if task.owner().is_some()
+            && matches!(task.url().path(), "/robots.txt" | "/.well-known/tdmrep.json")
+        {
             self.origin(task.url()).is_in_redirect = true;
         }
-        let owner = task.owner().map_or_else(|| Some(task.url().clone()), |owner| Url::parse(owner).ok());
-        let Some(owner) = owner.filter(|owner| task.kind().is_control() && host::hostname(owner) == task.hostname())
+        let owner =
+            task.owner().map_or_else(|| Some(task.url().clone()), |owner| Url::parse(owner).ok());
+        let Some(owner) = owner
+            .filter(|owner| task.kind().is_control() && host::hostname(owner) == task.hostname())
         else {
             return;
         };
@@ -128,16 +153,27 @@ impl Controls {
         self.find_crawl_delay();
     }
 
-    /// Takes a file whose redirects ended on another host. That request may stand in another chain, so the entry's word
-    /// is taken for it, provided that the log shows this origin in a redirect.
-    pub fn deliver(&mut self, step: &Step<'_>, robots: Option<&FileCopy>, tdmrep: Option<&FileCopy>) {
+    /// Takes a file whose redirects ended on another host. That request may stand in another chain,
+    /// so the entry's word is taken for it, provided that the log shows this origin in a redirect.
+    pub fn deliver(
+        &mut self,
+        step: &Step<'_>,
+        robots: Option<&FileCopy>,
+        tdmrep: Option<&FileCopy>,
+    ) {
         let (kind, origin) = (step.task.kind(), self.origin(step.task.url()));
-        let Some(copy) = if kind == Kind::Robots { robots } else { tdmrep }.filter(|_| origin.is_in_redirect) else {
+        let Some(copy) =
+            if kind == Kind::Robots { robots } else { tdmrep }.filter(|_| origin.is_in_redirect)
+        else {
             return;
         };
         let copy = match first_code(step) {
             Some(
-                Code::RobotsRead | Code::RobotsAbsent | Code::RobotsForbidden | Code::TdmrepRead | Code::TdmrepAbsent,
+                Code::RobotsRead
+                | Code::RobotsAbsent
+                | Code::RobotsForbidden
+                | Code::TdmrepRead
+                | Code::TdmrepAbsent,
             ) => Settled::new(copy.fetched(), copy.status(), copy.digest()),
             Some(Code::RobotsUnreachable | Code::TdmrepUnreachable | Code::PrivateAddress) => None,
             _ => return,
@@ -163,7 +199,9 @@ impl Controls {
 
     /// A copy that a wrong clock dated after `now` is of unknown age, so it no longer counts.
     pub fn rewind(&mut self, now: Timestamp) {
-        for copy in self.origins.values_mut().flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]) {
+        for copy in
+            self.origins.values_mut().flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep])
+        {
             copy.take_if(|copy| copy.at > now);
         }
     }
@@ -173,7 +211,8 @@ impl Controls {
     }
 
     fn find_crawl_delay(&mut self) {
-        self.crawl_delay = self.origins.values().filter_map(|origin| origin.rules.as_ref()?.2.crawl_delay()).max();
+        self.crawl_delay =
+            self.origins.values().filter_map(|origin| origin.rules.as_ref()?.2.crawl_delay()).max();
     }
 }
 

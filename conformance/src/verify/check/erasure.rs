@@ -39,22 +39,34 @@ impl Duty {
             let end = done.or((is_owed && now > due).then_some(now))?;
             Some(Measure::new(promise, due.since(self.start), end.since(self.start)))
         };
-        let content = measure(Promise::ContentErasure, erasure.content_due, erasure.content_done(now), true);
+        let content =
+            measure(Promise::ContentErasure, erasure.content_due, erasure.content_done(now), true);
         let is_log_owed = is_shown && self.holds.is_empty();
-        content.into_iter().chain(measure(Promise::LogErasure, erasure.log_due, erasure.log_erased, is_log_owed))
+        content.into_iter().chain(measure(
+            Promise::LogErasure,
+            erasure.log_due,
+            erasure.log_erased,
+            is_log_owed,
+        ))
     }
 
     fn set_clock(&mut self, marks: Marks, now: Timestamp) {
-        // What a signed log has shown to be overdue stays so, or to set the clock back would undo the breach.
+        // What a signed log has shown to be overdue stays so, or to set the clock back would undo
+        // the breach.
         if marks.last_checkpoint() > now {
-            let missed = self.measure(marks.last_checkpoint(), true).filter(|measure| !measure.is_kept());
+            let missed =
+                self.measure(marks.last_checkpoint(), true).filter(|measure| !measure.is_kept());
             self.measures.extend(missed);
         }
-        let Erasure { opt_out, place, content_erased, bytes_erased, log_erased, .. } = &mut self.erasure;
+        let Erasure { opt_out, place, content_erased, bytes_erased, log_erased, .. } =
+            &mut self.erasure;
         if place.at > now {
-            [content_erased, bytes_erased, log_erased].into_iter().for_each(|done| *done = (*done).min(Some(now)));
+            [content_erased, bytes_erased, log_erased]
+                .into_iter()
+                .for_each(|done| *done = (*done).min(Some(now)));
         }
-        let confirmed = opt_out.doubted_clock().filter(|read| *read <= now && place.at >= marks.last_step());
+        let confirmed =
+            opt_out.doubted_clock().filter(|read| *read <= now && place.at >= marks.last_step());
         self.restart(confirmed.unwrap_or(self.start.min(now)));
     }
 }
@@ -73,7 +85,12 @@ impl Timeline {
         let received = opt_out.received();
         if opt_out.doubted_clock() > Some(received) {
             // Its date is the earliest at which it can have come in, and a breach needs the latest.
-            return self.signed.iter().copied().find(|signed| *signed > received).unwrap_or(received);
+            return self
+                .signed
+                .iter()
+                .copied()
+                .find(|signed| *signed > received)
+                .unwrap_or(received);
         }
         if is_recovered { received } else { received.max(self.first_rules_until) }.min(at)
     }
@@ -119,15 +136,20 @@ impl Erasures {
                 let start = self.timeline.start(opt_out, at, is_recovered);
                 self.opt_out(opt_out, start, Place::of(site, seq, record), profile);
                 // One that was dated at the last step came in after it.
-                let is_late = opt_out.doubted_clock().is_none() && (is_recovered || dating::is_before(start, at));
+                let is_late = opt_out.doubted_clock().is_none()
+                    && (is_recovered || dating::is_before(start, at));
                 return is_late.then_some(start);
             }
-            Event::Hold { held, since, .. } => self.hold(hostname, *held, since.filter(|_| is_recovered).unwrap_or(at)),
+            Event::Hold { held, since, .. } => {
+                self.hold(hostname, *held, since.filter(|_| is_recovered).unwrap_or(at))
+            }
             Event::ContentErased { pages, awaits_rewrite, .. } => {
                 if *pages > 0 {
                     self.erase_again(hostname, at);
                 }
-                let awaits = |erasure: &Erasure| erasure.content_erased.is_some() && erasure.bytes_erased.is_none();
+                let awaits = |erasure: &Erasure| {
+                    erasure.content_erased.is_some() && erasure.bytes_erased.is_none()
+                };
                 let is_rewrite = !awaits_rewrite && self.of(hostname).any(awaits);
                 if !is_rewrite {
                     self.complete(hostname, at, |erasure| &mut erasure.content_erased);
@@ -136,8 +158,12 @@ impl Erasures {
                     self.complete(hostname, at, |erasure| &mut erasure.bytes_erased);
                 }
             }
-            Event::LogErased { .. } => self.complete(hostname, at, |erasure| &mut erasure.log_erased),
-            Event::ClockSet(marks) => self.duties.iter_mut().for_each(|duty| duty.set_clock(*marks, at)),
+            Event::LogErased { .. } => {
+                self.complete(hostname, at, |erasure| &mut erasure.log_erased)
+            }
+            Event::ClockSet(marks) => {
+                self.duties.iter_mut().for_each(|duty| duty.set_clock(*marks, at))
+            }
             _ if has_reason(record, Code::OptedOut) => {}
             _ if record.erased_with().is_some() && !self.shown.contains(hostname) => {
                 self.shown.insert(hostname.into());
@@ -149,16 +175,21 @@ impl Erasures {
 
     pub fn finish(mut self, now: Timestamp) -> Vec<(Erasure, Vec<Measure>)> {
         // A record of erasure does not count while the log itself shows otherwise.
-        let unerased: BTreeSet<usize> = self.shown.iter().flat_map(|hostname| self.covering(hostname)).collect();
+        let unerased: BTreeSet<usize> =
+            self.shown.iter().flat_map(|hostname| self.covering(hostname)).collect();
         let judge = |(index, mut duty): (usize, Duty)| {
             let (is_shown, erasure) = (unerased.contains(&index), &mut duty.erasure);
             // A site that was blocked before it knew any of the hosts has nothing to erase.
-            if !is_shown && erasure.content_erased.is_none() && erasure.opt_out.received() < erasure.place.at {
+            if !is_shown
+                && erasure.content_erased.is_none()
+                && erasure.opt_out.received() < erasure.place.at
+            {
                 return None;
             }
             erasure.log_erased.take_if(|_| is_shown);
             erasure.held = !duty.holds.is_empty() && erasure.log_erased.is_none();
-            let is_new = |new: &Measure| !duty.measures.iter().any(|known| known.promise == new.promise);
+            let is_new =
+                |new: &Measure| !duty.measures.iter().any(|known| known.promise == new.promise);
             let last: Vec<Measure> = duty.measure(now, is_shown).filter(is_new).collect();
             Some((duty.erasure, [duty.measures, last].concat()))
         };
@@ -167,13 +198,17 @@ impl Erasures {
 
     fn opt_out(&mut self, opt_out: &OptOut, start: Timestamp, place: Place, profile: &Profile) {
         // To repeat an opt-out moves no deadline, unless it shows that the first came earlier.
-        let is_as_wide = |index: &usize| self.duties[*index].erasure.opt_out.subdomains() >= opt_out.subdomains();
+        let is_as_wide = |index: &usize| {
+            self.duties[*index].erasure.opt_out.subdomains() >= opt_out.subdomains()
+        };
         if let Some(index) = self.covering(opt_out.hostname()).into_iter().find(is_as_wide) {
             let duty = &mut self.duties[index];
             let known = &duty.erasure.opt_out;
-            duty.is_reapplied |= known.received() == opt_out.received() && duty.erasure.bytes_erased.is_some();
+            duty.is_reapplied |=
+                known.received() == opt_out.received() && duty.erasure.bytes_erased.is_some();
             if start < duty.start
-                && (known.hostname(), known.subdomains()) == (opt_out.hostname(), opt_out.subdomains())
+                && (known.hostname(), known.subdomains())
+                    == (opt_out.hostname(), opt_out.subdomains())
             {
                 duty.restart(start);
                 duty.erasure.opt_out = opt_out.clone();
@@ -205,7 +240,8 @@ impl Erasures {
         });
     }
 
-    /// Pages that a restore has brought back were not gone in time, unless they went again by the deadline.
+    /// Pages that a restore has brought back were not gone in time, unless they went again by the
+    /// deadline.
     fn erase_again(&mut self, hostname: &str, at: Timestamp) {
         for &index in self.by_host.get(hostname).into_iter().flatten() {
             let duty = &mut self.duties[index];
@@ -237,7 +273,12 @@ impl Erasures {
     }
 
     /// Each record completes the host's oldest opt-out that still lacks it.
-    fn complete(&mut self, hostname: &str, at: Timestamp, part: fn(&mut Erasure) -> &mut Option<Timestamp>) {
+    fn complete(
+        &mut self,
+        hostname: &str,
+        at: Timestamp,
+        part: fn(&mut Erasure) -> &mut Option<Timestamp>,
+    ) {
         for &index in self.by_host.get(hostname).into_iter().flatten() {
             if let open @ None = part(&mut self.duties[index].erasure) {
                 *open = Some(at);
@@ -247,7 +288,9 @@ impl Erasures {
     }
 
     fn covering(&self, hostname: &str) -> Vec<usize> {
-        let names = [hostname].into_iter().chain(hostname.match_indices('.').map(|(dot, _)| &hostname[dot + 1..]));
+        let names = [hostname]
+            .into_iter()
+            .chain(hostname.match_indices('.').map(|(dot, _)| &hostname[dot + 1..]));
         let indexes = names.filter_map(|name| self.by_host.get(name)).flatten().copied();
         indexes.filter(|index| self.duties[*index].erasure.opt_out.covers(hostname)).collect()
     }

@@ -1,7 +1,8 @@
 //! The checker: it recomputes each promise from the times, statuses and files in one chain.
 //!
-//! It never calls the engine and takes no wait or verdict from it, so that a fault in the engine cannot hide itself.
-//! What the two share is the profile's reader, the robots.txt parser and the list of public suffixes.
+//! It never calls the engine and takes no wait or verdict from it, so that a fault in the engine
+//! cannot hide itself. What the two share is the profile's reader, the robots.txt parser and the
+//! list of public suffixes.
 
 mod budget;
 mod carried;
@@ -95,7 +96,14 @@ impl Checker {
     }
 
     /// Takes the next entry that is not erased, and returns what can be measured at it.
-    pub fn step(&mut self, site: &str, seq: u64, record: &Record, profile: &Profile, files: &Files) -> &[Measure] {
+    pub fn step(
+        &mut self,
+        site: &str,
+        seq: u64,
+        record: &Record,
+        profile: &Profile,
+        files: &Files,
+    ) -> &[Measure] {
         self.measures.clear();
         self.latest = self.latest.max(record.at());
         let opted_out_since = self.erasures.step(site, seq, record, profile, self.is_recovered);
@@ -107,30 +115,53 @@ impl Checker {
                 }
             }
             Event::OptOut(opt_out) => {
-                let is_later = |host: &Host| opted_out_since.is_some_and(|since| host.last_start > since);
-                let missed = self.hosts.iter().filter(|(name, host)| is_later(host) && opt_out.covers(name));
+                let is_later =
+                    |host: &Host| opted_out_since.is_some_and(|since| host.last_start > since);
+                let missed =
+                    self.hosts.iter().filter(|(name, host)| is_later(host) && opt_out.covers(name));
                 self.measures.extend(missed.map(|_| Measure::rule(Promise::OptOut, false)));
             }
             Event::Recovered(_) => self.is_recovered = true,
             Event::ClockSet(_) => self.rewind(record.at()),
-            Event::CarriedOver(carry) => self.carry(&Carried::read(carry), site, record, profile, files),
+            Event::CarriedOver(carry) => {
+                self.carry(&Carried::read(carry), site, record, profile, files)
+            }
             _ => {}
         }
         let Some(task) = record.task() else { return &self.measures };
-        let step = Step { record, task, at: record.at(), profile, conduct: profile.conduct(task.hostname()), files };
+        let step = Step {
+            record,
+            task,
+            at: record.at(),
+            profile,
+            conduct: profile.conduct(task.hostname()),
+            files,
+        };
         match record.event() {
             Event::Decision { verdict: Ruling::Allow { ticket, deadline, .. }, .. } => {
-                // Other rules had another suffix list, and the replay counts each host that it placed otherwise.
-                let has_moved = || record.revision() != Revision::current() && is_within(task.hostname(), site);
-                let is_in_place = (task.site() == site || has_moved()) && task.hostname() == record.hostname();
+                // Other rules had another suffix list, and the replay counts each host that it
+                // placed otherwise.
+                let has_moved =
+                    || record.revision() != Revision::current() && is_within(task.hostname(), site);
+                let is_in_place =
+                    (task.site() == site || has_moved()) && task.hostname() == record.hostname();
                 if record.revision() != Revision::FIRST {
                     self.last_permission = Some(Place::of(site, seq, record));
                 }
-                self.measures.push(Measure::rule(Promise::Permission, is_in_place && *ticket > self.last_ticket));
+                self.measures.push(Measure::rule(
+                    Promise::Permission,
+                    is_in_place && *ticket > self.last_ticket,
+                ));
                 self.start(&step, *ticket, *deadline);
             }
-            Event::Decision { verdict: Ruling::Deny, robots, tdmrep, .. } if task.kind().is_control() => {
-                host(&mut self.hosts, task.hostname()).controls.deliver(&step, robots.as_ref(), tdmrep.as_ref());
+            Event::Decision { verdict: Ruling::Deny, robots, tdmrep, .. }
+                if task.kind().is_control() =>
+            {
+                host(&mut self.hosts, task.hostname()).controls.deliver(
+                    &step,
+                    robots.as_ref(),
+                    tdmrep.as_ref(),
+                );
             }
             Event::Response { ticket, observed, kept, .. } => {
                 self.answer(&step, *ticket, observed);
@@ -141,7 +172,8 @@ impl Checker {
         &self.measures
     }
 
-    /// Says that the rest of the chain cannot be read, and may hold the erasures that are still open.
+    /// Says that the rest of the chain cannot be read, and may hold the erasures that are still
+    /// open.
     pub fn lose_sight(&mut self) {
         self.is_out_of_sight = true;
     }
@@ -171,8 +203,16 @@ impl Checker {
         self.pages.rewind(now);
     }
 
-    fn carry(&mut self, carried: &Carried, site: &str, record: &Record, profile: &Profile, files: &Files) {
-        // Two sites that become one each had a budget of their own, but a restored state and its lost twin had one.
+    fn carry(
+        &mut self,
+        carried: &Carried,
+        site: &str,
+        record: &Record,
+        profile: &Profile,
+        files: &Files,
+    ) {
+        // Two sites that become one each had a budget of their own, but a restored state and its
+        // lost twin had one.
         let together = self.window.carry(&carried.requests, profile.conduct(site));
         self.measures.extend(together.filter(|_| self.is_recovered));
         let host = host(&mut self.hosts, record.hostname());
@@ -184,7 +224,8 @@ impl Checker {
         if let Some(file) = &carried.file {
             let task = &Task::seed(file.origin.clone(), Default::default());
             let conduct = profile.conduct(record.hostname());
-            host.controls.carry(file, &Step { record, task, at: record.at(), profile, conduct, files });
+            host.controls
+                .carry(file, &Step { record, task, at: record.at(), profile, conduct, files });
         }
     }
 
@@ -201,7 +242,10 @@ impl Checker {
             Unit::Site => (self.open.len() as u32, self.last_end),
             _ => (host.in_flight, host.pace.last_end()),
         };
-        out.push(Measure::rule(Promise::UserAgent, terms.user_agent.as_deref() == Some(record.user_agent())));
+        out.push(Measure::rule(
+            Promise::UserAgent,
+            terms.user_agent.as_deref() == Some(record.user_agent()),
+        ));
         out.push(Measure::rule(Promise::OptOut, !self.erasures.blocks(task.hostname())));
         out.push(Measure::new(Promise::Timeout, conduct.timeout(), deadline.since(at)));
         out.push(Measure::new(Promise::OneAtATime, 1, others + 1));
@@ -215,16 +259,28 @@ impl Checker {
         (host.in_flight, host.last_start) = (host.in_flight + 1, at);
         self.last_ticket = self.last_ticket.max(ticket);
         self.close(ticket);
-        self.open
-            .insert(ticket, Request { url: task.url().clone(), hostname: task.hostname().into(), start: at, deadline });
+        self.open.insert(
+            ticket,
+            Request {
+                url: task.url().clone(),
+                hostname: task.hostname().into(),
+                start: at,
+                deadline,
+            },
+        );
     }
 
     fn answer(&mut self, step: &Step<'_>, ticket: u64, seen: &Observation) {
         let request = self.close(ticket);
-        // An answer may come after its permission has lapsed, or be recorded twice, but then nothing of it is used.
+        // An answer may come after its permission has lapsed, or be recorded twice, but then
+        // nothing of it is used.
         let is_permitted = match &request {
             Some(request) => request.url == *step.task.url(),
-            None if self.erasures.blocks(step.task.hostname()) && has_reason(step.record, Code::OptedOut) => return,
+            None if self.erasures.blocks(step.task.hostname())
+                && has_reason(step.record, Code::OptedOut) =>
+            {
+                return;
+            }
             None => ticket <= self.last_ticket && has_reason(step.record, Code::LateAnswer),
         };
         if !is_permitted {

@@ -37,7 +37,9 @@ impl Pace {
     pub fn rewind(&mut self, now: Timestamp) {
         let ahead = self.last_end.map_or(0, |end| end.as_micros() - now.as_micros()).max(0);
         self.last_end = self.last_end.min(Some(now));
-        self.pauses.values_mut().for_each(|(start, _)| *start = Timestamp::from_micros(start.as_micros() - ahead));
+        self.pauses
+            .values_mut()
+            .for_each(|(start, _)| *start = Timestamp::from_micros(start.as_micros() - ahead));
     }
 
     pub fn carry(&mut self, carried: &carried::Pace) {
@@ -53,13 +55,21 @@ impl Pace {
         }
     }
 
-    pub fn measure(&mut self, step: &Step<'_>, crawl_delay: Option<Duration>, out: &mut Vec<Measure>) {
+    pub fn measure(
+        &mut self,
+        step: &Step<'_>,
+        crawl_delay: Option<Duration>,
+        out: &mut Vec<Measure>,
+    ) {
         let Some(gap) = self.last_end.map(|end| step.at.since(end)) else { return };
         out.extend(crawl_delay.map(|delay| Measure::new(Promise::CrawlDelay, delay, gap)));
-        let slow = self.last_took.saturating_mul(step.conduct.slow_factor()).min(step.conduct.slow_max());
+        let slow =
+            self.last_took.saturating_mul(step.conduct.slow_factor()).min(step.conduct.slow_max());
         let longer = [(Promise::SlowServer, slow), (Promise::GrownGap, self.grown_gap)].into_iter();
         out.extend(
-            longer.filter(|due| due.1 > step.conduct.gap()).map(|(promise, due)| Measure::new(promise, due, gap)),
+            longer
+                .filter(|due| due.1 > step.conduct.gap())
+                .map(|(promise, due)| Measure::new(promise, due, gap)),
         );
         // A pause that is broken stays, so that each request within it counts.
         self.pauses.retain(|promise, (start, length)| {
@@ -71,7 +81,11 @@ impl Pace {
     pub fn hear(&mut self, step: &Step<'_>, seen: &Observation, crawl_delay: Option<Duration>) {
         let &Step { at, conduct, .. } = step;
         let usual_gap = conduct.gap().max(crawl_delay.unwrap_or_default());
-        let demand = if seen.status() >= Some(400) { retry_after::demand(seen, at) } else { Demand::Nothing };
+        let demand = if seen.status() >= Some(400) {
+            retry_after::demand(seen, at)
+        } else {
+            Demand::Nothing
+        };
         if let Demand::Pause(length) = demand {
             self.pause(Promise::RetryAfter, at, length);
         }
@@ -80,10 +94,14 @@ impl Pace {
         }
         match seen.status() {
             Some(status @ (429 | 503)) => {
-                self.grown_gap = self.grown_gap.max(usual_gap).saturating_mul(2).min(conduct.grown_gap_max());
+                self.grown_gap =
+                    self.grown_gap.max(usual_gap).saturating_mul(2).min(conduct.grown_gap_max());
                 if demand == Demand::Nothing {
-                    let first =
-                        if status == 429 { conduct.after_too_many_requests() } else { conduct.after_unavailable() };
+                    let first = if status == 429 {
+                        conduct.after_too_many_requests()
+                    } else {
+                        conduct.after_unavailable()
+                    };
                     self.pause(Promise::Backoff, at, doubled(first, self.overloads, conduct));
                     self.overloads = self.overloads.saturating_add(1);
                 }
@@ -91,13 +109,21 @@ impl Pace {
             _ if step.task.kind().is_control() => {}
             status if status >= Some(500) || has_problem(seen, Code::NoAnswer) => {
                 self.failures = self.failures.saturating_add(1);
-                if let (Demand::Nothing, Some(repeats)) = (demand, self.failures.checked_sub(FAILURES_TO_REST)) {
-                    self.pause(Promise::Backoff, at, doubled(conduct.after_failure(), repeats, conduct));
+                if let (Demand::Nothing, Some(repeats)) =
+                    (demand, self.failures.checked_sub(FAILURES_TO_REST))
+                {
+                    self.pause(
+                        Promise::Backoff,
+                        at,
+                        doubled(conduct.after_failure(), repeats, conduct),
+                    );
                 }
             }
             _ => {
                 (self.overloads, self.failures) = (0, 0);
-                self.grown_gap = Some(self.grown_gap / 10 * 9).filter(|gap| *gap > usual_gap).unwrap_or_default();
+                self.grown_gap = Some(self.grown_gap / 10 * 9)
+                    .filter(|gap| *gap > usual_gap)
+                    .unwrap_or_default();
             }
         }
     }

@@ -1,4 +1,5 @@
-//! What is promised of a single page: when it is requested again, how much is read, and how much is kept.
+//! What is promised of a single page: when it is requested again, how much is read, and how much is
+//! kept.
 
 use std::collections::HashMap;
 use std::hash::BuildHasher;
@@ -17,7 +18,8 @@ enum Last {
     RefusedForGood,
 }
 
-/// The last answer for each page of a site. A site may have millions, so a page is known by a 64-bit hash of its URL.
+/// The last answer for each page of a site. A site may have millions, so a page is known by a
+/// 64-bit hash of its URL.
 #[derive(Default)]
 pub(super) struct Pages(HashMap<u64, Last>);
 
@@ -33,7 +35,8 @@ impl Pages {
     pub fn measure(&self, step: &Step<'_>) -> Option<Measure> {
         match self.0.get(&self.key(step)?) {
             Some(&Last::Fetched(at, seconds)) => {
-                let limit = step.conduct.revisit().min(std::time::Duration::from_secs(seconds.into()));
+                let limit =
+                    step.conduct.revisit().min(std::time::Duration::from_secs(seconds.into()));
                 Some(Measure::new(Promise::Revisit, limit, step.at.since(at)))
             }
             last => (step.conduct.client_error() == ClientError::Never)
@@ -58,18 +61,28 @@ impl Pages {
     }
 }
 
-pub(super) fn measure_response(step: &Step<'_>, seen: &Observation, kept: Store, out: &mut Vec<Measure>) {
+pub(super) fn measure_response(
+    step: &Step<'_>,
+    seen: &Observation,
+    kept: Store,
+    out: &mut Vec<Measure>,
+) {
     if step.task.kind().is_control() {
         return;
     }
     // One byte past the limit is what shows that a body is too large.
     let bytes = seen.bytes().saturating_sub(has_problem(seen, Code::TooLarge).into());
-    out.push(Measure::new(Promise::BodySize, Amount::Bytes(step.conduct.max_body()), Amount::Bytes(bytes)));
+    out.push(Measure::new(
+        Promise::BodySize,
+        Amount::Bytes(step.conduct.max_body()),
+        Amount::Bytes(bytes),
+    ));
     let Some(usage) = step.record.usage() else { return };
     if usage.tdm_reserved() && step.conduct.reserved() != Store::Full {
         out.push(Measure::rule(Promise::Reservation, kept <= step.conduct.reserved()));
     }
-    if usage.reasons().iter().any(|reason| reason.code() == Code::Noindex && !reason.is_overruled()) {
+    if usage.reasons().iter().any(|reason| reason.code() == Code::Noindex && !reason.is_overruled())
+    {
         out.push(Measure::rule(Promise::Noindex, kept == Store::None));
     }
 }

@@ -10,7 +10,8 @@ use knigge_policy::log::Observation;
 pub(super) enum Demand {
     /// No header, or one that asks for no pause, so that the profile's back-off applies.
     Nothing,
-    /// A number in a form that the RFC does not have. A crawler may or may not read it, so neither wait is held against it.
+    /// A number in a form that the RFC does not have. A crawler may or may not read it, so neither
+    /// wait is held against it.
     Unclear,
     Pause(Duration),
 }

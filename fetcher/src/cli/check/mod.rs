@@ -10,7 +10,9 @@ use std::time::SystemTime;
 use anyhow::{Context, Result, ensure};
 use knigge::Checker;
 use knigge::policy::signals::tdmrep::TdmRep;
-use knigge::policy::{Engine, Head, Inspection, Kind, Profile, Site, Task, Timestamp, Url, host, robots};
+use knigge::policy::{
+    Engine, Head, Inspection, Kind, Profile, Site, Task, Timestamp, Url, host, robots,
+};
 use show::Finding;
 
 use super::list::{Line, List};
@@ -19,16 +21,16 @@ use super::{NetworkArgs, ProfileArgs, input, report, response};
 const MAX_RESPONSE_MEBIBYTES: u64 = 256;
 
 /// The shared help speaks of a state, which a check has none of.
-const PROFILE_HELP: &str =
-    "A preset (search-index, single-visit, ai-search, rfc9309) or a profile file [default: search-index]";
+const PROFILE_HELP: &str = "A preset (search-index, single-visit, ai-search, rfc9309) or a \
+                            profile file [default: search-index]";
 
 /// How many origins keep their parsed copy of the given files.
 const KEPT_ORIGINS: usize = 64;
 
 /// Explain whether the bot may fetch each URL, and what it may keep
 ///
-/// Given any file, this uses no network. Given none, it fetches the control files and the page, at the profile's pace.
-/// Exit status: 0 if every URL is allowed, 1 otherwise.
+/// Given any file, this uses no network. Given none, it fetches the control files and the page, at
+/// the profile's pace. Exit status: 0 if every URL is allowed, 1 otherwise.
 #[derive(clap::Args)]
 #[command(mut_arg("profile", |arg| arg.help(PROFILE_HELP)))]
 pub struct Args {
@@ -59,7 +61,10 @@ impl Args {
         ensure!(profile.identity().token().is_some(), "give the bot's product token with --agent");
         let files = [&self.robots, &self.tdmrep, &self.response].into_iter().flatten();
         let inputs = files.map(PathBuf::as_path).chain(self.urls.iter().map(Path::new));
-        ensure!(inputs.filter(|path| *path == Path::new("-")).count() <= 1, "only one input can be `-`, for stdin");
+        ensure!(
+            inputs.filter(|path| *path == Path::new("-")).count() <= 1,
+            "only one input can be `-`, for stdin"
+        );
         let mut source = match [&self.robots, &self.tdmrep, &self.response] {
             [None, None, None] => Source::Live(Checker::new(profile, &self.network.network())?),
             _ => Source::Saved(Saved::read(&self, profile)?),
@@ -74,7 +79,12 @@ impl Args {
                 }
             };
             (status, is_empty) = (status.max(finding.exit_status()), false);
-            if self.json { report::print_json(&finding.json()) } else { report::print(&finding.to_string()) }.map(drop)
+            if self.json {
+                report::print_json(&finding.json())
+            } else {
+                report::print(&finding.to_string())
+            }
+            .map(drop)
         };
         for text in &self.urls {
             if text != "-" {
@@ -99,8 +109,8 @@ impl Args {
 fn argument(text: &str) -> Result<Url, String> {
     if Path::new(text).is_file() {
         return Err(format!(
-            "{text:?} is a file, not a URL: name it after --robots, --tdmrep or --response, or read a list of URLs \
-             with `- < FILE`"
+            "{text:?} is a file, not a URL: name it after --robots, --tdmrep or --response, or \
+             read a list of URLs with `- < FILE`"
         ));
     }
     host::parse_url(text).map_err(|error| error.to_string())
@@ -143,16 +153,26 @@ impl Saved {
             if kind == Kind::Robots && !args.json {
                 show::diagnostics(path, &robots::diagnose(&bytes));
             }
-            if kind == Kind::Tdmrep && TdmRep::parse(&bytes, profile.general().reading()).is_none() {
-                tracing::warn!("{} holds no JSON array of rules, so it reserves nothing", path.display());
+            if kind == Kind::Tdmrep && TdmRep::parse(&bytes, profile.general().reading()).is_none()
+            {
+                tracing::warn!(
+                    "{} holds no JSON array of rules, so it reserves nothing",
+                    path.display()
+                );
             }
             files.push((kind, bytes));
         }
         let read_response = |path: &Path| {
-            response::parse(&input::read(path, MAX_RESPONSE_MEBIBYTES)?).with_context(|| path.display().to_string())
+            response::parse(&input::read(path, MAX_RESPONSE_MEBIBYTES)?)
+                .with_context(|| path.display().to_string())
         };
         let response = args.response.as_deref().map(read_response).transpose()?;
-        Ok(Self { engine: Engine::for_inspection(profile)?, files, response, sites: HashMap::new() })
+        Ok(Self {
+            engine: Engine::for_inspection(profile)?,
+            files,
+            response,
+            sites: HashMap::new(),
+        })
     }
 
     fn inspect(&mut self, url: &Url) -> Inspection {
@@ -160,13 +180,14 @@ impl Saved {
             self.sites.clear();
         }
         let now = SystemTime::now().into();
-        let (supplied, site) = self.sites.entry(url.origin().ascii_serialization()).or_insert_with(|| {
-            let mut site = Site::new(host::site(host::hostname(url)));
-            for (kind, bytes) in &self.files {
-                self.engine.dangerous_supply(&mut site, url, *kind, bytes, now);
-            }
-            (now, site)
-        });
+        let (supplied, site) =
+            self.sites.entry(url.origin().ascii_serialization()).or_insert_with(|| {
+                let mut site = Site::new(host::site(host::hostname(url)));
+                for (kind, bytes) in &self.files {
+                    self.engine.dangerous_supply(&mut site, url, *kind, bytes, now);
+                }
+                (now, site)
+            });
         let response = self.response.as_ref().map(|(head, body)| (head, body.as_slice()));
         self.engine.inspect(site, url, response, *supplied)
     }

@@ -52,8 +52,10 @@ impl Finding {
             .iter()
             .map(|&purpose| (purpose.as_str().into(), usage.permission(purpose).as_str().into()))
             .collect();
-        let signals: Map<String, Value> =
-            usage.signals().map(|(signal, presence)| (signal.as_str().into(), presence.as_str().into())).collect();
+        let signals: Map<String, Value> = usage
+            .signals()
+            .map(|(signal, presence)| (signal.as_str().into(), presence.as_str().into()))
+            .collect();
         let mut line = json!({
             "url": url,
             "verdict": inspection.is_allowed().map_or("delay", |is_allowed| if is_allowed { "allow" } else { "deny" }),
@@ -98,10 +100,13 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // An invalid URL has been reported as an error.
         let Self::Inspected { url, inspection, not_fetched } = self else { return Ok(()) };
-        let verdict = inspection.is_allowed().map_or("DELAY", |is_allowed| if is_allowed { "ALLOW" } else { "DENY" });
+        let verdict = inspection
+            .is_allowed()
+            .map_or("DELAY", |is_allowed| if is_allowed { "ALLOW" } else { "DENY" });
         writeln!(f, "{verdict} {url}")?;
         inspection.reasons().iter().try_for_each(|reason| writeln!(f, "  {reason}"))?;
-        let unsaid = |reason: &&Reason| inspection.reasons().iter().all(|said| said.code() != reason.code());
+        let unsaid =
+            |reason: &&Reason| inspection.reasons().iter().all(|said| said.code() != reason.code());
         if let Some(reason) = inspection.skipped().filter(unsaid) {
             writeln!(f, "  A crawl would skip it: {reason}")?;
         } else if let Some(reason) = not_fetched.as_ref().filter(unsaid) {
@@ -123,7 +128,8 @@ fn page(f: &mut fmt::Formatter<'_>, inspection: &Inspection) -> fmt::Result {
     }
     writeln!(f, "  {:<13}{}", "Store", store.as_str())?;
     writeln!(f, "  {:<13}{}", "Index", yes(usage.index() && store != Store::None))?;
-    let links = if usage.follow() { count(inspection.links().len() as u64, "link") } else { "no".into() };
+    let links =
+        if usage.follow() { count(inspection.links().len() as u64, "link") } else { "no".into() };
     writeln!(f, "  {:<13}{links}", "Follow")?;
     match usage.max_snippet() {
         Some(0) => writeln!(f, "  {:<13}none", "Snippet"),
@@ -134,7 +140,8 @@ fn page(f: &mut fmt::Formatter<'_>, inspection: &Inspection) -> fmt::Result {
 
 fn signals(f: &mut fmt::Formatter<'_>, inspection: &Inspection) -> fmt::Result {
     let usage = inspection.usage();
-    let uses = PURPOSES.map(|purpose| format!("{} {}", purpose.as_str(), usage.permission(purpose).as_str()));
+    let uses = PURPOSES
+        .map(|purpose| format!("{} {}", purpose.as_str(), usage.permission(purpose).as_str()));
     writeln!(f, "  {:<13}{}", "Uses", uses.join(", "))?;
     let labels = [
         ("Present", Presence::Present),
@@ -143,8 +150,11 @@ fn signals(f: &mut fmt::Formatter<'_>, inspection: &Inspection) -> fmt::Result {
         ("Not checked", Presence::NotChecked),
     ];
     for (label, wanted) in labels {
-        let names: Vec<&str> =
-            usage.signals().filter(|(_, presence)| *presence == wanted).map(|(signal, _)| signal.as_str()).collect();
+        let names: Vec<&str> = usage
+            .signals()
+            .filter(|(_, presence)| *presence == wanted)
+            .map(|(signal, _)| signal.as_str())
+            .collect();
         for (index, names) in names.chunks(SIGNALS_A_LINE).enumerate() {
             writeln!(f, "  {:<13}{}", if index == 0 { label } else { "" }, names.join(", "))?;
         }

@@ -8,11 +8,13 @@ use crate::error::Result;
 use crate::store::hosts::reversed;
 use crate::store::{Db, Dialect, Json, params, row};
 
-/// A worker of format 1 reads the format only when it starts. Each of its steps saves a site, so that is refused.
+/// A worker of format 1 reads the format only when it starts. Each of its steps saves a site, so
+/// that is refused.
 const SQLITE_FENCE: &str = "CREATE TRIGGER format_1 BEFORE UPDATE OF state ON sites
     WHEN substr(NEW.state, 1, 12) = '{\"format\":1,'
     BEGIN SELECT RAISE(ABORT, 'a later release of knigge has upgraded this state'); END";
-const POSTGRES_FENCE: &str = "CREATE FUNCTION refuse_format_1() RETURNS trigger LANGUAGE plpgsql AS
+const POSTGRES_FENCE: &str = "CREATE FUNCTION refuse_format_1() RETURNS trigger LANGUAGE plpgsql \
+                              AS
         $$ BEGIN RAISE EXCEPTION 'a later release of knigge has upgraded this state'; END $$;
     CREATE TRIGGER format_1 BEFORE UPDATE OF state ON sites FOR EACH ROW
         WHEN (substr(NEW.state, 1, 12) = '{\"format\":1,') EXECUTE FUNCTION refuse_format_1()";
@@ -22,7 +24,8 @@ row! {
 }
 
 row! {
-    /// `content_erased` and `purged` were set after a rewrite, and `log_erased` when the rows were deleted.
+    /// `content_erased` and `purged` were set after a rewrite, and `log_erased` when the rows were
+    /// deleted.
     struct OptOut {
         site: String,
         host: String,
@@ -36,7 +39,8 @@ row! {
 }
 
 pub(super) fn run(db: &mut Db) -> Result<()> {
-    // First, since it waits for the steps under way and keeps out any more: what follows must miss no row.
+    // First, since it waits for the steps under way and keeps out any more: what follows must miss
+    // no row.
     db.driver.define(match db.driver.dialect() {
         Dialect::Sqlite => SQLITE_FENCE,
         Dialect::Postgres => POSTGRES_FENCE,
@@ -46,7 +50,10 @@ pub(super) fn run(db: &mut Db) -> Result<()> {
     let known = "FROM (SELECT site, host FROM tasks
         UNION SELECT site, erased_with FROM log WHERE erased_with <> '') known";
     for Host { site, host } in db.rows(known, &[])? {
-        db.execute("INSERT INTO hosts (reversed, site) VALUES ($1, $2)", params![reversed(&host), site])?;
+        db.execute(
+            "INSERT INTO hosts (reversed, site) VALUES ($1, $2)",
+            params![reversed(&host), site],
+        )?;
     }
 
     for old in db.rows::<OptOut>("FROM optouts", &[])? {
@@ -57,7 +64,8 @@ pub(super) fn run(db: &mut Db) -> Result<()> {
         });
         let is_finished = old.content_erased.and(old.purged).is_some();
         db.execute(
-            "INSERT INTO erasures (host, subdomains, site, is_finished, erasure) VALUES ($1, $2, $3, $4, $5)",
+            "INSERT INTO erasures (host, subdomains, site, is_finished, erasure) VALUES ($1, $2, \
+             $3, $4, $5)",
             params![old.host, old.subdomains, old.site, is_finished, erasure.to_string()],
         )?;
     }

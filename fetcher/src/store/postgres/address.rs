@@ -37,7 +37,8 @@ const DEFAULT_PORT: u16 = 5432;
 /// Where Debian and Red Hat put the server's socket, and where PostgreSQL itself does.
 const SOCKET_FOLDERS: [&str; 2] = ["/var/run/postgresql", "/tmp"];
 
-/// A database, and how to log in. It has no `Debug`, and `Display` leaves out the user and every parameter.
+/// A database, and how to log in. It has no `Debug`, and `Display` leaves out the user and every
+/// parameter.
 #[derive(Clone)]
 pub(crate) struct Address {
     /// A name, an IP address or a socket's folder, each with its port. They are tried in order.
@@ -53,13 +54,17 @@ pub(super) fn invalid(what: impl fmt::Display) -> Error {
 
 fn misplaced(sign: char) -> Error {
     invalid(format!(
-        "there is a stray `{sign}`; the form is postgres://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE&NAME=VALUE, \
-         and inside a part `@ / ? & = %` are written %40 %2F %3F %26 %3D %25"
+        "there is a stray `{sign}`; the form is \
+         postgres://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE&NAME=VALUE, and inside a part `@ \
+         / ? & = %` are written %40 %2F %3F %26 %3D %25"
     ))
 }
 
 fn decode(text: &str) -> Result<String> {
-    percent_decode_str(text).decode_utf8().map(Into::into).map_err(|_| invalid("an escape is not UTF-8"))
+    percent_decode_str(text)
+        .decode_utf8()
+        .map(Into::into)
+        .map_err(|_| invalid("an escape is not UTF-8"))
 }
 
 /// Decodes a part that messages may show. A `=` in it is a parameter that has lost its separator.
@@ -77,7 +82,9 @@ fn read_url(rest: &str) -> Result<BTreeMap<&'static str, String>> {
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
     let (path, query) = tail.split_once('?').unwrap_or((tail, ""));
     let (hosts, ports): (Vec<&str>, Vec<&str>) = (servers.split(','))
-        .map(|server| server.rsplit_once(':').filter(|_| !server.ends_with(']')).unwrap_or((server, "")))
+        .map(|server| {
+            server.rsplit_once(':').filter(|_| !server.ends_with(']')).unwrap_or((server, ""))
+        })
         .map(|(host, port)| (host.trim_start_matches('[').trim_end_matches(']'), port))
         .unzip();
     let mut parameters = BTreeMap::from([
@@ -92,9 +99,13 @@ fn read_url(rest: &str) -> Result<BTreeMap<&'static str, String>> {
             PARAMETERS.iter().find(|(name, _)| *name == given).map(|(name, _)| (*name, value))
         });
         let (name, value) = known.ok_or_else(|| {
-            invalid(format!("a parameter is none of {}", PARAMETERS.map(|(name, _)| name).join(", ")))
+            invalid(format!(
+                "a parameter is none of {}",
+                PARAMETERS.map(|(name, _)| name).join(", ")
+            ))
         })?;
-        parameters.insert(name, if name == "password" { decode(value)? } else { decode_shown(value)? });
+        parameters
+            .insert(name, if name == "password" { decode(value)? } else { decode_shown(value)? });
     }
     parameters.retain(|_, value| !value.is_empty());
     Ok(parameters)
@@ -108,7 +119,8 @@ fn read_servers(hosts: &str, ports: &str) -> Result<Vec<(String, u16)>> {
         return Err(invalid("there must be one port, or one for each host"));
     }
     let server = |(host, port): (&str, u16)| {
-        let is_name = host.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter));
+        let is_name =
+            host.chars().all(|letter| letter.is_ascii_alphanumeric() || "._-".contains(letter));
         if host.is_empty() {
             let folder = SOCKET_FOLDERS.into_iter().find(|folder| Path::new(folder).is_dir());
             Ok((folder.unwrap_or("localhost").into(), port))
@@ -135,8 +147,11 @@ impl Address {
             }
         }
         let get = |name| parameters.get(name).cloned();
-        let servers = read_servers(&get("host").unwrap_or_default(), &get("port").unwrap_or_default())?;
-        let user = get("user").or_else(|| whoami::username().ok()).ok_or_else(|| invalid("no user is named"))?;
+        let servers =
+            read_servers(&get("host").unwrap_or_default(), &get("port").unwrap_or_default())?;
+        let user = get("user")
+            .or_else(|| whoami::username().ok())
+            .ok_or_else(|| invalid("no user is named"))?;
         let database = get("dbname").unwrap_or_else(|| user.clone());
         if database.contains("://") {
             return Err(invalid("the database's name is itself a URL"));
@@ -150,7 +165,8 @@ impl Address {
 
     /// The file that a parameter names, or else `usual` in the home folder if it is there.
     pub(super) fn file(&self, name: &str, usual: &str) -> Option<PathBuf> {
-        let usual = || std::env::home_dir().map(|home| home.join(usual)).filter(|path| path.exists());
+        let usual =
+            || std::env::home_dir().map(|home| home.join(usual)).filter(|path| path.exists());
         self.get(name).map(PathBuf::from).or_else(usual)
     }
 
@@ -161,12 +177,21 @@ impl Address {
         };
         let bytes = std::fs::read(&path).ok()?;
         #[cfg(unix)]
-        if path.metadata().is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o077 != 0) {
-            tracing::warn!("the password file {} is ignored, since others can use it: chmod 600", path.display());
+        if path
+            .metadata()
+            .is_ok_and(|file| std::os::unix::fs::MetadataExt::mode(&file) & 0o077 != 0)
+        {
+            tracing::warn!(
+                "the password file {} is ignored, since others can use it: chmod 600",
+                path.display()
+            );
             return None;
         }
         let host = if SOCKET_FOLDERS.contains(&host) { "localhost" } else { host };
-        look_up(&encoding_rs::UTF_8.decode(&bytes).0, [host, &port.to_string(), &self.database, &self.user])
+        look_up(
+            &encoding_rs::UTF_8.decode(&bytes).0,
+            [host, &port.to_string(), &self.database, &self.user],
+        )
     }
 }
 
@@ -202,8 +227,9 @@ mod tests {
     use super::*;
 
     fn parse(rest: &str, variables: &[(&str, &str)]) -> Address {
-        let variable =
-            |name: &str| variables.iter().find(|(known, _)| *known == name).map(|(_, value)| (*value).into());
+        let variable = |name: &str| {
+            variables.iter().find(|(known, _)| *known == name).map(|(_, value)| (*value).into())
+        };
         Address::parse(rest, variable).unwrap()
     }
 
@@ -211,7 +237,10 @@ mod tests {
     fn a_url_names_its_servers_in_each_of_libpqs_forms() {
         for (rest, shown) in [
             ("db.example.org/crawl", "db.example.org:5432/crawl"),
-            ("bot:pw@a.example.org:1,b.example.org/crawl?sslmode=require", "a.example.org:1,b.example.org:5432/crawl"),
+            (
+                "bot:pw@a.example.org:1,b.example.org/crawl?sslmode=require",
+                "a.example.org:1,b.example.org:5432/crawl",
+            ),
             ("[2001:db8::1],[::1]:6/crawl", "[2001:db8::1]:5432,[::1]:6/crawl"),
             ("%2Frun%2Fpg/crawl", "%2Frun%2Fpg:5432/crawl"),
             ("/crawl?host=/run/pg&port=7", "%2Frun%2Fpg:7/crawl"),
@@ -223,7 +252,8 @@ mod tests {
 
     #[test]
     fn the_url_wins_over_the_variables() {
-        let variables = [("PGHOST", "b"), ("PGPORT", "7"), ("PGUSER", "bot"), ("PGPASSWORD", "other")];
+        let variables =
+            [("PGHOST", "b"), ("PGPORT", "7"), ("PGUSER", "bot"), ("PGPASSWORD", "other")];
         let address = parse(":p%2Fw@+=@a", &variables);
         assert_eq!(address.servers, [("a".into(), 7)]);
         assert_eq!((address.user.as_str(), address.database.as_str()), ("bot", "bot"));
@@ -232,8 +262,8 @@ mod tests {
 
     #[test]
     fn the_first_fitting_line_of_a_password_file_counts() {
-        let file =
-            "#*:*:*:*:comment\r\n\r\na:1:crawl:bot\na:2:*:*:port\r\\:\\:1:*:*:bot:p\\:w\\\\\r\n*:*:crawl:*:any\n";
+        let file = "#*:*:*:*:comment\r\n\r\na:1:crawl:bot\na:2:*:*:port\r\\:\\:1:*:*:bot:p\\:w\\\\\
+                    \r\n*:*:crawl:*:any\n";
         assert_eq!(look_up(file, ["::1", "1", "crawl", "bot"]).as_deref(), Some("p:w\\"));
         assert_eq!(look_up(file, ["a", "1", "crawl", "bot"]).as_deref(), Some("any"));
         assert_eq!(look_up(file, ["a", "1", "other", "bot"]), None);

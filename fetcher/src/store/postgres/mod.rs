@@ -14,13 +14,14 @@ use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 use super::{Column, Dialect, Driver, Mode, Obstacle, Value, Visit};
 use crate::error::{Error, Result};
 
-/// An export may stall on a slow pipe, but not for ever: its snapshot keeps erased rows alive. Sites differ so much in
-/// size that each gets a plan of its own.
+/// An export may stall on a slow pipe, but not for ever: its snapshot keeps erased rows alive.
+/// Sites differ so much in size that each gets a plan of its own.
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-    SET LOCAL idle_in_transaction_session_timeout = '10min'; SET LOCAL plan_cache_mode = force_custom_plan";
+    SET LOCAL idle_in_transaction_session_timeout = '10min'; SET LOCAL plan_cache_mode = \
+                          force_custom_plan";
 
-/// The two timeouts drop the locks of a frozen worker, whether the server waits to read or to write. Plans are kept,
-/// and one made while a table was small must not scan it once it has grown.
+/// The two timeouts drop the locks of a frozen worker, whether the server waits to read or to
+/// write. Plans are kept, and one made while a table was small must not scan it once it has grown.
 const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL tcp_user_timeout = '10s';
     SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
@@ -34,12 +35,16 @@ const BEGIN_GLOBAL: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
 /// The next number's lock, which every step shares.
 const EXCLUDE_STEPS: &str = "SELECT pg_advisory_xact_lock(x'6b6e69676766'::bigint)";
 
-/// The planner's statistics would keep samples of keys, URLs and entries past their erasure. The tables whose rows
-/// change at each request are vacuumed early, since the queue's indexes slow down with dead entries.
+/// The planner's statistics would keep samples of keys, URLs and entries past their erasure. The
+/// tables whose rows change at each request are vacuumed early, since the queue's indexes slow down
+/// with dead entries.
 const TUNING: &str = "DO $$ DECLARE it record; BEGIN
-        FOR it IN SELECT table_name, column_name FROM information_schema.columns WHERE table_schema = 'knigge'
-            AND data_type <> 'bigint' AND column_name NOT IN ('site', 'host', 'id', 'phase', 'reason', 'erased_with')
-        LOOP EXECUTE format('ALTER TABLE %I ALTER %I SET STATISTICS 0', it.table_name, it.column_name); END LOOP;
+        FOR it IN SELECT table_name, column_name FROM information_schema.columns WHERE \
+                      table_schema = 'knigge'
+            AND data_type <> 'bigint' AND column_name NOT IN ('site', 'host', 'id', 'phase', \
+                      'reason', 'erased_with')
+        LOOP EXECUTE format('ALTER TABLE %I ALTER %I SET STATISTICS 0', it.table_name, \
+                      it.column_name); END LOOP;
     END $$;
     ALTER TABLE sites SET (autovacuum_vacuum_scale_factor = 0.02);
     ALTER TABLE tasks SET (autovacuum_vacuum_scale_factor = 0.02);
@@ -47,7 +52,8 @@ const TUNING: &str = "DO $$ DECLARE it record; BEGIN
 
 pub(super) struct Postgres {
     address: Address,
-    /// Any failure drops it. So the server rolls back, and no later statement or commit can seem to succeed.
+    /// Any failure drops it. So the server rolls back, and no later statement or commit can seem to
+    /// succeed.
     session: Option<Session>,
 }
 
@@ -58,7 +64,10 @@ impl Postgres {
     }
 
     fn with<T>(&mut self, call: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
-        let session = self.session.as_mut().ok_or_else(|| Error::transient("the database connection is lost"))?;
+        let session = self
+            .session
+            .as_mut()
+            .ok_or_else(|| Error::transient("the database connection is lost"))?;
         call(session).inspect_err(|_| self.session = None)
     }
 
@@ -68,7 +77,8 @@ impl Postgres {
         value.ok_or_else(|| Error::new("the database gave no row"))
     }
 
-    /// Runs `sql` on a connection that is known to work, since the server may have restarted while this one was idle.
+    /// Runs `sql` on a connection that is known to work, since the server may have restarted while
+    /// this one was idle.
     fn start(&mut self, sql: &str) -> Result<()> {
         if self.with(|session| session.batch(sql)).is_ok() {
             return Ok(());
@@ -95,7 +105,11 @@ impl Driver for Postgres {
             Mode::Write => BEGIN_WRITE,
             Mode::Global | Mode::Exclusive => BEGIN_GLOBAL,
         })?;
-        if mode == Mode::Exclusive { self.with(|session| session.batch(EXCLUDE_STEPS)) } else { Ok(()) }
+        if mode == Mode::Exclusive {
+            self.with(|session| session.batch(EXCLUDE_STEPS))
+        } else {
+            Ok(())
+        }
     }
 
     fn commit(&mut self) -> Result<()> {
@@ -120,7 +134,11 @@ impl Driver for Postgres {
     }
 
     fn has_schema(&mut self) -> Result<bool> {
-        self.value("SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'knigge' AND tablename = 'meta')", &[])
+        self.value(
+            "SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'knigge' AND tablename = \
+             'meta')",
+            &[],
+        )
     }
 
     fn size(&mut self) -> Result<u64> {
@@ -130,15 +148,21 @@ impl Driver for Postgres {
     }
 
     fn define(&mut self, sql: &str) -> Result<()> {
-        // `IF NOT EXISTS` would need the right to create schemas, even where an administrator has made this one.
-        if !self.value::<bool>("SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'knigge')", &[])? {
+        // `IF NOT EXISTS` would need the right to create schemas, even where an administrator has
+        // made this one.
+        if !self.value::<bool>(
+            "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'knigge')",
+            &[],
+        )? {
             self.with(|session| session.batch("CREATE SCHEMA knigge"))?;
         }
-        // Text sorts by its bytes, as in SQLite, and no update of the system's locales can spoil an index.
+        // Text sorts by its bytes, as in SQLite, and no update of the system's locales can spoil an
+        // index.
         let tables = sql.replace(" TEXT", " TEXT COLLATE \"C\"");
-        // Where most sites have one task, the planner would else search this index for a task by its id, and so read
-        // all of a large site's tasks at each request.
-        let tables = tables.replace("(site, lane, due)", "(site, lane, due) WHERE lane IS NOT NULL");
+        // Where most sites have one task, the planner would else search this index for a task by
+        // its id, and so read all of a large site's tasks at each request.
+        let tables =
+            tables.replace("(site, lane, due)", "(site, lane, due) WHERE lane IS NOT NULL");
         self.with(|session| session.batch(&tables).and_then(|()| session.batch(TUNING)))
     }
 
@@ -158,7 +182,9 @@ impl ToSql for Value<'_> {
     fn to_sql(&self, column: &Type, out: &mut BytesMut) -> Converted<IsNull> {
         match *self {
             Self::Null => Ok(IsNull::Yes),
-            Self::Int(number) if *column == Type::INT4 => i32::try_from(number)?.to_sql(column, out),
+            Self::Int(number) if *column == Type::INT4 => {
+                i32::try_from(number)?.to_sql(column, out)
+            }
             Self::Int(number) => number.to_sql_checked(column, out),
             Self::Text(text) => text.to_sql_checked(column, out),
             Self::Blob(bytes) => bytes.to_sql_checked(column, out),

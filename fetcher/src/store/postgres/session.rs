@@ -22,14 +22,17 @@ use crate::store::{Value, Visit};
 
 const CONNECT_SECONDS: u64 = 10;
 
-/// After this long without an answer, a second connection asks whether the server still works on the statement.
+/// After this long without an answer, a second connection asks whether the server still works on
+/// the statement.
 const SILENCE: Duration = Duration::from_secs(15);
 
-/// `synchronous_commit` is pinned, at `on` unless the server's setting is durable too. The keepalives let the server
-/// notice a worker's machine that has gone.
-const SETTINGS: &str = "SET search_path = knigge; SET jit = off; SET statement_timeout = 0; SET lock_timeout = '90s';
+/// `synchronous_commit` is pinned, at `on` unless the server's setting is durable too. The
+/// keepalives let the server notice a worker's machine that has gone.
+const SETTINGS: &str = "SET search_path = knigge; SET jit = off; SET statement_timeout = 0; SET \
+                        lock_timeout = '90s';
     SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
-    SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)";
+    SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', \
+                        'on'), false)";
 
 const FACTS: &str = "SELECT pg_backend_pid(), current_setting('server_version_num')::int,
     current_setting('server_encoding'), current_setting('fsync')::bool";
@@ -60,7 +63,9 @@ impl Session {
             match Link::open(address, host, *port) {
                 Ok(link) => return Self { link, statements: HashMap::new() }.set_up(),
                 Err(error) if error.is_transient() => failures.push(error.to_string()),
-                Err(error) => return Err(Error::new(format!("cannot connect to {address}: {error}"))),
+                Err(error) => {
+                    return Err(Error::new(format!("cannot connect to {address}: {error}")));
+                }
             }
         }
         Err(Error::transient(format!("cannot connect to {address}: {}", failures.join("; "))))
@@ -74,10 +79,14 @@ impl Session {
             return Err(Error::new("knigge needs PostgreSQL 13 or later"));
         }
         if !["UTF8", "SQL_ASCII"].contains(&facts.get(2)) {
-            return Err(Error::new("the database cannot hold all text: create it with ENCODING 'UTF8'"));
+            return Err(Error::new(
+                "the database cannot hold all text: create it with ENCODING 'UTF8'",
+            ));
         }
         if !facts.get::<_, bool>(3) {
-            tracing::warn!("the database runs with fsync off, so a power cut can lose recorded permissions");
+            tracing::warn!(
+                "the database runs with fsync off, so a power cut can lose recorded permissions"
+            );
         }
         Ok(self)
     }
@@ -96,7 +105,8 @@ impl Session {
         let statement = self.prepare(sql)?;
         let mut rows = pin!(self.link.wait(self.link.client.query_raw(&statement, params))?);
         while let Some(row) = self.link.wait(rows.try_next())? {
-            let values: Outcome<Vec<Value<'_>>> = (0..row.len()).map(|index| row.try_get(index)).collect();
+            let values: Outcome<Vec<Value<'_>>> =
+                (0..row.len()).map(|index| row.try_get(index)).collect();
             visit(&values.map_err(Error::damaged)?)?;
         }
         Ok(())
@@ -121,7 +131,8 @@ impl Link {
     fn open(address: &Address, host: &str, port: u16) -> Result<Self> {
         let (mut config, tls) = (configure(address, host, port)?, Tls::new(address)?);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| Error::io("cannot start the database client", error))?;
+        let runtime =
+            runtime.map_err(|error| Error::io("cannot start the database client", error))?;
         let mut refusals = Vec::new();
         for mode in if host.starts_with('/') { &[SslMode::Disable] } else { tls.attempts } {
             let error = match runtime.block_on(dial(config.ssl_mode(*mode), &tls)) {
@@ -139,7 +150,10 @@ impl Link {
                 return Err(Error::transient(describe(&error, &config)));
             }
             refusals.push(describe(&error, &config));
-            if error.code().is_some_and(|code| *code != SqlState::INVALID_AUTHORIZATION_SPECIFICATION) {
+            if error
+                .code()
+                .is_some_and(|code| *code != SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
+            {
                 break;
             }
         }
@@ -155,13 +169,16 @@ impl Link {
                 Either::Right(_) => None,
             }
         });
-        outcome.ok_or_else(|| Error::transient("the database has stopped answering"))?.map_err(|error| {
-            let message = format!("the database failed: {}", describe(&error, &self.config));
-            if is_transient(&error) { Error::transient(message) } else { Error::new(message) }
-        })
+        outcome.ok_or_else(|| Error::transient("the database has stopped answering"))?.map_err(
+            |error| {
+                let message = format!("the database failed: {}", describe(&error, &self.config));
+                if is_transient(&error) { Error::transient(message) } else { Error::new(message) }
+            },
+        )
     }
 
-    /// Ends once the server no longer works for this connection. A fixed limit would cut off a large erasure.
+    /// Ends once the server no longer works for this connection. A fixed limit would cut off a
+    /// large erasure.
     async fn until_abandoned(&self) {
         loop {
             sleep(SILENCE).await;
@@ -194,16 +211,24 @@ async fn dial(config: &Config, tls: &Tls) -> Option<Outcome<(Client, JoinHandle<
 fn configure(address: &Address, host: &str, port: u16) -> Result<Config> {
     let seconds = match address.get("connect_timeout").map(str::parse::<u32>) {
         None | Some(Ok(0)) => CONNECT_SECONDS,
-        Some(seconds) => seconds.map_err(|_| invalid("connect_timeout is not a number of seconds"))?.into(),
+        Some(seconds) => {
+            seconds.map_err(|_| invalid("connect_timeout is not a number of seconds"))?.into()
+        }
     };
-    if !matches!(address.get("target_session_attrs"), None | Some("any" | "primary" | "read-write")) {
+    if !matches!(address.get("target_session_attrs"), None | Some("any" | "primary" | "read-write"))
+    {
         return Err(invalid("target_session_attrs must allow a server that accepts writes"));
     }
     let mut config = Config::new();
     config.host(host).port(port).user(&address.user).dbname(&address.database);
     config.application_name(address.get("application_name").unwrap_or("knigge"));
-    config.target_session_attrs(TargetSessionAttrs::ReadWrite).connect_timeout(Duration::from_secs(seconds) / 2);
-    config.keepalives_idle(Duration::from_secs(10)).keepalives_interval(Duration::from_secs(5)).keepalives_retries(3);
+    config
+        .target_session_attrs(TargetSessionAttrs::ReadWrite)
+        .connect_timeout(Duration::from_secs(seconds) / 2);
+    config
+        .keepalives_idle(Duration::from_secs(10))
+        .keepalives_interval(Duration::from_secs(5))
+        .keepalives_retries(3);
     config.channel_binding(match address.get("channel_binding") {
         None | Some("prefer") => ChannelBinding::Prefer,
         Some("disable") => ChannelBinding::Disable,
@@ -219,9 +244,9 @@ fn is_transient(error: &tokio_postgres::Error) -> bool {
     match error.code().map(SqlState::code) {
         // Classes: connection, rolled back (deadlock), out of resources, shut down or cancelled.
         // Codes: read-only, idle too long, transaction too long, lock timeout.
-        Some(code) => {
-            ["08", "40", "53", "57", "25006", "25P03", "25P04", "55P03"].iter().any(|it| code.starts_with(it))
-        }
+        Some(code) => ["08", "40", "53", "57", "25006", "25P03", "25P04", "55P03"]
+            .iter()
+            .any(|it| code.starts_with(it)),
         None => {
             // rustls reports a refused certificate as invalid data.
             let cause = error.source().and_then(|cause| cause.downcast_ref::<std::io::Error>());
@@ -230,7 +255,8 @@ fn is_transient(error: &tokio_postgres::Error) -> bool {
     }
 }
 
-/// Leaves out the server's details, which can quote a row, and the user's name, which a typo can join to the password.
+/// Leaves out the server's details, which can quote a row, and the user's name, which a typo can
+/// join to the password.
 fn describe(error: &tokio_postgres::Error, config: &Config) -> String {
     match (error.as_db_error(), error.source()) {
         (Some(error), _) => {

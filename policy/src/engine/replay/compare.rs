@@ -5,7 +5,8 @@ use serde_json::Value;
 use crate::engine::control::STATUS;
 use crate::log::{Event, Record, Ruling};
 
-/// Verdicts, codes, lines, times and the site's own words must agree. Our own words may be put otherwise.
+/// Verdicts, codes, lines, times and the site's own words must agree. Our own words may be put
+/// otherwise.
 pub(super) fn difference(logged: &Record, ours: &Record) -> Option<String> {
     let facts = |record: &Record| serde_json::to_value(record.event()).unwrap_or_default();
     let is_same = logged.event() == ours.event() || agree(&facts(logged), &facts(ours));
@@ -26,14 +27,21 @@ pub(super) fn difference(logged: &Record, ours: &Record) -> Option<String> {
 fn agree(logged: &Value, ours: &Value) -> bool {
     match (logged, ours) {
         (Value::Array(logged), Value::Array(ours)) => {
-            logged.len() == ours.len() && logged.iter().zip(ours).all(|(logged, ours)| agree(logged, ours))
+            logged.len() == ours.len()
+                && logged.iter().zip(ours).all(|(logged, ours)| agree(logged, ours))
         }
         (Value::Object(fields), Value::Object(our_fields)) => {
-            let is_our_wording =
-                ours["source"] == "profile" || ours["quote"].as_str().is_some_and(|quote| quote.starts_with(STATUS));
-            // The owner of a control file is named or not as the suffix list has it, and is no decision.
-            let is_fact = |name: &&String| !(is_our_wording && *name == "quote" || *name == "owner");
-            fields.keys().chain(our_fields.keys()).filter(is_fact).all(|name| agree(&logged[name], &ours[name]))
+            let is_our_wording = ours["source"] == "profile"
+                || ours["quote"].as_str().is_some_and(|quote| quote.starts_with(STATUS));
+            // The owner of a control file is named or not as the suffix list has it, and is no
+            // decision.
+            let is_fact =
+                |name: &&String| !(is_our_wording && *name == "quote" || *name == "owner");
+            fields
+                .keys()
+                .chain(our_fields.keys())
+                .filter(is_fact)
+                .all(|name| agree(&logged[name], &ours[name]))
         }
         _ => logged == ours,
     }

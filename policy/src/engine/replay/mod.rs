@@ -27,7 +27,8 @@ pub enum Replayed {
     Differs(String),
     /// The state is unknown here, since earlier entries were erased. The next snapshot restores it.
     Unknown,
-    /// [Older rules](Record::revision) decided it, or what led to it, otherwise than these do. The text says how.
+    /// [Older rules](Record::revision) decided it, or what led to it, otherwise than these do. The
+    /// text says how.
     OlderRules(String),
     /// A later release wrote it, or an entry before it.
     Later,
@@ -41,7 +42,8 @@ pub struct Replay {
     site: Option<Site>,
     /// The lapsed leases that the log has shown since its last decision.
     lost: Vec<Event>,
-    /// The revision under which the state began: that of the chain's first record, or of the last snapshot taken in.
+    /// The revision under which the state began: that of the chain's first record, or of the last
+    /// snapshot taken in.
     began_under: Option<u32>,
     /// The highest revision in the chain so far.
     highest: u32,
@@ -52,11 +54,18 @@ impl Replay {
     pub fn step(&mut self, item: &Item) -> Replayed {
         match item {
             Item::Site(name) => {
-                *self =
-                    Self { engines: std::mem::take(&mut self.engines), site: Some(Site::new(name)), ..Self::default() }
+                *self = Self {
+                    engines: std::mem::take(&mut self.engines),
+                    site: Some(Site::new(name)),
+                    ..Self::default()
+                }
             }
             Item::Profile(digest, profile) => {
-                self.engines.extend(Engine::for_inspection((**profile).clone()).ok().map(|engine| (*digest, engine)));
+                self.engines.extend(
+                    Engine::for_inspection((**profile).clone())
+                        .ok()
+                        .map(|engine| (*digest, engine)),
+                );
             }
             Item::File(digest, bytes) => drop(self.files.insert(*digest, bytes.clone())),
             Item::Entry(entry) => match entry.record() {
@@ -88,22 +97,24 @@ impl Replay {
         let revision = record.revision();
         self.began_under.get_or_insert(revision.number);
         self.highest = self.highest.max(revision.number);
-        // No honest crawler goes back to older rules, so to claim them after newer ones excuses nothing.
+        // No honest crawler goes back to older rules, so to claim them after newer ones excuses
+        // nothing.
         let has_other_rules = revision != Revision::current() && revision.number == self.highest;
         let is_older = has_other_rules && revision.number < RULES;
         let moved_to = has_other_rules.then(|| self.admit_moved_host(record)).flatten();
         match (self.replay(record, is_older), moved_to) {
-            (Ok(Replayed::Same), Some(site)) => {
-                Replayed::OlderRules(format!("the suffix list now gives {} to the site {site}", record.hostname()))
-            }
+            (Ok(Replayed::Same), Some(site)) => Replayed::OlderRules(format!(
+                "the suffix list now gives {} to the site {site}",
+                record.hostname()
+            )),
             (Ok(replayed), _) => replayed,
             (Err(how), _) if is_older => Replayed::OlderRules(how),
             (Err(how), _) => Replayed::Differs(how),
         }
     }
 
-    /// Keeps a host in the chain that another suffix list gave it to. Returns the site that ours gives it to, if
-    /// another.
+    /// Keeps a host in the chain that another suffix list gave it to. Returns the site that ours
+    /// gives it to, if another.
     fn admit_moved_host<'r>(&mut self, record: &'r Record) -> Option<&'r str> {
         let (site, task) = (self.site.as_mut()?, record.task()?);
         let has_moved = task.site() != site.name() && host::is_within(task.hostname(), site.name());
@@ -113,12 +124,16 @@ impl Replay {
         })
     }
 
-    /// A snapshot stands in for erased entries, and for what older rules did. It cannot override any other state.
+    /// A snapshot stands in for erased entries, and for what older rules did. It cannot override
+    /// any other state.
     fn take_snapshot(&mut self, snapshot: &Snapshot, revision: u32) -> Result<(), String> {
         if self.site.is_none() || self.began_under < Some(revision) {
             self.forget();
-            let site = Site::deserialize(&snapshot.0).map_err(|error| format!("the snapshot is invalid: {error}"))?;
-            let mut site = site.with_files(|digest| self.files.get(&digest).cloned()).map_err(|it| it.to_string())?;
+            let site = Site::deserialize(&snapshot.0)
+                .map_err(|error| format!("the snapshot is invalid: {error}"))?;
+            let mut site = site
+                .with_files(|digest| self.files.get(&digest).cloned())
+                .map_err(|it| it.to_string())?;
             // Else its next step would take a snapshot of its own.
             site.rules = RULES;
             (self.site, self.began_under) = (Some(site), Some(revision));
@@ -128,17 +143,24 @@ impl Replay {
 
     fn replay(&mut self, record: &Record, follows_log: bool) -> Result<Replayed, String> {
         if let Event::Snapshot(snapshot) = record.event() {
-            return self.take_snapshot(snapshot, record.revision().number).map(|()| Replayed::NoDecision);
+            return self
+                .take_snapshot(snapshot, record.revision().number)
+                .map(|()| Replayed::NoDecision);
         }
         let needed = |digest: Digest| {
-            self.files.get(&digest).cloned().ok_or_else(|| format!("the control file {digest} is not in the log"))
+            self.files
+                .get(&digest)
+                .cloned()
+                .ok_or_else(|| format!("the control file {digest} is not in the log"))
         };
         let Some(site) = &mut self.site else {
             let is_decision = record.task().is_some() || matches!(record.event(), Event::OptOut(_));
             return Ok(if is_decision { Replayed::Unknown } else { Replayed::NoDecision });
         };
-        let engine =
-            self.engines.get(&record.profile()).ok_or("the profile in force is not in the log, or has no token")?;
+        let engine = self
+            .engines
+            .get(&record.profile())
+            .ok_or("the profile in force is not in the log, or has no token")?;
         let now = record.at();
         let replayed: Vec<Record> = match record.event() {
             Event::Decision { task, allows_private, verdict, .. } => {
@@ -146,14 +168,21 @@ impl Replay {
                 if let Some((digest, bytes)) = task.delivered_file() {
                     *bytes = Some(needed(digest)?);
                 }
-                let (engine, tickets) = (Engine { allows_private: *allows_private, ..engine.clone() }, site.tickets);
+                let (engine, tickets) =
+                    (Engine { allows_private: *allows_private, ..engine.clone() }, site.tickets);
                 let records = engine.decide(site, &task, now).into_parts().1.records;
-                // The requests that were sent are the log's. Without them, no later entry could come out the same.
+                // The requests that were sent are the log's. Without them, no later entry could
+                // come out the same.
                 match verdict {
                     _ if !follows_log => {}
                     Ruling::Allow { ticket, .. } if site.tickets == tickets => {
                         site.tickets = ticket.saturating_sub(1);
-                        drop(engine.grant(site, &task, engine.profile().conduct(task.hostname()), now));
+                        drop(engine.grant(
+                            site,
+                            &task,
+                            engine.profile().conduct(task.hostname()),
+                            now,
+                        ));
                     }
                     Ruling::Allow { .. } => {}
                     _ => {
@@ -164,14 +193,19 @@ impl Replay {
                 records
             }
             Event::Response { task, ticket, observed, .. } => {
-                let body = observed.file().map(needed).transpose()?.map_or(Body::None, Body::Control);
-                let answer = Answer { task: task.clone(), ticket: *ticket, seen: observed.clone(), body };
+                let body =
+                    observed.file().map(needed).transpose()?.map_or(Body::None, Body::Control);
+                let answer =
+                    Answer { task: task.clone(), ticket: *ticket, seen: observed.clone(), body };
                 engine.settle(site, &answer, now).effects.records
             }
-            Event::Review { task, .. } => {
-                engine.review(site, task, now).map(|outcome| outcome.effects.records).unwrap_or_default()
+            Event::Review { task, .. } => engine
+                .review(site, task, now)
+                .map(|outcome| outcome.effects.records)
+                .unwrap_or_default(),
+            Event::OptOut(logged) if logged.received() > now => {
+                return Err("it is dated after its entry".into());
             }
-            Event::OptOut(logged) if logged.received() > now => return Err("it is dated after its entry".into()),
             Event::OptOut(logged) => vec![engine.block(site, logged, now).1],
             // The rest are facts that the engine was told.
             event => {
@@ -190,7 +224,9 @@ impl Replay {
         };
 
         let lost = std::mem::take(&mut self.lost);
-        let Some((last, before)) = replayed.split_last() else { return Err("the engine sees nothing to do".into()) };
+        let Some((last, before)) = replayed.split_last() else {
+            return Err("the engine sees nothing to do".into());
+        };
         if !before.iter().map(Record::event).eq(&lost) {
             return Err("the log and the engine differ on which permissions have lapsed".into());
         }

@@ -8,8 +8,17 @@ use super::{EMAIL, Kept, Medium, PHONE, email};
 use crate::host;
 
 /// The endings of schema.org's types for organisations.
-const ORGANISATIONS: [&str; 9] =
-    ["Organization", "Organisation", "Corporation", "Business", "Store", "NGO", "Restaurant", "Hotel", "Agency"];
+const ORGANISATIONS: [&str; 9] = [
+    "Organization",
+    "Organisation",
+    "Corporation",
+    "Business",
+    "Store",
+    "NGO",
+    "Restaurant",
+    "Hotel",
+    "Agency",
+];
 
 /// A longer script is masked as plain text, since its tree could take a hundred times its size.
 const MAX_PARSED: usize = 256 << 10;
@@ -41,16 +50,22 @@ fn has_contacts(json: &str, kept: &Kept) -> bool {
 
 /// Returns whether anything changed. serde_json's limit of 128 levels bounds the recursion.
 fn walk(value: &mut Value, key: &str, owner: Owner, kept: &Kept) -> bool {
-    let is_phone = ["telephone", "faxNumber", "phone"].iter().any(|name| name.eq_ignore_ascii_case(key));
+    let is_phone =
+        ["telephone", "faxNumber", "phone"].iter().any(|name| name.eq_ignore_ascii_case(key));
     let masked = match value {
-        Value::Array(items) => return items.iter_mut().fold(false, |changed, v| walk(v, key, owner, kept) | changed),
+        Value::Array(items) => {
+            return items.iter_mut().fold(false, |changed, v| walk(v, key, owner, kept) | changed);
+        }
         Value::Object(members) => {
-            let inherited = if matches!(key, "contactPoint" | "address") { owner } else { Owner::Other };
+            let inherited =
+                if matches!(key, "contactPoint" | "address") { owner } else { Owner::Other };
             let owner = owner_of(members, key, &kept.site).unwrap_or(inherited);
             let count = members.len();
             members.retain(|key, _| !has_contacts(key, kept));
             let dropped = count != members.len();
-            return members.iter_mut().fold(dropped, |changed, (key, value)| walk(value, key, owner, kept) | changed);
+            return members
+                .iter_mut()
+                .fold(dropped, |changed, (key, value)| walk(value, key, owner, kept) | changed);
         }
         Value::String(_) | Value::Number(_) if is_phone => {
             if owner != Owner::Other || kept.impersonal {
@@ -60,14 +75,19 @@ fn walk(value: &mut Value, key: &str, owner: Owner, kept: &Kept) -> bool {
         }
         Value::String(text) if key == "email" && is_organisations(text, owner) => return false,
         Value::String(text)
-            if key == "email" && !text.is_empty() && email::find(&Plain::new(text).text).next().is_none() =>
+            if key == "email"
+                && !text.is_empty()
+                && email::find(&Plain::new(text).text).next().is_none() =>
         {
             EMAIL.into()
         }
         // Article numbers often start with a zero.
         Value::String(text) => {
-            let is_code = text.starts_with("http") || key.starts_with("gtin") || matches!(key, "sku" | "mpn" | "isbn");
-            let medium = if is_code && !text.contains(' ') { Medium::Address } else { Medium::Prose };
+            let is_code = text.starts_with("http")
+                || key.starts_with("gtin")
+                || matches!(key, "sku" | "mpn" | "isbn");
+            let medium =
+                if is_code && !text.contains(' ') { Medium::Address } else { Medium::Prose };
             let Some(masked) = kept.masked(text, medium) else { return false };
             masked
         }
@@ -80,16 +100,19 @@ fn walk(value: &mut Value, key: &str, owner: Owner, kept: &Kept) -> bool {
 fn is_organisations(text: &str, owner: Owner) -> bool {
     let text = &Plain::new(text).text;
     let mut addresses = email::find(text).map(|span| &text[span]).peekable();
-    let is_own =
-        |address| email::names_role(address) || (owner == Owner::LegalPerson && !email::is_private_mailbox(address));
+    let is_own = |address| {
+        email::names_role(address)
+            || (owner == Owner::LegalPerson && !email::is_private_mailbox(address))
+    };
     owner != Owner::Other && addresses.peek().is_some() && addresses.all(is_own)
 }
 
 /// `None` for an object that is no organisation.
 fn owner_of(members: &Map<String, Value>, key: &str, site: &str) -> Option<Owner> {
     let text = |key| members.get(key).and_then(Value::as_str);
-    let types =
-        members.get("@type").map(|types| types.as_array().map_or(std::slice::from_ref(types), Vec::as_slice))?;
+    let types = members
+        .get("@type")
+        .map(|types| types.as_array().map_or(std::slice::from_ref(types), Vec::as_slice))?;
     let types = || types.iter().filter_map(Value::as_str);
     if types().any(|name| name.ends_with("Person")) {
         return Some(Owner::Other);
@@ -104,7 +127,9 @@ fn owner_of(members: &Map<String, Value>, key: &str, site: &str) -> Option<Owner
     };
     Some(match is_sites {
         false => Owner::Other,
-        true if ["name", "legalName"].into_iter().filter_map(text).any(has_legal_form) => Owner::LegalPerson,
+        true if ["name", "legalName"].into_iter().filter_map(text).any(has_legal_form) => {
+            Owner::LegalPerson
+        }
         true => Owner::Organisation,
     })
 }

@@ -38,14 +38,26 @@ pub(super) struct Kept {
 }
 
 impl Kept {
-    pub(super) fn on_page(url: &Url, title: Option<&str>, heading: Option<&str>, text: &str) -> Self {
+    pub(super) fn on_page(
+        url: &Url,
+        title: Option<&str>,
+        heading: Option<&str>,
+        text: &str,
+    ) -> Self {
         let title = title.unwrap_or_default();
-        let labels = title.split(['|', '–', '—', '·', '•', ':']).flat_map(|part| part.split(" - ")).chain(heading);
+        let labels = title
+            .split(['|', '–', '—', '·', '•', ':'])
+            .flat_map(|part| part.split(" - "))
+            .chain(heading);
         // "Contact (1997)" is a film.
         let labels = labels.filter(|label| !label.contains(|c: char| c.is_ascii_digit()));
         let mut topics = labels.filter_map(Topic::of_label).chain(Topic::of_path(url.path()));
         let impersonal = topics.any(|topic| topic != Topic::Privacy);
-        let personal = if impersonal { owner::of_legal_person(title, &Plain::new(text).text) } else { BTreeSet::new() };
+        let personal = if impersonal {
+            owner::of_legal_person(title, &Plain::new(text).text)
+        } else {
+            BTreeSet::new()
+        };
         Self { impersonal, personal, site: crate::host::site(crate::host::hostname(url)).into() }
     }
 
@@ -61,12 +73,17 @@ impl Kept {
     fn masked(&self, text: &str, medium: Medium) -> Option<String> {
         let plain = Plain::new(text);
         let is_kept = |address: &str| {
-            self.impersonal && (email::names_role(address) || self.personal.contains(&address.to_lowercase()))
+            self.impersonal
+                && (email::names_role(address) || self.personal.contains(&address.to_lowercase()))
         };
         let emails = email::find(&plain.text).filter(|span| !is_kept(&plain.text[span.clone()]));
         let mut spans: Vec<(Range<usize>, &str)> = emails.map(|span| (span, EMAIL)).collect();
         if !self.impersonal {
-            spans.extend(phone::find(&plain.text, medium == Medium::Address).into_iter().map(|span| (span, PHONE)));
+            spans.extend(
+                phone::find(&plain.text, medium == Medium::Address)
+                    .into_iter()
+                    .map(|span| (span, PHONE)),
+            );
             spans.sort_by_key(|(span, _)| span.start);
         }
         if spans.is_empty() {

@@ -14,12 +14,14 @@ pub(super) struct Plain<'a> {
 }
 
 impl<'a> Plain<'a> {
-    /// Undoes percent-encoding (also twice over), character references and JSON escapes, and drops invisible characters.
+    /// Undoes percent-encoding (also twice over), character references and JSON escapes, and drops
+    /// invisible characters.
     pub(super) fn new(written: &'a str) -> Self {
         static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
             let percent = "%(?:25)?[2-9a-fA-F][0-9a-fA-F]";
             let markup = r"&#[0-9]{2,7};?|&#[xX][0-9a-fA-F]{2,6};?|&(?:commat|period|nbsp|shy);|\\u[0-9a-fA-F]{4}";
-            Regex::new(&format!("^(?:{percent}|{markup}|[{INVISIBLE}＠\u{a0}])")).expect("the pattern is valid")
+            Regex::new(&format!("^(?:{percent}|{markup}|[{INVISIBLE}＠\u{a0}])"))
+                .expect("the pattern is valid")
         });
         let (mut text, mut marks, mut copied) = (String::new(), Vec::new(), 0);
         let may_start = |a, b, _| {
@@ -32,7 +34,14 @@ impl<'a> Plain<'a> {
             text.extend(meaning(&written[escape]).filter(|&c| !INVISIBLE.contains(c)));
             marks.push((text.len(), copied));
         }
-        Self { text: if marks.is_empty() { written.into() } else { (text + &written[copied..]).into() }, marks }
+        Self {
+            text: if marks.is_empty() {
+                written.into()
+            } else {
+                (text + &written[copied..]).into()
+            },
+            marks,
+        }
     }
 
     /// Where a part of [`text`](Self::text) was written.
@@ -48,10 +57,12 @@ impl<'a> Plain<'a> {
 const INVISIBLE: &str = "\u{ad}\u{200b}\u{200c}\u{200d}\u{2060}\u{feff}";
 
 fn meaning(escape: &str) -> Option<char> {
-    let number = |digits: &str, radix| u32::from_str_radix(digits.trim_end_matches(';'), radix).ok();
+    let number =
+        |digits: &str, radix| u32::from_str_radix(digits.trim_end_matches(';'), radix).ok();
     let code = match escape.as_bytes() {
         // Each byte of an encoded character stands for some letter.
-        [b'%', ..] => number(&escape[escape.len() - 2..], 16).map(|byte| if byte < 0x80 { byte } else { 'ä'.into() }),
+        [b'%', ..] => number(&escape[escape.len() - 2..], 16)
+            .map(|byte| if byte < 0x80 { byte } else { 'ä'.into() }),
         [b'&', b'#', b'x' | b'X', ..] => number(&escape[3..], 16),
         [b'&', b'#', ..] => number(&escape[2..], 10),
         [b'\\', ..] => number(&escape[2..], 16),

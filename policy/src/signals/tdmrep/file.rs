@@ -33,16 +33,20 @@ pub struct TdmRep {
 }
 
 impl TdmRep {
-    /// `None` means that this is no such file: an HTML page, an empty body, or anything else but a JSON array.
-    /// The cautious reading still takes the reservations from a damaged file.
+    /// `None` means that this is no such file: an HTML page, an empty body, or anything else but a
+    /// JSON array. The cautious reading still takes the reservations from a damaged file.
     pub fn parse(body: &[u8], reading: Reading) -> Option<Self> {
         let text = encoding_rs::UTF_8.decode(body).0;
         let entries = serde_json::from_str::<Vec<&RawValue>>(&text).ok();
         let is_array = entries.is_some();
         let entries: Box<dyn Iterator<Item = &str>> = match entries {
             Some(entries) => Box::new(entries.into_iter().map(RawValue::get)),
-            None if reading == Reading::Standard || text.trim_start().starts_with('<') => return None,
-            None => Box::new(text.split_inclusive('}').map(|entry| &entry[entry.rfind('{').unwrap_or(0)..])),
+            None if reading == Reading::Standard || text.trim_start().starts_with('<') => {
+                return None;
+            }
+            None => Box::new(
+                text.split_inclusive('}').map(|entry| &entry[entry.rfind('{').unwrap_or(0)..]),
+            ),
         };
 
         let mut file = Self { reading, rules: Vec::new(), unread: None };
@@ -54,7 +58,11 @@ impl TdmRep {
             counted = offset;
             let strict = is_array.then(|| read(entry)).flatten();
             let salvaged = || (reading == Reading::Cautious).then(|| salvage(entry)).flatten();
-            let fields = if strict.as_ref().is_some_and(|f| f.1.is_some()) { strict } else { salvaged().or(strict) };
+            let fields = if strict.as_ref().is_some_and(|f| f.1.is_some()) {
+                strict
+            } else {
+                salvaged().or(strict)
+            };
             let Some((mut location, value, policy)) = fields else { continue };
             if reading == Reading::Cautious && value > Some(Value::Open) {
                 // A letter that was saved in another encoding could be any.
@@ -65,8 +73,14 @@ impl TdmRep {
                 Reason::new(code).quoting(Source::TdmrepJson, entry.trim().to_owned()).on_line(line)
             };
             if file.rules.len() < MAX_RULES {
-                let (location, policy) = (Pattern::new(location.as_bytes()), policy.filter(|p| p.len() <= MAX_POLICY));
-                file.rules.push(Rule { location, value, policy, reason: reason(Code::TdmReserved) });
+                let (location, policy) =
+                    (Pattern::new(location.as_bytes()), policy.filter(|p| p.len() <= MAX_POLICY));
+                file.rules.push(Rule {
+                    location,
+                    value,
+                    policy,
+                    reason: reason(Code::TdmReserved),
+                });
             } else if value > Some(Value::Open) {
                 file.unread = Some(reason(Code::TooManySignals));
                 break;
@@ -75,14 +89,16 @@ impl TdmRep {
         (is_array || !file.rules.is_empty()).then_some(file)
     }
 
-    /// What the file says of an address. The first match decides. In the cautious reading the longest may reserve too.
+    /// What the file says of an address. The first match decides. In the cautious reading the
+    /// longest may reserve too.
     pub fn check(&self, url: &Url) -> Reservation {
         let mut reservation = Reservation::new(self.reading);
         let mut add = |rule: &Rule, channel| {
             let Some(value) = rule.value else { return };
             reservation.claims.push(Claim { value, channel, reason: rule.reason.clone() });
             if let Some(policy) = rule.policy.as_ref().filter(|_| value != Value::Open) {
-                reservation.policy = Some((policy.clone(), recode(&rule.reason, Code::TermsNotEvaluated)));
+                reservation.policy =
+                    Some((policy.clone(), recode(&rule.reason, Code::TermsNotEvaluated)));
             }
         };
         let (matching, unmatched) = self.matching(url);
@@ -104,7 +120,8 @@ impl TdmRep {
         reservation
     }
 
-    /// The rules that match, and the first reservation whose pattern took too much work. That holds for every path.
+    /// The rules that match, and the first reservation whose pattern took too much work. That holds
+    /// for every path.
     fn matching(&self, url: &Url) -> (Vec<&Rule>, Option<Reason>) {
         let (mut matching, mut unmatched) = (Vec::new(), None);
         Pattern::with_matcher(url, |matches| {
@@ -128,20 +145,29 @@ type Fields = (String, Option<Value>, Option<String>);
 
 fn read(entry: &str) -> Option<Fields> {
     // Other members stay unparsed, since a tree of them could take a hundred times their size.
-    let object: BTreeMap<String, &RawValue> = entry.starts_with('{').then(|| serde_json::from_str(entry).ok())??;
+    let object: BTreeMap<String, &RawValue> =
+        entry.starts_with('{').then(|| serde_json::from_str(entry).ok())??;
     let text = |key| serde_json::from_str::<String>(object.get(key)?.get()).ok();
-    let value = text("tdm-reservation").or_else(|| Some(object.get("tdm-reservation")?.get().into()));
+    let value =
+        text("tdm-reservation").or_else(|| Some(object.get("tdm-reservation")?.get().into()));
     let location = text("location").filter(|location| location.starts_with(['/', '*']))?;
-    Some((location, value.and_then(|value| Value::read(&value, Reading::Standard)), text("tdm-policy")))
+    Some((
+        location,
+        value.and_then(|value| Value::read(&value, Reading::Standard)),
+        text("tdm-policy"),
+    ))
 }
 
-/// Finds a reservation in an entry that breaks the format. Without one usable location it covers the origin.
+/// Finds a reservation in an entry that breaks the format. Without one usable location it covers
+/// the origin.
 fn salvage(entry: &str) -> Option<Fields> {
     static MEMBER: LazyLock<Regex> = LazyLock::new(|| {
         let pattern = r#"(?i-u:(location|reservation|policy))["'“”‘’]?\s*[:=]\s*["'„“”‘’]?([^\s"'“”‘’,}\]]*)"#;
         Regex::new(pattern).expect("the pattern is valid")
     });
-    let unescape = |value: &str| serde_json::from_str(&format!("\"{value}\"")).unwrap_or_else(|_| value.to_owned());
+    let unescape = |value: &str| {
+        serde_json::from_str(&format!("\"{value}\"")).unwrap_or_else(|_| value.to_owned())
+    };
     let (mut location, mut reserved, mut policy) = (None, false, None);
     for (_, [key, value]) in MEMBER.captures_iter(entry).map(|captures| captures.extract()) {
         match key.to_ascii_lowercase().as_str() {
@@ -150,7 +176,13 @@ fn salvage(entry: &str) -> Option<Fields> {
             _ => reserved |= means_reserved(value),
         }
     }
-    reserved.then(|| (meant_path(&unescape(location.unwrap_or("/"))), Some(Value::Misspelt), policy.map(unescape)))
+    reserved.then(|| {
+        (
+            meant_path(&unescape(location.unwrap_or("/"))),
+            Some(Value::Misspelt),
+            policy.map(unescape),
+        )
+    })
 }
 
 /// The pattern that an owner meant by a URL, a hostname, a list or a path without its slash.
@@ -161,7 +193,9 @@ fn meant_path(location: &str) -> String {
         Ok(url) if url.has_host() => url[Position::BeforePath..Position::AfterQuery].to_owned(),
         _ if location.starts_with(['/', '*']) => location.into(),
         _ if location.starts_with('[') => "/".into(),
-        _ if names_host || first == "." => format!("/{}", location.split_once('/').unwrap_or_default().1),
+        _ if names_host || first == "." => {
+            format!("/{}", location.split_once('/').unwrap_or_default().1)
+        }
         _ => format!("/{location}"),
     }
 }
