@@ -7,10 +7,9 @@ use super::{Db, Value, params};
 use crate::error::Result;
 
 pub(crate) fn save(db: &mut Db, erasure: &Erasure) -> Result<()> {
-    let sql = "INSERT INTO erasures (host, subdomains, site, is_finished, erasure) VALUES ($1, \
-               $2, $3, $4, $5)
-        ON CONFLICT (host, subdomains, site) DO UPDATE SET is_finished = excluded.is_finished, \
-               erasure = excluded.erasure";
+    let sql = "INSERT INTO erasures (host, subdomains, site, is_finished, erasure)
+        VALUES ($1, $2, $3, $4, $5)
+        ON CONFLICT (host, subdomains, site) DO UPDATE SET is_finished = excluded.is_finished, erasure = excluded.erasure";
     let (hostname, subdomains) = (erasure.opt_out().hostname(), erasure.opt_out().subdomains());
     db.execute(
         sql,

@@ -21,16 +21,14 @@ pub(crate) fn each(
     last: u64,
     visit: impl FnMut(Vec<u8>) -> Result<()>,
 ) -> Result<()> {
-    let sql = "SELECT bytes FROM files
-        WHERE site = $1 AND digest IN (SELECT file FROM log WHERE site = $1 AND seq <= $2) ORDER \
-               BY digest";
+    let sql = "SELECT bytes FROM files WHERE site = $1 AND digest IN (SELECT file FROM log
+        WHERE site = $1 AND seq <= $2) ORDER BY digest";
     db.each_value(sql, params![site, last], visit)
 }
 
 /// Deletes those whose entries are all erased.
 pub(crate) fn prune(db: &mut Db, site: &str) -> Result<()> {
-    let sql = "DELETE FROM files
-        WHERE site = $1 AND digest NOT IN (SELECT file FROM log WHERE site = $1 AND file IS NOT \
-               NULL)";
+    let sql = "DELETE FROM files WHERE site = $1 AND digest NOT IN (SELECT file FROM log
+        WHERE site = $1 AND file IS NOT NULL)";
     db.execute(sql, params![site]).map(drop)
 }

@@ -18,8 +18,8 @@ pub(crate) fn all(db: &mut Db) -> Result<Vec<Hold>> {
 
 /// A host that is under a hold stays under its first.
 pub(crate) fn add(db: &mut Db, hold: &Hold) -> Result<()> {
-    let sql = "INSERT INTO holds (site, host, since) SELECT $1, $2, $3 WHERE NOT EXISTS (SELECT 1 \
-               FROM holds WHERE host = $2)";
+    let sql = "INSERT INTO holds (site, host, since) SELECT $1, $2, $3 WHERE NOT EXISTS (SELECT 1
+        FROM holds WHERE host = $2)";
     db.execute(sql, params![hold.site, hold.hostname, hold.since]).map(drop)
 }
 

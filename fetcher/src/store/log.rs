@@ -24,8 +24,7 @@ pub(crate) fn add(
     at: Timestamp,
     record: Option<&Record>,
 ) -> Result<()> {
-    let sql = "INSERT INTO log (site, seq, at, commitment, hash, erased_with, profile, file, \
-               salt, payload)
+    let sql = "INSERT INTO log (site, seq, at, commitment, hash, erased_with, profile, file, salt, payload)
         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
     let (erased_with, profile) =
         (record.and_then(Record::erased_with), record.map(Record::profile));
@@ -69,8 +68,7 @@ pub(crate) fn each_erasable(
 
 /// Drops the payloads from one entry to another.
 pub(crate) fn erase(db: &mut Db, site: &str, (first, last): (u64, u64)) -> Result<()> {
-    let sql = "UPDATE log SET erased_with = NULL, profile = NULL, file = NULL, salt = NULL, \
-               payload = NULL
+    let sql = "UPDATE log SET erased_with = NULL, profile = NULL, file = NULL, salt = NULL, payload = NULL
         WHERE site = $1 AND seq BETWEEN $2 AND $3";
     db.execute(sql, params![site, first, last]).map(drop)
 }
@@ -82,8 +80,8 @@ pub(crate) fn hashes(db: &mut Db, site: &str) -> Result<Vec<Digest>> {
 
 /// The profiles that the entries up to this one name.
 pub(crate) fn profiles(db: &mut Db, site: &str, last: u64) -> Result<Vec<Digest>> {
-    let sql = "SELECT DISTINCT profile FROM log WHERE site = $1 AND seq <= $2 AND profile IS NOT \
-               NULL ORDER BY 1";
+    let sql = "SELECT DISTINCT profile FROM log
+        WHERE site = $1 AND seq <= $2 AND profile IS NOT NULL ORDER BY 1";
     db.column(sql, params![site, last])
 }
 

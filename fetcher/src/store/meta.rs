@@ -70,8 +70,8 @@ pub(crate) fn get(db: &mut Db, key: Key) -> Result<Option<String>> {
 }
 
 pub(crate) fn set(db: &mut Db, key: Key, value: &str) -> Result<()> {
-    let sql = "INSERT INTO meta (name, value) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET \
-               value = excluded.value";
+    let sql = "INSERT INTO meta (name, value) VALUES ($1, $2)
+        ON CONFLICT (name) DO UPDATE SET value = excluded.value";
     db.execute(sql, params![key.name(), value]).map(drop)
 }
 

@@ -20,10 +20,9 @@ pub(crate) fn get(db: &mut Db, site: &str, id: Id) -> Result<Option<Row>> {
 }
 
 pub(crate) fn put(db: &mut Db, site: &str, row: &Row) -> Result<()> {
-    let sql = "INSERT INTO pages (site, id, host, fetched, changed, sealed) VALUES ($1, $2, $3, \
-               $4, $5, $6)
-        ON CONFLICT (site, id) DO UPDATE SET fetched = excluded.fetched, changed = \
-               excluded.changed, sealed = excluded.sealed";
+    let sql = "INSERT INTO pages (site, id, host, fetched, changed, sealed)
+        VALUES ($1, $2, $3, $4, $5, $6)
+        ON CONFLICT (site, id) DO UPDATE SET fetched = excluded.fetched, changed = excluded.changed, sealed = excluded.sealed";
     db.execute(sql, params![site, row.id, row.host, row.fetched, row.changed, row.sealed]).map(drop)
 }
 

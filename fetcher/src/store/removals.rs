@@ -13,8 +13,8 @@ row! {
 
 /// The first notice for a URL and an amount stands.
 pub(crate) fn add(db: &mut Db, site: &str, row: &Row) -> Result<()> {
-    let sql = "INSERT INTO removals (site, id, keep, host, at, line) VALUES ($1, $2, $3, $4, $5, \
-               $6) ON CONFLICT DO NOTHING";
+    let sql = "INSERT INTO removals (site, id, keep, host, at, line)
+        VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING";
     db.execute(sql, params![site, row.id, row.keep, row.host, row.at, row.line]).map(drop)
 }
 

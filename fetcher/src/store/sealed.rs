@@ -11,8 +11,8 @@ row! {
 
 /// In the order of their names.
 pub(crate) fn chains(db: &mut Db) -> Result<Vec<Chain>> {
-    let from = "FROM (SELECT sealed.site, entries, hash FROM sealed JOIN log ON log.site = \
-                sealed.site AND seq = entries) heads";
+    let from = "FROM (SELECT sealed.site, entries, hash
+        FROM sealed JOIN log ON log.site = sealed.site AND seq = entries) heads";
     let mut chains = Vec::new();
     db.each(from, &[], |head: Head| {
         chains.push(Chain::resume(&head.site, head.entries, head.hash));
@@ -24,15 +24,14 @@ pub(crate) fn chains(db: &mut Db) -> Result<Vec<Chain>> {
 
 /// Takes each chain as it now stands.
 pub(crate) fn catch_up(db: &mut Db) -> Result<()> {
-    let sql = "INSERT INTO sealed (site, entries) SELECT site, entries FROM sites WHERE entries > \
-               0
-        ON CONFLICT (site) DO UPDATE SET entries = excluded.entries WHERE sealed.entries < \
-               excluded.entries";
+    let sql = "INSERT INTO sealed (site, entries) SELECT site, entries FROM sites
+        WHERE entries > 0 ON CONFLICT (site) DO UPDATE SET entries = excluded.entries
+        WHERE sealed.entries < excluded.entries";
     db.execute(sql, &[]).map(drop)
 }
 
 pub(crate) fn set(db: &mut Db, site: &str, entries: u64) -> Result<()> {
-    let sql = "INSERT INTO sealed (site, entries) VALUES ($1, $2) ON CONFLICT (site) DO UPDATE \
-               SET entries = excluded.entries";
+    let sql = "INSERT INTO sealed (site, entries) VALUES ($1, $2)
+        ON CONFLICT (site) DO UPDATE SET entries = excluded.entries";
     db.execute(sql, params![site, entries]).map(drop)
 }

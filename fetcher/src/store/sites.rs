@@ -41,8 +41,8 @@ pub(crate) fn save(
     saved: &Saved,
 ) -> Result<()> {
     db.update(
-        "UPDATE sites SET version = $2, due = $3, entries = $4, head = $5, schedule = $6, state = \
-         $7 WHERE site = $1",
+        "UPDATE sites SET version = $2, due = $3, entries = $4, head = $5, schedule = $6, state = $7
+            WHERE site = $1",
         params![site, version, due, saved.entries, saved.head, saved.schedule, saved.state],
     )
 }

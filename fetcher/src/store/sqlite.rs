@@ -16,9 +16,8 @@ const FILE: &str = "state.sqlite";
 
 /// `synchronous = FULL` makes a permission survive a power cut, and `secure_delete` zeroes deleted
 /// rows.
-const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA \
-                        secure_delete = ON;
-    PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192;";
+const SETTINGS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+    PRAGMA secure_delete = ON; PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192;";
 
 /// How often to ask for another process's lock, a millisecond apart. SQLite's own pauses grow to
 /// 100 ms, and would rarely meet the moments between the transactions of a busy crawl.

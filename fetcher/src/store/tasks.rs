@@ -124,17 +124,17 @@ pub(crate) fn after(
             params![site, after, count],
         ),
         Choice::Stored(hostname, expiry) => db.rows(
-            "FROM tasks WHERE site = $1 AND id > $2 AND host = COALESCE($3, host) AND \
-             COALESCE(expires <= $4, FALSE)
-             ORDER BY id LIMIT $5",
+            "FROM tasks
+                WHERE site = $1 AND id > $2 AND host = COALESCE($3, host) AND COALESCE(expires <= $4, FALSE)
+                ORDER BY id LIMIT $5",
             params![site, after, hostname, expiry, count],
         ),
     }
 }
 
 pub(crate) fn save(db: &mut Db, site: &str, row: &Row) -> Result<()> {
-    let sql = "UPDATE tasks SET due = $3, phase = $4, reason = $5, expires = $6, task = $7 WHERE \
-               site = $1 AND id = $2";
+    let sql = "UPDATE tasks SET due = $3, phase = $4, reason = $5, expires = $6, task = $7
+        WHERE site = $1 AND id = $2";
     db.update(
         sql,
         params![site, row.id, row.due, row.phase, row.reason, row.task.expires(), row.task.save()],
@@ -170,9 +170,8 @@ pub(crate) fn delete_from_lane(
     lane: u64,
     count: u64,
 ) -> Result<Vec<Deleted>> {
-    let sql = "DELETE FROM tasks
-        WHERE site = $1 AND id IN (SELECT id FROM tasks WHERE site = $1 AND lane = $2 ORDER BY due \
-               LIMIT $3)
+    let sql = "DELETE FROM tasks WHERE site = $1 AND id IN (SELECT id FROM tasks
+        WHERE site = $1 AND lane = $2 ORDER BY due LIMIT $3)
         RETURNING id, CASE WHEN expires IS NOT NULL THEN task END AS task";
     db.returning(sql, params![site, lane, count])
 }

@@ -13,11 +13,11 @@ use crate::store::{Db, Dialect, Json, params, row};
 const SQLITE_FENCE: &str = "CREATE TRIGGER format_1 BEFORE UPDATE OF state ON sites
     WHEN substr(NEW.state, 1, 12) = '{\"format\":1,'
     BEGIN SELECT RAISE(ABORT, 'a later release of knigge has upgraded this state'); END";
-const POSTGRES_FENCE: &str = "CREATE FUNCTION refuse_format_1() RETURNS trigger LANGUAGE plpgsql \
-                              AS
-        $$ BEGIN RAISE EXCEPTION 'a later release of knigge has upgraded this state'; END $$;
-    CREATE TRIGGER format_1 BEFORE UPDATE OF state ON sites FOR EACH ROW
-        WHEN (substr(NEW.state, 1, 12) = '{\"format\":1,') EXECUTE FUNCTION refuse_format_1()";
+const POSTGRES_FENCE: &str = "CREATE FUNCTION refuse_format_1() RETURNS trigger
+    LANGUAGE plpgsql AS
+    $$ BEGIN RAISE EXCEPTION 'a later release of knigge has upgraded this state'; END $$;
+    CREATE TRIGGER format_1 BEFORE UPDATE OF state ON sites FOR EACH ROW WHEN (substr(NEW.state, 1, 12) = '{\"format\":1,')
+    EXECUTE FUNCTION refuse_format_1()";
 
 row! {
     struct Host { site: String, host: String }
@@ -64,8 +64,8 @@ pub(super) fn run(db: &mut Db) -> Result<()> {
         });
         let is_finished = old.content_erased.and(old.purged).is_some();
         db.execute(
-            "INSERT INTO erasures (host, subdomains, site, is_finished, erasure) VALUES ($1, $2, \
-             $3, $4, $5)",
+            "INSERT INTO erasures (host, subdomains, site, is_finished, erasure)
+                VALUES ($1, $2, $3, $4, $5)",
             params![old.host, old.subdomains, old.site, is_finished, erasure.to_string()],
         )?;
     }

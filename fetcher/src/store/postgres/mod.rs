@@ -17,8 +17,8 @@ use crate::error::{Error, Result};
 /// An export may stall on a slow pipe, but not for ever: its snapshot keeps erased rows alive.
 /// Sites differ so much in size that each gets a plan of its own.
 const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-    SET LOCAL idle_in_transaction_session_timeout = '10min'; SET LOCAL plan_cache_mode = \
-                          force_custom_plan";
+    SET LOCAL idle_in_transaction_session_timeout = '10min';
+    SET LOCAL plan_cache_mode = force_custom_plan";
 
 /// The two timeouts drop the locks of a frozen worker, whether the server waits to read or to
 /// write. Plans are kept, and one made while a table was small must not scan it once it has grown.
@@ -38,15 +38,11 @@ const EXCLUDE_STEPS: &str = "SELECT pg_advisory_xact_lock(x'6b6e69676766'::bigin
 /// The planner's statistics would keep samples of keys, URLs and entries past their erasure. The
 /// tables whose rows change at each request are vacuumed early, since the queue's indexes slow down
 /// with dead entries.
-const TUNING: &str = "DO $$ DECLARE it record; BEGIN
-        FOR it IN SELECT table_name, column_name FROM information_schema.columns WHERE \
-                      table_schema = 'knigge'
-            AND data_type <> 'bigint' AND column_name NOT IN ('site', 'host', 'id', 'phase', \
-                      'reason', 'erased_with')
-        LOOP EXECUTE format('ALTER TABLE %I ALTER %I SET STATISTICS 0', it.table_name, \
-                      it.column_name); END LOOP;
-    END $$;
-    ALTER TABLE sites SET (autovacuum_vacuum_scale_factor = 0.02);
+const TUNING: &str = "DO $$ DECLARE it record; BEGIN FOR it IN SELECT table_name, column_name
+    FROM information_schema.columns WHERE table_schema = 'knigge' AND data_type <> 'bigint'
+    AND column_name NOT IN ('site', 'host', 'id', 'phase', 'reason', 'erased_with')
+    LOOP EXECUTE format('ALTER TABLE %I ALTER %I SET STATISTICS 0', it.table_name, it.column_name);
+    END LOOP; END $$; ALTER TABLE sites SET (autovacuum_vacuum_scale_factor = 0.02);
     ALTER TABLE tasks SET (autovacuum_vacuum_scale_factor = 0.02);
     ALTER TABLE pages ALTER sealed SET STORAGE EXTERNAL";
 
@@ -135,8 +131,8 @@ impl Driver for Postgres {
 
     fn has_schema(&mut self) -> Result<bool> {
         self.value(
-            "SELECT EXISTS (SELECT FROM pg_tables WHERE schemaname = 'knigge' AND tablename = \
-             'meta')",
+            "SELECT EXISTS (SELECT FROM pg_tables
+                WHERE schemaname = 'knigge' AND tablename = 'meta')",
             &[],
         )
     }

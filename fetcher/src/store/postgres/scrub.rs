@@ -13,14 +13,12 @@ const PAUSE: Duration = Duration::from_millis(50);
 /// Whether anything may still see rows that were deleted before transaction `$1`: a writer anywhere
 /// in the cluster, a reader of this database, or a replica. `VACUUM` would keep those rows and
 /// report success.
-const IS_VISIBLE: &str = "SELECT pg_snapshot_xmin(pg_current_snapshot()) < $1::text::xid8 OR \
-                          EXISTS (
-    SELECT FROM (
-        SELECT backend_xmin FROM pg_stat_activity WHERE coalesce(datname = current_database(), \
-                          true)
-            AND pid NOT IN (SELECT pid FROM pg_stat_progress_vacuum)
-        UNION ALL SELECT slot.xmin FROM pg_replication_slots slot
-    ) readers WHERE age(backend_xmin) > age($1::text::xid8::xid))";
+const IS_VISIBLE: &str =
+    "SELECT pg_snapshot_xmin(pg_current_snapshot()) < $1::text::xid8 OR EXISTS ( SELECT
+    FROM ( SELECT backend_xmin FROM pg_stat_activity
+    WHERE coalesce(datname = current_database(), true) AND pid NOT IN (SELECT pid
+    FROM pg_stat_progress_vacuum) UNION ALL SELECT slot.xmin
+    FROM pg_replication_slots slot ) readers WHERE age(backend_xmin) > age($1::text::xid8::xid))";
 
 const IS_OWNER: &str =
     "SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = 'host_keys'::regclass";
@@ -38,8 +36,8 @@ impl Postgres {
             return Ok(Some(Obstacle::Reader));
         }
         let tables: String = self.value(
-            "SELECT string_agg(quote_ident(tablename), ', ') FROM pg_tables WHERE schemaname = \
-             'knigge'",
+            "SELECT string_agg(quote_ident(tablename), ', ') FROM pg_tables
+                WHERE schemaname = 'knigge'",
             &[],
         )?;
         let vacuumed = self.with(|session| {

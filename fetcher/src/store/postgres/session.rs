@@ -28,11 +28,10 @@ const SILENCE: Duration = Duration::from_secs(15);
 
 /// `synchronous_commit` is pinned, at `on` unless the server's setting is durable too. The
 /// keepalives let the server notice a worker's machine that has gone.
-const SETTINGS: &str = "SET search_path = knigge; SET jit = off; SET statement_timeout = 0; SET \
-                        lock_timeout = '90s';
-    SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3;
-    SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', \
-                        'on'), false)";
+const SETTINGS: &str = "SET search_path = knigge; SET jit = off; SET statement_timeout = 0;
+    SET lock_timeout = '90s'; SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5;
+    SET tcp_keepalives_count = 3;
+    SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)";
 
 const FACTS: &str = "SELECT pg_backend_pid(), current_setting('server_version_num')::int,
     current_setting('server_encoding'), current_setting('fsync')::bool";
