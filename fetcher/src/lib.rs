@@ -21,31 +21,18 @@
 //! ```
 
 mod check;
-mod clock;
 mod crawl;
-mod erase;
-mod error;
-mod export;
-mod migrate;
-mod net;
-mod recover;
-mod seal;
+mod http;
 mod state;
-mod status;
-mod step;
-mod store;
-mod upgrade;
-mod vault;
 
 pub use check::{Checked, Checker};
-pub use clock::Clock;
 pub use crawl::{CrawlOptions, Summary};
-pub use erase::{Purged, Receipt};
-pub use error::Error;
-pub use export::Filter;
+pub use http::Network;
+pub use knigge_gate::{
+    self as gate, Clock, ClockSet, Error, ErrorKind, Filter, Migrated, Options, Purged, Reapplied,
+    Receipt, RecoverOptions, Recovered, Status, Waiting, migrate,
+};
 pub use knigge_policy as policy;
-pub use migrate::{Migrated, migrate};
-pub use net::Network;
-pub use recover::{ClockSet, Reapplied, RecoverOptions, Recovered};
-pub use state::{Options, State};
-pub use status::{Status, Waiting};
+pub use state::State;
+
+type Result<T> = std::result::Result<T, Error>;

@@ -1,72 +1,64 @@
 //! Worker threads, which send the requests and parse the answers. They never touch the store.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::Scope;
 use std::time::Duration;
 
-use crate::error::{Error, Result};
-use crate::net::Client;
-use crate::step::{Answered, Permit};
+use crossbeam_channel::{Receiver, Sender, unbounded};
+use knigge_gate::{Error, ErrorKind, Permit};
 
-/// A worker's number, with its answer unless it panicked.
-type Done = (usize, Option<Answered>);
+use crate::Result;
+use crate::http::Client;
 
 pub(super) struct Pool<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
     client: &'env Client,
-    size: usize,
-    /// Threads are started as they are needed, and end when these are dropped.
-    workers: Vec<Sender<Permit>>,
-    idle: Vec<usize>,
-    done: (Sender<Done>, Receiver<Done>),
+    /// Threads are started as they are needed, and end when `permits` is dropped.
+    started: usize,
+    pub busy: usize,
+    permits: (Sender<Permit>, Receiver<Permit>),
+    /// For each request that has ended, whether its worker panicked.
+    ended: (Sender<bool>, Receiver<bool>),
 }
 
 impl<'scope, 'env> Pool<'scope, 'env> {
-    pub fn new(scope: &'scope Scope<'scope, 'env>, client: &'env Client, size: usize) -> Self {
-        Self { scope, client, size, workers: Vec::new(), idle: Vec::new(), done: channel() }
-    }
-
-    pub fn busy(&self) -> usize {
-        self.workers.len() - self.idle.len()
-    }
-
-    pub fn free(&self) -> usize {
-        self.size - self.busy()
+    pub fn new(scope: &'scope Scope<'scope, 'env>, client: &'env Client) -> Self {
+        Self { scope, client, started: 0, busy: 0, permits: unbounded(), ended: unbounded() }
     }
 
     pub fn send(&mut self, permit: Permit) -> Result<()> {
-        let worker = self.idle.pop().map_or_else(|| self.start(), Ok)?;
-        self.workers[worker].send(permit).map_err(|_| Error::new("a worker has ended"))
-    }
-
-    /// Adds the answers that have come in, waiting up to `patience` for the first.
-    pub fn collect(&mut self, answers: &mut Vec<Answered>, patience: Duration) -> Result<()> {
-        for (worker, answer) in
-            self.done.1.recv_timeout(patience).into_iter().chain(self.done.1.try_iter())
-        {
-            self.idle.push(worker);
-            answers.push(answer.ok_or_else(|| Error::new("a worker panicked"))?);
+        if self.busy == self.started {
+            let (client, permits, ended) =
+                (self.client, self.permits.1.clone(), self.ended.0.clone());
+            let work = move || {
+                for permit in permits {
+                    let result = catch_unwind(AssertUnwindSafe(|| {
+                        let exchange = client.get(permit.ticket(), permit.deadline());
+                        permit.finish_later(|ticket| exchange.answer(ticket));
+                    }));
+                    // Nobody listens once the crawl has failed.
+                    let _ = ended.send(result.is_err());
+                }
+            };
+            let thread = std::thread::Builder::new().name(format!("worker {}", self.started));
+            thread
+                .spawn_scoped(self.scope, work)
+                .map_err(|it| Error::io("cannot start a worker", it))?;
+            self.started += 1;
         }
+        self.busy += usize::from(self.permits.0.send(permit).is_ok());
         Ok(())
     }
 
-    fn start(&mut self) -> Result<usize> {
-        let (number, client, done) = (self.workers.len(), self.client, self.done.0.clone());
-        let (sender, permits) = channel();
-        let work = move || {
-            for Permit { ticket, deadline, id } in permits {
-                let answer =
-                    catch_unwind(AssertUnwindSafe(|| client.get(&ticket, deadline).answer(ticket)));
-                // If the crawl has failed meanwhile, the lease lapses.
-                let _ = done.send((number, answer.ok().map(|answer| Answered { answer, id })));
+    /// Counts the requests that have ended, waiting up to `patience` for the first.
+    pub fn collect(&mut self, patience: Duration) -> Result<()> {
+        let ended = &self.ended.1;
+        for has_panicked in ended.recv_timeout(patience).into_iter().chain(ended.try_iter()) {
+            self.busy -= 1;
+            if has_panicked {
+                return Err(Error::new(ErrorKind::Io, "a worker panicked"));
             }
-        };
-        let thread = std::thread::Builder::new()
-            .name(format!("worker {number}"))
-            .spawn_scoped(self.scope, work);
-        thread.map_err(|error| Error::io("cannot start a worker", error))?;
-        self.workers.push(sender);
-        Ok(number)
+        }
+        Ok(())
     }
 }

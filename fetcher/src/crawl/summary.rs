@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use knigge_gate::Counters;
 use knigge_policy::Code;
 use serde::Serialize;
-
-use crate::step::Tally;
-use crate::store::tasks::Phase;
 
 /// What one call of [`State::crawl`](crate::State::crawl) has committed so far.
 #[derive(Debug, Clone, Default, Serialize)]
@@ -35,21 +33,10 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub(super) fn add(&mut self, tally: Tally) {
-        self.known += tally.queued;
-        self.stored += tally.stored;
-        self.log_entries += tally.entries;
-        for event in tally.events {
-            let kind = if event.is_answer { "answer" } else { "refusal" };
-            tracing::info!(url = event.url.as_str(), reason = event.reason.as_str(), "{kind}");
-            // The guard stops such a request before it connects.
-            self.requests += u64::from(event.is_answer && event.reason != Code::PrivateAddress);
-            if !event.is_control {
-                self.done += u64::from(event.phase != Phase::Queued);
-                let counts = if event.is_answer { &mut self.answers } else { &mut self.refused };
-                *counts.entry(event.reason).or_default() += 1;
-            }
-        }
-        self.known = self.known.max(self.done);
+    pub(super) fn new(counters: Counters, in_flight: usize, is_stalled: bool) -> Self {
+        let Counters { requests, answers, refused, stored, done, known, log_entries, .. } =
+            counters;
+        let in_flight = in_flight as u64;
+        Self { requests, answers, refused, stored, done, known, log_entries, in_flight, is_stalled }
     }
 }

@@ -1,0 +1,195 @@
+//! Carrying out in one site what the policy's ledger says of opt-outs and holds.
+
+use std::collections::BTreeSet;
+
+use knigge_policy::erasure::{Duty, Erasure, Ledger};
+use knigge_policy::log::{Digest, Event, Record};
+use knigge_policy::{OptOut, Task, Timestamp, host};
+
+use super::pages::Notice;
+use super::{LockedSite, Transaction};
+use crate::error::Result;
+use crate::store::{
+    Db, erasures, files, holds, host_keys, hosts, inbox, log, pages, removals, sites, tasks,
+};
+
+/// How many tasks one transaction deletes. Their pages pass through the write-ahead log, which a
+/// full disk must hold.
+const BATCH: u64 = 256;
+
+/// All that bears on a hostname.
+pub(crate) fn ledger_of(db: &mut Db, hostname: &str) -> Result<Ledger> {
+    Ok(Ledger::new(erasures::above(db, hostname)?, holds::all(db)?))
+}
+
+/// The opt-out that blocks a hostname, if any does.
+pub(crate) fn standing_opt_out(db: &mut Db, hostname: &str) -> Result<Option<OptOut>> {
+    Ok(Ledger::new(erasures::above(db, hostname)?, Vec::new()).standing(hostname, false).cloned())
+}
+
+/// The sites that hold rows or entries of any host under an opt-out.
+pub(crate) fn sites_under(
+    db: &mut Db,
+    hostname: &str,
+    subdomains: bool,
+) -> Result<BTreeSet<String>> {
+    Ok(hosts::find(db, hostname, subdomains)?.into_iter().map(|known| known.site).collect())
+}
+
+impl Transaction<'_> {
+    /// Takes the locks of several sites, and then reads the clock, so that none of them has a later
+    /// entry.
+    pub fn lock_all(&mut self, names: &BTreeSet<String>) -> Result<()> {
+        names.iter().try_for_each(|name| sites::lock(self.db, name).map(drop))?;
+        self.tick()
+    }
+
+    /// Says whether a task's host is blocked. If it is new to the site, the site learns of it or of
+    /// the opt-out above it.
+    pub(super) fn is_blocked(&mut self, site: &mut LockedSite, task: &Task) -> Result<bool> {
+        let hostname = task.hostname();
+        if !site.state.is_blocked(hostname) && !site.schedule.knows_host_of(task) {
+            match standing_opt_out(self.db, hostname)? {
+                Some(opt_out) => {
+                    let (_, record) = self.engine.block(&mut site.state, &opt_out, self.now);
+                    self.log(site, &record)?;
+                }
+                None => hosts::add(self.db, hostname, site.name())?,
+            }
+        }
+        Ok(site.state.is_blocked(hostname))
+    }
+
+    /// Blocks an opt-out's hosts in each of these sites that has yet to hear of it, and starts to
+    /// delete their content.
+    pub fn impose(&mut self, opt_out: &OptOut, names: &BTreeSet<String>) -> Result<()> {
+        let ledger = Ledger::new(Vec::new(), holds::all(self.db)?);
+        for name in names {
+            let mut known = erasures::get(self.db, &Erasure::new(name, opt_out.clone()))?;
+            if known.as_mut().is_some_and(|known| !known.repeat(opt_out)) {
+                continue;
+            }
+            self.on_site(name, |tx, site| {
+                if known.is_none() {
+                    tx.repeat_holds(site, &ledger, opt_out)?;
+                }
+                let (opt_out, record) = tx.engine.block(&mut site.state, opt_out, tx.now);
+                tx.log(site, &record)?;
+                match known {
+                    Some(earlier) => erasures::save(tx.db, &earlier),
+                    None => tx.start_erasure(site, Erasure::new(name, opt_out)),
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Each chain must show by itself why an opt-out's entries stay, wherever the hold was set.
+    pub fn repeat_holds(
+        &mut self,
+        site: &mut LockedSite,
+        ledger: &Ledger,
+        opt_out: &OptOut,
+    ) -> Result<()> {
+        for hold in ledger.holds_under(opt_out) {
+            if hold.site != site.name() {
+                self.log(site, &self.engine.repeat_hold(&site.state, hold, None, self.now))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn start_erasure(&mut self, site: &mut LockedSite, mut erasure: Erasure) -> Result<()> {
+        // Without their keys the pages are unreadable from this commit on, however many there are.
+        for hostname in site.schedule.close(|hostname| erasure.opt_out().covers(hostname)) {
+            host_keys::delete(self.db, site.name(), &hostname)?;
+            site.ciphers.remove(&hostname);
+        }
+        self.delete_mail(Some(site.name()), erasure.opt_out())?;
+        self.delete_content(site, &mut erasure)
+    }
+
+    /// Deletes some more of the hosts' tasks and pages, and saves how far that has come.
+    pub fn delete_content(&mut self, site: &mut LockedSite, erasure: &mut Erasure) -> Result<()> {
+        let (before, mut budget) = (erasure.clone(), BATCH);
+        let opt_out = before.opt_out();
+        while let Some((hostname, lane)) =
+            site.schedule.closed_lane(|hostname| opt_out.covers(hostname))
+        {
+            for deleted in tasks::delete_from_lane(self.db, site.name(), lane, budget)? {
+                budget -= 1;
+                let Some(task) = deleted.task else { continue };
+                pages::delete(self.db, site.name(), deleted.id)?;
+                self.notify(site, deleted.id, &task, opt_out.removal())?;
+                erasure.count(1);
+            }
+            if budget == 0 {
+                return erasures::save(self.db, erasure);
+            }
+            if site.schedule.drop_closed(lane, &hostname) {
+                // The first release could store a page under an id that no task has.
+                pages::delete_host(self.db, site.name(), &hostname)?;
+            }
+        }
+        erasure.done(Duty::DeleteContent, &before, self.now);
+        erasures::save(self.db, erasure)
+    }
+
+    /// Erases the payloads of the hosts' entries, their control files, and their URLs on the
+    /// removals feed.
+    pub fn delete_entries(&mut self, site: &mut LockedSite, mut erasure: Erasure) -> Result<()> {
+        let (before, name) = (erasure.clone(), site.name().to_owned());
+        let (opt_out, mut entries) = (before.opt_out(), Vec::new());
+        log::each_erasable(self.db, &name, |entry| {
+            entries.extend(opt_out.erases(&entry.erased_with).then_some(entry.seq));
+            Ok(())
+        })?;
+        for record in self.engine.erase_log(&mut site.state, opt_out, &entries, self.now) {
+            self.erase_named(&name, &record)?;
+            self.log(site, &record)?;
+        }
+        let ever = (Timestamp::MIN, Timestamp::MAX);
+        for notice in removals::choose(self.db, &name, ever, |notice| opt_out.covers(&notice.host))?
+        {
+            removals::delete(self.db, &name, &notice)?;
+        }
+        let known = hosts::find(self.db, opt_out.hostname(), opt_out.subdomains())?;
+        known
+            .iter()
+            .filter(|known| known.site == name)
+            .try_for_each(|known| hosts::remove(self.db, known))?;
+
+        self.delete_mail(None, opt_out)?;
+
+        // An index that has not read those URLs yet must still learn of the opt-out, so its one
+        // notice is dated anew.
+        let (line, own) = (Notice::of_host(opt_out).line()?, host::site(opt_out.hostname()));
+        let (id, host) = (Digest::of(line.as_bytes()).as_bytes().into(), opt_out.hostname().into());
+        let notice = removals::Row {
+            id,
+            keep: opt_out.removal().keep().as_str().into(),
+            host,
+            at: self.now,
+            line,
+        };
+        removals::delete(self.db, own, &notice)?;
+        removals::add(self.db, own, &notice)?;
+        erasure.done(Duty::DeleteEntries, &before, self.now);
+        erasures::save(self.db, &erasure)
+    }
+
+    /// If a record says that entries were erased, makes it so.
+    pub fn erase_named(&mut self, site: &str, record: &Record) -> Result<()> {
+        let Event::LogErased { entries, .. } = record.event() else { return Ok(()) };
+        entries.iter().try_for_each(|run| log::erase(self.db, site, *run))?;
+        files::prune(self.db, site)
+    }
+
+    fn delete_mail(&mut self, site: Option<&str>, opt_out: &OptOut) -> Result<()> {
+        let addressees = inbox::addressees(self.db, site)?;
+        addressees
+            .iter()
+            .filter(|it| opt_out.covers(&it.host))
+            .try_for_each(|it| inbox::delete(self.db, it))
+    }
+}

@@ -1,0 +1,186 @@
+//! One write transaction: lock a site, apply what the engine says, append its records, save.
+
+mod cache;
+mod erasure;
+mod options;
+mod pages;
+mod queue;
+mod relocate;
+mod request;
+mod schedule;
+mod shared;
+mod state;
+mod time;
+
+use std::collections::HashMap;
+use std::time::Instant;
+
+use cache::Cache;
+pub(crate) use erasure::{ledger_of, sites_under, standing_opt_out};
+use knigge_policy::log::{Chain, Digest, Link, PROFILE_CHAIN, Record};
+use knigge_policy::{Code, Engine, Site, Timestamp, Url};
+pub use options::Options;
+pub(crate) use pages::{Notice, host_cipher, read_page};
+pub(crate) use request::{Answered, Grant};
+pub(crate) use schedule::Schedule;
+pub(crate) use shared::Shared;
+pub(crate) use state::{State, profile_changed};
+pub(crate) use time::OnDoubt;
+use time::believed_time;
+
+use crate::error::Result;
+use crate::keys::{Cipher, Keyring, random};
+use crate::store::meta::Vitals;
+use crate::store::tasks::Phase;
+use crate::store::{Db, files, from_json, json, log, sites};
+
+/// A site that this transaction has locked.
+pub(crate) struct LockedSite {
+    pub state: Site,
+    pub schedule: Schedule,
+    chain: Chain,
+    ciphers: HashMap<String, Cipher>,
+    /// The size of the largest control file seen, for the cache's accounts.
+    file_bytes: usize,
+}
+
+impl LockedSite {
+    fn new(name: &str) -> Self {
+        let (schedule, ciphers, file_bytes) = Default::default();
+        Self { state: Site::new(name), schedule, chain: Chain::new(name), ciphers, file_bytes }
+    }
+
+    pub fn name(&self) -> &str {
+        self.state.name()
+    }
+}
+
+/// What a transaction did, to be counted and reported once it has committed.
+#[derive(Debug, Default)]
+pub(crate) struct Events {
+    pub events: Vec<Event>,
+    /// Pages and sitemaps that joined the queue.
+    pub queued: u64,
+    pub stored: u64,
+    pub entries: u64,
+}
+
+/// An answer or a refusal.
+#[derive(Debug)]
+pub(crate) struct Event {
+    pub url: Url,
+    pub is_control: bool,
+    pub is_answer: bool,
+    pub phase: Phase,
+    pub reason: Code,
+}
+
+pub(crate) struct Transaction<'a> {
+    pub db: &'a mut Db,
+    pub engine: &'a Engine,
+    pub keyring: Option<&'a Keyring>,
+    cache: &'a mut Cache,
+    pub events: Events,
+    pub vitals: Vitals,
+    pub on_doubt: OnDoubt,
+    /// The time to act by, as of the latest lock. It is what the clock read, unless that is in
+    /// doubt.
+    pub now: Timestamp,
+    pub reading: Timestamp,
+    /// This machine's steady clock just before that was read.
+    pub read_at: Instant,
+}
+
+impl Transaction<'_> {
+    /// Locks a site, creating it if need be, and saves it after `work`.
+    ///
+    /// To rule out deadlock, a transaction that may wait for locks takes them in the order of the
+    /// names.
+    pub fn on_site<T>(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&mut Self, &mut LockedSite) -> Result<T>,
+    ) -> Result<T> {
+        let mut site = self.lock(name)?;
+        self.tick()?;
+        self.adopt(&mut site)?;
+        let value = work(self, &mut site)?;
+        self.save(site)?;
+        Ok(value)
+    }
+
+    /// The site must be [saved](Self::save) in the same transaction.
+    pub fn lock(&mut self, name: &str) -> Result<LockedSite> {
+        match sites::lock(self.db, name)? {
+            Some(version) => self.cache.take(name, version).map_or_else(|| self.load(name), Ok),
+            None => {
+                let site = LockedSite::new(name);
+                if sites::create(self.db, &site.chain)? { Ok(site) } else { self.lock(name) }
+            }
+        }
+    }
+
+    /// Takes the snapshot that a site needs at its first write under these rules.
+    pub fn adopt(&mut self, site: &mut LockedSite) -> Result<()> {
+        match self.engine.adopt(&mut site.state, self.now) {
+            Some(snapshot) if site.name() != PROFILE_CHAIN => self.log(site, &snapshot),
+            _ => Ok(()),
+        }
+    }
+
+    fn load(&mut self, name: &str) -> Result<LockedSite> {
+        let (mut site, saved) = (LockedSite::new(name), sites::load(self.db, name)?);
+        (site.chain, site.schedule) =
+            (Chain::resume(name, saved.entries, saved.head), from_json(&saved.schedule)?);
+        let mut failure = None;
+        let loaded = Site::load(&saved.state, |digest: Digest| {
+            let bytes = files::get(self.db, name, digest)
+                .map_err(|error| failure = Some(error))
+                .ok()
+                .flatten()?;
+            site.file_bytes = site.file_bytes.max(bytes.len());
+            Some(bytes)
+        });
+        site.state = failure.map_or_else(|| Ok(loaded?), Err)?;
+        Ok(site)
+    }
+
+    pub fn save(&mut self, mut site: LockedSite) -> Result<()> {
+        self.refresh(&mut site)?;
+        let (entries, head) = (site.chain.entries(), site.chain.head());
+        let saved = sites::Saved {
+            entries,
+            head,
+            schedule: json(&site.schedule)?,
+            state: site.state.save(),
+        };
+        let version = i64::from_le_bytes(random()?);
+        sites::save(self.db, site.name(), version, site.schedule.due(), &saved)?;
+        let weight = 4096 + 2 * (saved.state.len() + saved.schedule.len() + site.file_bytes);
+        self.cache.put(site, version, weight);
+        Ok(())
+    }
+
+    /// Appends a record to the site's chain.
+    pub fn log(&mut self, site: &mut LockedSite, record: &Record) -> Result<()> {
+        if let Some((digest, bytes)) = record.file() {
+            files::add(self.db, site.name(), digest, bytes)?;
+            site.file_bytes = site.file_bytes.max(bytes.len());
+        }
+        self.events.entries += 1;
+        let link = site.chain.append(record, random()?);
+        log::add(self.db, site.name(), &link, record.at(), Some(record))
+    }
+
+    /// Puts an exported entry back at the end of the site's chain, where it belongs.
+    pub fn restore(
+        &mut self,
+        site: &mut LockedSite,
+        link: &Link,
+        at: Timestamp,
+        record: Option<&Record>,
+    ) -> Result<()> {
+        site.chain = Chain::resume(site.name(), link.seq(), link.hash());
+        log::add(self.db, site.name(), link, at, record)
+    }
+}

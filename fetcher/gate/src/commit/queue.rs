@@ -1,0 +1,165 @@
+//! The queue: taking tasks in, and handing them out in turn.
+
+use knigge_policy::clock::Marks;
+use knigge_policy::log::Record;
+use knigge_policy::{Code, Reason, Task, Timestamp};
+
+use super::{LockedSite, Transaction};
+use crate::error::{Error, Result};
+use crate::store::tasks::{self, Choice, Id, Phase, Row, new_id};
+use crate::store::{hosts, inbox};
+
+/// How many tasks are in memory at once, and how many sites' mail one transaction takes.
+const BATCH: u64 = 1000;
+const MAILBOXES: u64 = 256;
+
+impl Transaction<'_> {
+    /// Queues a task of this site, unless it is known. Returns whether it is new.
+    fn enqueue(&mut self, site: &mut LockedSite, task: Task) -> Result<bool> {
+        // A redirect goes to the front, since it is the rest of a request that has had its turn.
+        let due = if task.hops() > 0 { task.due() } else { site.schedule.next_place(self.now) };
+        self.add(site, &Row { id: new_id(&task), due, phase: Phase::Queued, reason: None, task })
+    }
+
+    fn add(&mut self, site: &mut LockedSite, row: &Row) -> Result<bool> {
+        let lane = site.schedule.touch(&row.task);
+        let is_new = tasks::add(self.db, site.name(), lane, row)?;
+        if is_new {
+            site.schedule.count_new(&row.task);
+            self.events.queued += u64::from(!row.task.kind().is_control());
+        }
+        Ok(is_new)
+    }
+
+    /// Queues a seed. One that was refused is asked about again; one that was fetched keeps its
+    /// revisit time.
+    pub fn seed(&mut self, site: &mut LockedSite, seed: &Task) -> Result<()> {
+        if self.is_blocked(site, seed)? {
+            return self.ask(site, new_id(seed), seed).map(drop);
+        }
+        if self.enqueue(site, seed.clone())? {
+            return Ok(());
+        }
+        let Some(mut row) = tasks::get(self.db, site.name(), new_id(seed))? else { return Ok(()) };
+        row.task.reseed(seed);
+        if row.phase == Phase::Refused {
+            (row.due, row.phase, row.reason) = (self.now, Phase::Queued, None);
+            self.events.queued += 1;
+        }
+        self.reschedule(site, &row)
+    }
+
+    /// Takes in a task that a step has found. One for another site travels through the inbox.
+    pub(super) fn accept(&mut self, site: &mut LockedSite, task: &Task) -> Result<()> {
+        if task.site() != site.name() {
+            inbox::add(self.db, task, site.schedule.next_place(self.now))?;
+        } else if !self.is_blocked(site, task)? {
+            self.enqueue(site, task.clone())?;
+        } else if task.hops() > 0 {
+            // The log shows why this redirect was not followed. Mere links to the host would flood
+            // it.
+            self.ask(site, new_id(task), task)?;
+        }
+        Ok(())
+    }
+
+    /// Moves the waiting tasks of some sites from the inbox to their queues.
+    pub fn empty_inbox(&mut self) -> Result<()> {
+        let mut names = inbox::sites(self.db, MAILBOXES)?;
+        names.sort_unstable();
+        names.iter().try_for_each(|name| {
+            self.on_site(name, |tx, site| {
+                inbox::take(tx.db, name)?.iter().try_for_each(|task| tx.accept(site, task))
+            })
+        })
+    }
+
+    /// Brings a task in line with a record about it that a restore has lost.
+    pub fn recall(&mut self, site: &mut LockedSite, record: &Record) -> Result<()> {
+        let Some(logged) = record.task().filter(|task| !site.state.is_blocked(task.hostname()))
+        else {
+            return Ok(());
+        };
+        let (id, reason) = (new_id(logged), record.reasons().first().map(Reason::code));
+        let known = tasks::get(self.db, site.name(), id)?;
+        let Some(mut task) = self.engine.recall(known.as_ref().map(|row| row.task.clone()), record)
+        else {
+            return Ok(());
+        };
+        // The record may be of a time that a later correction of the clock has taken back.
+        self.engine.rewind(
+            &mut task,
+            Marks::new(record.at().max(self.now), Timestamp::MIN),
+            self.now,
+        );
+        let row = match known.clone() {
+            Some(row) if task.due() <= row.due => Row { task, ..row },
+            _ if task.due() > self.now => {
+                Row { id, due: task.due(), phase: Phase::Answered, reason, task }
+            }
+            _ => Row { id, due: self.now, phase: Phase::Queued, reason: None, task },
+        };
+        if !site.schedule.knows_host_of(&row.task) {
+            hosts::add(self.db, row.task.hostname(), site.name())?;
+        }
+        if known.is_some() { self.reschedule(site, &row) } else { self.add(site, &row).map(drop) }
+    }
+
+    /// The first task of the lane whose turn it is.
+    pub(super) fn next_task(&mut self, site: &mut LockedSite) -> Result<Option<Row>> {
+        self.refresh(site)?;
+        let Some(lane) = site.schedule.open_lane(self.now) else { return Ok(None) };
+        let first = tasks::first_of_lane(self.db, site.name(), lane, 1)?.pop();
+        let mut row =
+            first.ok_or_else(|| Error::damaged(format!("tasks of {} are missing", site.name())))?;
+        row.task.set_known_pages(site.schedule.known_pages(row.task.hostname()));
+        Ok(Some(row))
+    }
+
+    pub(super) fn refresh(&mut self, site: &mut LockedSite) -> Result<()> {
+        site.schedule.refresh(|lane| tasks::first_due(self.db, site.state.name(), lane))
+    }
+
+    /// Saves a task's new history, with what became of it and when it comes up again.
+    pub(super) fn reschedule(&mut self, site: &mut LockedSite, row: &Row) -> Result<()> {
+        site.schedule.touch(&row.task);
+        tasks::save(self.db, site.name(), row)
+    }
+
+    /// A control file needs no history. Most never had a row, since they are asked about as soon as
+    /// they are needed.
+    pub(super) fn drop_control(
+        &mut self,
+        site: &mut LockedSite,
+        id: Id,
+        task: &Task,
+    ) -> Result<()> {
+        if tasks::delete(self.db, site.name(), id)? && !site.state.is_blocked(task.hostname()) {
+            site.schedule.touch(task);
+        }
+        Ok(())
+    }
+
+    /// Has the engine asked again about the site's waits, and its refusals for one reason or for
+    /// any.
+    pub fn reconsider(&mut self, site: &mut LockedSite, reason: Option<Code>) -> Result<()> {
+        site.schedule.reopen();
+        tasks::requeue(self.db, site.name(), reason, self.now)
+    }
+
+    /// Visits some of a site's tasks, which `visit` may change.
+    pub fn each_task(
+        &mut self,
+        site: &mut LockedSite,
+        choice: Choice<'_>,
+        mut visit: impl FnMut(&mut Self, &mut LockedSite, Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut last = None;
+        loop {
+            let batch = tasks::after(self.db, site.name(), choice, last, BATCH)?;
+            let Some(id) = batch.last().map(|row| row.id) else { return Ok(()) };
+            last = Some(id);
+            batch.into_iter().try_for_each(|row| visit(self, site, row))?;
+        }
+    }
+}

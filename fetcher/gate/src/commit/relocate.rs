@@ -1,0 +1,125 @@
+//! Putting a task where the present rules look for it: under the site that the suffix list gives,
+//! and the id of its URL as it is spelt now.
+
+use knigge_policy::{Timestamp, host};
+
+use super::{LockedSite, Transaction, sites_under};
+use crate::error::Result;
+use crate::store::tasks::{self, Choice};
+use crate::store::{host_keys, hosts, pages, removals};
+
+/// How many tasks are in memory at once.
+const BATCH: u64 = 256;
+
+/// A task's rows between two places. The page is decrypted, since its key and its id are both about
+/// to change.
+struct Parcel {
+    task: tasks::Row,
+    page: Option<pages::Row>,
+    notices: Vec<removals::Row>,
+}
+
+impl Transaction<'_> {
+    /// Gives the rows of each host that belongs to another site by now to that one. This writes to
+    /// no chain.
+    pub fn move_rows(&mut self, from: &mut LockedSite) -> Result<()> {
+        from.schedule.strangers(from.name()).iter().try_for_each(|hostname| {
+            let mut to = self.lock(host::site(hostname))?;
+            self.move_host(from, &mut to, hostname)?;
+            self.save(to)
+        })
+    }
+
+    /// Gives the sites that those rows went to all that is owed to their hosts.
+    pub fn carry_over(&mut self, from: &mut LockedSite) -> Result<()> {
+        for successor in from.state.successors() {
+            // A host that has opted out has no rows, and is blocked wherever it turns up.
+            if !sites_under(self.db, &successor, true)?.contains(&successor) {
+                continue;
+            }
+            self.on_site(&successor, |tx, to| {
+                let records =
+                    tx.engine.carry_over(&from.state, &mut to.state, Timestamp::MIN, tx.now);
+                records.iter().try_for_each(|record| tx.log(to, record))
+            })?;
+            for record in self.engine.hand_off(&mut from.state, &successor, self.now) {
+                self.log(from, &record)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives each task whose URL is spelt otherwise by now the id under which a link to it would be
+    /// queued. This writes to no chain either.
+    pub fn respell(&mut self, site: &mut LockedSite) -> Result<()> {
+        self.each_task(site, Choice::All, |tx, site, row| {
+            if row.id == tasks::new_id(&row.task) {
+                return Ok(());
+            }
+            let parcel = tx.pack(site, row)?;
+            tx.unpack(site, parcel).map(drop)
+        })
+    }
+
+    fn move_host(
+        &mut self,
+        from: &mut LockedSite,
+        to: &mut LockedSite,
+        hostname: &str,
+    ) -> Result<()> {
+        hosts::add(self.db, hostname, to.name())?;
+        for lane in from.schedule.lanes_of(hostname) {
+            while let rows @ [_, ..] =
+                &mut tasks::first_of_lane(self.db, from.name(), lane, BATCH)?[..]
+            {
+                for row in rows {
+                    let parcel = self.pack(from, row.clone())?;
+                    if self.unpack(to, parcel)? {
+                        to.schedule.count_new(&row.task);
+                    }
+                }
+            }
+        }
+        from.schedule.forget(hostname);
+        from.ciphers.remove(hostname);
+        pages::delete_host(self.db, from.name(), hostname)?;
+        host_keys::delete(self.db, from.name(), hostname)
+    }
+
+    fn pack(&mut self, site: &mut LockedSite, task: tasks::Row) -> Result<Parcel> {
+        let mut page = pages::get(self.db, site.name(), task.id)?;
+        if let Some(page) = &mut page {
+            page.sealed = self.cipher(site, &page.host)?.decrypt(&page.id, &page.sealed)?;
+            pages::delete(self.db, site.name(), task.id)?;
+        }
+        tasks::delete(self.db, site.name(), task.id)?;
+        site.schedule.touch(&task.task);
+        Ok(Parcel { notices: removals::take(self.db, site.name(), &task.id)?, task, page })
+    }
+
+    /// Returns whether the URL is new there. An earlier release may have queued it again, and then
+    /// the later answer counts.
+    fn unpack(
+        &mut self,
+        site: &mut LockedSite,
+        Parcel { mut task, page, notices }: Parcel,
+    ) -> Result<bool> {
+        task.id = tasks::new_id(&task.task);
+        let (id, twin) = (task.id, tasks::get(self.db, site.name(), task.id)?);
+        if twin.as_ref().is_some_and(|twin| twin.task.due() > task.task.due()) {
+            return Ok(false);
+        }
+        tasks::delete(self.db, site.name(), id)?;
+        pages::delete(self.db, site.name(), id)?;
+        let lane = site.schedule.touch(&task.task);
+        tasks::add(self.db, site.name(), lane, &task)?;
+        if let Some(page) = page {
+            let sealed = self.cipher(site, &page.host)?.encrypt(&id, &page.sealed)?;
+            pages::put(self.db, site.name(), &pages::Row { id, sealed, ..page })?;
+        }
+        for notice in notices {
+            removals::add(self.db, site.name(), &removals::Row { id: id.into(), ..notice })?;
+        }
+        Ok(twin.is_none())
+    }
+}

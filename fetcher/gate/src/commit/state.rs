@@ -1,0 +1,289 @@
+//! Opening a state: its store, the profile that it remembers, and its master key.
+
+use std::ffi::OsStr;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use knigge_policy::log::{Digest, PROFILE_CHAIN, PublicKey};
+use knigge_policy::{Engine, Profile, Revision, Timestamp};
+
+use super::{Cache, Events, LockedSite, OnDoubt, Options, Transaction, believed_time};
+use crate::error::{Error, ErrorKind, Result};
+use crate::keys::Keyring;
+use crate::store::meta::{self, Key};
+use crate::store::{Approve, Db, Location, Mode, profiles};
+
+/// A crawl's queue, log and pages, in a folder or in PostgreSQL. Any number of processes may share
+/// one.
+pub(crate) struct State {
+    pub db: Db,
+    pub engine: Engine,
+    pub keyring: Option<Arc<Keyring>>,
+    /// Stands for the profile that was in force when the state was opened.
+    pub profile_digest: Option<String>,
+    /// The rules that were in force then.
+    revision: Revision,
+    pub location: Location,
+    key_file: Option<PathBuf>,
+    cache: Cache,
+}
+
+impl State {
+    pub fn open(location: &OsStr, options: &Options) -> Result<Self> {
+        let location = Location::parse(location)?;
+        let first = options.engine(None);
+        let missing = |first: Result<Engine>| match first {
+            Err(error)
+                if options.profile.is_some()
+                    || options.token.is_some()
+                    || options.contact.is_some() =>
+            {
+                error
+            }
+            _ => Error::new(
+                ErrorKind::NoState,
+                format!(
+                    "there is no state at {location}: check --state, or start one with --agent and \
+                 --contact"
+                ),
+            ),
+        };
+        let approve: Approve =
+            if options.needs_clock { |db| believed_time(db).map(drop) } else { |_| Ok(()) };
+        let Some(mut db) =
+            Db::open(&location, first.is_ok(), options.dangerous_clock.clone(), approve)?
+        else {
+            return Err(missing(first));
+        };
+        let (revision, remembered) = db.transaction(Mode::Read, |db| {
+            Ok((meta::vitals(db)?.revision, remembered_profile(db)?))
+        })?;
+        let engine = options.engine(remembered.as_ref())?;
+        let key_file = options.key_file.clone();
+        let mut state = Self {
+            db,
+            engine,
+            keyring: None,
+            profile_digest: None,
+            revision,
+            location,
+            key_file,
+            cache: Cache::default(),
+        };
+        // A wrong or missing key must change nothing, and that includes the profile.
+        if (state.key_file.is_some() || options.change_profile)
+            && state.public_key_text()?.is_some()
+        {
+            state.unlock()?;
+        }
+        // To open a state is no step, unless it changes the profile.
+        let is_change = remembered.is_some_and(|remembered| remembered != *state.profile());
+        let on_doubt = if is_change { OnDoubt::Stop } else { OnDoubt::UseLastStep };
+        let (digest, _) = state.transaction(Mode::Global, on_doubt, |tx| {
+            adopt_profile(tx, options.change_profile)?;
+            meta::get(tx.db, Key::ProfileDigest)
+        })?;
+        state.profile_digest = digest;
+        Ok(state)
+    }
+
+    /// The same state on another connection.
+    pub fn reconnect(&self) -> Result<Self> {
+        Ok(Self {
+            db: self.db.reconnect(&self.location)?,
+            engine: self.engine.clone(),
+            keyring: self.keyring.clone(),
+            profile_digest: self.profile_digest.clone(),
+            location: self.location.clone(),
+            key_file: self.key_file.clone(),
+            cache: Cache::default(),
+            ..*self
+        })
+    }
+
+    /// The time, unless the clock is in doubt.
+    pub fn check_clock(&mut self) -> Result<Timestamp> {
+        self.db.transaction(Mode::Read, believed_time)
+    }
+
+    pub fn profile(&self) -> &Profile {
+        self.engine.profile()
+    }
+
+    pub fn public_key(&mut self) -> Result<PublicKey> {
+        match self.public_key_text()? {
+            Some(text) => Ok(text.parse()?),
+            None => Ok(self.unlock()?.1.signing_key.public_key()),
+        }
+    }
+
+    fn public_key_text(&mut self) -> Result<Option<String>> {
+        self.db.transaction(Mode::Read, |db| meta::get(db, Key::Signer))
+    }
+
+    /// Whether there is a master key to [unlock](Self::unlock) with.
+    pub fn has_key(&self) -> bool {
+        self.key_file
+            .clone()
+            .or_else(|| self.location.default_key_file().ok())
+            .is_some_and(|path| path.exists())
+    }
+
+    /// Reads the master key and checks it against the state. Only a state that never had a key gets
+    /// a new one.
+    pub fn unlock(&mut self) -> Result<(&mut Db, &Keyring)> {
+        let keyring = match self.keyring.take() {
+            Some(keyring) => keyring,
+            None => {
+                let path =
+                    self.key_file.clone().map_or_else(|| self.location.default_key_file(), Ok)?;
+                self.db.transaction(Mode::Global, |db| {
+                    let expected = meta::get(db, Key::Signer)?;
+                    if expected.is_none() {
+                        Keyring::create(&path)?;
+                    }
+                    let keyring = Arc::new(Keyring::read(&path)?);
+                    let found = keyring.signing_key.public_key().to_string();
+                    match expected {
+                        None => meta::set(db, Key::Signer, &found).map(|()| keyring),
+                        Some(expected) if expected == found => Ok(keyring),
+                        Some(_) => Err(Error::new(
+                            ErrorKind::MasterKey,
+                            format!("{} is not this state's master key", path.display()),
+                        )),
+                    }
+                })?
+            }
+        };
+        Ok((&mut self.db, self.keyring.insert(keyring)))
+    }
+
+    /// Runs one write transaction.
+    pub fn write<T>(
+        &mut self,
+        mode: Mode,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.write_on_doubt(mode, OnDoubt::Stop, work)
+    }
+
+    pub fn write_on_doubt<T>(
+        &mut self,
+        mode: Mode,
+        on_doubt: OnDoubt,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.transaction(mode, on_doubt, noting_time(work)).map(|(value, _)| value)
+    }
+
+    /// Changes many sites, a few to a transaction, so that other processes get their turn.
+    pub fn on_sites(
+        &mut self,
+        mut names: Vec<String>,
+        mut work: impl FnMut(&mut Transaction<'_>, &mut LockedSite) -> Result<()>,
+    ) -> Result<()> {
+        names.sort_unstable();
+        names.chunks(100).try_for_each(|names| {
+            self.write(Mode::Write, |tx| {
+                names.iter().try_for_each(|name| tx.on_site(name, &mut work))
+            })
+        })
+    }
+
+    pub fn write_counted<T>(
+        &mut self,
+        mode: Mode,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
+    ) -> Result<(T, Events)> {
+        self.transaction(mode, OnDoubt::Stop, noting_time(work))
+    }
+
+    fn transaction<T>(
+        &mut self,
+        mode: Mode,
+        on_doubt: OnDoubt,
+        work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
+    ) -> Result<(T, Events)> {
+        let (engine, keyring, cache, known) =
+            (&self.engine, self.keyring.as_deref(), &mut self.cache, &mut self.revision);
+        self.db.transaction(mode, |db| {
+            let vitals = meta::vitals(db)?;
+            if ![*known, Revision::current()].contains(&vitals.revision) {
+                return Err(Error::new(
+                    ErrorKind::Superseded,
+                    "a build with another suffix list has taken over this state, so this one stops",
+                ));
+            }
+            *known = vitals.revision;
+            let (events, now, read_at) = (Events::default(), Timestamp::MIN, Instant::now());
+            let mut tx = Transaction {
+                db,
+                engine,
+                keyring,
+                cache,
+                events,
+                vitals,
+                on_doubt,
+                now,
+                reading: now,
+                read_at,
+            };
+            work(&mut tx).map(|value| (value, tx.events))
+        })
+    }
+}
+
+pub(crate) fn profile_changed() -> Error {
+    let message = "another process has changed the profile; start again to adopt it";
+    Error::new(ErrorKind::ProfileDiffers, message)
+}
+
+fn noting_time<T>(
+    work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
+) -> impl FnOnce(&mut Transaction<'_>) -> Result<T> {
+    |tx| work(tx).and_then(|value| tx.note_time().map(|()| value))
+}
+
+fn remembered_profile(db: &mut Db) -> Result<Option<Profile>> {
+    Ok(meta::get(db, Key::Profile)?.map(|text| Profile::load(&text)).transpose()?)
+}
+
+/// Makes the engine's profile the state's.
+fn adopt_profile(tx: &mut Transaction<'_>, may_change: bool) -> Result<()> {
+    let (profile, earlier) = (tx.engine.profile(), remembered_profile(tx.db)?);
+    if let Some(earlier) = earlier.as_ref().filter(|earlier| *earlier != profile) {
+        if !may_change {
+            return Err(Error::new(
+                ErrorKind::ProfileDiffers,
+                format!(
+                    "this state runs under another profile ({}); leave out --profile, --agent and \
+                 --contact to keep it, or add --change-profile to replace it",
+                    first_difference(earlier, profile)
+                ),
+            ));
+        }
+        tx.on_site(PROFILE_CHAIN, |tx, chain| {
+            tx.log(chain, &tx.engine.profile_changed(earlier, tx.now))
+        })?;
+        meta::set(tx.db, Key::Reconsider, "yes")?;
+    }
+    let text = profile.to_string();
+    if earlier.as_ref() != Some(profile) {
+        meta::set(tx.db, Key::ProfileDigest, &Digest::of(text.as_bytes()).to_string())?;
+    }
+    // A later release may spell the same profile with more keys, whose values must then no longer
+    // follow its preset.
+    if meta::get(tx.db, Key::Profile)?.as_ref() != Some(&text) {
+        meta::set(tx.db, Key::Profile, &text)?;
+    }
+    tx.engine.logged_profiles().try_for_each(|text| profiles::add(tx.db, text))
+}
+
+fn first_difference(earlier: &Profile, given: &Profile) -> String {
+    let (earlier, given) = (earlier.to_string(), given.to_string());
+    match earlier.lines().zip(given.lines()).find(|(earlier, given)| earlier != given) {
+        Some((earlier, given)) => format!("it has `{earlier}` where this one has `{given}`"),
+        None => "it lists other hosts".into(),
+    }
+}

@@ -1,0 +1,94 @@
+//! The exported decision log.
+
+use std::collections::HashSet;
+use std::io::Write;
+
+use knigge_policy::log::{Chain, Digest, Export, PROFILE_CHAIN};
+
+use super::{Filter, Selection, write_line};
+use crate::commit::State;
+use crate::error::Result;
+use crate::evidence::{self, Signed};
+use crate::store::{Db, Mode, checkpoints, erasures, files, log, profiles};
+use crate::upgrade;
+
+pub(crate) fn log(state: &mut State, filter: &Filter, mut out: impl Write) -> Result<u64> {
+    let selection = Selection::new(filter)?;
+    state.check_clock()?;
+    state.unlock()?;
+    upgrade::catch_up(state)?;
+    let erasures =
+        |db: &mut Db| Ok(erasures::all(db)?.iter().filter(|it| it.has_deleted_entries()).count());
+    loop {
+        let before = state.db.transaction(Mode::Read, erasures)?;
+        let Signed { checkpoint, chains, heads } = evidence::sign(state)?;
+        let (db, keyring) = state.unlock()?;
+        let written = db.transaction(Mode::Read, |db| {
+            // After a purge since the checkpoint, entries would be erased without the record
+            // that accounts for it.
+            if erasures(db)? != before {
+                return Ok(None);
+            }
+            let selected = select(db, &selection, &chains)?;
+            let export = Export::new(
+                &keyring.signing_key,
+                &heads,
+                &checkpoint,
+                selected.len() == chains.len(),
+            );
+            let mut writer = Writer { export, out: &mut out, profiles: HashSet::new() };
+            write_line(writer.out, &writer.export.header())?;
+            checkpoints::each(db, checkpoint.number(), |it| {
+                write_line(writer.out, &writer.export.checkpoint(&it))
+            })?;
+            selected.iter().try_for_each(|&(index, chain)| writer.chain(db, index, chain))?;
+            write_line(writer.out, &writer.export.end())?;
+            Ok(Some(selected.iter().map(|(_, chain)| chain.entries()).sum()))
+        })?;
+        if let Some(entries) = written {
+            return Ok(entries);
+        }
+    }
+}
+
+/// The chains to show, each with its place among all.
+fn select<'a>(
+    db: &mut Db,
+    selection: &Selection,
+    chains: &'a [Chain],
+) -> Result<Vec<(usize, &'a Chain)>> {
+    let (sites, mut selected) = (selection.sites(db)?, Vec::new());
+    for (index, chain) in chains.iter().enumerate() {
+        if sites.as_ref().is_none_or(|sites| sites.contains(chain.site()))
+            && log::has_entry(db, chain.site(), selection.since, selection.until)?
+        {
+            selected.push((index, chain));
+        }
+    }
+    // No selection may hide a recovery or a correction of the clock.
+    let general = chains.iter().enumerate().find(|(_, chain)| chain.site() == PROFILE_CHAIN);
+    selected.extend(general.filter(|_| !selected.is_empty()));
+    selected.sort_unstable_by_key(|(index, _)| *index);
+    selected.dedup();
+    Ok(selected)
+}
+
+struct Writer<'a, W> {
+    export: Export<'a>,
+    out: &'a mut W,
+    profiles: HashSet<Digest>,
+}
+
+impl<W: Write> Writer<'_, W> {
+    fn chain(&mut self, db: &mut Db, index: usize, chain: &Chain) -> Result<()> {
+        let (site, entries) = (chain.site(), chain.entries());
+        write_line(self.out, &self.export.site(index, chain))?;
+        for digest in log::profiles(db, site, entries)? {
+            if self.profiles.insert(digest) {
+                write_line(self.out, &self.export.profile(&profiles::get(db, digest)?))?;
+            }
+        }
+        files::each(db, site, entries, |bytes| write_line(self.out, &self.export.file(&bytes)))?;
+        log::each(db, site, entries, |link| write_line(self.out, &self.export.entry(&link)))
+    }
+}

@@ -1,0 +1,163 @@
+//! Writing out what a state holds.
+
+mod log;
+mod status;
+mod warc;
+
+pub(crate) use log::log;
+pub(crate) use status::status;
+pub use status::{Status, Waiting};
+pub(crate) use warc::warc;
+
+use std::collections::BTreeSet;
+use std::collections::hash_map::{Entry, HashMap};
+use std::io::Write;
+
+use knigge_policy::{Timestamp, host};
+
+use crate::commit::State;
+use crate::commit::{host_cipher, read_page, sites_under, standing_opt_out};
+use crate::error::{Error, Result};
+use crate::keys::{Cipher, Keyring};
+use crate::store::{Db, Mode, erasures, host_keys, pages, removals};
+use crate::upgrade;
+
+/// Which part of a state to export. The default is all of it.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Filter {
+    /// A hostname, typed as [`host::parse_hostname`] reads it, with the hosts under it.
+    pub host: Option<String>,
+    /// The first instant to include.
+    pub since: Option<Timestamp>,
+    /// The last instant to include.
+    pub until: Option<Timestamp>,
+}
+
+/// A [`Filter`] that has been checked.
+struct Selection {
+    hostname: Option<String>,
+    since: Timestamp,
+    until: Timestamp,
+}
+
+impl Selection {
+    fn new(filter: &Filter) -> Result<Self> {
+        let (since, until) =
+            (filter.since.unwrap_or(Timestamp::MIN), filter.until.unwrap_or(Timestamp::MAX));
+        if since > until {
+            return Err(Error::invalid(format!(
+                "the period ends ({until:.0}) before it starts ({since:.0})"
+            )));
+        }
+        Ok(Self {
+            hostname: filter.host.as_deref().map(host::parse_hostname).transpose()?,
+            since,
+            until,
+        })
+    }
+
+    /// The sites to look in. `None` stands for all.
+    fn sites(&self, db: &mut Db) -> Result<Option<BTreeSet<String>>> {
+        self.hostname.as_deref().map(|hostname| sites_of(db, hostname)).transpose()
+    }
+
+    fn has(&self, hostname: &str) -> bool {
+        self.hostname.as_deref().is_none_or(|parent| host::is_within(hostname, parent))
+    }
+}
+
+/// The sites that hold anything of a hostname or of those under it, under whichever suffix list
+/// they got it.
+fn sites_of(db: &mut Db, hostname: &str) -> Result<BTreeSet<String>> {
+    let (mut sites, own) = (sites_under(db, hostname, true)?, host::site(hostname));
+    // Once a host is erased, only its opt-out tells where it was.
+    let erasures = erasures::all(db)?;
+    let below =
+        erasures.iter().filter(|erasure| host::is_within(erasure.opt_out().hostname(), hostname));
+    sites.extend(below.map(|erasure| erasure.site().into()));
+    let above = erasures
+        .iter()
+        .filter(|it| it.opt_out().covers(hostname) && host::is_within(hostname, it.site()));
+    sites.extend(above.map(|erasure| erasure.site()).max_by_key(|site| site.len()).map(Into::into));
+    sites.insert(own.into());
+    Ok(sites)
+}
+
+fn write_line(out: &mut impl Write, line: &str) -> Result<()> {
+    writeln!(out, "{line}").map_err(Error::output)
+}
+
+pub(crate) fn pages(state: &mut State, filter: &Filter, mut out: impl Write) -> Result<u64> {
+    each_page(state, filter, |saved| write_line(&mut out, saved))
+}
+
+pub(crate) fn removals(state: &mut State, filter: &Filter, mut out: impl Write) -> Result<u64> {
+    let (selection, mut count) = (Selection::new(filter)?, 0);
+    upgrade::catch_up_if_possible(state)?;
+    let period = (selection.since, selection.until);
+    let mut write = |notice: removals::Row| write_line(&mut out, &notice.line).map(|()| count += 1);
+    state.db.transaction(Mode::Read, |db| {
+        let Some(sites) = selection.sites(db)? else {
+            return removals::each(db, None, period, write);
+        };
+        let mut chosen = Vec::new();
+        for site in sites {
+            chosen
+                .extend(removals::choose(db, &site, period, |notice| selection.has(&notice.host))?);
+        }
+        chosen.sort_by(|a, b| (a.at, &a.line).cmp(&(b.at, &b.line)));
+        chosen.into_iter().try_for_each(&mut write)
+    })?;
+    Ok(count)
+}
+
+/// Visits each selected page as `Page::save` wrote it.
+fn each_page(
+    state: &mut State,
+    filter: &Filter,
+    mut visit: impl FnMut(&str) -> Result<()>,
+) -> Result<u64> {
+    let (selection, mut count) = (Selection::new(filter)?, 0);
+    state.unlock()?;
+    upgrade::catch_up_if_possible(state)?;
+    let (db, keyring) = state.unlock()?;
+    db.transaction(Mode::Read, |db| {
+        for site in selection
+            .sites(db)?
+            .map_or_else(|| host_keys::sites(db), |sites| Ok(Vec::from_iter(sites)))?
+        {
+            let (listed, mut ciphers) =
+                (pages::list(db, &site, selection.since, selection.until)?, HashMap::new());
+            for page in listed.iter().filter(|page| selection.has(&page.host)) {
+                let cipher = match ciphers.entry(&page.host) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(new) => {
+                        new.insert(cipher_unless_blocked(db, keyring, &site, &page.host)?)
+                    }
+                };
+                let Some(cipher) = cipher else { continue };
+                if let Some(saved) = read_page(db, cipher, &site, page.id)? {
+                    visit(&saved)?;
+                    count += 1;
+                }
+            }
+        }
+        Ok(count)
+    })
+}
+
+/// A host that has opted out may have pages left: an erasure can be under way, or wait for an
+/// upgrade.
+fn cipher_unless_blocked(
+    db: &mut Db,
+    keyring: &Keyring,
+    site: &str,
+    hostname: &str,
+) -> Result<Option<Cipher>> {
+    if standing_opt_out(db, hostname)?.is_some() {
+        return Ok(None);
+    }
+    let cipher = host_cipher(db, keyring, site, hostname)?;
+    cipher.map(Some).ok_or_else(|| Error::damaged(format!("the key of {hostname} is missing")))
+}

@@ -1,0 +1,159 @@
+//! The URL queue, for callers without one.
+
+mod counters;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use counters::Counters;
+use knigge_policy::{Scope, Task, Timestamp, Url};
+
+use crate::commit::{Grant, Shared, State, Transaction, profile_changed};
+use crate::error::Result;
+use crate::permit::Permit;
+use crate::store::{Mode, inbox, sites, tasks};
+use crate::upkeep;
+
+/// Seeds are sorted by site this many at a time, so that a site is not loaded again for each URL.
+const SORTED_SEEDS: usize = 50_000;
+
+/// The most seeds that one transaction handles while other processes wait.
+const SEEDS_A_COMMIT: usize = 2000;
+
+/// The gate's own queue: it follows links, revisits pages, and hands out permits in rounds.
+///
+/// A round commits the answers that are in together with the next permits, so many requests share
+/// one write to disk. A URL stays queued until its answer is committed, so a crash loses none.
+pub struct Frontier {
+    shared: Arc<Shared>,
+    counters: Counters,
+    last_upkeep: Option<Timestamp>,
+}
+
+/// What [`Frontier::advance`] came to.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Round {
+    /// The requests to send now.
+    pub permits: Vec<Permit>,
+    /// How long until more is due, unless an answer comes first or another process adds work.
+    pub wait: Duration,
+}
+
+impl Frontier {
+    pub(crate) fn new(shared: Arc<Shared>) -> Result<Self> {
+        let known = {
+            let mut state = shared.state();
+            upkeep::prepare(&mut state)?;
+            state.db.transaction(Mode::Read, tasks::count_queued)?
+        };
+        Ok(Self { shared, counters: Counters { known, ..Counters::default() }, last_upkeep: None })
+    }
+
+    /// Queues URLs, from which links may lead as far as `scope` says. One that was refused is asked
+    /// about again, and one that was fetched keeps the time of its revisit.
+    ///
+    /// # Errors
+    /// If the state cannot be written.
+    pub fn seed(&mut self, urls: impl IntoIterator<Item = Url>, scope: Scope) -> Result<()> {
+        let mut seeds = urls.into_iter().map(|url| Task::seed(url, scope));
+        while let batch @ [_, ..] = &mut Vec::from_iter(seeds.by_ref().take(SORTED_SEEDS))[..] {
+            batch.sort_by_cached_key(|task| task.site().to_owned());
+            for chunk in batch.chunks(SEEDS_A_COMMIT) {
+                let ((), events) = self.shared.state().write_counted(Mode::Write, |tx| {
+                    chunk.chunk_by(|a, b| a.site() == b.site()).try_for_each(|seeds| {
+                        tx.on_site(seeds[0].site(), |tx, site| {
+                            seeds.iter().try_for_each(|seed| tx.seed(site, seed))
+                        })
+                    })
+                })?;
+                self.counters.add(events);
+            }
+        }
+        Ok(())
+    }
+
+    /// Commits the answers that were [left for later](Permit::finish_later), and permits up to
+    /// `wanted` requests that are due. Once an hour it purges and signs a checkpoint instead.
+    ///
+    /// # Errors
+    /// If the state cannot be written: the answers then wait for the next call. If another process
+    /// has changed the profile: answers are still committed, and nothing more is permitted.
+    pub fn advance(&mut self, wanted: usize) -> Result<Round> {
+        let shared = self.shared.clone();
+        let state = &mut *shared.state();
+        let (now, due, has_mail) = state.db.transaction(Mode::Read, |db| {
+            let (due, has_mail) = (sites::first_due(db)?, !inbox::sites(db, 1)?.is_empty());
+            Ok((db.now()?, due, has_mail))
+        })?;
+        let mut round = Round { permits: Vec::new(), wait: Duration::ZERO };
+        if upkeep::is_due(self.last_upkeep, now) {
+            upkeep::run(state)?;
+            self.last_upkeep = Some(now);
+            return Ok(round);
+        }
+        if has_mail {
+            self.counters.add(state.write_counted(Mode::Write, |tx| tx.empty_inbox())?.1);
+        }
+        if shared.has_answers() || wanted > 0 && due <= now {
+            round.permits.extend(self.commit(state, wanted)?.map(|it| Permit::new(it, &shared)));
+        } else if !has_mail {
+            round.wait = if wanted == 0 { Duration::MAX } else { due.since(now) };
+        }
+        Ok(round)
+    }
+
+    /// Whether every answer that was left for later has been committed.
+    pub fn is_settled(&self) -> bool {
+        !self.shared.has_answers()
+    }
+
+    /// What has been committed so far.
+    pub fn counters(&self) -> &Counters {
+        &self.counters
+    }
+
+    /// Purges, and signs a checkpoint.
+    ///
+    /// # Errors
+    /// If the state cannot be written, or the clock is in doubt.
+    pub fn close(self) -> Result<Counters> {
+        upkeep::run(&mut self.shared.state()).map(|()| self.counters)
+    }
+
+    fn commit(&mut self, state: &mut State, wanted: usize) -> Result<std::vec::IntoIter<Grant>> {
+        let (digest, mut has_settled) = (state.profile_digest.clone(), false);
+        let (served, events) = self.shared.with_answers(|answers| {
+            has_settled = !answers.is_empty();
+            state.write_counted(Mode::Write, |tx| {
+                tx.settle_all(answers)?;
+                (tx.vitals.profile_digest == digest).then(|| serve_due(tx, wanted)).transpose()
+            })
+        })?;
+        self.counters.add(events);
+        let (sites, grants) = served.ok_or_else(profile_changed)?;
+        if sites == 0 && !has_settled {
+            // Other processes have locked all that is due, for no longer than a commit takes.
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        Ok(grants.into_iter())
+    }
+}
+
+impl std::fmt::Debug for Frontier {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Frontier").field("counters", &self.counters).finish_non_exhaustive()
+    }
+}
+
+/// Serves the sites that have been due longest, passing over those that another process has locked.
+fn serve_due(tx: &mut Transaction<'_>, wanted: usize) -> Result<(usize, Vec<Grant>)> {
+    let (now, mut grants) = (tx.db.now()?, Vec::new());
+    let names = sites::lock_due(tx.db, now, wanted as u64)?;
+    for name in &names {
+        if grants.len() < wanted {
+            tx.on_site(name, |tx, site| tx.serve(site, &mut grants, wanted))?;
+        }
+    }
+    Ok((names.len(), grants))
+}

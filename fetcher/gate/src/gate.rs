@@ -1,0 +1,226 @@
+//! The public face of a state.
+
+use std::ffi::OsStr;
+use std::io::Write;
+use std::sync::Arc;
+
+use knigge_policy::erasure::Receipt;
+use knigge_policy::log::PublicKey;
+use knigge_policy::{Code, Engine, Profile, Timestamp};
+
+use crate::commit::{OnDoubt, Options, Shared, State};
+use crate::erasure::{self, Purged};
+use crate::error::Result;
+use crate::export::{self, Filter, Status};
+use crate::frontier::Frontier;
+use crate::recover::{self, RecoverOptions, Recovered};
+use crate::store::{Mode, tasks};
+use crate::{upgrade, upkeep};
+
+/// A crawl's pace, budgets, log and pages, in a folder or in PostgreSQL.
+///
+/// Clones share one connection. Any number of threads, tasks and processes may use one state, and
+/// together they keep to its profile.
+#[derive(Clone)]
+pub struct Gate {
+    shared: Arc<Shared>,
+    /// For what can be told without the lock.
+    engine: Engine,
+    location: Arc<str>,
+}
+
+impl std::fmt::Debug for Gate {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "Gate({})", self.location)
+    }
+}
+
+impl Gate {
+    /// Opens the state in a folder or at a `postgres://` URL. It is created if `options` name a
+    /// profile or an identity.
+    ///
+    /// One of an earlier release is brought to this one's format. Its upgrade is logged, and its
+    /// pages are judged again, by the first call that writes or exports.
+    ///
+    /// # Errors
+    /// If there is no such state, a later release has written it, its profile differs, or the given
+    /// key is not its key.
+    pub fn open_with(location: impl AsRef<OsStr>, options: &Options) -> Result<Self> {
+        let state = State::open(location.as_ref(), options)?;
+        let (engine, location) = (state.engine.clone(), state.location.to_string().into());
+        Ok(Self { shared: Arc::new(Shared::new(state)), engine, location })
+    }
+
+    /// The profile in force.
+    pub fn profile(&self) -> &Profile {
+        self.engine.profile()
+    }
+
+    /// The folder, or the database without its user and password.
+    pub fn location(&self) -> &str {
+        &self.location
+    }
+
+    /// Says whether the client connects to private, loopback and link-local addresses too. Each
+    /// decision records it, and URLs that were refused for such an address come up again.
+    ///
+    /// # Errors
+    /// If the master key is wrong or missing, the clock is in doubt, or the state cannot be
+    /// written.
+    pub fn dangerous_allow_private(&self, allows: bool) -> Result<()> {
+        let state = &mut *self.shared.state();
+        state.engine = self.engine.clone();
+        if !allows {
+            return Ok(());
+        }
+        upkeep::prepare(state)?;
+        state.engine = self.engine.clone().dangerous_allow_private();
+        let reason = Code::PrivateAddress;
+        let sites = state.db.transaction(Mode::Read, |db| tasks::sites_with(db, reason))?;
+        state.on_sites(sites, |tx, site| tx.reconsider(site, Some(reason)))
+    }
+
+    /// The gate's own queue, for a crawler that has none. It resumes any earlier crawl.
+    ///
+    /// # Errors
+    /// If the master key is wrong or missing, or the clock is in doubt.
+    pub fn frontier(&self) -> Result<Frontier> {
+        Frontier::new(self.shared.clone())
+    }
+
+    /// Blocks each host for good, drops its queue, erases its pages and its key, and puts its URLs
+    /// on the removals feed. A crawl in another process heeds this from the commit on. A repeated
+    /// opt-out keeps its first deadlines.
+    ///
+    /// Hosts may be typed as [`host::parse_hostname`] reads them. The results are in their order:
+    /// one that fails does not stop the rest. No master key is needed, and a wrong clock is no
+    /// obstacle: the opt-out is then dated at the state's last step.
+    ///
+    /// # Errors
+    /// If the hosts' rows cannot all be deleted. They are blocked all the same, and a purge
+    /// finishes.
+    pub fn opt_out(
+        &self,
+        hosts: &[impl AsRef<str>],
+        subdomains: bool,
+    ) -> Result<Vec<Result<Receipt>>> {
+        let hosts = Vec::from_iter(hosts.iter().map(AsRef::as_ref));
+        let state = &mut *self.shared.state();
+        upgrade::take_over(state, OnDoubt::UseLastStep)?;
+        erasure::opt_out(state, &hosts, subdomains)
+    }
+
+    /// The hosts that are still crawled although their owner may have meant them by an opt-out of
+    /// `host`: those under it, or under it without its `www.`.
+    ///
+    /// # Errors
+    /// If `host` is no hostname, or the store cannot be read.
+    pub fn related_hosts(&self, host: &str) -> Result<Vec<String>> {
+        erasure::related_hosts(&mut self.shared.state(), host)
+    }
+
+    /// Keeps a host's log entries past the erasure deadline of its opt-out, or with `held` false
+    /// ends that. The hold may come first. Returns the opt-out that it bears on. `note` stays in
+    /// the log for good.
+    ///
+    /// # Errors
+    /// If the entries are erased already, there is no hold to end, or the clock is in doubt.
+    pub fn hold(&self, host: &str, held: bool, note: Option<&str>) -> Result<Option<Receipt>> {
+        let hostname = knigge_policy::host::parse_hostname(host)?;
+        let state = &mut *self.shared.state();
+        upgrade::take_over(state, OnDoubt::Stop)?;
+        erasure::hold(state, &hostname, held, note)
+    }
+
+    /// Erases the log entries of opt-outs that near their deadline, deletes pages that have
+    /// expired, and rewrites the store if it has room and any opt-out has left bytes in it. A crawl
+    /// does this at its start, every hour and at its end, but rewrites only when a deadline nears.
+    ///
+    /// # Errors
+    /// If the store cannot be written, the clock is in doubt, or pages have expired and the master
+    /// key is missing.
+    pub fn purge(&self) -> Result<Purged> {
+        let state = &mut *self.shared.state();
+        state.check_clock()?;
+        upgrade::catch_up_if_possible(state)?;
+        erasure::purge_and_rewrite(state, Timestamp::MAX)
+    }
+
+    /// The status of everything, or of one host and those under it. No master key is needed.
+    ///
+    /// # Errors
+    /// If `host` is no hostname, or the store cannot be read.
+    pub fn status(&self, host: Option<&str>) -> Result<Status> {
+        export::status(&mut self.beside()?, host)
+    }
+
+    /// The key that verifies this state's log. Publish it, or give it to the auditor.
+    ///
+    /// # Errors
+    /// If the state has no master key yet and none can be created.
+    pub fn public_key(&self) -> Result<PublicKey> {
+        self.shared.state().public_key()
+    }
+
+    /// Writes a JSON line for each stored page, site by site in the order of fetching. Returns how
+    /// many.
+    ///
+    /// A page that was confirmed or put under new refusals since `filter.since` counts, whenever it
+    /// was fetched.
+    ///
+    /// # Errors
+    /// If the master key is wrong or missing, or `out` fails.
+    pub fn export_pages(&self, filter: &Filter, out: impl Write) -> Result<u64> {
+        export::pages(&mut self.beside()?, filter, out)
+    }
+
+    /// Writes a JSON line for each URL of which a search index must drop all or part, oldest first.
+    /// Returns how many.
+    ///
+    /// # Errors
+    /// If `out` fails.
+    pub fn export_removals(&self, filter: &Filter, out: impl Write) -> Result<u64> {
+        export::removals(&mut self.beside()?, filter, out)
+    }
+
+    /// Signs a checkpoint and writes the log as one self-contained file. Returns the number of
+    /// entries.
+    ///
+    /// A chain verifies only whole. So a host selects the chains that hold it, and a period those
+    /// with an entry in it. The chain that concerns all sites comes with any other.
+    ///
+    /// # Errors
+    /// If the master key is wrong or missing, the clock is in doubt, the log no longer matches its
+    /// last checkpoint, or `out` fails.
+    pub fn export_log(&self, filter: &Filter, out: impl Write) -> Result<u64> {
+        export::log(&mut self.beside()?, filter, out)
+    }
+
+    /// Writes the stored pages as WARC 1.1, each record a gzip member of its own. Returns the
+    /// number of pages.
+    ///
+    /// # Errors
+    /// If the master key is wrong or missing, or `out` fails.
+    pub fn export_warc(&self, filter: &Filter, out: impl Write) -> Result<u64> {
+        export::warc(&mut self.beside()?, filter, out)
+    }
+
+    /// Reapplies the opt-outs, holds, erasures, rests and spent budgets of a later export, with
+    /// their dates, and confirms or corrects the clock. Both are logged.
+    ///
+    /// A chain that has not been written since the restore gets its missing entries back. So do
+    /// this before any other command, and the log goes on as if nothing had happened.
+    ///
+    /// # Errors
+    /// If the export is damaged or a selection, is another state's or a later release's, or the
+    /// master key is missing. If the clock is in doubt and not vouched for. Nothing is changed
+    /// then.
+    pub fn recover(&self, options: RecoverOptions<'_>) -> Result<Recovered> {
+        recover::run(&mut self.beside()?, options)
+    }
+
+    /// A connection of its own, for work that is long or calls the caller's code. Requests go on.
+    fn beside(&self) -> Result<State> {
+        self.shared.state().reconnect()
+    }
+}

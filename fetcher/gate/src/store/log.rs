@@ -1,0 +1,98 @@
+//! The table `log`: the entries of each site's chain. An erased one keeps only `seq`, `at`,
+//! `commitment` and `hash`.
+
+use knigge_policy::Timestamp;
+use knigge_policy::log::{Digest, Link, Record};
+
+use super::{Db, params, row};
+use crate::error::Result;
+
+row! {
+    struct Stored { seq: u64, commitment: Digest, hash: Digest, salt: Option<[u8; 16]>, payload: Option<String> }
+}
+
+row! {
+    /// `erased_with` is as [`Record::erased_with`] gives it.
+    pub(crate) struct Erasable { seq: u64, erased_with: String }
+}
+
+/// `record` is what the link holds, unless it is erased.
+pub(crate) fn add(
+    db: &mut Db,
+    site: &str,
+    link: &Link,
+    at: Timestamp,
+    record: Option<&Record>,
+) -> Result<()> {
+    let sql = "INSERT INTO log
+        (site, seq, at, commitment, hash, erased_with, profile, file, salt, payload)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
+    let (erased_with, profile) =
+        (record.and_then(Record::erased_with), record.map(Record::profile));
+    let (file, (salt, payload)) = (record.and_then(Record::file_digest), link.content().unzip());
+    let (seq, commitment, hash) = (link.seq(), link.commitment(), link.hash());
+    db.execute(
+        sql,
+        params![site, seq, at, commitment, hash, erased_with, profile, file, salt, payload],
+    )
+    .map(drop)
+}
+
+/// In order, up to the entry with this number.
+pub(crate) fn each(
+    db: &mut Db,
+    site: &str,
+    last: u64,
+    mut visit: impl FnMut(Link) -> Result<()>,
+) -> Result<()> {
+    db.each(
+        "FROM log WHERE site = $1 AND seq <= $2 ORDER BY seq",
+        params![site, last],
+        |row: Stored| {
+            visit(Link::new(row.seq, row.commitment, row.hash, row.salt.zip(row.payload)))
+        },
+    )
+}
+
+/// In order.
+pub(crate) fn each_erasable(
+    db: &mut Db,
+    site: &str,
+    visit: impl FnMut(Erasable) -> Result<()>,
+) -> Result<()> {
+    db.each(
+        "FROM log WHERE site = $1 AND erased_with IS NOT NULL ORDER BY seq",
+        params![site],
+        visit,
+    )
+}
+
+/// Drops the payloads from one entry to another.
+pub(crate) fn erase(db: &mut Db, site: &str, (first, last): (u64, u64)) -> Result<()> {
+    let sql = "UPDATE log
+        SET erased_with = NULL, profile = NULL, file = NULL, salt = NULL, payload = NULL
+        WHERE site = $1 AND seq BETWEEN $2 AND $3";
+    db.execute(sql, params![site, first, last]).map(drop)
+}
+
+/// The head of the chain after each entry.
+pub(crate) fn hashes(db: &mut Db, site: &str) -> Result<Vec<Digest>> {
+    db.column("SELECT hash FROM log WHERE site = $1 ORDER BY seq", params![site])
+}
+
+/// The profiles that the entries up to this one name.
+pub(crate) fn profiles(db: &mut Db, site: &str, last: u64) -> Result<Vec<Digest>> {
+    let sql = "SELECT DISTINCT profile FROM log
+        WHERE site = $1 AND seq <= $2 AND profile IS NOT NULL ORDER BY 1";
+    db.column(sql, params![site, last])
+}
+
+pub(crate) fn has_entry(
+    db: &mut Db,
+    site: &str,
+    since: Timestamp,
+    until: Timestamp,
+) -> Result<bool> {
+    let sql = "SELECT seq FROM log WHERE site = $1 AND at BETWEEN $2 AND $3 LIMIT 1";
+    Ok(db.value::<u64>(sql, params![site, since, until])?.is_some())
+}

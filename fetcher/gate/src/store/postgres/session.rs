@@ -1,0 +1,273 @@
+//! One connection, on which no call waits for ever.
+
+use std::collections::HashMap;
+use std::error::Error as _;
+use std::io::ErrorKind;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::future::{Either, select};
+use futures_util::{FutureExt, TryStreamExt};
+use tokio::runtime::Runtime;
+use tokio::task::JoinHandle;
+use tokio::time::{sleep, timeout};
+use tokio_postgres::config::{ChannelBinding, SslMode, TargetSessionAttrs};
+use tokio_postgres::error::SqlState;
+use tokio_postgres::{Client, Config, Statement};
+
+use super::address::{Address, invalid};
+use super::tls::Tls;
+use crate::error::{Error, Result};
+use crate::store::{Value, Visit};
+
+const CONNECT_SECONDS: u64 = 10;
+
+/// After this long without an answer, a second connection asks whether the server still works on
+/// the statement.
+const SILENCE: Duration = Duration::from_secs(15);
+
+/// `synchronous_commit` is pinned, at `on` unless the server's setting is durable too. The
+/// keepalives let the server notice a worker's machine that has gone.
+const SETTINGS: &str = "SET search_path = knigge; SET jit = off; SET statement_timeout = 0;
+    SET lock_timeout = '90s'; SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 5;
+    SET tcp_keepalives_count = 3;
+    SELECT set_config('synchronous_commit',
+        replace(current_setting('synchronous_commit'), 'off', 'on'), false)";
+
+const FACTS: &str = "SELECT pg_backend_pid(), current_setting('server_version_num')::int,
+    current_setting('server_encoding'), current_setting('fsync')::bool";
+
+type Outcome<T> = std::result::Result<T, tokio_postgres::Error>;
+
+pub(super) struct Session {
+    link: Link,
+    statements: HashMap<String, Statement>,
+}
+
+struct Link {
+    client: Client,
+    /// Moves the bytes, but only while a call blocks on `runtime`. Dropping that closes the socket.
+    connection: JoinHandle<Outcome<()>>,
+    runtime: Runtime,
+    /// How this connection was made, and its process on the server.
+    config: Config,
+    tls: Tls,
+    backend: i32,
+}
+
+impl Session {
+    /// Connects to the first of the servers that accepts writes.
+    pub fn connect(address: &Address) -> Result<Self> {
+        let mut failures = Vec::new();
+        for (host, port) in &address.servers {
+            match Link::open(address, host, *port) {
+                Ok(link) => return Self { link, statements: HashMap::new() }.set_up(),
+                Err(error) if error.is_transient() => failures.push(error.to_string()),
+                Err(error) => {
+                    return Err(Error::new(
+                        error.kind(),
+                        format!("cannot connect to {address}: {error}"),
+                    ));
+                }
+            }
+        }
+        Err(Error::transient(format!("cannot connect to {address}: {}", failures.join("; "))))
+    }
+
+    fn set_up(mut self) -> Result<Self> {
+        self.batch(SETTINGS)?;
+        let facts = self.link.wait(self.link.client.query_one(FACTS, &[]))?;
+        self.link.backend = facts.get(0);
+        if facts.get::<_, i32>(1) < 130_000 {
+            return Err(Error::store("knigge needs PostgreSQL 13 or later"));
+        }
+        if !["UTF8", "SQL_ASCII"].contains(&facts.get(2)) {
+            return Err(Error::store(
+                "the database cannot hold all text: create it with ENCODING 'UTF8'",
+            ));
+        }
+        if !facts.get::<_, bool>(3) {
+            tracing::warn!(
+                "the database runs with fsync off, so a power cut can lose recorded permissions"
+            );
+        }
+        Ok(self)
+    }
+
+    /// Runs statements that have no parameters, in one round trip.
+    pub fn batch(&self, sql: &str) -> Result<()> {
+        self.link.wait(self.link.client.batch_execute(sql))
+    }
+
+    pub fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
+        let statement = self.prepare(sql)?;
+        self.link.wait(self.link.client.execute_raw(&statement, params))
+    }
+
+    pub fn each(&mut self, sql: &str, params: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
+        let statement = self.prepare(sql)?;
+        let mut rows = pin!(self.link.wait(self.link.client.query_raw(&statement, params))?);
+        while let Some(row) = self.link.wait(rows.try_next())? {
+            let values: Outcome<Vec<Value<'_>>> =
+                (0..row.len()).map(|index| row.try_get(index)).collect();
+            visit(&values.map_err(Error::damaged)?)?;
+        }
+        Ok(())
+    }
+
+    fn prepare(&mut self, sql: &str) -> Result<Statement> {
+        if !self.statements.contains_key(sql) {
+            self.statements.insert(sql.into(), self.link.wait(self.link.client.prepare(sql))?);
+        }
+        Ok(self.statements[sql].clone())
+    }
+
+    /// Says goodbye, which spares the server's log a complaint.
+    pub fn close(self) {
+        let Link { client, connection, runtime, .. } = self.link;
+        drop(client);
+        let _ = runtime.block_on(async { timeout(Duration::from_secs(1), connection).await });
+    }
+}
+
+impl Link {
+    fn open(address: &Address, host: &str, port: u16) -> Result<Self> {
+        let (mut config, tls) = (configure(address, host, port)?, Tls::new(address)?);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime =
+            runtime.map_err(|error| Error::io("cannot start the database client", error))?;
+        let mut refusals = Vec::new();
+        for mode in if host.starts_with('/') { &[SslMode::Disable] } else { tls.attempts } {
+            let error = match runtime.block_on(dial(config.ssl_mode(*mode), &tls)) {
+                Some(Ok((client, connection))) => {
+                    return Ok(Self { client, connection, runtime, config, tls, backend: 0 });
+                }
+                Some(Err(error)) => error,
+                None => {
+                    // A name lookup may still be under way.
+                    runtime.shutdown_background();
+                    return Err(Error::transient("the server does not answer"));
+                }
+            };
+            if is_transient(&error) {
+                return Err(Error::transient(describe(&error, &config)));
+            }
+            refusals.push(describe(&error, &config));
+            if error
+                .code()
+                .is_some_and(|code| *code != SqlState::INVALID_AUTHORIZATION_SPECIFICATION)
+            {
+                break;
+            }
+        }
+        refusals.dedup();
+        Err(Error::store(refusals.join("; then ")))
+    }
+
+    fn wait<T>(&self, call: impl Future<Output = Outcome<T>>) -> Result<T> {
+        let mut call = pin!(call);
+        let outcome = call.as_mut().now_or_never().or_else(|| {
+            match self.runtime.block_on(select(call, pin!(self.until_abandoned()))) {
+                Either::Left((outcome, _)) => Some(outcome),
+                Either::Right(_) => None,
+            }
+        });
+        outcome.ok_or_else(|| Error::transient("the database has stopped answering"))?.map_err(
+            |error| {
+                let message = format!("the database failed: {}", describe(&error, &self.config));
+                if is_transient(&error) { Error::transient(message) } else { Error::store(message) }
+            },
+        )
+    }
+
+    /// Ends once the server no longer works for this connection. A fixed limit would cut off a
+    /// large erasure.
+    async fn until_abandoned(&self) {
+        loop {
+            sleep(SILENCE).await;
+            if !Box::pin(self.is_served()).await {
+                return;
+            }
+        }
+    }
+
+    async fn is_served(&self) -> bool {
+        match dial(&self.config, &self.tls).await {
+            Some(Ok((client, _))) => {
+                let sql = "SELECT FROM pg_stat_activity WHERE pid = $1 AND state NOT LIKE 'idle%'";
+                matches!(timeout(SILENCE, client.execute(sql, &[&self.backend])).await, Ok(Ok(1)))
+            }
+            Some(Err(error)) => error.code() == Some(&SqlState::TOO_MANY_CONNECTIONS),
+            None => false,
+        }
+    }
+}
+
+/// Gives `None` after the time limit, which covers the name lookup, TLS and the login too.
+async fn dial(config: &Config, tls: &Tls) -> Option<Outcome<(Client, JoinHandle<Outcome<()>>)>> {
+    // The client's own limit is for each IP address, and a name often has two.
+    let limit = config.get_connect_timeout()?.saturating_mul(2);
+    let connected = timeout(limit, config.connect(tls.connector.clone())).await.ok()?;
+    Some(connected.map(|(client, connection)| (client, tokio::spawn(connection))))
+}
+
+fn configure(address: &Address, host: &str, port: u16) -> Result<Config> {
+    let seconds = match address.get("connect_timeout").map(str::parse::<u32>) {
+        None | Some(Ok(0)) => CONNECT_SECONDS,
+        Some(seconds) => {
+            seconds.map_err(|_| invalid("connect_timeout is not a number of seconds"))?.into()
+        }
+    };
+    if !matches!(address.get("target_session_attrs"), None | Some("any" | "primary" | "read-write"))
+    {
+        return Err(invalid("target_session_attrs must allow a server that accepts writes"));
+    }
+    let mut config = Config::new();
+    config.host(host).port(port).user(&address.user).dbname(&address.database);
+    config.application_name(address.get("application_name").unwrap_or("knigge"));
+    config
+        .target_session_attrs(TargetSessionAttrs::ReadWrite)
+        .connect_timeout(Duration::from_secs(seconds) / 2);
+    config
+        .keepalives_idle(Duration::from_secs(10))
+        .keepalives_interval(Duration::from_secs(5))
+        .keepalives_retries(3);
+    config.channel_binding(match address.get("channel_binding") {
+        None | Some("prefer") => ChannelBinding::Prefer,
+        Some("disable") => ChannelBinding::Disable,
+        Some("require") => ChannelBinding::Require,
+        Some(_) => return Err(invalid("channel_binding is none of disable, prefer, require")),
+    });
+    address.get("options").map(|options| config.options(options));
+    address.password(host, port).map(|password| config.password(password));
+    Ok(config)
+}
+
+fn is_transient(error: &tokio_postgres::Error) -> bool {
+    match error.code().map(SqlState::code) {
+        // Classes: connection, rolled back (deadlock), out of resources, shut down or cancelled.
+        // Codes: read-only, idle too long, transaction too long, lock timeout.
+        Some(code) => ["08", "40", "53", "57", "25006", "25P03", "25P04", "55P03"]
+            .iter()
+            .any(|it| code.starts_with(it)),
+        None => {
+            // rustls reports a refused certificate as invalid data.
+            let cause = error.source().and_then(|cause| cause.downcast_ref::<std::io::Error>());
+            error.is_closed() || cause.is_some_and(|cause| cause.kind() != ErrorKind::InvalidData)
+        }
+    }
+}
+
+/// Leaves out the server's details, which can quote a row, and the user's name, which a typo can
+/// join to the password.
+fn describe(error: &tokio_postgres::Error, config: &Config) -> String {
+    match (error.as_db_error(), error.source()) {
+        (Some(error), _) => {
+            let user = format!(" \"{}\"", config.get_user().unwrap_or_default());
+            let is_login = ["28", "3D"].iter().any(|class| error.code().code().starts_with(class));
+            if is_login { error.message().replace(&user, "") } else { error.message().into() }
+        }
+        (None, Some(cause)) => format!("{error}: {cause}"),
+        (None, None) => error.to_string(),
+    }
+}

@@ -1,0 +1,154 @@
+//! Copying every table of a state folder to PostgreSQL, and closing the folder meanwhile.
+
+use sha2::{Digest, Sha256};
+
+use super::{Db, Value, meta, migrations, params};
+use crate::error::{Error, Result};
+
+/// One statement inserts up to this many rows, or about this many bytes.
+const BATCH_ROWS: usize = 256;
+const BATCH_BYTES: usize = 4 << 20;
+
+/// Every step writes to `sites`, and every signing to `checkpoints`. Refusing that stops processes
+/// that run already.
+const GUARDED: [&str; 3] = ["INSERT ON sites", "UPDATE ON sites", "INSERT ON checkpoints"];
+
+pub(crate) fn refuse_writes(source: &mut Db) -> Result<()> {
+    let refuse = "SELECT RAISE(ABORT, 'this state has moved to PostgreSQL')";
+    GUARDED.iter().enumerate().try_for_each(|(number, event)| {
+        source.driver.define(&format!(
+            "CREATE TRIGGER IF NOT EXISTS moved_{number} BEFORE {event} BEGIN {refuse}; END"
+        ))
+    })
+}
+
+pub(crate) fn allow_writes(source: &mut Db) -> Result<()> {
+    (0..GUARDED.len())
+        .try_for_each(|number| source.driver.define(&format!("DROP TRIGGER moved_{number}")))
+}
+
+pub(crate) fn count_rows(source: &mut Db) -> Result<u64> {
+    let tables = tables(source)?;
+    let count =
+        |table| source.value::<u64>(&format!("SELECT COUNT(*) FROM {table}"), &[]).transpose();
+    tables.into_iter().filter_map(count).sum()
+}
+
+fn tables(source: &mut Db) -> Result<Vec<String>> {
+    source.column(
+        "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT LIKE 'sqlite%'",
+        &[],
+    )
+}
+
+/// Creates the schema in `target`, copies each table, and checks it against its source.
+pub(crate) fn copy(source: &mut Db, target: &mut Db) -> Result<()> {
+    migrations::run(target)?;
+    meta::clear(target)?;
+    for table in tables(source)? {
+        let columns = source
+            .column::<String>("SELECT name FROM pragma_table_info($1)", params![table])?
+            .join(", ");
+        let (all, into) =
+            (format!("SELECT {columns} FROM {table}"), format!("{table} ({columns})"));
+        let (mut sent, mut found, mut batch) =
+            (Fingerprint::default(), Fingerprint::default(), Batch::default());
+        source.driver.each(&all, &[], &mut |row| {
+            sent.add(row);
+            batch.push(row);
+            if batch.rows < BATCH_ROWS && batch.bytes < BATCH_BYTES {
+                Ok(())
+            } else {
+                batch.insert(target, &into)
+            }
+        })?;
+        batch.insert(target, &into)?;
+        target.driver.each(&all, &[], &mut |row| {
+            found.add(row);
+            Ok(())
+        })?;
+        if found != sent {
+            return Err(Error::store(format!(
+                "the copy of the table `{table}` differs from its source"
+            )));
+        }
+        target.execute(&format!("ANALYZE {table}"), &[])?;
+    }
+    Ok(())
+}
+
+/// The number of rows and the sum of their hashes, which does not depend on their order.
+#[derive(Default, PartialEq)]
+struct Fingerprint(u64, u128);
+
+impl Fingerprint {
+    fn add(&mut self, row: &[Value<'_>]) {
+        let mut hasher = Sha256::new();
+        for value in row {
+            let (kind, number, bytes): (u8, i64, &[u8]) = match *value {
+                Value::Null => (0, 0, &[]),
+                Value::Int(number) => (1, number, &[]),
+                Value::Text(text) => (2, text.len() as i64, text.as_bytes()),
+                Value::Blob(bytes) => (3, bytes.len() as i64, bytes),
+            };
+            [&[kind], &number.to_le_bytes()[..], bytes]
+                .into_iter()
+                .for_each(|part| hasher.update(part));
+        }
+        let hash = hasher.finalize();
+        *self = Self(
+            self.0 + 1,
+            self.1.wrapping_add(u128::from_le_bytes(std::array::from_fn(|index| hash[index]))),
+        );
+    }
+}
+
+/// A [`Value`] that outlives its row.
+enum Kept {
+    Null,
+    Int(i64),
+    Text(String),
+    Blob(Vec<u8>),
+}
+
+#[derive(Default)]
+struct Batch {
+    values: Vec<Kept>,
+    rows: usize,
+    bytes: usize,
+}
+
+impl Batch {
+    fn push(&mut self, row: &[Value<'_>]) {
+        self.rows += 1;
+        for value in row {
+            let (kept, bytes) = match *value {
+                Value::Null => (Kept::Null, 0),
+                Value::Int(number) => (Kept::Int(number), 8),
+                Value::Text(text) => (Kept::Text(text.into()), text.len()),
+                Value::Blob(bytes) => (Kept::Blob(bytes.into()), bytes.len()),
+            };
+            self.values.push(kept);
+            self.bytes += bytes;
+        }
+    }
+
+    fn insert(&mut self, target: &mut Db, into: &str) -> Result<()> {
+        let Self { values, rows, .. } = std::mem::take(self);
+        let Some(width) = values.len().checked_div(rows) else { return Ok(()) };
+        let rows: Vec<String> =
+            (0..rows).map(|row| super::places(row * width + 1..=(row + 1) * width)).collect();
+        let values = values.iter().map(|kept| match kept {
+            Kept::Null => Value::Null,
+            Kept::Int(number) => Value::Int(*number),
+            Kept::Text(text) => Value::Text(text),
+            Kept::Blob(bytes) => Value::Blob(bytes),
+        });
+        target
+            .execute(
+                &format!("INSERT INTO {into} VALUES ({})", rows.join("),(")),
+                &Vec::from_iter(values),
+            )
+            .map(drop)
+    }
+}

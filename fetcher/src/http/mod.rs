@@ -1,0 +1,216 @@
+//! The HTTP client: one ticket, one GET, one connection.
+
+mod guard;
+mod wire;
+
+use std::io::{ErrorKind, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use guard::{Guard, PrivateAddress};
+use knigge_policy::{Answer, Head, Ticket};
+use ureq::config::ConfigBuilder;
+use ureq::http::{Request, Response};
+use ureq::tls::{PemItem, RootCerts, TlsConfig};
+use ureq::typestate::AgentScope;
+use ureq::unversioned::resolver::Resolver;
+use ureq::unversioned::transport::{NextTimeout, RustlsConnector};
+use ureq::{Agent, Body, Proxy, ProxyProtocol, Timeout};
+use wire::{Allowance, Wire};
+
+use crate::{Error, Result};
+
+type UreqResult<T> = std::result::Result<T, ureq::Error>;
+
+const MAX_HEAD: usize = 64 << 10;
+
+/// How requests reach the network. Proxy variables in the environment are ignored.
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Network {
+    /// Connects to private, loopback and link-local addresses too.
+    pub dangerous_allow_private: bool,
+    /// An `http://` or `https://` proxy that supports `CONNECT`.
+    pub proxy: Option<String>,
+    /// A PEM file of the certificates to trust, in place of Mozilla's.
+    pub ca_file: Option<PathBuf>,
+}
+
+impl std::fmt::Debug for Network {
+    /// Leaves out the proxy, whose address may hold a password.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Network")
+            .field("dangerous_allow_private", &self.dangerous_allow_private)
+            .field("ca_file", &self.ca_file)
+            .finish_non_exhaustive()
+    }
+}
+
+/// What came off the wire for one ticket.
+pub(crate) enum Exchange {
+    Complete(Head, Vec<u8>),
+    Broken(Option<Head>, String),
+    Private,
+}
+
+impl Exchange {
+    pub fn answer(&self, ticket: Ticket) -> Answer {
+        match self {
+            Self::Complete(head, body) => ticket.answered(head, body),
+            Self::Broken(head, cause) => ticket.failed(head.as_ref(), cause),
+            Self::Private => ticket.refused_private(),
+        }
+    }
+}
+
+pub(crate) struct Client {
+    tls_config: TlsConfig,
+    tls: Arc<RustlsConnector>,
+    proxy: Option<Proxy>,
+    allows_private: bool,
+}
+
+impl Client {
+    pub fn new(network: &Network) -> Result<Self> {
+        let roots = network.ca_file.as_deref().map_or(Ok(RootCerts::WebPki), read_certificates)?;
+        Ok(Self {
+            tls_config: TlsConfig::builder().root_certs(roots).build(),
+            tls: Arc::default(),
+            proxy: network.proxy.as_deref().map(read_proxy).transpose()?,
+            allows_private: network.dangerous_allow_private,
+        })
+    }
+
+    /// Sends nothing after `deadline`, which is the ticket's on this machine's steady clock, and
+    /// hangs up by then.
+    pub fn get(&self, ticket: &Ticket, deadline: Instant) -> Exchange {
+        let allowance = Allowance::new();
+        let response = match self.send(ticket, deadline, &allowance) {
+            Ok(response) => response,
+            Err(ureq::Error::Other(error)) if error.is::<PrivateAddress>() => {
+                return Exchange::Private;
+            }
+            Err(error) => return Exchange::Broken(None, cause(error)),
+        };
+        let head = Head::new(response.status().as_u16(), response.headers());
+        let (limit, mut body) = (ticket.body_limit(&head), Vec::new());
+        allowance.add_body(limit);
+        match response.into_body().into_reader().take(limit).read_to_end(&mut body) {
+            Ok(_) => Exchange::Complete(head, body),
+            Err(error) => Exchange::Broken(Some(head), cause(error.into())),
+        }
+    }
+
+    /// Each request has an agent of its own, so no connection or cookie can outlive it.
+    fn send(
+        &self,
+        ticket: &Ticket,
+        deadline: Instant,
+        allowance: &Allowance,
+    ) -> UreqResult<Response<Body>> {
+        let left = || {
+            deadline
+                .checked_duration_since(Instant::now())
+                .ok_or(ureq::Error::Timeout(Timeout::Global))
+        };
+        // RFC 9112 9.6 asks this of a client that keeps no connection open.
+        let headers = ticket.headers().chain([("Connection", "close")]);
+        let request = Request::get(ticket.url().as_str());
+        let request =
+            headers.fold(request, |request, (name, value)| request.header(name, value)).body(())?;
+        let mut guard = Guard { allows_private: self.allows_private };
+        if self.proxy.is_some() && !self.allows_private {
+            // The agent resolves only the proxy's name, which may be private. So the target is
+            // checked here.
+            let timeout = NextTimeout { after: left()?.into(), ..NextTimeout::default() };
+            guard.resolve(request.uri(), &self.config().build(), timeout)?;
+            guard.allows_private = true;
+        }
+        // A proxy is told the same name as the site.
+        let user_agent =
+            ticket.headers().find(|header| header.0 == "User-Agent").unwrap_or_default().1;
+        let config = self.config().user_agent(user_agent).timeout_global(Some(left()?)).build();
+        let is_https = ticket.url().scheme() == "https";
+        let wire = Wire { tls: self.tls.clone(), allowance: allowance.clone(), is_https };
+        Agent::with_parts(config, wire, guard).run(request)
+    }
+
+    fn config(&self) -> ConfigBuilder<AgentScope> {
+        Agent::config_builder()
+            .max_redirects(0)
+            .http_status_as_error(false)
+            .max_idle_connections(0)
+            .max_response_header_size(MAX_HEAD)
+            .input_buffer_size(MAX_HEAD + 1)
+            .output_buffer_size(MAX_HEAD / 2)
+            .proxy(self.proxy.clone())
+            .tls_config(self.tls_config.clone())
+    }
+}
+
+/// The words for the log, and for whoever asks why a site gave no answer.
+fn cause(error: ureq::Error) -> String {
+    match error {
+        ureq::Error::Timeout(_) => "timed out".into(),
+        ureq::Error::LargeResponseHeader(..) => {
+            format!("the headers are larger than {} KiB", MAX_HEAD >> 10)
+        }
+        ureq::Error::ConnectProxyFailed(cause) => format!("the proxy gave no tunnel: {cause}"),
+        ureq::Error::Protocol(cause) => format!("the answer is not valid HTTP: {cause}"),
+        ureq::Error::Io(cause) if cause.kind() == ErrorKind::UnexpectedEof => {
+            "the connection closed early".into()
+        }
+        ureq::Error::Io(cause) => match cause.get_ref().and_then(|inner| inner.downcast_ref()) {
+            Some(rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer)) => {
+                "the certificate's issuer is not trusted; --ca-file names others to trust".into()
+            }
+            Some(rustls::Error::InvalidMessage(rustls::InvalidMessage::InvalidContentType)) => {
+                "the server does not speak TLS on this port; its address may start with http://"
+                    .into()
+            }
+            Some(cause) => format!("TLS failed: {cause}"),
+            None => cause.to_string(),
+        },
+        other => other.to_string(),
+    }
+}
+
+fn invalid(message: impl Into<String>) -> Error {
+    Error::new(knigge_gate::ErrorKind::Invalid, message)
+}
+
+fn read_proxy(address: &str) -> Result<Proxy> {
+    let is_http =
+        |proxy: &Proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https);
+    Proxy::new(address)
+        .ok()
+        .filter(is_http)
+        .ok_or_else(|| invalid("the proxy must be an http:// or https:// URL"))
+}
+
+fn read_certificates(path: &Path) -> Result<RootCerts> {
+    let bytes = std::fs::read(path)
+        .map_err(|error| Error::io(format!("cannot read {}", path.display()), error))?;
+    let mut certificates = Vec::new();
+    for item in ureq::tls::parse_pem(encoding_rs::UTF_8.decode(&bytes).0.as_bytes()) {
+        let item = item.map_err(|error| {
+            invalid(format!("{} is no valid PEM file: {error}", path.display()))
+        })?;
+        if let PemItem::Certificate(certificate) = item {
+            // ureq would pass over a damaged one in silence.
+            rustls::RootCertStore::empty().add(certificate.der().into()).map_err(|_| {
+                invalid(format!(
+                    "certificate {} in {} is damaged",
+                    certificates.len() + 1,
+                    path.display()
+                ))
+            })?;
+            certificates.push(certificate);
+        }
+    }
+    if certificates.is_empty() {
+        return Err(invalid(format!("{} holds no certificate in PEM form", path.display())));
+    }
+    Ok(certificates.into())
+}
