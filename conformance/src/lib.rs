@@ -7,8 +7,9 @@
 mod botpage;
 #[doc(hidden)]
 pub mod cli;
-mod command;
+mod output;
 mod probe;
+mod process;
 mod report;
 mod suite;
 #[doc(hidden)]

@@ -9,9 +9,9 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use knigge_policy::units::{format_duration, parse_duration};
 
-use crate::command::Template;
+use crate::output::Format;
 use crate::probe::Probe;
-use crate::suite::Format;
+use crate::process::Template;
 
 /// Run a crawler against test sites on loopback, and grade it from what the servers saw
 ///

@@ -9,7 +9,9 @@ use anyhow::ensure;
 use knigge_policy::Timestamp;
 use knigge_policy::units::parse_duration;
 
-use crate::suite::{self, FileDigest, Format, OwnEngine, Parser, Subject, Suite};
+use crate::output::Format;
+use crate::process::own_sha256;
+use crate::suite::{self, OwnEngine, Parser, Subject, Suite};
 
 /// Test a robots.txt parser, or Knigge's engine, clause by clause
 ///
@@ -52,8 +54,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let jobs = jobs.or(std::thread::available_parallelism().ok()).unwrap_or(NonZeroUsize::MIN);
     let mut results = suite::run(&suite, &*subject, &args.only, jobs)?;
     results.time = format!("{:.0}", Timestamp::from(SystemTime::now()));
-    results.auditor.sha256 =
-        std::env::current_exe().ok().and_then(|path| Some(FileDigest::of_path(&path)?.sha256));
+    results.auditor.sha256 = own_sha256();
     super::print(suite::render(&results, args.format)?)?;
     Ok(ExitCode::from(u8::from(!results.passed)))
 }

@@ -10,7 +10,7 @@ use super::scenarios::{Class, Scenario, Test, Trial};
 use super::server::MAX_EXCHANGES;
 use super::site::Site;
 use super::transcript::{Seconds, Transcript};
-use crate::command::Outcome;
+use crate::process::Outcome;
 use crate::suite::Level;
 
 /// How many exchanges are quoted, at most.

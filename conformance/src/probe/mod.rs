@@ -22,8 +22,7 @@ use std::time::{Duration, Instant};
 use anyhow::bail;
 use knigge_policy::Profile;
 
-use crate::command::Template;
-use crate::suite::FileDigest;
+use crate::process::{Template, own_sha256};
 pub(crate) use report::Report;
 
 /// What to probe, and how.
@@ -70,9 +69,7 @@ impl Probe<'_> {
         let runs: Vec<_> = sites.iter().copied().zip(&transcripts).collect();
         Ok(Report {
             version: env!("CARGO_PKG_VERSION"),
-            sha256: std::env::current_exe()
-                .ok()
-                .and_then(|path| Some(FileDigest::of_path(&path)?.sha256)),
+            sha256: own_sha256(),
             crawler: self.crawler.to_string(),
             agent: agent.into(),
             profile: self.profile.map(|profile| profile.0.into()),

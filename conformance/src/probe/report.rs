@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::grade::{Graded, Verdict};
 use super::scenarios::Class;
 use super::transcript::{Transcript, seconds};
-use crate::suite::{Format, printable_lines};
+use crate::output::{Format, json, printable_lines};
 
 /// What no server can see in one short visit.
 const BEYOND_REACH: &str = "The probe cannot see what a crawler stores, shows or erases, nor anything that takes a \
@@ -145,9 +145,7 @@ impl Report {
                     notes: self.notes(),
                     report: self,
                 };
-                return Ok(
-                    knigge_policy::printable_json(serde_json::to_string_pretty(&json)?) + "\n"
-                );
+                return Ok(json::pretty(&json)?);
             }
             Format::Text => self.to_string(),
             Format::Junit => Junit { report: self }.render()?,

@@ -8,7 +8,7 @@ use knigge_policy::units::format_duration;
 use super::check::Seen;
 use super::site::Site;
 use super::transcript::{Exchange, Seconds, Transcript};
-use crate::command::Outcome;
+use crate::process::Outcome;
 
 /// Allowed for the grain of the crawler's clock and timers.
 const TOLERANCE: Duration = Duration::from_millis(50);

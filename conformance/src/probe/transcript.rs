@@ -6,7 +6,7 @@ use std::time::Duration;
 use knigge_policy::printable;
 use serde::{Serialize, Serializer};
 
-use crate::command::Outcome;
+use crate::process::Outcome;
 
 /// One request and its answer.
 ///

@@ -3,12 +3,11 @@
 
 use std::io::{self, Write};
 
-use knigge_policy::{Reason, printable};
-use serde::Serialize;
-use serde_json::Value;
+use knigge_policy::Reason;
 
 use super::event::{Event, Totals};
 use super::{Report, Table};
+use crate::output::{cell, inert};
 use crate::verify::Amount;
 
 #[rustfmt::skip]
@@ -219,34 +218,6 @@ impl<W: Write> Sheet<'_, W> {
     }
 }
 
-/// A value as the JSON spells it. A list is joined with ` | `.
-pub(super) fn cell(value: &impl Serialize) -> String {
-    fn text(value: Value) -> String {
-        match value {
-            Value::Null => String::new(),
-            Value::Bool(is_so) => if is_so { "yes" } else { "no" }.into(),
-            Value::String(text) => text,
-            Value::Array(items) => {
-                Vec::from_iter(items.into_iter().map(text).filter(|item| !item.is_empty()))
-                    .join(" | ")
-            }
-            other => other.to_string(),
-        }
-    }
-    serde_json::to_value(value).map(text).unwrap_or_default()
-}
-
-/// Puts `'` before whatever a spreadsheet would take for a formula: at the start, or after a
-/// semicolon, at which a German Excel splits the line.
-fn inert(text: &str) -> String {
-    let guard = |part: &str| {
-        let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
-        let is_formula = start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-        if is_formula { format!("'{part}") } else { part.into() }
-    };
-    printable(text).split(';').map(guard).collect::<Vec<_>>().join(";")
-}
-
 fn quote(reason: &Reason) -> Option<String> {
     let line = reason.line().map(|line| format!(":{line}")).unwrap_or_default();
     let overruled = if reason.is_overruled() { " (overruled)" } else { "" };
@@ -265,19 +236,5 @@ fn unit(amount: Amount) -> &'static str {
         Amount::Time(_) => "seconds",
         Amount::Count(_) => "count",
         Amount::Bytes(_) => "bytes",
-    }
-}
-
-#[cfg(test)]
-#[test]
-fn no_cell_can_start_a_formula() {
-    for (text, safe) in [
-        ("=1+1", "'=1+1"),
-        (" @a", "' @a"),
-        ("a;-1;b", "a;'-1;b"),
-        ("\t=1", "\\t=1"),
-        ("a=b", "a=b"),
-    ] {
-        assert_eq!(inert(text), safe);
     }
 }

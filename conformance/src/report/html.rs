@@ -37,7 +37,7 @@ impl Page<'_> {
 
     /// A variant's name in the JSON, which is its class in the style sheet.
     fn key(&self, value: impl serde::Serialize) -> String {
-        super::csv::cell(&value)
+        crate::output::cell(&value)
     }
 
     fn n(&self, number: impl Borrow<u64>) -> String {

@@ -13,7 +13,6 @@ mod files;
 mod finding;
 mod gather;
 mod html;
-mod json;
 mod reservations;
 mod summary;
 #[cfg(test)]
@@ -28,6 +27,7 @@ use serde::Serialize;
 
 pub(crate) use calendar::Calendar;
 
+use crate::output::json;
 use crate::verify::{self, Filter};
 use crate::wording::Lang;
 

@@ -5,11 +5,11 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, bail, ensure};
-use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
+use serde::Deserialize;
 use toml::Spanned;
 
 use super::case::{Case, Level, Requirement, check_id};
+use crate::process::FileDigest;
 
 const FORMAT: i64 = 1;
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -26,25 +26,6 @@ struct CaseFile {
     requirement: Vec<Spanned<Requirement>>,
     #[serde(default)]
     case: Vec<Spanned<Case>>,
-}
-
-/// A file's name and SHA-256.
-#[derive(Debug, Clone, Serialize)]
-pub struct FileDigest {
-    pub name: String,
-    pub sha256: String,
-}
-
-impl FileDigest {
-    pub fn new(name: &str, bytes: &[u8]) -> Self {
-        Self { name: name.into(), sha256: hex::encode(Sha256::digest(bytes)) }
-    }
-
-    /// `None` unless `path` is a regular file that can be read.
-    pub fn of_path(path: &Path) -> Option<Self> {
-        let bytes = path.is_file().then(|| std::fs::read(path).ok())??;
-        Some(Self::new(&path.to_string_lossy(), &bytes))
-    }
 }
 
 /// Requirements and the cases that test them.

@@ -20,9 +20,9 @@ use anyhow::ensure;
 pub use case::Level;
 use case::{Address, Case};
 pub use engine::OwnEngine;
-pub use load::{FileDigest, Suite};
+pub use load::Suite;
 pub use parser::Parser;
-pub use render::{Format, printable_lines, render};
+pub use render::render;
 use results::{Description, Finding, Problem, Results, Trial};
 
 /// What the cases are put to.

@@ -10,10 +10,9 @@ use anyhow::{Context, ensure};
 use tempfile::TempDir;
 
 use super::case::{Case, Level};
-use super::load::FileDigest;
 use super::results::{Description, Finding, Problem, Trial};
 use super::{Subject, wrong_answer};
-use crate::command::{Outcome, Template};
+use crate::process::{FileDigest, Outcome, Template};
 
 const PLACEHOLDERS: [&str; 3] = ["%robots%", "%user-agent%", "%url%"];
 

@@ -3,24 +3,11 @@
 use std::fmt::{self, Write};
 
 use askama::Template;
-use knigge_policy::printable;
 
 use super::results::{
     CaseResult, ClassResult, ClauseResult, Omission, Problem, Results, Status, count,
 };
-
-/// How results are written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Format {
-    /// For a terminal
-    Text,
-    /// Every case, for programs
-    Json,
-    /// JUnit XML, for CI systems
-    Junit,
-    /// One self-contained page
-    Html,
-}
+use crate::output::{Format, json, printable_lines};
 
 #[derive(Template)]
 #[template(path = "suite.html")]
@@ -36,24 +23,12 @@ struct Junit<'a> {
 
 pub fn render(results: &Results, format: Format) -> anyhow::Result<String> {
     let output = match format {
-        Format::Json => {
-            return Ok(knigge_policy::printable_json(serde_json::to_string_pretty(results)?) + "\n");
-        }
+        Format::Json => return Ok(json::pretty(results)?),
         Format::Text => text(results)?,
         Format::Junit => Junit { results }.render()?,
         Format::Html => Page { results }.render()?,
     };
     Ok(printable_lines(&output))
-}
-
-/// What an audited program sent and an auditor's cases can hold anything. XML has no way to write
-/// control characters or the last two code points of the first plane, and a terminal would act on
-/// the former.
-pub fn printable_lines(output: &str) -> String {
-    output
-        .lines()
-        .map(|line| printable(line).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}") + "\n")
-        .collect()
 }
 
 fn text(results: &Results) -> Result<String, fmt::Error> {

@@ -6,7 +6,8 @@ use std::fmt;
 use serde::Serialize;
 
 use super::case::{Binds, Case, Class, Level, Requirement};
-use super::load::{FileDigest, Suite};
+use super::load::Suite;
+use crate::process::FileDigest;
 
 /// How an answer departs from a case.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]

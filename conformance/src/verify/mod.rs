@@ -22,13 +22,14 @@ use knigge_policy::log::{
 };
 use knigge_policy::{Profile, Revision, Timestamp, host, printable};
 
+pub use crate::output::Findings;
 use against::Earlier;
 use check::{Checker, Timeline};
 use opt_outs::OptOuts;
 pub(crate) use opt_outs::concerns;
 pub use outcome::{
-    Audit, Case, Change, Conduct, Difference, Erasure, Fault, Findings, Integrity, Place, Replays,
-    Tally, Upkeep, Used,
+    Audit, Case, Change, Conduct, Difference, Erasure, Fault, Integrity, Place, Replays, Tally,
+    Upkeep, Used,
 };
 pub use promise::{Amount, Measure, Promise};
 pub(crate) use render::{json, text};

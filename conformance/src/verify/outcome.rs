@@ -9,9 +9,7 @@ use knigge_policy::{OptOut, Profile, Timestamp, printable};
 use serde::Serialize;
 
 use super::{Amount, Measure, Promise};
-
-/// How many findings of one kind are kept in full. The rest are counted.
-const MAX_LISTED: usize = 100;
+use crate::output::{Findings, MAX_LISTED};
 
 /// The three results, and what the log holds.
 #[derive(Debug, Default)]
@@ -125,30 +123,6 @@ pub struct Used {
     pub first: Timestamp,
     /// The time of the latest.
     pub last: Timestamp,
-}
-
-/// Findings of one kind: all are counted, and the first 100 are listed.
-#[derive(Debug, Clone, Serialize)]
-pub struct Findings<T> {
-    /// How many there are.
-    pub count: u64,
-    /// The first of them, in the order of the log.
-    pub listed: Vec<T>,
-}
-
-impl<T> Default for Findings<T> {
-    fn default() -> Self {
-        Self { count: 0, listed: Vec::new() }
-    }
-}
-
-impl<T> Findings<T> {
-    pub(super) fn add(&mut self, finding: impl FnOnce() -> T) {
-        self.count += 1;
-        if self.listed.len() < MAX_LISTED {
-            self.listed.push(finding());
-        }
-    }
 }
 
 /// The entry that a finding is about. Its texts come from the log, so escape them before you show

@@ -7,13 +7,13 @@ use knigge_policy::Profile;
 
 use super::simulation::{Setup, TIME_LIMIT, simulate};
 use super::toy::{Fault, Fault::*, TOKEN};
-use crate::command::Outcome;
 use crate::probe::check::{Check, Demand, Seen};
 use crate::probe::grade::{Graded, Verdict};
 use crate::probe::scenarios::{Plan, sites};
 use crate::probe::site::Site;
 use crate::probe::timing::Spacing;
 use crate::probe::transcript::{Exchange, Transcript};
+use crate::process::Outcome;
 use crate::suite::{Level, Suite};
 
 /// Probed without a profile.

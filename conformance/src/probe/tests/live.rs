@@ -6,12 +6,12 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use super::toy::{self, Fault, Net, Request, Response, TOKEN};
-use crate::command::Template;
 use crate::probe::Probe;
 use crate::probe::grade::Verdict;
 use crate::probe::server::{MAX_EXCHANGES, Server};
 use crate::probe::site::{Reply, Site};
 use crate::probe::transcript::{Exchange, normalise};
+use crate::process::Template;
 
 struct Sockets(Instant);
 

@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use knigge_policy::Profile;
 
 use super::toy::{self, Fault, Net, Request, Response, TOKEN};
-use crate::command::Outcome;
 use crate::probe::grade::{Graded, grade};
 use crate::probe::scenarios::{Plan, sites};
 use crate::probe::site::Site;
 use crate::probe::transcript::{Exchange, Transcript};
+use crate::process::Outcome;
 
 pub const TIME_LIMIT: Duration = Duration::from_secs(90);
 const STEP: Duration = Duration::from_millis(1);

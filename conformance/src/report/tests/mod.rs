@@ -7,6 +7,7 @@ mod history;
 use serde_json::Value;
 
 use super::*;
+use crate::output::cell;
 use crate::verify::simulator::{Reply, Sim, first_rules, profile};
 
 const TDMREP: &str = "https://news.example/.well-known/tdmrep.json";
@@ -59,7 +60,6 @@ fn json(log: &str, request: &Request) -> Value {
 
 /// These fields of each listed row, as one line a row.
 fn rows(table: &Value, fields: &[&str]) -> Vec<String> {
-    let line =
-        |row: &Value| Vec::from_iter(fields.iter().map(|field| csv::cell(&row[field]))).join(" ");
+    let line = |row: &Value| Vec::from_iter(fields.iter().map(|field| cell(&row[field]))).join(" ");
     table["listed"].as_array().unwrap().iter().map(line).collect()
 }

@@ -1,10 +1,9 @@
-//! The report as JSON.
+//! JSON that is safe to show in a terminal.
 
 use std::io::{self, Write};
 
-use knigge_policy::printable;
-
-use super::Report;
+use knigge_policy::{printable, printable_json};
+use serde::Serialize;
 
 /// Also escapes what JSON lets pass but a terminal would obey. The text that a parser reads stays
 /// exact.
@@ -23,10 +22,12 @@ impl serde_json::ser::Formatter for Inert {
     }
 }
 
-pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    serde::Serialize::serialize(
-        report,
-        &mut serde_json::Serializer::with_formatter(&mut *out, Inert),
-    )?;
+/// On one line, and without a copy in memory, since a report can be large.
+pub fn write(value: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
+    value.serialize(&mut serde_json::Serializer::with_formatter(&mut *out, Inert))?;
     writeln!(out)
+}
+
+pub fn pretty(value: &impl Serialize) -> serde_json::Result<String> {
+    Ok(printable_json(serde_json::to_string_pretty(value)?) + "\n")
 }

@@ -1,0 +1,7 @@
+//! The program under audit: running it, and naming the files that it consists of.
+
+mod command;
+mod digest;
+
+pub(crate) use command::{Outcome, Template};
+pub(crate) use digest::{FileDigest, own_sha256};
