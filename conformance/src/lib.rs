@@ -10,7 +10,9 @@ pub mod cli;
 mod output;
 mod probe;
 mod process;
+mod promises;
 mod report;
+mod source;
 mod suite;
 #[doc(hidden)]
 pub mod verify;

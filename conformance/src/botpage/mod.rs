@@ -11,7 +11,7 @@ use knigge_policy::{Profile, Purpose};
 use document::{Block, Section, Span, prose};
 pub(crate) use document::{Document, Format};
 
-use crate::wording::{Lang, Term, Topic, say};
+use crate::wording::{self, Lang, Term, Topic, say};
 
 struct Writer<'a> {
     profile: &'a Profile,
@@ -26,7 +26,7 @@ pub(crate) fn write(profile: &Profile, lang: Lang, names_hosts: bool) -> anyhow:
     let token = profile.identity().token();
     let token = token
         .context("the bot has no name: set `identity.token` in the profile, or give --agent")?;
-    let page = Writer { profile, token, lang, terms: lang.terms(profile.general()) };
+    let page = Writer { profile, token, lang, terms: wording::terms(lang, profile.general()) };
     let mut sections =
         vec![page.recognise(), page.limits(), page.robots(), page.meta_tags(), page.reservations()];
     sections.extend([page.storage(), page.opt_out()]);
@@ -56,7 +56,7 @@ impl Writer<'_> {
 
     fn lead(&self) -> Vec<Span> {
         let (lang, token) = (self.lang, self.token);
-        let purposes = lang.purposes(self.profile.general());
+        let purposes = wording::purposes(lang, self.profile.general());
         let opening = say!(
             lang,
             "{token} is a web crawler: a program that reads public web pages. {purposes} It is operated by ",
@@ -220,7 +220,7 @@ impl Writer<'_> {
         let lang = self.lang;
         let mut groups = std::collections::BTreeMap::<Vec<_>, Vec<&str>>::new();
         for (name, conduct) in self.profile.hosts() {
-            let terms = lang.terms(conduct);
+            let terms = wording::terms(lang, conduct);
             let own = terms
                 .iter()
                 .filter(|term| !self.terms.contains(term))

@@ -3,7 +3,7 @@
 
 use super::Writer;
 use super::document::{Block, Section, Span, detail, prose};
-use crate::wording::Topic;
+use crate::wording::{self, Topic};
 
 impl Writer<'_> {
     #[rustfmt::skip]
@@ -20,7 +20,7 @@ impl Writer<'_> {
             (lang.pick("Controller", "Verantwortlicher"), controller.join(&Span::Break)),
             (lang.pick("Data protection contact", "Datenschutzkontakt"),
                 detail("operator.privacy_contact", operator.privacy_contact())),
-            (lang.pick("Purposes", "Zwecke"), prose(&lang.purposes(self.profile.general()))),
+            (lang.pick("Purposes", "Zwecke"), prose(&wording::purposes(lang, self.profile.general()))),
             (lang.pick("Legal basis", "Rechtsgrundlage"), detail("operator.legal_basis", operator.legal_basis())),
             (lang.pick("Source", "Herkunft der Daten"),
                 ours("Publicly accessible web pages.", "Öffentlich zugängliche Webseiten.")),

@@ -10,8 +10,8 @@ use knigge_policy::profile::Unit;
 use knigge_policy::{Reason, Timestamp};
 use serde::Serialize;
 
-use super::event::labelled;
 use crate::verify::{Amount, Promise, Seen};
+use crate::wording::labelled;
 
 /// How many sites get a chart of their own.
 const MAX_CHARTS: usize = 6;

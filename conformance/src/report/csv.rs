@@ -9,6 +9,8 @@ use super::event::{Event, Totals};
 use super::{Report, Table};
 use crate::output::{cell, inert};
 use crate::verify::Amount;
+use crate::wording;
+use crate::wording::Label;
 
 #[rustfmt::skip]
 const COLUMNS: [&str; 33] = [
@@ -121,22 +123,22 @@ impl<W: Write> Sheet<'_, W> {
     #[rustfmt::skip]
     fn conduct(&mut self) -> io::Result<()> {
         let (report, lang) = (self.report, self.report.language);
-        for pledge in &report.promises {
-            row!(self, "promise", name = pledge.promise, result = pledge.result, text = pledge.title, basis = pledge.basis,
-                limit = pledge.limit.map(number), observed = pledge.worst.map(number), unit = pledge.limit.map(unit),
-                count = pledge.checked, breaches = pledge.breaches);
+        for row in &report.promises {
+            row!(self, "promise", name = row.promise, result = row.result, text = row.title, basis = row.basis,
+                limit = row.limit.map(number), observed = row.worst.map(number), unit = row.limit.map(unit),
+                count = row.checked, breaches = row.breaches);
         }
         for breach in self.listed("breaches", &report.breaches)? {
-            row!(self, "breach", name = breach.promise, text = lang.promise(breach.promise), time_utc = breach.time,
+            row!(self, "breach", name = breach.promise, text = breach.promise.label(lang), time_utc = breach.time,
                 host = breach.host, url = breach.url, limit = number(breach.limit), observed = number(breach.observed),
                 unit = unit(breach.limit), entry = breach.entry);
         }
         for refusals in &report.refusals {
-            row!(self, "refusals", codes = refusals.code, text = lang.reason(refusals.code), count = refusals.count);
+            row!(self, "refusals", codes = refusals.code, text = wording::reason(lang, refusals.code), count = refusals.count);
         }
         for pause in self.listed("pauses", &report.pauses)? {
             row!(self, "pause", host = pause.host, time_utc = pause.from, until_utc = pause.until,
-                codes = pause.reason.code(), text = lang.reason(pause.reason.code()), quotes = quote(&pause.reason));
+                codes = pause.reason.code(), text = wording::reason(lang, pause.reason.code()), quotes = quote(&pause.reason));
         }
         for opt_out in self.listed("opt_outs", &report.opt_outs)? {
             let (host, scope) = (&opt_out.host, opt_out.subdomains.then_some("with subdomains"));
@@ -162,7 +164,7 @@ impl<W: Write> Sheet<'_, W> {
         for signal in &report.signals {
             for (result, count) in ["present", "absent", "unreachable", "not_checked"].into_iter().zip(signal.counts()) {
                 if count > 0 {
-                    row!(self, "signal", name = signal.signal, text = lang.signal(signal.signal), result = result, count = count);
+                    row!(self, "signal", name = signal.signal, text = signal.signal.label(lang), result = result, count = count);
                 }
             }
         }
@@ -205,14 +207,14 @@ impl<W: Write> Sheet<'_, W> {
     fn event(&mut self, event: &Event) -> io::Result<()> {
         let lang = self.report.language;
         let codes = || event.reasons.iter().map(Reason::code);
-        let sentences = codes().map(|code| lang.reason(code)).chain(event.note.as_deref());
+        let sentences = codes().map(|code| wording::reason(lang, code)).chain(event.note.as_deref());
         row!(self, "event", name = event.action, time_utc = event.time, host = event.host, url = event.url,
             status = event.status, fetched = event.fetched, stored = event.stored, indexed = event.indexed,
             earlier_copy = event.stored.and(Some(event.earlier_copy)), tdm_reserved = event.tdm_reserved,
             uses = event.refused_uses, codes = Vec::from_iter(codes()), text = Vec::from_iter(sentences),
             quotes = Vec::from_iter(event.reasons.iter().map(quote)), robots_copy_utc = event.robots_copy,
-            basis = Vec::from_iter(codes().map(|code| lang.basis(code.basis()))), tdmrep_copy_utc = event.tdmrep_copy,
-            law = codes().find_map(|code| lang.law(code)), until_utc = event.reasons.iter().filter_map(Reason::until).max(),
+            basis = Vec::from_iter(codes().map(|code| wording::basis(lang, code.basis()))), tdmrep_copy_utc = event.tdmrep_copy,
+            law = codes().find_map(|code| wording::law(lang, code)), until_utc = event.reasons.iter().filter_map(Reason::until).max(),
             not_checked = event.not_checked, breaches = event.breaches, entry = event.entry);
         Ok(())
     }

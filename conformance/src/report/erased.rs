@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use knigge_policy::Timestamp;
 use knigge_policy::log::{Event, Record};
 
-use crate::verify::{Filter, concerns};
+use crate::source::Filter;
 
 /// The erased entries of one chain that may lie within the period.
 #[derive(Default)]
@@ -31,7 +31,7 @@ impl Blanks {
         self.close_run(record.at(), filter);
         self.latest = self.latest.max(record.at());
         match record.event() {
-            Event::OptOut(opt_out) if concerns(filter, opt_out) => {
+            Event::OptOut(opt_out) if filter.concerns(opt_out) => {
                 self.concerned.insert(record.hostname().into());
             }
             Event::LogErased { entries, .. } if !self.concerned.contains(record.hostname()) => {

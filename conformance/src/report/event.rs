@@ -7,27 +7,9 @@ use knigge_policy::{Kind, Purpose, Reason, Source, Store, Timestamp};
 use serde::Serialize;
 
 use crate::verify::{Promise, Seen};
-use crate::wording::Lang;
+use crate::wording::{Lang, labelled};
 
 pub(super) const PURPOSES: [Purpose; 3] = [Purpose::Search, Purpose::AiInput, Purpose::AiTrain];
-
-/// Declares an enum whose variants have a name in JSON and CSV, and a label in each language.
-macro_rules! labelled {
-    ($(#[$meta:meta])* $name:ident { $($variant:ident $key:literal $english:literal $german:literal;)* }) => {
-        $(#[$meta])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-        pub(super) enum $name {
-            $(#[serde(rename = $key)] $variant,)*
-        }
-
-        impl $name {
-            pub fn label(self, lang: $crate::wording::Lang) -> &'static str {
-                match self { $(Self::$variant => lang.pick($english, $german),)* }
-            }
-        }
-    };
-}
-pub(super) use labelled;
 
 labelled! {
     Action {

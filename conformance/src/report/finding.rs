@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use knigge_policy::{Code, printable};
 use serde::Serialize;
 
-use super::event::labelled;
 use super::gather::Facts;
 use super::reservations::Reservation;
-use super::summary::{Log, OptOut, Pledge, Progress, Standing};
+use super::summary::{Log, OptOut, Progress, PromiseResult, Standing};
 use super::{Request, upkeep};
+use crate::wording::Label;
+use crate::wording::labelled;
 use crate::wording::{Lang, say};
 
 /// How many hosts, promises or reservations a sentence of the first page names.
@@ -46,7 +47,7 @@ pub(super) struct Case<'a> {
     pub request: &'a Request,
     pub log: &'a Log,
     pub facts: &'a Facts,
-    pub promises: &'a [Pledge],
+    pub promises: &'a [PromiseResult],
     pub opt_outs: &'a [OptOut],
 }
 
@@ -73,8 +74,8 @@ impl Case<'_> {
         self.request.calendar.lang
     }
 
-    fn with(&self, result: Standing) -> impl Iterator<Item = &Pledge> {
-        self.promises.iter().filter(move |pledge| pledge.result == result)
+    fn with(&self, result: Standing) -> impl Iterator<Item = &PromiseResult> {
+        self.promises.iter().filter(move |row| row.result == result)
     }
 
     fn all_kept(&self) -> String {
@@ -92,7 +93,7 @@ impl Case<'_> {
 
     fn breaches(&self) -> Option<String> {
         let lang = self.lang();
-        let count: u64 = self.promises.iter().map(|pledge| pledge.breaches).sum();
+        let count: u64 = self.promises.iter().map(|row| row.breaches).sum();
         let cases = lang.count(count, "case|cases", "Fall|Fällen");
         let promises = lang.count(self.with(Standing::Broken).count() as u64, "promise|promises", "Zusage|Zusagen");
         (count > 0).then(|| match self.log.intact {
@@ -267,8 +268,8 @@ impl Case<'_> {
         note(true, "log", (!log.intact).then(|| say!(lang,
             "Have the log exported again before you rely on this report.",
             "Lassen Sie das Protokoll neu exportieren, bevor Sie sich auf diesen Bericht stützen.")));
-        for pledge in self.with(Standing::Broken) {
-            let (title, cases) = (pledge.title, lang.count(pledge.breaches, "case|cases", "Fall|Fällen"));
+        for row in self.with(Standing::Broken) {
+            let (title, cases) = (row.title, lang.count(row.breaches, "case|cases", "Fall|Fällen"));
             note(true, "breaches", Some(say!(lang, "Promise broken in {cases}: “{title}”.", "Zusage in {cases} verletzt: „{title}“.")));
         }
         let bears = |row: &&upkeep::Row| row.bears_on().is_some_and(|(from, to)| filter.overlaps(from, to));

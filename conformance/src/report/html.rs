@@ -11,8 +11,10 @@ use knigge_policy::{Code, Reason, Source, Store, Timestamp, printable};
 use super::activity::Mark;
 use super::event::{Action, Event};
 use super::reservations::Reservation;
-use super::summary::{InForce, Pledge, Standing};
+use super::summary::{InForce, PromiseResult, Standing};
 use super::{Report, Table};
+use crate::wording;
+use crate::wording::Label;
 use crate::wording::{Lang, Term, pieces, say};
 
 /// The most characters of an address or a quote that a page shows.
@@ -127,7 +129,7 @@ impl Page<'_> {
     fn purposes(&self, profile: &InForce) -> String {
         match &*profile.purposes {
             [] => self.t("none declared", "keine angegeben").into(),
-            purposes => self.lang.list(purposes.iter().map(|&purpose| self.lang.purpose(purpose))),
+            purposes => self.lang.list(purposes.iter().map(|&purpose| purpose.label(self.lang))),
         }
     }
 
@@ -143,26 +145,26 @@ impl Page<'_> {
     }
 
     /// Broken promises come first.
-    fn tested(&self) -> Vec<&Pledge> {
+    fn tested(&self) -> Vec<&PromiseResult> {
         let mut tested: Vec<_> =
-            self.r.promises.iter().filter(|pledge| pledge.result != Standing::NoOccasion).collect();
-        tested.sort_by_key(|pledge| pledge.result);
+            self.r.promises.iter().filter(|row| row.result != Standing::NoOccasion).collect();
+        tested.sort_by_key(|row| row.result);
         tested
     }
 
-    fn untested(&self) -> Vec<&Pledge> {
-        self.r.promises.iter().filter(|pledge| pledge.result == Standing::NoOccasion).collect()
+    fn untested(&self) -> Vec<&PromiseResult> {
+        self.r.promises.iter().filter(|row| row.result == Standing::NoOccasion).collect()
     }
 
-    fn limit(&self, pledge: &Pledge) -> String {
-        pledge.limit.map(|limit| self.lang.limit(pledge.promise, limit)).unwrap_or_default()
+    fn limit(&self, row: &PromiseResult) -> String {
+        row.limit.map(|limit| row.promise.limit_text(self.lang, limit)).unwrap_or_default()
     }
 
-    fn worst(&self, pledge: &Pledge) -> String {
-        match pledge.worst.filter(|_| !pledge.promise.is_rule()) {
-            Some(worst) => self.lang.observed(pledge.promise, worst, pledge.limit),
-            None if pledge.breaches == 0 => self.t("no exception", "keine Ausnahme").into(),
-            None => self.lang.count(pledge.breaches, "exception|exceptions", "Ausnahme|Ausnahmen"),
+    fn worst(&self, row: &PromiseResult) -> String {
+        match row.worst.filter(|_| !row.promise.is_rule()) {
+            Some(worst) => row.promise.observed_text(self.lang, worst, row.limit),
+            None if row.breaches == 0 => self.t("no exception", "keine Ausnahme").into(),
+            None => self.lang.count(row.breaches, "exception|exceptions", "Ausnahme|Ausnahmen"),
         }
     }
 
@@ -175,13 +177,13 @@ impl Page<'_> {
     }
 
     fn reason(&self, code: impl Borrow<Code>) -> &'static str {
-        self.lang.reason(*code.borrow())
+        wording::reason(self.lang, *code.borrow())
     }
 
     /// "robots.txt, line 3".
     fn place(&self, reason: &Reason) -> String {
         let (lang, source) =
-            (self.lang, reason.source().map_or("", |source| self.lang.source(source)));
+            (self.lang, reason.source().map_or("", |source| source.label(self.lang)));
         reason.line().map_or(source.into(), |line| {
             say!(lang, "{source}, line {line}", "{source}, Zeile {line}")
         })
@@ -232,7 +234,7 @@ impl Page<'_> {
         let name = |source: &Source| match source {
             Source::Header => self.t("headers", "Header"),
             Source::Html => self.t("tags in the page", "Tags in der Seite"),
-            other => lang.source(*other),
+            other => other.label(lang),
         };
         let unchecked = lang.list(event.not_checked.iter().map(name));
         let unchecked = (!unchecked.is_empty())
@@ -253,7 +255,7 @@ impl Page<'_> {
     }
 
     fn stored(&self, store: &Store) -> &'static str {
-        self.lang.store(*store)
+        store.label(self.lang)
     }
 
     fn lines<'t>(&self, text: &'t str) -> Vec<Cow<'t, str>> {

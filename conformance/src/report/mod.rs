@@ -116,7 +116,7 @@ pub(crate) struct Report {
     /// The latest comes first.
     profiles: Table<summary::InForce>,
     totals: event::Totals,
-    promises: Vec<summary::Pledge>,
+    promises: Vec<summary::PromiseResult>,
     breaches: Table<summary::Breach>,
     reservations: Table<reservations::Reservation>,
     /// How many of them the crawler knew of at some time in the period.

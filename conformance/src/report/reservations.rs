@@ -10,8 +10,9 @@ use knigge_policy::signals::{content_signal, content_usage};
 use knigge_policy::{Code, Purpose, Reading, Reason, Source, Timestamp, Url, host};
 use serde::Serialize;
 
-use super::event::{PURPOSES, labelled};
+use super::event::PURPOSES;
 use crate::wording::is_reservation;
+use crate::wording::labelled;
 
 /// The most statements that one reservation quotes.
 const MAX_QUOTES: usize = 3;

@@ -7,11 +7,12 @@ use knigge_policy::log::{Digest, PublicKey};
 use knigge_policy::{Code, Purpose, Reason, Timestamp};
 use serde::Serialize;
 
-use super::event::labelled;
 use super::gather::{Facts, Host};
 use super::reservations::Reservation;
 use super::{FORMAT, Refusals, Report, Request, Table, chart, finding, upkeep};
-use crate::verify::{Amount, Audit, Case, Change, Erasure, Fault, Findings, Promise, Tally};
+use crate::verify::{Amount, Audit, Case, Change, Counters, Erasure, Fault, Findings, Promise};
+use crate::wording;
+use crate::wording::labelled;
 use crate::wording::{Lang, Term};
 
 const MAX_PROFILES: usize = 10;
@@ -72,7 +73,7 @@ labelled! {
 }
 
 #[derive(Debug, Serialize)]
-pub(super) struct Pledge {
+pub(super) struct PromiseResult {
     pub promise: Promise,
     pub title: &'static str,
     pub result: Standing,
@@ -135,13 +136,17 @@ pub(super) fn assemble(request: &Request, audit: &Audit, mut facts: Facts) -> Re
     let (filter, calendar, max_rows) = (&request.filter, &request.calendar, request.max_rows());
     let lang = calendar.lang;
     let log = log(request, audit, &facts);
-    let promises: Vec<_> =
-        audit.conduct.promises.iter().map(|tally| pledge(tally, log.intact, lang)).collect();
+    let promises: Vec<_> = audit
+        .conduct
+        .promises
+        .iter()
+        .map(|counters| promise_result(counters, log.intact, lang))
+        .collect();
 
-    let cases = audit.conduct.promises.iter().flat_map(|tally| &tally.breaches.listed);
+    let cases = audit.conduct.promises.iter().flat_map(|counters| &counters.breaches.listed);
     let mut breaches: Vec<_> = cases.map(breach).collect();
     breaches.sort_by_key(|breach| breach.time);
-    let count = promises.iter().map(|pledge| pledge.breaches).sum();
+    let count = promises.iter().map(|row| row.breaches).sum();
     // A missed deadline is a breach too, though it belongs to no event.
     facts.totals.breaches = count;
     let breaches = Table { count, ..Table::new(breaches, max_rows) };
@@ -187,9 +192,9 @@ pub(super) fn assemble(request: &Request, audit: &Audit, mut facts: Facts) -> Re
     let codes: BTreeSet<Code> = facts.codes.iter().copied().chain(cited).collect();
     let explain = |code| Explanation {
         code,
-        text: lang.reason(code),
-        basis: lang.basis(code.basis()),
-        law: lang.law(code),
+        text: wording::reason(lang, code),
+        basis: wording::basis(lang, code.basis()),
+        law: wording::law(lang, code),
     };
     Report {
         format: FORMAT,
@@ -281,7 +286,7 @@ fn profiles(request: &Request, facts: &Facts) -> Table<InForce> {
             .as_ref()
             .map_or(profile.general(), |hostname| profile.conduct(hostname));
         let (terms, user_agent) =
-            (request.calendar.lang.terms(conduct), profile.identity().user_agent());
+            (wording::terms(request.calendar.lang, conduct), profile.identity().user_agent());
         let is_full = shown.len() == MAX_PROFILES;
         match shown.iter_mut().find(|other| other.terms == terms && other.user_agent == user_agent)
         {
@@ -306,22 +311,22 @@ fn profiles(request: &Request, facts: &Facts) -> Table<InForce> {
     Table { count: shown.len() as u64 + unlisted, listed: shown }
 }
 
-fn pledge(tally: &Tally, is_intact: bool, lang: Lang) -> Pledge {
-    let result = match tally.checked {
+fn promise_result(counters: &Counters, is_intact: bool, lang: Lang) -> PromiseResult {
+    let result = match counters.checked {
         0 => Standing::NoOccasion,
-        _ if !tally.is_kept() => Standing::Broken,
+        _ if !counters.is_kept() => Standing::Broken,
         _ if is_intact => Standing::Kept,
         _ => Standing::Unproven,
     };
-    Pledge {
-        promise: tally.promise,
-        title: lang.promise(tally.promise),
+    PromiseResult {
+        promise: counters.promise,
+        title: counters.promise.label(lang),
         result,
-        limit: tally.limit,
-        worst: tally.worst.as_ref().map(|worst| worst.measure.observed),
-        checked: tally.checked,
-        breaches: tally.breaches.count,
-        basis: lang.promise_basis(tally.promise),
+        limit: counters.limit,
+        worst: counters.worst.as_ref().map(|worst| worst.measure.observed),
+        checked: counters.checked,
+        breaches: counters.breaches.count,
+        basis: counters.promise.basis_text(lang),
     }
 }
 

@@ -95,12 +95,12 @@ impl CaseResult {
 
 /// Of the cases of one level that ran, how many gave the listed result.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize)]
-pub struct Tally {
+pub struct Counters {
     pub met: usize,
     pub tested: usize,
 }
 
-impl fmt::Display for Tally {
+impl fmt::Display for Counters {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.tested == 0 { f.pad("-") } else { f.pad(&format!("{}/{}", self.met, self.tested)) }
     }
@@ -108,9 +108,9 @@ impl fmt::Display for Tally {
 
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct Score {
-    pub must: Tally,
-    pub should: Tally,
-    pub may: Tally,
+    pub must: Counters,
+    pub should: Counters,
+    pub may: Counters,
     pub untested: usize,
 }
 
@@ -118,7 +118,7 @@ impl Score {
     fn of<'a>(cases: impl IntoIterator<Item = &'a CaseResult>) -> Self {
         let mut score = Self::default();
         for case in cases {
-            let tally = match case.level {
+            let counters = match case.level {
                 _ if case.status == Status::Untested => {
                     score.untested += 1;
                     continue;
@@ -127,8 +127,8 @@ impl Score {
                 Level::Should => &mut score.should,
                 Level::May => &mut score.may,
             };
-            tally.tested += 1;
-            tally.met += usize::from(case.findings.is_empty());
+            counters.tested += 1;
+            counters.met += usize::from(case.findings.is_empty());
         }
         score
     }

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::Read;
 
 use knigge_policy::log::{
-    Checkpoint, Digest, Entry, Event, Item, Lines, PROFILE_CHAIN, PublicKey, Reader,
+    Checkpoint, Digest, Entry, Event, Item, PROFILE_CHAIN, PublicKey, Reader,
 };
 use knigge_policy::{OptOut, Timestamp};
 
-use super::{Integrity, Place, dating};
+use super::Integrity;
+use crate::source::{self, Place, is_before};
 
 /// Whose opt-out may erase an entry.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -61,12 +62,11 @@ pub(super) struct Earlier {
 
 impl Earlier {
     pub fn read(log: impl Read) -> anyhow::Result<Self> {
-        let (mut earlier, mut reader, mut lines) =
-            (Self::default(), Reader::default(), Lines::new(log));
+        let mut earlier = Self::default();
         let (mut indexes, mut damage) = (HashMap::<String, u32>::new(), None);
         let mut chains: Vec<(String, Shown)> = Vec::new();
-        while let Some(line) = lines.read()? {
-            match (reader.read(&line)?, chains.last_mut()) {
+        let mut reader = source::read(log, |item, reader| {
+            match (item, chains.last_mut()) {
                 (Item::Site(name), _) => chains.push((name, Shown::default())),
                 (Item::Entry(entry) | Item::Later(entry), Some((_, shown))) => {
                     let owner = match entry.record().map(|record| record.erased_with()) {
@@ -86,9 +86,9 @@ impl Earlier {
                 }
                 _ => {}
             }
-            damage = damage.or(reader.take_faults().into_iter().next());
-        }
-        reader.finish()?;
+            damage = damage.take().or(reader.take_faults().into_iter().next());
+            Ok(())
+        })?;
         if let Some(fault) = damage.or(reader.take_faults().into_iter().next()) {
             anyhow::bail!("it is damaged, so nothing can be compared with it: {fault}");
         }
@@ -151,7 +151,7 @@ impl Earlier {
         else {
             return;
         };
-        if entry.seq() > *length && dating::is_before(record.at(), earlier.at()) {
+        if entry.seq() > *length && is_before(record.at(), earlier.at()) {
             let place = Place::of(site, entry.seq(), record);
             match self.added.last_mut().filter(|(known, _)| known.site == place.site) {
                 Some((known, _)) if known.at > place.at => *known = place,

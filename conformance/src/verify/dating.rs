@@ -1,20 +1,13 @@
 //! Entries that are dated before a checkpoint which lacks them: the trace of a clock that was set
 //! back.
 
-use std::time::Duration;
-
 use knigge_policy::Timestamp;
 use knigge_policy::log::Checkpoint;
 
-use super::{Audit, Change, Fault, Place, Upkeep};
-
-/// In a fleet, a step that began before a checkpoint may commit after it, and a lock is awaited for
-/// minutes at most.
-const SLACK: Duration = Duration::from_secs(600);
-
-pub(super) fn is_before(entry: Timestamp, checkpoint: Timestamp) -> bool {
-    entry + SLACK < checkpoint
-}
+use super::integrity::Fault;
+use super::outcome::Audit;
+use super::upkeep::{Change, Upkeep};
+use crate::source::{Place, is_before};
 
 /// `added` has the earliest entry of each chain that the earlier export lacks, beside the time of
 /// that export.

@@ -2,43 +2,35 @@
 //! kept the promises.
 
 mod against;
-mod check;
 mod dating;
-mod opt_outs;
+mod integrity;
 mod outcome;
-mod promise;
 mod render;
 #[cfg(test)]
 #[path = "../../tests/simulator/mod.rs"]
 pub(crate) mod simulator;
+mod upkeep;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::sync::Arc;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 use knigge_policy::log::{
-    Digest, Entry, Event, Item, Lines, PROFILE_CHAIN, PublicKey, Reader, Record, Replay, Replayed,
+    Digest, Entry, Event, Item, PROFILE_CHAIN, PublicKey, Reader, Record, Replay, Replayed,
 };
-use knigge_policy::{Profile, Revision, Timestamp, host, printable};
+use knigge_policy::{Profile, Revision, printable};
 
 pub use crate::output::Findings;
+pub use crate::promises::{Amount, Case, Conduct, Counters, Erasure, Measure, Promise};
+use crate::promises::{Checker, OptOuts, Timeline};
+use crate::source::{self, Chain};
+pub use crate::source::{Files, Filter, Place};
 use against::Earlier;
-use check::{Checker, Timeline};
-use opt_outs::OptOuts;
-pub(crate) use opt_outs::concerns;
-pub use outcome::{
-    Audit, Case, Change, Conduct, Difference, Erasure, Fault, Integrity, Place, Replays, Tally,
-    Upkeep, Used,
-};
-pub use promise::{Amount, Measure, Promise};
+pub use integrity::{Fault, Integrity};
+pub use outcome::{Audit, Difference, Replays, Used};
 pub(crate) use render::{json, text};
-
-/// A chain's control files stay in memory while it is read.
-const MAX_FILE_BYTES: usize = 1 << 30;
-
-/// The control files of the chain that is being read.
-pub type Files = HashMap<Digest, Arc<[u8]>>;
+pub use upkeep::{Change, Upkeep};
 
 /// What to verify a log with.
 #[derive(Default)]
@@ -52,29 +44,6 @@ pub struct Options {
     pub filter: Filter,
     /// Whether an entry that older rules decided differently is a finding.
     pub strict: bool,
-}
-
-/// A host and a period. The default takes everything.
-#[derive(Debug, Clone, Default)]
-pub struct Filter {
-    /// A hostname, which includes the hosts under it.
-    pub host: Option<String>,
-    /// The first instant.
-    pub since: Option<Timestamp>,
-    /// The last instant.
-    pub until: Option<Timestamp>,
-}
-
-impl Filter {
-    /// Whether something that concerns this hostname at this time lies within.
-    pub fn takes(&self, hostname: &str, at: Timestamp) -> bool {
-        self.host.as_ref().is_none_or(|parent| host::is_within(hostname, parent))
-            && self.overlaps(at, at)
-    }
-
-    pub(crate) fn overlaps(&self, from: Timestamp, to: Timestamp) -> bool {
-        self.since.is_none_or(|since| to >= since) && self.until.is_none_or(|until| from <= until)
-    }
 }
 
 /// One entry, as [`audit`] passes it by. Entries come chain by chain, and in order within each.
@@ -109,25 +78,17 @@ pub fn audit(
     let earlier = options.against.map(Earlier::read).transpose().context("the earlier log")?;
     let mut pass = Pass { earlier, filter: options.filter, ..Pass::default() };
     pass.audit.replay.strict = options.strict;
-    let mut lines = Lines::new(log);
-    while let Some(line) = lines.read()? {
-        let item = pass.reader.read(&line)?;
-        pass.take(item, &mut visit)?;
-    }
-    pass.reader.finish()?;
-    Ok(pass.finish(options.key))
+    let reader = source::read(log, |item, reader| pass.take(item, reader, &mut visit))?;
+    Ok(pass.finish(reader, options.key))
 }
 
 #[derive(Default)]
 struct Pass {
     filter: Filter,
-    reader: Reader,
     replay: Replay,
     earlier: Option<Earlier>,
     profiles: BTreeMap<Digest, Arc<Profile>>,
-    site: String,
-    files: Files,
-    file_bytes: usize,
+    chain: Chain,
     /// Whether the chain has had a difference.
     has_differed: bool,
     has_differed_by_older_rules: bool,
@@ -138,28 +99,25 @@ struct Pass {
 }
 
 impl Pass {
-    fn take(&mut self, item: Item, visit: &mut impl FnMut(&Seen<'_>)) -> anyhow::Result<()> {
-        self.collect_faults();
+    fn take(
+        &mut self,
+        item: Item,
+        reader: &mut Reader,
+        visit: &mut impl FnMut(&Seen<'_>),
+    ) -> anyhow::Result<()> {
+        self.collect_faults(reader);
         let replayed = self.replay.step(&item);
         match item {
             Item::Profile(digest, profile) => drop(self.profiles.insert(digest, profile.into())),
             Item::Site(name) => {
-                self.close_chain();
+                self.close_chain(reader);
                 self.audit.sites += u64::from(name != PROFILE_CHAIN);
                 if let Some(earlier) = &mut self.earlier {
                     earlier.open(&name);
                 }
-                self.site = name;
+                self.chain = Chain::new(name);
             }
-            Item::File(digest, bytes) => {
-                self.file_bytes += bytes.len();
-                ensure!(
-                    self.file_bytes <= MAX_FILE_BYTES,
-                    "the control files of {} exceed 1 GiB",
-                    self.site
-                );
-                self.files.insert(digest, bytes);
-            }
+            Item::File(digest, bytes) => self.chain.add_file(digest, bytes)?,
             Item::Entry(entry) => self.take_entry(&entry, &replayed, visit),
             Item::Later(entry) => {
                 (self.audit.entries, self.audit.later) =
@@ -179,7 +137,7 @@ impl Pass {
         visit: &mut impl FnMut(&Seen<'_>),
     ) {
         let (site, seq, files, audit) =
-            (self.site.as_str(), entry.seq(), &self.files, &mut self.audit);
+            (self.chain.site.as_str(), entry.seq(), &self.chain.files, &mut self.audit);
         audit.entries += 1;
         if let Some(earlier) = &mut self.earlier {
             earlier.compare(entry);
@@ -204,7 +162,7 @@ impl Pass {
             } else {
                 findings.add(|| Difference {
                     place: place(),
-                    message: printable(&outcome::shortened(how)).into(),
+                    message: printable(&source::shortened(how)).into(),
                 });
             }
         };
@@ -229,27 +187,26 @@ impl Pass {
         }
         let measures =
             profile.map_or(&[][..], |profile| self.checker.step(site, seq, record, profile, files));
-        if self.filter.takes(outcome::hostname_or(site, record), record.at()) {
-            audit.conduct.requests += u64::from(check::is_permission(record));
+        if self.filter.takes(source::hostname_or(site, record), record.at()) {
+            audit.conduct.requests += u64::from(source::is_permission(record));
             measures.iter().for_each(|measure| audit.conduct.add(*measure, place));
         }
         visit(&Seen { site, seq, record: Some(record), profile, measures, files, replayed });
     }
 
-    fn close_chain(&mut self) {
+    fn close_chain(&mut self, reader: &Reader) {
         if self.timeline.signed.is_empty() {
             self.timeline.signed =
-                self.reader.checkpoints().iter().map(|checkpoint| checkpoint.at()).collect();
+                reader.checkpoints().iter().map(|checkpoint| checkpoint.at()).collect();
         }
-        let signed = self.reader.checkpoints().last().map(|last| last.at()).unwrap_or_default();
+        let signed = reader.checkpoints().last().map(|last| last.at()).unwrap_or_default();
         std::mem::replace(&mut self.checker, Checker::new(self.timeline.clone()))
             .finish(signed, &mut self.opt_outs);
-        self.files.clear();
-        (self.file_bytes, self.has_differed, self.has_differed_by_older_rules) = Default::default();
+        (self.has_differed, self.has_differed_by_older_rules) = Default::default();
     }
 
-    fn collect_faults(&mut self) {
-        for fault in self.reader.take_faults() {
+    fn collect_faults(&mut self, reader: &mut Reader) {
+        for fault in reader.take_faults() {
             self.audit
                 .integrity
                 .faults
@@ -257,23 +214,23 @@ impl Pass {
         }
     }
 
-    fn finish(mut self, pinned: Option<PublicKey>) -> Audit {
-        self.collect_faults();
-        self.close_chain();
+    fn finish(mut self, mut reader: Reader, pinned: Option<PublicKey>) -> Audit {
+        self.collect_faults(&mut reader);
+        self.close_chain(&reader);
         let integrity = &mut self.audit.integrity;
-        let last = self.reader.checkpoints().last();
-        integrity.key = self.reader.public_key();
+        let last = reader.checkpoints().last();
+        integrity.key = reader.public_key();
         integrity.pinned = pinned.is_some() && pinned == integrity.key;
-        integrity.complete = self.reader.is_complete();
-        integrity.checkpoints = self.reader.checkpoints().len() as u64;
+        integrity.complete = reader.is_complete();
+        integrity.checkpoints = reader.checkpoints().len() as u64;
         (integrity.signed, integrity.checkpoint) =
             last.map(|last| (last.at(), last.digest())).unzip();
         if let Some(pinned) = pinned.filter(|_| !integrity.pinned) {
             integrity.fault(format!("the log is not signed with the given key, {pinned}"));
         }
         let added =
-            self.earlier.map(|earlier| earlier.finish(&self.reader, integrity)).unwrap_or_default();
-        dating::judge(&mut self.audit, self.reader.checkpoints(), &added);
+            self.earlier.map(|earlier| earlier.finish(&reader, integrity)).unwrap_or_default();
+        dating::judge(&mut self.audit, reader.checkpoints(), &added);
         self.opt_outs.judge(&self.filter, &mut self.audit.conduct);
         let last_profile = self.audit.profiles.iter().max_by_key(|used| used.last);
         if let Some(used) = last_profile {

@@ -6,7 +6,7 @@ use knigge_policy::printable;
 use serde::Serialize;
 
 use super::{
-    Audit, Case, Change, Difference, Erasure, Findings, Integrity, Place, Replays, Tally, Upkeep,
+    Audit, Case, Change, Counters, Difference, Erasure, Findings, Integrity, Place, Replays, Upkeep,
 };
 
 /// The version of the JSON.
@@ -184,16 +184,16 @@ fn conduct(out: &mut String, audit: &Audit) -> fmt::Result {
     let conduct = &audit.conduct;
     writeln!(out, "\n3. Promises: {}", result(audit, conduct.passed(), "kept", "BROKEN"))?;
     writeln!(out, "   Requests: {}.", conduct.requests)?;
-    for tally in conduct.promises.iter().filter(|tally| tally.checked > 0) {
-        let verdict = if tally.is_kept() { "kept" } else { "BROKEN" };
-        writeln!(out, "   {verdict:6} {:43} {}", tally.promise.title(), figures(tally))?;
-        list(out, &tally.breaches, breach)?;
+    for counters in conduct.promises.iter().filter(|counters| counters.checked > 0) {
+        let verdict = if counters.is_kept() { "kept" } else { "BROKEN" };
+        writeln!(out, "   {verdict:6} {:43} {}", counters.promise.title(), figures(counters))?;
+        list(out, &counters.breaches, breach)?;
     }
     let untested = conduct
         .promises
         .iter()
-        .filter(|tally| tally.checked == 0)
-        .map(|tally| tally.promise.as_str());
+        .filter(|counters| counters.checked == 0)
+        .map(|counters| counters.promise.as_str());
     for (index, names) in untested.collect::<Vec<_>>().chunks(6).enumerate() {
         writeln!(
             out,
@@ -210,14 +210,14 @@ fn conduct(out: &mut String, audit: &Audit) -> fmt::Result {
     list(out, &open, String::clone)
 }
 
-fn figures(tally: &Tally) -> String {
-    let count = match tally.breaches.count {
-        0 => format!("{} checked", tally.checked),
-        broken => format!("{broken} of {} broken", tally.checked),
+fn figures(counters: &Counters) -> String {
+    let count = match counters.breaches.count {
+        0 => format!("{} checked", counters.checked),
+        broken => format!("{broken} of {} broken", counters.checked),
     };
-    match tally.worst.as_ref().filter(|_| !tally.promise.is_rule()) {
+    match counters.worst.as_ref().filter(|_| !counters.promise.is_rule()) {
         Some(Case { measure, .. }) => {
-            let bound = if tally.promise.is_minimum() { "at least" } else { "at most" };
+            let bound = if counters.promise.is_minimum() { "at least" } else { "at most" };
             format!("{count}; {bound} {}, worst {}", measure.limit, measure.observed)
         }
         None => count,

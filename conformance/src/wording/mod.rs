@@ -1,39 +1,15 @@
 //! What people read, in English and German. Each text takes both at once, so a missing language
 //! fails the build.
 
-mod amounts;
-mod names;
-mod promises;
+mod labels;
+mod lang;
 mod reasons;
 mod terms;
 
-use serde::Serialize;
-
-pub(crate) use reasons::is_reservation;
-pub(crate) use terms::{Term, Topic};
-
-/// The language of a report or a bot page.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Lang {
-    /// English
-    En,
-    /// German
-    De,
-}
-
-impl Lang {
-    pub fn pick<T>(self, english: T, german: T) -> T {
-        match self {
-            Self::En => english,
-            Self::De => german,
-        }
-    }
-
-    pub fn tag(self) -> &'static str {
-        self.pick("en", "de")
-    }
-}
+pub(crate) use labels::{Label, labelled};
+pub(crate) use lang::Lang;
+pub(crate) use reasons::{basis, is_reservation, law, reason};
+pub(crate) use terms::{Term, Topic, purposes, terms};
 
 /// Formats the English or the German text.
 macro_rules! say {

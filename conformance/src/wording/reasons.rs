@@ -208,53 +208,51 @@ pub(crate) fn is_reservation(code: Code) -> bool {
         || matches!(code, Noai | Noimageai | Noarchive)
 }
 
-impl Lang {
-    pub fn reason(self, code: Code) -> &'static str {
-        sentences(code).map_or(code.sentence(), |(english, german)| self.pick(english, german))
-    }
+pub fn reason(lang: Lang, code: Code) -> &'static str {
+    sentences(code).map_or(code.sentence(), |(english, german)| lang.pick(english, german))
+}
 
-    /// Why the crawler heeds a reason.
-    pub fn basis(self, basis: Basis) -> String {
-        // "RFC 9309 2.2.2" and "TDMRep 5.1" end in a section.
-        let cite = |text: &str| match text.rsplit_once(' ').filter(|(_, last)| last.contains('.')) {
-            Some((name, section)) => {
-                say!(self, "{name}, section {section}", "{name}, Abschnitt {section}")
-            }
-            None => text.to_owned(),
-        };
-        match basis {
-            Basis::Rfc(clause) => {
-                format!("{} {}", self.pick("Internet standard", "Internetstandard"), cite(clause))
-            }
-            Basis::Signal(name) => {
-                format!("{}: {}", self.pick("Signal's specification", "Spezifikation"), cite(name))
-            }
-            Basis::Promise(key) => {
-                say!(self, "Operator's promise ({key})", "Zusage des Betreibers ({key})")
-            }
-            _ => self
-                .pick(
-                    "Courtesy: no standard demands it",
-                    "Freiwillige Rücksicht, von keinem Standard verlangt",
-                )
-                .into(),
+/// Why the crawler heeds a reason.
+pub fn basis(lang: Lang, basis: Basis) -> String {
+    // "RFC 9309 2.2.2" and "TDMRep 5.1" end in a section.
+    let cite = |text: &str| match text.rsplit_once(' ').filter(|(_, last)| last.contains('.')) {
+        Some((name, section)) => {
+            say!(lang, "{name}, section {section}", "{name}, Abschnitt {section}")
         }
+        None => text.to_owned(),
+    };
+    match basis {
+        Basis::Rfc(clause) => {
+            format!("{} {}", lang.pick("Internet standard", "Internetstandard"), cite(clause))
+        }
+        Basis::Signal(name) => {
+            format!("{}: {}", lang.pick("Signal's specification", "Spezifikation"), cite(name))
+        }
+        Basis::Promise(key) => {
+            say!(lang, "Operator's promise ({key})", "Zusage des Betreibers ({key})")
+        }
+        _ => lang
+            .pick(
+                "Courtesy: no standard demands it",
+                "Freiwillige Rücksicht, von keinem Standard verlangt",
+            )
+            .into(),
     }
+}
 
-    /// The provisions that a lawyer may want to read beside a reason.
-    pub fn law(self, code: Code) -> Option<&'static str> {
-        match code {
-            Code::OptedOut => Some(self.pick("Articles 17 and 21 GDPR", "Art. 17 und 21 DSGVO")),
-            _ if is_reservation(code)
-                || matches!(code, Code::PurposeRefused | Code::TdmNotReserved) =>
-            {
-                Some(self.pick(
-                    "§\u{a0}44b(3) UrhG; Article 4(3) DSM Directive",
-                    "§\u{a0}44b Abs.\u{a0}3 UrhG; Art.\u{a0}4 Abs.\u{a0}3 DSM-Richtlinie",
-                ))
-            }
-            _ => None,
+/// The provisions that a lawyer may want to read beside a reason.
+pub fn law(lang: Lang, code: Code) -> Option<&'static str> {
+    match code {
+        Code::OptedOut => Some(lang.pick("Articles 17 and 21 GDPR", "Art. 17 und 21 DSGVO")),
+        _ if is_reservation(code)
+            || matches!(code, Code::PurposeRefused | Code::TdmNotReserved) =>
+        {
+            Some(lang.pick(
+                "§\u{a0}44b(3) UrhG; Article 4(3) DSM Directive",
+                "§\u{a0}44b Abs.\u{a0}3 UrhG; Art.\u{a0}4 Abs.\u{a0}3 DSM-Richtlinie",
+            ))
         }
+        _ => None,
     }
 }
 
@@ -298,7 +296,7 @@ This page is generated from `conformance/src/wording/reasons.rs` by
             for word in
                 ["permit", "lawful", "legal", "erlaubt", "zulässig", "rechtmäßig", "gestattet"]
             {
-                assert!(!lang.reason(code).contains(word), "{code:?} says {word:?}");
+                assert!(!reason(lang, code).contains(word), "{code:?} says {word:?}");
             }
         }
     }
@@ -307,9 +305,9 @@ This page is generated from `conformance/src/wording/reasons.rs` by
     fn the_manual_lists_what_the_code_says() {
         let mut page = String::from(INTRODUCTION);
         for &code in Code::ALL {
-            let (english, german) = (Lang::En.reason(code), Lang::De.reason(code));
-            let law = Lang::En.law(code).map(|law| format!(". See {law}")).unwrap_or_default();
-            let basis = Lang::En.basis(code.basis());
+            let (english, german) = (reason(Lang::En, code), reason(Lang::De, code));
+            let law = law(Lang::En, code).map(|law| format!(". See {law}")).unwrap_or_default();
+            let basis = basis(Lang::En, code.basis());
             writeln!(page, "| `{}` | {english} | {german} | {basis}{law} |", code.as_str())
                 .unwrap();
         }

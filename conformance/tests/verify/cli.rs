@@ -84,7 +84,7 @@ fn a_breach_exits_1_and_the_three_results_stand_apart() {
         .as_array()
         .unwrap()
         .iter()
-        .find(|tally| tally["promise"] == "gap")
+        .find(|counters| counters["promise"] == "gap")
         .unwrap();
     assert_eq!(
         (&gap["limit"]["seconds"], &gap["worst"]["observed"]["seconds"]),

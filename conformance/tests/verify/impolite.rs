@@ -3,8 +3,6 @@
 //!
 //! The limits are those that the presets promise.
 
-use std::collections::BTreeSet;
-
 use knigge_conformance::verify::{Amount, Promise};
 
 use crate::simulator::{Reply, Sim, duration, profile};
@@ -46,74 +44,82 @@ fn two_hosts(sim: &mut Sim) -> &mut Sim {
     sim.seed(HOME).seed("https://www.a.example/").run("1min")
 }
 
-/// The promise, its limit, the preset, the site, and the vice.
-fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
+/// The promise's limit, the preset, the site, and the vice.
+type Case = (Amount, &'static str, Script, Vice);
+
+fn cases_of(promise: Promise) -> Vec<Case> {
     use Promise::*;
     let (none, count) = (Amount::Count(0), Amount::Count);
     let (search, single, ai) = ("search-index", "single-visit", "ai-search");
     let other_bot = || Lax("identity.token = 'OtherBot'");
-    vec![
-        (
-            Permission,
-            none,
-            search,
-            two_pages,
-            Writes(r#""ticket":3,"observed""#, r#""ticket":9,"observed""#),
-        ),
-        (Permission, none, search, two_pages, Writes(r#""ticket":4,"#, r#""ticket":3,"#)),
-        (Permission, none, search, two_pages, Writes("https://a.example/1", "https://b.example/1")),
-        (UserAgent, none, search, two_pages, Writes("ExampleBot/1.0", "Mozilla/5.0")),
-        (
-            RobotsFirst,
+    match promise {
+        Permission => vec![
+            (
+                none,
+                search,
+                two_pages,
+                Writes(r#""ticket":3,"observed""#, r#""ticket":9,"observed""#),
+            ),
+            (none, search, two_pages, Writes(r#""ticket":4,"#, r#""ticket":3,"#)),
+            (none, search, two_pages, Writes("https://a.example/1", "https://b.example/1")),
+        ],
+        UserAgent => vec![(none, search, two_pages, Writes("ExampleBot/1.0", "Mozilla/5.0"))],
+        RobotsFirst => vec![(
             none,
             search,
             two_pages,
             Writes(r#""observed":{"status":404"#, r#""observed":{"status":500"#),
-        ),
-        (
-            RobotsRules,
-            none,
-            search,
-            |sim| {
-                two_pages(sim.serve(ROBOTS, [Reply::text("User-agent: ExampleBot\nDisallow: /1")]))
-            },
-            other_bot(),
-        ),
-        (
-            RobotsRules,
-            none,
-            ai,
-            |sim| sim.serve(ROBOTS, [Reply::status(404), Reply::status(403)]).seed(HOME).run("8d"),
-            Lax("robots.forbidden = 'allow'"),
-        ),
-        (RobotsAge, time("24h"), search, two_pages, Writes("03T12:00:00.1Z", "02T12:00:00.1Z")),
-        (
-            RobotsUses,
+        )],
+        RobotsRules => vec![
+            (
+                none,
+                search,
+                |sim| {
+                    two_pages(
+                        sim.serve(ROBOTS, [Reply::text("User-agent: ExampleBot\nDisallow: /1")]),
+                    )
+                },
+                other_bot(),
+            ),
+            (
+                none,
+                ai,
+                |sim| {
+                    sim.serve(ROBOTS, [Reply::status(404), Reply::status(403)]).seed(HOME).run("8d")
+                },
+                Lax("robots.forbidden = 'allow'"),
+            ),
+        ],
+        RobotsAge => {
+            vec![(time("24h"), search, two_pages, Writes("03T12:00:00.1Z", "02T12:00:00.1Z"))]
+        }
+        RobotsUses => vec![(
             count(1),
             single,
             |sim| two_pages(sim).seed("https://a.example/x").run("1min"),
             Lax("robots.uses = 9\nbudget.pages_per_visit = 9"),
-        ),
-        (
-            RobotsRefetch,
+        )],
+        RobotsRefetch => vec![(
             time("24h"),
             search,
             |sim| two_pages(sim).run("1d").seed("https://a.example/x").run("1min"),
             Lax("robots.max_age = '5s'"),
-        ),
-        (TdmrepFirst, none, ai, two_pages, Lax("usage.tdmrep_file = false")),
-        (
-            OneAtATime,
-            count(1),
-            search,
-            |sim| sim.seed(HOME).seed("http://a.example/").run("5s"),
-            Forgets("leases"),
-        ),
-        (OneAtATime, count(1), ai, two_hosts, Lax("pace.one_request_per = 'hostname'")),
-        (Gap, time("2s"), search, two_pages, Lax("pace.gap = '1990ms'")),
-        (Gap, time("1s"), ai, two_hosts, Forgets("last_end")),
-        (
-            CrawlDelay,
+        )],
+        TdmrepFirst => vec![(none, ai, two_pages, Lax("usage.tdmrep_file = false"))],
+        OneAtATime => vec![
+            (
+                count(1),
+                search,
+                |sim| sim.seed(HOME).seed("http://a.example/").run("5s"),
+                Forgets("leases"),
+            ),
+            (count(1), ai, two_hosts, Lax("pace.one_request_per = 'hostname'")),
+        ],
+        Gap => vec![
+            (time("2s"), search, two_pages, Lax("pace.gap = '1990ms'")),
+            (time("1s"), ai, two_hosts, Forgets("last_end")),
+        ],
+        CrawlDelay => vec![(
             time("90s"),
             search,
             |sim| {
@@ -122,94 +128,92 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
                 )
             },
             other_bot(),
-        ),
-        (
-            SlowServer,
+        )],
+        SlowServer => vec![(
             time("30s"),
             search,
             |sim| after(sim, [Reply::leaf().taking("4s")]),
             Lax("pace.slow_max = '29s'"),
-        ),
-        (
-            GrownGap,
+        )],
+        GrownGap => vec![(
             time("4s"),
             search,
             |sim| after(sim, [Reply::status(429).header("retry-after", "1"), Reply::leaf()]),
             Lax("backoff.gap_max = '0s'"),
-        ),
-        (
-            RetryAfter,
-            time("2h"),
-            search,
-            |sim| after(sim, [Reply::status(429).header("retry-after", "7200"), Reply::leaf()]),
-            Forgets("pause"),
-        ),
-        (
-            RetryAfter,
-            time("1h"),
-            search,
-            |sim| {
-                let busy = Reply::status(503).header("date", "Tue, 03 Mar 2026 12:00:00 GMT");
-                after(
-                    sim,
-                    [busy.header("retry-after", "Tuesday, 03-Mar-26 13:00:00 GMT"), Reply::leaf()],
-                )
-            },
-            Forgets("pause"),
-        ),
-        (
-            Backoff,
-            time("1h"),
-            search,
-            |sim| after(sim, [Reply::status(429), Reply::leaf()]),
-            Forgets("pause"),
-        ),
-        (
-            Backoff,
-            time("20min"),
-            search,
-            |sim| {
-                sim.serve(HOME, [Reply::status(503), Reply::status(503), Reply::leaf()])
-                    .seed(HOME)
-                    .run("4h")
-            },
-            Lax("backoff.doubling = false"),
-        ),
-        (
-            Backoff,
-            time("1min"),
-            search,
-            |sim| {
-                for number in 0..3 {
-                    sim.serve(&format!("{HOME}{number}"), [Reply::status(500), Reply::leaf()]);
-                }
-                pages(sim, 4).run("1h")
-            },
-            Lax("backoff.failure = '30s'"),
-        ),
-        (
-            ChallengeRest,
+        )],
+        RetryAfter => vec![
+            (
+                time("2h"),
+                search,
+                |sim| after(sim, [Reply::status(429).header("retry-after", "7200"), Reply::leaf()]),
+                Forgets("pause"),
+            ),
+            (
+                time("1h"),
+                search,
+                |sim| {
+                    let busy = Reply::status(503).header("date", "Tue, 03 Mar 2026 12:00:00 GMT");
+                    after(
+                        sim,
+                        [
+                            busy.header("retry-after", "Tuesday, 03-Mar-26 13:00:00 GMT"),
+                            Reply::leaf(),
+                        ],
+                    )
+                },
+                Forgets("pause"),
+            ),
+        ],
+        Backoff => vec![
+            (
+                time("1h"),
+                search,
+                |sim| after(sim, [Reply::status(429), Reply::leaf()]),
+                Forgets("pause"),
+            ),
+            (
+                time("20min"),
+                search,
+                |sim| {
+                    sim.serve(HOME, [Reply::status(503), Reply::status(503), Reply::leaf()])
+                        .seed(HOME)
+                        .run("4h")
+                },
+                Lax("backoff.doubling = false"),
+            ),
+            (
+                time("1min"),
+                search,
+                |sim| {
+                    for number in 0..3 {
+                        sim.serve(&format!("{HOME}{number}"), [Reply::status(500), Reply::leaf()]);
+                    }
+                    pages(sim, 4).run("1h")
+                },
+                Lax("backoff.failure = '30s'"),
+            ),
+        ],
+        ChallengeRest => vec![(
             time("30d"),
             search,
             |sim| after(sim, [Reply::challenge(), Reply::leaf()]).run("31d"),
             Lax("backoff.challenge = '29d'"),
-        ),
-        (
-            VisitPages,
-            count(50),
-            search,
-            |sim| pages(sim, 52).run("10min"),
-            Lax("budget.pages_per_visit = 51"),
-        ),
-        (
-            VisitPages,
-            count(1),
-            single,
-            two_pages,
-            Lax("discovery.follow_links = true\nbudget.pages_per_visit = 2"),
-        ),
-        (
-            VisitSitemaps,
+        )],
+        VisitPages => vec![
+            (
+                count(50),
+                search,
+                |sim| pages(sim, 52).run("10min"),
+                Lax("budget.pages_per_visit = 51"),
+            ),
+            (
+                count(1),
+                single,
+                two_pages,
+                Lax("discovery.follow_links = true\nbudget.pages_per_visit = 2"),
+            ),
+        ],
+        VisitSitemaps => vec![(
             count(50),
             search,
             |sim| {
@@ -218,9 +222,8 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
                 sim.serve(ROBOTS, [Reply::text(&lines)]).seed(HOME).run("10min")
             },
             Lax("discovery.sitemaps_per_visit = 51"),
-        ),
-        (
-            DomainBudget,
+        )],
+        DomainBudget => vec![(
             count(300),
             search,
             |sim| {
@@ -229,77 +232,69 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
                 })
             },
             Lax("budget.domain_requests = 310"),
-        ),
-        (
-            Revisit,
+        )],
+        Revisit => vec![(
             time("7d"),
             search,
             |sim| two_pages(sim).run("7d"),
             Then(|sim| {
                 sim.seed(HOME).run("1min");
             }),
-        ),
-        (
-            ClientError,
+        )],
+        ClientError => vec![(
             none,
             single,
             |sim| sim.seed(HOME).run("91d"),
             Lax("backoff.client_error = 'next-visit'"),
-        ),
-        (Timeout, time("5s"), single, two_pages, Lax("fetch.timeout = '6s'")),
-        (
-            BodySize,
+        )],
+        Timeout => vec![(time("5s"), single, two_pages, Lax("fetch.timeout = '6s'"))],
+        BodySize => vec![(
             Amount::Bytes(2 << 20),
             search,
             |sim| sim.serve(HOME, [Reply::html(&" ".repeat((2 << 20) + 2))]).seed(HOME).run("1min"),
             Lax("fetch.max_body = '3 MiB'"),
-        ),
-        (
-            Reservation,
+        )],
+        Reservation => vec![(
             none,
             ai,
             |sim| after(sim, [Reply::leaf().header("tdm-reservation", "1")]),
             Lax("usage.reserved = 'metadata'"),
-        ),
-        (
-            Noindex,
+        )],
+        Noindex => vec![(
             none,
             search,
             |sim| after(sim, [Reply::leaf().header("x-robots-tag", "noindex")]),
             Writes(r#""kept":"none""#, r#""kept":"full""#),
-        ),
-        (
-            OptOut,
-            none,
-            search,
-            |sim| pages(sim, 2).run("5s").opt_out("a.example", false).run("1h"),
-            Forgets("blocked"),
-        ),
-        (
-            OptOut,
-            none,
-            search,
-            |sim| two_hosts(two_pages(sim).opt_out("a.example", true)),
-            Forgets("blocked"),
-        ),
-        (
-            Delisting,
+        )],
+        OptOut => vec![
+            (
+                none,
+                search,
+                |sim| pages(sim, 2).run("5s").opt_out("a.example", false).run("1h"),
+                Forgets("blocked"),
+            ),
+            (
+                none,
+                search,
+                |sim| two_hosts(two_pages(sim).opt_out("a.example", true)),
+                Forgets("blocked"),
+            ),
+        ],
+        Delisting => vec![(
             time("72h"),
             search,
             |sim| sim.opt_out("a.example", false),
             Lax("erasure.delist = '73h'"),
-        ),
-        (
-            ContentErasure,
+        )],
+        ContentErasure => vec![(
             time("30d"),
             search,
             |sim| two_pages(sim).opt_out("a.example", false).purge("a.example"),
             Then(|sim| {
                 sim.block("b.example", false).sleep("31d").erase_content("b.example");
             }),
-        ),
-        (
-            LogErasure,
+        )],
+        LogErasure => vec![(
             time("30d"),
             search,
             |sim| {
@@ -312,19 +307,21 @@ fn cases() -> Vec<(Promise, Amount, &'static str, Script, Vice)> {
             Then(|sim| {
                 sim.opt_out("b.example", false).sleep("31d");
             }),
-        ),
-    ]
+        )],
+    }
 }
 
-#[test]
-fn every_promise_has_a_case() {
-    let covered: BTreeSet<Promise> = cases().iter().map(|case| case.0).collect();
-    assert_eq!(Vec::from_iter(covered), Promise::ALL);
+fn cases() -> impl Iterator<Item = (Promise, Case)> {
+    Promise::ALL.iter().flat_map(|&promise| {
+        let cases = cases_of(promise);
+        assert!(!cases.is_empty(), "{promise:?} has no case");
+        cases.into_iter().map(move |case| (promise, case))
+    })
 }
 
 #[test]
 fn a_polite_crawler_is_put_to_each_test_and_passes() {
-    for (promise, _, preset, script, _) in cases() {
+    for (promise, (_, preset, script, _)) in cases() {
         let audit = audit(&script(&mut Sim::new(profile(preset, ""))).export());
         println!("{promise:?} under {preset}");
         assert_passes(&audit);
@@ -334,7 +331,7 @@ fn a_polite_crawler_is_put_to_each_test_and_passes() {
 
 #[test]
 fn an_impolite_crawler_breaks_the_promise_at_its_promised_limit() {
-    for (promise, limit, preset, script, vice) in cases() {
+    for (promise, (limit, preset, script, vice)) in cases() {
         let mut sim = Sim::new(profile(preset, ""));
         match vice {
             Lax(values) => sim.act_on(profile(preset, values)),
@@ -347,14 +344,14 @@ fn an_impolite_crawler_breaks_the_promise_at_its_promised_limit() {
             more(&mut sim);
         }
         let audit = audit(&sim.export());
-        let tally = audit.conduct.of(promise);
+        let counters = audit.conduct.of(promise);
         assert!(audit.integrity.passed(), "{promise:?}: {:#?}", audit.integrity);
         assert!(
-            !tally.is_kept() && !audit.conduct.passed() && !audit.passed(),
-            "{promise:?}: {tally:#?}"
+            !counters.is_kept() && !audit.conduct.passed() && !audit.passed(),
+            "{promise:?}: {counters:#?}"
         );
-        assert_eq!(tally.breaches.listed[0].measure.limit, limit, "{promise:?}");
-        assert!(!tally.worst.as_ref().unwrap().measure.is_kept(), "{promise:?}");
+        assert_eq!(counters.breaches.listed[0].measure.limit, limit, "{promise:?}");
+        assert!(!counters.worst.as_ref().unwrap().measure.is_kept(), "{promise:?}");
     }
 }
 

@@ -27,7 +27,8 @@ fn audit_against(log: &str, earlier: &str) -> Audit {
 
 #[track_caller]
 fn assert_passes(audit: &Audit) {
-    let broken: Vec<_> = audit.conduct.broken().map(|tally| &tally.breaches.listed[0]).collect();
+    let broken: Vec<_> =
+        audit.conduct.broken().map(|counters| &counters.breaches.listed[0]).collect();
     let difference = audit.replay.differences.listed.first();
     assert!(audit.passed(), "{:#?}\n{difference:#?}\n{broken:#?}", audit.integrity.faults.listed);
 }
@@ -43,7 +44,7 @@ fn assert_fault(audit: &Audit, words: &str) {
 }
 
 fn broken(audit: &Audit) -> Vec<Promise> {
-    audit.conduct.broken().map(|tally| tally.promise).collect()
+    audit.conduct.broken().map(|counters| counters.promise).collect()
 }
 
 /// Two publishers: one with rules, a subdomain and an overload, and one whose robots.txt redirects

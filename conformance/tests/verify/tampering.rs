@@ -277,7 +277,7 @@ fn signed_nonsense_is_judged_without_a_panic() {
         assert!(log.contains(new), "{new}");
         let audit = audit(&log);
         assert!(audit.integrity.passed(), "{new}");
-        for case in audit.conduct.promises.iter().filter_map(|tally| tally.worst.as_ref()) {
+        for case in audit.conduct.promises.iter().filter_map(|counters| counters.worst.as_ref()) {
             assert!(!format!("{}{}", case.measure.limit, case.measure.observed).is_empty());
         }
     }

@@ -78,7 +78,12 @@ impl Pace {
         });
     }
 
-    pub fn hear(&mut self, step: &Step<'_>, seen: &Observation, crawl_delay: Option<Duration>) {
+    pub fn on_response(
+        &mut self,
+        step: &Step<'_>,
+        seen: &Observation,
+        crawl_delay: Option<Duration>,
+    ) {
         let &Step { at, conduct, .. } = step;
         let usual_gap = conduct.gap().max(crawl_delay.unwrap_or_default());
         let demand = if seen.status() >= Some(400) {

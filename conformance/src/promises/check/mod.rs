@@ -1,8 +1,4 @@
 //! The checker: it recomputes each promise from the times, statuses and files in one chain.
-//!
-//! It never calls the engine and takes no wait or verdict from it, so that a fault in the engine
-//! cannot hide itself. What the two share is the profile's reader, the robots.txt parser and the
-//! list of public suffixes.
 
 mod budget;
 mod carried;
@@ -19,9 +15,10 @@ use knigge_policy::log::{Digest, Event, Observation, Record, Ruling};
 use knigge_policy::profile::{Conduct, Unit};
 use knigge_policy::{Code, Profile, Revision, Task, Timestamp, Url};
 
-use super::{Files, Measure, OptOuts, Place, Promise};
+use super::{Measure, OptOuts, Promise};
+use crate::source::{Files, Place, has_reason};
 use carried::Carried;
-pub(super) use erasure::Timeline;
+pub(crate) use erasure::Timeline;
 
 /// A request from its permission to its end.
 struct Request {
@@ -59,7 +56,7 @@ struct Step<'a> {
 
 /// Checks one chain.
 #[derive(Default)]
-pub(super) struct Checker {
+pub(crate) struct Checker {
     terms: Option<Terms>,
     hosts: HashMap<String, Host>,
     open: BTreeMap<u64, Request>,
@@ -78,16 +75,8 @@ pub(super) struct Checker {
     measures: Vec<Measure>,
 }
 
-pub(super) fn is_permission(record: &Record) -> bool {
-    matches!(record.event(), Event::Decision { verdict: Ruling::Allow { .. }, .. })
-}
-
 fn has_problem(seen: &Observation, code: Code) -> bool {
     seen.problem().is_some_and(|problem| problem.code() == code)
-}
-
-fn has_reason(record: &Record, code: Code) -> bool {
-    record.reasons().iter().any(|reason| reason.code() == code)
 }
 
 impl Checker {
@@ -288,10 +277,10 @@ impl Checker {
         }
         let start = request.map(|request| request.start);
         let host = self.end(step.task.hostname(), step.at.max(start.unwrap_or_default()), start);
-        host.pace.hear(step, seen, host.controls.crawl_delay());
+        host.pace.on_response(step, seen, host.controls.crawl_delay());
         if start.is_some() {
-            host.controls.hear(step, seen);
-            self.pages.hear(step, seen);
+            host.controls.on_response(step, seen);
+            self.pages.on_response(step, seen);
         }
     }
 

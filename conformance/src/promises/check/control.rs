@@ -11,6 +11,7 @@ use knigge_policy::{Code, Kind, Timestamp, Url, host};
 
 use super::carried::{File, Finding};
 use super::{Measure, Promise, Step};
+use crate::source::first_code;
 
 /// An answer that settles what a control file says (RFC 9309 2.3.1.1 and 2.3.1.3).
 #[derive(Clone, Copy)]
@@ -128,7 +129,7 @@ impl Controls {
     }
 
     /// Takes the answer to a request. A redirect's end counts for the origin that it started from.
-    pub fn hear(&mut self, step: &Step<'_>, seen: &Observation) {
+    pub fn on_response(&mut self, step: &Step<'_>, seen: &Observation) {
         let task = step.task;
         if task.owner().is_some()
             && matches!(task.url().path(), "/robots.txt" | "/.well-known/tdmrep.json")
@@ -145,7 +146,8 @@ impl Controls {
         let origin = self.origin(&owner);
         let is_redirect = matches!(seen.status(), Some(300..400));
         origin.is_in_redirect |= is_redirect;
-        if is_redirect && task.owner().is_some() && first_code(step) == Some(Code::Redirect) {
+        if is_redirect && task.owner().is_some() && first_code(step.record) == Some(Code::Redirect)
+        {
             return;
         }
         let status = seen.status().filter(|_| seen.problem().is_none());
@@ -167,7 +169,7 @@ impl Controls {
         else {
             return;
         };
-        let copy = match first_code(step) {
+        let copy = match first_code(step.record) {
             Some(
                 Code::RobotsRead
                 | Code::RobotsAbsent
@@ -214,8 +216,4 @@ impl Controls {
         self.crawl_delay =
             self.origins.values().filter_map(|origin| origin.rules.as_ref()?.2.crawl_delay()).max();
     }
-}
-
-fn first_code(step: &Step<'_>) -> Option<Code> {
-    step.record.reasons().first().map(|reason| reason.code())
 }

@@ -1,4 +1,4 @@
-//! Plain names for the engine's terms. A variant that a later engine adds shows as it is spelt in
+//! Plain names for the variants of an enum. One that a later engine adds shows as it is spelt in
 //! the log.
 
 use knigge_policy::profile::Field;
@@ -7,38 +7,69 @@ use knigge_policy::{Purpose, Source, Store};
 
 use super::Lang;
 
-impl Lang {
-    pub fn purpose(self, purpose: Purpose) -> &'static str {
-        match purpose {
-            Purpose::Search => self.pick("web search", "Websuche"),
-            Purpose::AiInput => self.pick("input for AI answers", "Eingabe für KI-Antworten"),
-            Purpose::AiTrain => self.pick("AI training", "KI-Training"),
+pub(crate) trait Label {
+    fn label(self, lang: Lang) -> &'static str;
+}
+
+/// Declares an enum whose variants have a name in JSON and CSV, and a label in each language.
+macro_rules! labelled {
+    (
+        $(#[$meta:meta])*
+        $name:ident { $($variant:ident $key:literal $english:literal $german:literal;)* }
+    ) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+        pub(crate) enum $name {
+            $(#[serde(rename = $key)] $variant,)*
+        }
+
+        impl $crate::wording::Label for $name {
+            fn label(self, lang: $crate::wording::Lang) -> &'static str {
+                match self { $(Self::$variant => lang.pick($english, $german),)* }
+            }
+        }
+    };
+}
+pub(crate) use labelled;
+
+impl Label for Purpose {
+    fn label(self, lang: Lang) -> &'static str {
+        match self {
+            Purpose::Search => lang.pick("web search", "Websuche"),
+            Purpose::AiInput => lang.pick("input for AI answers", "Eingabe für KI-Antworten"),
+            Purpose::AiTrain => lang.pick("AI training", "KI-Training"),
             other => other.as_str(),
         }
     }
+}
 
-    pub fn source(self, source: Source) -> &'static str {
-        match source {
+impl Label for Source {
+    fn label(self, lang: Lang) -> &'static str {
+        match self {
             Source::RobotsTxt => "robots.txt",
             Source::TdmrepJson => "tdmrep.json",
-            Source::Header => self.pick("Server's response", "Antwort des Servers"),
-            Source::Html => self.pick("Page's source code", "Quelltext der Seite"),
-            Source::Profile => self.pick("Profile", "Profil"),
-            Source::Network => self.pick("Network", "Netzwerk"),
-            _ => self.pick("Source", "Quelle"),
+            Source::Header => lang.pick("Server's response", "Antwort des Servers"),
+            Source::Html => lang.pick("Page's source code", "Quelltext der Seite"),
+            Source::Profile => lang.pick("Profile", "Profil"),
+            Source::Network => lang.pick("Network", "Netzwerk"),
+            _ => lang.pick("Source", "Quelle"),
         }
     }
+}
 
-    pub fn store(self, store: Store) -> &'static str {
-        match store {
-            Store::Full => self.pick("In full", "Vollständig"),
-            Store::Metadata => self.pick("Title and description", "Titel und Beschreibung"),
-            Store::None => self.pick("No", "Nein"),
+impl Label for Store {
+    fn label(self, lang: Lang) -> &'static str {
+        match self {
+            Store::Full => lang.pick("In full", "Vollständig"),
+            Store::Metadata => lang.pick("Title and description", "Titel und Beschreibung"),
+            Store::None => lang.pick("No", "Nein"),
         }
     }
+}
 
-    pub fn signal(self, signal: Signal) -> &'static str {
-        let (english, german) = match signal {
+impl Label for Signal {
+    fn label(self, lang: Lang) -> &'static str {
+        let (english, german) = match self {
             Signal::ContentSignalLine => {
                 ("Content-Signal in robots.txt", "Content-Signal in der robots.txt")
             }
@@ -67,11 +98,13 @@ impl Lang {
             Signal::LicenseLink => ("Link to a licence in the page", "Lizenzverweis in der Seite"),
             other => return other.as_str(),
         };
-        self.pick(english, german)
+        lang.pick(english, german)
     }
+}
 
-    pub(super) fn field(self, field: Field) -> &'static str {
-        let (english, german) = match field {
+impl Label for Field {
+    fn label(self, lang: Lang) -> &'static str {
+        let (english, german) = match self {
             Field::Title => ("title", "Titel"),
             Field::Description => ("description", "Beschreibung"),
             Field::Text => ("visible text", "sichtbarer Text"),
@@ -103,6 +136,6 @@ impl Lang {
             ),
             other => return other.as_str(),
         };
-        self.pick(english, german)
+        lang.pick(english, german)
     }
 }

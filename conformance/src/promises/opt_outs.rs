@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use knigge_policy::{OptOut, host};
+use knigge_policy::host;
 
-use super::{Conduct, Erasure, Filter, Measure, Place, Promise};
+use super::{Conduct, Erasure, Measure, Promise};
+use crate::source::{Filter, Place};
 
 #[derive(Default)]
-pub(super) struct OptOuts {
+pub(crate) struct OptOuts {
     /// Each once, as the chain shows it in which it fares worst.
     worst: Vec<(Erasure, Vec<Measure>)>,
     indexes: HashMap<(String, bool), usize>,
@@ -58,7 +59,7 @@ impl OptOuts {
         }
         for (erasure, measures) in self.worst {
             // An opt-out holds for good, so it bears on every period that ends after it.
-            if concerns(filter, &erasure.opt_out)
+            if filter.concerns(&erasure.opt_out)
                 && filter.overlaps(erasure.place.at, knigge_policy::Timestamp::MAX)
             {
                 measures
@@ -68,11 +69,4 @@ impl OptOuts {
             }
         }
     }
-}
-
-/// Whether it covers any host of the selection.
-pub(crate) fn concerns(filter: &Filter, opt_out: &OptOut) -> bool {
-    filter.host.as_ref().is_none_or(|selected| {
-        opt_out.covers(selected) || host::is_within(opt_out.hostname(), selected)
-    })
 }

@@ -9,7 +9,7 @@ use knigge_policy::profile::ClientError;
 use knigge_policy::{Code, Kind, Store, Timestamp};
 
 use super::{Measure, Promise, Step, has_problem};
-use crate::verify::Amount;
+use crate::promises::Amount;
 
 #[derive(Clone, Copy)]
 enum Last {
@@ -44,7 +44,7 @@ impl Pages {
         }
     }
 
-    pub fn hear(&mut self, step: &Step<'_>, seen: &Observation) {
+    pub fn on_response(&mut self, step: &Step<'_>, seen: &Observation) {
         let Some(key) = self.key(step) else { return };
         let revisit = u32::try_from(step.conduct.revisit().as_secs()).unwrap_or(u32::MAX);
         match seen.status().filter(|_| seen.problem().is_none()) {

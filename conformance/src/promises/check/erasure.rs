@@ -8,8 +8,9 @@ use knigge_policy::clock::Marks;
 use knigge_policy::log::{Event, Record};
 use knigge_policy::{Code, OptOut, Profile, Timestamp};
 
-use super::{Measure, Promise, has_reason};
-use crate::verify::{Erasure, Place, dating};
+use super::{Measure, Promise};
+use crate::promises::Erasure;
+use crate::source::{Place, has_reason, is_before};
 
 /// How long after a hold has ended the entries may stay, so that a daily purge is in time.
 const AFTER_HOLD: Duration = Duration::from_secs(2 * 86_400);
@@ -73,7 +74,7 @@ impl Duty {
 
 /// What the log as a whole says of when an opt-out's deadlines began to run.
 #[derive(Clone, Default)]
-pub(in crate::verify) struct Timeline {
+pub(crate) struct Timeline {
     /// When the first rules were replaced. Under them an opt-out reached no other site.
     pub first_rules_until: Timestamp,
     /// The time of each checkpoint, which only a clock that was believed can have signed.
@@ -136,8 +137,8 @@ impl Erasures {
                 let start = self.timeline.start(opt_out, at, is_recovered);
                 self.opt_out(opt_out, start, Place::of(site, seq, record), profile);
                 // One that was dated at the last step came in after it.
-                let is_late = opt_out.doubted_clock().is_none()
-                    && (is_recovered || dating::is_before(start, at));
+                let is_late =
+                    opt_out.doubted_clock().is_none() && (is_recovered || is_before(start, at));
                 return is_late.then_some(start);
             }
             Event::Hold { held, since, .. } => {

@@ -1,12 +1,33 @@
-//! Numbers, durations, sizes and lists as each language writes them.
+//! The two languages, and how each writes numbers, durations, sizes and lists.
 
 use std::time::Duration;
 
-use super::Lang;
+use serde::Serialize;
 
 const DAY: u64 = 86_400;
 
+/// The language of a report or a bot page.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Lang {
+    /// English
+    En,
+    /// German
+    De,
+}
+
 impl Lang {
+    pub fn pick<T>(self, english: T, german: T) -> T {
+        match self {
+            Self::En => english,
+            Self::De => german,
+        }
+    }
+
+    pub fn tag(self) -> &'static str {
+        self.pick("en", "de")
+    }
+
     pub fn number(self, number: u64) -> String {
         let digits = number.to_string();
         let groups: Vec<_> =

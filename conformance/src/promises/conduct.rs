@@ -1,0 +1,104 @@
+//! What the measurements of a whole log add up to.
+
+use serde::Serialize;
+
+use super::{Amount, Erasure, Measure, Promise};
+use crate::output::Findings;
+use crate::source::Place;
+
+/// Whether the promises were kept, by a checker that never calls the engine.
+#[derive(Debug, Serialize)]
+pub struct Conduct {
+    /// How many requests were permitted.
+    pub requests: u64,
+    /// One for each of [`Promise::ALL`], in that order.
+    pub promises: Vec<Counters>,
+    /// Each opt-out, with its deadlines and their completion.
+    pub erasures: Vec<Erasure>,
+}
+
+impl Default for Conduct {
+    fn default() -> Self {
+        let counters = |&promise| Counters {
+            promise,
+            limit: None,
+            checked: 0,
+            worst: None,
+            breaches: Findings::default(),
+        };
+        Self {
+            requests: 0,
+            promises: Promise::ALL.iter().map(counters).collect(),
+            erasures: Vec::new(),
+        }
+    }
+}
+
+impl Conduct {
+    /// Whether no promise was broken.
+    pub fn passed(&self) -> bool {
+        self.promises.iter().all(Counters::is_kept)
+    }
+
+    /// The counters of one promise.
+    pub fn of(&self, promise: Promise) -> &Counters {
+        &self.promises[promise as usize]
+    }
+
+    /// The promises that were broken.
+    pub fn broken(&self) -> impl Iterator<Item = &Counters> {
+        self.promises.iter().filter(|counters| !counters.is_kept())
+    }
+
+    pub(crate) fn add(&mut self, measure: Measure, place: impl Fn() -> Place) {
+        let counters = &mut self.promises[measure.promise as usize];
+        counters.checked += 1;
+        if counters.worst.as_ref().is_none_or(|worst| measure.is_worse_than(&worst.measure)) {
+            counters.limit = Some(measure.limit);
+            counters.worst = Some(Case { measure, place: place() });
+        }
+        if !measure.is_kept() {
+            counters.breaches.add(|| Case { measure, place: place() });
+        }
+    }
+
+    pub(crate) fn state_limits(&mut self, conduct: &knigge_policy::profile::Conduct) {
+        for counters in &mut self.promises {
+            counters.limit = counters.limit.or(counters.promise.stated(conduct));
+        }
+    }
+}
+
+/// All that was measured of one promise.
+#[derive(Debug, Clone, Serialize)]
+pub struct Counters {
+    /// The promise.
+    pub promise: Promise,
+    /// The limit of the worst case. If there was no case, the one that the latest profile states,
+    /// if any.
+    pub limit: Option<Amount>,
+    /// How often it was put to the test. 0 means that the occasion never arose.
+    pub checked: u64,
+    /// The case with the least room for its limit.
+    pub worst: Option<Case>,
+    /// The cases that broke it.
+    pub breaches: Findings<Case>,
+}
+
+impl Counters {
+    /// Whether no case broke it.
+    pub fn is_kept(&self) -> bool {
+        self.breaches.count == 0
+    }
+}
+
+/// A measurement, and the entry at which it was taken.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Case {
+    /// The value and its limit.
+    #[serde(flatten)]
+    pub measure: Measure,
+    /// The entry.
+    #[serde(flatten)]
+    pub place: Place,
+}

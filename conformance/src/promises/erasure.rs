@@ -1,0 +1,40 @@
+//! The deadlines that an opt-out sets.
+
+use knigge_policy::{OptOut, Timestamp};
+use serde::Serialize;
+
+use crate::source::Place;
+
+/// An opt-out, and how far its erasure has come.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Erasure {
+    /// Its entry.
+    #[serde(flatten)]
+    pub place: Place,
+    /// What that entry says.
+    pub opt_out: OptOut,
+    /// When the content must be gone, by the profile.
+    pub content_due: Timestamp,
+    /// When it was.
+    pub content_erased: Option<Timestamp>,
+    /// When no byte of it was left in any file. That is due at the same time.
+    pub bytes_erased: Option<Timestamp>,
+    /// When the log entries must be gone: with the content, or two days after a hold has ended.
+    pub log_due: Timestamp,
+    /// When they were.
+    pub log_erased: Option<Timestamp>,
+    /// Whether a hold keeps them, so that `log_due` does not apply.
+    pub held: bool,
+}
+
+impl Erasure {
+    /// When the content counts as gone, as of `now`. Its first erasure counts until its last bytes
+    /// are late.
+    pub fn content_done(&self, now: Timestamp) -> Option<Timestamp> {
+        if self.bytes_erased.unwrap_or(now) > self.content_due {
+            self.bytes_erased
+        } else {
+            self.content_erased
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! An exported log, item by item. It may be larger than memory, so only one chain is kept.
+
+use std::collections::HashMap;
+use std::io::Read;
+use std::sync::Arc;
+
+use anyhow::ensure;
+use knigge_policy::log::{Digest, Item, Lines, Reader};
+
+/// A chain's control files stay in memory while it is read.
+const MAX_FILE_BYTES: usize = 1 << 30;
+
+/// The control files of the chain that is being read.
+pub type Files = HashMap<Digest, Arc<[u8]>>;
+
+/// Shows each item to `take`, with the reader that has checked it, and returns that reader with
+/// the faults that only the end reveals.
+pub fn read(
+    log: impl Read,
+    mut take: impl FnMut(Item, &mut Reader) -> anyhow::Result<()>,
+) -> anyhow::Result<Reader> {
+    let (mut lines, mut reader) = (Lines::new(log), Reader::default());
+    while let Some(line) = lines.read()? {
+        take(reader.read(&line)?, &mut reader)?;
+    }
+    reader.finish()?;
+    Ok(reader)
+}
+
+/// The chain that is being read.
+#[derive(Default)]
+pub struct Chain {
+    pub site: String,
+    pub files: Files,
+    file_bytes: usize,
+}
+
+impl Chain {
+    pub fn new(site: String) -> Self {
+        Self { site, ..Self::default() }
+    }
+
+    pub fn add_file(&mut self, digest: Digest, bytes: Arc<[u8]>) -> anyhow::Result<()> {
+        self.file_bytes += bytes.len();
+        ensure!(
+            self.file_bytes <= MAX_FILE_BYTES,
+            "the control files of {} exceed 1 GiB",
+            self.site
+        );
+        self.files.insert(digest, bytes);
+        Ok(())
+    }
+}
