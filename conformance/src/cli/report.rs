@@ -9,7 +9,7 @@ use knigge_policy::host;
 
 use super::verify::{open, read_key};
 use crate::report::{Calendar, Format, Report, Request};
-use crate::verify::Filter;
+use crate::source::Filter;
 use crate::wording::Lang;
 
 /// Write a report that a lawyer can use alone, on a whole crawl or on one site and period

@@ -45,6 +45,11 @@ impl Conduct {
         &self.promises[promise as usize]
     }
 
+    /// How many cases broke a promise.
+    pub fn breaches(&self) -> u64 {
+        self.promises.iter().map(|counters| counters.breaches.count).sum()
+    }
+
     /// The promises that were broken.
     pub fn broken(&self) -> impl Iterator<Item = &Counters> {
         self.promises.iter().filter(|counters| !counters.is_kept())

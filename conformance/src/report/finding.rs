@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use knigge_policy::{Code, printable};
 use serde::Serialize;
 
-use super::gather::Facts;
-use super::reservations::Reservation;
-use super::summary::{Log, OptOut, Progress, PromiseResult, Standing};
-use super::{Request, upkeep};
-use crate::wording::Label;
-use crate::wording::labelled;
-use crate::wording::{Lang, say};
+use super::clues::Clues;
+use super::facts::Reservation;
+use super::request::Request;
+use super::sections::Sections;
+use super::sections::opt_outs::Progress;
+use super::sections::promises::Standing;
+use crate::wording::{Label, Lang, labelled, say};
 
 /// How many hosts, promises or reservations a sentence of the first page names.
 const NAMED: usize = 3;
@@ -43,20 +43,19 @@ pub(super) struct Note {
     pub text: String,
 }
 
-pub(super) struct Case<'a> {
-    pub request: &'a Request,
-    pub log: &'a Log,
-    pub facts: &'a Facts,
-    pub promises: &'a [PromiseResult],
-    pub opt_outs: &'a [OptOut],
+struct Case<'a> {
+    request: &'a Request,
+    sections: &'a Sections,
+    clues: &'a Clues,
 }
 
-pub(super) fn judge(case: &Case<'_>) -> (Finding, Vec<Note>) {
+pub(super) fn judge(request: &Request, sections: &Sections, clues: &Clues) -> (Finding, Vec<Note>) {
+    let case = Case { request, sections, clues };
     let lang = case.lang();
     let (breaches, gaps) = (case.breaches(), case.gaps());
     let (result, mut grounds) = match breaches {
         // A damaged log proves a breach no more than it proves good conduct.
-        Some(breaches) if case.log.intact => (Verdict::Breach, [vec![breaches], gaps].concat()),
+        Some(breaches) if sections.log.intact => (Verdict::Breach, [vec![breaches], gaps].concat()),
         None if gaps.is_empty() => (Verdict::NoBreach, vec![case.all_kept()]),
         breaches => (Verdict::NotEnoughEvidence, gaps.into_iter().chain(breaches).collect()),
     };
@@ -74,15 +73,11 @@ impl Case<'_> {
         self.request.calendar.lang
     }
 
-    fn with(&self, result: Standing) -> impl Iterator<Item = &PromiseResult> {
-        self.promises.iter().filter(move |row| row.result == result)
-    }
-
     fn all_kept(&self) -> String {
         let lang = self.lang();
-        let requests = lang.count(self.facts.totals.requests, "request|requests", "Anfrage|Anfragen");
-        match self.with(Standing::Kept).count() {
-            _ if self.facts.totals.requests == 0 => say!(lang,
+        let requests = lang.count(self.sections.totals.requests, "request|requests", "Anfrage|Anfragen");
+        match self.sections.promises.with(Standing::Kept).count() {
+            _ if self.sections.totals.requests == 0 => say!(lang,
                 "The log is intact. It shows that the crawler considered addresses here, and requested none.",
                 "Das Protokoll ist unversehrt. Es zeigt, dass der Crawler hier Adressen geprüft, aber keine angefragt hat."),
             kept => say!(lang,
@@ -93,10 +88,10 @@ impl Case<'_> {
 
     fn breaches(&self) -> Option<String> {
         let lang = self.lang();
-        let count: u64 = self.promises.iter().map(|row| row.breaches).sum();
+        let count = self.sections.totals.breaches;
         let cases = lang.count(count, "case|cases", "Fall|Fällen");
-        let promises = lang.count(self.with(Standing::Broken).count() as u64, "promise|promises", "Zusage|Zusagen");
-        (count > 0).then(|| match self.log.intact {
+        let promises = lang.count(self.sections.promises.with(Standing::Broken).count() as u64, "promise|promises", "Zusage|Zusagen");
+        (count > 0).then(|| match self.sections.log.intact {
             true => say!(lang, "The log shows that the crawler broke {promises}, in {cases}.",
                 "Laut Protokoll hat der Crawler gegen {promises} verstoßen, und zwar in {cases}."),
             false => say!(lang, "Read as it stands, it shows {promises} broken, in {cases}.",
@@ -106,7 +101,7 @@ impl Case<'_> {
 
     /// Why the log cannot clear the crawler.
     fn gaps(&self) -> Vec<String> {
-        let (lang, log, totals) = (self.lang(), self.log, &self.facts.totals);
+        let (lang, log, totals) = (self.lang(), &self.sections.log, &self.sections.totals);
         let mut gaps = Vec::new();
         if !log.intact {
             gaps.push(say!(lang,
@@ -144,7 +139,7 @@ impl Case<'_> {
 
     /// What limits the finding without voiding it.
     fn caveats(&self) -> Vec<String> {
-        let (lang, log, mut caveats) = (self.lang(), self.log, Vec::new());
+        let (lang, log, mut caveats) = (self.lang(), &self.sections.log, Vec::new());
         if log.older_rules > 0 {
             let entries = lang.count(log.older_rules, "entry|entries", "Eintrag|Einträgen");
             caveats.push(say!(lang,
@@ -167,58 +162,59 @@ impl Case<'_> {
     /// For one site this is a gap. For the whole crawl it is a caveat, since erasing is itself a
     /// promise.
     fn erasure(&self) -> Option<String> {
-        let (lang, entries) = (self.lang(), self.lang().number(self.log.erased));
-        (self.log.erased > 0).then(|| say!(lang,
+        let (lang, entries) = (self.lang(), self.lang().number(self.sections.log.erased));
+        (self.sections.log.erased > 0).then(|| say!(lang,
             "Log entries that may belong here were erased after an opt-out ({entries} in all). What they recorded can no longer be shown.",
             "Protokolleinträge, die hierher gehören können, wurden nach einem Widerspruch gelöscht (insgesamt {entries}). Ihr Inhalt lässt sich nicht mehr nachweisen."))
     }
 
     fn nothing_selected(&self) -> String {
-        let (lang, facts, calendar) = (self.lang(), self.facts, &self.request.calendar);
+        let (lang, clues, calendar) = (self.lang(), self.clues, &self.request.calendar);
         let mut text = say!(lang, "The log holds no request and no refusal for this selection, so there is nothing to check.",
             "Für diese Auswahl enthält das Protokoll weder eine Anfrage noch einen unterlassenen Abruf; es gibt nichts zu prüfen.");
-        if let Some(time) = facts.request_before.map(|time| calendar.time(time)) {
+        if let Some(time) = clues.request_before.map(|time| calendar.time(time)) {
             text += &say!(lang, " The last request before the period was on {time}.", " Die letzte Anfrage vor dem Zeitraum war am {time}.");
         }
-        if let Some(time) = facts.request_after.map(|time| calendar.time(time)) {
+        if let Some(time) = clues.request_after.map(|time| calendar.time(time)) {
             text += &say!(lang, " The first after it was on {time}.", " Die erste danach war am {time}.");
         }
-        if !facts.other_hosts.is_empty() {
-            let hosts = lang.list(facts.other_hosts.iter().map(|host| printable(host)));
+        if !clues.other_hosts.is_empty() {
+            let hosts = lang.list(clues.other_hosts.iter().map(|host| printable(host)));
             text += &say!(lang, " It does have entries for {hosts}.", " Es enthält aber Einträge zu {hosts}.");
         }
         text
     }
 
     fn in_short(&self) -> Vec<String> {
-        let (lang, facts) = (self.lang(), self.facts);
+        let (lang, Sections { totals, reservations, signals, .. }) = (self.lang(), self.sections);
+        let reservations = Vec::from_iter(reservations.table.all());
         let mut lines = Vec::new();
         let pages = |count| lang.count(count, "page was|pages were", "Seite wurde|Seiten wurden");
-        if facts.totals.pages.fetched > 0 {
-            let (pages, stored) = (pages(facts.totals.pages.fetched), facts.totals.pages.sentence(lang));
+        if totals.pages.fetched > 0 {
+            let (pages, stored) = (pages(totals.pages.fetched), totals.pages.sentence(lang));
             lines.push(say!(lang, "{pages} fetched. {stored}", "{pages} abgerufen. {stored}"));
         }
-        let reserved = &facts.totals.reserved_pages;
+        let reserved = &totals.reserved_pages;
         if reserved.fetched > 0 {
             let (count, stored) = (lang.number(reserved.fetched), reserved.sentence(lang));
             lines.push(say!(lang, "A reservation of text and data mining applied to {count} of them. {stored}",
                 "Für {count} davon galt ein Vorbehalt für Text und Data Mining. {stored}"));
-        } else if facts.totals.pages.fetched > 0 && !facts.reservations.is_empty() {
+        } else if totals.pages.fetched > 0 && !reservations.is_empty() {
             lines.push(say!(lang, "For none of them had the crawler seen a reservation of text and data mining at the time.",
                 "Bei keiner davon hatte der Crawler zu diesem Zeitpunkt einen Vorbehalt für Text und Data Mining gesehen."));
         }
         if self.is_about_one_site() {
-            lines.extend(facts.reservations.iter().take(NAMED).map(|row| self.reservation(row)));
-            if let Some(more @ 1..) = facts.reservations.len().checked_sub(NAMED) {
+            lines.extend(reservations.iter().take(NAMED).map(|row| self.reservation(row)));
+            if let Some(more @ 1..) = reservations.len().checked_sub(NAMED) {
                 lines.push(say!(lang, "Further reservations, listed below: {more}.", "Weitere Vorbehalte, unten aufgeführt: {more}."));
             }
         }
-        if facts.reservations.is_empty() && !facts.signals.is_empty() {
+        if reservations.is_empty() && !signals.0.is_empty() {
             lines.push(say!(lang,
                 "No reservation was found in the signals that were checked. That is not consent, and terms written in prose were not checked.",
                 "In den geprüften Signalen wurde kein Vorbehalt gefunden. Das ist keine Zustimmung; Bedingungen in natürlicher Sprache wurden nicht geprüft."));
         }
-        let [within, after] = facts.reduced.map(|count| (count > 0).then(|| lang.count(count, "case|cases", "Fall|Fällen")));
+        let [within, after] = self.clues.reduced.map(|count| (count > 0).then(|| lang.count(count, "case|cases", "Fall|Fällen")));
         lines.extend(within.map(|cases| say!(lang, "In {cases}, a page stored earlier was cut back or deleted.",
             "In {cases} wurde eine früher gespeicherte Seite gekürzt oder gelöscht.")));
         lines.extend(after.map(|cases| say!(lang, "After the period, a stored page was cut back or deleted in {cases}.",
@@ -228,7 +224,7 @@ impl Case<'_> {
 
     fn reservation(&self, row: &Reservation) -> String {
         let (lang, calendar) = (self.lang(), &self.request.calendar);
-        let uses = lang.list(row.uses.iter().map(|reserved| reserved.label(lang)));
+        let uses = row.uses_text(lang);
         let place = match row.url.rsplit('/').next() {
             Some(file) if row.pages == 0 => format!("in {file}"),
             _ => format!("{} {}", lang.pick("on", "auf"), lang.count(row.pages, "page|pages", "Seite|Seiten")),
@@ -260,7 +256,8 @@ impl Case<'_> {
 
     /// The most pressing comes first.
     fn attention(&self) -> Vec<Note> {
-        let (lang, facts, log) = (self.lang(), self.facts, self.log);
+        let lang = self.lang();
+        let Sections { log, totals, reservations, opt_outs, pauses, .. } = self.sections;
         let (filter, calendar) = (&self.request.filter, &self.request.calendar);
         let mut notes = Vec::new();
         let mut note = |urgent, see, text: Option<String>| notes.extend(text.map(|text| Note { urgent, see, text }));
@@ -268,18 +265,17 @@ impl Case<'_> {
         note(true, "log", (!log.intact).then(|| say!(lang,
             "Have the log exported again before you rely on this report.",
             "Lassen Sie das Protokoll neu exportieren, bevor Sie sich auf diesen Bericht stützen.")));
-        for row in self.with(Standing::Broken) {
+        for row in self.sections.promises.with(Standing::Broken) {
             let (title, cases) = (row.title, lang.count(row.breaches, "case|cases", "Fall|Fällen"));
             note(true, "breaches", Some(say!(lang, "Promise broken in {cases}: “{title}”.", "Zusage in {cases} verletzt: „{title}“.")));
         }
-        let bears = |row: &&upkeep::Row| row.bears_on().is_some_and(|(from, to)| filter.overlaps(from, to));
-        log.upkeep.listed.iter().filter(bears).take(NAMED).for_each(|row| note(true, "log", Some(row.text.clone())));
-        let in_state = |state| self.opt_outs.iter().filter(move |row| row.content.state == state || row.log.state == state);
+        log.upkeep.listed.iter().filter(|row| row.bears_on(filter)).take(NAMED).for_each(|row| note(true, "log", Some(row.text.clone())));
+        let in_state = |state| opt_outs.0.all().filter(move |row| row.content.state == state || row.log.state == state);
         note(true, "opt_outs", self.name(in_state(Progress::Overdue).map(|row| &row.host)).map(|hosts| say!(lang,
             "Erasure after an opt-out is overdue: {hosts}.", "Die Löschung nach einem Widerspruch ist überfällig: {hosts}.")));
-        let duties = self.opt_outs.iter().flat_map(|row| [&row.content, &row.log]);
+        let duties = opt_outs.0.all().flat_map(|row| [&row.content, &row.log]);
         let due = duties.filter(|duty| duty.state == Progress::Open).map(|duty| duty.due).min().map(|due| calendar.day(due));
-        let what = match self.opt_outs.iter().any(|row| row.content.state == Progress::Open) {
+        let what = match opt_outs.0.all().any(|row| row.content.state == Progress::Open) {
             true => lang.pick("Content and log entries", "Inhalte und Protokolleinträge"),
             false => lang.pick("Log entries", "Protokolleinträge"),
         };
@@ -288,20 +284,20 @@ impl Case<'_> {
             "Nach einem Widerspruch sind noch {what} zu löschen: {hosts}. Die nächste Frist endet am {due}.")));
         note(false, "opt_outs", self.name(in_state(Progress::Held).map(|row| &row.host)).map(|hosts| say!(lang,
             "Log entries are kept under a legal hold: {hosts}.", "Für Protokolleinträge gilt eine Löschsperre: {hosts}.")));
-        let appeared = facts.reservations.iter().filter(|row| row.last_absent.is_some() && filter.host.is_none());
+        let appeared = reservations.table.all().filter(|row| row.last_absent.is_some() && filter.host.is_none());
         let appeared = appeared.filter(|row| filter.overlaps(row.first_present, row.first_present));
         note(false, "reservations", self.name(appeared.map(|row| &row.host)).map(|hosts| say!(lang,
             "A reservation appeared after the crawler's first visit: {hosts}.",
             "Nach dem ersten Besuch des Crawlers kam ein Vorbehalt hinzu: {hosts}.")));
-        note(false, "signals", self.name(facts.hosts_with_terms.iter()).map(|hosts| say!(lang,
+        note(false, "signals", self.name(self.clues.hosts_with_terms.iter()).map(|hosts| say!(lang,
             "A licence, terms or a price is named, which the crawler cannot assess: {hosts}.",
             "Es wird auf eine Lizenz, Bedingungen oder einen Preis verwiesen, was der Crawler nicht auswerten kann: {hosts}.")));
-        let barred = facts.pauses.iter().filter(|pause| pause.reason.code() == Code::Challenge);
+        let barred = pauses.0.all().filter(|pause| pause.reason.code() == Code::Challenge);
         note(false, "pauses", self.name(barred.map(|pause| &pause.host)).map(|hosts| say!(lang,
             "The crawler met a barrier against automated access: {hosts}.",
             "Der Crawler stieß auf eine Sperre gegen automatisierte Zugriffe: {hosts}.")));
-        let unknown = lang.count(facts.totals.unknown_outcomes, "request|requests", "Anfrage|Anfragen");
-        note(false, "events", (facts.totals.unknown_outcomes > 0).then(|| say!(lang,
+        let unknown = lang.count(totals.unknown_outcomes, "request|requests", "Anfrage|Anfragen");
+        note(false, "events", (totals.unknown_outcomes > 0).then(|| say!(lang,
             "No outcome is recorded for {unknown}.", "Zu {unknown} ist kein Ergebnis protokolliert.")));
         let ends_early = log.signed.filter(|signed| filter.until.max(filter.since).is_some_and(|bound| bound > *signed));
         note(false, "log", ends_early.map(|signed| calendar.time(signed)).map(|signed| say!(lang,

@@ -1,6 +1,7 @@
 //! The part of a crawl that is asked about.
 
-use knigge_policy::{OptOut, Timestamp, host};
+use knigge_policy::profile::Conduct;
+use knigge_policy::{OptOut, Profile, Timestamp, host};
 
 /// A host and a period. The default takes everything.
 #[derive(Debug, Clone, Default)]
@@ -22,6 +23,11 @@ impl Filter {
 
     pub(crate) fn overlaps(&self, from: Timestamp, to: Timestamp) -> bool {
         self.since.is_none_or(|since| to >= since) && self.until.is_none_or(|until| from <= until)
+    }
+
+    /// What a profile promises to the selected host, or else to all.
+    pub(crate) fn conduct<'p>(&self, profile: &'p Profile) -> &'p Conduct {
+        self.host.as_ref().map_or(profile.general(), |hostname| profile.conduct(hostname))
     }
 
     /// Whether an opt-out covers any host of the selection.

@@ -234,13 +234,7 @@ impl Pass {
         self.opt_outs.judge(&self.filter, &mut self.audit.conduct);
         let last_profile = self.audit.profiles.iter().max_by_key(|used| used.last);
         if let Some(used) = last_profile {
-            let profile = &used.profile;
-            let conduct = self
-                .filter
-                .host
-                .as_ref()
-                .map_or(profile.general(), |hostname| profile.conduct(hostname));
-            self.audit.conduct.state_limits(conduct);
+            self.audit.conduct.state_limits(self.filter.conduct(&used.profile));
         }
         self.audit
     }

@@ -65,11 +65,10 @@ impl Audit {
         self.revisions.insert(record.revision().number());
         let Some(profile) = profile else { return };
         let index = *self.profile_index.entry(digest).or_insert_with(|| {
-            self.profiles.push(Used { digest, profile: profile.clone(), first: at, last: at });
+            self.profiles.push(Used::new(digest, profile, at));
             self.profiles.len() - 1
         });
-        let used = &mut self.profiles[index];
-        (used.first, used.last) = (used.first.min(at), used.last.max(at));
+        self.profiles[index].extend_to(at);
     }
 }
 
@@ -84,6 +83,16 @@ pub struct Used {
     pub first: Timestamp,
     /// The time of the latest.
     pub last: Timestamp,
+}
+
+impl Used {
+    pub(crate) fn new(digest: Digest, profile: &Arc<Profile>, at: Timestamp) -> Self {
+        Self { digest, profile: profile.clone(), first: at, last: at }
+    }
+
+    pub(crate) fn extend_to(&mut self, at: Timestamp) {
+        (self.first, self.last) = (self.first.min(at), self.last.max(at));
+    }
 }
 
 /// Whether the engine, given the logged inputs, decides as the log says.

@@ -19,7 +19,7 @@ macro_rules! labelled {
     ) => {
         $(#[$meta])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-        pub(crate) enum $name {
+        pub enum $name {
             $(#[serde(rename = $key)] $variant,)*
         }
 

@@ -1,6 +1,7 @@
 use std::collections::HashMap;
 
 use super::*;
+use crate::report::request::OVERVIEW_ROWS;
 
 /// The page without its style sheet, and without the digests and the version, which change with
 /// every release.
@@ -168,11 +169,11 @@ fn every_request_is_drawn_whatever_the_length_of_the_period_and_the_change_of_cl
             .run("5s");
         let report =
             Report::read(sim.export().as_bytes(), &request(Lang::De, Format::Html)).unwrap();
-        let counts = report.charts[0]
+        let counts = report.sections.charts.drawn[0]
             .bars
             .iter()
             .map(|bar| bar.label.rsplit(' ').next().unwrap().parse::<u64>().unwrap());
         assert_eq!(counts.sum::<u64>(), sim.requests.len() as u64, "{wait} {length}");
-        assert!((2..=8).contains(&report.charts[0].ticks.len()), "{wait} {length}");
+        assert!((2..=8).contains(&report.sections.charts.drawn[0].ticks.len()), "{wait} {length}");
     }
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::*;
 use crate::output::cell;
+use crate::source::Filter;
 use crate::verify::simulator::{Reply, Sim, first_rules, profile};
 
 const TDMREP: &str = "https://news.example/.well-known/tdmrep.json";

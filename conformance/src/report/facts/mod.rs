@@ -1,0 +1,278 @@
+//! Turns the entries, as they pass by one chain at a time, into the facts that sections share: a
+//! request with its outcome, a pause, a version of a file, a reservation.
+
+mod event;
+mod files;
+mod reservations;
+
+use std::collections::{BTreeMap, HashMap};
+
+use knigge_policy::log::{Event as Logged, Observation, Record, Ruling};
+use knigge_policy::{Code, Kind, Reason, Source, Store, Timestamp, host};
+use serde::Serialize;
+
+use super::request::Request;
+use crate::source::first_code;
+use crate::verify::Seen;
+use event::Stored;
+pub use event::{Action, Event, Fetched};
+pub use files::Version;
+use files::{Files, Judges};
+pub use reservations::Reservation;
+use reservations::{Ledger, Watch};
+
+/// Waits that are worth a line. The ordinary gap is not.
+const POSTPONEMENTS: [Code; 4] =
+    [Code::VisitBudget, Code::DomainBudget, Code::RobotsUnreachable, Code::TdmrepUnreachable];
+const PAUSES: [Code; 3] = [Code::RetryAfter, Code::Backoff, Code::Challenge];
+
+#[derive(Clone, Copy)]
+pub enum Fact<'a> {
+    /// Any entry, erased or not.
+    Entry(&'a Seen<'a>),
+    /// A record of a selected host, whatever its time.
+    OfHost(&'a Seen<'a>, &'a Record),
+    /// A record of a selected host within the period.
+    Selected(&'a Seen<'a>, &'a Record),
+    /// An event of a selected host within the period.
+    Event(&'a Event),
+    /// A pause of a selected host that reaches into the period.
+    Pause(&'a Pause),
+    /// A version of a selected host's control file, whatever its time.
+    Version(&'a Version),
+    /// A reservation of a selected host, whatever its time.
+    Reservation(&'a Reservation),
+    /// The last fact of a chain, and whether that chain is or may have been a selected host's.
+    ChainEnd { site: &'a str, is_selected: bool },
+}
+
+/// A time in which a host was to be left alone.
+#[derive(Debug, Clone, Serialize)]
+pub struct Pause {
+    pub host: String,
+    pub from: Timestamp,
+    pub until: Timestamp,
+    pub reason: Reason,
+}
+
+#[derive(Default)]
+struct Page {
+    stored: Stored,
+    watch: Watch,
+}
+
+#[derive(Default)]
+struct Chain {
+    site: String,
+    /// Whether it has an entry of a selected host.
+    is_selected: bool,
+    /// Requests without an answer yet, by the number of their permission.
+    open: BTreeMap<u64, Event>,
+    pages: HashMap<String, Page>,
+    /// Each host's last postponement, so that asking again adds no line.
+    postponed: HashMap<String, (Code, Timestamp)>,
+    files: Files,
+    ledger: Ledger,
+}
+
+pub struct Gatherer<'a> {
+    request: &'a Request,
+    tell: &'a mut dyn FnMut(Fact<'_>),
+    judges: Judges,
+    chain: Chain,
+    period: Option<(Timestamp, Timestamp)>,
+}
+
+impl<'a> Gatherer<'a> {
+    pub fn new(request: &'a Request, tell: &'a mut dyn FnMut(Fact<'_>)) -> Self {
+        Self { request, tell, judges: Judges::default(), chain: Chain::default(), period: None }
+    }
+
+    pub fn see(&mut self, seen: &Seen<'_>) {
+        let filter = &self.request.filter;
+        if seen.site != self.chain.site {
+            self.close_chain();
+            self.chain.site = seen.site.into();
+        }
+        (self.tell)(Fact::Entry(seen));
+        let Some(record) = seen.record else { return };
+        let (hostname, at) = (record.hostname(), record.at());
+        if filter.host.as_ref().is_some_and(|selected| !host::is_within(hostname, selected)) {
+            return;
+        }
+        self.chain.is_selected = true;
+        (self.tell)(Fact::OfHost(seen, record));
+        if let Some(profile) = seen.profile {
+            self.chain.files.see(record, profile, seen.files);
+        }
+        if filter.overlaps(at, at) && !hostname.is_empty() {
+            let (first, last) = self.period.unwrap_or((at, at));
+            self.period = Some((first.min(at), last.max(at)));
+            (self.tell)(Fact::Selected(seen, record));
+        }
+        self.follow(seen, record);
+    }
+
+    /// Returns the times of the first and the last entry within the selection.
+    pub fn finish(mut self) -> Option<(Timestamp, Timestamp)> {
+        self.close_chain();
+        self.period
+    }
+
+    fn follow(&mut self, seen: &Seen<'_>, record: &Record) {
+        let event = |action| Event::new(action, seen, record);
+        let code = first_code(record);
+        let event = match record.event() {
+            Logged::Decision { task, verdict, robots, tdmrep, .. } => {
+                let event = |action| event(action).with_copies(robots.as_ref(), tdmrep.as_ref());
+                match (verdict, code) {
+                    (Ruling::Allow { ticket, .. }, _) => {
+                        return self.permit(*ticket, event(Action::Request));
+                    }
+                    // Our copy is current or was just delivered, which is no refusal.
+                    (Ruling::Deny, _)
+                        if task.kind().is_control() && !code.is_some_and(refuses_control_file) =>
+                    {
+                        return;
+                    }
+                    (Ruling::Deny, _) => self.unrequested(event(Action::Refusal)),
+                    (Ruling::Delay { until, .. }, Some(code)) if POSTPONEMENTS.contains(&code) => {
+                        let wait = (code, *until);
+                        if self.chain.postponed.insert(record.hostname().into(), wait) == Some(wait)
+                        {
+                            return;
+                        }
+                        self.unrequested(event(Action::Postponed))
+                    }
+                    _ => return,
+                }
+            }
+            Logged::Response { ticket, observed, kept, .. } => {
+                let mut event = self.ended(*ticket, seen, record);
+                self.answered(&mut event, record, observed, *kept);
+                event
+            }
+            Logged::Lost { ticket, .. } => self.ended(*ticket, seen, record),
+            Logged::Review { task, kept, .. } => {
+                let stored =
+                    &mut self.chain.pages.entry(task.url().as_str().into()).or_default().stored;
+                *stored =
+                    Stored { store: *kept, is_indexed: stored.is_indexed && *kept != Store::None };
+                let mut event = event(Action::Review);
+                event.set_stored(*stored, true);
+                event
+            }
+            Logged::OptOut(_) => event(Action::OptOut),
+            Logged::Hold { held, note, .. } => Event {
+                note: note.clone(),
+                ..event(if *held { Action::Hold } else { Action::HoldEnded })
+            },
+            Logged::ContentErased { .. } => event(Action::ContentErased),
+            Logged::Moved { to, .. } => Event { note: Some(to.clone()), ..event(Action::Moved) },
+            Logged::LogErased { .. } => event(Action::LogErased),
+            _ => return,
+        };
+        self.emit(event, record.at());
+    }
+
+    fn permit(&mut self, ticket: u64, mut event: Event) {
+        let at = event.time;
+        event.fetched = Some(Fetched::Unknown);
+        if let Some(unanswered) = self.chain.open.insert(ticket, event) {
+            self.emit(unanswered, at);
+        }
+    }
+
+    fn ended(&mut self, ticket: u64, seen: &Seen<'_>, record: &Record) -> Event {
+        match self.chain.open.remove(&ticket) {
+            Some(mut event) => {
+                event.add(seen, record);
+                event
+            }
+            None => Event::new(Action::Answer, seen, record),
+        }
+    }
+
+    fn unrequested(&self, mut event: Event) -> Event {
+        event.fetched = Some(Fetched::No);
+        if event.is_page() {
+            let page = event.url.as_ref().and_then(|url| self.chain.pages.get(url));
+            event.set_stored(page.map(|page| page.stored).unwrap_or_default(), false);
+            if event.not_checked.is_empty() {
+                event.not_checked = vec![Source::Header, Source::Html];
+            }
+        }
+        event
+    }
+
+    fn answered(
+        &mut self,
+        event: &mut Event,
+        record: &Record,
+        observed: &Observation,
+        kept: Store,
+    ) {
+        event.status = observed.status();
+        let fetched = match observed.status().filter(|_| observed.problem().is_none()) {
+            Some(200..300) => Fetched::Yes,
+            Some(304) => Fetched::Unchanged,
+            _ => Fetched::NoContent,
+        };
+        event.fetched = Some(fetched);
+        let is_pause = |reason: &&Reason| PAUSES.contains(&reason.code());
+        if let Some(reason) = record.reasons().iter().find(is_pause) {
+            // The end of the rest after a challenge stands only in the host's wait.
+            let wait = if let Logged::Response { wait, .. } = record.event() {
+                wait.as_ref()
+            } else {
+                None
+            };
+            let until = reason.until().or(wait.filter(is_pause).and_then(Reason::until));
+            if let Some(until) =
+                until.filter(|until| self.request.filter.overlaps(record.at(), *until))
+            {
+                let pause = Pause {
+                    host: event.host.clone(),
+                    from: record.at(),
+                    until,
+                    reason: reason.clone(),
+                };
+                (self.tell)(Fact::Pause(&pause));
+            }
+        }
+        let Some(task) = record.task().filter(|task| task.kind() == Kind::Page) else { return };
+        let page = self.chain.pages.entry(task.url().as_str().into()).or_default();
+        let usage = record.usage().filter(|_| fetched != Fetched::NoContent);
+        let is_indexed = usage.map_or(page.stored.is_indexed, |usage| usage.index());
+        page.stored = Stored { store: kept, is_indexed: is_indexed && kept != Store::None };
+        event.set_stored(page.stored, record.usage().is_some() && fetched != Fetched::Unchanged);
+        self.chain.ledger.look_at_page(&mut page.watch, task.url(), record, usage.is_some());
+    }
+
+    /// A request counts if any part of it lies within the period.
+    fn emit(&mut self, event: Event, end: Timestamp) {
+        if self.request.filter.overlaps(event.time.min(end), event.time.max(end)) {
+            (self.tell)(Fact::Event(&event));
+        }
+    }
+
+    fn close_chain(&mut self) {
+        let Chain { site, is_selected, open, files, mut ledger, .. } =
+            std::mem::take(&mut self.chain);
+        for event in open.into_values() {
+            let time = event.time;
+            self.emit(event, time);
+        }
+        for version in files.finish(&mut self.judges, &mut ledger) {
+            (self.tell)(Fact::Version(&version));
+        }
+        ledger.finish().for_each(|reservation| (self.tell)(Fact::Reservation(&reservation)));
+        let is_selected = is_selected || self.request.takes_site(&site);
+        (self.tell)(Fact::ChainEnd { site: &site, is_selected });
+    }
+}
+
+fn refuses_control_file(code: Code) -> bool {
+    use Code::{InvalidUrl, OptedOut, TooManyOrigins, UrlTooLong, Userinfo};
+    matches!(code, OptedOut | InvalidUrl | Userinfo | UrlTooLong | TooManyOrigins)
+}

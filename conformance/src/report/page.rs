@@ -1,0 +1,83 @@
+//! What every template can call. The templates escape every value; these helpers also disarm
+//! control characters.
+
+use std::borrow::{Borrow, Cow};
+
+use knigge_policy::{Code, Reason, Timestamp, printable};
+
+use super::calendar::Calendar;
+use super::table::Table;
+use crate::wording::{self, Label, Lang, pieces, say};
+
+/// The most characters of an address or a quote that a page shows.
+const MAX_SHOWN: usize = 400;
+
+pub struct Page<'a> {
+    pub lang: Lang,
+    pub calendar: &'a Calendar,
+}
+
+impl Page<'_> {
+    pub fn t(&self, english: &'static str, german: &'static str) -> &'static str {
+        self.lang.pick(english, german)
+    }
+
+    /// A variant's name in the JSON, which is its class in the style sheet.
+    pub fn key(&self, value: impl serde::Serialize) -> String {
+        crate::output::cell(&value)
+    }
+
+    pub fn n(&self, number: impl Borrow<u64>) -> String {
+        self.lang.number(*number.borrow())
+    }
+
+    /// Text that comes from a log.
+    pub fn text<'t>(&self, text: &'t str) -> Cow<'t, str> {
+        match text.char_indices().nth(MAX_SHOWN) {
+            Some((end, _)) => format!("{}…", printable(&text[..end])).into(),
+            None => printable(text),
+        }
+    }
+
+    pub fn prose<'t>(&self, text: &'t str) -> Vec<(bool, Cow<'t, str>)> {
+        pieces(text).map(|(is_code, piece)| (is_code, printable(piece))).collect()
+    }
+
+    pub fn day(&self, time: &Timestamp) -> String {
+        self.calendar.day(*time)
+    }
+
+    pub fn clock(&self, time: &Timestamp) -> String {
+        self.calendar.clock(*time)
+    }
+
+    pub fn time(&self, time: &Timestamp) -> String {
+        self.calendar.time(*time)
+    }
+
+    pub fn reason(&self, code: impl Borrow<Code>) -> &'static str {
+        wording::reason(self.lang, *code.borrow())
+    }
+
+    /// "robots.txt, line 3".
+    pub fn place(&self, reason: &Reason) -> String {
+        let (lang, source) =
+            (self.lang, reason.source().map_or("", |source| source.label(self.lang)));
+        reason.line().map_or(source.into(), |line| {
+            say!(lang, "{source}, line {line}", "{source}, Zeile {line}")
+        })
+    }
+
+    /// What to say under a table that is not complete.
+    pub fn omitted<T>(&self, table: &Table<T>) -> Option<String> {
+        let (lang, listed, count) =
+            (self.lang, self.n(table.listed.len() as u64), self.n(table.count));
+        (table.count > table.listed.len() as u64).then(|| {
+            say!(
+                lang,
+                "Listed here: {listed} of {count}. A report on one site (--site) or a shorter period lists more, and so does CSV with --all.",
+                "Hier aufgeführt: {listed} von {count}. Mehr zeigt ein Bericht zu einer Website (--site) oder einem kürzeren Zeitraum oder die CSV-Fassung mit --all."
+            )
+        })
+    }
+}

@@ -1,0 +1,61 @@
+//! What to report on, and how much of it to list.
+
+use knigge_policy::host;
+use knigge_policy::log::PublicKey;
+
+use super::calendar::Calendar;
+use crate::source::Filter;
+
+/// The most rows of a table in an overview. It lists events only if it can list them all.
+pub const OVERVIEW_ROWS: usize = 200;
+const OVERVIEW_EVENTS: usize = 200;
+/// The most rows of a table in any HTML report, so that a browser can still open and print it.
+const HTML_ROWS: usize = 5000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    /// One file to read and print
+    Html,
+    /// One table for a spreadsheet
+    Csv,
+    /// For programs
+    Json,
+}
+
+/// What to report on, and how.
+pub(crate) struct Request {
+    pub filter: Filter,
+    pub key: Option<PublicKey>,
+    pub calendar: Calendar,
+    pub format: Format,
+    /// Whether to list everything although nothing is selected.
+    pub all: bool,
+}
+
+impl Request {
+    pub fn is_overview(&self) -> bool {
+        let Filter { host, since, until } = &self.filter;
+        !self.all && host.is_none() && since.is_none() && until.is_none()
+    }
+
+    /// Whether the chain of this site is for a selected host. Under another suffix list others may
+    /// have been.
+    pub fn takes_site(&self, site: &str) -> bool {
+        self.filter
+            .host
+            .as_ref()
+            .is_none_or(|selected| host::site(selected) == site || host::is_within(site, selected))
+    }
+
+    pub fn max_rows(&self) -> usize {
+        match self.format {
+            _ if self.is_overview() => OVERVIEW_ROWS,
+            Format::Html => HTML_ROWS,
+            Format::Csv | Format::Json => usize::MAX,
+        }
+    }
+
+    pub fn max_events(&self) -> usize {
+        if self.is_overview() { OVERVIEW_EVENTS } else { self.max_rows() }
+    }
+}

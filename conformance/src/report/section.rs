@@ -1,0 +1,58 @@
+//! What a section of the report is. It is serialised as its part of the JSON.
+
+use std::io;
+
+use knigge_policy::Timestamp;
+
+use super::facts::Fact;
+use super::page::Page;
+use super::request::Request;
+use super::sheet::Sheet;
+use crate::verify::Audit;
+use crate::wording::Lang;
+
+/// What is known only when the whole log has been read.
+pub struct End<'a> {
+    pub request: &'a Request,
+    pub lang: Lang,
+    pub audit: &'a Audit,
+    /// The first and the last entry within the selection.
+    pub period: Option<(Timestamp, Timestamp)>,
+}
+
+pub trait Section {
+    /// Takes what it needs while the log passes by, which happens only once.
+    fn gather(&mut self, fact: Fact<'_>, request: &Request);
+
+    /// Puts its facts into their final form.
+    fn finish(&mut self, end: &End<'_>);
+
+    /// Writes its rows of the CSV.
+    fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()>;
+
+    /// Its part of the HTML. Write this method with [`template`].
+    fn html(&self, page: &Page<'_>) -> askama::Result<String>;
+
+    /// Its anchor and label in the first page's navigation, if it has a place there.
+    fn link(&self, _: Lang) -> Option<(&'static str, &'static str)> {
+        None
+    }
+}
+
+/// Writes [`Section::html`] from a template, which sees the section as `it`, `page` and `lang`.
+macro_rules! template {
+    ($section:ty, $path:literal) => {
+        fn html(&self, page: &$crate::report::page::Page<'_>) -> askama::Result<String> {
+            #[derive(askama::Template)]
+            #[template(path = $path)]
+            #[allow(dead_code, reason = "not every template needs every field")]
+            struct Html<'a> {
+                it: &'a $section,
+                page: &'a $crate::report::page::Page<'a>,
+                lang: $crate::wording::Lang,
+            }
+            askama::Template::render(&Html { it: self, page, lang: page.lang })
+        }
+    };
+}
+pub(super) use template;

@@ -1,0 +1,67 @@
+//! The cases in which a promise was broken.
+
+use std::io;
+
+use knigge_policy::Timestamp;
+use serde::Serialize;
+
+use crate::promises::{Amount, Case, Promise};
+use crate::report::facts::Fact;
+use crate::report::request::Request;
+use crate::report::section::{End, Section, template};
+use crate::report::sheet::{Sheet, number, row, unit};
+use crate::report::table::Table;
+
+#[derive(Default, Serialize)]
+pub struct Breaches(pub Table<Breach>);
+
+#[derive(Debug, Serialize)]
+pub struct Breach {
+    pub promise: Promise,
+    pub time: Timestamp,
+    pub entry: u64,
+    pub host: String,
+    pub url: Option<String>,
+    pub limit: Amount,
+    pub observed: Amount,
+}
+
+impl Section for Breaches {
+    fn gather(&mut self, _: Fact<'_>, _: &Request) {}
+
+    fn finish(&mut self, end: &End<'_>) {
+        let conduct = &end.audit.conduct;
+        let cases = conduct.promises.iter().flat_map(|counters| &counters.breaches.listed);
+        let mut listed: Vec<_> = cases.map(breach).collect();
+        listed.sort_by_key(|breach| breach.time);
+        listed.truncate(end.request.max_rows());
+        self.0 = Table::first_of(conduct.breaches(), listed);
+    }
+
+    #[rustfmt::skip]
+    fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
+        let lang = sheet.lang;
+        for breach in sheet.listed("breaches", &self.0)? {
+            row!(sheet, "breach", name = breach.promise, text = breach.promise.label(lang), time_utc = breach.time,
+                host = breach.host, url = breach.url, limit = number(breach.limit), observed = number(breach.observed),
+                unit = unit(breach.limit), entry = breach.entry);
+        }
+        Ok(())
+    }
+
+    template!(Breaches, "report/sections/breaches.html");
+}
+
+fn breach(Case { measure, place }: &Case) -> Breach {
+    let (host, url) = (place.hostname.clone(), place.url.clone());
+    let (limit, observed) = (measure.limit, measure.observed);
+    Breach {
+        promise: measure.promise,
+        time: place.at,
+        entry: place.seq,
+        host,
+        url,
+        limit,
+        observed,
+    }
+}

@@ -1,0 +1,83 @@
+//! Requests over time and against their limit, which only the HTML shows.
+
+mod activity;
+mod geometry;
+
+use std::collections::BTreeSet;
+use std::io;
+
+use knigge_policy::log::Event as Logged;
+
+use crate::report::facts::Fact;
+use crate::report::request::Request;
+use crate::report::section::{End, Section, template};
+use crate::report::sheet::Sheet;
+use crate::source::is_permission;
+use crate::wording::Label;
+use activity::{Activity, MAX_CHARTS, Mark};
+use geometry::Chart;
+
+#[derive(Default)]
+pub struct Charts {
+    /// The first stands on the first page.
+    pub drawn: Vec<Chart>,
+    pub has_pauses: bool,
+    /// Only as many as it takes to tell that there are more than charts.
+    hosts: BTreeSet<String>,
+    activity: Activity,
+}
+
+impl Charts {
+    fn may_omit_sites(&self) -> bool {
+        self.hosts.len() > MAX_CHARTS
+    }
+
+    pub fn marks(&self) -> BTreeSet<Mark> {
+        self.drawn.iter().flat_map(|chart| &chart.marks).map(|mark| mark.0).collect()
+    }
+}
+
+impl Section for Charts {
+    fn gather(&mut self, fact: Fact<'_>, request: &Request) {
+        match fact {
+            Fact::OfHost(seen, record) => {
+                let at = record.at();
+                if is_permission(record) && request.filter.overlaps(at, at) {
+                    self.activity.request(seen, record);
+                } else if matches!(record.event(), Logged::OptOut(_)) {
+                    self.activity.mark(Mark::OptOut, at);
+                }
+            }
+            Fact::Event(event) => {
+                if !self.may_omit_sites() {
+                    self.hosts.insert(event.host.clone());
+                }
+                if !event.breaches.is_empty() {
+                    self.activity.mark(Mark::Breach, event.time);
+                }
+            }
+            Fact::Pause(pause) => {
+                self.has_pauses = true;
+                self.activity.pause(pause);
+            }
+            Fact::Version(file) if file.is_change => {
+                self.activity.mark(Mark::File, file.first_read)
+            }
+            Fact::Reservation(found) => self.activity.mark(Mark::Reservation, found.first_present),
+            Fact::ChainEnd { site, .. } => self.activity.close(site.into()),
+            _ => {}
+        }
+    }
+
+    fn finish(&mut self, end: &End<'_>) {
+        if let Some(period) = end.period {
+            self.drawn = geometry::draw(&self.activity, period, &end.request.calendar);
+        }
+    }
+
+    fn rows(&self, _: &mut Sheet<'_>) -> io::Result<()> {
+        Ok(())
+    }
+
+    template!(Charts, "report/sections/charts/charts.html");
+}

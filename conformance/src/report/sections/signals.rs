@@ -1,0 +1,79 @@
+//! Which signals were looked for, and with what result.
+
+use std::io;
+
+use knigge_policy::usage::{Presence, Signal};
+use serde::Serialize;
+
+use crate::report::facts::Fact;
+use crate::report::request::Request;
+use crate::report::section::{End, Section, template};
+use crate::report::sheet::{Sheet, row};
+use crate::wording::{Label, Lang};
+
+#[derive(Default, Serialize)]
+pub struct Signals(pub Vec<SignalCount>);
+
+/// For how many addresses a signal was found, missing, out of reach or not looked for.
+#[derive(Debug, Serialize)]
+pub struct SignalCount {
+    pub signal: Signal,
+    pub present: u64,
+    pub absent: u64,
+    pub unreachable: u64,
+    pub not_checked: u64,
+}
+
+impl SignalCount {
+    pub fn counts(&self) -> [u64; 4] {
+        [self.present, self.absent, self.unreachable, self.not_checked]
+    }
+}
+
+impl Section for Signals {
+    fn gather(&mut self, fact: Fact<'_>, _: &Request) {
+        let Fact::Selected(_, record) = fact else { return };
+        for (index, (signal, presence)) in
+            record.usage().into_iter().flat_map(|usage| usage.signals()).enumerate()
+        {
+            if self.0.len() == index {
+                self.0.push(SignalCount {
+                    signal,
+                    present: 0,
+                    absent: 0,
+                    unreachable: 0,
+                    not_checked: 0,
+                });
+            }
+            let count = &mut self.0[index];
+            *match presence {
+                Presence::Present => &mut count.present,
+                Presence::Absent => &mut count.absent,
+                Presence::Unreachable => &mut count.unreachable,
+                _ => &mut count.not_checked,
+            } += 1;
+        }
+    }
+
+    fn finish(&mut self, _: &End<'_>) {}
+
+    #[rustfmt::skip]
+    fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
+        let lang = sheet.lang;
+        for signal in &self.0 {
+            for (result, count) in ["present", "absent", "unreachable", "not_checked"].into_iter().zip(signal.counts()) {
+                if count > 0 {
+                    row!(sheet, "signal", name = signal.signal, text = signal.signal.label(lang), result = result, count = count);
+                }
+            }
+        }
+        row!(sheet, "signal", name = "terms_in_prose", result = "not_checked");
+        Ok(())
+    }
+
+    template!(Signals, "report/sections/signals.html");
+
+    fn link(&self, lang: Lang) -> Option<(&'static str, &'static str)> {
+        Some(("signals", lang.pick("Signals", "Signale")))
+    }
+}

@@ -1,0 +1,116 @@
+//! How many requests, pages, refusals and breaches there were.
+
+use std::io;
+
+use knigge_policy::Store;
+use serde::Serialize;
+
+use crate::report::facts::{Action, Event, Fact, Fetched};
+use crate::report::page::Page;
+use crate::report::request::Request;
+use crate::report::section::{End, Section};
+use crate::report::sheet::{Sheet, row};
+use crate::wording::{Lang, say};
+
+/// Pages that were fetched, by how much of each was stored.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Pages {
+    pub fetched: u64,
+    pub stored_full: u64,
+    pub stored_metadata: u64,
+    pub not_stored: u64,
+}
+
+impl Pages {
+    fn add(&mut self, store: Store) {
+        self.fetched += 1;
+        *match store {
+            Store::Full => &mut self.stored_full,
+            Store::Metadata => &mut self.stored_metadata,
+            Store::None => &mut self.not_stored,
+        } += 1;
+    }
+
+    /// "Stored in full: 3; title and description only: 2; not stored: 0."
+    pub fn sentence(&self, lang: Lang) -> String {
+        let [full, metadata, none] = [self.stored_full, self.stored_metadata, self.not_stored]
+            .map(|count| lang.number(count));
+        say!(
+            lang,
+            "Stored in full: {full}; title and description only: {metadata}; not stored: {none}.",
+            "Vollständig gespeichert: {full}; nur Titel und Beschreibung: {metadata}; nicht gespeichert: {none}."
+        )
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct Totals {
+    pub requests: u64,
+    pub pages: Pages,
+    /// Those of the pages that were under a mining reservation which the crawler had seen.
+    pub reserved_pages: Pages,
+    pub refusals: u64,
+    pub unknown_outcomes: u64,
+    pub breaches: u64,
+}
+
+impl Totals {
+    pub fn add(&mut self, event: &Event) {
+        self.requests += u64::from(event.action == Action::Request);
+        self.refusals += u64::from(event.action == Action::Refusal);
+        self.unknown_outcomes += u64::from(event.fetched == Some(Fetched::Unknown));
+        self.breaches += event.breaches.len() as u64;
+        if let (Some(Fetched::Yes), Some(store)) = (event.fetched, event.stored) {
+            self.pages.add(store);
+            if event.tdm_reserved == Some(true) {
+                self.reserved_pages.add(store);
+            }
+        }
+    }
+
+    /// The rows of one host leave out what is 0.
+    pub fn write(&self, host: Option<&String>, sheet: &mut Sheet<'_>) -> io::Result<()> {
+        let mut counts =
+            vec![("requests".into(), self.requests), ("refusals".into(), self.refusals)];
+        counts.extend([
+            ("unknown_outcomes".into(), self.unknown_outcomes),
+            ("breaches".into(), self.breaches),
+        ]);
+        for (prefix, pages) in [("pages", self.pages), ("reserved_pages", self.reserved_pages)] {
+            let names = ["fetched", "stored_full", "stored_metadata", "not_stored"]
+                .map(|name| format!("{prefix}_{name}"));
+            counts.extend(names.into_iter().zip([
+                pages.fetched,
+                pages.stored_full,
+                pages.stored_metadata,
+                pages.not_stored,
+            ]));
+        }
+        for (name, count) in counts.into_iter().filter(|count| host.is_none() || count.1 > 0) {
+            row!(sheet, "total", host = host, name = name, count = count);
+        }
+        Ok(())
+    }
+}
+
+impl Section for Totals {
+    fn gather(&mut self, fact: Fact<'_>, _: &Request) {
+        if let Fact::Event(event) = fact {
+            self.add(event);
+        }
+    }
+
+    fn finish(&mut self, end: &End<'_>) {
+        // A missed deadline is a breach too, though it belongs to no event.
+        self.breaches = end.audit.conduct.breaches();
+    }
+
+    fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
+        self.write(None, sheet)
+    }
+
+    /// The first page shows them.
+    fn html(&self, _: &Page<'_>) -> askama::Result<String> {
+        Ok(String::new())
+    }
+}

@@ -1,0 +1,28 @@
+//! The glossary, which only the HTML has.
+
+use std::io;
+
+use crate::report::facts::Fact;
+use crate::report::request::Request;
+use crate::report::section::{End, Section, template};
+use crate::report::sheet::Sheet;
+use crate::wording::Lang;
+
+#[derive(Default)]
+pub struct Words;
+
+impl Section for Words {
+    fn gather(&mut self, _: Fact<'_>, _: &Request) {}
+
+    fn finish(&mut self, _: &End<'_>) {}
+
+    fn rows(&self, _: &mut Sheet<'_>) -> io::Result<()> {
+        Ok(())
+    }
+
+    template!(Words, "report/sections/words.html");
+
+    fn link(&self, lang: Lang) -> Option<(&'static str, &'static str)> {
+        Some(("words", lang.pick("Words used", "Begriffe")))
+    }
+}
