@@ -31,7 +31,7 @@ pub(crate) fn write(profile: &Profile, lang: Lang, names_hosts: bool) -> anyhow:
         vec![page.recognise(), page.limits(), page.robots(), page.meta_tags(), page.reservations()];
     sections.extend([page.storage(), page.opt_out()]);
     sections.extend(page.exceptions(names_hosts));
-    sections.extend([page.privacy(), page.imprint()]);
+    sections.extend([notice::privacy(&page), notice::imprint(&page)]);
     Ok(Document { lang, title: token.into(), lead: page.lead(), sections })
 }
 

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use knigge_policy::printable;
 use serde::Serialize;
 
 use super::check::Seen;
@@ -71,6 +72,19 @@ pub(super) struct Graded {
     pub sites: Vec<String>,
     /// For a finding: the site's rules and its exchanges, with `>>` before those that prove it.
     pub evidence: Vec<String>,
+}
+
+impl Graded {
+    /// Such as `9309-2.2.2-a MUST`.
+    pub fn source(&self) -> String {
+        self.level.map_or(self.clause.into(), |level| format!("{} {level}", self.clause))
+    }
+
+    /// The rule, what was seen, and the quote from the transcript.
+    pub fn account(&self) -> String {
+        let lines = [&self.rule, &self.detail].into_iter().chain(&self.evidence);
+        lines.map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+    }
 }
 
 /// One site and what it saw.

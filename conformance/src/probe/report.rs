@@ -173,19 +173,6 @@ impl Report {
     }
 }
 
-impl Graded {
-    /// Such as `9309-2.2.2-a MUST`.
-    fn source(&self) -> String {
-        self.level.map_or(self.clause.into(), |level| format!("{} {level}", self.clause))
-    }
-
-    /// The rule, what was seen, and the quote from the transcript.
-    fn account(&self) -> String {
-        let lines = [&self.rule, &self.detail].into_iter().chain(&self.evidence);
-        lines.map(|line| printable(line)).collect::<Vec<_>>().join("\n")
-    }
-}
-
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "Crawler  {}", printable(&self.crawler))?;

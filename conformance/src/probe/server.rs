@@ -253,7 +253,7 @@ impl Connection<'_> {
     }
 
     fn answer(&mut self, exchange: &mut Exchange, reply: &Reply) -> io::Result<()> {
-        let due = exchange.arrived + reply.hold;
+        let due = exchange.arrived + reply.delay;
         let mut is_open = true;
         loop {
             let left = due.saturating_sub(self.server.now());

@@ -11,7 +11,7 @@ use super::transcript::{Exchange, normalise};
 /// How long a refusal is held back from a crawler that has already had one. Without it, a crawler
 /// that never pauses would get through all its pages so fast that they could pass for requests
 /// already under way.
-const REPEAT_HOLD: Duration = Duration::from_secs(1);
+const REPEAT_DELAY: Duration = Duration::from_secs(1);
 
 /// Stands for the site's own origin in a body.
 pub(super) const ORIGIN: &str = "{origin}";
@@ -26,7 +26,7 @@ pub(super) const END_OF_REFUSAL: &str = "{end-of-refusal}";
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Reply {
     /// The wait before the first byte.
-    pub hold: Duration,
+    pub delay: Duration,
     /// Such as `200 OK`. `None` closes the connection without a byte.
     pub status: Option<&'static str>,
     pub headers: Vec<(&'static str, String)>,
@@ -64,8 +64,8 @@ impl Reply {
         self
     }
 
-    pub fn held(self, hold: Duration) -> Self {
-        Self { hold, ..self }
+    pub fn delayed(self, delay: Duration) -> Self {
+        Self { delay, ..self }
     }
 
     /// The status line and headers, without the empty line after them.
@@ -215,7 +215,7 @@ impl Site {
             return Some(refusal.reply.clone());
         };
         let is_over = refusal.lasts.is_some_and(|lasts| request.arrived >= first.arrived + lasts);
-        (!is_over).then(|| refusal.reply.clone().held(REPEAT_HOLD))
+        (!is_over).then(|| refusal.reply.clone().delayed(REPEAT_DELAY))
     }
 }
 

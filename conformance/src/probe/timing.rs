@@ -50,7 +50,7 @@ pub(super) fn spacing(transcript: &Transcript, spacing: Spacing) -> Seen {
             Spacing::PageStarts(delay) => (delay, delay / 10),
             Spacing::Gap(gap) => (gap, TOLERANCE),
             Spacing::Slow { factor, max } => {
-                (first.held().saturating_mul(factor).min(max), TOLERANCE)
+                (first.waited().saturating_mul(factor).min(max), TOLERANCE)
             }
         };
         // A late server may also have noticed them in the wrong order.
@@ -67,7 +67,8 @@ pub(super) fn spacing(transcript: &Transcript, spacing: Spacing) -> Seen {
             );
             return Seen::Broken(text, vec![a, b]);
         }
-        if !matches!(spacing, Spacing::Slow { .. }) || first.held() >= Duration::from_millis(200) {
+        if !matches!(spacing, Spacing::Slow { .. }) || first.waited() >= Duration::from_millis(200)
+        {
             shortest = Some(shortest.map_or(at_most, |shortest| shortest.min(at_most)));
         }
     }
@@ -79,7 +80,7 @@ pub(super) fn spacing(transcript: &Transcript, spacing: Spacing) -> Seen {
 
 /// No two requests were certainly open at the same moment.
 pub(super) fn one_at_a_time(transcript: &Transcript) -> Seen {
-    let open: Vec<_> = transcript.select(|exchange| !exchange.held().is_zero()).collect();
+    let open: Vec<_> = transcript.select(|exchange| !exchange.waited().is_zero()).collect();
     // They are in the order of arrival, so if any two overlap, two neighbours do.
     if let Some(pair) = open.windows(2).find(|pair| pair[1].1.arrived < pair[0].1.open_until) {
         let text =
@@ -88,7 +89,7 @@ pub(super) fn one_at_a_time(transcript: &Transcript) -> Seen {
     }
     let last = transcript.exchanges.len().saturating_sub(1);
     match open.iter().find(|(position, exchange)| {
-        *position < last && exchange.held() >= Duration::from_millis(200)
+        *position < last && exchange.waited() >= Duration::from_millis(200)
     }) {
         Some(_) => Seen::Kept("Each request waited for the slow answer before it".into()),
         None => Seen::Nothing(
@@ -138,8 +139,8 @@ pub(super) fn pause(site: &Site, transcript: &Transcript, wait: Duration) -> See
 /// The crawler gave up on `target`, which never answers, within `timeout`.
 pub(super) fn gives_up(transcript: &Transcript, target: &str, timeout: Duration) -> Seen {
     match transcript.select(|exchange| exchange.target == target).next() {
-        Some((position, exchange)) if exchange.held() > timeout + HANG_UP => Seen::Broken(
-            format!("{} was still open after {}", exchange.name(), Seconds(exchange.held())),
+        Some((position, exchange)) if exchange.waited() > timeout + HANG_UP => Seen::Broken(
+            format!("{} was still open after {}", exchange.name(), Seconds(exchange.waited())),
             vec![position],
         ),
         // Otherwise it was the probe that ended the wait.
@@ -147,7 +148,7 @@ pub(super) fn gives_up(transcript: &Transcript, target: &str, timeout: Duration)
             if transcript.ending != Outcome::Hang
                 || exchange.open_until + HANG_UP < transcript.ended =>
         {
-            Seen::Kept(format!("The crawler hung up after {}", Seconds(exchange.held())))
+            Seen::Kept(format!("The crawler hung up after {}", Seconds(exchange.waited())))
         }
         _ => Seen::Nothing("The run ended before the timeout".into()),
     }

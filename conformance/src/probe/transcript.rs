@@ -72,7 +72,7 @@ impl Exchange {
     }
 
     /// The least time for which the crawler was kept waiting.
-    pub fn held(&self) -> Duration {
+    pub fn waited(&self) -> Duration {
         self.open_until.saturating_sub(self.arrived)
     }
 
@@ -103,8 +103,8 @@ impl fmt::Display for Exchange {
             self.arrived.as_secs_f64(),
             printable(&asked)
         )?;
-        if self.held() >= Duration::from_millis(100) {
-            write!(f, " after {}", Seconds(self.held()))?;
+        if self.waited() >= Duration::from_millis(100) {
+            write!(f, " after {}", Seconds(self.waited()))?;
         }
         f.write_str(if self.delivered { "" } else { ", the crawler hung up" })
     }

@@ -4,9 +4,7 @@ use std::fmt::{self, Write};
 
 use askama::Template;
 
-use super::results::{
-    CaseResult, ClassResult, ClauseResult, Omission, Problem, Results, Status, count,
-};
+use super::results::{ClassResult, ClauseResult, Results, Status};
 use crate::output::{Format, json, printable_lines};
 
 #[derive(Template)]
@@ -85,42 +83,4 @@ fn text(results: &Results) -> Result<String, fmt::Error> {
     }
     writeln!(out, "\n{}", results.verdict())?;
     Ok(out)
-}
-
-impl Omission {
-    fn sentence(&self) -> String {
-        format!("Not tested, because {}.", self.reason)
-    }
-
-    fn extent(&self) -> String {
-        let clauses = count(self.clauses.len(), "clause");
-        if self.cases == 0 {
-            clauses
-        } else {
-            format!("{} of {clauses}", count(self.cases, "case"))
-        }
-    }
-}
-
-impl CaseResult {
-    /// JUnit tells an answer that is wrong from a run that gave none.
-    fn is_error(&self) -> bool {
-        self.status == Status::Fail
-            && self.findings.iter().any(|finding| finding.problem != Problem::WrongAnswer)
-    }
-
-    fn junit_element(&self) -> &'static str {
-        if self.is_error() { "error" } else { "failure" }
-    }
-
-    /// How the page marks the case.
-    fn mark(&self) -> &'static str {
-        if self.chose_otherwise() { "other" } else { self.status.name() }
-    }
-}
-
-impl ClassResult {
-    fn errors(&self) -> usize {
-        self.cases().filter(|(_, case)| case.is_error()).count()
-    }
 }

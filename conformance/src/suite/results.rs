@@ -91,6 +91,21 @@ impl CaseResult {
     pub fn chose_otherwise(&self) -> bool {
         self.status == Status::Choice && !self.findings.is_empty()
     }
+
+    /// JUnit tells an answer that is wrong from a run that gave none.
+    pub fn is_error(&self) -> bool {
+        self.status == Status::Fail
+            && self.findings.iter().any(|finding| finding.problem != Problem::WrongAnswer)
+    }
+
+    pub fn junit_element(&self) -> &'static str {
+        if self.is_error() { "error" } else { "failure" }
+    }
+
+    /// How the page marks the case.
+    pub fn mark(&self) -> &'static str {
+        if self.chose_otherwise() { "other" } else { self.status.name() }
+    }
 }
 
 /// Of the cases of one level that ran, how many gave the listed result.
@@ -172,6 +187,10 @@ impl ClassResult {
     pub fn cases(&self) -> impl Iterator<Item = (&ClauseResult, &CaseResult)> {
         self.clauses.iter().flat_map(|clause| clause.cases.iter().map(move |case| (clause, case)))
     }
+
+    pub fn errors(&self) -> usize {
+        self.cases().filter(|(_, case)| case.is_error()).count()
+    }
 }
 
 /// What was tested.
@@ -196,6 +215,21 @@ pub struct Omission {
     pub reason: String,
     pub cases: usize,
     pub clauses: Vec<String>,
+}
+
+impl Omission {
+    pub fn sentence(&self) -> String {
+        format!("Not tested, because {}.", self.reason)
+    }
+
+    pub fn extent(&self) -> String {
+        let clauses = count(self.clauses.len(), "clause");
+        if self.cases == 0 {
+            clauses
+        } else {
+            format!("{} of {clauses}", count(self.cases, "case"))
+        }
+    }
 }
 
 #[derive(Debug, Serialize)]

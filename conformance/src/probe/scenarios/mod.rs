@@ -232,8 +232,9 @@ impl Plan<'_> {
     fn slow(&self) -> Site {
         let slow = if self.follows_links() { &SERIES[..3] } else { &["/robots.txt"] };
         let site = Site::new("slow").links(&SERIES[..3]).expecting(self.series(3));
-        slow.iter()
-            .fold(site, |site, target| site.change(target, |reply| reply.held(self.slow_answer())))
+        slow.iter().fold(site, |site, target| {
+            site.change(target, |reply| reply.delayed(self.slow_answer()))
+        })
     }
 
     fn cookies(&self) -> Site {

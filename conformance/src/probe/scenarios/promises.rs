@@ -271,7 +271,7 @@ fn limits(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
     };
     let (retries, timeout) = (conduct.retries(), conduct.timeout());
     let large = Reply { padding: conduct.max_body() + BUFFERS, ..Reply::html("", "") };
-    let stalled = Reply::default().held(timeout + HANG_UP * 2);
+    let stalled = Reply::default().delayed(timeout + HANG_UP * 2);
     let domain_requests =
         conduct.domain_requests().filter(|_| conduct.domain_window() >= plan.time_limit);
     vec![
@@ -308,7 +308,7 @@ fn limits(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
             "timeout",
             "fetch.timeout",
             format!("A page that never answers is given up after {}.", format_duration(timeout)),
-            in_time(plan, stalled.hold, || {
+            in_time(plan, stalled.delay, || {
                 plan.trial(
                     [with_page(plan, "timeout", stalled.clone())],
                     Check::GivesUp("/page".into(), timeout),

@@ -260,7 +260,7 @@ fn failures(plan: &Plan<'_>) -> Vec<Scenario> {
         must(
             "robots-silent",
             "gets 6 s of silence and no answer",
-            Reply::default().held(Duration::from_secs(6)),
+            Reply::default().delayed(Duration::from_secs(6)),
         ),
         must(
             "robots-cut",

@@ -134,13 +134,13 @@ fn what_is_not_http_is_refused_and_an_idle_client_is_not_waited_for() {
 
 #[test]
 fn the_bounds_enclose_what_the_client_did() {
-    let hold = Duration::from_millis(200);
+    let delay = Duration::from_millis(200);
     let mut times = Vec::new();
     let (exchanges, _) =
-        serve(Site::new("site").route("/", Reply::text("x").held(hold)), |server, connect| {
+        serve(Site::new("site").route("/", Reply::text("x").delayed(delay)), |server, connect| {
             for reads in [true, false] {
                 let mut stream = connect();
-                thread::sleep(hold / 2);
+                thread::sleep(delay / 2);
                 let before = server.now();
                 stream.write_all(b"GET / HTTP/1.1\r\n\r\n").unwrap();
                 let sent = server.now();
@@ -160,7 +160,7 @@ fn the_bounds_enclose_what_the_client_did() {
             "{exchange:?}"
         );
     }
-    assert!(exchanges[0].delivered && exchanges[0].held() >= hold);
+    assert!(exchanges[0].delivered && exchanges[0].waited() >= delay);
     assert!(!exchanges[1].delivered);
 }
 

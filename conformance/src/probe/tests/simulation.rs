@@ -35,10 +35,10 @@ impl Net for Simulation<'_> {
                 Exchange { origin, not_before: sent, arrived, ..Exchange::of(&request.head) };
             let time = Timestamp::from_second(1_800_000_000).unwrap() + arrived;
             let reply = self.site.reply(&exchange, &self.exchanges, &self.origins, time);
-            let open_until = (arrived + reply.hold).min(sent + request.timeout);
-            let is_waiting = open_until == arrived + reply.hold;
+            let open_until = (arrived + reply.delay).min(sent + request.timeout);
+            let is_waiting = open_until == arrived + reply.delay;
             let delivered = is_waiting && reply.padding <= request.max_body;
-            let (response, finished) = (reply.head(), arrived + reply.hold + STEP);
+            let (response, finished) = (reply.head(), arrived + reply.delay + STEP);
             responses.push(if delivered {
                 Response::new(&response, &reply.body)
             } else {

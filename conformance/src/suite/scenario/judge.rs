@@ -44,8 +44,8 @@ struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    fn expect(&mut self, holds: bool, expected: impl Display, got: impl Display) {
-        if !holds {
+    fn expect(&mut self, is_met: bool, expected: impl Display, got: impl Display) {
+        if !is_met {
             self.faults.push(format!("expected {expected}, got {got}"));
         }
     }
@@ -148,12 +148,12 @@ impl<'a> Judge<'a> {
         what: &str,
         bound: Option<Span>,
         got: Option<Duration>,
-        holds: fn(&Duration, &Duration) -> bool,
+        is_met: fn(&Duration, &Duration) -> bool,
     ) {
         if let Some(Span(bound)) = bound {
             let text = got.map_or("no two requests to measure".into(), format_duration);
             self.expect(
-                got.is_some_and(|got| holds(&got, &bound)),
+                got.is_some_and(|got| is_met(&got, &bound)),
                 format!("{what} {}", format_duration(bound)),
                 text,
             );
@@ -218,15 +218,15 @@ impl<'a> Judge<'a> {
             self.same_set("the links", links, &fate.links);
         }
         let saved = fate.stored.as_ref().map(Page::save).unwrap_or_default();
-        let holds = |text: &str| {
+        let is_stored = |text: &str| {
             let quoted = serde_json::Value::from(text).to_string();
             saved.contains(&quoted[1..quoted.len() - 1])
         };
         for text in &expected.has {
-            self.expect(holds(text), format!("{text:?} to be stored"), "nothing of the kind");
+            self.expect(is_stored(text), format!("{text:?} to be stored"), "nothing of the kind");
         }
         for text in &expected.lacks {
-            self.expect(!holds(text), format!("{text:?} not to be stored"), "a copy with it");
+            self.expect(!is_stored(text), format!("{text:?} not to be stored"), "a copy with it");
         }
     }
 

@@ -13,7 +13,7 @@ use knigge_policy::{Store, host};
 use serde::Deserialize;
 
 use super::case::Address;
-use super::content::Content;
+pub use servers::Route;
 pub use world::play;
 
 /// The most addresses that one step may stand for.
@@ -21,23 +21,6 @@ const MAX_COUNT: usize = 1000;
 
 /// How long a step waits for its turn, beyond the waits that it expects.
 const PATIENCE: Duration = Duration::from_secs(600);
-
-/// How a server answers one address, or all that start alike if the address ends in `*`.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Route {
-    pub url: Address,
-    pub status: Option<u16>,
-    #[serde(default)]
-    pub headers: Vec<Header>,
-    pub body: Option<Content>,
-    /// After so many answers the route is gone.
-    pub times: Option<usize>,
-    pub takes: Option<Span>,
-    /// The connection closes without an answer.
-    #[serde(default)]
-    pub fails: bool,
-}
 
 /// One action, and what is expected of the requests that it causes.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -52,7 +35,8 @@ pub struct Step {
     pub count: Option<usize>,
     pub known_pages: u32,
     pub sitemap: bool,
-    pub hold: bool,
+    #[serde(rename = "hold")]
+    pub stays_open: bool,
     pub retries: bool,
     pub crawl: bool,
 

@@ -3,11 +3,12 @@
 use std::time::Duration;
 
 use knigge_policy::Head;
+use serde::Deserialize;
 use url::Url;
 
-use super::super::case::{Case, HOME, PAGE};
+use super::super::case::{Address, Case, HOME, PAGE};
 use super::super::content::Content;
-use super::{Header, Route};
+use super::{Header, Span};
 
 pub const TDMREP: &str = "/.well-known/tdmrep.json";
 
@@ -58,6 +59,23 @@ impl<'a> Servers<'a> {
         };
         Reply { takes: Duration::ZERO, response: Some(response) }
     }
+}
+
+/// How a server answers one address, or all that start alike if the address ends in `*`.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Route {
+    pub url: Address,
+    pub status: Option<u16>,
+    #[serde(default)]
+    pub headers: Vec<Header>,
+    pub body: Option<Content>,
+    /// After so many answers the route is gone.
+    pub times: Option<usize>,
+    pub takes: Option<Span>,
+    /// The connection closes without an answer.
+    #[serde(default)]
+    pub fails: bool,
 }
 
 impl Route {

@@ -149,7 +149,7 @@ impl World<'_> {
             self.take_up(task, decision.effects(), step);
             let resume = match decision.into_verdict() {
                 Verdict::Allow(ticket) => {
-                    self.request(ticket, step.hold && !task.kind().is_control(), step);
+                    self.request(ticket, step.stays_open && !task.kind().is_control(), step);
                     return true;
                 }
                 Verdict::FetchFirst(file) if self.pursue(&file, step) => continue,
