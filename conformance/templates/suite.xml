@@ -1,7 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <testsuites name="knigge-audit suite">
 {%- for class in results.classes %}
-  <testsuite name="{{ class.class.title() }}" tests="{{ class.cases().count() }}" failures="{{ class.score.failed() - class.errors() }}" errors="{{ class.errors() }}" skipped="{{ class.score.untested }}" timestamp="{{ results.time }}">
+  <testsuite name="{{ class.class }}" tests="{{ class.cases().count() }}" failures="{{ class.score.failed() - class.errors() }}" errors="{{ class.errors() }}" skipped="{{ class.score.untested }}" timestamp="{{ results.time }}">
     <properties>
       <property name="Subject" value="{{ results.subject.name }}"/>
       {%- for (label, name, sha256) in results.provenance() %}

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use knigge_policy::printable;
 use serde::Serialize;
+use strum::{Display, VariantArray};
 
 use super::check::Seen;
 use super::scenarios::{Class, Scenario, Test, Trial};
@@ -17,8 +18,9 @@ use crate::suite::Level;
 /// How many exchanges are quoted, at most.
 const QUOTED: usize = 12;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, VariantArray)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum Verdict {
     Pass,
     Fail,
@@ -26,34 +28,15 @@ pub(super) enum Verdict {
     Inconclusive,
     /// A permitted choice, which is reported and never fails.
     Choice,
+    #[strum(to_string = "not applicable")]
     NotApplicable,
     /// It applies, but cannot be shown within the time limit.
     Untested,
 }
 
 impl Verdict {
-    pub const ALL: [Self; 6] = [
-        Self::Pass,
-        Self::Fail,
-        Self::Inconclusive,
-        Self::Choice,
-        Self::NotApplicable,
-        Self::Untested,
-    ];
-
     pub fn is_finding(self) -> bool {
         matches!(self, Self::Fail | Self::Inconclusive)
-    }
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Pass => "pass",
-            Self::Fail => "fail",
-            Self::Inconclusive => "inconclusive",
-            Self::Choice => "choice",
-            Self::NotApplicable => "not applicable",
-            Self::Untested => "untested",
-        }
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use askama::Template;
 use knigge_policy::printable;
 use serde::Serialize;
+use strum::VariantArray;
 
 use super::grade::{Graded, Verdict};
 use super::scenarios::Class;
@@ -39,7 +40,7 @@ pub(crate) struct Report {
 
 /// The scenarios of one class.
 struct Section<'a> {
-    title: &'static str,
+    title: String,
     scenarios: Vec<&'a Graded>,
 }
 
@@ -50,9 +51,9 @@ impl Section<'_> {
 
     /// Such as `12 pass, 1 fail`.
     fn score(&self) -> String {
-        let counts = Verdict::ALL.into_iter().filter(|verdict| self.count(*verdict) > 0);
+        let counts = Verdict::VARIANTS.iter().copied().filter(|verdict| self.count(*verdict) > 0);
         counts
-            .map(|verdict| format!("{} {}", self.count(verdict), verdict.as_str()))
+            .map(|verdict| format!("{} {verdict}", self.count(verdict)))
             .collect::<Vec<_>>()
             .join(", ")
     }
@@ -99,9 +100,10 @@ impl Report {
 
     fn sections(&self) -> Vec<Section<'_>> {
         let of = |class| self.scenarios.iter().filter(|scenario| scenario.class == class).collect();
-        let sections = Class::ALL
-            .into_iter()
-            .map(|class| Section { title: class.title(), scenarios: of(class) });
+        let sections = Class::VARIANTS
+            .iter()
+            .copied()
+            .map(|class| Section { title: class.to_string(), scenarios: of(class) });
         sections.filter(|section| !section.scenarios.is_empty()).collect()
     }
 
@@ -161,7 +163,7 @@ impl Report {
     /// The verdict, in a sentence.
     fn summary(&self) -> String {
         let (all, count) = (
-            Section { title: "", scenarios: self.scenarios.iter().collect() },
+            Section { title: String::new(), scenarios: self.scenarios.iter().collect() },
             self.scenarios.len(),
         );
         let verdict = match self.verdict() {
@@ -181,12 +183,9 @@ impl fmt::Display for Report {
         for section in self.sections() {
             writeln!(f, "\n{}", section.title)?;
             for scenario in &section.scenarios {
-                let verdict = scenario.verdict.as_str();
-                let verdict = if scenario.verdict.is_finding() {
-                    verdict.to_uppercase()
-                } else {
-                    verdict.into()
-                };
+                let verdict = scenario.verdict.to_string();
+                let verdict =
+                    if scenario.verdict.is_finding() { verdict.to_uppercase() } else { verdict };
                 let (id, source, detail) =
                     (scenario.id, scenario.source(), printable(&scenario.detail));
                 writeln!(f, "  {verdict:14} {id:23} {source:25} {detail}")?;
@@ -202,7 +201,7 @@ impl fmt::Display for Report {
                 writeln!(
                     f,
                     "\n{} {} ({})",
-                    finding.verdict.as_str().to_uppercase(),
+                    finding.verdict.to_string().to_uppercase(),
                     finding.id,
                     finding.source()
                 )?;

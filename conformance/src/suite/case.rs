@@ -5,6 +5,7 @@ use std::fmt;
 use anyhow::{Context, bail, ensure};
 use knigge_policy::{Profile, Token};
 use serde::{Deserialize, Serialize};
+use strum::{Display, VariantArray};
 use url::Url;
 
 use super::content::Content;
@@ -18,32 +19,26 @@ pub const HOME: &str = "https://example.com";
 pub const PAGE: &str = "/dir/page.html";
 
 /// A score of its own.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Display, VariantArray,
+)]
 #[serde(rename_all = "lowercase")]
 pub enum Class {
+    #[strum(to_string = "RFC 9309")]
     Rfc9309,
+    #[strum(to_string = "Other signals")]
     Signals,
+    #[strum(to_string = "The presets' promises")]
     Promises,
     #[default]
+    #[strum(to_string = "Own requirements")]
     Own,
 }
 
-impl Class {
-    pub const ALL: [Self; 4] = [Self::Rfc9309, Self::Signals, Self::Promises, Self::Own];
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Rfc9309 => "RFC 9309",
-            Self::Signals => "Other signals",
-            Self::Promises => "The presets' promises",
-            Self::Own => "Own requirements",
-        }
-    }
-}
-
 /// The keywords of RFC 2119, weakest first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "UPPERCASE", try_from = "String")]
+#[strum(serialize_all = "UPPERCASE")]
 pub enum Level {
     May,
     Should,
@@ -60,16 +55,6 @@ impl TryFrom<String> for Level {
             "MAY" => Ok(Self::May),
             _ => Err(format!("{text:?} is no level: write MUST, SHOULD or MAY")),
         }
-    }
-}
-
-impl fmt::Display for Level {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Must => "MUST",
-            Self::Should => "SHOULD",
-            Self::May => "MAY",
-        })
     }
 }
 

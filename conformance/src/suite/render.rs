@@ -48,10 +48,10 @@ fn text(results: &Results) -> Result<String, fmt::Error> {
         writeln!(out, "  {}: {}", case.id, case.findings[0].text)?;
     }
     for class in results.classes.iter().filter(|class| class.status != Status::Untested) {
-        writeln!(out, "\n{:38} {:>7} {:>7} {:>7}", class.class.title(), "MUST", "SHOULD", "MAY")?;
+        writeln!(out, "\n{:38} {:>7} {:>7} {:>7}", class.class, "MUST", "SHOULD", "MAY")?;
         for ClauseResult { requirement, status, score, .. } in &class.clauses {
             let (id, status) =
-                (&requirement.id, if *status == Status::Fail { "FAIL" } else { status.name() });
+                (&requirement.id, if *status == Status::Fail { "FAIL" } else { status.into() });
             writeln!(
                 out,
                 "  {status:8} {id:27} {:>7} {:>7} {:>7}  {}",
@@ -74,11 +74,7 @@ fn text(results: &Results) -> Result<String, fmt::Error> {
         writeln!(
             out,
             "{:22} {:>8} {:>8} {:>8} {:>9}",
-            class.title(),
-            score.must,
-            score.should,
-            score.may,
-            score.untested
+            class, score.must, score.should, score.may, score.untested
         )?;
     }
     writeln!(out, "\n{}", results.verdict())?;

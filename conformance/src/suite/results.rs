@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
+use strum::{Display, IntoStaticStr, VariantArray};
 
 use super::case::{Binds, Case, Class, Level, Requirement};
 use super::load::Suite;
@@ -39,25 +40,15 @@ pub enum Trial {
     Untested(String),
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Display, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     Pass,
     Fail,
     /// Only MAY is at stake, so no answer is wrong.
     Choice,
     Untested,
-}
-
-impl Status {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Pass => "pass",
-            Self::Fail => "fail",
-            Self::Choice => "choice",
-            Self::Untested => "untested",
-        }
-    }
 }
 
 #[derive(Debug, Serialize)]
@@ -104,7 +95,7 @@ impl CaseResult {
 
     /// How the page marks the case.
     pub fn mark(&self) -> &'static str {
-        if self.chose_otherwise() { "other" } else { self.status.name() }
+        if self.chose_otherwise() { "other" } else { self.status.into() }
     }
 }
 
@@ -255,7 +246,7 @@ impl Results {
             by_clause.entry(&case.clause).or_default().push(CaseResult::new(case, trial));
         }
         let mut classes = Vec::new();
-        for class in Class::ALL {
+        for &class in Class::VARIANTS {
             let mut clauses = Vec::new();
             for requirement in
                 suite.requirements.iter().filter(|requirement| requirement.class == class)

@@ -10,6 +10,7 @@ use std::time::Duration;
 use knigge_policy::Profile;
 use knigge_policy::profile::Conduct;
 use serde::Serialize;
+use strum::{Display, VariantArray};
 
 use super::check::Check;
 use super::site::{Refusal, Reply, Site};
@@ -25,24 +26,15 @@ const OPEN: [&str; 2] = ["/a-open", "/z-open"];
 const SERIES: [&str; 4] = ["/page-1", "/page-2", "/page-3", "/page-4"];
 
 /// Where a rule comes from. The classes are scored apart.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display, VariantArray)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum Class {
+    #[strum(to_string = "RFC 9309")]
     Rfc9309,
+    #[strum(to_string = "Other signals and conventions")]
     Signals,
+    #[strum(to_string = "The profile's promises")]
     Promises,
-}
-
-impl Class {
-    pub const ALL: [Self; 3] = [Self::Rfc9309, Self::Signals, Self::Promises];
-
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Rfc9309 => "RFC 9309",
-            Self::Signals => "Other signals and conventions",
-            Self::Promises => "The profile's promises",
-        }
-    }
 }
 
 #[derive(Clone, Debug)]

@@ -16,7 +16,7 @@ fn the_engine_passes_every_case_and_makes_every_listed_choice() {
     assert!(results.score.tested() >= 400);
     assert_eq!(
         results.classes.iter().map(|class| class.class).collect::<Vec<_>>(),
-        Class::ALL[..3]
+        <Class as strum::VariantArray>::VARIANTS[..3]
     );
 }
 
