@@ -44,6 +44,9 @@ pub(super) struct Exchange {
 
 impl Exchange {
     /// Reads a request head. One that is not HTTP keeps an empty method and target.
+    ///
+    /// It is laxer than `httparse` can be set to be, since a request that is refused for its form
+    /// would go ungraded, whatever it asked for.
     pub fn of(request: &str) -> Self {
         let words: Vec<_> = request.lines().next().unwrap_or("").split_ascii_whitespace().collect();
         let (method, target) = match words[..] {

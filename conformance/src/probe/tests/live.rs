@@ -116,6 +116,29 @@ fn one_connection_serves_several_requests_and_head_has_no_body() {
 }
 
 #[test]
+fn a_sloppy_request_still_counts_as_one_for_a_page() {
+    let heads: [&[u8]; 6] = [
+        b"GET\t/a\tHTTP/1.1",
+        b" GET /a HTTP/1.1 ",
+        b"GET /a HTTP/1.2",
+        b"GET /caf\xe9 HTTP/1.1",
+        b"GET /a\x7f HTTP/1.1",
+        b"GET /a HTTP/1.1\r\nX-Null: \0",
+    ];
+    let (exchanges, _) = serve(Site::new("site"), |_, connect| {
+        for head in heads {
+            let rest = b"\r\nUser-Agent: Bot\x01\r\nConnection: close\r\n\r\n";
+            answer_to(connect(), &[head, rest].concat());
+        }
+    });
+    assert_eq!(exchanges.len(), heads.len());
+    for exchange in exchanges {
+        assert!(exchange.is_page(), "{exchange}");
+        assert_eq!(exchange.header("user-agent"), Some("Bot\x01"));
+    }
+}
+
+#[test]
 fn what_is_not_http_is_refused_and_an_idle_client_is_not_waited_for() {
     let mut idle = Vec::new();
     let (exchanges, _) = serve(Site::new("site"), |_, connect| {
