@@ -4,6 +4,8 @@
 //! interface. This library has no stable API. Its hidden modules serve that program and Knigge's
 //! own tests, and may change in any release. To read a log from Rust, use [`knigge_policy::log`].
 
+// A folder imports only those before it in the order that `tests/layout.rs` states and checks.
+
 mod botpage;
 #[doc(hidden)]
 pub mod cli;
