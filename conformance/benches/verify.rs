@@ -68,7 +68,8 @@ fn measure(path: &Path) -> Result<()> {
         (audit.entries, audit.sites, fs::metadata(path)?.len() / 1_000_000);
     let processor = processor.map_or("unknown".into(), |time| format!("{time:.1?}"));
     println!(
-        "{entries} entries, {sites} sites, {megabytes} MB: {elapsed:.1?}, processor {processor}, peak memory {peak}"
+        "{entries} entries, {sites} sites, {megabytes} MB: {elapsed:.1?}, processor {processor}, \
+         peak memory {peak}"
     );
     Ok(())
 }

@@ -59,7 +59,8 @@ fn bad_input_is_named_and_nothing_is_written() {
 #[test]
 fn a_preset_gives_a_page_that_names_what_is_missing() {
     let (status, page, stderr) = audit(
-        "botpage --profile single-visit --agent ExampleBot --contact https://example.org/bot --lang de --format markdown",
+        "botpage --profile single-visit --agent ExampleBot --contact https://example.org/bot \
+         --lang de --format markdown",
     );
     assert_eq!(status, Some(0));
     assert!(

@@ -78,7 +78,8 @@ fn a_wrong_answer_a_crash_and_a_hang_are_results() {
 
 #[test]
 fn a_permitted_choice_is_no_failure_and_a_scenario_is_not_put_to_a_parser() {
-    let scenario = "[[case]]\nid = 'own-wait'\nclause = 'crawl-delay'\nlevel = 'MUST'\nwhy = ''\nsteps = [{ get = '/a' }]";
+    let scenario = "[[case]]\nid = 'own-wait'\nclause = 'crawl-delay'\nlevel = 'MUST'\nwhy = ''\nsteps = [{ \
+         get = '/a' }]";
     let (status, text, _) =
         suite(CASES.replace("MUST", "MAY") + scenario, &["--parser", &script("exit 0")]);
     assert_eq!(status, 0);

@@ -50,7 +50,10 @@ pub(super) enum Span {
 
 /// One of our sentences, with code in backticks.
 pub(super) fn prose(sentence: &str) -> Vec<Span> {
-    let span = |(is_code, piece)| if is_code { Span::Code } else { Span::Text }(printable(piece).into_owned());
+    let span = |(is_code, piece)| {
+        let span = if is_code { Span::Code } else { Span::Text };
+        span(printable(piece).into_owned())
+    };
     pieces(sentence).map(span).collect()
 }
 

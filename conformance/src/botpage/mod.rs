@@ -59,8 +59,10 @@ impl Writer<'_> {
         let purposes = wording::purposes(lang, self.profile.general());
         let opening = say!(
             lang,
-            "{token} is a web crawler: a program that reads public web pages. {purposes} It is operated by ",
-            "{token} ist ein Webcrawler, also ein Programm, das öffentliche Webseiten liest. {purposes} Betreiber: "
+            "{token} is a web crawler: a program that reads public web pages. {purposes} It is \
+             operated by ",
+            "{token} ist ein Webcrawler, also ein Programm, das öffentliche Webseiten liest. \
+             {purposes} Betreiber: "
         );
         [
             prose(&opening),
@@ -89,8 +91,10 @@ impl Writer<'_> {
             ),
         ];
         let note = self.text(
-            "Every request carries this User-Agent. Anyone can copy one, so check the network address too.",
-            "Jede Anfrage trägt diesen User-Agent. Weil ihn jeder nachahmen kann, prüfen Sie bitte auch die Netzadresse.",
+            "Every request carries this User-Agent. Anyone can copy one, so check the network \
+             address too.",
+            "Jede Anfrage trägt diesen User-Agent. Weil ihn jeder nachahmen kann, prüfen Sie bitte \
+             auch die Netzadresse.",
         );
         self.section(
             "recognise",
@@ -120,12 +124,15 @@ impl Writer<'_> {
         let slow = say!(
             self.lang,
             "To close one folder, and leave {delay} seconds between requests:",
-            "So sperren Sie ein Verzeichnis und verlangen {delay} Sekunden Abstand zwischen Anfragen:"
+            "So sperren Sie ein Verzeichnis und verlangen {delay} Sekunden Abstand zwischen \
+             Anfragen:"
         );
         let blocks = vec![
             self.text(
-                "The crawler obeys robots.txt as RFC 9309 defines it. To keep it off your whole site:",
-                "Der Crawler beachtet die robots.txt nach RFC 9309. So sperren Sie Ihre ganze Website für ihn:",
+                "The crawler obeys robots.txt as RFC 9309 defines it. To keep it off your whole \
+                 site:",
+                "Der Crawler beachtet die robots.txt nach RFC 9309. So sperren Sie Ihre ganze \
+                 Website für ihn:",
             ),
             Block::Code(format!("User-agent: {token}\nDisallow: /")),
             Block::Paragraph(prose(&slow)),
@@ -141,17 +148,26 @@ impl Writer<'_> {
         let blocks = vec![
             self.text(
                 "Put a meta tag in the page. With the name `robots` it addresses every crawler.",
-                "Setzen Sie ein Meta-Tag in die Seite. Mit dem Namen `robots` gilt es für alle Crawler.",
+                "Setzen Sie ein Meta-Tag in die Seite. Mit dem Namen `robots` gilt es für alle \
+                 Crawler.",
             ),
             Block::Code(format!(r#"<meta name="{token}" content="noindex, nofollow">"#)),
             self.text("Or send a response header:", "Oder senden Sie einen Antwort-Header:"),
             Block::Code(format!("X-Robots-Tag: {token}: noindex")),
             Block::Facts(vec![
                 rule("noindex", "The page is not stored.", "Die Seite wird nicht gespeichert."),
-                rule("nofollow", "Its links are not followed.", "Ihre Links werden nicht verfolgt."),
+                rule(
+                    "nofollow",
+                    "Its links are not followed.",
+                    "Ihre Links werden nicht verfolgt.",
+                ),
                 rule("none", "Both of these.", "Beides zugleich."),
                 rule("nosnippet", "No excerpt is stored.", "Es wird kein Auszug gespeichert."),
-                rule("max-snippet:50", "An excerpt has at most 50 characters.", "Ein Auszug hat höchstens 50 Zeichen."),
+                rule(
+                    "max-snippet:50",
+                    "An excerpt has at most 50 characters.",
+                    "Ein Auszug hat höchstens 50 Zeichen.",
+                ),
                 rule(
                     "noimageindex",
                     "Nothing about its images is stored.",
@@ -166,8 +182,12 @@ impl Writer<'_> {
         let conduct = self.profile.general();
         let mut blocks = vec![
             self.text(
-                "To reserve text and data mining (Article 4(3) DSM Directive, § 44b(3) UrhG) in a form that the crawler reads, put this tag in a page, or send `tdm-reservation: 1` as a header:",
-                "Einen Nutzungsvorbehalt für Text und Data Mining (§ 44b Abs. 3 UrhG, Art. 4 Abs. 3 DSM-Richtlinie) erkennt der Crawler an diesem Tag in der Seite oder am Header `tdm-reservation: 1`:",
+                "To reserve text and data mining (Article 4(3) DSM Directive, § 44b(3) UrhG) in a \
+                 form that the crawler reads, put this tag in a page, or send `tdm-reservation: 1` \
+                 as a header:",
+                "Einen Nutzungsvorbehalt für Text und Data Mining (§ 44b Abs. 3 UrhG, Art. 4 Abs. \
+                 3 DSM-Richtlinie) erkennt der Crawler an diesem Tag in der Seite oder am Header \
+                 `tdm-reservation: 1`:",
             ),
             Block::Code(r#"<meta name="tdm-reservation" content="1">"#.into()),
         ];
@@ -204,8 +224,11 @@ impl Writer<'_> {
 
     fn opt_out(&self) -> Section {
         let request = self.lang.pick(
-            "To stop all requests to your site and have what is stored erased, send its hostname, and whether subdomains are included, to ",
-            "Sie möchten, dass wir Ihre Website nicht mehr abrufen und Gespeichertes löschen? Nennen Sie uns den Hostnamen und sagen Sie, ob Subdomains eingeschlossen sind. Kontakt: ",
+            "To stop all requests to your site and have what is stored erased, send its hostname, \
+             and whether subdomains are included, to ",
+            "Sie möchten, dass wir Ihre Website nicht mehr abrufen und Gespeichertes löschen? \
+             Nennen Sie uns den Hostnamen und sagen Sie, ob Subdomains eingeschlossen sind. \
+             Kontakt: ",
         );
         let address = document::detail("operator.optout", self.profile.operator().optout());
         let blocks = vec![

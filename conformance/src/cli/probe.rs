@@ -67,7 +67,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     ensure!(
         (1..=100).contains(&agent.len())
             && agent.bytes().all(|b| b.is_ascii_alphanumeric() || b"-_.".contains(&b)),
-        "--agent {agent:?} is no product token: give the name alone, as in ExampleBot, without a version or URL"
+        "--agent {agent:?} is no product token: give the name alone, as in ExampleBot, without a \
+         version or URL"
     );
     if own_token.is_some() || args.contact.is_some() {
         profile = profile.map(|profile| profile.with_token(&agent)).transpose()?;

@@ -18,8 +18,8 @@ use crate::wording::Lang;
 /// also named on stderr.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Example:\n  knigge-audit report log.jsonl --site example.com --since 3.3.2026 --until 3.3.2026 \
-                        --timezone Europe/Berlin > report.html"
+    after_help = "Example:\n  knigge-audit report log.jsonl --site example.com --since 3.3.2026 \
+        --until 3.3.2026 --timezone Europe/Berlin > report.html"
 )]
 pub struct Args {
     /// The file that `knigge export log` wrote, or - for stdin

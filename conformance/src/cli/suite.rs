@@ -32,7 +32,8 @@ pub struct Args {
     #[arg(long, value_name = "START")]
     only: Vec<String>,
     /// How long the parser may take for one answer
-    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_duration, requires = "parser")]
+    #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = parse_duration,
+        requires = "parser")]
     timeout: Duration,
     /// How many cases run at a time [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256))]

@@ -168,7 +168,8 @@ fn unfinished(transcript: &Transcript, settle: Duration) -> Option<String> {
         }
         // Some crawlers try robots.txt for minutes, and then crawl without it.
         Outcome::Hang if transcript.was_retrying(settle * 5 / 2) => Some(format!(
-            "{} between quick retries, so what it does on giving up was not seen. Lower its retries or raise --time-limit",
+            "{} between quick retries, so what it does on giving up was not seen. Lower its \
+             retries or raise --time-limit",
             transcript.end()
         )),
         _ => None,

@@ -14,8 +14,9 @@ use super::transcript::{Transcript, seconds};
 use crate::output::{Format, json, printable_lines};
 
 /// What no server can see in one short visit.
-const BEYOND_REACH: &str = "The probe cannot see what a crawler stores, shows or erases, nor anything that takes a \
-    second visit: the 24 hours of a robots.txt copy, conditional requests and the end of a long rest.";
+const BEYOND_REACH: &str = "The probe cannot see what a crawler stores, shows or erases, nor \
+    anything that takes a second visit: the 24 hours of a robots.txt copy, conditional requests \
+    and the end of a long rest.";
 
 /// Displays as the text output.
 #[derive(Debug, Serialize)]
@@ -117,16 +118,16 @@ impl Report {
         let requests = || self.transcripts.iter().flat_map(|transcript| &transcript.exchanges);
         if !self.transcripts.is_empty() && requests().next().is_none() {
             notes.push(
-                "No request reached any site. The crawler's own output is at the end of each transcript. It must \
-                 accept 127.0.0.1, use no proxy, and stay in the foreground."
+                "No request reached any site. The crawler's own output is at the end of each \
+                 transcript. It must accept 127.0.0.1, use no proxy, and stay in the foreground."
                     .into(),
             );
         } else if self.profile.is_none()
             && self.transcript("plain").is_some_and(|t| t.saw("/") && !t.saw("/a-open"))
         {
             notes.push(
-                "The crawler followed no link. If it is meant not to, give it a --profile that says so, such as \
-                 single-visit."
+                "The crawler followed no link. If it is meant not to, give it a --profile that \
+                 says so, such as single-visit."
                     .into(),
             );
         }

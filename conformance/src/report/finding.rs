@@ -75,14 +75,19 @@ impl Case<'_> {
 
     fn all_kept(&self) -> String {
         let lang = self.lang();
-        let requests = lang.count(self.sections.totals.requests, "request|requests", "Anfrage|Anfragen");
+        let requests =
+            lang.count(self.sections.totals.requests, "request|requests", "Anfrage|Anfragen");
         match self.sections.promises.with(Standing::Kept).count() {
             _ if self.sections.totals.requests == 0 => say!(lang,
-                "The log is intact. It shows that the crawler considered addresses here, and requested none.",
-                "Das Protokoll ist unversehrt. Es zeigt, dass der Crawler hier Adressen geprüft, aber keine angefragt hat."),
+                "The log is intact. It shows that the crawler considered addresses here, and \
+                 requested none.",
+                "Das Protokoll ist unversehrt. Es zeigt, dass der Crawler hier Adressen geprüft, \
+                 aber keine angefragt hat."),
             kept => say!(lang,
-                "The log is intact. Over {requests}, the crawler kept all {kept} promises that were put to the test.",
-                "Das Protokoll ist unversehrt. Bei {requests} hat der Crawler alle {kept} einschlägigen Zusagen eingehalten."),
+                "The log is intact. Over {requests}, the crawler kept all {kept} promises that \
+                 were put to the test.",
+                "Das Protokoll ist unversehrt. Bei {requests} hat der Crawler alle {kept} \
+                 einschlägigen Zusagen eingehalten."),
         }
     }
 
@@ -90,7 +95,8 @@ impl Case<'_> {
         let lang = self.lang();
         let count = self.sections.totals.breaches;
         let cases = lang.count(count, "case|cases", "Fall|Fällen");
-        let promises = lang.count(self.sections.promises.with(Standing::Broken).count() as u64, "promise|promises", "Zusage|Zusagen");
+        let broken = self.sections.promises.with(Standing::Broken).count() as u64;
+        let promises = lang.count(broken, "promise|promises", "Zusage|Zusagen");
         (count > 0).then(|| match self.sections.log.intact {
             true => say!(lang, "The log shows that the crawler broke {promises}, in {cases}.",
                 "Laut Protokoll hat der Crawler gegen {promises} verstoßen, und zwar in {cases}."),
@@ -105,30 +111,45 @@ impl Case<'_> {
         let mut gaps = Vec::new();
         if !log.intact {
             gaps.push(say!(lang,
-                "The log is damaged: it was changed or cut short, or does not bear the expected signature. Nothing in this report can be taken as proven.",
-                "Das Protokoll ist beschädigt: Es wurde verändert oder gekürzt oder trägt nicht die erwartete Signatur. Keine Angabe dieses Berichts kann als belegt gelten."));
+                "The log is damaged: it was changed or cut short, or does not bear the expected \
+                 signature. Nothing in this report can be taken as proven.",
+                "Das Protokoll ist beschädigt: Es wurde verändert oder gekürzt oder trägt nicht \
+                 die erwartete Signatur. Keine Angabe dieses Berichts kann als belegt gelten."));
         }
         if log.intact && log.replay_differences.count > 0 {
-            let entries = lang.count(log.replay_differences.count, "entry|entries", "Eintrag|Einträgen");
-            gaps.push(say!(lang, "For {entries}, deciding again from the logged facts gives another result than the log states.",
-                "Bei {entries} führen die protokollierten Tatsachen zu einer anderen Entscheidung, als das Protokoll angibt."));
+            let entries =
+                lang.count(log.replay_differences.count, "entry|entries", "Eintrag|Einträgen");
+            gaps.push(say!(lang,
+                "For {entries}, deciding again from the logged facts gives another result than the \
+                 log states.",
+                "Bei {entries} führen die protokollierten Tatsachen zu einer anderen Entscheidung, \
+                 als das Protokoll angibt."));
         }
         if log.back_dated.count > 0 {
             gaps.push(say!(lang,
-                "The log has entries that are dated before a signature which lacks them. The crawler's clock was set back, so its times cannot be relied on.",
-                "Das Protokoll enthält Einträge, die vor eine Signatur datiert sind, in der sie fehlen. Die Uhr des Crawlers wurde zurückgestellt; auf seine Zeitangaben ist kein Verlass."));
+                "The log has entries that are dated before a signature which lacks them. The \
+                 crawler's clock was set back, so its times cannot be relied on.",
+                "Das Protokoll enthält Einträge, die vor eine Signatur datiert sind, in der sie \
+                 fehlen. Die Uhr des Crawlers wurde zurückgestellt; auf seine Zeitangaben ist kein \
+                 Verlass."));
         }
         if log.later > 0 {
             let entries = lang.number(log.later);
             gaps.push(say!(lang,
-                "The log was written by a later release. Entries that this one cannot read: {entries}. Write the report with that release.",
-                "Das Protokoll stammt von einer neueren Programmversion. Einträge, die diese Version nicht lesen kann: {entries}. Erstellen Sie den Bericht mit jener Version."));
+                "The log was written by a later release. Entries that this one cannot read: \
+                 {entries}. Write the report with that release.",
+                "Das Protokoll stammt von einer neueren Programmversion. Einträge, die diese \
+                 Version nicht lesen kann: {entries}. Erstellen Sie den Bericht mit jener \
+                 Version."));
         }
         if log.lost > 0 {
             let entries = lang.number(log.lost);
             gaps.push(say!(lang,
-                "The crawler went on from a backup, and this log lacks entries that belong here ({entries} in all). They are in the log from which it was recovered.",
-                "Der Crawler lief mit den Daten einer Sicherung weiter. Diesem Protokoll fehlen Einträge, die hierher gehören (insgesamt {entries}). Sie stehen in dem Protokoll, anhand dessen er nachgeführt wurde."));
+                "The crawler went on from a backup, and this log lacks entries that belong here \
+                 ({entries} in all). They are in the log from which it was recovered.",
+                "Der Crawler lief mit den Daten einer Sicherung weiter. Diesem Protokoll fehlen \
+                 Einträge, die hierher gehören (insgesamt {entries}). Sie stehen in dem Protokoll, \
+                 anhand dessen er nachgeführt wurde."));
         }
         gaps.extend(self.erasure().filter(|_| self.is_about_one_site()));
         if totals.requests + totals.refusals == 0 && log.later == 0 {
@@ -143,14 +164,19 @@ impl Case<'_> {
         if log.older_rules > 0 {
             let entries = lang.count(log.older_rules, "entry|entries", "Eintrag|Einträgen");
             caveats.push(say!(lang,
-                "For {entries}, older rules of the crawler decided differently than today's do. They were checked against the promises of their time.",
-                "Bei {entries} haben ältere Regeln des Crawlers anders entschieden als die heutigen. Geprüft wurden sie an den damaligen Zusagen."));
+                "For {entries}, older rules of the crawler decided differently than today's do. \
+                 They were checked against the promises of their time.",
+                "Bei {entries} haben ältere Regeln des Crawlers anders entschieden als die \
+                 heutigen. Geprüft wurden sie an den damaligen Zusagen."));
         }
         if log.erased_beside > 0 {
             let entries = lang.number(log.erased_beside);
             caveats.push(say!(lang,
-                "Entries of other hosts of the same domain were erased after their opt-out ({entries} in all), so they do not count towards the domain's limits here.",
-                "Einträge zu anderen Hosts derselben Domain wurden nach deren Widerspruch gelöscht (insgesamt {entries}); bei den Grenzen für die Domain sind sie hier nicht mitgezählt."));
+                "Entries of other hosts of the same domain were erased after their opt-out \
+                 ({entries} in all), so they do not count towards the domain's limits here.",
+                "Einträge zu anderen Hosts derselben Domain wurden nach deren Widerspruch gelöscht \
+                 (insgesamt {entries}); bei den Grenzen für die Domain sind sie hier nicht \
+                 mitgezählt."));
         }
         caveats
     }
@@ -164,23 +190,32 @@ impl Case<'_> {
     fn erasure(&self) -> Option<String> {
         let (lang, entries) = (self.lang(), self.lang().number(self.sections.log.erased));
         (self.sections.log.erased > 0).then(|| say!(lang,
-            "Log entries that may belong here were erased after an opt-out ({entries} in all). What they recorded can no longer be shown.",
-            "Protokolleinträge, die hierher gehören können, wurden nach einem Widerspruch gelöscht (insgesamt {entries}). Ihr Inhalt lässt sich nicht mehr nachweisen."))
+            "Log entries that may belong here were erased after an opt-out ({entries} in all). \
+             What they recorded can no longer be shown.",
+            "Protokolleinträge, die hierher gehören können, wurden nach einem Widerspruch gelöscht \
+             (insgesamt {entries}). Ihr Inhalt lässt sich nicht mehr nachweisen."))
     }
 
     fn nothing_selected(&self) -> String {
         let (lang, clues, calendar) = (self.lang(), self.clues, &self.request.calendar);
-        let mut text = say!(lang, "The log holds no request and no refusal for this selection, so there is nothing to check.",
-            "Für diese Auswahl enthält das Protokoll weder eine Anfrage noch einen unterlassenen Abruf; es gibt nichts zu prüfen.");
+        let mut text = say!(lang,
+            "The log holds no request and no refusal for this selection, so there is nothing to \
+             check.",
+            "Für diese Auswahl enthält das Protokoll weder eine Anfrage noch einen unterlassenen \
+             Abruf; es gibt nichts zu prüfen.");
         if let Some(time) = clues.request_before.map(|time| calendar.time(time)) {
-            text += &say!(lang, " The last request before the period was on {time}.", " Die letzte Anfrage vor dem Zeitraum war am {time}.");
+            text += &say!(lang,
+                " The last request before the period was on {time}.",
+                " Die letzte Anfrage vor dem Zeitraum war am {time}.");
         }
         if let Some(time) = clues.request_after.map(|time| calendar.time(time)) {
-            text += &say!(lang, " The first after it was on {time}.", " Die erste danach war am {time}.");
+            text += &say!(lang,
+                " The first after it was on {time}.", " Die erste danach war am {time}.");
         }
         if !clues.other_hosts.is_empty() {
             let hosts = lang.list(clues.other_hosts.iter().map(|host| printable(host)));
-            text += &say!(lang, " It does have entries for {hosts}.", " Es enthält aber Einträge zu {hosts}.");
+            text += &say!(lang,
+                " It does have entries for {hosts}.", " Es enthält aber Einträge zu {hosts}.");
         }
         text
     }
@@ -197,27 +232,38 @@ impl Case<'_> {
         let reserved = &totals.reserved_pages;
         if reserved.fetched > 0 {
             let (count, stored) = (lang.number(reserved.fetched), reserved.sentence(lang));
-            lines.push(say!(lang, "A reservation of text and data mining applied to {count} of them. {stored}",
+            lines.push(say!(lang,
+                "A reservation of text and data mining applied to {count} of them. {stored}",
                 "Für {count} davon galt ein Vorbehalt für Text und Data Mining. {stored}"));
         } else if totals.pages.fetched > 0 && !reservations.is_empty() {
-            lines.push(say!(lang, "For none of them had the crawler seen a reservation of text and data mining at the time.",
-                "Bei keiner davon hatte der Crawler zu diesem Zeitpunkt einen Vorbehalt für Text und Data Mining gesehen."));
+            lines.push(say!(lang,
+                "For none of them had the crawler seen a reservation of text and data mining at \
+                 the time.",
+                "Bei keiner davon hatte der Crawler zu diesem Zeitpunkt einen Vorbehalt für Text \
+                 und Data Mining gesehen."));
         }
         if self.is_about_one_site() {
             lines.extend(reservations.iter().take(NAMED).map(|row| self.reservation(row)));
             if let Some(more @ 1..) = reservations.len().checked_sub(NAMED) {
-                lines.push(say!(lang, "Further reservations, listed below: {more}.", "Weitere Vorbehalte, unten aufgeführt: {more}."));
+                lines.push(say!(lang,
+                    "Further reservations, listed below: {more}.",
+                    "Weitere Vorbehalte, unten aufgeführt: {more}."));
             }
         }
         if reservations.is_empty() && !signals.0.is_empty() {
             lines.push(say!(lang,
-                "No reservation was found in the signals that were checked. That is not consent, and terms written in prose were not checked.",
-                "In den geprüften Signalen wurde kein Vorbehalt gefunden. Das ist keine Zustimmung; Bedingungen in natürlicher Sprache wurden nicht geprüft."));
+                "No reservation was found in the signals that were checked. That is not consent, \
+                 and terms written in prose were not checked.",
+                "In den geprüften Signalen wurde kein Vorbehalt gefunden. Das ist keine \
+                 Zustimmung; Bedingungen in natürlicher Sprache wurden nicht geprüft."));
         }
-        let [within, after] = self.clues.reduced.map(|count| (count > 0).then(|| lang.count(count, "case|cases", "Fall|Fällen")));
-        lines.extend(within.map(|cases| say!(lang, "In {cases}, a page stored earlier was cut back or deleted.",
+        let cases = |count| (count > 0).then(|| lang.count(count, "case|cases", "Fall|Fällen"));
+        let [within, after] = self.clues.reduced.map(cases);
+        lines.extend(within.map(|cases| say!(lang,
+            "In {cases}, a page stored earlier was cut back or deleted.",
             "In {cases} wurde eine früher gespeicherte Seite gekürzt oder gelöscht.")));
-        lines.extend(after.map(|cases| say!(lang, "After the period, a stored page was cut back or deleted in {cases}.",
+        lines.extend(after.map(|cases| say!(lang,
+            "After the period, a stored page was cut back or deleted in {cases}.",
             "Nach dem Zeitraum wurde in {cases} eine gespeicherte Seite gekürzt oder gelöscht.")));
         lines
     }
@@ -225,9 +271,10 @@ impl Case<'_> {
     fn reservation(&self, row: &Reservation) -> String {
         let (lang, calendar) = (self.lang(), &self.request.calendar);
         let uses = row.uses_text(lang);
+        let pages = lang.count(row.pages, "page|pages", "Seite|Seiten");
         let place = match row.url.rsplit('/').next() {
             Some(file) if row.pages == 0 => format!("in {file}"),
-            _ => format!("{} {}", lang.pick("on", "auf"), lang.count(row.pages, "page|pages", "Seite|Seiten")),
+            _ => say!(lang, "on {pages}", "auf {pages}"),
         };
         let first = calendar.time(row.first_present);
         let mut text = say!(lang, "A reservation of {uses} {place} was first seen on {first}",
@@ -236,8 +283,11 @@ impl Case<'_> {
             text += lang.pick(", after the period", ", also nach dem Zeitraum");
         }
         text += &match row.last_absent.map(|time| calendar.time(time)) {
-            Some(time) => say!(lang, ". It was last seen absent on {time}.", ". Am {time} fehlte er dort noch."),
-            None => say!(lang, ". It was there at the crawler's first look.", ". Er war dort schon beim ersten Abruf vorhanden."),
+            Some(time) => say!(lang,
+                ". It was last seen absent on {time}.", ". Am {time} fehlte er dort noch."),
+            None => say!(lang,
+                ". It was there at the crawler's first look.",
+                ". Er war dort schon beim ersten Abruf vorhanden."),
         };
         if let Some(time) = row.withdrawn.map(|time| calendar.time(time)) {
             text += &say!(lang, " On {time} it was gone.", " Am {time} war er entfernt.");
@@ -248,7 +298,8 @@ impl Case<'_> {
     /// "a, b, c and 7 more".
     fn name<'h>(&self, hosts: impl Iterator<Item = &'h String>) -> Option<String> {
         let (lang, hosts) = (self.lang(), BTreeSet::from_iter(hosts));
-        let more = hosts.len().checked_sub(NAMED).filter(|more| *more > 0).map(|more| lang.number(more as u64));
+        let more = hosts.len().checked_sub(NAMED).filter(|more| *more > 0);
+        let more = more.map(|more| lang.number(more as u64));
         let more = more.map(|more| say!(lang, "{more} more", "{more} weitere"));
         let names = hosts.iter().take(NAMED).map(|host| printable(host).into_owned()).chain(more);
         (!hosts.is_empty()).then(|| lang.list(names))
@@ -260,46 +311,63 @@ impl Case<'_> {
         let Sections { log, totals, reservations, opt_outs, pauses, .. } = self.sections;
         let (filter, calendar) = (&self.request.filter, &self.request.calendar);
         let mut notes = Vec::new();
-        let mut note = |urgent, see, text: Option<String>| notes.extend(text.map(|text| Note { urgent, see, text }));
+        let mut note = |urgent, see, text: Option<String>| {
+            notes.extend(text.map(|text| Note { urgent, see, text }));
+        };
 
         note(true, "log", (!log.intact).then(|| say!(lang,
             "Have the log exported again before you rely on this report.",
-            "Lassen Sie das Protokoll neu exportieren, bevor Sie sich auf diesen Bericht stützen.")));
+            "Lassen Sie das Protokoll neu exportieren, bevor Sie sich auf diesen Bericht \
+             stützen.")));
         for row in self.sections.promises.with(Standing::Broken) {
             let (title, cases) = (row.title, lang.count(row.breaches, "case|cases", "Fall|Fällen"));
-            note(true, "breaches", Some(say!(lang, "Promise broken in {cases}: “{title}”.", "Zusage in {cases} verletzt: „{title}“.")));
+            note(true, "breaches", Some(say!(lang,
+                "Promise broken in {cases}: “{title}”.",
+                "Zusage in {cases} verletzt: „{title}“.")));
         }
-        log.upkeep.listed.iter().filter(|row| row.bears_on(filter)).take(NAMED).for_each(|row| note(true, "log", Some(row.text.clone())));
-        let in_state = |state| opt_outs.0.all().filter(move |row| row.content.state == state || row.log.state == state);
-        note(true, "opt_outs", self.name(in_state(Progress::Overdue).map(|row| &row.host)).map(|hosts| say!(lang,
-            "Erasure after an opt-out is overdue: {hosts}.", "Die Löschung nach einem Widerspruch ist überfällig: {hosts}.")));
+        log.upkeep.listed.iter().filter(|row| row.bears_on(filter)).take(NAMED)
+            .for_each(|row| note(true, "log", Some(row.text.clone())));
+        let hosts_in = |state| {
+            let rows = opt_outs.0.all();
+            let rows = rows.filter(|row| row.content.state == state || row.log.state == state);
+            self.name(rows.map(|row| &row.host))
+        };
+        note(true, "opt_outs", hosts_in(Progress::Overdue).map(|hosts| say!(lang,
+            "Erasure after an opt-out is overdue: {hosts}.",
+            "Die Löschung nach einem Widerspruch ist überfällig: {hosts}.")));
         let duties = opt_outs.0.all().flat_map(|row| [&row.content, &row.log]);
-        let due = duties.filter(|duty| duty.state == Progress::Open).map(|duty| duty.due).min().map(|due| calendar.day(due));
+        let due = duties.filter(|duty| duty.state == Progress::Open).map(|duty| duty.due).min();
+        let due = due.map(|due| calendar.day(due));
         let what = match opt_outs.0.all().any(|row| row.content.state == Progress::Open) {
             true => lang.pick("Content and log entries", "Inhalte und Protokolleinträge"),
             false => lang.pick("Log entries", "Protokolleinträge"),
         };
-        note(false, "opt_outs", self.name(in_state(Progress::Open).map(|row| &row.host)).zip(due).map(|(hosts, due)| say!(lang,
+        note(false, "opt_outs", hosts_in(Progress::Open).zip(due).map(|(hosts, due)| say!(lang,
             "{what} are still to be erased after an opt-out: {hosts}. The next deadline is {due}.",
-            "Nach einem Widerspruch sind noch {what} zu löschen: {hosts}. Die nächste Frist endet am {due}.")));
-        note(false, "opt_outs", self.name(in_state(Progress::Held).map(|row| &row.host)).map(|hosts| say!(lang,
-            "Log entries are kept under a legal hold: {hosts}.", "Für Protokolleinträge gilt eine Löschsperre: {hosts}.")));
-        let appeared = reservations.table.all().filter(|row| row.last_absent.is_some() && filter.host.is_none());
+            "Nach einem Widerspruch sind noch {what} zu löschen: {hosts}. Die nächste Frist endet \
+             am {due}.")));
+        note(false, "opt_outs", hosts_in(Progress::Held).map(|hosts| say!(lang,
+            "Log entries are kept under a legal hold: {hosts}.",
+            "Für Protokolleinträge gilt eine Löschsperre: {hosts}.")));
+        let appeared = reservations.table.all().filter(|row| row.last_absent.is_some());
+        let appeared = appeared.filter(|_| filter.host.is_none());
         let appeared = appeared.filter(|row| filter.overlaps(row.first_present, row.first_present));
         note(false, "reservations", self.name(appeared.map(|row| &row.host)).map(|hosts| say!(lang,
             "A reservation appeared after the crawler's first visit: {hosts}.",
             "Nach dem ersten Besuch des Crawlers kam ein Vorbehalt hinzu: {hosts}.")));
         note(false, "signals", self.name(self.clues.hosts_with_terms.iter()).map(|hosts| say!(lang,
             "A licence, terms or a price is named, which the crawler cannot assess: {hosts}.",
-            "Es wird auf eine Lizenz, Bedingungen oder einen Preis verwiesen, was der Crawler nicht auswerten kann: {hosts}.")));
+            "Es wird auf eine Lizenz, Bedingungen oder einen Preis verwiesen, was der Crawler \
+             nicht auswerten kann: {hosts}.")));
         let barred = pauses.0.all().filter(|pause| pause.reason.code() == Code::Challenge);
         note(false, "pauses", self.name(barred.map(|pause| &pause.host)).map(|hosts| say!(lang,
             "The crawler met a barrier against automated access: {hosts}.",
             "Der Crawler stieß auf eine Sperre gegen automatisierte Zugriffe: {hosts}.")));
         let unknown = lang.count(totals.unknown_outcomes, "request|requests", "Anfrage|Anfragen");
         note(false, "events", (totals.unknown_outcomes > 0).then(|| say!(lang,
-            "No outcome is recorded for {unknown}.", "Zu {unknown} ist kein Ergebnis protokolliert.")));
-        let ends_early = log.signed.filter(|signed| filter.until.max(filter.since).is_some_and(|bound| bound > *signed));
+            "No outcome is recorded for {unknown}.",
+            "Zu {unknown} ist kein Ergebnis protokolliert.")));
+        let ends_early = log.signed.filter(|signed| filter.until.max(filter.since) > Some(*signed));
         note(false, "log", ends_early.map(|signed| calendar.time(signed)).map(|signed| say!(lang,
             "The log ends on {signed}, and says nothing of the time after.",
             "Das Protokoll endet am {signed} und sagt über die Zeit danach nichts aus.")));
@@ -307,8 +375,10 @@ impl Case<'_> {
             "The log is an extract, and says nothing of the sites that it leaves out.",
             "Das Protokoll ist ein Auszug und sagt über die ausgelassenen Websites nichts aus.")));
         note(false, "log", (log.intact && !log.key_confirmed).then(|| say!(lang,
-            "The signature was not compared with the operator's key (option --key), so it does not show who wrote the log.",
-            "Die Signatur wurde nicht mit dem Schlüssel des Betreibers abgeglichen (Option --key). Sie belegt daher nicht, von wem das Protokoll stammt.")));
+            "The signature was not compared with the operator's key (option --key), so it does not \
+             show who wrote the log.",
+            "Die Signatur wurde nicht mit dem Schlüssel des Betreibers abgeglichen (Option --key). \
+             Sie belegt daher nicht, von wem das Protokoll stammt.")));
         notes
     }
 }

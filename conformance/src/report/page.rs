@@ -75,8 +75,10 @@ impl Page<'_> {
         (table.count > table.listed.len() as u64).then(|| {
             say!(
                 lang,
-                "Listed here: {listed} of {count}. A report on one site (--site) or a shorter period lists more, and so does CSV with --all.",
-                "Hier aufgeführt: {listed} von {count}. Mehr zeigt ein Bericht zu einer Website (--site) oder einem kürzeren Zeitraum oder die CSV-Fassung mit --all."
+                "Listed here: {listed} of {count}. A report on one site (--site) or a shorter \
+                 period lists more, and so does CSV with --all.",
+                "Hier aufgeführt: {listed} von {count}. Mehr zeigt ein Bericht zu einer Website \
+                 (--site) oder einem kürzeren Zeitraum oder die CSV-Fassung mit --all."
             )
         })
     }

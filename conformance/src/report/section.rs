@@ -1,13 +1,15 @@
-//! What a section of the report is. It is serialised as its part of the JSON.
+//! What a section of the report is, and what it is written with. A section is serialised as its
+//! part of the JSON.
 
 use std::io;
 
 use knigge_policy::Timestamp;
 
-use super::facts::Fact;
-use super::page::Page;
-use super::request::Request;
-use super::sheet::Sheet;
+pub(super) use super::facts::Fact;
+pub(super) use super::page::Page;
+pub(super) use super::request::Request;
+pub(super) use super::sheet::{Sheet, number, quote, row, unit};
+pub(super) use super::table::Table;
 use crate::verify::Audit;
 use crate::wording::Lang;
 

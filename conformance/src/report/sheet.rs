@@ -26,7 +26,8 @@ pub struct Sheet<'a> {
     out: csv::Writer<&'a mut dyn Write>,
 }
 
-/// Writes a row from its section and the columns that it fills.
+/// Writes a row from its section and the columns that it fills. In braces, rustfmt leaves several
+/// columns on a line.
 macro_rules! row {
     ($sheet:expr, $section:literal $(, $column:ident = $value:expr)* $(,)?) => {
         $sheet.row($section, &[$((stringify!($column), $crate::output::cell(&$value))),*])?

@@ -123,7 +123,8 @@ impl Suite {
             }
             let Some(highest) = levels.get(clause.as_str()) else {
                 bail!(
-                    "{file}: case {id}: no clause is called {clause:?}; use an id such as 9309-2.2.2-d, or add a [[requirement]]"
+                    "{file}: case {id}: no clause is called {clause:?}; use an id such as \
+                     9309-2.2.2-d, or add a [[requirement]]"
                 );
             };
             ensure!(

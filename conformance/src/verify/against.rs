@@ -172,9 +172,11 @@ impl Earlier {
             let number = earlier.number();
             match later.checkpoints().iter().find(|checkpoint| checkpoint.number() == number) {
                 Some(same) if same.digest() == earlier.digest() => {}
-                Some(_) => integrity.fault(format!("checkpoint {number} is not that of the earlier export")),
+                Some(_) => integrity
+                    .fault(format!("checkpoint {number} is not that of the earlier export")),
                 None => integrity.fault(format!(
-                    "checkpoint {number} of the earlier export is missing: it was dropped, or this log is the older one"
+                    "checkpoint {number} of the earlier export is missing: it was dropped, or this \
+                     log is the older one"
                 )),
             }
         }
@@ -213,7 +215,8 @@ impl Earlier {
                 Owner::Anyone => {}
                 Owner::Host(index) if may_erase(&self.hostnames[index as usize]) => {}
                 _ => self.faults.push(format!(
-                    "entry {seq} of {site} is erased, but the earlier export shows that no opt-out covers it"
+                    "entry {seq} of {site} is erased, but the earlier export shows that no opt-out \
+                     covers it"
                 )),
             }
         }

@@ -15,8 +15,8 @@ pub(super) fn judge(audit: &mut Audit, checkpoints: &[Checkpoint], added: &[(Pla
     // A correction of the clock is in the log for all to see, and accounts for the times after it.
     let is_back_dated = |entry: Timestamp, signed: Timestamp| {
         let accounts = |upkeep: &Upkeep| {
-            upkeep.at <= entry
-                && matches!(upkeep.change, Change::ClockSet(marks) if marks.last_checkpoint() >= signed)
+            let Change::ClockSet(marks) = upkeep.change else { return false };
+            upkeep.at <= entry && marks.last_checkpoint() >= signed
         };
         is_before(entry, signed) && !audit.upkeep.iter().any(accounts)
     };
@@ -47,7 +47,10 @@ pub(super) fn judge(audit: &mut Audit, checkpoints: &[Checkpoint], added: &[(Pla
             .find(|earlier| is_back_dated(latest, earlier.at()));
         messages.extend(lacking.map(|earlier| {
             let (number, signed) = (earlier.number(), earlier.at());
-            format!("checkpoint {number} of {signed:.0} lacks entries that are dated {latest:.0} or earlier")
+            format!(
+                "checkpoint {number} of {signed:.0} lacks entries that are dated {latest:.0} or \
+                 earlier"
+            )
         }));
     }
     for message in messages {

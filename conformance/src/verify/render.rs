@@ -23,6 +23,7 @@ struct Judged<'a, T> {
 }
 
 pub(crate) fn json(audit: &Audit) -> String {
+    let is_covered = audit.later == 0;
     let value = serde_json::json!({
         "format": FORMAT,
         "passed": audit.passed(),
@@ -36,8 +37,8 @@ pub(crate) fn json(audit: &Audit) -> String {
         "last": audit.period.map(|period| period.1),
         "engines": audit.engines,
         "integrity": Judged { passed: audit.integrity.passed(), result: &audit.integrity },
-        "replay": Judged { passed: audit.replay.passed() && audit.later == 0, result: &audit.replay },
-        "conduct": Judged { passed: audit.conduct.passed() && audit.later == 0, result: &audit.conduct },
+        "replay": Judged { passed: audit.replay.passed() && is_covered, result: &audit.replay },
+        "conduct": Judged { passed: audit.conduct.passed() && is_covered, result: &audit.conduct },
     });
     format!("{value:#}\n")
 }
@@ -88,7 +89,8 @@ fn describe(Upkeep { at, change }: &Upkeep) -> String {
             format!("the clock was confirmed, after a pause since {:.0}", marks.last_step())
         }
         Change::Recovered(it) => format!(
-            "recovered after a restore, from the export of {:.0}; entries put back: {}, only in that export: {}",
+            "recovered after a restore, from the export of {:.0}; entries put back: {}, only in \
+             that export: {}",
             it.signed, it.restored, it.lost
         ),
     };
@@ -118,7 +120,8 @@ fn integrity(out: &mut String, integrity: &Integrity) -> fmt::Result {
         true => writeln!(out, "   The key is the one given with --key.")?,
         false => writeln!(
             out,
-            "   The key is unpinned: anyone could have signed this log. Pin the operator's with --key."
+            "   The key is unpinned: anyone could have signed this log. Pin the operator's with \
+             --key."
         )?,
     }
     if let Some((digest, at)) = integrity.checkpoint.zip(integrity.signed) {
@@ -133,7 +136,8 @@ fn integrity(out: &mut String, integrity: &Integrity) -> fmt::Result {
     if !integrity.is_intact() {
         writeln!(
             out,
-            "   The bytes are what is signed, so a tool that sorts or reformats the JSON damages a log too."
+            "   The bytes are what is signed, so a tool that sorts or reformats the JSON damages a \
+             log too."
         )?;
     }
     list(out, &integrity.faults, |fault| fault.message.clone())?;

@@ -26,22 +26,39 @@ sentences! {
         "Keine Regel in der robots.txt der Website betrifft diese Adresse.";
     RobotsItself "The file robots.txt is exempt from its own rules."
         "Die Datei robots.txt ist von ihren eigenen Regeln ausgenommen.";
-    RobotsAnyGroup "The rules for all crawlers close this address, and this crawler obeys them as well as its own."
-        "Die Regeln für alle Crawler sperren diese Adresse; dieser Crawler beachtet sie zusätzlich zu seinen eigenen.";
-    RobotsManagedTie "The owner's own rule closes this address. It was given priority over an opposite rule that Cloudflare inserted."
-        "Eine eigene Regel der Website sperrt diese Adresse. Sie erhielt Vorrang vor einer gegenteiligen Regel, die Cloudflare eingefügt hat.";
-    RobotsRepairedRule "A rule in robots.txt is written incorrectly, but is plainly meant to close this address."
-        "Eine Regel in der robots.txt ist fehlerhaft geschrieben, soll diese Adresse aber erkennbar sperren.";
-    RobotsAgentList "robots.txt names the crawler in a list, a form that the standard lacks, and closes this address to it."
-        "Die robots.txt nennt den Crawler in einer Aufzählung, die der Standard nicht vorsieht, und sperrt diese Adresse für ihn.";
-    RobotsTooComplex "The rules in robots.txt were too intricate to check for this address, so it was treated as closed."
-        "Die Regeln der robots.txt waren für diese Adresse zu aufwendig zu prüfen; sie galt deshalb als gesperrt.";
+    RobotsAnyGroup
+        "The rules for all crawlers close this address, and this crawler obeys them as well as its \
+         own."
+        "Die Regeln für alle Crawler sperren diese Adresse; dieser Crawler beachtet sie zusätzlich \
+         zu seinen eigenen.";
+    RobotsManagedTie
+        "The owner's own rule closes this address. It was given priority over an opposite rule \
+         that Cloudflare inserted."
+        "Eine eigene Regel der Website sperrt diese Adresse. Sie erhielt Vorrang vor einer \
+         gegenteiligen Regel, die Cloudflare eingefügt hat.";
+    RobotsRepairedRule
+        "A rule in robots.txt is written incorrectly, but is plainly meant to close this address."
+        "Eine Regel in der robots.txt ist fehlerhaft geschrieben, soll diese Adresse aber \
+         erkennbar sperren.";
+    RobotsAgentList
+        "robots.txt names the crawler in a list, a form that the standard lacks, and closes this \
+         address to it."
+        "Die robots.txt nennt den Crawler in einer Aufzählung, die der Standard nicht vorsieht, \
+         und sperrt diese Adresse für ihn.";
+    RobotsTooComplex
+        "The rules in robots.txt were too intricate to check for this address, so it was treated \
+         as closed."
+        "Die Regeln der robots.txt waren für diese Adresse zu aufwendig zu prüfen; sie galt \
+         deshalb als gesperrt.";
     RobotsCut "robots.txt is larger than 2 MiB. Only the first 2 MiB were read."
         "Die robots.txt ist größer als 2 MiB. Gelesen wurden nur die ersten 2 MiB.";
 
-    ControlFile "This file holds the site's instructions to crawlers, so it is read before any page."
-        "Diese Datei enthält die Vorgaben der Website für Crawler und wird deshalb vor den Seiten gelesen.";
-    ControlFileCurrent "The crawler's copy of this file was still current, so it was not requested again."
+    ControlFile "This file holds the site's instructions to crawlers, so it is read before any \
+                 page."
+        "Diese Datei enthält die Vorgaben der Website für Crawler und wird deshalb vor den Seiten \
+         gelesen.";
+    ControlFileCurrent
+        "The crawler's copy of this file was still current, so it was not requested again."
         "Die vorhandene Kopie dieser Datei war noch aktuell; ein erneuter Abruf unterblieb.";
     RobotsNeeded "The crawler had no current copy of robots.txt and had to read it first."
         "Es lag keine aktuelle Kopie der robots.txt vor; sie musste zuerst gelesen werden.";
@@ -49,20 +66,27 @@ sentences! {
         "Die robots.txt der Website wurde gelesen.";
     RobotsAbsent "The site supplied no robots.txt, so there were no rules from it to apply."
         "Die Website lieferte keine robots.txt; Regeln daraus waren deshalb nicht anzuwenden.";
-    RobotsForbidden "The site denied access to its robots.txt. The crawler takes that to close every page."
-        "Die Website verweigerte den Zugriff auf ihre robots.txt. Der Crawler wertet das als Sperre aller Seiten.";
+    RobotsForbidden
+        "The site denied access to its robots.txt. The crawler takes that to close every page."
+        "Die Website verweigerte den Zugriff auf ihre robots.txt. Der Crawler wertet das als \
+         Sperre aller Seiten.";
     RobotsUnreachable "robots.txt could not be reached. No page is requested until it can."
         "Die robots.txt war nicht erreichbar. Solange das so bleibt, wird keine Seite abgerufen.";
     RobotsNotChecked "No robots.txt was at hand, so its rules were not checked."
         "Es lag keine robots.txt vor; ihre Regeln wurden nicht geprüft.";
-    TdmrepNeeded "The crawler had no current copy of the reservation file tdmrep.json and had to read it first."
-        "Es lag keine aktuelle Kopie der Vorbehaltsdatei tdmrep.json vor; sie musste zuerst gelesen werden.";
+    TdmrepNeeded
+        "The crawler had no current copy of the reservation file tdmrep.json and had to read it \
+         first."
+        "Es lag keine aktuelle Kopie der Vorbehaltsdatei tdmrep.json vor; sie musste zuerst \
+         gelesen werden.";
     TdmrepRead "The site's reservation file tdmrep.json was read."
         "Die Vorbehaltsdatei tdmrep.json der Website wurde gelesen.";
     TdmrepAbsent "The site supplied no reservation file tdmrep.json."
         "Die Website lieferte keine Vorbehaltsdatei tdmrep.json.";
-    TdmrepUnreachable "The reservation file tdmrep.json could not be reached, so pages were put off."
-        "Die Vorbehaltsdatei tdmrep.json war nicht erreichbar; der Abruf von Seiten wurde zurückgestellt.";
+    TdmrepUnreachable
+        "The reservation file tdmrep.json could not be reached, so pages were put off."
+        "Die Vorbehaltsdatei tdmrep.json war nicht erreichbar; der Abruf von Seiten wurde \
+         zurückgestellt.";
 
     InFlight "Another request was still under way, so the crawler waited."
         "Eine andere Anfrage lief noch; der Crawler wartete.";
@@ -78,10 +102,14 @@ sentences! {
         "Der Server bat um eine Pause.";
     Backoff "The server was overloaded or failing, so the crawler set itself a pause."
         "Der Server war überlastet oder gestört; der Crawler setzte sich selbst eine Pause.";
-    Challenge "The site showed a barrier against automated access, such as a CAPTCHA. The crawler does not bypass it, and pauses."
-        "Die Website zeigte eine Sperre gegen automatisierte Zugriffe, etwa ein CAPTCHA. Der Crawler umgeht sie nicht und pausiert.";
-    VisitBudget "The limit for one visit to this host was reached. The rest waits for the next visit."
-        "Die Obergrenze für einen Besuch dieses Hosts war erreicht. Der Rest wartet bis zum nächsten Besuch.";
+    Challenge "The site showed a barrier against automated access, such as a CAPTCHA. The crawler \
+               does not bypass it, and pauses."
+        "Die Website zeigte eine Sperre gegen automatisierte Zugriffe, etwa ein CAPTCHA. Der \
+         Crawler umgeht sie nicht und pausiert.";
+    VisitBudget "The limit for one visit to this host was reached. The rest waits for the next \
+                 visit."
+        "Die Obergrenze für einen Besuch dieses Hosts war erreicht. Der Rest wartet bis zum \
+         nächsten Besuch.";
     DomainBudget "The limit on requests to this domain was reached, so the crawler waited."
         "Die Obergrenze für Anfragen an diese Domain war erreicht; der Crawler wartete.";
     Revisit "This address was not yet due for another request."
@@ -99,8 +127,11 @@ sentences! {
         "Die Adresse enthält Zugangsdaten; der Crawler meldet sich nirgends an.";
     PrivateAddress "The address leads into a private network, not to the public web."
         "Die Adresse führt in ein privates Netz, nicht ins öffentliche Internet.";
-    ExcludedType "This is not a web page but another kind of file, such as a PDF or an image. Such files are not loaded."
-        "Dies ist keine Webseite, sondern eine andere Datei, etwa ein PDF oder ein Bild. Solche Dateien werden nicht geladen.";
+    ExcludedType
+        "This is not a web page but another kind of file, such as a PDF or an image. Such files \
+         are not loaded."
+        "Dies ist keine Webseite, sondern eine andere Datei, etwa ein PDF oder ein Bild. Solche \
+         Dateien werden nicht geladen.";
     PermanentClientError "The server once rejected this address, so it is never requested again."
         "Der Server hat diese Adresse früher abgewiesen; sie wird nie wieder abgerufen.";
     TooDeep "This address lies too many links away from where the crawl began."
@@ -109,8 +140,11 @@ sentences! {
         "Diese Adresse überschreitet die Höchstlänge.";
     RepeatingPath "A part of this address repeats so often that it suggests an endless loop."
         "Ein Teil dieser Adresse wiederholt sich so oft, dass eine Endlosschleife naheliegt.";
-    TooManyOrigins "The domain has more than 1,000 hosts or ports, which suggests that they are generated without end."
-        "Die Domain hat mehr als 1.000 Hosts oder Ports; das deutet auf endlos erzeugte Adressen hin.";
+    TooManyOrigins
+        "The domain has more than 1,000 hosts or ports, which suggests that they are generated \
+         without end."
+        "Die Domain hat mehr als 1.000 Hosts oder Ports; das deutet auf endlos erzeugte Adressen \
+         hin.";
     SitemapsOff "This crawler does not read sitemaps, the lists that a site gives of its pages."
         "Dieser Crawler liest keine Sitemaps, also keine Seitenverzeichnisse der Website.";
     WrongSite "The crawler's software mixed up two sites, so the step was rejected."
@@ -122,8 +156,10 @@ sentences! {
         "Der Server meldete keine Änderung seit dem letzten Abruf und übertrug keinen Inhalt.";
     Redirect "The server pointed to another address, which is checked separately."
         "Der Server leitete auf eine andere Adresse weiter, die gesondert geprüft wird.";
-    BadRedirect "The server's redirect ran in a circle, had no usable target or was the sixth in a row. It was not followed."
-        "Die Weiterleitung führte im Kreis, hatte kein brauchbares Ziel oder war die sechste in Folge. Der Crawler folgte ihr nicht.";
+    BadRedirect "The server's redirect ran in a circle, had no usable target or was the sixth in a \
+                 row. It was not followed."
+        "Die Weiterleitung führte im Kreis, hatte kein brauchbares Ziel oder war die sechste in \
+         Folge. Der Crawler folgte ihr nicht.";
     ClientError "The server rejected the request or has no such page."
         "Der Server wies die Anfrage ab oder kennt die Seite nicht.";
     ServerError "The server reported a fault or overload."
@@ -136,23 +172,32 @@ sentences! {
         "Die Antwort war nicht lesbar. Von ihr wurde nichts gespeichert.";
     LateAnswer "The answer came after the time allowed for it. Nothing of it was kept."
         "Die Antwort kam erst nach Ablauf der Wartezeit. Von ihr wurde nichts gespeichert.";
-    OutcomeUnknown "No answer was recorded, for example after a crash. Whether the request was sent is not known."
-        "Es wurde keine Antwort protokolliert, etwa nach einem Absturz. Ob die Anfrage gesendet wurde, ist unbekannt.";
+    OutcomeUnknown
+        "No answer was recorded, for example after a crash. Whether the request was sent is not \
+         known."
+        "Es wurde keine Antwort protokolliert, etwa nach einem Absturz. Ob die Anfrage gesendet \
+         wurde, ist unbekannt.";
     SitemapRead "The sitemap, the site's own list of its pages, was read."
         "Die Sitemap, das Seitenverzeichnis der Website, wurde gelesen.";
     SitemapCut "The sitemap has more than 50,000 addresses or 50 MiB. Only that much was read."
-        "Die Sitemap umfasst mehr als 50.000 Adressen oder 50 MiB. Sie wurde nur bis zu dieser Grenze gelesen.";
+        "Die Sitemap umfasst mehr als 50.000 Adressen oder 50 MiB. Sie wurde nur bis zu dieser \
+         Grenze gelesen.";
     SitemapInvalid "The file is damaged or is not a sitemap."
         "Die Datei ist beschädigt oder keine Sitemap.";
     Expired "The page had not been reached for longer than pages are kept, so its copy was deleted."
-        "Die Seite war länger nicht erreichbar, als Seiten aufbewahrt werden; ihre Kopie wurde gelöscht.";
-    ProfileNarrowed "The page had been stored under an earlier profile that kept more of it, so its copy was deleted."
-        "Die Seite war unter einem früheren Profil gespeichert worden, das mehr Angaben vorsah; ihre Kopie wurde gelöscht.";
+        "Die Seite war länger nicht erreichbar, als Seiten aufbewahrt werden; ihre Kopie wurde \
+         gelöscht.";
+    ProfileNarrowed
+        "The page had been stored under an earlier profile that kept more of it, so its copy was \
+         deleted."
+        "Die Seite war unter einem früheren Profil gespeichert worden, das mehr Angaben vorsah; \
+         ihre Kopie wurde gelöscht.";
 
     ContentSignalNo "The site refuses a use of its content, by a Content-Signal statement."
         "Die Website widerspricht per Content-Signal einer Nutzung ihrer Inhalte.";
     ContentSignalYes "The site says yes to a use of its content, by a Content-Signal statement."
-        "Die Website erklärt sich per Content-Signal mit einer Nutzung ihrer Inhalte einverstanden.";
+        "Die Website erklärt sich per Content-Signal mit einer Nutzung ihrer Inhalte \
+         einverstanden.";
     ContentUsageNo "The site refuses a use of its content, by a Content-Usage statement."
         "Die Website widerspricht per Content-Usage einer Nutzung ihrer Inhalte.";
     ContentUsageYes "The site says yes to a use of its content, by a Content-Usage statement."
@@ -160,25 +205,40 @@ sentences! {
     TrainingGroupNo "The site refuses AI training, in a section of robots.txt meant for that."
         "Die Website widerspricht in einem eigenen Abschnitt der robots.txt dem KI-Training.";
     TrainingGroupYes "The site says yes to AI training, in a section of robots.txt meant for that."
-        "Die Website erklärt sich in einem eigenen Abschnitt der robots.txt mit KI-Training einverstanden.";
+        "Die Website erklärt sich in einem eigenen Abschnitt der robots.txt mit KI-Training \
+         einverstanden.";
     InheritedRefusal "The site refuses a use to all crawlers and makes no exception for this one."
-        "Die Website widerspricht einer Nutzung gegenüber allen Crawlern und nimmt diesen nicht aus.";
-    MisspeltRefusal "A statement is written incorrectly, but is plainly meant to refuse a use. It was treated as a refusal."
-        "Eine Angabe ist fehlerhaft geschrieben, soll einer Nutzung aber erkennbar widersprechen. Sie wurde als Widerspruch gewertet.";
-    ImpliedRefusal "A broader or older form of statement is plainly meant to refuse a use. It was treated as a refusal."
-        "Eine allgemeinere oder ältere Form der Angabe soll einer Nutzung erkennbar widersprechen. Sie wurde als Widerspruch gewertet.";
-    TooManySignals "The site makes more or longer statements on use than the crawler reads. The rest were treated as refusals."
-        "Die Website macht mehr oder längere Angaben zur Nutzung, als der Crawler liest. Der Rest wurde als Widerspruch gewertet.";
+        "Die Website widerspricht einer Nutzung gegenüber allen Crawlern und nimmt diesen nicht \
+         aus.";
+    MisspeltRefusal
+        "A statement is written incorrectly, but is plainly meant to refuse a use. It was treated \
+         as a refusal."
+        "Eine Angabe ist fehlerhaft geschrieben, soll einer Nutzung aber erkennbar widersprechen. \
+         Sie wurde als Widerspruch gewertet.";
+    ImpliedRefusal
+        "A broader or older form of statement is plainly meant to refuse a use. It was treated as \
+         a refusal."
+        "Eine allgemeinere oder ältere Form der Angabe soll einer Nutzung erkennbar widersprechen. \
+         Sie wurde als Widerspruch gewertet.";
+    TooManySignals
+        "The site makes more or longer statements on use than the crawler reads. The rest were \
+         treated as refusals."
+        "Die Website macht mehr oder längere Angaben zur Nutzung, als der Crawler liest. Der Rest \
+         wurde als Widerspruch gewertet.";
     PurposeRefused "The site refuses a use for which this crawler collects content."
         "Die Website widerspricht einem Zweck, für den dieser Crawler Inhalte sammelt.";
     TdmReserved "The site reserves its rights in text and data mining."
         "Die Website erklärt einen Nutzungsvorbehalt für Text und Data Mining.";
     TdmNotReserved "The site states that it does not reserve text and data mining."
         "Die Website gibt an, sich Text und Data Mining nicht vorzubehalten.";
-    TdmConflict "One statement reserves text and data mining and another does not. The crawler went by the reservation."
-        "Eine Angabe behält Text und Data Mining vor, eine andere nicht. Der Crawler richtete sich nach dem Vorbehalt.";
-    TermsNotEvaluated "The site points to a licence, terms or a price. The crawler did not read or assess them."
-        "Die Website verweist auf eine Lizenz, Bedingungen oder einen Preis. Der Crawler hat diese weder gelesen noch ausgewertet.";
+    TdmConflict "One statement reserves text and data mining and another does not. The crawler \
+                 went by the reservation."
+        "Eine Angabe behält Text und Data Mining vor, eine andere nicht. Der Crawler richtete sich \
+         nach dem Vorbehalt.";
+    TermsNotEvaluated
+        "The site points to a licence, terms or a price. The crawler did not read or assess them."
+        "Die Website verweist auf eine Lizenz, Bedingungen oder einen Preis. Der Crawler hat diese \
+         weder gelesen noch ausgewertet.";
     Noindex "The page asks to be kept out of search results."
         "Die Seite soll nicht in Suchergebnissen erscheinen.";
     Nofollow "The page asks crawlers not to follow its links."
@@ -189,8 +249,10 @@ sentences! {
         "Die Seite begrenzt die Länge von Textauszügen.";
     Noimageindex "The page asks that its images be kept out of search results."
         "Die Bilder der Seite sollen nicht in Suchergebnissen erscheinen.";
-    Noarchive "The page asks that no archive copy be kept. The crawler also takes that as a refusal of use for AI."
-        "Von der Seite soll keine Archivkopie angelegt werden. Der Crawler wertet das auch als Widerspruch gegen die Nutzung für KI.";
+    Noarchive "The page asks that no archive copy be kept. The crawler also takes that as a \
+               refusal of use for AI."
+        "Von der Seite soll keine Archivkopie angelegt werden. Der Crawler wertet das auch als \
+         Widerspruch gegen die Nutzung für KI.";
     UnavailableAfter "The page asks to be dropped from search results after a given date."
         "Die Seite soll nach einem bestimmten Datum nicht mehr in Suchergebnissen erscheinen.";
     Noai "The page refuses the use of its content for AI."
@@ -263,19 +325,7 @@ mod tests {
 
     use super::*;
 
-    const INTRODUCTION: &str = "# Reasons
-
-Every decision carries one or more of these codes. A released code keeps its name and its meaning; the sentences,
-which the [report](legal.md) prints, may be reworded. The basis tells duty from courtesy: an RFC, the specification of a
-signal, the operator's promise (with its key in the profile), or none of these. A provision of law is a pointer for the
-reader, not a conclusion.
-
-This page is generated from `conformance/src/wording/reasons.rs` by
-`KNIGGE_UPDATE_DOCS=1 cargo test -p knigge-conformance --lib wording`.
-
-| Code | English | Deutsch | Basis |
-|---|---|---|---|
-";
+    const INTRODUCTION: &str = include_str!("reasons_introduction.md");
 
     #[test]
     fn every_code_has_a_sentence_of_its_own_in_both_languages() {

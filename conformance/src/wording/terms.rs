@@ -78,26 +78,31 @@ fn pace(lang: Lang, conduct: &Conduct) -> Rows {
         (lang.pick("At a time", "Gleichzeitig"), say!(lang,
             "One request at a time to each {unit}.", "Höchstens eine Anfrage je {unit}.")),
         (lang.pick("Least gap", "Mindestabstand"), say!(lang,
-            "At least {gap} from the end of one response to the next request. A longer `Crawl-delay` is obeyed in full.",
-            "Mindestens {gap} vom Ende einer Antwort bis zur nächsten Anfrage. Ein längeres `Crawl-delay` gilt ungekürzt.")),
+            "At least {gap} from the end of one response to the next request. A longer \
+             `Crawl-delay` is obeyed in full.",
+            "Mindestens {gap} vom Ende einer Antwort bis zur nächsten Anfrage. Ein längeres \
+             `Crawl-delay` gilt ungekürzt.")),
     ];
     if conduct.slow_factor() > 0 {
         let (factor, most) = (conduct.slow_factor(), lang.duration(conduct.slow_max()));
         rows.push((lang.pick("Slow server", "Langsamer Server"), say!(lang,
             "The gap grows to {factor} times the last response time, up to {most}.",
-            "Der Abstand wächst auf das {factor}-Fache der letzten Antwortzeit, höchstens auf {most}.")));
+            "Der Abstand wächst auf das {factor}-Fache der letzten Antwortzeit, höchstens auf \
+             {most}.")));
     }
     rows.push((lang.pick("Pages a visit", "Seiten je Besuch"), visit(lang, conduct)));
     rows.push((lang.pick("Next visit", "Nächster Besuch"), say!(lang,
         "After {revisit} at the earliest.", "Frühestens nach {revisit}.")));
-    rows.push((lang.pick("Requests a domain", "Anfragen je Domain"), match conduct.domain_requests() {
+    let budget = match conduct.domain_requests() {
         Some(limit) => {
-            let (limit, window) = (lang.number(limit.into()), lang.duration_dative(conduct.domain_window()));
+            let (limit, window) =
+                (lang.number(limit.into()), lang.duration_dative(conduct.domain_window()));
             say!(lang, "At most {limit} in any {window}, all subdomains together.",
                 "Höchstens {limit} innerhalb von {window}, alle Subdomains zusammengerechnet.")
         }
         None => say!(lang, "No separate limit.", "Keine eigene Obergrenze."),
-    }));
+    };
+    rows.push((lang.pick("Requests a domain", "Anfragen je Domain"), budget));
     rows
 }
 
@@ -109,12 +114,15 @@ fn visit(lang: Lang, conduct: &Conduct) -> String {
         None => say!(lang, "No limit.", "Keine Obergrenze."),
     };
     if conduct.partner_pages_per_visit() != conduct.pages_per_visit() {
-        let limit = conduct.partner_pages_per_visit().map_or(say!(lang, "no limit", "keine Obergrenze"), pages);
+        let limit = conduct.partner_pages_per_visit();
+        let limit = limit.map_or(say!(lang, "no limit", "keine Obergrenze"), pages);
         text += &say!(lang, " For partners: {limit}.", " Bei Partnern: {limit}.");
     }
     if let (share @ 1.., Some(_)) = (conduct.growth_percent(), conduct.pages_per_visit()) {
-        text += &say!(lang, " From the second visit on, {share}% of the host's known pages if that is more.",
-            " Ab dem zweiten Besuch {share}\u{a0}% der bekannten Seiten des Hosts, falls das mehr ist.");
+        text += &say!(lang,
+            " From the second visit on, {share}% of the host's known pages if that is more.",
+            " Ab dem zweiten Besuch {share}\u{a0}% der bekannten Seiten des Hosts, falls das mehr \
+             ist.");
     }
     text
 }
@@ -123,64 +131,88 @@ fn visit(lang: Lang, conduct: &Conduct) -> String {
 fn trouble(lang: Lang, conduct: &Conduct) -> Rows {
     let [too_many, unavailable, failure, longest, widest, challenge, timeout] = [
         conduct.after_too_many_requests(), conduct.after_unavailable(), conduct.after_failure(),
-        conduct.backoff_max(), conduct.grown_gap_max(), conduct.after_challenge(), conduct.timeout(),
+        conduct.backoff_max(), conduct.grown_gap_max(), conduct.after_challenge(),
+        conduct.timeout(),
     ].map(|duration| lang.duration(duration));
     let mut overload = say!(lang,
-        "A pause for as long as `Retry-After` asks. Without that header, {too_many} after status 429 and {unavailable} after status 503.",
-        "Pause so lange, wie `Retry-After` es verlangt. Fehlt dieser Header: {too_many} nach Status 429, {unavailable} nach Status 503.");
+        "A pause for as long as `Retry-After` asks. Without that header, {too_many} after status \
+         429 and {unavailable} after status 503.",
+        "Pause so lange, wie `Retry-After` es verlangt. Fehlt dieser Header: {too_many} nach \
+         Status 429, {unavailable} nach Status 503.");
     if conduct.doubling() {
         overload += &say!(lang, " The crawler's own pauses double on each repeat, up to {longest}.",
-            " Selbst gesetzte Pausen verdoppeln sich bei jeder Wiederholung, höchstens auf {longest}.");
+            " Selbst gesetzte Pausen verdoppeln sich bei jeder Wiederholung, höchstens auf \
+             {longest}.");
     }
     if !conduct.grown_gap_max().is_zero() {
         overload += &say!(lang, " The gap between requests doubles too, up to {widest}.",
             " Außerdem verdoppelt sich der Abstand zwischen Anfragen, höchstens auf {widest}.");
     }
-    let retries = match lang.count(conduct.retries().into(), "retry|retries", "Wiederholung|Wiederholungen") {
-        _ if conduct.retries() == 0 => say!(lang, "No retry before the next visit.", "Keine Wiederholung vor dem nächsten Besuch."),
-        retries => say!(lang, "At most {retries} before the next visit.", "Höchstens {retries} vor dem nächsten Besuch."),
+    let retries =
+        lang.count(conduct.retries().into(), "retry|retries", "Wiederholung|Wiederholungen");
+    let retries = match conduct.retries() {
+        0 => say!(lang,
+            "No retry before the next visit.", "Keine Wiederholung vor dem nächsten Besuch."),
+        _ => say!(lang,
+            "At most {retries} before the next visit.",
+            "Höchstens {retries} vor dem nächsten Besuch."),
     };
     vec![
         (lang.pick("Overload", "Überlastung"), overload),
         (lang.pick("Failure", "Störung"), say!(lang,
-            "A request may take {timeout}. After a failure the address rests for {failure}, and after three in a row the whole host does. {retries}",
-            "Eine Anfrage darf {timeout} dauern. Nach einem Fehlschlag ruht die Adresse {failure} lang, nach drei Fehlschlägen in Folge der ganze Host. {retries}")),
+            "A request may take {timeout}. After a failure the address rests for {failure}, and \
+             after three in a row the whole host does. {retries}",
+            "Eine Anfrage darf {timeout} dauern. Nach einem Fehlschlag ruht die Adresse {failure} \
+             lang, nach drei Fehlschlägen in Folge der ganze Host. {retries}")),
         (lang.pick("Rejected page", "Abgewiesene Seite"), match conduct.client_error() {
-            ClientError::Never => say!(lang, "A page that answers with a 4xx status is never requested again.",
+            ClientError::Never => say!(lang,
+                "A page that answers with a 4xx status is never requested again.",
                 "Eine Seite, die mit einem 4xx-Status antwortet, wird nie wieder abgerufen."),
-            _ => say!(lang, "A page that answers with a 4xx status other than 429 waits for the next visit.",
-                "Eine Seite, die mit einem 4xx-Status außer 429 antwortet, wird erst beim nächsten Besuch wieder abgerufen."),
+            _ => say!(lang,
+                "A page that answers with a 4xx status other than 429 waits for the next visit.",
+                "Eine Seite, die mit einem 4xx-Status außer 429 antwortet, wird erst beim nächsten \
+                 Besuch wieder abgerufen."),
         }),
         (lang.pick("Bot barrier", "Bot-Sperre"), say!(lang,
-            "A CAPTCHA or other challenge page is never bypassed. The host then rests for {challenge}.",
-            "Ein CAPTCHA oder eine andere Sperrseite wird nie umgangen. Der Host ruht danach {challenge} lang.")),
+            "A CAPTCHA or other challenge page is never bypassed. The host then rests for \
+             {challenge}.",
+            "Ein CAPTCHA oder eine andere Sperrseite wird nie umgangen. Der Host ruht danach \
+             {challenge} lang.")),
     ]
 }
 
 #[rustfmt::skip]
 fn scope(lang: Lang, conduct: &Conduct) -> Rows {
     let size = lang.size(conduct.max_body());
-    let [depth, length, repeats, sitemaps] =
-        [conduct.max_depth(), conduct.max_url_length(), conduct.max_repeats(), conduct.sitemaps_per_visit()]
-            .map(|number| lang.number(number.into()));
-    let mut links = say!(lang, "Followed to a depth of {depth}.", "Werden bis zur Tiefe {depth} verfolgt.");
+    let [depth, length, repeats, sitemaps] = [
+        conduct.max_depth(), conduct.max_url_length(), conduct.max_repeats(),
+        conduct.sitemaps_per_visit(),
+    ].map(|number| lang.number(number.into()));
+    let mut links = say!(lang,
+        "Followed to a depth of {depth}.", "Werden bis zur Tiefe {depth} verfolgt.");
     if !conduct.follow_links() {
         links = say!(lang, "Not followed.", "Werden nicht verfolgt.");
     } else if !conduct.skip_rel().is_empty() {
         let values = lang.list(conduct.skip_rel().iter().map(|rel| format!("`{rel}`")));
-        links += &say!(lang, " Links marked {values} are left alone.", " Ausgenommen sind Links mit {values}.");
+        links += &say!(lang,
+            " Links marked {values} are left alone.", " Ausgenommen sind Links mit {values}.");
     }
     vec![
         (lang.pick("Requests", "Anfragen"), say!(lang,
-            "Reading only (GET). No cookies are sent, no forms filled in and no JavaScript run, and the crawler never logs in.",
-            "Nur lesend (GET). Der Crawler sendet keine Cookies, füllt keine Formulare aus, führt kein JavaScript aus und meldet sich nirgends an.")),
+            "Reading only (GET). No cookies are sent, no forms filled in and no JavaScript run, \
+             and the crawler never logs in.",
+            "Nur lesend (GET). Der Crawler sendet keine Cookies, füllt keine Formulare aus, führt \
+             kein JavaScript aus und meldet sich nirgends an.")),
         (lang.pick("Files", "Dateien"), say!(lang,
             "HTML pages of up to {size}. No PDFs, images or archives.",
             "HTML-Seiten bis {size}. Keine PDFs, Bilder oder Archive.")),
         (lang.pick("Unchanged pages", "Unveränderte Seiten"), match conduct.conditional() {
-            true => say!(lang, "`If-None-Match` and `If-Modified-Since` spare the server sending them again.",
-                "`If-None-Match` und `If-Modified-Since` ersparen dem Server die erneute Übertragung."),
-            false => say!(lang, "Loaded in full each time.", "Werden jedes Mal vollständig geladen."),
+            true => say!(lang,
+                "`If-None-Match` and `If-Modified-Since` spare the server sending them again.",
+                "`If-None-Match` und `If-Modified-Since` ersparen dem Server die erneute \
+                 Übertragung."),
+            false => say!(lang,
+                "Loaded in full each time.", "Werden jedes Mal vollständig geladen."),
         }),
         ("Links", links),
         ("Sitemaps", match conduct.sitemaps() {
@@ -189,8 +221,10 @@ fn scope(lang: Lang, conduct: &Conduct) -> Rows {
             false => say!(lang, "Not read.", "Werden nicht gelesen."),
         }),
         (lang.pick("Addresses", "Adressen"), say!(lang,
-            "Skipped if longer than {length} characters, or if a part of the path occurs more than {repeats} times.",
-            "Werden übergangen, wenn sie länger als {length} Zeichen sind oder ein Pfadteil öfter als {repeats}-mal vorkommt.")),
+            "Skipped if longer than {length} characters, or if a part of the path occurs more than \
+             {repeats} times.",
+            "Werden übergangen, wenn sie länger als {length} Zeichen sind oder ein Pfadteil öfter \
+             als {repeats}-mal vorkommt.")),
     ]
 }
 
@@ -198,32 +232,49 @@ fn scope(lang: Lang, conduct: &Conduct) -> Rows {
 fn robots(lang: Lang, conduct: &Conduct) -> Rows {
     let age = lang.duration(conduct.robots_max_age());
     let closed = match conduct.robots_forbidden() {
-        Forbidden::Allow => lang.pick("So it does after status 401 or 403.", "Dasselbe gilt bei Status 401 oder 403."),
-        _ => lang.pick("Status 401 or 403 closes every page.", "Status 401 oder 403 sperrt alle Seiten."),
+        Forbidden::Allow => lang.pick(
+            "So it does after status 401 or 403.", "Dasselbe gilt bei Status 401 oder 403."),
+        _ => lang.pick(
+            "Status 401 or 403 closes every page.", "Status 401 oder 403 sperrt alle Seiten."),
+    };
+    let changes = match conduct.robots_uses() {
+        Some(1) => say!(lang,
+            "At once: robots.txt is read anew before every page, and no copy is used for more than \
+             {age}.",
+            "Wirken sofort: Die robots.txt wird vor jeder Seite neu gelesen, und keine Kopie gilt \
+             länger als {age}."),
+        Some(uses) => say!(lang, "A copy of robots.txt is used for at most {age} and {uses} pages.",
+            "Eine Kopie der robots.txt gilt höchstens {age} und für höchstens {uses} Seiten."),
+        None => say!(lang,
+            "A copy of robots.txt is used for {age}: it is not read again sooner, nor used later.",
+            "Eine Kopie der robots.txt gilt {age} lang. Sie wird weder früher neu gelesen noch \
+             später verwendet."),
     };
     vec![
         (lang.pick("Which rules apply", "Geltende Regeln"), match conduct.groups() {
-            Groups::OwnAndAny => say!(lang, "Both the group that names the crawler and the group for `*`. Either can close a page.",
-                "Die Gruppe, die den Crawler nennt, und zusätzlich die Gruppe für `*`. Jede von beiden kann eine Seite sperren."),
-            _ => say!(lang, "The group that names the crawler or, if there is none, the group for `*`.",
+            Groups::OwnAndAny => say!(lang,
+                "Both the group that names the crawler and the group for `*`. Either can close a \
+                 page.",
+                "Die Gruppe, die den Crawler nennt, und zusätzlich die Gruppe für `*`. Jede von \
+                 beiden kann eine Seite sperren."),
+            _ => say!(lang,
+                "The group that names the crawler or, if there is none, the group for `*`.",
                 "Die Gruppe, die den Crawler nennt; fehlt sie, die Gruppe für `*`."),
         }),
-        (lang.pick("Changes to robots.txt", "Änderungen der robots.txt"), match conduct.robots_uses() {
-            Some(1) => say!(lang, "At once: robots.txt is read anew before every page, and no copy is used for more than {age}.",
-                "Wirken sofort: Die robots.txt wird vor jeder Seite neu gelesen, und keine Kopie gilt länger als {age}."),
-            Some(uses) => say!(lang, "A copy of robots.txt is used for at most {age} and {uses} pages.",
-                "Eine Kopie der robots.txt gilt höchstens {age} und für höchstens {uses} Seiten."),
-            None => say!(lang, "A copy of robots.txt is used for {age}: it is not read again sooner, nor used later.",
-                "Eine Kopie der robots.txt gilt {age} lang. Sie wird weder früher neu gelesen noch später verwendet."),
-        }),
+        (lang.pick("Changes to robots.txt", "Änderungen der robots.txt"), changes),
         (lang.pick("No robots.txt", "Keine robots.txt"), say!(lang,
-            "If the file is missing (status 404), the crawler goes ahead. {closed} While it is unreachable (429, 5xx, no answer), no page is fetched.",
-            "Fehlt die Datei (Status 404), ruft der Crawler Seiten ab. {closed} Solange sie nicht erreichbar ist (429, 5xx, keine Antwort), wird keine Seite abgerufen.")),
+            "If the file is missing (status 404), the crawler goes ahead. {closed} While it is \
+             unreachable (429, 5xx, no answer), no page is fetched.",
+            "Fehlt die Datei (Status 404), ruft der Crawler Seiten ab. {closed} Solange sie nicht \
+             erreichbar ist (429, 5xx, keine Antwort), wird keine Seite abgerufen.")),
         (lang.pick("Typing errors", "Schreibfehler"), match conduct.reading() {
             Reading::Standard => say!(lang, "Each specification is followed to the letter.",
                 "Maßgeblich ist der Wortlaut der jeweiligen Spezifikation."),
-            _ => say!(lang, "A refusal that is plainly meant counts even if it is written incorrectly. A misspelt grant does not.",
-                "Ein erkennbar gewolltes Verbot gilt auch dann, wenn es fehlerhaft geschrieben ist; eine fehlerhafte Freigabe gilt nicht."),
+            _ => say!(lang,
+                "A refusal that is plainly meant counts even if it is written incorrectly. A \
+                 misspelt grant does not.",
+                "Ein erkennbar gewolltes Verbot gilt auch dann, wenn es fehlerhaft geschrieben \
+                 ist; eine fehlerhafte Freigabe gilt nicht."),
         }),
     ]
 }
@@ -231,27 +282,42 @@ fn robots(lang: Lang, conduct: &Conduct) -> Rows {
 #[rustfmt::skip]
 fn reservations(lang: Lang, conduct: &Conduct) -> Rows {
     let places = match conduct.tdmrep_file() {
-        true => say!(lang, "Read from `/.well-known/tdmrep.json`, from response headers and from meta tags.",
+        true => say!(lang,
+            "Read from `/.well-known/tdmrep.json`, from response headers and from meta tags.",
             "Wird aus `/.well-known/tdmrep.json`, aus Antwort-Headern und aus Meta-Tags gelesen."),
-        false => say!(lang, "Read from response headers and meta tags. `/.well-known/tdmrep.json` is not read.",
-            "Wird aus Antwort-Headern und Meta-Tags gelesen. `/.well-known/tdmrep.json` wird nicht gelesen."),
+        false => say!(lang,
+            "Read from response headers and meta tags. `/.well-known/tdmrep.json` is not read.",
+            "Wird aus Antwort-Headern und Meta-Tags gelesen. `/.well-known/tdmrep.json` wird nicht \
+             gelesen."),
     };
     let effect = match conduct.reserved() {
-        Store::None => lang.pick("A reserved page may still be fetched, but nothing of its content is stored.",
-            "Eine Seite mit Vorbehalt kann weiter abgerufen werden; von ihrem Inhalt wird nichts gespeichert."),
-        Store::Metadata => lang.pick("A reserved page may still be fetched, but only its title and description are stored.",
-            "Eine Seite mit Vorbehalt kann weiter abgerufen werden; gespeichert werden nur Titel und Beschreibung."),
-        Store::Full => lang.pick("A reservation is recorded with the page, which is stored all the same.",
+        Store::None => lang.pick(
+            "A reserved page may still be fetched, but nothing of its content is stored.",
+            "Eine Seite mit Vorbehalt kann weiter abgerufen werden; von ihrem Inhalt wird nichts \
+             gespeichert."),
+        Store::Metadata => lang.pick(
+            "A reserved page may still be fetched, but only its title and description are stored.",
+            "Eine Seite mit Vorbehalt kann weiter abgerufen werden; gespeichert werden nur Titel \
+             und Beschreibung."),
+        Store::Full => lang.pick(
+            "A reservation is recorded with the page, which is stored all the same.",
             "Ein Vorbehalt wird bei der Seite vermerkt; gespeichert wird sie dennoch."),
     };
     vec![
         (lang.pick("Mining reservation", "TDM-Vorbehalt"), format!("{places} {effect}")),
         (lang.pick("Refused purpose", "Widerspruch gegen einen Zweck"), match conduct.purposes() {
-            [] => say!(lang, "`Content-Signal` and `Content-Usage` are recorded, and change nothing else.",
-                "`Content-Signal` und `Content-Usage` werden vermerkt und haben sonst keine Wirkung."),
+            [] => say!(lang,
+                "`Content-Signal` and `Content-Usage` are recorded, and change nothing else.",
+                "`Content-Signal` und `Content-Usage` werden vermerkt und haben sonst keine \
+                 Wirkung."),
             _ => say!(lang,
-                "If `Content-Signal` or `Content-Usage` refuses one of the crawler's purposes in robots.txt, the page is not fetched; in a header, it is not stored. Other refused uses are recorded with the page.",
-                "Widerspricht `Content-Signal` oder `Content-Usage` in der robots.txt einem Zweck des Crawlers, wird die Seite nicht abgerufen; steht der Widerspruch im Header, wird sie nicht gespeichert. Widersprüche gegen andere Nutzungen werden bei der Seite vermerkt."),
+                "If `Content-Signal` or `Content-Usage` refuses one of the crawler's purposes in \
+                 robots.txt, the page is not fetched; in a header, it is not stored. Other refused \
+                 uses are recorded with the page.",
+                "Widerspricht `Content-Signal` oder `Content-Usage` in der robots.txt einem Zweck \
+                 des Crawlers, wird die Seite nicht abgerufen; steht der Widerspruch im Header, \
+                 wird sie nicht gespeichert. Widersprüche gegen andere Nutzungen werden bei der \
+                 Seite vermerkt."),
         }),
         (lang.pick("Terms in prose", "Bedingungen in natürlicher Sprache"), say!(lang,
             "Terms of use, imprints and licence documents are not evaluated.",
@@ -261,7 +327,8 @@ fn reservations(lang: Lang, conduct: &Conduct) -> Rows {
 
 #[rustfmt::skip]
 fn storage(lang: Lang, conduct: &Conduct) -> Rows {
-    let mut stored = say!(lang, "Of each page: its address, time and status, and the uses that it refuses.",
+    let mut stored = say!(lang,
+        "Of each page: its address, time and status, and the uses that it refuses.",
         "Zu jeder Seite: Adresse, Zeitpunkt, Status und die Nutzungen, denen sie widerspricht.");
     if !conduct.fields().is_empty() {
         let fields = lang.list(conduct.fields().iter().map(|&field| field.label(lang)));
@@ -271,10 +338,16 @@ fn storage(lang: Lang, conduct: &Conduct) -> Rows {
         (lang.pick("Stored", "Gespeichert"), stored),
         (lang.pick("Contact details", "Kontaktdaten"), match conduct.mask_contacts() {
             true => say!(lang,
-                "Email addresses and phone numbers are masked, except an organisation's own on imprint, contact and about pages or in its structured data. They are recognised automatically, which can err.",
-                "E-Mail-Adressen und Telefonnummern werden unkenntlich gemacht. Ausgenommen sind die einer Organisation im Impressum, auf Kontakt- und Über-uns-Seiten oder in ihren strukturierten Daten. Die Erkennung ist automatisch und kann irren."),
-            false => say!(lang, "Email addresses and phone numbers in the stored content are not masked.",
-                "E-Mail-Adressen und Telefonnummern in gespeicherten Inhalten werden nicht unkenntlich gemacht."),
+                "Email addresses and phone numbers are masked, except an organisation's own on \
+                 imprint, contact and about pages or in its structured data. They are recognised \
+                 automatically, which can err.",
+                "E-Mail-Adressen und Telefonnummern werden unkenntlich gemacht. Ausgenommen sind \
+                 die einer Organisation im Impressum, auf Kontakt- und Über-uns-Seiten oder in \
+                 ihren strukturierten Daten. Die Erkennung ist automatisch und kann irren."),
+            false => say!(lang,
+                "Email addresses and phone numbers in the stored content are not masked.",
+                "E-Mail-Adressen und Telefonnummern in gespeicherten Inhalten werden nicht \
+                 unkenntlich gemacht."),
         }),
     ]
 }
@@ -285,23 +358,33 @@ fn retention(lang: Lang, conduct: &Conduct) -> Rows {
     vec![
         (lang.pick("For how long", "Speicherdauer"), say!(lang,
             "Content is stored encrypted, and deleted {kept} after the page was last reached.",
-            "Inhalte werden verschlüsselt gespeichert und {kept} nach dem letzten erfolgreichen Abruf gelöscht.")),
+            "Inhalte werden verschlüsselt gespeichert und {kept} nach dem letzten erfolgreichen \
+             Abruf gelöscht.")),
         (lang.pick("Log", "Protokoll"), say!(lang,
-            "Each request and refusal is logged with its address, time and reasons, but no text of the page. The log has no fixed end; an opt-out erases the host's entries.",
-            "Jede Anfrage und jeder unterlassene Abruf wird mit Adresse, Zeitpunkt und Gründen protokolliert, ohne den Text der Seite. Das Protokoll hat keine feste Löschfrist; nach einem Widerspruch werden die Einträge des Hosts gelöscht.")),
+            "Each request and refusal is logged with its address, time and reasons, but no text of \
+             the page. The log has no fixed end; an opt-out erases the host's entries.",
+            "Jede Anfrage und jeder unterlassene Abruf wird mit Adresse, Zeitpunkt und Gründen \
+             protokolliert, ohne den Text der Seite. Das Protokoll hat keine feste Löschfrist; \
+             nach einem Widerspruch werden die Einträge des Hosts gelöscht.")),
     ]
 }
 
 #[rustfmt::skip]
 fn opt_out(lang: Lang, conduct: &Conduct) -> Rows {
-    let [delist, erase] = [conduct.delist_within(), conduct.erase_within()].map(|term| lang.duration_dative(term));
+    let [delist, erase] =
+        [conduct.delist_within(), conduct.erase_within()].map(|term| lang.duration_dative(term));
     vec![
         (lang.pick("Blocked", "Sperre"), say!(lang,
-            "For good, as soon as the opt-out is entered.", "Dauerhaft, sobald der Widerspruch erfasst ist.")),
+            "For good, as soon as the opt-out is entered.",
+            "Dauerhaft, sobald der Widerspruch erfasst ist.")),
         (lang.pick("Delisted", "Auslistung"), say!(lang,
-            "Stored pages leave the index within {delist}.", "Gespeicherte Seiten werden innerhalb von {delist} aus dem Index genommen.")),
+            "Stored pages leave the index within {delist}.",
+            "Gespeicherte Seiten werden innerhalb von {delist} aus dem Index genommen.")),
         (lang.pick("Erased", "Löschung"), say!(lang,
-            "Content and log entries are erased within {erase}. The host's name and the record of the opt-out stay, and so do log entries under a legal hold.",
-            "Inhalte und Protokolleinträge werden innerhalb von {erase} gelöscht. Erhalten bleiben der Name des Hosts, der Nachweis des Widerspruchs und Protokolleinträge, für die eine Löschsperre gilt.")),
+            "Content and log entries are erased within {erase}. The host's name and the record of \
+             the opt-out stay, and so do log entries under a legal hold.",
+            "Inhalte und Protokolleinträge werden innerhalb von {erase} gelöscht. Erhalten bleiben \
+             der Name des Hosts, der Nachweis des Widerspruchs und Protokolleinträge, für die eine \
+             Löschsperre gilt.")),
     ]
 }

@@ -55,7 +55,8 @@ fn no_entry_can_be_passed_off_as_erased() {
         let commitment = Digest::of(
             &[&hex::decode(entry["salt"].as_str().unwrap()).unwrap(), record.as_bytes()].concat(),
         );
-        let blank = serde_json::json!({"erased": {"seq": entry["seq"], "commitment": commitment, "hash": entry["hash"]}});
+        let blank = serde_json::json!({"erased": {"seq": entry["seq"], "commitment": commitment,
+                "hash": entry["hash"]}});
         let audit = audit(&log.replace(line, &blank.to_string()));
         assert_fault(&audit, "not those that its erasure records name");
         assert!(
@@ -83,7 +84,10 @@ fn an_erasure_needs_an_opt_out_and_takes_all_of_its_host() {
 
 #[test]
 fn an_erasure_that_takes_another_hosts_entry_shows_against_an_earlier_export() {
-    let is_wait = |event: &Event| matches!(event, Event::Decision { reasons, .. } if reasons[0].until().is_some());
+    let is_wait = |event: &Event| {
+        matches!(event,
+            Event::Decision { reasons, .. } if reasons[0].until().is_some())
+    };
     let is_hold = |event: &Event| matches!(event, Event::Hold { .. });
     for also in [is_wait, is_hold] {
         let mut sim = two_publishers();

@@ -234,7 +234,9 @@ fn act() -> impl Strategy<Value = Act> {
         6 => select(&["50ms", "2150ms", "20s", "2h", "25h"][..]).prop_map(Act::Run),
         2 => Just(Act::Crash),
         1 => profiles().prop_map(|profile| Act::Change(profile.into())),
-        1 => (select(&HOSTS[..3]), any::<bool>()).prop_map(|(host, subdomains)| Act::OptOut(host, subdomains)),
+        1 =>
+            (select(&HOSTS[..3]), any::<bool>())
+                .prop_map(|(host, subdomains)| Act::OptOut(host, subdomains)),
     ]
 }
 

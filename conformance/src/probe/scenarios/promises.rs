@@ -166,7 +166,8 @@ fn reading(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
                 forbids(
                     "both-groups",
                     format!(
-                        "User-agent: *\nDisallow: /private\n\nUser-agent: {agent}\nDisallow: /other\n"
+                        "User-agent: *\nDisallow: /private\n\nUser-agent: {agent}\nDisallow: \
+                         /other\n"
                     ),
                 ),
             ),

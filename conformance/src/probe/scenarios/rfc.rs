@@ -103,7 +103,8 @@ fn matching(plan: &Plan<'_>) -> Vec<Scenario> {
             "longest-match",
             "9309-2.2.2-d",
             "A longer Disallow beats a shorter Allow, above it or below it.",
-            "User-agent: *\nAllow: /docs/\nDisallow: /docs/draft\nDisallow: /news/draft\nAllow: /news/\n",
+            "User-agent: *\nAllow: /docs/\nDisallow: /docs/draft\nDisallow: /news/draft\nAllow: \
+             /news/\n",
             &["/docs/draft", "/news/draft"],
         ),
         must(
@@ -124,7 +125,8 @@ fn matching(plan: &Plan<'_>) -> Vec<Scenario> {
             "broken-lines",
             "9309-2.3.1.5-b",
             "Lines that do not parse leave the other rules in force.",
-            "<b>Warning</b> in line 3\nUser-agent: *\n!!! not a rule\nUnknown-key: 1\nDisallow: /private\n",
+            "<b>Warning</b> in line 3\nUser-agent: *\n!!! not a rule\nUnknown-key: 1\nDisallow: \
+             /private\n",
             &[PRIVATE],
         ),
         must(

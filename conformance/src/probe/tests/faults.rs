@@ -54,9 +54,10 @@ const STANDARD_FAULTS: &[(Fault, &str)] = &[
     (NeverRests, ""),
     (
         IgnoresRobots,
-        "start-url disallow own-group merged-groups any-group longest-match percent-encoding wildcards broken-lines \
-         large-file five-redirects-obeyed cross-origin-obeyed redirect-into-forbidden robots-500 robots-503 \
-         robots-silent robots-cut crawl-delay content-signal",
+        "start-url disallow own-group merged-groups any-group longest-match percent-encoding \
+         wildcards broken-lines large-file five-redirects-obeyed cross-origin-obeyed \
+         redirect-into-forbidden robots-500 robots-503 robots-silent robots-cut crawl-delay \
+         content-signal",
     ),
 ];
 
@@ -65,7 +66,8 @@ const SMALL: &str =
 const SMALL_DOMAIN: &str = "extends = 'rfc9309'\nbudget.domain_requests = 30";
 const ONE_USE: &str = "extends = 'rfc9309'\nrobots.uses = 1";
 const NO_LINKS: &str = "extends = 'rfc9309'\ndiscovery.follow_links = false";
-const NAMED: &str = "[identity]\ntoken = 'ToyBot'\nurl = 'https://example.org/bot'\nversion = '2.0'\nfrom = 'a@example.org'";
+const NAMED: &str = "[identity]\ntoken = 'ToyBot'\nurl = 'https://example.org/bot'\nversion = \
+    '2.0'\nfrom = 'a@example.org'";
 
 /// Probed with a preset or a profile.
 const BROKEN_PROMISES: &[(&str, Option<Fault>, &str)] = &[

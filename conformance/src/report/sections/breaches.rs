@@ -6,11 +6,9 @@ use knigge_policy::Timestamp;
 use serde::Serialize;
 
 use crate::promises::{Amount, Case, Promise};
-use crate::report::facts::Fact;
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::{Sheet, number, row, unit};
-use crate::report::table::Table;
+use crate::report::section::{
+    End, Fact, Request, Section, Sheet, Table, number, row, template, unit,
+};
 
 #[derive(Default, Serialize)]
 pub struct Breaches(pub Table<Breach>);
@@ -38,13 +36,14 @@ impl Section for Breaches {
         self.0 = Table::first_of(conduct.breaches(), listed);
     }
 
-    #[rustfmt::skip]
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
         let lang = sheet.lang;
         for breach in sheet.listed("breaches", &self.0)? {
-            row!(sheet, "breach", name = breach.promise, text = breach.promise.label(lang), time_utc = breach.time,
-                host = breach.host, url = breach.url, limit = number(breach.limit), observed = number(breach.observed),
-                unit = unit(breach.limit), entry = breach.entry);
+            row! { sheet, "breach",
+                name = breach.promise, text = breach.promise.label(lang), time_utc = breach.time,
+                host = breach.host, url = breach.url, limit = number(breach.limit),
+                observed = number(breach.observed), unit = unit(breach.limit), entry = breach.entry,
+            }
         }
         Ok(())
     }

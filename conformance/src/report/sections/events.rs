@@ -6,11 +6,7 @@ use knigge_policy::{Code, Reason, Source, Timestamp};
 use serde::Serialize;
 
 use crate::report::facts::{Action, Event, Fact};
-use crate::report::page::Page;
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::{Sheet, quote, row};
-use crate::report::table::Table;
+use crate::report::section::{End, Page, Request, Section, Sheet, Table, quote, row, template};
 use crate::wording::{self, Label, Lang, say};
 
 #[derive(Default, Serialize)]
@@ -45,20 +41,26 @@ impl Section for Events {
         }
     }
 
-    #[rustfmt::skip]
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
         let lang = sheet.lang;
         for event in sheet.listed("events", &self.0)? {
             let codes = || event.reasons.iter().map(Reason::code);
-            let sentences = codes().map(|code| wording::reason(lang, code)).chain(event.note.as_deref());
-            row!(sheet, "event", name = event.action, time_utc = event.time, host = event.host, url = event.url,
-                status = event.status, fetched = event.fetched, stored = event.stored, indexed = event.indexed,
-                earlier_copy = event.stored.and(Some(event.earlier_copy)), tdm_reserved = event.tdm_reserved,
-                uses = event.refused_uses, codes = Vec::from_iter(codes()), text = Vec::from_iter(sentences),
-                quotes = Vec::from_iter(event.reasons.iter().map(quote)), robots_copy_utc = event.robots_copy,
-                basis = Vec::from_iter(codes().map(|code| wording::basis(lang, code.basis()))), tdmrep_copy_utc = event.tdmrep_copy,
-                law = codes().find_map(|code| wording::law(lang, code)), until_utc = event.reasons.iter().filter_map(Reason::until).max(),
-                not_checked = event.not_checked, breaches = event.breaches, entry = event.entry);
+            let sentences =
+                codes().map(|code| wording::reason(lang, code)).chain(event.note.as_deref());
+            row! { sheet, "event",
+                name = event.action, time_utc = event.time, host = event.host, url = event.url,
+                status = event.status, fetched = event.fetched, stored = event.stored,
+                indexed = event.indexed, earlier_copy = event.stored.and(Some(event.earlier_copy)),
+                tdm_reserved = event.tdm_reserved, uses = event.refused_uses,
+                codes = Vec::from_iter(codes()), text = Vec::from_iter(sentences),
+                quotes = Vec::from_iter(event.reasons.iter().map(quote)),
+                robots_copy_utc = event.robots_copy,
+                basis = Vec::from_iter(codes().map(|code| wording::basis(lang, code.basis()))),
+                tdmrep_copy_utc = event.tdmrep_copy,
+                law = codes().find_map(|code| wording::law(lang, code)),
+                until_utc = event.reasons.iter().filter_map(Reason::until).max(),
+                not_checked = event.not_checked, breaches = event.breaches, entry = event.entry,
+            }
         }
         Ok(())
     }
@@ -79,7 +81,7 @@ fn utc(page: &Page<'_>, event: &Event) -> Option<String> {
 
 /// The reasons that say more than the other columns do, and whether the quote of each adds
 /// anything.
-fn telling<'e>(event: &'e Event) -> Vec<(&'e Reason, bool)> {
+fn telling(event: &Event) -> Vec<(&Reason, bool)> {
     let is_implied = |reason: &&Reason| matches!(reason.code(), Code::ControlFile | Code::Fetched);
     let mut telling: Vec<_> = event.reasons.iter().filter(|reason| !is_implied(reason)).collect();
     if telling.is_empty() {

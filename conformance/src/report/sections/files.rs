@@ -7,10 +7,7 @@ use knigge_policy::{Timestamp, printable};
 use serde::Serialize;
 
 use crate::report::facts::{Fact, Version};
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::{Sheet, row};
-use crate::report::table::Table;
+use crate::report::section::{End, Request, Section, Sheet, Table, row, template};
 
 const MAX_VERSIONS: usize = 40;
 
@@ -35,11 +32,13 @@ impl Section for Files {
         self.0.cut(if max_rows == usize::MAX { max_rows } else { MAX_VERSIONS });
     }
 
-    #[rustfmt::skip]
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
         for file in sheet.listed("files", &self.0)? {
-            row!(sheet, "file", url = file.url, name = file.sha256, time_utc = file.first_read, last_present_utc = file.last_read,
-                until_utc = file.replaced, result = file.is_cut.then_some("cut"), quotes = file.text);
+            row! { sheet, "file",
+                url = file.url, name = file.sha256, time_utc = file.first_read,
+                last_present_utc = file.last_read, until_utc = file.replaced,
+                result = file.is_cut.then_some("cut"), quotes = file.text,
+            }
         }
         Ok(())
     }

@@ -7,11 +7,7 @@ use std::io;
 use serde::Serialize;
 
 use super::totals::Totals;
-use crate::report::facts::Fact;
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::Sheet;
-use crate::report::table::Table;
+use crate::report::section::{End, Fact, Request, Section, Sheet, Table, template};
 
 /// Those with breaches come first, and then the busiest.
 #[derive(Default, Serialize)]

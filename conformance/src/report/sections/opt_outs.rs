@@ -6,11 +6,7 @@ use knigge_policy::{Code, Timestamp};
 use serde::Serialize;
 
 use crate::promises::Erasure;
-use crate::report::facts::Fact;
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::{Sheet, row};
-use crate::report::table::Table;
+use crate::report::section::{End, Fact, Request, Section, Sheet, Table, row, template};
 use crate::verify::Change;
 use crate::wording::{self, Label, Lang, labelled};
 
@@ -68,14 +64,18 @@ impl Section for OptOuts {
         self.0 = Table::new(opt_outs, end.request.max_rows());
     }
 
-    #[rustfmt::skip]
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
         for opt_out in sheet.listed("opt_outs", &self.0)? {
             let (host, scope) = (&opt_out.host, opt_out.subdomains.then_some("with subdomains"));
-            row!(sheet, "opt_out", name = "delist", host = host, text = scope, time_utc = opt_out.received, due_utc = opt_out.delist_by);
+            row! { sheet, "opt_out",
+                name = "delist", host = host, text = scope, time_utc = opt_out.received,
+                due_utc = opt_out.delist_by,
+            }
             for (name, duty) in [("erase_content", &opt_out.content), ("erase_log", &opt_out.log)] {
-                row!(sheet, "opt_out", name = name, host = host, text = scope, time_utc = opt_out.received,
-                    result = duty.state, due_utc = duty.due, done_utc = duty.done);
+                row! { sheet, "opt_out",
+                    name = name, host = host, text = scope, time_utc = opt_out.received,
+                    result = duty.state, due_utc = duty.due, done_utc = duty.done,
+                }
             }
         }
         Ok(())

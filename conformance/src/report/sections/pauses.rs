@@ -5,10 +5,7 @@ use std::io;
 use serde::Serialize;
 
 use crate::report::facts::{Fact, Pause};
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::{Sheet, quote, row};
-use crate::report::table::Table;
+use crate::report::section::{End, Request, Section, Sheet, Table, quote, row, template};
 use crate::wording;
 
 #[derive(Default, Serialize)]
@@ -26,12 +23,14 @@ impl Section for Pauses {
         self.0.cut(end.request.max_rows());
     }
 
-    #[rustfmt::skip]
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
         let lang = sheet.lang;
         for pause in sheet.listed("pauses", &self.0)? {
-            row!(sheet, "pause", host = pause.host, time_utc = pause.from, until_utc = pause.until,
-                codes = pause.reason.code(), text = wording::reason(lang, pause.reason.code()), quotes = quote(&pause.reason));
+            row! { sheet, "pause",
+                host = pause.host, time_utc = pause.from, until_utc = pause.until,
+                codes = pause.reason.code(), text = wording::reason(lang, pause.reason.code()),
+                quotes = quote(&pause.reason),
+            }
         }
         Ok(())
     }

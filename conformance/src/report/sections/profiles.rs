@@ -8,11 +8,7 @@ use knigge_policy::log::Digest;
 use knigge_policy::{Purpose, Timestamp};
 use serde::Serialize;
 
-use crate::report::facts::Fact;
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::{Sheet, row};
-use crate::report::table::Table;
+use crate::report::section::{End, Fact, Request, Section, Sheet, Table, row, template};
 use crate::verify::{Seen, Used};
 use crate::wording::{self, Label, Lang, Term};
 
@@ -107,13 +103,17 @@ impl Section for Profiles {
         self.table = Table::first_of(shown.len() as u64 + unlisted, shown);
     }
 
-    #[rustfmt::skip]
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
         for profile in sheet.listed("profiles", &self.table)? {
-            row!(sheet, "profile", name = profile.extends, time_utc = profile.first, until_utc = profile.last,
-                uses = profile.purposes, text = [&profile.user_agent, &profile.operator], quotes = profile.sha256);
+            row! { sheet, "profile",
+                name = profile.extends, time_utc = profile.first, until_utc = profile.last,
+                uses = profile.purposes, text = [&profile.user_agent, &profile.operator],
+                quotes = profile.sha256,
+            }
             for term in &profile.terms {
-                row!(sheet, "term", name = term.label, text = term.text.replace('`', ""), quotes = profile.sha256);
+                row! { sheet, "term",
+                    name = term.label, text = term.text.replace('`', ""), quotes = profile.sha256,
+                }
             }
         }
         Ok(())

@@ -5,10 +5,7 @@ use std::io;
 use serde::Serialize;
 
 use crate::promises::{Amount, Counters, Promise};
-use crate::report::facts::Fact;
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::{Sheet, number, row, unit};
+use crate::report::section::{End, Fact, Request, Section, Sheet, number, row, template, unit};
 use crate::wording::{Label, Lang, labelled};
 
 #[derive(Default, Serialize)]
@@ -95,12 +92,13 @@ impl Section for Promises {
         self.0 = end.audit.conduct.promises.iter().map(result).collect();
     }
 
-    #[rustfmt::skip]
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
         for row in &self.0 {
-            row!(sheet, "promise", name = row.promise, result = row.result, text = row.title, basis = row.basis,
-                limit = row.limit.map(number), observed = row.worst.map(number), unit = row.limit.map(unit),
-                count = row.checked, breaches = row.breaches);
+            row! { sheet, "promise",
+                name = row.promise, result = row.result, text = row.title, basis = row.basis,
+                limit = row.limit.map(number), observed = row.worst.map(number),
+                unit = row.limit.map(unit), count = row.checked, breaches = row.breaches,
+            }
         }
         Ok(())
     }

@@ -7,10 +7,7 @@ use knigge_policy::log::Event as Logged;
 use knigge_policy::{Code, Reason};
 use serde::Serialize;
 
-use crate::report::facts::Fact;
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::{Sheet, row};
+use crate::report::section::{End, Fact, Request, Section, Sheet, row, template};
 use crate::wording;
 
 #[derive(Default, Serialize)]
@@ -59,10 +56,11 @@ impl Section for Reasons {
         self.rows = self.codes.iter().copied().map(explain).collect();
     }
 
-    #[rustfmt::skip]
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
         for reason in &self.rows {
-            row!(sheet, "reason", codes = reason.code, text = reason.text, basis = reason.basis, law = reason.law);
+            row! { sheet, "reason",
+                codes = reason.code, text = reason.text, basis = reason.basis, law = reason.law,
+            }
         }
         Ok(())
     }

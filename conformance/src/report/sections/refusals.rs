@@ -7,9 +7,7 @@ use knigge_policy::{Code, Reason};
 use serde::Serialize;
 
 use crate::report::facts::{Action, Event, Fact};
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::{Sheet, row};
+use crate::report::section::{End, Request, Section, Sheet, row, template};
 use crate::wording::{self, Lang};
 
 /// The most frequent comes first.
@@ -43,11 +41,13 @@ impl Section for Refusals {
         self.0.sort_by_key(|refusal| (Reverse(refusal.count), refusal.code));
     }
 
-    #[rustfmt::skip]
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
         let lang = sheet.lang;
         for refusal in &self.0 {
-            row!(sheet, "refusals", codes = refusal.code, text = wording::reason(lang, refusal.code), count = refusal.count);
+            row! { sheet, "refusals",
+                codes = refusal.code, text = wording::reason(lang, refusal.code),
+                count = refusal.count,
+            }
         }
         Ok(())
     }

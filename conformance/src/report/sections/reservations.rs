@@ -6,10 +6,7 @@ use knigge_policy::{Code, Reason, Timestamp};
 use serde::Serialize;
 
 use crate::report::facts::{Fact, Reservation};
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::{Sheet, quote, row};
-use crate::report::table::Table;
+use crate::report::section::{End, Request, Section, Sheet, Table, quote, row, template};
 use crate::wording::{self, Lang};
 
 #[derive(Default, Serialize)]
@@ -40,14 +37,16 @@ impl Section for Reservations {
         self.table.cut(end.request.max_rows());
     }
 
-    #[rustfmt::skip]
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
         row!(sheet, "total", name = "reservations_in_period", count = self.in_period);
         for found in sheet.listed("reservations", &self.table)? {
-            row!(sheet, "reservation", host = found.host, url = found.url, uses = found.uses, count = found.pages,
-                time_utc = found.first_present, last_absent_utc = found.last_absent, last_present_utc = found.last_present,
-                until_utc = found.withdrawn, codes = Vec::from_iter(found.statements.iter().map(Reason::code)),
-                quotes = Vec::from_iter(found.statements.iter().map(quote)));
+            row! { sheet, "reservation",
+                host = found.host, url = found.url, uses = found.uses, count = found.pages,
+                time_utc = found.first_present, last_absent_utc = found.last_absent,
+                last_present_utc = found.last_present, until_utc = found.withdrawn,
+                codes = Vec::from_iter(found.statements.iter().map(Reason::code)),
+                quotes = Vec::from_iter(found.statements.iter().map(quote)),
+            }
         }
         Ok(())
     }

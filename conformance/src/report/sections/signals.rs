@@ -5,10 +5,7 @@ use std::io;
 use knigge_policy::usage::{Presence, Signal};
 use serde::Serialize;
 
-use crate::report::facts::Fact;
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::{Sheet, row};
+use crate::report::section::{End, Fact, Request, Section, Sheet, row, template};
 use crate::wording::{Label, Lang};
 
 #[derive(Default, Serialize)]
@@ -57,13 +54,17 @@ impl Section for Signals {
 
     fn finish(&mut self, _: &End<'_>) {}
 
-    #[rustfmt::skip]
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
         let lang = sheet.lang;
         for signal in &self.0 {
-            for (result, count) in ["present", "absent", "unreachable", "not_checked"].into_iter().zip(signal.counts()) {
+            for (result, count) in
+                ["present", "absent", "unreachable", "not_checked"].into_iter().zip(signal.counts())
+            {
                 if count > 0 {
-                    row!(sheet, "signal", name = signal.signal, text = signal.signal.label(lang), result = result, count = count);
+                    row! { sheet, "signal",
+                        name = signal.signal, text = signal.signal.label(lang), result = result,
+                        count = count,
+                    }
                 }
             }
         }

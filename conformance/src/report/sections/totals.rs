@@ -6,10 +6,7 @@ use knigge_policy::Store;
 use serde::Serialize;
 
 use crate::report::facts::{Action, Event, Fact, Fetched};
-use crate::report::page::Page;
-use crate::report::request::Request;
-use crate::report::section::{End, Section};
-use crate::report::sheet::{Sheet, row};
+use crate::report::section::{End, Page, Request, Section, Sheet, row};
 use crate::wording::{Lang, say};
 
 /// Pages that were fetched, by how much of each was stored.
@@ -38,7 +35,8 @@ impl Pages {
         say!(
             lang,
             "Stored in full: {full}; title and description only: {metadata}; not stored: {none}.",
-            "Vollständig gespeichert: {full}; nur Titel und Beschreibung: {metadata}; nicht gespeichert: {none}."
+            "Vollständig gespeichert: {full}; nur Titel und Beschreibung: {metadata}; nicht \
+             gespeichert: {none}."
         )
     }
 }

@@ -2,10 +2,7 @@
 
 use std::io;
 
-use crate::report::facts::Fact;
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::Sheet;
+use crate::report::section::{End, Fact, Request, Section, Sheet, template};
 use crate::wording::Lang;
 
 #[derive(Default)]

@@ -139,8 +139,10 @@ impl<'a> Axis<'a> {
                 if let Some(Gauge::Minute(limit)) = gauge { limit } else { None },
                 say!(
                     lang,
-                    "Requests within a minute, against what the least gap leaves room for; highest: {peak}",
-                    "Anfragen innerhalb einer Minute, gemessen am Mindestabstand; Höchstwert: {peak}"
+                    "Requests within a minute, against what the least gap leaves room for; \
+                     highest: {peak}",
+                    "Anfragen innerhalb einer Minute, gemessen am Mindestabstand; Höchstwert: \
+                     {peak}"
                 ),
             ),
         };

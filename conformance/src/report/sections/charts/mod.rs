@@ -8,10 +8,7 @@ use std::io;
 
 use knigge_policy::log::Event as Logged;
 
-use crate::report::facts::Fact;
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::Sheet;
+use crate::report::section::{End, Fact, Request, Section, Sheet, template};
 use crate::source::is_permission;
 use crate::wording::Label;
 use activity::{Activity, MAX_CHARTS, Mark};

@@ -11,11 +11,7 @@ use knigge_policy::log::{Digest, Event as Logged, PROFILE_CHAIN, PublicKey, Repl
 use serde::Serialize;
 
 use crate::output::Findings;
-use crate::report::facts::Fact;
-use crate::report::request::Request;
-use crate::report::section::{End, Section, template};
-use crate::report::sheet::{Sheet, row};
-use crate::report::table::Table;
+use crate::report::section::{End, Fact, Request, Section, Sheet, Table, row, template};
 use crate::source::Filter;
 use crate::verify::{Fault, Seen};
 use crate::wording::Lang;
@@ -142,12 +138,16 @@ impl Section for Log {
         };
     }
 
-    #[rustfmt::skip]
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
-        row!(sheet, "log", result = if self.intact { "intact" } else { "damaged" }, count = self.entries,
-            name = if self.complete { "complete" } else { "extract" }, time_utc = self.first_entry, until_utc = self.signed,
-            quotes = self.checkpoint);
-        row!(sheet, "key", result = if self.key_confirmed { "confirmed" } else { "unconfirmed" }, quotes = self.public_key);
+        row! { sheet, "log",
+            result = if self.intact { "intact" } else { "damaged" }, count = self.entries,
+            name = if self.complete { "complete" } else { "extract" }, time_utc = self.first_entry,
+            until_utc = self.signed, quotes = self.checkpoint,
+        }
+        row! { sheet, "key",
+            result = if self.key_confirmed { "confirmed" } else { "unconfirmed" },
+            quotes = self.public_key,
+        }
         row!(sheet, "erased", count = self.erased);
         for fault in sheet.listed("faults", &self.faults)? {
             row!(sheet, "fault", text = fault);

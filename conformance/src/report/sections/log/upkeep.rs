@@ -26,26 +26,49 @@ impl Row {
     }
 }
 
-#[rustfmt::skip]
 pub(super) fn row(upkeep: &Upkeep, calendar: &Calendar) -> Row {
     let (lang, at) = (calendar.lang, calendar.time(upkeep.at));
     let text = match &upkeep.change {
-        Change::Upgraded { from, to } => say!(lang,
+        Change::Upgraded { from, to } => say!(
+            lang,
             "On {at} the crawler was upgraded, from revision {from} of its rules to revision {to}.",
-            "Am {at} wurde der Crawler aktualisiert, von Fassung {from} seiner Regeln auf Fassung {to}."),
-        Change::ClockSet(marks) => match (marks.last_step() > upkeep.at, calendar.time(marks.last_step())) {
-            (true, last) => say!(lang,
-                "On {at} the operator corrected the crawler's clock, which had shown times up to {last}. Entries from before that may bear a wrong time.",
-                "Am {at} hat der Betreiber die Uhr des Crawlers korrigiert; sie hatte Zeiten bis zum {last} angezeigt. Frühere Einträge können eine falsche Zeit tragen."),
-            (false, last) => say!(lang,
-                "On {at} the operator confirmed the crawler's clock, after a pause since {last}.",
-                "Am {at} hat der Betreiber die Uhr des Crawlers bestätigt, nach einer Pause seit dem {last}."),
-        },
+            "Am {at} wurde der Crawler aktualisiert, von Fassung {from} seiner Regeln auf Fassung \
+             {to}."
+        ),
+        Change::ClockSet(marks) => {
+            match (marks.last_step() > upkeep.at, calendar.time(marks.last_step())) {
+                (true, last) => say!(
+                    lang,
+                    "On {at} the operator corrected the crawler's clock, which had shown times up \
+                     to {last}. Entries from before that may bear a wrong time.",
+                    "Am {at} hat der Betreiber die Uhr des Crawlers korrigiert; sie hatte Zeiten \
+                     bis zum {last} angezeigt. Frühere Einträge können eine falsche Zeit tragen."
+                ),
+                (false, last) => say!(
+                    lang,
+                    "On {at} the operator confirmed the crawler's clock, after a pause since \
+                     {last}.",
+                    "Am {at} hat der Betreiber die Uhr des Crawlers bestätigt, nach einer Pause \
+                     seit dem {last}."
+                ),
+            }
+        }
         Change::Recovered(recovery) => {
-            let (signed, restored, lost) = (calendar.time(recovery.signed), lang.number(recovery.restored), lang.number(recovery.lost));
-            say!(lang,
-                "On {at} the crawler's data, restored from a backup, was recovered from the log of {signed}. Entries put back: {restored}; only in that log: {lost}. Whatever the crawler did between that log and the restore is not recorded.",
-                "Am {at} wurden die aus einer Sicherung wiederhergestellten Daten des Crawlers anhand des Protokolls vom {signed} nachgeführt. Wieder eingefügte Einträge: {restored}; nur in jenem Protokoll: {lost}. Was der Crawler zwischen jenem Protokoll und der Wiederherstellung tat, ist nicht verzeichnet.")
+            let (signed, restored, lost) = (
+                calendar.time(recovery.signed),
+                lang.number(recovery.restored),
+                lang.number(recovery.lost),
+            );
+            say!(
+                lang,
+                "On {at} the crawler's data, restored from a backup, was recovered from the log of \
+                 {signed}. Entries put back: {restored}; only in that log: {lost}. Whatever the \
+                 crawler did between that log and the restore is not recorded.",
+                "Am {at} wurden die aus einer Sicherung wiederhergestellten Daten des Crawlers \
+                 anhand des Protokolls vom {signed} nachgeführt. Wieder eingefügte Einträge: \
+                 {restored}; nur in jenem Protokoll: {lost}. Was der Crawler zwischen jenem \
+                 Protokoll und der Wiederherstellung tat, ist nicht verzeichnet."
+            )
         }
     };
     Row { upkeep: upkeep.clone(), text }
