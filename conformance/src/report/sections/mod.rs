@@ -40,7 +40,8 @@ macro_rules! sections {
     };
 }
 
-/// Lists the sections through a pattern, so that each must be named exactly once.
+/// Lists the sections through a pattern, so that each must be named exactly once. If the compiler
+/// says that this pattern "requires `..`", a list lacks a section: add the section, not the dots.
 macro_rules! in_order {
     ($sections:expr => $($name:ident),* $(,)?) => {{
         let Sections { $($name),* } = $sections;
