@@ -67,43 +67,29 @@
 //! stays readable. Every type is `Send` and `Sync`. Items that are hidden from these pages serve
 //! Knigge's own programs, and may change.
 
-pub mod clock;
+mod base;
 mod engine;
 pub mod erasure;
-mod error;
-mod head;
-pub mod host;
-mod json;
 pub mod log;
+mod markup;
 pub mod page;
-mod printable;
 pub mod profile;
 mod reason;
-mod revision;
 pub mod robots;
 pub mod signals;
 pub mod sitemap;
-mod time;
-mod token;
-#[doc(hidden)]
-pub mod units;
 pub mod usage;
 
+pub use base::{Error, Head, Revision, Timestamp, Token, clock, host, printable};
+#[doc(hidden)]
+pub use base::{printable_json, units};
 pub use engine::{
     Amendment, Answer, Change, Decision, Effects, Engine, Inspection, Kind, Outcome, Page, Reach,
     Removal, Scope, Site, Task, Ticket, Verdict, Wait,
 };
 pub use erasure::OptOut;
-pub use error::Error;
-pub use head::Head;
-pub use printable::printable;
-#[doc(hidden)]
-pub use printable::printable_json;
 pub use profile::{Profile, Purpose, Reading, Store};
 pub use reason::{Basis, Code, Reason, Source};
-pub use revision::Revision;
-pub use time::Timestamp;
-pub use token::Token;
 pub use url::Url;
 
 #[cfg(doctest)]

@@ -5,9 +5,11 @@ use url::Url;
 use super::Engine;
 use super::control::{Control, Finding, Origin};
 use super::task::Kind;
+use crate::base::Timestamp;
 use crate::profile::{Conduct, Forbidden};
-use crate::usage::{self, Evidence, FileState, Statement, Usage};
-use crate::{Code, Reason, Source, Timestamp};
+use crate::reason::{Code, Reason, Source};
+use crate::signals::statement::Statement;
+use crate::usage::{self, Evidence, FileState, Usage};
 
 pub(super) enum Access {
     Allowed(Vec<Reason>),

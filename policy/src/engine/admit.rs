@@ -4,8 +4,9 @@ use url::Url;
 
 use super::site::Site;
 use super::task::{Kind, Task};
+use crate::base::host;
 use crate::profile::Conduct;
-use crate::{Code, Reason, Source, host};
+use crate::reason::{Code, Reason, Source};
 
 /// Wildcard DNS can invent hostnames without end, and each costs state.
 const MAX_ORIGINS: usize = 1000;

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::site::Site;
 use super::task::{Kind, Task};
+use crate::base::Timestamp;
 use crate::profile::Conduct;
-use crate::{Code, Reason, Source, Timestamp};
+use crate::reason::{Code, Reason, Source};
 
 /// Fewer requests for robots.txt than this are never held back for the sake of pages.
 const LEAST_ROBOTS_SHARE: u32 = 20;
@@ -139,7 +140,10 @@ impl Window {
         let index = (self.0.len() + in_flight).checked_sub(limit as usize)?;
         let until = self.0.get(index).copied().unwrap_or(now) + conduct.domain_window();
         let quote = || {
-            format!("{limit} {what} in {}", crate::units::format_duration(conduct.domain_window()))
+            format!(
+                "{limit} {what} in {}",
+                crate::base::units::format_duration(conduct.domain_window())
+            )
         };
         (now < until).then(|| {
             Reason::new(Code::DomainBudget).quoting(Source::Profile, quote()).lasting(until)

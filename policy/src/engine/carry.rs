@@ -11,9 +11,10 @@ use super::budget::Visit;
 use super::control::{Control, CrawlDelay};
 use super::pace::Pace;
 use super::site::Site;
-use super::task::{Kind, is_default};
-use crate::log::{Digest, Event, Record};
-use crate::{Timestamp, host};
+use super::task::Kind;
+use crate::base::json::is_default;
+use crate::base::{Digest, Timestamp, host};
+use crate::log::{Event, Record};
 
 /// What a site takes over from another state. One record holds that of the domain, that of a host,
 /// or one control file.

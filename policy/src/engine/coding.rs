@@ -5,7 +5,8 @@ use std::io::Read;
 
 use flate2::read::MultiGzDecoder;
 
-use crate::{Code, Head, Reason, Source};
+use crate::base::Head;
+use crate::reason::{Code, Reason, Source};
 
 /// Each layer multiplies what a small body can expand to.
 const MAX_LAYERS: usize = 2;

@@ -6,13 +6,15 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::task::{Kind, is_default};
-use crate::log::{Digest, FileCopy};
+use super::task::Kind;
+use crate::base::json::is_default;
+use crate::base::{Digest, Timestamp, Token};
+use crate::log::FileCopy;
 use crate::profile::Conduct;
+use crate::reason::{Code, Reason, Source};
 use crate::robots::{Robots, Text};
 use crate::signals::tdmrep::TdmRep;
 use crate::usage::{FileState, RobotsUsage};
-use crate::{Code, Reason, Source, Timestamp, Token};
 
 /// What fetching a control file came to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

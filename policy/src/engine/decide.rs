@@ -10,10 +10,11 @@ use super::site::{Lease, Site};
 use super::task::{Kind, Task};
 use super::ticket::Ticket;
 use super::{Effects, Engine, admit};
+use crate::base::Timestamp;
 use crate::log::{Event, Record, Ruling};
 use crate::profile::Conduct;
+use crate::reason::{Code, Reason};
 use crate::usage::Usage;
-use crate::{Code, Reason, Timestamp};
 
 /// What to do with a task. The enum is exhaustive, since a wildcard arm would ignore a new duty.
 #[derive(Debug)]

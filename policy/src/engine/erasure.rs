@@ -2,10 +2,10 @@
 
 use super::Engine;
 use super::site::Site;
-use crate::clock::Marks;
-use crate::erasure::{Erasure, Hold};
+use crate::base::clock::Marks;
+use crate::base::{Error, Timestamp, host};
+use crate::erasure::{Erasure, Hold, OptOut};
 use crate::log::{Event, Record};
-use crate::{Error, OptOut, Timestamp, host};
 
 impl Engine {
     /// Blocks a [hostname](host::parse_hostname) for good. A response in flight is refused when it

@@ -3,11 +3,14 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::task::{Task, is_default};
+use super::task::Task;
+use crate::base::json::is_default;
+use crate::base::{Error, Timestamp};
 use crate::page::Content;
-use crate::profile::Conduct;
-use crate::usage::{Permission, Usage};
-use crate::{Code, Error, Purpose, Store, Timestamp};
+use crate::profile::{Conduct, Purpose, Store};
+use crate::reason::Code;
+use crate::signals::preferences::Permission;
+use crate::usage::Usage;
 
 /// The version of a saved [`Page`].
 const FORMAT: u32 = 1;
@@ -175,7 +178,7 @@ impl Page {
 
     /// The page as versioned JSON.
     pub fn save(&self) -> String {
-        crate::json::write(self)
+        crate::base::json::write(self)
     }
 
     /// Reads what [`save`](Self::save) wrote.
@@ -183,10 +186,10 @@ impl Page {
     /// # Errors
     /// If the text is damaged or comes from a later version.
     pub fn load(json: &str) -> Result<Self, Error> {
-        let page: Self = crate::json::read("page", json)?;
-        crate::json::check_format("page", page.format, FORMAT)?;
+        let page: Self = crate::base::json::read("page", json)?;
+        crate::base::json::check_format("page", page.format, FORMAT)?;
         match page.unknown.keys().next() {
-            Some(field) => Err(crate::json::unknown_field("page", field)),
+            Some(field) => Err(crate::base::json::unknown_field("page", field)),
             None => Ok(page),
         }
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::budget::Visit;
 use super::control::Origin;
 use super::pace::Pace;
-use crate::log::Digest;
+use crate::base::Digest;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -11,9 +11,11 @@ use super::settle::describe;
 use super::site::Site;
 use super::task::{Kind, Task};
 use super::{Effects, Engine, admit};
-use crate::log::Digest;
+use crate::base::{Digest, Head, Timestamp, host};
+use crate::profile::Store;
+use crate::reason::{Code, Reason};
+use crate::robots;
 use crate::usage::Usage;
-use crate::{Code, Head, Reason, Store, Timestamp, host, robots};
 
 /// What a site says about one URL, as far as its control files and a response are at hand.
 #[derive(Debug)]

@@ -37,8 +37,9 @@ pub use site::Site;
 pub use task::{Kind, Scope, Task};
 pub use ticket::{Answer, Ticket};
 
-use crate::log::{Context, Digest, Event, Record};
-use crate::{Error, Profile, Timestamp, Token, host};
+use crate::base::{Digest, Error, Timestamp, Token, host};
+use crate::log::{Context, Event, Record};
+use crate::profile::Profile;
 
 /// Enforces one profile. It holds no state of its own, and is cheap to clone and share between
 /// threads.

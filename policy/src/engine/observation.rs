@@ -6,14 +6,17 @@ use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
 use super::coding;
-use super::task::{Kind, is_default, redact_userinfo};
-use crate::log::Digest;
+use super::task::{Kind, redact_userinfo};
+use crate::base::json::is_default;
+use crate::base::{Digest, Head, Token};
 use crate::page::{Content, Document, Secrets};
 use crate::profile::Conduct;
-use crate::signals::{challenge, tdmrep::TdmRep};
+use crate::reason::{Code, Reason, Source};
+use crate::robots;
+use crate::signals::challenge;
+use crate::signals::statement::Statement;
+use crate::signals::tdmrep::TdmRep;
 use crate::sitemap::Sitemap;
-use crate::usage::Statement;
-use crate::{Code, Head, Reason, Source, Token, robots};
 
 /// Headers that decide something or show how the body was framed. No cookie is among them.
 const LOGGED_HEADERS: [&str; 9] = [
@@ -297,7 +300,7 @@ impl Examiner<'_> {
 
     fn too_large(&self) -> Reason {
         Reason::new(Code::TooLarge)
-            .quoting(Source::Profile, crate::units::format_size(self.max_wire_bytes()))
+            .quoting(Source::Profile, crate::base::units::format_size(self.max_wire_bytes()))
     }
 }
 

@@ -9,11 +9,13 @@ use super::control::{CrawlDelay, status_reason};
 use super::hosts::Host;
 use super::observation::Observation;
 use super::site::{Lease, Site};
-use super::task::{Kind, is_default};
+use super::task::Kind;
 use super::{Reach, retry_after};
+use crate::base::Timestamp;
+use crate::base::json::is_default;
+use crate::base::units::format_duration;
 use crate::profile::{Conduct, Unit};
-use crate::units::format_duration;
-use crate::{Code, Reason, Source, Timestamp};
+use crate::reason::{Code, Reason, Source};
 
 /// A client that times out at the deadline needs a moment to say so. Only after it is the outcome
 /// unknown.

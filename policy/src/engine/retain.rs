@@ -8,10 +8,12 @@ use super::observation::{Body, Observation};
 use super::settle::{Draft, Exchange, Outcome};
 use super::site::Site;
 use super::task::{Kind, Task};
+use crate::base::Timestamp;
 use crate::log::Event;
-use crate::profile::{Conduct, Field};
-use crate::usage::{Statement, Usage};
-use crate::{Code, Reason, Store, Timestamp};
+use crate::profile::{Conduct, Field, Store};
+use crate::reason::{Code, Reason};
+use crate::signals::statement::Statement;
+use crate::usage::Usage;
 
 /// Longer validators are not echoed.
 const MAX_VALIDATOR: usize = 256;

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::observation::Observation;
-use crate::{Code, Reason, Source, Timestamp};
+use crate::base::Timestamp;
+use crate::reason::{Code, Reason, Source};
 
 /// The longest pause that the response asks for. Zero, a past date and nonsense ask for none, so
 /// that the ordinary back-off applies and nothing is retried at once.

@@ -11,10 +11,11 @@ use super::site::{Lease, Site};
 use super::task::{Kind, Task};
 use super::ticket::Answer;
 use super::{Effects, Engine, retry_after};
+use crate::base::Timestamp;
 use crate::log::{Event, Record};
-use crate::profile::{ClientError, Conduct};
+use crate::profile::{ClientError, Conduct, Store};
+use crate::reason::{Code, Reason};
 use crate::usage::Usage;
-use crate::{Code, Reason, Store, Timestamp};
 
 /// RFC 9309 2.3.1.2 asks for five. Pages get the same.
 const MAX_REDIRECTS: usize = 5;
@@ -241,7 +242,7 @@ pub(super) fn describe(seen: &Observation, kind: Kind) -> Reason {
         304 => Reason::new(Code::NotModified),
         300..400 => match seen.header("location") {
             Some(target) => Reason::new(Code::Redirect)
-                .quoting(crate::Source::Header, format!("Location: {target}")),
+                .quoting(crate::reason::Source::Header, format!("Location: {target}")),
             None => status_reason(Code::BadRedirect, status),
         },
         400..500 => status_reason(Code::ClientError, status),
@@ -258,7 +259,7 @@ pub(super) fn next_hop(task: &Task, seen: &Observation, now: Timestamp) -> Resul
         hop.filter(|hop| hop.hops() <= MAX_REDIRECTS && !hop.is_in_loop()).ok_or_else(|| {
             let target = seen.header("location").unwrap_or_default();
             Reason::new(Code::BadRedirect)
-                .quoting(crate::Source::Header, format!("Location: {target}"))
+                .quoting(crate::reason::Source::Header, format!("Location: {target}"))
         })?;
     // On a redirect, Retry-After is the least wait before following it (RFC 9110 10.2.3).
     hop.history.not_before =

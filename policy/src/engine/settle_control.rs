@@ -12,8 +12,9 @@ use super::settle::{Draft, Exchange, describe, next_hop};
 use super::site::Site;
 use super::task::{Kind, Task};
 use super::{Effects, Engine};
+use crate::base::{Timestamp, host};
 use crate::profile::{Conduct, Forbidden};
-use crate::{Code, Reason, Timestamp, host};
+use crate::reason::{Code, Reason};
 
 /// How long an origin waits for the end of its file's redirects before it starts over.
 const REDIRECT_PATIENCE: Duration = Duration::from_secs(600);

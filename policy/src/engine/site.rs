@@ -9,10 +9,10 @@ use url::Url;
 use super::budget::Window;
 use super::control::Origin;
 use super::hosts::Hosts;
-use super::task::{Task, is_default};
-use crate::log::Digest;
-use crate::revision::RULES;
-use crate::{Error, Timestamp, host};
+use super::task::Task;
+use crate::base::json::is_default;
+use crate::base::revision::RULES;
+use crate::base::{Digest, Error, Timestamp, host};
 
 /// The version of a saved [`Site`].
 const FORMAT: u32 = 2;
@@ -38,7 +38,7 @@ pub(super) struct Lease {
 pub struct Site {
     format: u32,
     /// The revision of the rules that last wrote it.
-    #[serde(default = "crate::revision::first")]
+    #[serde(default = "crate::base::revision::first")]
     pub(super) rules: u32,
     name: String,
     /// The latest time that a step has seen.
@@ -112,7 +112,7 @@ impl Site {
     /// The state as versioned JSON. Control files appear by digest;
     /// [`Record::file`](crate::log::Record::file) has their bytes.
     pub fn save(&self) -> String {
-        crate::json::write(self)
+        crate::base::json::write(self)
     }
 
     /// Reads what [`save`](Self::save) wrote. `file` returns the bytes of a control file.
@@ -121,19 +121,19 @@ impl Site {
     /// If the text is damaged or comes from a later version, or a file is missing or does not match
     /// its digest.
     pub fn load(json: &str, file: impl FnMut(Digest) -> Option<Vec<u8>>) -> Result<Self, Error> {
-        crate::json::read::<Self>("site's state", json)?.with_files(file)
+        crate::base::json::read::<Self>("site's state", json)?.with_files(file)
     }
 
     pub(crate) fn with_files<B: Into<Arc<[u8]>>>(
         mut self,
         mut file: impl FnMut(Digest) -> Option<B>,
     ) -> Result<Self, Error> {
-        crate::json::check_format("site's state", self.format, FORMAT)?;
+        crate::base::json::check_format("site's state", self.format, FORMAT)?;
         if self.rules > RULES {
             return Err(Error::new(format!(
                 "the state of {} was {}",
                 self.name,
-                crate::json::LATER
+                crate::base::json::LATER
             )));
         }
         self.format = FORMAT;

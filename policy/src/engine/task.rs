@@ -6,9 +6,9 @@ use url::Url;
 
 use super::control::Fetched;
 use super::holding::Held;
-use crate::log::Digest;
-use crate::usage::Statement;
-use crate::{Error, Timestamp, host};
+use crate::base::json::is_default;
+use crate::base::{Digest, Error, Timestamp, host};
+use crate::signals::statement::Statement;
 
 /// Longer than any profile accepts, so a URL that is cut here is still refused.
 const MAX_KEPT_URL: usize = 8200;
@@ -130,10 +130,6 @@ struct Saved<T> {
     task: T,
     #[serde(default, skip_serializing_if = "is_default")]
     file: Option<String>,
-}
-
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
 }
 
 impl Task {
@@ -275,7 +271,7 @@ impl Task {
         use base64::Engine;
         let bytes = self.delivery.as_ref().and_then(|fetched| fetched.bytes.as_deref());
         let file = bytes.map(|bytes| base64::prelude::BASE64_STANDARD.encode(bytes));
-        crate::json::write(&Saved { format: FORMAT, task: self, file })
+        crate::base::json::write(&Saved { format: FORMAT, task: self, file })
     }
 
     /// Reads what [`save`](Self::save) wrote.
@@ -284,8 +280,8 @@ impl Task {
     /// If the text is damaged or comes from a later version.
     pub fn load(json: &str) -> Result<Self, Error> {
         use base64::Engine;
-        let Saved::<Self> { format, mut task, file } = crate::json::read("task", json)?;
-        crate::json::check_format("task", format, FORMAT)?;
+        let Saved::<Self> { format, mut task, file } = crate::base::json::read("task", json)?;
+        crate::base::json::check_format("task", format, FORMAT)?;
         if let Some((digest, slot)) = task.delivered_file() {
             let bytes = file.and_then(|file| base64::prelude::BASE64_STANDARD.decode(file).ok());
             let damaged =

@@ -7,8 +7,9 @@ use url::Url;
 use super::Shared;
 use super::observation::{Body, Examiner, Observation};
 use super::task::{Kind, Task};
+use crate::base::{Head, Timestamp};
 use crate::profile::Conduct;
-use crate::{Code, Head, Reason, Source, Timestamp};
+use crate::reason::{Code, Reason, Source};
 
 /// Leave to send one GET request, with these headers and no others, and to be done by the deadline.
 ///

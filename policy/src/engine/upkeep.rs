@@ -6,11 +6,11 @@ use std::time::Duration;
 use super::Engine;
 use super::site::Site;
 use super::task::Task;
-use crate::clock::Marks;
+use crate::base::clock::Marks;
+use crate::base::revision::RULES;
+use crate::base::{Revision, Timestamp};
 use crate::log::{Event, Record, Recovery, Snapshot};
-use crate::profile::ClientError;
-use crate::revision::RULES;
-use crate::{Revision, Store, Timestamp};
+use crate::profile::{ClientError, Store};
 
 impl Engine {
     /// Records that these rules replace earlier ones. It belongs in the chain

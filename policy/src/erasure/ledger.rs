@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::{Duty, Erasure, OptOut};
-use crate::{Error, Timestamp};
+use crate::base::{Error, Timestamp};
 
 /// A legal hold on a hostname. It keeps the log entries of each opt-out that covers that host.
 #[derive(Debug, Clone, PartialEq, Eq)]

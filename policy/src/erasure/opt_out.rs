@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::clock::Marks;
-use crate::profile::Conduct;
-use crate::{Code, Error, Removal, Store, Timestamp, host};
+use crate::base::clock::Marks;
+use crate::base::{Error, Timestamp, host};
+use crate::engine::Removal;
+use crate::profile::{Conduct, Store};
+use crate::reason::Code;
 
 /// How long before the erasure deadline a host's log entries go, so that a daily purge is in time.
 const PURGE_MARGIN: Duration = Duration::from_secs(2 * 86_400);

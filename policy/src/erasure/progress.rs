@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::OptOut;
-use crate::clock::Marks;
-use crate::{Error, Timestamp, json};
+use crate::base::clock::Marks;
+use crate::base::{Error, Timestamp, json};
 
 /// The version of a saved [`Erasure`].
 const FORMAT: u32 = 1;

@@ -1,6 +1,7 @@
 //! One site's hash chain.
 
-use super::{Digest, Record};
+use super::Record;
+use crate::base::Digest;
 
 /// The head of one site's chain: how many entries it has, and the hash of the last.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -81,7 +82,7 @@ impl Chain {
 
     /// Adds a record. `salt` must be fresh random bytes.
     pub fn append(&mut self, record: &Record, salt: [u8; 16]) -> Link {
-        self.append_json(crate::json::write(record), salt)
+        self.append_json(crate::base::json::write(record), salt)
     }
 
     /// Adds a record that is already JSON, on one line. Tests forge logs with it.

@@ -6,9 +6,8 @@ use std::str::FromStr;
 use ed25519_dalek::Signer;
 use serde::{Deserialize, Serialize};
 
-use super::digest::Hex;
-use super::{Chain, Digest};
-use crate::{Error, Timestamp};
+use super::Chain;
+use crate::base::{Digest, Error, Hex, Timestamp};
 
 /// The operator's Ed25519 key.
 #[derive(Debug, Clone)]

@@ -7,9 +7,8 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::digest::Hex;
-use super::{Chain, Checkpoint, Digest, FORMAT, Heads, Link, PublicKey, SigningKey};
-use crate::json;
+use super::{Chain, Checkpoint, FORMAT, Heads, Link, PublicKey, SigningKey};
+use crate::base::{Digest, Hex, json};
 
 /// Each line is an object with one key, which names its kind. An unknown field would be text that
 /// nothing signs.

@@ -36,7 +36,6 @@
 
 mod chain;
 mod checkpoint;
-mod digest;
 mod export;
 mod lines;
 mod open_chain;
@@ -45,14 +44,13 @@ mod record;
 
 pub use chain::{Chain, Link};
 pub use checkpoint::{Checkpoint, Heads, PublicKey, SigningKey};
-pub use digest::Digest;
-pub(crate) use digest::Hex;
 pub use export::Export;
 pub use lines::Lines;
 pub use reader::{Entry, Item, Reader};
 pub(crate) use record::Context;
 pub use record::{Event, FileCopy, Record, Recovery, Ruling, Snapshot};
 
+pub use crate::base::Digest;
 pub use crate::engine::{Carry, Observation, Replay, Replayed};
 
 /// The name of the chain that records what concerns all sites: changes of profile, upgrades,

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Chain, Digest, Event, Record};
+use super::{Chain, Event, Record};
+use crate::base::Digest;
 
 #[derive(Debug)]
 pub(super) struct OpenChain {

@@ -9,8 +9,9 @@ use base64::prelude::BASE64_STANDARD;
 use super::chain::commit;
 use super::export::{Line, Preamble, Proof, Selection};
 use super::open_chain::OpenChain;
-use super::{Chain, Checkpoint, Digest, FORMAT, Heads, Link, PublicKey, Record};
-use crate::{Error, Profile, printable};
+use super::{Chain, Checkpoint, FORMAT, Heads, Link, PublicKey, Record};
+use crate::base::{Digest, Error, printable};
+use crate::profile::Profile;
 
 const MAX_MESSAGE: usize = 500;
 
@@ -109,7 +110,7 @@ impl Reader {
         if self.header.is_none() {
             // A later format may have other fields, so its number is read alone.
             if let Ok(Preamble { knigge_log }) = serde_json::from_str(text) {
-                crate::json::check_format("log", knigge_log.format, FORMAT)?;
+                crate::base::json::check_format("log", knigge_log.format, FORMAT)?;
             }
             let Ok(Line::KniggeLog { public_key, complete, .. }) = line else {
                 let message = "this is not a Knigge log, which is JSON Lines and starts with a \

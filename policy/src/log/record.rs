@@ -4,18 +4,20 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Digest, Hex};
-use crate::clock::Marks;
-use crate::engine::{Carry, Observation};
+use crate::base::clock::Marks;
+use crate::base::{Digest, Hex, Revision, Timestamp};
+use crate::engine::{Carry, Observation, Removal, Task};
+use crate::erasure::OptOut;
+use crate::profile::Store;
+use crate::reason::Reason;
 use crate::usage::Usage;
-use crate::{OptOut, Reason, Removal, Revision, Store, Task, Timestamp};
 
 /// Who wrote a record.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Context {
     user_agent: String,
     engine: String,
-    #[serde(default = "crate::revision::first")]
+    #[serde(default = "crate::base::revision::first")]
     rules: u32,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     suffixes: Option<Hex<4>>,

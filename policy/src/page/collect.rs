@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 
 use encoding_rs::{Encoding, UTF_8};
 
-use super::charset::{in_content_type, xml_encoding};
 use super::elements::{self, Foreign, Regions};
 use super::links::Anchors;
 use super::text::{Text, one_line};
-use super::tokens::{self, Attribute, Sink, Tag};
-use crate::profile::{Conduct, Field};
+use crate::base::{Head, Token};
+use crate::markup::charset::{in_content_type, xml_encoding};
+use crate::markup::tokens::{self, Attribute, Sink, Tag};
+use crate::profile::{Conduct, Field, Reading};
+use crate::reason::Source;
+use crate::signals::statement::{HTTP_EQUIV, Statement};
 use crate::signals::{robots_tag, tdmrep, terms};
-use crate::usage::{HTTP_EQUIV, Statement};
-use crate::{Head, Reading, Source, Token};
 
 const MAX_IMAGES: usize = 1000;
 const MAX_SCRIPTS: usize = 100;

@@ -9,9 +9,9 @@ use url::Url;
 use super::contacts::{Kept, Medium};
 use super::cookies::{self, Cookie, Secrets};
 use super::text::shorten;
-use crate::profile::{Conduct, Field};
+use crate::base::{Head, host};
+use crate::profile::{Conduct, Field, Store};
 use crate::usage::Usage;
-use crate::{Head, Store, host};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Image {

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::base::{Head, host};
 use crate::profile::{Conduct, Field};
-use crate::{Head, host};
 
 const MAX_COOKIES: usize = 128;
 const MAX_NAME: usize = 256;

@@ -8,10 +8,12 @@ use super::content::{Content, Image};
 use super::cookies::{self, Secrets};
 use super::links::{Links, Resolver};
 use super::text::{Text, one_line, shorten};
-use crate::profile::{Conduct, Field};
+use crate::base::{Head, Token, host};
+use crate::profile::{Conduct, Field, Reading};
+use crate::reason::Source;
 use crate::signals::robots_tag;
-use crate::usage::{Statement, Usage};
-use crate::{Head, Reading, Source, Token, host};
+use crate::signals::statement::Statement;
+use crate::usage::Usage;
 
 /// The most characters in a snippet where the page sets no lower limit.
 const SNIPPET: usize = 300;

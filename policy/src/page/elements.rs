@@ -1,6 +1,6 @@
 //! As much of HTML's tree construction as one pass needs, in constant time for each tag.
 
-use super::tokens::Tag;
+use crate::markup::tokens::Tag;
 
 /// Whether the element sets its text apart from the text around it.
 pub(super) fn is_block(name: &[u8]) -> bool {

@@ -18,7 +18,6 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-pub(crate) mod charset;
 mod collect;
 mod contacts;
 mod content;
@@ -27,7 +26,6 @@ mod document;
 mod elements;
 mod links;
 mod text;
-pub(crate) mod tokens;
 mod topic;
 
 use url::Url;
@@ -36,9 +34,10 @@ pub use content::Content;
 pub(crate) use cookies::Secrets;
 pub(crate) use document::Document;
 
+use crate::base::{Head, Timestamp, Token};
 use crate::profile::Conduct;
-use crate::usage::{self, Evidence, FileState, Statement, Usage};
-use crate::{Head, Timestamp, Token};
+use crate::signals::statement::Statement;
+use crate::usage::{self, Evidence, FileState, Usage};
 
 /// One HTML response, judged by its own headers and tags. The engine also weighs robots.txt and
 /// tdmrep.json.

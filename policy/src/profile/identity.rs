@@ -3,7 +3,7 @@
 use url::Url;
 
 use super::value::keyed;
-use crate::Token;
+use crate::base::Token;
 
 const DEFAULT_VERSION: &str = "1.0";
 const DEFAULT_TEMPLATE: &str = "{token}/{version} (+{url})";

@@ -33,7 +33,7 @@ pub use value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Store, 
 
 use read::Origin;
 
-use crate::{Error, host};
+use crate::base::{Error, host};
 
 /// The first is the default.
 const PRESETS: [(&str, &str); 4] = [
@@ -111,7 +111,7 @@ impl Profile {
     /// If a later release wrote it.
     pub fn load(text: &str) -> Result<Self, Error> {
         let later = |error: Error| {
-            Error::new(format!("the state's profile was {}: {error}", crate::json::LATER))
+            Error::new(format!("the state's profile was {}: {error}", crate::base::json::LATER))
         };
         read::parse(text.as_bytes(), Origin::Remembered).map_err(later)
     }

@@ -7,7 +7,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::value::Value;
 use super::{Conduct, FORMAT, Identity, Operator, PRESETS, Profile, UNSTATED};
-use crate::{Error, host};
+use crate::base::{Error, host};
 
 const MAX_BYTES: usize = 1 << 20;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use toml::de::DeValue;
 
-use crate::units;
+use crate::base::units;
 
 /// The error is the rest of a sentence that starts with the key.
 pub(super) trait Value: Sized {

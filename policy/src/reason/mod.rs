@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use code::{Basis, Code};
 
-use crate::{Timestamp, printable};
+use crate::base::{Timestamp, printable};
 
 /// The most bytes of a site's text that one reason quotes.
 const MAX_QUOTE: usize = 1024;

@@ -42,8 +42,9 @@ use self::parse::{Delay, Scope};
 use self::pattern::{Budget, TooComplex};
 use self::rule::View;
 use self::table::{Entry, Table};
-use crate::profile::Groups;
-use crate::{Code, Reading, Token};
+use crate::base::Token;
+use crate::profile::{Groups, Reading};
+use crate::reason::Code;
 
 /// How much of a file is read: 2 MiB. RFC 9309 2.5 asks for at least 500 KiB.
 ///

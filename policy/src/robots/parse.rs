@@ -11,7 +11,8 @@ use super::record::{Field, Key, managed_marker, starts_with, without_comment};
 use super::rule::{Kind, View};
 use super::source::Source;
 use super::table::Builder;
-use crate::{Reading, host};
+use crate::base::host;
+use crate::profile::Reading;
 
 /// No longer name exists (RFC 1035 2.3.4). Without this bound, IDNA could expand a file past what a
 /// rule can address.

@@ -11,7 +11,7 @@ use super::pattern::{self, Budget, TooComplex};
 use super::record::without_comment;
 use super::rule::{Kind, Rule, View};
 use super::word::common_prefix;
-use crate::host;
+use crate::base::host;
 
 /// Up to this many rules, a pass over their filters costs less than sorting them would.
 const MOST_UNSORTED: usize = 512;

@@ -12,8 +12,9 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::page::tokens::{self, Attribute, Sink, Tag};
-use crate::{Code, Head, Reason, Source};
+use crate::base::Head;
+use crate::markup::tokens::{self, Attribute, Sink, Tag};
+use crate::reason::{Code, Reason, Source};
 
 /// Vendors' pages show their markers within this many bytes.
 const WINDOW: usize = 64 << 10;
@@ -131,7 +132,7 @@ impl Sink for Markers {
             }
             // Ordinary pages behind Imperva load a script from this path, but never a frame.
             b"iframe" if source.contains(IMPERVA) => Some(IMPERVA),
-            b"script" | b"iframe" if crate::host::is_within(host, DATADOME) => Some(DATADOME),
+            b"script" | b"iframe" if crate::base::host::is_within(host, DATADOME) => Some(DATADOME),
             _ => None,
         };
         self.likely = self.likely.or(likely);

@@ -18,7 +18,9 @@ use url::Url;
 
 use super::lines::Lines;
 use super::preferences::{Dialect, Preferences, Stance, Stances, purpose_of, refused_keys};
-use crate::{Code, Purpose, Reading, Token};
+use crate::base::Token;
+use crate::profile::{Purpose, Reading};
+use crate::reason::Code;
 
 pub(crate) const DIALECT: Dialect = Dialect {
     header: "content-signal",

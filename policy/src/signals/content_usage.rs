@@ -19,7 +19,9 @@ use super::lines::Lines;
 use super::preferences::{
     Dialect, PURPOSES, Preferences, Stance, Stances, purpose_of, refused_keys,
 };
-use crate::{Code, Purpose, Reading, Token};
+use crate::base::Token;
+use crate::profile::{Purpose, Reading};
+use crate::reason::Code;
 
 pub(crate) const DIALECT: Dialect = Dialect {
     header: "content-usage",

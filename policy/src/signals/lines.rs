@@ -4,8 +4,10 @@
 use url::Url;
 
 use super::preferences::{Dialect, PURPOSES, Preferences, Stance, Stances};
+use crate::base::Token;
+use crate::profile::{Purpose, Reading};
+use crate::reason::{Code, Reason, Source};
 use crate::robots::{self, Key, Pattern, Record};
-use crate::{Code, Purpose, Reading, Reason, Source, Token};
 
 /// The most lines of one signal that are matched against each address.
 const MAX_LINES: usize = 1000;

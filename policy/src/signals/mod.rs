@@ -9,6 +9,8 @@ pub mod content_usage;
 pub(crate) mod lines;
 pub(crate) mod preferences;
 pub mod robots_tag;
+pub(crate) mod statement;
+pub(crate) mod table;
 pub mod tdmrep;
 pub mod terms;
 pub mod training_group;

@@ -5,12 +5,40 @@ use nom::character::complete::{one_of, space0};
 use nom::combinator::opt;
 use nom::sequence::{delimited, preceded, separated_pair};
 use nom::{IResult, Parser};
+use serde::{Deserialize, Serialize};
 
-use crate::usage::Permission;
-use crate::{Code, Purpose, Reading, Reason, Source};
+use crate::profile::{Purpose, Reading};
+use crate::reason::{Code, Reason, Source};
 
 /// In the order of [`Stances`].
 pub(crate) const PURPOSES: [Purpose; 3] = [Purpose::Search, Purpose::AiInput, Purpose::AiTrain];
+
+/// What a site says of one purpose.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Permission {
+    /// A statement grants it, and none refuses it.
+    Granted,
+    /// A statement refuses it.
+    Refused,
+    /// Nothing is said, which is not a grant.
+    Unstated,
+}
+
+impl Permission {
+    /// The name used in logs and JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Granted => "granted",
+            Self::Refused => "refused",
+            Self::Unstated => "unstated",
+        }
+    }
+
+    pub(crate) fn is_refused(self) -> bool {
+        self == Self::Refused
+    }
+}
 
 /// What one statement says of one purpose. Of two at the same scope, the later variant wins.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -15,8 +15,9 @@ use jiff::civil::{Date, DateTime};
 use jiff::fmt::rfc2822;
 use jiff::tz::Offset;
 
-use crate::usage::HTTP_EQUIV;
-use crate::{Reading, Timestamp, Token};
+use super::statement::HTTP_EQUIV;
+use crate::base::{Timestamp, Token};
+use crate::profile::Reading;
 
 /// Any other name before a colon is a crawler's.
 const FLAGS: [&str; 15] = [

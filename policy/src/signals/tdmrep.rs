@@ -15,8 +15,9 @@ mod file;
 
 pub use file::TdmRep;
 
-use crate::usage::{HTTP_EQUIV, Statement};
-use crate::{Code, Reading, Reason};
+use super::statement::{HTTP_EQUIV, Statement};
+use crate::profile::Reading;
+use crate::reason::{Code, Reason};
 
 /// What one statement says. Of two in the same channel, the later variant wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,7 +80,7 @@ impl Reservation {
     #[must_use]
     pub fn with(mut self, statements: &[Statement]) -> Self {
         for statement in statements {
-            let channel = if statement.source() == crate::Source::Html { 3 } else { 2 };
+            let channel = if statement.source() == crate::reason::Source::Html { 3 } else { 2 };
             let value = match (statement.name(), Value::read(statement.value(), self.reading)) {
                 ("tdm-reservation", value) => value,
                 (name, value) if self.reading == Reading::Cautious && means_reservation(name) => {
@@ -98,7 +99,7 @@ impl Reservation {
         let policies =
             statements.iter().filter(|s| s.name() == "tdm-policy" && !s.value().is_empty());
         if let Some(policy) =
-            policies.max_by_key(|statement| statement.source() == crate::Source::Html)
+            policies.max_by_key(|statement| statement.source() == crate::reason::Source::Html)
         {
             self.policy = Some((policy.value().into(), policy.reason(Code::TermsNotEvaluated)));
         }

@@ -10,9 +10,10 @@
 //! assert_eq!(reasons[0].quote(), Some("crawler-price: USD 0.05"));
 //! ```
 
+use super::statement::Statement;
+use crate::base::Head;
+use crate::reason::{Code, Reason, Source};
 use crate::robots::{self, Key, Record};
-use crate::usage::Statement;
-use crate::{Code, Head, Reason, Source};
 
 /// The most licences, policies and prices that are recorded of one file or response.
 pub(crate) const MAX_TERMS: usize = 8;

@@ -14,8 +14,9 @@
 use url::Url;
 
 use super::Preferences;
+use crate::profile::{Purpose, Reading};
+use crate::reason::{Code, Reason, Source};
 use crate::robots::{self, Key, Record, Robots, Text};
-use crate::{Code, Purpose, Reading, Reason, Source};
 
 const AGENT: &str = "__usage_ai-training";
 

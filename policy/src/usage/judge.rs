@@ -4,14 +4,16 @@
 use url::Url;
 
 use super::robots_usage::Signals;
-use super::statement::UNREAD;
-use super::{Permission, RobotsUsage, Signal, Statement, Usage};
-use crate::profile::{Conduct, Groups};
-use crate::signals::preferences::PURPOSES;
+use super::{RobotsUsage, Usage};
+use crate::base::{Timestamp, Token};
+use crate::profile::{Conduct, Groups, Purpose, Reading, Store};
+use crate::reason::{Code, Reason, Source};
+use crate::signals::preferences::{PURPOSES, Permission};
 use crate::signals::robots_tag::{RobotsTag, least};
+use crate::signals::statement::{Statement, UNREAD};
+use crate::signals::table::Signal;
 use crate::signals::tdmrep::{self, Reservation, TdmRep};
 use crate::signals::{Preferences, content_signal, content_usage};
-use crate::{Code, Purpose, Reading, Reason, Source, Store, Timestamp, Token};
 
 const AI: [Purpose; 2] = [Purpose::AiInput, Purpose::AiTrain];
 

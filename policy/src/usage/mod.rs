@@ -4,53 +4,33 @@
 //! beats any grant.
 
 mod judge;
+mod presence;
 mod robots_usage;
 mod set;
-mod signal;
-mod statement;
 
 use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
 pub(crate) use judge::{Evidence, FileState, judge};
+pub use presence::Presence;
 pub(crate) use robots_usage::RobotsUsage;
 use set::{Member, Set};
-pub use signal::{Presence, Signal};
-pub(crate) use statement::HTTP_EQUIV;
-pub use statement::Statement;
 
-use crate::{Purpose, Reason, Source, Store, Timestamp};
+pub use crate::signals::preferences::Permission;
+pub use crate::signals::statement::Statement;
+pub use crate::signals::table::Signal;
 
-/// What a site says of one purpose.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Permission {
-    /// A statement grants it, and none refuses it.
-    Granted,
-    /// A statement refuses it.
-    Refused,
-    /// Nothing is said, which is not a grant.
-    Unstated,
-}
-
-impl Permission {
-    /// The name used in logs and JSON.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Granted => "granted",
-            Self::Refused => "refused",
-            Self::Unstated => "unstated",
-        }
-    }
-
-    pub(crate) fn is_refused(self) -> bool {
-        self == Self::Refused
-    }
-}
+use crate::base::Timestamp;
+use crate::profile::{Purpose, Store};
+use crate::reason::{Reason, Source};
 
 impl Member for Purpose {
     const ALL: &[Self] = &crate::signals::preferences::PURPOSES;
+}
+
+impl Member for Signal {
+    const ALL: &[Self] = Self::ALL;
 }
 
 impl Member for Source {

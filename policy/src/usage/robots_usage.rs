@@ -1,10 +1,12 @@
 //! What a robots.txt says about usage, beside its rules.
 
+use crate::base::Token;
+use crate::profile::Reading;
+use crate::reason::Reason;
 use crate::robots::{self, Key, Record};
 use crate::signals::lines::Lines;
 use crate::signals::training_group::{self, TrainingGroup};
 use crate::signals::{content_signal, content_usage, terms};
-use crate::{Reading, Reason, Token};
 
 /// The usage signals of one robots.txt, for one crawler. Most files have none, and then it is one
 /// word wide.

@@ -17,7 +17,7 @@ pub(super) fn difference(logged: &Record, ours: &Record) -> Option<String> {
         (logged, replayed) if logged == replayed => {
             format!(
                 "the log and the engine both say {logged}, with other details: {}",
-                crate::json::write(ours.event())
+                crate::base::json::write(ours.event())
             )
         }
         (logged, replayed) => format!("the log says {logged}; the engine says {replayed}"),
@@ -64,7 +64,7 @@ fn summary(record: &Record) -> String {
             )
         }
         Event::Review { kept, .. } => format!("keep {}", kept.as_str()),
-        event => crate::json::write(event),
+        event => crate::base::json::write(event),
     };
     format!("{result} [{}]", codes.join(", "))
 }

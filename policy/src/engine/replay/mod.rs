@@ -11,9 +11,9 @@ use super::Engine;
 use super::observation::Body;
 use super::site::Site;
 use super::ticket::Answer;
-use crate::log::{Digest, Event, Item, Record, Ruling, Snapshot};
-use crate::revision::RULES;
-use crate::{Revision, host};
+use crate::base::revision::RULES;
+use crate::base::{Digest, Revision, host};
+use crate::log::{Event, Item, Record, Ruling, Snapshot};
 
 /// What the replay of one item came to.
 #[derive(Debug, Clone, PartialEq, Eq)]

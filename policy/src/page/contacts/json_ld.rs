@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use super::owner::has_legal_form;
 use super::plain::Plain;
 use super::{EMAIL, Kept, Medium, PHONE, email};
-use crate::host;
+use crate::base::host;
 
 /// The endings of schema.org's types for organisations.
 const ORGANISATIONS: [&str; 9] = [

@@ -58,7 +58,11 @@ impl Kept {
         } else {
             BTreeSet::new()
         };
-        Self { impersonal, personal, site: crate::host::site(crate::host::hostname(url)).into() }
+        Self {
+            impersonal,
+            personal,
+            site: crate::base::host::site(crate::base::host::hostname(url)).into(),
+        }
     }
 
     pub(super) fn mask(&self, text: &mut String, medium: Medium) {

@@ -8,8 +8,9 @@ use serde_json::value::RawValue;
 use url::{Position, Url};
 
 use super::{Claim, Reservation, Value, means_reserved, recode};
+use crate::profile::Reading;
+use crate::reason::{Code, Reason, Source};
 use crate::robots::Pattern;
-use crate::{Code, Reading, Reason, Source};
 
 /// The most rules that are matched against each address.
 const MAX_RULES: usize = 10_000;
@@ -188,7 +189,7 @@ fn salvage(entry: &str) -> Option<Fields> {
 /// The pattern that an owner meant by a URL, a hostname, a list or a path without its slash.
 fn meant_path(location: &str) -> String {
     let first = location.split('/').next().unwrap_or_default().to_ascii_lowercase();
-    let names_host = first.contains('.') && crate::host::has_known_suffix(&first);
+    let names_host = first.contains('.') && crate::base::host::has_known_suffix(&first);
     match Url::parse(location) {
         Ok(url) if url.has_host() => url[Position::BeforePath..Position::AfterQuery].to_owned(),
         _ if location.starts_with(['/', '*']) => location.into(),

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::signals::terms::{self, MAX_TERMS};
-use crate::{Code, Head, Reason, Source};
+use super::terms::{self, MAX_TERMS};
+use crate::base::Head;
+use crate::reason::{Code, Reason, Source};
 
 /// The most distinct statements that can refuse something, in the headers and again in the page.
 const MAX_STATEMENTS: usize = 64;
@@ -17,7 +18,7 @@ pub(crate) const HTTP_EQUIV: &str = "http-equiv=";
 
 /// The name of the statement that stands for those past a bound. No header or token is spelt like
 /// this.
-pub(super) const UNREAD: &str = "(unread)";
+pub(crate) const UNREAD: &str = "(unread)";
 
 /// One header or tag that bears on usage, as the site wrote it. A log holds these in place of the
 /// page.

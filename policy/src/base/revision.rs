@@ -4,8 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::host;
-use crate::log::Hex;
+use super::{Hex, host};
 
 /// Raise it whenever a decision, the suffix list or the spelling of a URL changes. A test fails
 /// until then.

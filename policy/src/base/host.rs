@@ -5,12 +5,11 @@ use std::sync::LazyLock;
 use publicsuffix::{List, Psl, Type};
 use url::{Host, Url};
 
-use crate::Error;
-use crate::log::{Digest, Hex};
+use super::{Digest, Error, Hex};
 
 /// The Public Suffix List as published. It is in the tree, so that every build of a release has the
 /// same sites.
-const SUFFIXES: &str = include_str!("../data/public_suffix_list.dat");
+const SUFFIXES: &str = include_str!("../../data/public_suffix_list.dat");
 
 static LIST: LazyLock<List> =
     LazyLock::new(|| SUFFIXES.parse().expect("the tests read the same list"));

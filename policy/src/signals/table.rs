@@ -1,9 +1,8 @@
-//! The names of the signals, and whether each was found.
+//! The table of signals.
 
 use serde::{Deserialize, Serialize};
 
-use super::set::Member;
-use crate::Source;
+use crate::reason::Source;
 
 macro_rules! signals {
     ($($variant:ident $name:literal $source:ident $doc:literal;)*) => {
@@ -24,10 +23,8 @@ macro_rules! signals {
             pub fn source(self) -> Source {
                 match self { $(Self::$variant => Source::$source,)* }
             }
-        }
 
-        impl Member for Signal {
-            const ALL: &[Self] = &[$(Self::$variant),*];
+pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
         }
     };
 }
@@ -47,31 +44,4 @@ signals! {
     RobotsMeta "robots_meta" Html "A robots meta tag, for all crawlers or for this one.";
     TdmMeta "tdm_meta" Html "The `tdm-reservation` and `tdm-policy` meta tags.";
     LicenseLink "license_link" Html "A `link` element that names an RSL licence.";
-}
-
-/// What looking for a signal showed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Presence {
-    /// The site uses it, though perhaps not for this address.
-    Present,
-    /// It was looked for, and is not there.
-    Absent,
-    /// The file that would hold it could not be read.
-    Unreachable,
-    /// It was not looked for.
-    NotChecked,
-}
-
-impl Presence {
-    /// The name used in logs and JSON.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Present => "present",
-            Self::Absent => "absent",
-            Self::Unreachable => "unreachable",
-            Self::NotChecked => "not_checked",
-        }
-    }
 }

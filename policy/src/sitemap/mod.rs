@@ -17,8 +17,8 @@ use quick_xml::escape::{resolve_xml_entity, unescape};
 use quick_xml::events::{BytesStart, Event};
 use url::Url;
 
-use crate::page::charset::xml_encoding;
-use crate::{Code, Reason};
+use crate::markup::charset::xml_encoding;
+use crate::reason::{Code, Reason};
 
 const MAX_URLS: usize = 50_000;
 const MAX_BYTES: usize = 50 << 20;

@@ -3,9 +3,14 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, printable_json};
+use super::{Error, printable_json};
 
 pub(crate) const LATER: &str = "written by a later release of Knigge";
+
+/// For `skip_serializing_if`.
+pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
 
 pub(crate) fn write(value: &impl Serialize) -> String {
     printable_json(

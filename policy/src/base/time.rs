@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::Error;
+use super::Error;
 
 /// A point in UTC, to the microsecond, between 1970 and the year 9999. Arithmetic saturates at both
 /// ends.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 
-use crate::{Error, Timestamp};
+use super::{Error, Timestamp};
 
 const SECOND: u64 = 1000;
 const DAY: u64 = 86_400 * SECOND;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Timestamp;
+use super::Timestamp;
 
 /// Longer than any pause that a running service makes, and shorter than the year after which pages
 /// expire.

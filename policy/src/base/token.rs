@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Error;
+use super::Error;
 
 /// A crawler's product token: ASCII letters, `_` and `-` (RFC 9309 2.2.1).
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]

@@ -3,7 +3,7 @@
 use encoding_rs::Encoding;
 
 /// The encoding that a `Content-Type` names.
-pub(super) fn in_content_type(content_type: &str) -> Option<&'static Encoding> {
+pub(crate) fn in_content_type(content_type: &str) -> Option<&'static Encoding> {
     assigned(content_type, "charset")
 }
 

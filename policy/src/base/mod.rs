@@ -1,0 +1,23 @@
+//! What every other folder builds on: time, hosts, digests, heads, units and errors.
+
+pub mod clock;
+mod digest;
+mod error;
+mod head;
+pub mod host;
+pub(crate) mod json;
+mod printable;
+pub(crate) mod revision;
+mod time;
+mod token;
+#[doc(hidden)]
+pub mod units;
+
+pub use digest::Digest;
+pub(crate) use digest::Hex;
+pub use error::Error;
+pub use head::Head;
+pub use printable::{printable, printable_json};
+pub use revision::Revision;
+pub use time::Timestamp;
+pub use token::Token;

@@ -1,0 +1,4 @@
+//! HTML tokens and character sets, with no regard to what they mean.
+
+pub(crate) mod charset;
+pub(crate) mod tokens;
