@@ -75,21 +75,28 @@ mod markup;
 pub mod page;
 pub mod profile;
 mod reason;
+mod replay;
+mod request;
+mod response;
 pub mod robots;
 pub mod signals;
+mod site;
 pub mod sitemap;
+mod storage;
+mod task;
 pub mod usage;
 
 pub use base::{Error, Head, Revision, Timestamp, Token, clock, host, printable};
 #[doc(hidden)]
 pub use base::{printable_json, units};
-pub use engine::{
-    Amendment, Answer, Change, Decision, Effects, Engine, Inspection, Kind, Outcome, Page, Reach,
-    Removal, Scope, Site, Task, Ticket, Verdict, Wait,
-};
+pub use engine::{Answer, Decision, Effects, Engine, Inspection, Outcome, Ticket, Verdict};
 pub use erasure::OptOut;
 pub use profile::{Profile, Purpose, Reading, Store};
 pub use reason::{Basis, Code, Reason, Source};
+pub use request::Kind;
+pub use site::{Reach, Site, Wait};
+pub use storage::{Amendment, Change, Page, Removal};
+pub use task::{Scope, Task};
 pub use url::Url;
 
 #[cfg(doctest)]

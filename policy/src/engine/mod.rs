@@ -1,45 +1,33 @@
-//! The engine: a state machine that says what may be requested, when, and what may be kept.
+//! The engine: it puts the other folders together into steps, and records each one.
 
-mod access;
-mod admit;
-mod budget;
-mod carry;
-mod coding;
-mod control;
 mod decide;
-mod erasure;
-mod holding;
-mod hosts;
+mod effects;
 mod inspect;
-mod observation;
-mod pace;
-mod replay;
-mod retain;
-mod retry_after;
+mod outcome;
 mod settle;
-mod settle_control;
-mod site;
-mod task;
+mod setup;
 mod ticket;
-mod upkeep;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use carry::Carry;
-pub use decide::{Decision, Reach, Verdict, Wait};
-pub use holding::{Amendment, Change, Page, Removal};
-pub use inspect::Inspection;
-pub use observation::Observation;
-pub use replay::{Replay, Replayed};
-pub use settle::Outcome;
-pub use site::Site;
-pub use task::{Kind, Scope, Task};
-pub use ticket::{Answer, Ticket};
+use url::Url;
 
-use crate::base::{Digest, Error, Timestamp, Token, host};
-use crate::log::{Context, Event, Record};
+use self::setup::Setup;
+use crate::base::clock::Marks;
+use crate::base::{Digest, Error, Head, Revision, Timestamp, host};
+use crate::erasure::{Erasure, Hold, OptOut};
+use crate::log::{Event, Record, Recovery};
 use crate::profile::Profile;
+use crate::request::{Kind, control_address};
+use crate::response::Fetched;
+use crate::site::{Carry, ControlUpdate, RobotsCheck, Site};
+use crate::task::Task;
+
+pub use decide::{Decision, Verdict};
+pub use effects::Effects;
+pub use inspect::Inspection;
+pub use outcome::Outcome;
+pub use ticket::{Answer, Ticket};
 
 /// Enforces one profile. It holds no state of its own, and is cheap to clone and share between
 /// threads.
@@ -61,55 +49,8 @@ use crate::profile::Profile;
 /// The caller owns the queue, the client, the clock and one [`Site`] for each registrable domain.
 #[derive(Debug, Clone)]
 pub struct Engine {
-    shared: Arc<Shared>,
+    setup: Arc<Setup>,
     allows_private: bool,
-}
-
-#[derive(Debug)]
-struct Shared {
-    profile: Profile,
-    token: Token,
-    user_agent: String,
-    general: Stamp,
-    /// Sites with listed hosts see a profile of their own, so that no chain names another site's
-    /// partners.
-    listed: BTreeMap<String, Stamp>,
-}
-
-/// What each record of a site says about its author.
-#[derive(Debug)]
-struct Stamp {
-    context: Arc<Context>,
-    profile: Profile,
-    text: String,
-    memory: budget::Memory,
-}
-
-/// What a step leaves for the caller to commit.
-#[derive(Debug, Clone, Default)]
-pub struct Effects {
-    records: Vec<Record>,
-    found: Vec<Task>,
-    rules_changed: bool,
-}
-
-impl Effects {
-    /// The entries for the site's [chain](crate::log::Chain), in order.
-    pub fn records(&self) -> &[Record] {
-        &self.records
-    }
-
-    /// New work, for any site: links, sitemaps, redirect targets, and control files on their way
-    /// back.
-    pub fn found(&self) -> &[Task] {
-        &self.found
-    }
-
-    /// Whether a control file of the task's hostname has changed, so that its stored pages need a
-    /// [review](Engine::review).
-    pub fn rules_changed(&self) -> bool {
-        self.rules_changed
-    }
 }
 
 impl Engine {
@@ -137,29 +78,7 @@ impl Engine {
     }
 
     fn with_user_agent(profile: Profile, user_agent: Option<String>) -> Result<Self, Error> {
-        let missing = |key: &str| {
-            Error::new(format!("nothing is fetched without an identity, and `{key}` is missing"))
-        };
-        let token = profile.identity().token().ok_or_else(|| missing("identity.token"))?.parse()?;
-        let user_agent = user_agent.ok_or_else(|| missing("identity.url"))?;
-        let stamp = |profile: Profile| {
-            let conducts = profile.hosts().map(|(_, conduct)| conduct).chain([profile.general()]);
-            let memory = conducts.fold(budget::Memory::default(), budget::Memory::with);
-            let text = profile.to_string();
-            Stamp {
-                context: Arc::new(Context::new(&user_agent, Digest::of(text.as_bytes()))),
-                profile,
-                text,
-                memory,
-            }
-        };
-        let (listed, general) = profile.by_site();
-        let listed = listed.into_iter().map(|(site, profile)| (site, stamp(profile))).collect();
-        let general = stamp(general);
-        Ok(Self {
-            shared: Arc::new(Shared { profile, token, user_agent, general, listed }),
-            allows_private: false,
-        })
+        Ok(Self { setup: Arc::new(Setup::new(profile, user_agent)?), allows_private: false })
     }
 
     /// Says that the client connects to private addresses too, so that its earlier
@@ -171,13 +90,246 @@ impl Engine {
 
     /// The profile in force.
     pub fn profile(&self) -> &Profile {
-        &self.shared.profile
+        &self.setup.profile
     }
 
     /// The text of each profile that records may [name](Record::profile). An exported log needs
     /// them.
     pub fn logged_profiles(&self) -> impl Iterator<Item = &str> {
-        self.shared.listed.values().chain([&self.shared.general]).map(|stamp| stamp.text.as_str())
+        self.setup.logged_profiles()
+    }
+
+    /// Says whether `task` may be requested at `now`. An allowed request holds a lease on its host
+    /// until it is [settled](Self::settle) or its deadline has passed.
+    pub fn decide(&self, site: &mut Site, task: &Task, now: Timestamp) -> Decision {
+        decide::decide(&self.setup, site, task, self.check(task.hostname(), now))
+    }
+
+    /// Ends a request at `now`, and says what may be stored and followed.
+    ///
+    /// An answer whose lease was recorded as lost releases no newer lease and stores nothing, but
+    /// its 429 still counts. So it is safe to settle an answer again when it is unknown whether the
+    /// first commit went through.
+    pub fn settle(&self, site: &mut Site, answer: &Answer, now: Timestamp) -> Outcome {
+        let check = self.check(answer.task.hostname(), now.max(site.clock));
+        settle::settle(&self.setup, site, answer, check)
+    }
+
+    /// Judges a stored page again without a request: under the site's present control files and
+    /// this profile, and for its age.
+    ///
+    /// Call it for each stored page of a hostname whose [rules
+    /// changed](crate::Effects::rules_changed), and for a task that [expires](Task::expires).
+    /// Returns `None` if nothing changes.
+    pub fn review(&self, site: &mut Site, task: &Task, now: Timestamp) -> Option<Outcome> {
+        settle::review(&self.setup, site, task, self.check(task.hostname(), now))
+    }
+
+    /// Explains a URL from the site's copies of its control files and, if given, the head and body
+    /// of its response.
+    ///
+    /// ```
+    /// use knigge_policy::{Engine, Kind, Profile, Site};
+    ///
+    /// let engine = Engine::for_inspection(Profile::preset("rfc9309")?.with_token("ExampleBot")?)?;
+    /// let (url, now) = ("https://example.com/drafts/1".parse()?, "2026-03-03T12:00:00Z".parse()?);
+    /// let mut site = Site::new("example.com");
+    /// engine.dangerous_supply(&mut site, &url, Kind::Robots, b"User-agent: *\nDisallow: /drafts/", now);
+    ///
+    /// let found = engine.inspect(&mut site, &url, None, now);
+    /// assert_eq!((found.is_allowed(), found.reasons()[0].line()), (Some(false), Some(2)));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn inspect(
+        &self,
+        site: &mut Site,
+        url: &Url,
+        response: Option<(&Head, &[u8])>,
+        now: Timestamp,
+    ) -> Inspection {
+        let check = self.check(host::hostname(url), now);
+        self.setup.parse_files(site, host::hostname(url), check);
+        inspect::inspect(site, url, response, check)
+    }
+
+    /// Makes `bytes` the site's copy of a control file for the origin of `url`, as if it had been
+    /// fetched at `now`.
+    ///
+    /// No record shows where it came from, so a log of later decisions on this site would not
+    /// replay.
+    pub fn dangerous_supply(
+        &self,
+        site: &mut Site,
+        url: &Url,
+        kind: Kind,
+        bytes: &[u8],
+        now: Timestamp,
+    ) {
+        if kind.is_control() {
+            let check = self.check(host::hostname(url), now);
+            self.setup.parse_files(site, host::hostname(url), check);
+            let file = Task::new(control_address(url, kind), kind);
+            ControlUpdate::new(check).accept(site, &file, Fetched::supplied(bytes, now));
+        }
+    }
+
+    /// Blocks a [hostname](host::parse_hostname) for good. A response in flight is refused when it
+    /// is settled.
+    ///
+    /// The caller drops the host's queue, erases its content and says so with
+    /// [`content_erased`](Self::content_erased). Hosts under it may belong to other sites:
+    /// [`block`](Self::block) those too.
+    ///
+    /// # Errors
+    /// If the hostname is invalid or not of this site, or is a registry's suffix such as `co.uk`
+    /// with its subdomains.
+    ///
+    /// ```
+    /// use knigge_policy::{Code, Engine, Profile, Scope, Site, Task};
+    ///
+    /// let profile = Profile::preset("search-index")?.with_token("ExampleBot")?.with_url("https://example.org/bot")?;
+    /// let (engine, now) = (Engine::new(profile)?, "2026-03-03T12:00:00Z".parse()?);
+    /// let task = Task::seed("https://shop.example.com/".parse()?, Scope::Host);
+    /// let mut site = Site::new(task.site());
+    ///
+    /// let (opt_out, _record) = engine.opt_out(&mut site, "example.com", true, now)?;
+    /// assert!(opt_out.covers(task.hostname()));
+    /// assert_eq!(engine.decide(&mut site, &task, now).reasons()[0].code(), Code::OptedOut);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn opt_out(
+        &self,
+        site: &mut Site,
+        hostname: &str,
+        subdomains: bool,
+        now: Timestamp,
+    ) -> Result<(OptOut, Record), Error> {
+        let opt_out = self.receive_opt_out(hostname, subdomains, Marks::default(), now)?;
+        if host::site(opt_out.hostname()) != site.name() {
+            return Err(Error::new(format!(
+                "{:?} does not belong to the site {:?}",
+                opt_out.hostname(),
+                site.name()
+            )));
+        }
+        Ok(self.block(site, &opt_out, now))
+    }
+
+    /// The deadlines of an opt-out that comes in while the clock reads `now`. Nothing is
+    /// [blocked](Self::block) yet.
+    ///
+    /// # Errors
+    /// If the hostname is invalid, or is a registry's suffix such as `co.uk` with its subdomains.
+    pub fn receive_opt_out(
+        &self,
+        hostname: &str,
+        subdomains: bool,
+        marks: Marks,
+        now: Timestamp,
+    ) -> Result<OptOut, Error> {
+        let hostname = host::parse_hostname(hostname)?;
+        let conduct = self.profile().conduct(&hostname);
+        OptOut::new(hostname, subdomains, conduct, marks, now)
+    }
+
+    /// Blocks the hosts of an opt-out in one site, whenever it came in. Each site that knows one of
+    /// them needs this, and so does each that is about to. Returns the opt-out with its deadlines
+    /// there, which are never later.
+    #[must_use = "the record belongs in the site's chain"]
+    pub fn block(&self, site: &mut Site, opt_out: &OptOut, now: Timestamp) -> (OptOut, Record) {
+        site.block(opt_out.hostname(), opt_out.subdomains());
+        let opt_out = opt_out.within(self.setup.context(site).profile.conduct(opt_out.hostname()));
+        (
+            opt_out.clone(),
+            self.setup.record(site, opt_out.hostname(), Event::OptOut(opt_out.clone()), now),
+        )
+    }
+
+    /// Records that a host's log entries are kept past the erasure deadline, or no longer are.
+    pub fn hold(
+        &self,
+        site: &Site,
+        hostname: &str,
+        held: bool,
+        note: Option<&str>,
+        now: Timestamp,
+    ) -> Record {
+        self.setup.record(
+            site,
+            hostname,
+            Event::Hold { held, note: note.map(Into::into), since: None },
+            now,
+        )
+    }
+
+    /// Records a hold that was set earlier, in a chain that lacks it.
+    #[must_use = "the record belongs in the site's chain"]
+    pub fn repeat_hold(
+        &self,
+        site: &Site,
+        hold: &Hold,
+        note: Option<&str>,
+        now: Timestamp,
+    ) -> Record {
+        let since = Some(hold.since).filter(|since| Timestamp::MIN < *since && *since < now);
+        self.setup.record(
+            site,
+            &hold.hostname,
+            Event::Hold { held: true, note: note.map(Into::into), since },
+            now,
+        )
+    }
+
+    /// Records that the host's stored pages are gone from every file.
+    pub fn content_erased(
+        &self,
+        site: &Site,
+        opt_out: &OptOut,
+        pages: u64,
+        now: Timestamp,
+    ) -> Record {
+        self.setup.record(
+            site,
+            opt_out.hostname(),
+            Event::ContentErased { pages, awaits_rewrite: false },
+            now,
+        )
+    }
+
+    /// Records how far the erasure of content has come, each time that it gets
+    /// [further](Erasure::done).
+    #[must_use = "the record belongs in the site's chain"]
+    pub fn content_progress(&self, site: &Site, erasure: &Erasure, now: Timestamp) -> Record {
+        let event = Event::ContentErased {
+            pages: erasure.pages(),
+            awaits_rewrite: erasure.awaits_rewrite(),
+        };
+        self.setup.record(site, erasure.opt_out().hostname(), event, now)
+    }
+
+    /// Forgets what the site's state holds of the host, and records that these entries of its chain
+    /// lose their payload.
+    ///
+    /// `entries` are the numbers, ascending, of all entries that [`Record::erased_with`] gives to
+    /// this opt-out. Commit the two records together with the erasure: the second is the state from
+    /// which a replay goes on.
+    pub fn erase_log(
+        &self,
+        site: &mut Site,
+        opt_out: &OptOut,
+        entries: &[u64],
+        now: Timestamp,
+    ) -> [Record; 2] {
+        site.forget(|hostname| opt_out.covers(hostname));
+        site.leases.retain(|lease| !opt_out.covers(&lease.hostname));
+        let runs = entries
+            .chunk_by(|a, b| a.saturating_add(1) == *b)
+            .map(|run| (run[0], run[run.len() - 1]))
+            .collect();
+        [
+            self.setup.record(site, opt_out.hostname(), Event::LogErased { entries: runs }, now),
+            self.setup.snapshot(site, now),
+        ]
     }
 
     /// Records that this engine's profile replaces an earlier one. It belongs in the chain
@@ -185,38 +337,104 @@ impl Engine {
     pub fn profile_changed(&self, earlier: &Profile, now: Timestamp) -> Record {
         let digest = |profile: &Profile| Digest::of(profile.to_string().as_bytes());
         let event = Event::ProfileChanged { from: digest(earlier), to: digest(self.profile()) };
-        Record::new(now, "", self.shared.general.context.clone(), event)
+        self.setup.general_record(event, now)
     }
 
-    fn stamp(&self, site: &Site) -> &Stamp {
-        let listed = |name: &str| self.shared.listed.get(name);
-        let of_suffix = || {
-            host::parents(site.name())
-                .find_map(|it| listed(it).filter(|_| host::is_public_suffix(it)))
-        };
-        listed(site.name()).or_else(of_suffix).unwrap_or(&self.shared.general)
+    /// Records that these rules replace earlier ones. It belongs in the chain
+    /// [`PROFILE_CHAIN`](crate::log::PROFILE_CHAIN). Afterwards [carry over](Self::carry_over) each
+    /// host that has [moved](Site::successors), and [review](Self::review) each stored page.
+    pub fn upgraded(&self, earlier: Revision, now: Timestamp) -> Record {
+        self.setup.general_record(Event::Upgraded { from: earlier }, now)
     }
 
-    fn record(&self, site: &Site, hostname: &str, event: Event, now: Timestamp) -> Record {
-        Record::new(now, hostname, self.stamp(site).context.clone(), event)
+    /// Takes over a site that earlier rules wrote, and records the state from which a replay under
+    /// these goes on. A decision, an answer and a review do this by themselves.
+    #[must_use = "the record belongs in the site's chain"]
+    pub fn adopt(&self, site: &mut Site, now: Timestamp) -> Option<Record> {
+        self.setup.adopt(site, now)
     }
 
-    fn advance(&self, site: &mut Site, hostname: &str, now: Timestamp) {
-        site.clock = now;
-        self.parse_files(site, hostname);
-    }
-
-    /// A host that was just loaded, or last used under another profile, has its control files read
-    /// for this one.
-    fn parse_files(&self, site: &mut Site, hostname: &str) {
-        let profile = Some(self.stamp(site).context.profile);
-        if let Some(host) = site.hosts.get_mut(hostname).filter(|host| host.parsed_under != profile)
-        {
-            host.parsed_under = profile;
-            for origin in &mut host.origins {
-                origin.parse(Kind::Robots, &self.shared.token, self.profile().conduct(hostname));
-                origin.parse(Kind::Tdmrep, &self.shared.token, self.profile().conduct(hostname));
-            }
+    /// Gives `to` the rests, spent budgets, blocks and control files that `from` has for its hosts.
+    /// `from` is a site that they have [left](Site::successors), or a later state of the same site,
+    /// of which all up to `since` is known.
+    #[must_use = "the records belong in the chain of `to`"]
+    pub fn carry_over(
+        &self,
+        from: &Site,
+        to: &mut Site,
+        since: Timestamp,
+        now: Timestamp,
+    ) -> Vec<Record> {
+        let parts = Carry::owed(from, to, since);
+        let mut records = Vec::from_iter(self.adopt(to, now));
+        for (hostname, carry) in parts {
+            carry.apply(to, hostname);
+            let file = carry.file_with_bytes();
+            let event = Event::CarriedOver(Box::new(carry.with_bytes(None)));
+            records.push(self.setup.record(to, hostname, event, now).with_file(file));
         }
+        records
+    }
+
+    /// Forgets the hosts that were [carried over](Self::carry_over) to `successor`, and records
+    /// where they went.
+    #[must_use = "the records belong in the site's chain"]
+    pub fn hand_off(&self, site: &mut Site, successor: &str, now: Timestamp) -> Vec<Record> {
+        let mut records = Vec::from_iter(self.adopt(site, now));
+        for hostname in site.hosts_gone_to(successor) {
+            site.forget(|name| name == hostname);
+            records.push(self.setup.record(
+                site,
+                &hostname,
+                Event::Moved { to: successor.into() },
+                now,
+            ));
+        }
+        records
+    }
+
+    /// Records the operator's word that it is `now`, whatever `marks` suggest.
+    ///
+    /// What the site holds of a later time is taken to have happened now, so each wait keeps its
+    /// whole length. Control files of such a time are fetched again, since their age is unknown.
+    #[must_use = "the record belongs in the site's chain"]
+    pub fn set_clock(&self, site: &mut Site, marks: Marks, now: Timestamp) -> Record {
+        site.rewind(now);
+        self.setup.record(site, "", Event::ClockSet(marks), now)
+    }
+
+    /// Does for a task what [`set_clock`](Self::set_clock) does for its site. A
+    /// [review](Self::review) dates its page.
+    pub fn rewind(&self, task: &mut Task, marks: Marks, now: Timestamp) {
+        task.history.rewind(marks, self.profile().conduct(task.hostname()), now);
+    }
+
+    /// Records that a state was restored from a backup, and has been brought up to date from a
+    /// later export.
+    #[must_use = "the record belongs in the site's chain"]
+    pub fn recovered(&self, site: &Site, recovery: Recovery, now: Timestamp) -> Record {
+        self.setup.record(site, "", Event::Recovered(recovery), now)
+    }
+
+    /// Brings a task up to date with a record about it that a restore has lost. `known` is the
+    /// store's copy, if it has one.
+    ///
+    /// The page is not requested again before its time. Its stored copy is older than the record,
+    /// so a [review](Self::review) then removes it if the record kept nothing, and else heeds the
+    /// record's refusals.
+    pub fn recall(&self, known: Option<Task>, record: &Record) -> Option<Task> {
+        let (logged, seen, kept) = match record.event() {
+            Event::Response { task, observed, kept, .. } => (task, Some(observed), *kept),
+            Event::Review { task, kept, .. } => (task, None, *kept),
+            _ => return None,
+        };
+        let mut task = known.or_else(|| (!logged.kind().is_control()).then(|| logged.afresh()))?;
+        task.history.recall(seen, kept, self.profile().conduct(logged.hostname()), record.at());
+        Some(task)
+    }
+
+    fn check(&self, hostname: &str, now: Timestamp) -> RobotsCheck<'_> {
+        let (token, conduct) = (&self.setup.token, self.profile().conduct(hostname));
+        RobotsCheck { token, conduct, allows_private: self.allows_private, now }
     }
 }

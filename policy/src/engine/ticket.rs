@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use url::Url;
 
-use super::Shared;
-use super::observation::{Body, Examiner, Observation};
-use super::task::{Kind, Task};
+use super::setup::Setup;
 use crate::base::{Head, Timestamp};
 use crate::profile::Conduct;
 use crate::reason::{Code, Reason, Source};
+use crate::request;
+use crate::request::Validators;
+use crate::response::{Body, Observation, ResponseParser};
+use crate::task::Task;
 
 /// Leave to send one GET request, with these headers and no others, and to be done by the deadline.
 ///
@@ -17,20 +19,20 @@ use crate::reason::{Code, Reason, Source};
 #[derive(Debug)]
 #[must_use = "the host is blocked until the ticket's answer is settled or its deadline passes"]
 pub struct Ticket {
-    shared: Arc<Shared>,
+    setup: Arc<Setup>,
     task: Task,
-    pub(super) number: u64,
+    number: u64,
     deadline: Timestamp,
 }
 
 /// What came of a [`Ticket`], with the body already examined. Hand it to
-/// [`Engine::settle`](super::Engine::settle).
+/// [`Engine::settle`](crate::Engine::settle).
 #[derive(Debug)]
 pub struct Answer {
-    pub(super) task: Task,
-    pub(super) ticket: u64,
-    pub(super) seen: Observation,
-    pub(super) body: Body,
+    pub(crate) task: Task,
+    pub(crate) ticket: u64,
+    pub(crate) seen: Observation,
+    pub(crate) body: Body,
 }
 
 impl Answer {
@@ -41,8 +43,8 @@ impl Answer {
 }
 
 impl Ticket {
-    pub(super) fn new(shared: Arc<Shared>, task: Task, number: u64, deadline: Timestamp) -> Self {
-        Self { shared, task, number, deadline }
+    pub(super) fn new(setup: Arc<Setup>, task: Task, number: u64, deadline: Timestamp) -> Self {
+        Self { setup, task, number, deadline }
     }
 
     /// The address to request.
@@ -57,38 +59,28 @@ impl Ticket {
 
     /// The headers to send, beside `Host`.
     pub fn headers(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let accept = match self.task.kind() {
-            Kind::Page => "text/html, application/xhtml+xml",
-            Kind::Sitemap => "application/xml, text/xml, text/plain, application/gzip, */*;q=0.1",
-            Kind::Robots => "text/plain, */*;q=0.1",
-            Kind::Tdmrep => "application/json, */*;q=0.1",
+        let history = &self.task.history;
+        let validators = Validators {
+            etag: history.etag.as_deref(),
+            last_modified: history.last_modified.as_deref(),
         };
-        let validators = Some(&self.task.history).filter(|_| self.conduct().conditional());
-        [
-            ("User-Agent", Some(&*self.shared.user_agent)),
-            ("From", self.shared.profile.identity().from()),
-            ("Accept", Some(accept)),
-            ("Accept-Encoding", Some("gzip")),
-            ("If-None-Match", validators.and_then(|history| history.etag.as_deref())),
-            ("If-Modified-Since", validators.and_then(|history| history.last_modified.as_deref())),
-        ]
-        .into_iter()
-        .filter_map(|(name, value)| Some((name, value?)))
+        let from = self.setup.profile.identity().from();
+        request::headers(self.task.kind(), &self.setup.user_agent, from, validators, self.conduct())
     }
 
     /// How many bytes of the body to read before hanging up. It may be 0.
     ///
     /// The count is one more than may be kept, which shows a body that is too large.
     pub fn body_limit(&self, head: &Head) -> u64 {
-        self.examiner().body_limit(head)
+        self.parser().body_limit(head)
     }
 
     /// The server answered. `body` is as it came off the wire, without chunking but in its
     /// Content-Encoding.
     ///
-    /// This does the parsing, and needs no [`Site`](super::Site), so it can run on any thread.
+    /// This does the parsing, and needs no [`Site`](crate::Site), so it can run on any thread.
     pub fn answered(self, head: &Head, body: &[u8]) -> Answer {
-        let (seen, body) = self.examiner().examine(head, body);
+        let (seen, body) = self.parser().parse(head, body);
         self.into_answer(seen, body)
     }
 
@@ -96,13 +88,13 @@ impl Ticket {
     /// arrived.
     pub fn failed(self, head: Option<&Head>, cause: &str) -> Answer {
         let problem = Reason::new(Code::NoAnswer).quoting(Source::Network, cause.to_owned());
-        let seen = self.examiner().broken(head, problem);
+        let seen = self.parser().broken(head, problem);
         self.into_answer(seen, Body::None)
     }
 
     /// The client did not connect, since the host has a private address.
     pub fn refused_private(self) -> Answer {
-        let seen = self.examiner().broken(None, Reason::new(Code::PrivateAddress));
+        let seen = self.parser().broken(None, Reason::new(Code::PrivateAddress));
         self.into_answer(seen, Body::None)
     }
 
@@ -111,14 +103,14 @@ impl Ticket {
     }
 
     fn conduct(&self) -> &Conduct {
-        self.shared.profile.conduct(self.task.hostname())
+        self.setup.profile.conduct(self.task.hostname())
     }
 
-    fn examiner(&self) -> Examiner<'_> {
-        Examiner {
+    fn parser(&self) -> ResponseParser<'_> {
+        ResponseParser {
             url: self.task.url(),
             kind: self.task.kind(),
-            token: &self.shared.token,
+            token: &self.setup.token,
             conduct: self.conduct(),
         }
     }

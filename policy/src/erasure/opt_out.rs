@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::clock::Marks;
 use crate::base::{Error, Timestamp, host};
-use crate::engine::Removal;
 use crate::profile::{Conduct, Store};
 use crate::reason::Code;
+use crate::storage::Removal;
 
 /// How long before the erasure deadline a host's log entries go, so that a daily purge is in time.
 const PURGE_MARGIN: Duration = Duration::from_secs(2 * 86_400);

@@ -51,7 +51,9 @@ pub(crate) use record::Context;
 pub use record::{Event, FileCopy, Record, Recovery, Ruling, Snapshot};
 
 pub use crate::base::Digest;
-pub use crate::engine::{Carry, Observation, Replay, Replayed};
+pub use crate::replay::{Replay, Replayed};
+pub use crate::response::Observation;
+pub use crate::site::Carry;
 
 /// The name of the chain that records what concerns all sites: changes of profile, upgrades,
 /// recoveries and settings of the clock. No site can have it.

@@ -141,7 +141,7 @@ impl OpenChain {
 fn files_named(record: &Record) -> impl Iterator<Item = Digest> {
     let copies = match record.event() {
         Event::Decision { robots, tdmrep, .. } => {
-            [robots, tdmrep].map(|copy| copy.and_then(|copy| copy.digest))
+            [robots, tdmrep].map(|copy| copy.and_then(|copy| copy.digest()))
         }
         _ => [None; 2],
     };

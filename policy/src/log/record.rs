@@ -6,10 +6,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::clock::Marks;
 use crate::base::{Digest, Hex, Revision, Timestamp};
-use crate::engine::{Carry, Observation, Removal, Task};
 use crate::erasure::OptOut;
 use crate::profile::Store;
 use crate::reason::Reason;
+use crate::response::{Fetched, Observation};
+use crate::site::Carry;
+use crate::storage::Removal;
+use crate::task::Task;
 use crate::usage::Usage;
 
 /// Who wrote a record.
@@ -240,11 +243,11 @@ pub enum Ruling {
 /// Our copy of a control file at the time of a decision.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FileCopy {
-    pub(crate) fetched: Timestamp,
+    fetched: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) status: Option<u16>,
+    status: Option<u16>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) digest: Option<Digest>,
+    digest: Option<Digest>,
 }
 
 impl FileCopy {
@@ -261,6 +264,10 @@ impl FileCopy {
     /// The digest of its bytes, if there was a file.
     pub fn digest(&self) -> Option<Digest> {
         self.digest
+    }
+
+    pub(crate) fn of(fetched: &Fetched) -> Self {
+        Self { fetched: fetched.at, status: fetched.status, digest: fetched.digest() }
     }
 }
 

@@ -137,3 +137,10 @@ impl fmt::Display for Reason {
         f.write_str(if self.overruled { "; another statement overrules this." } else { "." })
     }
 }
+
+/// How our own quote of a status starts.
+pub(crate) const STATUS: &str = "status ";
+
+pub(crate) fn status_reason(code: Code, status: u16) -> Reason {
+    Reason::new(code).quoting(Source::Header, format!("{STATUS}{status}"))
+}

@@ -1,21 +1,21 @@
-//! Examining a response: the facts that the log keeps, apart from the content that it never sees.
+//! Reading a response within its limits, into the facts for the log and the parsed body.
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use url::{Position, Url};
 
 use super::coding;
-use super::task::{Kind, redact_userinfo};
-use crate::base::json::is_default;
+use super::observation::{Observation, resolve};
 use crate::base::{Digest, Head, Token};
 use crate::page::{Content, Document, Secrets};
 use crate::profile::Conduct;
-use crate::reason::{Code, Reason, Source};
+use crate::reason::{Code, Reason, Source, status_reason};
+use crate::request::{Kind, redact_userinfo};
 use crate::robots;
 use crate::signals::challenge;
 use crate::signals::statement::Statement;
 use crate::signals::tdmrep::TdmRep;
+
 use crate::sitemap::Sitemap;
 
 /// Headers that decide something or show how the body was framed. No cookie is among them.
@@ -37,106 +37,9 @@ const ERROR_PAGE_BYTES: u64 = 64 << 10;
 const MAX_CONTROL_BYTES: u64 = robots::MAX_BYTES as u64;
 const MAX_SITEMAP_BYTES: u64 = 50 << 20;
 
-/// The facts of a response that decisions rest on. They hold no text of the page.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Observation {
-    #[serde(skip_serializing_if = "is_default")]
-    status: Option<u16>,
-    #[serde(skip_serializing_if = "is_default")]
-    headers: Vec<(String, String)>,
-    #[serde(skip_serializing_if = "is_default")]
-    statements: Vec<Statement>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) html_read: bool,
-    bytes: u64,
-    #[serde(skip_serializing_if = "is_default")]
-    problem: Option<Reason>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) sitemap: Option<Reason>,
-    #[serde(skip_serializing_if = "is_default")]
-    file: Option<Digest>,
-}
-
-impl Observation {
-    /// The HTTP status, if a head arrived.
-    pub fn status(&self) -> Option<u16> {
-        self.status
-    }
-
-    /// The values of a header, by its lower-case name. The log keeps only those that decide
-    /// something or frame the body.
-    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
-        self.headers.iter().filter(move |line| line.0 == name).map(|line| line.1.as_str())
-    }
-
-    /// The headers and tags that are usage signals.
-    pub fn statements(&self) -> &[Statement] {
-        &self.statements
-    }
-
-    /// How many bytes of the body were read.
-    pub fn bytes(&self) -> u64 {
-        self.bytes
-    }
-
-    /// Why the body was not used: a challenge, no answer, its type, its size or its coding.
-    pub fn problem(&self) -> Option<&Reason> {
-        self.problem.as_ref()
-    }
-
-    /// The digest of the control file that the body held.
-    pub fn file(&self) -> Option<Digest> {
-        self.file
-    }
-
-    pub(super) fn header<'a>(&'a self, name: &'a str) -> Option<&'a str> {
-        self.all(name).next()
-    }
-
-    pub(super) fn has(&self, problem: Code) -> bool {
-        self.problem().is_some_and(|reason| reason.code() == problem)
-    }
-
-    pub(super) fn challenge(&self) -> Option<&Reason> {
-        self.problem().filter(|_| self.has(Code::Challenge))
-    }
-
-    /// Whether the server or the network failed, so that asking again may help.
-    pub(super) fn is_failure(&self) -> bool {
-        self.has(Code::NoAnswer) || self.status.is_some_and(|status| !(200..500).contains(&status))
-    }
-
-    pub(super) fn is_redirect(&self) -> bool {
-        self.status.is_some_and(|status| status / 100 == 3 && status != 304)
-    }
-
-    pub(super) fn redirect_target(&self, url: &Url) -> Option<Url> {
-        resolve(url, self.header("location")?)
-    }
-
-    /// A [`Head`] escapes every byte of a Location that is not ASCII, so any that is left marks a
-    /// removed value.
-    pub(super) fn redirects_with_cookie(&self) -> bool {
-        self.header("location").is_some_and(|location| !location.is_ascii())
-    }
-
-    /// The status alone.
-    pub(super) fn bare(&self) -> Self {
-        Self { status: self.status, ..Self::default() }
-    }
-}
-
-fn resolve(url: &Url, location: &str) -> Option<Url> {
-    let mut target =
-        url.join(location).ok().filter(|target| matches!(target.scheme(), "http" | "https"))?;
-    redact_userinfo(&mut target);
-    Some(target)
-}
-
 /// What a response held, parsed.
 #[derive(Debug)]
-pub(super) enum Body {
+pub(crate) enum Body {
     None,
     Page(Box<Document>),
     /// What the profile stores of a redirect.
@@ -145,14 +48,14 @@ pub(super) enum Body {
     Control(Arc<[u8]>),
 }
 
-pub(super) struct Examiner<'a> {
+pub(crate) struct ResponseParser<'a> {
     pub url: &'a Url,
     pub kind: Kind,
     pub token: &'a Token,
     pub conduct: &'a Conduct,
 }
 
-impl Examiner<'_> {
+impl ResponseParser<'_> {
     pub fn body_limit(&self, head: &Head) -> u64 {
         let may_be_html = head.media_type().is_none_or(|media_type| is_html(&media_type));
         match head.status() {
@@ -165,7 +68,7 @@ impl Examiner<'_> {
     pub fn broken(&self, head: Option<&Head>, problem: Reason) -> Observation {
         match head {
             // The status of an error is the answer, whatever became of its body.
-            Some(head) if head.status() / 100 != 2 => self.examine(head, &[]).0,
+            Some(head) if head.status() / 100 != 2 => self.parse(head, &[]).0,
             Some(head) => Observation {
                 problem: challenge::detect(head, &[]).or(Some(problem)),
                 ..self.facts(head)
@@ -174,7 +77,7 @@ impl Examiner<'_> {
         }
     }
 
-    pub fn examine(&self, head: &Head, wire: &[u8]) -> (Observation, Body) {
+    pub fn parse(&self, head: &Head, wire: &[u8]) -> (Observation, Body) {
         let mut seen = Observation { bytes: wire.len() as u64, ..self.facts(head) };
         let body = self.read(head, wire, &mut seen).unwrap_or_else(|problem| {
             seen.problem = Some(problem);
@@ -280,7 +183,7 @@ impl Examiner<'_> {
     /// Why the head of a success is reason enough to hang up.
     fn refusal(&self, head: &Head) -> Option<Reason> {
         if head.status() == 206 {
-            return Some(super::control::status_reason(Code::Undecodable, 206));
+            return Some(status_reason(Code::Undecodable, 206));
         }
         if let Some(media_type) =
             head.media_type().filter(|media_type| self.kind == Kind::Page && !is_html(media_type))

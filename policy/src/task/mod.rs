@@ -1,52 +1,33 @@
 //! A URL in the queue, with everything that grows with the number of URLs and so stays out of the
 //! site's state.
 
+mod exchange;
+mod history;
+mod outcome_builder;
+pub(crate) mod url_filter;
+
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::control::Fetched;
-use super::holding::Held;
+use self::history::History;
 use crate::base::json::is_default;
 use crate::base::{Digest, Error, Timestamp, host};
-use crate::signals::statement::Statement;
+use crate::profile::Store;
+use crate::reason::{Code, Reason, Source};
+use crate::request::{Kind, redact_userinfo};
+use crate::response::{Fetched, Observation, retry_after};
+
+pub(crate) use exchange::Exchange;
+pub(crate) use outcome_builder::{OutcomeBuilder, TaskUpdate};
+
+/// RFC 9309 2.3.1.2 asks for five. Pages get the same.
+const MAX_REDIRECTS: usize = 5;
 
 /// Longer than any profile accepts, so a URL that is cut here is still refused.
 const MAX_KEPT_URL: usize = 8200;
 
 /// The version of a saved [`Task`].
 const FORMAT: u32 = 1;
-
-/// What a request is for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Kind {
-    /// An HTML page.
-    Page,
-    /// A sitemap or a sitemap index.
-    Sitemap,
-    /// robots.txt, or a redirect on the way to it.
-    Robots,
-    /// `/.well-known/tdmrep.json`, or a redirect on the way to it.
-    Tdmrep,
-}
-
-impl Kind {
-    /// Whether this is a file that governs other requests.
-    pub fn is_control(self) -> bool {
-        matches!(self, Self::Robots | Self::Tdmrep)
-    }
-
-    /// Its spelling in the log.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Page => "page",
-            Self::Sitemap => "sitemap",
-            Self::Robots => "robots",
-            Self::Tdmrep => "tdmrep",
-        }
-    }
-}
 
 /// How far links and sitemaps may lead from a seed. Redirects are followed wherever they point.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -66,36 +47,7 @@ pub enum Scope {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 struct Home(Scope, std::sync::Arc<str>);
 
-/// What earlier requests for this URL left behind.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct History {
-    /// Failed requests since the last answer that settled the URL.
-    #[serde(skip_serializing_if = "is_default")]
-    pub failures: u32,
-    #[serde(skip_serializing_if = "is_default")]
-    pub not_before: Timestamp,
-    /// The 4xx that ended all requests for this URL.
-    #[serde(skip_serializing_if = "is_default")]
-    pub ended_by: Option<u16>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub etag: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub last_modified: Option<String>,
-    /// The deciding headers and tags, which a 304 does not repeat.
-    #[serde(skip_serializing_if = "is_default")]
-    pub statements: Vec<Statement>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub held: Option<Held>,
-    /// What the stored copy may hold, as `retain::reach` gives it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub reach: u32,
-    /// Whether the client last refused to connect, for a private address.
-    #[serde(skip_serializing_if = "is_default")]
-    pub was_private: bool,
-}
-
-/// One URL to ask the engine about. Keep the updated copy that each [`Outcome`](super::Outcome)
+/// One URL to ask the engine about. Keep the updated copy that each [`Outcome`](crate::Outcome)
 /// returns: it carries the validators, reservations and refusals of earlier requests.
 ///
 /// Keep it with [`save`](Self::save) and [`load`](Self::load). Through serde alone it takes the
@@ -105,22 +57,22 @@ pub struct Task {
     url: Url,
     kind: Kind,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) depth: u32,
+    pub(crate) depth: u32,
     /// A short digest of each URL that redirected here.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) via: Vec<u32>,
+    pub(crate) via: Vec<u32>,
     /// The origin whose control file redirected here.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) owner: Option<String>,
+    pub(crate) owner: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     home: Option<Home>,
     #[serde(default, skip_serializing_if = "is_default")]
     known_pages: u32,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) history: Box<History>,
+    pub(crate) history: Box<History>,
     /// The end of a control file's redirects, on its way back from another host.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) delivery: Option<Box<Fetched>>,
+    pub(crate) delivery: Option<Box<Fetched>>,
 }
 
 /// A task as it is saved. Unlike the log, it carries the bytes of a delivery.
@@ -154,7 +106,7 @@ impl Task {
         }
     }
 
-    pub(super) fn new(mut url: Url, kind: Kind) -> Self {
+    pub(crate) fn new(mut url: Url, kind: Kind) -> Self {
         url.set_fragment(None);
         redact_userinfo(&mut url);
         if url.host_str().is_some_and(|host| host.ends_with('.')) {
@@ -195,7 +147,7 @@ impl Task {
         host::hostname(&self.url)
     }
 
-    /// The name of the [`Site`](super::Site) to decide this task with.
+    /// The name of the [`Site`](crate::Site) to decide this task with.
     pub fn site(&self) -> &str {
         host::site(self.hostname())
     }
@@ -212,7 +164,7 @@ impl Task {
         }
     }
 
-    /// Equal for tasks that a [`Reach::Lane`](super::Reach::Lane) wait holds back together.
+    /// Equal for tasks that a [`Reach::Lane`](crate::Reach::Lane) wait holds back together.
     pub fn lane(&self) -> String {
         [
             if self.kind.is_control() { "control" } else { self.kind.as_str() },
@@ -227,10 +179,10 @@ impl Task {
         if self.history.ended_by.is_some() { Timestamp::MAX } else { self.history.not_before }
     }
 
-    /// When what is stored of this page must be [reviewed](super::Engine::review) away. `None` if
+    /// When what is stored of this page must be [reviewed](crate::Engine::review) away. `None` if
     /// nothing is stored.
     pub fn expires(&self) -> Option<Timestamp> {
-        self.history.held.as_ref().map(|held| held.expires)
+        self.history.terms.as_ref().map(|terms| terms.expires)
     }
 
     /// How many redirects led here.
@@ -260,7 +212,7 @@ impl Task {
     pub fn reseed(&mut self, seed: &Self) {
         if (self.depth, &self.home) != (seed.depth, &seed.home) {
             // Links that were out of reach may be in reach now, and a 304 would not show them.
-            self.forget_validators();
+            self.history.forget_validators();
         }
         self.depth = seed.depth;
         self.home.clone_from(&seed.home);
@@ -293,18 +245,18 @@ impl Task {
     }
 
     /// A task that this one leads to, in the same scope.
-    pub(super) fn child(&self, url: Url, kind: Kind) -> Self {
+    pub(crate) fn child(&self, url: Url, kind: Kind) -> Self {
         Self { depth: self.depth, home: self.home.clone(), ..Self::new(url, kind) }
     }
 
     /// A task for a URL that only the log knows. Its scope is not logged, so it gets the narrowest.
-    pub(super) fn afresh(&self) -> Self {
+    pub(crate) fn afresh(&self) -> Self {
         let home = Home(Scope::Host, self.hostname().into());
         Self { depth: self.depth, home: Some(home), ..Self::new(self.url.clone(), self.kind) }
     }
 
     /// A task for each of these links that lies in scope.
-    pub(super) fn children<'a>(
+    pub(crate) fn children<'a>(
         &'a self,
         urls: &'a [Url],
         kind: Kind,
@@ -318,7 +270,7 @@ impl Task {
 
     /// The next hop. A seed that redirects takes its scope along, as from `example.com` to
     /// `www.example.com`.
-    pub(super) fn redirected(&self, target: Url) -> Self {
+    fn redirected(&self, target: Url) -> Self {
         let mut hop = self.child(target, self.kind);
         hop.via = self.via.iter().copied().chain([self.mark()]).collect();
         if self.kind.is_control() {
@@ -330,22 +282,22 @@ impl Task {
     }
 
     /// Whether this asks an origin for its robots.txt, and is no redirect on the way to one.
-    pub(super) fn opens_origin(&self) -> bool {
+    pub(crate) fn opens_origin(&self) -> bool {
         self.kind == Kind::Robots && self.owner.is_none()
     }
 
     /// All that the log may show of a task whose host has opted out.
-    pub(super) fn root(&self) -> Self {
+    pub(crate) fn root(&self) -> Self {
         Self::new(host::origin(&self.url).parse().unwrap_or_else(|_| self.url.clone()), self.kind)
     }
 
-    pub(super) fn is_in_loop(&self) -> bool {
+    fn is_in_loop(&self) -> bool {
         self.via.contains(&self.mark())
     }
 
     /// The task as the site's chain shows it: without the seed or the owner, which may be another
     /// publisher's.
-    pub(super) fn for_log(&self) -> Self {
+    pub(crate) fn for_log(&self) -> Self {
         let is_ours = |owner: &str| {
             Url::parse(owner).is_ok_and(|owner| host::site(host::hostname(&owner)) == self.site())
         };
@@ -364,7 +316,7 @@ impl Task {
         self.delivery.as_ref()?.digest()
     }
 
-    pub(super) fn delivered_file(&mut self) -> Option<(Digest, &mut Option<std::sync::Arc<[u8]>>)> {
+    pub(crate) fn delivered_file(&mut self) -> Option<(Digest, &mut Option<std::sync::Arc<[u8]>>)> {
         let fetched = self.delivery.as_mut()?;
         Some((fetched.digest()?, &mut fetched.bytes))
     }
@@ -381,12 +333,28 @@ impl Task {
         let [a, b, c, d, ..] = *Digest::of(self.url.as_str().as_bytes()).as_bytes();
         u32::from_be_bytes([a, b, c, d])
     }
-}
 
-/// Keeps the fact that a URL had credentials, which refuses it, and drops the credentials.
-pub(super) fn redact_userinfo(url: &mut Url) {
-    if !url.username().is_empty() || url.password().is_some() {
-        let _ = url.set_password(None);
-        let _ = url.set_username("redacted");
+    /// How much of its page is stored.
+    pub(crate) fn kept(&self) -> Store {
+        self.history.terms.as_ref().map_or(Store::None, |terms| terms.store)
+    }
+
+    /// The task that a redirect leads to, or why it is not followed.
+    pub(crate) fn next_hop(&self, seen: &Observation, now: Timestamp) -> Result<Task, Reason> {
+        // To follow a redirect that repeats a cookie's value would send the cookie back, and write it
+        // into the log.
+        let target = seen.redirect_target(self.url()).filter(|_| !seen.redirects_with_cookie());
+        let hop = target.map(|target| self.redirected(target));
+        let mut hop = hop
+            .filter(|hop| hop.hops() <= MAX_REDIRECTS && !hop.is_in_loop())
+            .ok_or_else(|| {
+                let target = seen.header("location").unwrap_or_default();
+                Reason::new(Code::BadRedirect)
+                    .quoting(Source::Header, format!("Location: {target}"))
+            })?;
+        // On a redirect, Retry-After is the least wait before following it (RFC 9110 10.2.3).
+        hop.history.not_before =
+            retry_after::demand(seen, now).and_then(|reason| reason.until()).unwrap_or_default();
+        Ok(hop)
     }
 }

@@ -6,15 +6,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::Engine;
+use super::Site;
 use super::budget::Visit;
-use super::control::{Control, CrawlDelay};
-use super::pace::Pace;
-use super::site::Site;
-use super::task::Kind;
+use super::control::Control;
+use super::pace::{CrawlDelay, Pace};
 use crate::base::json::is_default;
 use crate::base::{Digest, Timestamp, host};
-use crate::log::{Event, Record};
+use crate::request::Kind;
 
 /// What a site takes over from another state. One record holds that of the domain, that of a host,
 /// or one control file.
@@ -59,12 +57,10 @@ impl Carry {
     pub(crate) fn apply(&self, site: &mut Site, hostname: &str) {
         site.window.add(&self.requests);
         site.robots_window.add(&self.robots_requests);
-        self.blocked.iter().for_each(|(name, subdomains)| {
-            *site.blocked.entry(name.clone()).or_default() |= subdomains
-        });
+        self.blocked.iter().for_each(|(name, subdomains)| site.block(name, *subdomains));
         if let Some(pace) = &self.pace {
             site.last_end = site.last_end.max(pace.last_end());
-            let host = site.hosts.get_or_insert(hostname);
+            let host = site.host_mut(hostname);
             host.pace.merge(pace);
             host.visit = self.visit.clone().or(host.visit.take());
         }
@@ -76,27 +72,17 @@ impl Carry {
             } else {
                 origin.tdmrep = Some(file.copy.clone());
             }
-            site.hosts.get_or_insert(host::hostname(&file.origin)).parsed_under = None;
+            site.host_mut(host::hostname(&file.origin)).parsed_under = None;
         }
     }
-}
 
-impl Engine {
-    /// Gives `to` the rests, spent budgets, blocks and control files that `from` has for its hosts.
-    /// `from` is a site that they have [left](Site::successors), or a later state of the same site,
-    /// of which all up to `since` is known.
-    #[must_use = "the records belong in the chain of `to`"]
-    pub fn carry_over(
-        &self,
-        from: &Site,
-        to: &mut Site,
-        since: Timestamp,
-        now: Timestamp,
-    ) -> Vec<Record> {
-        let name = to.name().to_owned();
+    /// What `from` has for the hosts of `to` and that lacks, each part with its hostname. All up to
+    /// `since` is known to both.
+    pub(crate) fn owed<'a>(from: &'a Site, to: &Site, since: Timestamp) -> Vec<(&'a str, Self)> {
+        let name = to.name();
         let belongs = |hostname: &str| from.name() == name || host::site(hostname) == name;
         let binds = |blocked: &str, subdomains: bool| {
-            belongs(blocked) || subdomains && host::is_within(&name, blocked)
+            belongs(blocked) || subdomains && host::is_within(name, blocked)
         };
         // A request under way may have run until its deadline.
         let deadlines: Vec<Timestamp> = from.leases.iter().map(|lease| lease.deadline).collect();
@@ -121,7 +107,7 @@ impl Engine {
         for (hostname, theirs) in from.hosts.iter().filter(|(hostname, _)| is_owed(hostname)) {
             let ours = to.hosts.get(hostname);
             let mut pace = theirs.pace.clone();
-            let under_way = from.leases.iter().filter(|lease| lease.hostname == hostname);
+            let under_way = from.leases.iter().filter(|lease| lease.hostname == *hostname);
             under_way.for_each(|lease| pace.end(lease.deadline, lease.deadline.since(lease.start)));
             if pace.last_end() > Some(since) {
                 let have_both_counted = ours.is_some_and(|ours| ours.pace.last_end() > Some(since));
@@ -138,9 +124,9 @@ impl Engine {
                 let (Some(copy), Some(url)) = (origin.control(kind), origin.url(hostname)) else {
                     continue;
                 };
-                let held = to.origin(&url).and_then(|origin| origin.control(kind));
-                if held
-                    .is_none_or(|held| (held.fetched.at, held.uses) < (copy.fetched.at, copy.uses))
+                let ours = to.origin(&url).and_then(|origin| origin.control(kind));
+                if ours
+                    .is_none_or(|ours| (ours.fetched.at, ours.uses) < (copy.fetched.at, copy.uses))
                 {
                     let crawl_delay = origin.crawl_delay.clone().filter(|_| kind == Kind::Robots);
                     let file = CarriedFile { origin: url, kind, copy: copy.clone(), crawl_delay };
@@ -150,29 +136,10 @@ impl Engine {
             }
         }
 
-        let mut records = Vec::from_iter(self.adopt(to, now));
-        for (hostname, carry) in parts {
-            carry.apply(to, hostname);
-            let file = carry.file.as_ref().and_then(|file| file.copy.fetched.file());
-            let event = Event::CarriedOver(Box::new(carry.with_bytes(None)));
-            records.push(self.record(to, hostname, event, now).with_file(file));
-        }
-        records
+        parts
     }
 
-    /// Forgets the hosts that were [carried over](Self::carry_over) to `successor`, and records
-    /// where they went.
-    #[must_use = "the records belong in the site's chain"]
-    pub fn hand_off(&self, site: &mut Site, successor: &str, now: Timestamp) -> Vec<Record> {
-        let mut records = Vec::from_iter(self.adopt(site, now));
-        let has_left =
-            |hostname: &&str| host::site(hostname) == successor && !site.is_blocked(hostname);
-        let left: Vec<String> =
-            site.hosts.iter().map(|(name, _)| name).filter(has_left).map(Into::into).collect();
-        for hostname in left {
-            site.forget(|name| name == hostname);
-            records.push(self.record(site, &hostname, Event::Moved { to: successor.into() }, now));
-        }
-        records
+    pub(crate) fn file_with_bytes(&self) -> Option<(Digest, std::sync::Arc<[u8]>)> {
+        self.file.as_ref()?.copy.fetched.file()
     }
 }

@@ -3,74 +3,14 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::task::Task;
-use crate::base::json::is_default;
+use super::terms::StorageTerms;
 use crate::base::{Error, Timestamp};
 use crate::page::Content;
-use crate::profile::{Conduct, Purpose, Store};
-use crate::reason::Code;
-use crate::signals::preferences::Permission;
+use crate::profile::{Purpose, Store};
 use crate::usage::Usage;
 
 /// The version of a saved [`Page`].
 const FORMAT: u32 = 1;
-
-/// The terms on which a page is stored. They travel with its task.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Held {
-    pub store: Store,
-    pub index: bool,
-    #[serde(default)]
-    pub refused: Vec<Purpose>,
-    #[serde(default)]
-    pub tdm_reserved: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub tdm_policy: Option<String>,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub max_snippet: Option<u32>,
-    /// When the page was last fetched or confirmed.
-    pub seen: Timestamp,
-    pub expires: Timestamp,
-}
-
-impl Held {
-    pub fn new(usage: &Usage, seen: Timestamp, conduct: &Conduct) -> Self {
-        let purposes = [Purpose::Search, Purpose::AiInput, Purpose::AiTrain];
-        Self {
-            store: usage.store(),
-            index: usage.index(),
-            refused: purposes
-                .into_iter()
-                .filter(|purpose| usage.permission(*purpose) == Permission::Refused)
-                .collect(),
-            tdm_reserved: usage.tdm_reserved(),
-            tdm_policy: usage.tdm_policy().map(Into::into),
-            max_snippet: usage.max_snippet(),
-            seen,
-            expires: (seen + conduct.keep_unreachable())
-                .min(usage.unavailable_after().unwrap_or(Timestamp::MAX)),
-        }
-    }
-
-    /// A copy stays under the refusals that it was fetched under. Only a new fetch lifts them.
-    pub fn within(mut self, earlier: &Self) -> Self {
-        self.store = self.store.min(earlier.store);
-        self.index &= earlier.index;
-        self.refused.extend(&earlier.refused);
-        self.refused.sort_unstable();
-        self.refused.dedup();
-        self.tdm_reserved |= earlier.tdm_reserved;
-        self.tdm_policy = self.tdm_policy.or_else(|| earlier.tdm_policy.clone());
-        self.max_snippet = [self.max_snippet, earlier.max_snippet].into_iter().flatten().min();
-        self
-    }
-}
-
-impl Task {
-    pub(super) fn held(&self) -> Store {
-        self.history.held.as_ref().map_or(Store::None, |held| held.store)
-    }
-}
 
 /// A page, filtered down to what may be stored. It serialises as one flat JSON object.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -81,7 +21,7 @@ pub struct Page {
     status: u16,
     decision: String,
     #[serde(flatten)]
-    terms: Held,
+    terms: StorageTerms,
     #[serde(flatten)]
     content: Content,
     /// The fields that are left over, which only a later release can have written.
@@ -90,11 +30,11 @@ pub struct Page {
 }
 
 impl Page {
-    pub(super) fn new(
+    pub(crate) fn new(
         url: Url,
         status: u16,
         decision: String,
-        terms: Held,
+        terms: StorageTerms,
         content: Content,
     ) -> Self {
         Self {
@@ -160,7 +100,7 @@ impl Page {
         self.terms.tdm_policy.as_deref()
     }
 
-    /// When it must be [reviewed](super::Engine::review) away, unless a later response confirms it.
+    /// When it must be [reviewed](crate::Engine::review) away, unless a later response confirms it.
     pub fn expires(&self) -> Timestamp {
         self.terms.expires
     }
@@ -198,8 +138,8 @@ impl Page {
 /// New terms for a stored page. Hand it to [`Page::amend`].
 #[derive(Debug, Clone)]
 pub struct Amendment {
-    pub(super) terms: Held,
-    pub(super) usage: Usage,
+    pub(crate) terms: StorageTerms,
+    pub(crate) usage: Usage,
 }
 
 /// What to do with the stored copy of a page. The enum is exhaustive, since each variant is a duty.
@@ -214,37 +154,4 @@ pub enum Change {
     Amend(Box<Amendment>),
     /// Erase it.
     Remove,
-}
-
-/// A notice to a search index that less of a page may be kept than before.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Removal {
-    keep: Store,
-    reason: Code,
-    by: Timestamp,
-}
-
-impl Removal {
-    pub(crate) fn new(keep: Store, reason: Code, conduct: &Conduct, now: Timestamp) -> Self {
-        Self { keep, reason, by: now + conduct.delist_within() }
-    }
-
-    pub(crate) fn due(&self, by: Timestamp) -> Self {
-        Self { by, ..*self }
-    }
-
-    /// What may still be kept.
-    pub fn keep(&self) -> Store {
-        self.keep
-    }
-
-    /// Why.
-    pub fn reason(&self) -> Code {
-        self.reason
-    }
-
-    /// When the index must have acted.
-    pub fn by(&self) -> Timestamp {
-        self.by
-    }
 }

@@ -7,13 +7,12 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::Engine;
-use super::observation::Body;
-use super::site::Site;
-use super::ticket::Answer;
 use crate::base::revision::RULES;
 use crate::base::{Digest, Revision, host};
+use crate::engine::{Answer, Engine, Outcome};
 use crate::log::{Event, Item, Record, Ruling, Snapshot};
+use crate::response::Body;
+use crate::site::Site;
 
 /// What the replay of one item came to.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -119,7 +118,7 @@ impl Replay {
         let (site, task) = (self.site.as_mut()?, record.task()?);
         let has_moved = task.site() != site.name() && host::is_within(task.hostname(), site.name());
         has_moved.then(|| {
-            site.hosts.get_or_insert(task.hostname());
+            site.admit(task.hostname());
             task.site()
         })
     }
@@ -168,21 +167,18 @@ impl Replay {
                 if let Some((digest, bytes)) = task.delivered_file() {
                     *bytes = Some(needed(digest)?);
                 }
-                let (engine, tickets) =
-                    (Engine { allows_private: *allows_private, ..engine.clone() }, site.tickets);
-                let records = engine.decide(site, &task, now).into_parts().1.records;
+                let engine = engine.clone();
+                let engine =
+                    if *allows_private { engine.dangerous_allow_private() } else { engine };
+                let tickets = site.tickets;
+                let records = engine.decide(site, &task, now).into_parts().1.into_records();
                 // The requests that were sent are the log's. Without them, no later entry could
                 // come out the same.
                 match verdict {
                     _ if !follows_log => {}
                     Ruling::Allow { ticket, .. } if site.tickets == tickets => {
                         site.tickets = ticket.saturating_sub(1);
-                        drop(engine.grant(
-                            site,
-                            &task,
-                            engine.profile().conduct(task.hostname()),
-                            now,
-                        ));
+                        site.on_request(&task, engine.profile().conduct(task.hostname()), now);
                     }
                     Ruling::Allow { .. } => {}
                     _ => {
@@ -197,12 +193,11 @@ impl Replay {
                     observed.file().map(needed).transpose()?.map_or(Body::None, Body::Control);
                 let answer =
                     Answer { task: task.clone(), ticket: *ticket, seen: observed.clone(), body };
-                engine.settle(site, &answer, now).effects.records
+                engine.settle(site, &answer, now).into_records()
             }
-            Event::Review { task, .. } => engine
-                .review(site, task, now)
-                .map(|outcome| outcome.effects.records)
-                .unwrap_or_default(),
+            Event::Review { task, .. } => {
+                engine.review(site, task, now).map(Outcome::into_records).unwrap_or_default()
+            }
             Event::OptOut(logged) if logged.received() > now => {
                 return Err("it is dated after its entry".into());
             }

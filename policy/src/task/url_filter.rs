@@ -2,14 +2,11 @@
 
 use url::Url;
 
-use super::site::Site;
-use super::task::{Kind, Task};
+use super::Task;
 use crate::base::host;
 use crate::profile::Conduct;
-use crate::reason::{Code, Reason, Source};
-
-/// Wildcard DNS can invent hostnames without end, and each costs state.
-const MAX_ORIGINS: usize = 1000;
+use crate::reason::{Code, Reason, Source, status_reason};
+use crate::request::Kind;
 
 /// Names that show a type other than HTML, sorted. Endings that also name pages (`.js`, `.txt`,
 /// `.xml`) are left to the Content-Type.
@@ -23,26 +20,27 @@ const EXCLUDED_EXTENSIONS: [&str; 65] = [
 ];
 
 /// Why no crawler of ours may request this URL.
-pub(super) fn invalidity(url: &Url) -> Option<Reason> {
+pub(crate) fn invalidity(url: &Url) -> Option<Reason> {
     if !matches!(url.scheme(), "http" | "https") || !host::has_valid_host(url) {
         return Some(Reason::new(Code::InvalidUrl));
     }
     (!url.username().is_empty() || url.password().is_some()).then(|| Reason::new(Code::Userinfo))
 }
 
-/// Why the profile skips this task, whatever the site allows.
-pub(super) fn limit(site: &Site, task: &Task, conduct: &Conduct) -> Option<Reason> {
+/// Why the profile skips this task, whatever the site allows. `has_room` says whether the site
+/// knows its origin or can take another.
+pub(crate) fn limit(task: &Task, has_room: bool, conduct: &Conduct) -> Option<Reason> {
     let beyond = |code: Code, limit: u32| {
         Some(Reason::new(code).quoting(Source::Profile, format!("at most {limit}")))
     };
     let url = task.url();
     if let Some(status) = task.history.ended_by {
-        return Some(super::control::status_reason(Code::PermanentClientError, status));
+        return Some(status_reason(Code::PermanentClientError, status));
     }
     if url.as_str().len() > conduct.max_url_length() as usize {
         return beyond(Code::UrlTooLong, conduct.max_url_length());
     }
-    if site.origins >= MAX_ORIGINS && site.origin(url).is_none() {
+    if !has_room {
         return Some(Reason::new(Code::TooManyOrigins));
     }
     match task.kind() {

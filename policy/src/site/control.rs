@@ -1,90 +1,23 @@
 //! Our copies of an origin's control files, robots.txt and tdmrep.json.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::task::Kind;
+use super::pace::CrawlDelay;
 use crate::base::json::is_default;
-use crate::base::{Digest, Timestamp, Token};
-use crate::log::FileCopy;
+use crate::base::{Timestamp, Token};
 use crate::profile::Conduct;
 use crate::reason::{Code, Reason, Source};
+use crate::request::Kind;
+use crate::response::{Fetched, Finding};
 use crate::robots::{Robots, Text};
 use crate::signals::tdmrep::TdmRep;
 use crate::usage::{FileState, RobotsUsage};
 
-/// What fetching a control file came to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Finding {
-    File(Digest),
-    Absent,
-    /// 401 or 403. The profile says what follows.
-    Forbidden,
-    /// The client refused to connect to a private address.
-    Private,
-    /// No rules were read. The reason says why, and its end is when to ask again.
-    Unreachable(Reason),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Fetched {
-    pub at: Timestamp,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub status: Option<u16>,
-    pub finding: Finding,
-    /// Stored once, by digest, and not in each place that refers to it.
-    #[serde(skip)]
-    pub bytes: Option<Arc<[u8]>>,
-}
-
-impl Fetched {
-    pub fn digest(&self) -> Option<Digest> {
-        match self.finding {
-            Finding::File(digest) => Some(digest),
-            _ => None,
-        }
-    }
-
-    pub fn file(&self) -> Option<(Digest, Arc<[u8]>)> {
-        self.digest().zip(self.bytes.clone())
-    }
-
-    /// Whether the bytes of the file were left behind, as by serde without
-    /// [`Site::load`](super::Site::load).
-    fn lacks_bytes(&self) -> bool {
-        self.digest().is_some() && self.bytes.is_none()
-    }
-
-    pub fn rewind(&mut self, now: Timestamp) {
-        if self.at <= now {
-            return;
-        }
-        if let Finding::Unreachable(cause) = &mut self.finding {
-            *cause = cause.clone().earlier_by(self.at.since(now));
-        }
-        // Its true age is unknown, and no profile uses a copy of this one.
-        self.at = now.earlier_by(Duration::from_secs(86_400));
-    }
-
-    /// A reason that quotes the status which the file answered with.
-    pub fn reason(&self, code: Code) -> Reason {
-        self.status.map_or_else(|| Reason::new(code), |status| status_reason(code, status))
-    }
-}
-
-/// How our own quote of a status starts.
-pub(super) const STATUS: &str = "status ";
-
-pub(super) fn status_reason(code: Code, status: u16) -> Reason {
-    Reason::new(code).quoting(Source::Header, format!("{STATUS}{status}"))
-}
-
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Control {
+pub(crate) struct Control {
     pub fetched: Fetched,
     /// Page requests that this copy has served.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -117,19 +50,11 @@ impl Control {
             _ => None,
         }
     }
-
-    pub fn for_log(&self) -> FileCopy {
-        FileCopy {
-            fetched: self.fetched.at,
-            status: self.fetched.status,
-            digest: self.fetched.digest(),
-        }
-    }
 }
 
 /// A robots.txt, read for one token and one reading.
 #[derive(Debug)]
-pub(super) struct Rules {
+pub(crate) struct Rules {
     pub robots: Robots,
     pub usage: RobotsUsage,
     /// Whether the usage signals refuse a purpose, once it is known, if that is the same for every
@@ -149,16 +74,10 @@ impl Rules {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct CrawlDelay {
-    pub length: Duration,
-    pub reason: Reason,
-}
-
 /// One scheme and port of a hostname.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Origin {
+pub(crate) struct Origin {
     scheme: String,
     #[serde(skip_serializing_if = "is_default")]
     port: Option<u16>,
@@ -271,10 +190,59 @@ fn file_state<'a, T>(control: Option<&Control>, parsed: Option<&'a T>) -> FileSt
     }
 }
 
-/// The address of a control file on the origin of `url`.
-pub(super) fn address(url: &Url, kind: Kind) -> Url {
-    let mut address = url.clone();
-    address.set_query(None);
-    address.set_path(if kind == Kind::Robots { "/robots.txt" } else { "/.well-known/tdmrep.json" });
-    address
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::profile::Profile;
+
+    fn at(seconds: u64) -> Timestamp {
+        Timestamp::from_micros(0) + Duration::from_secs(seconds)
+    }
+
+    fn conduct() -> Conduct {
+        Profile::preset("search-index").unwrap().general().clone()
+    }
+
+    fn file(text: &str) -> Fetched {
+        Fetched::supplied(text.as_bytes(), at(0))
+    }
+
+    fn without_file(finding: Finding) -> Fetched {
+        Fetched { at: at(0), status: None, finding, bytes: None }
+    }
+
+    fn accept(origin: &mut Origin, fetched: Fetched) -> bool {
+        origin.accept(Kind::Robots, fetched, &"ExampleBot".parse().unwrap(), &conduct())
+    }
+
+    /// RFC 9309 2.4.
+    #[test]
+    fn a_copy_is_used_for_24_hours() {
+        let copy = Control { fetched: file(""), uses: 0, failures: 0 };
+        let is_current = |now| copy.is_current(&conduct(), false, at(now));
+        assert_eq!((is_current(86_399), is_current(86_400)), (true, false));
+    }
+
+    #[test]
+    fn only_another_file_is_a_change_of_rules() {
+        let mut origin = Origin::default();
+        let files = ["Disallow: /a", "Disallow: /a", "Disallow: /b"];
+        assert_eq!(files.map(|text| accept(&mut origin, file(text))), [true, false, true]);
+    }
+
+    /// RFC 9309 2.3.1.3 and 2.3.1.4.
+    #[test]
+    fn an_unreachable_file_is_no_answer_and_an_absent_one_is() {
+        let mut origin = Origin::default();
+        accept(&mut origin, file("User-agent: *\nCrawl-delay: 5"));
+        let unreachable = Finding::Unreachable(Reason::new(Code::ServerError));
+        for (finding, is_answer) in [(unreachable, false), (Finding::Absent, true)] {
+            accept(&mut origin, without_file(finding));
+            let copy = origin.control(Kind::Robots).unwrap();
+            assert_eq!(copy.is_current(&conduct(), false, at(1)), is_answer);
+            assert_eq!(origin.crawl_delay.is_none(), is_answer);
+        }
+    }
 }

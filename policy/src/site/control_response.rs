@@ -5,16 +5,15 @@ use std::time::Duration;
 
 use url::Url;
 
-use super::access::unreachable_code;
-use super::control::{self, Fetched, Finding, Origin};
-use super::observation::Body;
-use super::settle::{Draft, Exchange, describe, next_hop};
-use super::site::Site;
-use super::task::{Kind, Task};
-use super::{Effects, Engine};
+use super::Site;
+use super::control::Origin;
+use super::robots_check::{RobotsCheck, unreachable_code};
 use crate::base::{Timestamp, host};
 use crate::profile::{Conduct, Forbidden};
 use crate::reason::{Code, Reason};
+use crate::request::{Kind, back_off, control_address};
+use crate::response::{Body, Fetched, Finding};
+use crate::task::{Exchange, Task};
 
 /// How long an origin waits for the end of its file's redirects before it starts over.
 const REDIRECT_PATIENCE: Duration = Duration::from_secs(600);
@@ -25,22 +24,28 @@ const MAX_OUTAGE_WAIT: Duration = Duration::from_secs(86_400);
 /// No more are queued from one robots.txt.
 const MAX_SITEMAP_LINES: usize = 1000;
 
-impl Engine {
-    pub(super) fn settle_control(
-        &self,
-        site: &mut Site,
-        exchange: &Exchange<'_>,
-        draft: &mut Draft,
-    ) {
-        let &Exchange { answer, now, .. } = exchange;
-        let (task, seen) = (&answer.task, &answer.seen);
-        let mut cause = describe(seen, task.kind());
+/// Takes control files into a site, and notes what follows for the queue and the stored pages.
+pub(crate) struct ControlUpdate<'a> {
+    check: RobotsCheck<'a>,
+    /// Redirects to follow, sitemaps, and files on their way to another host.
+    pub found: Vec<Task>,
+    pub rules_changed: bool,
+}
+
+impl<'a> ControlUpdate<'a> {
+    pub fn new(check: RobotsCheck<'a>) -> Self {
+        Self { check, found: Vec::new(), rules_changed: false }
+    }
+
+    pub fn on_control_response(&mut self, site: &mut Site, exchange: &Exchange<'_>) -> Vec<Reason> {
+        let (task, seen, now) = (exchange.task, exchange.seen, self.check.now);
+        let mut cause = seen.describe(task.kind());
         let mut ask_again = exchange.pause.and_then(Reason::until);
         if seen.problem().is_none() && seen.is_redirect() {
-            match next_hop(task, seen, now) {
+            match task.next_hop(seen, now) {
                 Ok(hop) => {
                     ask_again = Some(hop.due().max(now) + REDIRECT_PATIENCE);
-                    draft.effects.found.push(hop);
+                    self.found.push(hop);
                 }
                 Err(reason) => cause = reason,
             }
@@ -54,7 +59,7 @@ impl Engine {
                 ask_again.map_or_else(|| cause.clone(), |until| cause.clone().lasting(until)),
             ),
         };
-        let bytes = match &answer.body {
+        let bytes = match exchange.body {
             Body::Control(bytes) => Some(bytes.clone()),
             _ => None,
         };
@@ -62,81 +67,66 @@ impl Engine {
 
         // A redirect is no result yet, but the first one marks the origin: until the end arrives,
         // no rules are known.
-        let is_on_its_way = !draft.effects.found.is_empty();
-        draft.reasons = if is_on_its_way { vec![cause] } else { self.explain(task, &fetched) };
+        let is_on_its_way = !self.found.is_empty();
+        let reasons = if is_on_its_way { vec![cause] } else { self.explain(task, &fetched) };
         // A redirect that ends at another origin's own file has read that one too, so it is not
         // requested twice.
         if task.owner().is_some()
             && is_at_own_address(task)
             && !matches!(fetched.finding, Finding::Unreachable(_))
         {
-            draft
-                .effects
-                .found
-                .push(delivery(task.child(task.url().clone(), task.kind()), fetched.clone()));
+            self.found.push(delivery(task.child(task.url().clone(), task.kind()), fetched.clone()));
         }
         match governed(task) {
             _ if is_on_its_way && task.owner().is_some() => {}
-            Some(file) if file.hostname() == task.hostname() => {
-                self.accept(site, &file, fetched, &mut draft.effects)
-            }
-            file => draft.effects.found.extend(file.map(|file| delivery(file, fetched))),
+            Some(file) if file.hostname() == task.hostname() => self.accept(site, &file, fetched),
+            file => self.found.extend(file.map(|file| delivery(file, fetched))),
         }
+        reasons
     }
 
-    /// If a redirect leads to a control file of which we have a current copy, the delivery of that
-    /// copy. A replay has none to make for an owner that the log does not name.
-    pub(super) fn answer_from_copy(
-        &self,
-        site: &Site,
-        hop: &Task,
-        conduct: &Conduct,
-        now: Timestamp,
-    ) -> Option<Option<Task>> {
-        if hop.owner().is_none() || conduct.robots_uses().is_some() || !is_at_own_address(hop) {
+    /// Settles a task that needs no request: a delivery, or a redirect to a control file of which we
+    /// have a current copy. Returns `None` for any other.
+    pub fn on_decision(&mut self, site: &mut Site, task: &Task) -> Option<Vec<Reason>> {
+        if let Some(fetched) = &task.delivery {
+            return Some(self.take_delivery(site, task, fetched));
+        }
+        if task.owner().is_none()
+            || self.check.conduct.robots_uses().is_some()
+            || !is_at_own_address(task)
+        {
             return None;
         }
-        let copy = self.current(site.origin(hop.url())?, hop.kind(), conduct, now).ok()?;
-        Some(governed(hop).map(|file| delivery(file, copy.fetched.clone())))
+        let copy = self.check.current(site.origin(task.url())?, task.kind()).ok()?;
+        // A replay has no delivery to make for an owner that the log does not name.
+        self.found.extend(governed(task).map(|file| delivery(file, copy.fetched.clone())));
+        Some(vec![Reason::new(Code::ControlFileCurrent)])
     }
 
-    /// Takes in a control file whose redirects ended on another host. Nothing is requested.
-    pub(super) fn take_delivery(
-        &self,
-        site: &mut Site,
-        task: &Task,
-        fetched: &Fetched,
-        effects: &mut Effects,
-    ) -> Vec<Reason> {
-        let held = site
+    /// Takes in a control file whose redirects ended on another host.
+    fn take_delivery(&mut self, site: &mut Site, task: &Task, fetched: &Fetched) -> Vec<Reason> {
+        let copy = site
             .origin(task.url())
             .and_then(|origin| origin.control(task.kind()))
             .map(|control| &control.fetched);
-        let is_superseded = held.is_some_and(|held| {
-            held.at >= fetched.at && !matches!(held.finding, Finding::Unreachable(_))
+        let is_superseded = copy.is_some_and(|copy| {
+            copy.at >= fetched.at && !matches!(copy.finding, Finding::Unreachable(_))
         });
         if is_superseded {
             return vec![Reason::new(Code::ControlFileCurrent)];
         }
-        self.accept(site, task, fetched.clone(), effects);
+        self.accept(site, task, fetched.clone());
         self.explain(task, fetched)
     }
 
     /// Makes `fetched` our copy of the control file at the address of `file`.
-    pub(super) fn accept(
-        &self,
-        site: &mut Site,
-        file: &Task,
-        mut fetched: Fetched,
-        effects: &mut Effects,
-    ) {
-        let conduct = self.profile().conduct(file.hostname());
+    pub fn accept(&mut self, site: &mut Site, file: &Task, mut fetched: Fetched) {
+        let RobotsCheck { token, conduct, .. } = self.check;
         let origin = site.origin_mut(file.url());
         if let Finding::Unreachable(cause) = &mut fetched.finding {
             let repeats = origin.control(file.kind()).map_or(0, |control| control.failures);
             let after = |first: Duration| -> Timestamp {
-                fetched.at
-                    + super::pace::back_off(first, repeats, conduct).min(MAX_OUTAGE_WAIT.max(first))
+                fetched.at + back_off(first, repeats, conduct).min(MAX_OUTAGE_WAIT.max(first))
             };
             let until = match cause.until() {
                 Some(until) if cause.code() == Code::Redirect => {
@@ -152,15 +142,15 @@ impl Engine {
             };
             *cause = cause.clone().lasting(until);
         }
-        effects.rules_changed = origin.accept(file.kind(), fetched, &self.shared.token, conduct);
+        self.rules_changed = origin.accept(file.kind(), fetched, token, conduct);
         if file.kind() == Kind::Robots {
-            effects.found.extend(named_sitemaps(origin, file, conduct));
+            self.found.extend(named_sitemaps(origin, file, conduct));
         }
     }
 
     fn explain(&self, task: &Task, fetched: &Fetched) -> Vec<Reason> {
         let is_robots = task.kind() == Kind::Robots;
-        let denies = self.profile().conduct(task.hostname()).robots_forbidden() == Forbidden::Deny;
+        let denies = self.check.conduct.robots_forbidden() == Forbidden::Deny;
         let is_cut =
             fetched.bytes.as_ref().is_some_and(|bytes| bytes.len() > crate::robots::MAX_BYTES);
         match &fetched.finding {
@@ -187,11 +177,11 @@ impl Engine {
 }
 
 /// The sitemaps that an origin's robots.txt names, as far as they lie in the scope of `task`.
-pub(super) fn named_sitemaps(origin: &Origin, task: &Task, conduct: &Conduct) -> Vec<Task> {
+pub(crate) fn named_sitemaps(origin: &Origin, task: &Task, conduct: &Conduct) -> Vec<Task> {
     let Some(rules) = origin.rules.as_ref().filter(|_| conduct.sitemaps()) else {
         return Vec::new();
     };
-    let base = control::address(task.url(), Kind::Robots);
+    let base = control_address(task.url(), Kind::Robots);
     let named = rules.robots.sitemaps().filter_map(|line| base.join(line).ok());
     let sitemaps: Vec<Url> = named.filter(host::has_valid_host).take(MAX_SITEMAP_LINES).collect();
     task.children(&sitemaps, Kind::Sitemap).collect()
@@ -201,11 +191,11 @@ pub(super) fn named_sitemaps(origin: &Origin, task: &Task, conduct: &Conduct) ->
 fn governed(task: &Task) -> Option<Task> {
     let owner =
         task.owner().map_or_else(|| Some(task.url().clone()), |owner| Url::parse(owner).ok())?;
-    Some(task.child(control::address(&owner, task.kind()), task.kind()))
+    Some(task.child(control_address(&owner, task.kind()), task.kind()))
 }
 
 fn is_at_own_address(task: &Task) -> bool {
-    *task.url() == control::address(task.url(), task.kind())
+    *task.url() == control_address(task.url(), task.kind())
 }
 
 fn delivery(mut file: Task, fetched: Fetched) -> Task {

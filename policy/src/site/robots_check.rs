@@ -2,16 +2,17 @@
 
 use url::Url;
 
-use super::Engine;
-use super::control::{Control, Finding, Origin};
-use super::task::Kind;
-use crate::base::Timestamp;
+use super::control::{Control, Origin};
+use crate::base::{Timestamp, Token};
 use crate::profile::{Conduct, Forbidden};
 use crate::reason::{Code, Reason, Source};
+use crate::request::Kind;
+use crate::response::Finding;
 use crate::signals::statement::Statement;
-use crate::usage::{self, Evidence, FileState, Usage};
+use crate::usage;
+use crate::usage::{Evidence, FileState, Usage};
 
-pub(super) enum Access {
+pub(crate) enum Access {
     Allowed(Vec<Reason>),
     /// With the usage, if a usage signal is what refuses.
     Refused(Vec<Reason>, Option<Box<Usage>>),
@@ -20,21 +21,26 @@ pub(super) enum Access {
     Needs(Kind),
 }
 
-impl Engine {
-    pub(super) fn access(
-        &self,
-        origin: Option<&Origin>,
-        url: &Url,
-        kind: Kind,
-        conduct: &Conduct,
-        now: Timestamp,
-    ) -> Access {
+/// Reads an origin's control files for one crawler, under its conduct towards that host, at one
+/// time.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct RobotsCheck<'a> {
+    pub token: &'a Token,
+    pub conduct: &'a Conduct,
+    pub allows_private: bool,
+    pub now: Timestamp,
+}
+
+impl RobotsCheck<'_> {
+    /// Whether a page or sitemap may be requested, by copies that are current.
+    pub(crate) fn check(&self, origin: Option<&Origin>, url: &Url, kind: Kind) -> Access {
+        let conduct = self.conduct;
         let Some(origin) = origin else { return Access::Needs(Kind::Robots) };
-        let robots = match self.current(origin, Kind::Robots, conduct, now) {
+        let robots = match self.current(origin, Kind::Robots) {
             Ok(robots) => robots,
             Err(lack) => return lack,
         };
-        let access = self.by_robots(origin, url, conduct, now);
+        let access = self.by_last_copy(origin, url);
         if !matches!(access, Access::Allowed(_)) {
             return access;
         }
@@ -43,7 +49,7 @@ impl Engine {
             return Access::Needs(Kind::Robots);
         }
         if kind == Kind::Page && conduct.tdmrep_file() {
-            match self.current(origin, Kind::Tdmrep, conduct, now) {
+            match self.current(origin, Kind::Tdmrep) {
                 Ok(tdmrep) if tdmrep.fetched.finding == Finding::Private => {
                     return Access::Refused(vec![Reason::new(Code::PrivateAddress)], None);
                 }
@@ -55,20 +61,14 @@ impl Engine {
     }
 
     /// The answer of the last copy of robots.txt, whatever its age.
-    pub(super) fn by_robots(
-        &self,
-        origin: &Origin,
-        url: &Url,
-        conduct: &Conduct,
-        now: Timestamp,
-    ) -> Access {
+    pub(crate) fn by_last_copy(&self, origin: &Origin, url: &Url) -> Access {
         let Some(fetched) = origin.robots.as_ref().map(|control| &control.fetched) else {
             return Access::Allowed(vec![Reason::new(Code::RobotsNotChecked)]);
         };
         let Some(rules) = &origin.rules else {
             return match &fetched.finding {
                 Finding::Absent => Access::Allowed(vec![fetched.reason(Code::RobotsAbsent)]),
-                Finding::Forbidden if conduct.robots_forbidden() == Forbidden::Allow => {
+                Finding::Forbidden if self.conduct.robots_forbidden() == Forbidden::Allow => {
                     Access::Allowed(vec![fetched.reason(Code::RobotsAbsent)])
                 }
                 Finding::Forbidden => {
@@ -88,7 +88,7 @@ impl Engine {
         }
         // Before the fetch only robots.txt can refuse a purpose, and most files say the same of
         // every path.
-        let judge = || self.judge(Some(origin), url, None, conduct, now);
+        let judge = || self.judge(Some(origin), url, None);
         if !rules.usage.varies_by_path()
             && !rules.refuses_every_path.get_or_init(|| judge().refuses_purpose())
         {
@@ -112,33 +112,31 @@ impl Engine {
     }
 
     /// `response` holds the deciding headers and tags, and whether the HTML was searched for tags.
-    pub(super) fn judge(
+    pub(crate) fn judge(
         &self,
         origin: Option<&Origin>,
         url: &Url,
         response: Option<(&[Statement], bool)>,
-        conduct: &Conduct,
-        now: Timestamp,
     ) -> Usage {
         usage::judge(&Evidence {
             url,
-            token: &self.shared.token,
-            conduct,
+            token: self.token,
+            conduct: self.conduct,
             robots: origin.map_or(FileState::NotChecked, Origin::usage_lines),
             tdmrep: origin.map_or(FileState::NotChecked, Origin::reservations),
             statements: response.map(|response| response.0),
             html_read: response.is_some_and(|response| response.1),
-            now,
+            now: self.now,
         })
     }
 
-    pub(super) fn current<'a>(
+    /// The copy of a file to go by, or what its lack means.
+    pub(crate) fn current<'a>(
         &self,
         origin: &'a Origin,
         kind: Kind,
-        conduct: &Conduct,
-        now: Timestamp,
     ) -> Result<&'a Control, Access> {
+        let Self { conduct, now, .. } = *self;
         let control = origin.control(kind).ok_or(Access::Needs(kind))?;
         if let Some(cause) = control.outage(now) {
             let outage = Reason::new(unreachable_code(kind)).lasting(cause.until().unwrap_or(now));
@@ -151,6 +149,6 @@ impl Engine {
     }
 }
 
-pub(super) fn unreachable_code(kind: Kind) -> Code {
+pub(crate) fn unreachable_code(kind: Kind) -> Code {
     if kind == Kind::Robots { Code::RobotsUnreachable } else { Code::TdmrepUnreachable }
 }

@@ -13,7 +13,7 @@ const MAX_LAYERS: usize = 2;
 
 /// Decodes at most `limit` bytes. A body that `is_prefix` of a longer one may end in the middle of
 /// its coding.
-pub(super) fn decode<'a>(
+pub(crate) fn decode<'a>(
     head: &Head,
     wire: &'a [u8],
     limit: u64,

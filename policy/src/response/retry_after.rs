@@ -8,7 +8,7 @@ use crate::reason::{Code, Reason, Source};
 
 /// The longest pause that the response asks for. Zero, a past date and nonsense ask for none, so
 /// that the ordinary back-off applies and nothing is retried at once.
-pub(super) fn demand(seen: &Observation, now: Timestamp) -> Option<Reason> {
+pub(crate) fn demand(seen: &Observation, now: Timestamp) -> Option<Reason> {
     let sent = seen.header("date").and_then(date);
     let (wait, value) =
         seen.all("retry-after").filter_map(|value| Some((wait(value, sent, now)?, value))).max()?;

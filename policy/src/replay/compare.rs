@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use crate::engine::control::STATUS;
 use crate::log::{Event, Record, Ruling};
+use crate::reason::STATUS;
 
 /// Verdicts, codes, lines, times and the site's own words must agree. Our own words may be put
 /// otherwise.
-pub(super) fn difference(logged: &Record, ours: &Record) -> Option<String> {
+pub(crate) fn difference(logged: &Record, ours: &Record) -> Option<String> {
     let facts = |record: &Record| serde_json::to_value(record.event()).unwrap_or_default();
     let is_same = logged.event() == ours.event() || agree(&facts(logged), &facts(ours));
     if is_same && logged.hostname() == ours.hostname() && logged.at() == ours.at() {

@@ -5,18 +5,17 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::site::Site;
-use super::task::{Kind, Task};
 use crate::base::Timestamp;
 use crate::profile::Conduct;
 use crate::reason::{Code, Reason, Source};
+use crate::request::Kind;
 
 /// Fewer requests for robots.txt than this are never held back for the sake of pages.
 const LEAST_ROBOTS_SHARE: u32 = 20;
 
 /// A visit to a hostname starts with a page or sitemap request and lasts for `budget.revisit`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Visit {
+pub(crate) struct Visit {
     start: Timestamp,
     pages: u32,
     sitemaps: u32,
@@ -68,14 +67,21 @@ impl Visit {
         self.start = self.start.min(now);
     }
 
-    pub fn count(visit: &mut Option<Self>, task: &Task, conduct: &Conduct, now: Timestamp) {
-        if task.kind().is_control() {
+    /// Counts a request. `known_pages` is how many pages of the hostname the queue knows.
+    pub fn count(
+        visit: &mut Option<Self>,
+        kind: Kind,
+        known_pages: u32,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) {
+        if kind.is_control() {
             return;
         }
-        let known_pages = if visit.is_some() { task.known_pages() } else { 0 };
+        let known_pages = if visit.is_some() { known_pages } else { 0 };
         visit.take_if(|visit| now >= visit.end(conduct));
         let visit = visit.get_or_insert(Self { start: now, pages: 0, sitemaps: 0, known_pages });
-        let used = if task.kind() == Kind::Page { &mut visit.pages } else { &mut visit.sitemaps };
+        let used = if kind == Kind::Page { &mut visit.pages } else { &mut visit.sitemaps };
         *used = used.saturating_add(1);
     }
 }
@@ -84,16 +90,16 @@ impl Visit {
 /// between its permission and its end, so counting from the end keeps the promise by the server's
 /// clock too.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Window(VecDeque<Timestamp>);
+pub(crate) struct Window(VecDeque<Timestamp>);
 
 /// The most that any host's conduct in a profile looks back.
 #[derive(Debug, Clone, Copy, Default)]
-pub(super) struct Memory {
+pub(crate) struct WindowLimits {
     requests: usize,
     span: Duration,
 }
 
-impl Memory {
+impl WindowLimits {
     pub fn with(self, conduct: &Conduct) -> Self {
         conduct.domain_requests().map_or(self, |limit| Self {
             requests: self.requests.max(limit as usize),
@@ -103,10 +109,10 @@ impl Memory {
 }
 
 impl Window {
-    pub fn count(&mut self, end: Timestamp, memory: Memory) {
+    pub fn count(&mut self, end: Timestamp, limits: WindowLimits) {
         self.0.insert(self.0.partition_point(|earlier| *earlier <= end), end);
-        let lapsed = self.0.partition_point(|earlier| *earlier + memory.span <= end);
-        self.0.drain(..lapsed.max(self.0.len().saturating_sub(memory.requests)));
+        let lapsed = self.0.partition_point(|earlier| *earlier + limits.span <= end);
+        self.0.drain(..lapsed.max(self.0.len().saturating_sub(limits.requests)));
     }
 
     pub fn add(&mut self, ends: &[Timestamp]) {
@@ -149,25 +155,83 @@ impl Window {
             Reason::new(Code::DomainBudget).quoting(Source::Profile, quote()).lasting(until)
         })
     }
-}
 
-impl Site {
-    pub(super) fn domain_wait(&self, conduct: &Conduct, now: Timestamp) -> Option<Reason> {
-        self.window.wait(self.leases.len(), conduct.domain_requests()?, "requests", conduct, now)
+    /// The wait for room in the domain's budget, beside `in_flight` requests that have not ended.
+    pub fn domain_wait(
+        &self,
+        in_flight: usize,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Option<Reason> {
+        self.wait(in_flight, conduct.domain_requests()?, "requests", conduct, now)
     }
 
     /// robots.txt gets at most a third of the domain's budget. A site with hundreds of subdomains
     /// would otherwise spend all of it on copies that are out of date by the time there is room for
     /// a page.
-    pub(super) fn robots_wait(&self, conduct: &Conduct, now: Timestamp) -> Option<Reason> {
+    pub fn robots_wait(
+        &self,
+        in_flight: usize,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Option<Reason> {
         let total = conduct.domain_requests().filter(|total| *total > LEAST_ROBOTS_SHARE)?;
-        let in_flight = self.leases.iter().filter(|lease| lease.is_for_robots).count();
-        self.robots_window.wait(
-            in_flight,
-            (total / 3).max(LEAST_ROBOTS_SHARE),
-            "requests for robots.txt",
-            conduct,
-            now,
-        )
+        let share = (total / 3).max(LEAST_ROBOTS_SHARE);
+        self.wait(in_flight, share, "requests for robots.txt", conduct, now)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::profile::Profile;
+
+    const DAY: u64 = 86_400;
+
+    fn at(seconds: u64) -> Timestamp {
+        Timestamp::from_micros(0) + Duration::from_secs(seconds)
+    }
+
+    fn conduct() -> Conduct {
+        Profile::preset("search-index").unwrap().general().clone()
+    }
+
+    /// One request has ended in each second from 0 on.
+    fn window(requests: u64) -> Window {
+        let (mut window, limits) = (Window::default(), WindowLimits::default().with(&conduct()));
+        (0..requests).for_each(|second| window.count(at(second), limits));
+        window
+    }
+
+    #[test]
+    fn a_domain_gets_300_requests_in_any_24_hours_with_those_under_way() {
+        let until = |ended, in_flight, now| {
+            window(ended).domain_wait(in_flight, &conduct(), at(now))?.until()
+        };
+        assert_eq!(until(299, 0, 300), None);
+        assert_eq!((until(300, 0, 300), until(299, 1, 300)), (Some(at(DAY)), Some(at(DAY))));
+        assert_eq!((until(300, 0, DAY), until(300, 1, DAY)), (None, Some(at(DAY + 1))));
+    }
+
+    #[test]
+    fn a_first_visit_has_50_pages_and_a_later_one_a_quarter_of_those_known() {
+        let (mut visit, conduct) = (None, conduct());
+        for (start, pages) in [(0, 50), (7 * DAY, 250)] {
+            for page in 1..=pages {
+                Visit::count(&mut visit, Kind::Page, 1000, &conduct, at(start));
+                let wait = visit.as_ref().unwrap().wait(Kind::Page, &conduct, at(start));
+                assert_eq!(
+                    wait.and_then(|it| it.until()),
+                    (page == pages).then(|| at(start + 7 * DAY))
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_control_file_starts_no_visit() {
+        let mut visit = None;
+        Visit::count(&mut visit, Kind::Robots, 0, &conduct(), at(0));
+        assert_eq!(visit, None);
     }
 }

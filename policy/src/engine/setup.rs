@@ -1,0 +1,96 @@
+//! What an engine works out once from its profile, and the records that it writes with that.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::base::revision::RULES;
+use crate::base::{Digest, Error, Timestamp, Token, host};
+use crate::log::{Context, Event, Record, Snapshot};
+use crate::profile::Profile;
+use crate::site::{RobotsCheck, Site, WindowLimits};
+
+#[derive(Debug)]
+pub(super) struct Setup {
+    pub profile: Profile,
+    pub token: Token,
+    pub user_agent: String,
+    general: RecordContext,
+    /// Sites with listed hosts see a profile of their own, so that no chain names another site's
+    /// partners.
+    listed: BTreeMap<String, RecordContext>,
+}
+
+/// What each record of a site says about its author.
+#[derive(Debug)]
+pub(super) struct RecordContext {
+    context: Arc<Context>,
+    pub profile: Profile,
+    text: String,
+    pub limits: WindowLimits,
+}
+
+impl Setup {
+    pub fn new(profile: Profile, user_agent: Option<String>) -> Result<Self, Error> {
+        let missing = |key: &str| {
+            Error::new(format!("nothing is fetched without an identity, and `{key}` is missing"))
+        };
+        let token = profile.identity().token().ok_or_else(|| missing("identity.token"))?.parse()?;
+        let user_agent = user_agent.ok_or_else(|| missing("identity.url"))?;
+        let context = |profile: Profile| {
+            let conducts = profile.hosts().map(|(_, conduct)| conduct).chain([profile.general()]);
+            let limits = conducts.fold(WindowLimits::default(), WindowLimits::with);
+            let text = profile.to_string();
+            RecordContext {
+                context: Arc::new(Context::new(&user_agent, Digest::of(text.as_bytes()))),
+                profile,
+                text,
+                limits,
+            }
+        };
+        let (listed, general) = profile.by_site();
+        let listed = listed.into_iter().map(|(site, profile)| (site, context(profile))).collect();
+        let general = context(general);
+        Ok(Self { profile, token, user_agent, general, listed })
+    }
+
+    pub fn logged_profiles(&self) -> impl Iterator<Item = &str> {
+        self.listed.values().chain([&self.general]).map(|context| context.text.as_str())
+    }
+
+    pub fn context(&self, site: &Site) -> &RecordContext {
+        let listed = |name: &str| self.listed.get(name);
+        let of_suffix = || {
+            host::parents(site.name())
+                .find_map(|it| listed(it).filter(|_| host::is_public_suffix(it)))
+        };
+        listed(site.name()).or_else(of_suffix).unwrap_or(&self.general)
+    }
+
+    pub fn record(&self, site: &Site, hostname: &str, event: Event, now: Timestamp) -> Record {
+        Record::new(now, hostname, self.context(site).context.clone(), event)
+    }
+
+    /// A record that concerns all sites.
+    pub fn general_record(&self, event: Event, now: Timestamp) -> Record {
+        Record::new(now, "", self.general.context.clone(), event)
+    }
+
+    /// The snapshot of a site that earlier rules wrote.
+    pub fn adopt(&self, site: &mut Site, now: Timestamp) -> Option<Record> {
+        (site.rules < RULES).then(|| self.snapshot(site, now))
+    }
+
+    pub fn snapshot(&self, site: &mut Site, now: Timestamp) -> Record {
+        site.rules = RULES;
+        self.record(
+            site,
+            "",
+            Event::Snapshot(Snapshot(serde_json::to_value(&*site).unwrap_or_default())),
+            now,
+        )
+    }
+
+    pub fn parse_files(&self, site: &mut Site, hostname: &str, check: RobotsCheck<'_>) {
+        site.parse_files(hostname, self.context(site).context.profile, check);
+    }
+}

@@ -1,0 +1,38 @@
+//! The headers that a request carries.
+
+use super::kind::Kind;
+use crate::profile::Conduct;
+
+/// What an earlier response gave to ask with whether it has changed (RFC 9110 8.8).
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Validators<'a> {
+    pub etag: Option<&'a str>,
+    pub last_modified: Option<&'a str>,
+}
+
+/// All of them, beside `Host`.
+pub(crate) fn headers<'a>(
+    kind: Kind,
+    user_agent: &'a str,
+    from: Option<&'a str>,
+    validators: Validators<'a>,
+    conduct: &Conduct,
+) -> impl Iterator<Item = (&'static str, &'a str)> {
+    let accept = match kind {
+        Kind::Page => "text/html, application/xhtml+xml",
+        Kind::Sitemap => "application/xml, text/xml, text/plain, application/gzip, */*;q=0.1",
+        Kind::Robots => "text/plain, */*;q=0.1",
+        Kind::Tdmrep => "application/json, */*;q=0.1",
+    };
+    let validators = conduct.conditional().then_some(validators);
+    [
+        ("User-Agent", Some(user_agent)),
+        ("From", from),
+        ("Accept", Some(accept)),
+        ("Accept-Encoding", Some("gzip")),
+        ("If-None-Match", validators.and_then(|known| known.etag)),
+        ("If-Modified-Since", validators.and_then(|known| known.last_modified)),
+    ]
+    .into_iter()
+    .filter_map(|(name, value)| Some((name, value?)))
+}

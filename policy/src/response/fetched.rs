@@ -1,0 +1,83 @@
+//! What a request for a control file came to.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::json::is_default;
+use crate::base::{Digest, Timestamp};
+
+use crate::reason::{Code, Reason, status_reason};
+use crate::robots;
+
+/// What fetching a control file came to.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Finding {
+    File(Digest),
+    Absent,
+    /// 401 or 403. The profile says what follows.
+    Forbidden,
+    /// The client refused to connect to a private address.
+    Private,
+    /// No rules were read. The reason says why, and its end is when to ask again.
+    Unreachable(Reason),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Fetched {
+    pub at: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub status: Option<u16>,
+    pub finding: Finding,
+    /// Stored once, by digest, and not in each place that refers to it.
+    #[serde(skip)]
+    pub bytes: Option<Arc<[u8]>>,
+}
+
+impl Fetched {
+    pub fn digest(&self) -> Option<Digest> {
+        match self.finding {
+            Finding::File(digest) => Some(digest),
+            _ => None,
+        }
+    }
+
+    pub fn file(&self) -> Option<(Digest, Arc<[u8]>)> {
+        self.digest().zip(self.bytes.clone())
+    }
+
+    /// Whether the bytes of the file were left behind, as by serde without
+    /// [`Site::load`](crate::Site::load).
+    pub fn lacks_bytes(&self) -> bool {
+        self.digest().is_some() && self.bytes.is_none()
+    }
+
+    pub fn rewind(&mut self, now: Timestamp) {
+        if self.at <= now {
+            return;
+        }
+        if let Finding::Unreachable(cause) = &mut self.finding {
+            *cause = cause.clone().earlier_by(self.at.since(now));
+        }
+        // Its true age is unknown, and no profile uses a copy of this one.
+        self.at = now.earlier_by(Duration::from_secs(86_400));
+    }
+
+    /// A reason that quotes the status which the file answered with.
+    pub fn reason(&self, code: Code) -> Reason {
+        self.status.map_or_else(|| Reason::new(code), |status| status_reason(code, status))
+    }
+
+    /// A file that the caller had at hand, as if it had been fetched at `now`.
+    pub fn supplied(bytes: &[u8], now: Timestamp) -> Self {
+        let bytes = &bytes[..bytes.len().min(robots::MAX_BYTES + 1)];
+        Self {
+            at: now,
+            status: None,
+            finding: Finding::File(Digest::of(bytes)),
+            bytes: Some(bytes.into()),
+        }
+    }
+}

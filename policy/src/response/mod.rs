@@ -1,0 +1,11 @@
+//! What comes back: limits, decoding, Retry-After, and the facts that the log keeps.
+
+mod coding;
+mod fetched;
+mod observation;
+mod parser;
+pub(crate) mod retry_after;
+
+pub(crate) use fetched::{Fetched, Finding};
+pub use observation::Observation;
+pub(crate) use parser::{Body, ResponseParser};

@@ -1,0 +1,128 @@
+//! The facts of a response that the log keeps, apart from the content that it never sees.
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use crate::base::Digest;
+use crate::base::json::is_default;
+use crate::reason::{Code, Reason, Source, status_reason};
+use crate::request::{Kind, redact_userinfo};
+use crate::signals::statement::Statement;
+
+/// The facts of a response that decisions rest on. They hold no text of the page.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Observation {
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) status: Option<u16>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) headers: Vec<(String, String)>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) statements: Vec<Statement>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) html_read: bool,
+    pub(super) bytes: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) problem: Option<Reason>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) sitemap: Option<Reason>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) file: Option<Digest>,
+}
+
+impl Observation {
+    /// The HTTP status, if a head arrived.
+    pub fn status(&self) -> Option<u16> {
+        self.status
+    }
+
+    /// The values of a header, by its lower-case name. The log keeps only those that decide
+    /// something or frame the body.
+    pub fn all<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.headers.iter().filter(move |line| line.0 == name).map(|line| line.1.as_str())
+    }
+
+    /// The headers and tags that are usage signals.
+    pub fn statements(&self) -> &[Statement] {
+        &self.statements
+    }
+
+    /// How many bytes of the body were read.
+    pub fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    /// Why the body was not used: a challenge, no answer, its type, its size or its coding.
+    pub fn problem(&self) -> Option<&Reason> {
+        self.problem.as_ref()
+    }
+
+    /// The digest of the control file that the body held.
+    pub fn file(&self) -> Option<Digest> {
+        self.file
+    }
+
+    pub(crate) fn header<'a>(&'a self, name: &'a str) -> Option<&'a str> {
+        self.all(name).next()
+    }
+
+    pub(crate) fn has(&self, problem: Code) -> bool {
+        self.problem().is_some_and(|reason| reason.code() == problem)
+    }
+
+    pub(crate) fn challenge(&self) -> Option<&Reason> {
+        self.problem().filter(|_| self.has(Code::Challenge))
+    }
+
+    /// Whether the server or the network failed, so that asking again may help.
+    pub(crate) fn is_failure(&self) -> bool {
+        self.has(Code::NoAnswer) || self.status.is_some_and(|status| !(200..500).contains(&status))
+    }
+
+    pub(crate) fn is_redirect(&self) -> bool {
+        self.status.is_some_and(|status| status / 100 == 3 && status != 304)
+    }
+
+    pub(crate) fn redirect_target(&self, url: &Url) -> Option<Url> {
+        resolve(url, self.header("location")?)
+    }
+
+    /// A [`Head`] escapes every byte of a Location that is not ASCII, so any that is left marks a
+    /// removed value.
+    pub(crate) fn redirects_with_cookie(&self) -> bool {
+        self.header("location").is_some_and(|location| !location.is_ascii())
+    }
+
+    /// The status alone.
+    pub(crate) fn bare(&self) -> Self {
+        Self { status: self.status, ..Self::default() }
+    }
+
+    /// What a response was, in one reason.
+    pub(crate) fn describe(&self, kind: Kind) -> Reason {
+        let (None, Some(status)) = (self.problem(), self.status()) else {
+            return self.problem().cloned().unwrap_or_else(|| Reason::new(Code::NoAnswer));
+        };
+        match status {
+            200..300 if kind == Kind::Sitemap => {
+                self.sitemap.clone().unwrap_or_else(|| Reason::new(Code::SitemapInvalid))
+            }
+            200..300 => Reason::new(Code::Fetched),
+            304 => Reason::new(Code::NotModified),
+            300..400 => match self.header("location") {
+                Some(target) => Reason::new(Code::Redirect)
+                    .quoting(Source::Header, format!("Location: {target}")),
+                None => status_reason(Code::BadRedirect, status),
+            },
+            400..500 => status_reason(Code::ClientError, status),
+            _ => status_reason(Code::ServerError, status),
+        }
+    }
+}
+
+pub(super) fn resolve(url: &Url, location: &str) -> Option<Url> {
+    let mut target =
+        url.join(location).ok().filter(|target| matches!(target.scheme(), "http" | "https"))?;
+    redact_userinfo(&mut target);
+    Some(target)
+}

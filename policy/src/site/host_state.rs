@@ -1,0 +1,30 @@
+//! What a site keeps for each of its hostnames.
+
+use serde::{Deserialize, Serialize};
+
+use super::budget::Visit;
+use super::control::Origin;
+use super::pace::{CrawlDelay, Pace};
+use crate::base::Digest;
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Host {
+    pub pace: Pace,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub visit: Option<Visit>,
+    pub origins: Vec<Origin>,
+    /// The profile under which its control files were parsed.
+    #[serde(skip)]
+    pub parsed_under: Option<Digest>,
+}
+
+impl Host {
+    /// Pace is kept for a hostname, so the longest Crawl-delay of its origins binds them all.
+    pub fn crawl_delay(&self) -> Option<&CrawlDelay> {
+        self.origins
+            .iter()
+            .filter_map(|origin| origin.crawl_delay.as_ref())
+            .max_by_key(|delay| delay.length)
+    }
+}

@@ -1,0 +1,385 @@
+//! The state of one registrable domain.
+
+mod budget;
+mod carry;
+mod control;
+mod control_response;
+mod host_state;
+mod lease;
+mod pace;
+mod plan;
+mod robots_check;
+mod wait;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use self::budget::{Visit, Window};
+use self::control_response::named_sitemaps;
+use self::host_state::Host;
+use self::lease::{Lease, Leases};
+use self::pace::least_gap;
+use crate::base::json::is_default;
+use crate::base::revision::RULES;
+use crate::base::{Digest, Error, Timestamp, host};
+use crate::profile::{Conduct, Unit};
+use crate::reason::{Code, Reason};
+use crate::request::Kind;
+use crate::response::Observation;
+use crate::signals::statement::Statement;
+use crate::task::{Exchange, OutcomeBuilder, Task, TaskUpdate};
+
+pub(crate) use budget::WindowLimits;
+pub use carry::Carry;
+pub(crate) use control::Origin;
+pub(crate) use control_response::ControlUpdate;
+pub(crate) use plan::Plan;
+pub(crate) use robots_check::{Access, RobotsCheck};
+pub use wait::{Reach, Wait};
+
+/// Wildcard DNS can invent hostnames without end, and each costs state.
+const MAX_ORIGINS: usize = 1000;
+
+/// The version of a saved [`Site`].
+const FORMAT: u32 = 2;
+
+/// Everything that the engine knows of one registrable domain: pace for each hostname, control
+/// files for each origin, the domain's budget and its opt-outs. Each step changes one site, so
+/// sites shard freely.
+///
+/// Keep it with [`save`](Self::save) and [`load`](Self::load). Through serde alone it loses its
+/// control files, which are then fetched again.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Site {
+    format: u32,
+    /// The revision of the rules that last wrote it.
+    #[serde(default = "crate::base::revision::first")]
+    pub(crate) rules: u32,
+    name: String,
+    /// The latest time that a step has seen.
+    pub(crate) clock: Timestamp,
+    /// The number of the last ticket.
+    pub(crate) tickets: u64,
+    #[serde(default, skip_serializing_if = "Leases::is_empty")]
+    pub(crate) leases: Leases,
+    /// When the last request to any hostname ended.
+    #[serde(default, skip_serializing_if = "is_default")]
+    last_end: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    window: Window,
+    /// The requests for robots.txt among those in `window`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    robots_window: Window,
+    hosts: BTreeMap<String, Host>,
+    /// How many origins the hosts have together.
+    #[serde(default)]
+    origins: usize,
+    /// Hostnames that opted out, and whether their subdomains did too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    blocked: BTreeMap<String, bool>,
+}
+
+impl Site {
+    /// A site of which nothing is known yet. Take the name from [`Task::site`](crate::Task::site).
+    pub fn new(name: &str) -> Self {
+        let (clock, tickets, leases, last_end, window, robots_window, hosts, origins, blocked) =
+            Default::default();
+        let (format, rules, name) = (FORMAT, RULES, name.into());
+        Self {
+            format,
+            rules,
+            name,
+            clock,
+            tickets,
+            leases,
+            last_end,
+            window,
+            robots_window,
+            hosts,
+            origins,
+            blocked,
+        }
+    }
+
+    /// The registrable domain, or the IP address.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether an opt-out covers this hostname.
+    pub fn is_blocked(&self, hostname: &str) -> bool {
+        let covers_subdomains = |parent| self.blocked.get(parent) == Some(&true);
+        !self.blocked.is_empty()
+            && (self.blocked.contains_key(hostname)
+                || host::parents(hostname).any(covers_subdomains))
+    }
+
+    /// The other sites to which this release's suffix list gives some of its hosts.
+    pub fn successors(&self) -> BTreeSet<String> {
+        let names = self.hosts.keys().chain(self.blocked.keys()).map(String::as_str);
+        names.map(host::site).filter(|site| *site != self.name).map(Into::into).collect()
+    }
+
+    /// The state as versioned JSON. Control files appear by digest;
+    /// [`Record::file`](crate::log::Record::file) has their bytes.
+    pub fn save(&self) -> String {
+        crate::base::json::write(self)
+    }
+
+    /// Reads what [`save`](Self::save) wrote. `file` returns the bytes of a control file.
+    ///
+    /// # Errors
+    /// If the text is damaged or comes from a later version, or a file is missing or does not match
+    /// its digest.
+    pub fn load(json: &str, file: impl FnMut(Digest) -> Option<Vec<u8>>) -> Result<Self, Error> {
+        crate::base::json::read::<Self>("site's state", json)?.with_files(file)
+    }
+
+    pub(crate) fn with_files<B: Into<Arc<[u8]>>>(
+        mut self,
+        mut file: impl FnMut(Digest) -> Option<B>,
+    ) -> Result<Self, Error> {
+        crate::base::json::check_format("site's state", self.format, FORMAT)?;
+        if self.rules > RULES {
+            return Err(Error::new(format!(
+                "the state of {} was {}",
+                self.name,
+                crate::base::json::LATER
+            )));
+        }
+        self.format = FORMAT;
+        // Subdomains often share one file.
+        let mut known: BTreeMap<Digest, Option<Arc<[u8]>>> = BTreeMap::new();
+        let origins = self.hosts.values_mut().flat_map(|host| &mut host.origins);
+        for control in origins.flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]).flatten()
+        {
+            let Some(digest) = control.fetched.digest() else { continue };
+            let read = || file(digest).map(Into::into).filter(|bytes| Digest::of(bytes) == digest);
+            let bytes = known.entry(digest).or_insert_with(read).clone();
+            let missing = || {
+                Error::new(format!(
+                    "the control file {digest} of {} is missing or damaged",
+                    self.name
+                ))
+            };
+            control.fetched.bytes = Some(bytes.ok_or_else(missing)?);
+        }
+        Ok(self)
+    }
+
+    pub(crate) fn forget(&mut self, is_gone: impl Fn(&str) -> bool) {
+        self.hosts.retain(|hostname, _| !is_gone(hostname));
+        self.origins = self.hosts.values().map(|host| host.origins.len()).sum();
+    }
+
+    /// Dates at `now` whatever a wrong clock has dated later.
+    pub(crate) fn rewind(&mut self, now: Timestamp) {
+        (self.clock, self.last_end) = (self.clock.min(now), self.last_end.min(Some(now)));
+        self.leases.rewind(now);
+        self.window.rewind(now);
+        self.robots_window.rewind(now);
+        for host in self.hosts.values_mut() {
+            host.pace.rewind(now);
+            host.visit.iter_mut().for_each(|visit| visit.rewind(now));
+            let copies =
+                host.origins.iter_mut().flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]);
+            copies.flatten().for_each(|copy| copy.fetched.rewind(now));
+        }
+    }
+
+    /// Whether this is the state to decide the task with. A known hostname spares the search for
+    /// its public suffix.
+    pub(crate) fn owns(&self, task: &Task) -> bool {
+        self.hosts.contains_key(task.hostname()) || task.site() == self.name
+    }
+
+    pub(crate) fn origin(&self, url: &Url) -> Option<&Origin> {
+        self.hosts.get(host::hostname(url))?.origins.iter().find(|origin| origin.serves(url))
+    }
+
+    pub(crate) fn origin_mut(&mut self, url: &Url) -> &mut Origin {
+        let origins = &mut self.hosts.entry(host::hostname(url).into()).or_default().origins;
+        let index = origins.iter().position(|origin| origin.serves(url)).unwrap_or_else(|| {
+            origins.push(Origin::new(url));
+            self.origins += 1;
+            origins.len() - 1
+        });
+        &mut origins[index]
+    }
+
+    pub(crate) fn has_room_for(&self, url: &Url) -> bool {
+        self.origins < MAX_ORIGINS || self.origin(url).is_some()
+    }
+
+    fn host_mut(&mut self, hostname: &str) -> &mut Host {
+        self.hosts.entry(hostname.into()).or_default()
+    }
+
+    /// Makes a hostname one of its own, whatever the suffix list says.
+    pub(crate) fn admit(&mut self, hostname: &str) {
+        self.host_mut(hostname);
+    }
+
+    /// The hostnames that the suffix list now gives to `successor`. Those that opted out stay.
+    pub(crate) fn hosts_gone_to(&self, successor: &str) -> Vec<String> {
+        let has_left =
+            |hostname: &&String| host::site(hostname) == successor && !self.is_blocked(hostname);
+        self.hosts.keys().filter(has_left).cloned().collect()
+    }
+
+    pub(crate) fn block(&mut self, hostname: &str, subdomains: bool) {
+        *self.blocked.entry(hostname.into()).or_default() |= subdomains;
+    }
+
+    /// A host that was just loaded, or last used under another profile, has its control files read
+    /// for this one.
+    pub(crate) fn parse_files(&mut self, hostname: &str, profile: Digest, check: RobotsCheck<'_>) {
+        let profile = Some(profile);
+        if let Some(host) = self.hosts.get_mut(hostname).filter(|host| host.parsed_under != profile)
+        {
+            host.parsed_under = profile;
+            for origin in &mut host.origins {
+                origin.parse(Kind::Robots, check.token, check.conduct);
+                origin.parse(Kind::Tdmrep, check.token, check.conduct);
+            }
+        }
+    }
+
+    /// Opens a lease for a request and spends its budgets. Returns its number and its deadline.
+    pub(crate) fn on_request(
+        &mut self,
+        task: &Task,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> (u64, Timestamp) {
+        self.tickets = self.tickets.saturating_add(1);
+        let (ticket, deadline) = (self.tickets, now + conduct.timeout());
+        let (hostname, is_for_robots) = (task.hostname().into(), task.opens_origin());
+        self.leases.open(Lease { ticket, hostname, start: now, deadline, is_for_robots });
+        let visit = &mut self.host_mut(task.hostname()).visit;
+        Visit::count(visit, task.kind(), task.known_pages(), conduct, now);
+        if let (Kind::Page, Some(robots)) = (task.kind(), &mut self.origin_mut(task.url()).robots) {
+            robots.uses = robots.uses.saturating_add(1);
+        }
+        (ticket, deadline)
+    }
+
+    /// Ends a request. Returns its lease, unless the answer is late, and the pause that it starts.
+    pub(crate) fn on_response(
+        &mut self,
+        task: &Task,
+        ticket: u64,
+        seen: &Observation,
+        limits: WindowLimits,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> (Option<Lease>, Option<Reason>) {
+        let lease = self.leases.close(ticket, task.hostname());
+        match &lease {
+            Some(lease) => self.end_lease(lease, now, limits),
+            // A late answer ends no lease, but the server was busy with it until now.
+            None => self.end_request(task.hostname(), now, conduct.timeout()),
+        }
+        let host = self.host_mut(task.hostname());
+        let delay = host.crawl_delay().cloned();
+        let pause =
+            host.pace.on_response(seen, task.kind(), lease.is_none(), delay.as_ref(), conduct, now);
+        (lease, pause)
+    }
+
+    /// Weighs the response to a page or a sitemap against the control files and the visit.
+    pub(crate) fn on_page_response(
+        &self,
+        exchange: &Exchange<'_>,
+        check: RobotsCheck<'_>,
+    ) -> TaskUpdate {
+        let (task, RobotsCheck { conduct, now, .. }) = (exchange.task, check);
+        let origin = self.origin(task.url());
+        let visit = self.hosts.get(task.hostname()).and_then(|host| host.visit.as_ref());
+        let next_visit = visit.map_or(now + conduct.revisit(), |visit| visit.end(conduct));
+        let judge = |statements: &[Statement], html_read| {
+            check.judge(origin, task.url(), Some((statements, html_read)))
+        };
+        let mut update = OutcomeBuilder::new(task, conduct, now)
+            .on_page_response(&self.name, exchange, next_visit, judge);
+        // A seed brings its scope along, and may land on an origin whose robots.txt was read under
+        // another.
+        if let (Kind::Page, Some(origin), 0, 1..) = (task.kind(), origin, task.depth, task.hops()) {
+            update.found.extend(named_sitemaps(origin, task, conduct));
+        }
+        update
+    }
+
+    /// Weighs a stored page against the opt-outs and the last control files. Returns `None` if
+    /// nothing changes.
+    pub(crate) fn on_review(&self, task: &Task, check: RobotsCheck<'_>) -> Option<TaskUpdate> {
+        let origin = self.origin(task.url());
+        let ruled = origin.filter(|origin| origin.rules.is_some() || origin.is_forbidden());
+        let refusal = match ruled.map(|origin| check.by_last_copy(origin, task.url())) {
+            _ if self.is_blocked(task.hostname()) => Some(vec![Reason::new(Code::OptedOut)]),
+            Some(Access::Refused(reasons, _)) => Some(reasons),
+            _ => None,
+        };
+        let usage = check.judge(origin, task.url(), Some((&task.history.statements, true)));
+        OutcomeBuilder::new(task, check.conduct, check.now).on_review(refusal, &usage)
+    }
+
+    /// A client that crashed never answers. Its request may have run until the deadline, so the gap
+    /// starts there.
+    pub(crate) fn expire_leases(&mut self, limits: WindowLimits, now: Timestamp) -> Vec<Lease> {
+        let lapsed = self.leases.close_lapsed(now);
+        lapsed.iter().for_each(|lease| self.end_lease(lease, lease.deadline, limits));
+        lapsed
+    }
+
+    /// Ends a lease at `at`: the gap runs from there, and the domain's budget counts from there.
+    fn end_lease(&mut self, lease: &Lease, at: Timestamp, limits: WindowLimits) {
+        self.window.count(at, limits);
+        if lease.is_for_robots {
+            self.robots_window.count(at, limits);
+        }
+        self.end_request(&lease.hostname, at, at.since(lease.start));
+    }
+
+    fn end_request(&mut self, hostname: &str, at: Timestamp, took: Duration) {
+        self.last_end = self.last_end.max(Some(at));
+        self.host_mut(hostname).pace.end(at, took);
+    }
+
+    /// Every wait that holds back a request to this hostname now, longest first.
+    pub(crate) fn waits(
+        &self,
+        hostname: &str,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Vec<(Reach, Reason)> {
+        let is_per_site = conduct.one_request_per() == Unit::Site;
+        let unit = if is_per_site { Reach::Site } else { Reach::Lane };
+        let host = self.hosts.get(hostname);
+        let last_end =
+            if is_per_site { self.last_end } else { host.and_then(|host| host.pace.last_end()) };
+        let under_way =
+            self.leases.iter().filter(|lease| is_per_site || lease.hostname == hostname);
+        let budget = self.window.domain_wait(self.leases.iter().len(), conduct, now);
+
+        let mut waits: Vec<_> = under_way.map(|lease| (unit, lease.wait())).collect();
+        waits.extend(budget.map(|reason| (Reach::Site, reason)));
+        waits.extend(least_gap(last_end, conduct, now).map(|reason| (unit, reason)));
+        if let Some(host) = host {
+            let own = host.pace.waits(host.crawl_delay(), conduct, now);
+            waits.extend(own.map(|reason| (Reach::Lane, reason)));
+        }
+        waits.sort_by_key(|(_, reason)| Reverse(reason.until()));
+        waits
+    }
+
+    fn robots_wait(&self, conduct: &Conduct, now: Timestamp) -> Option<Reason> {
+        let in_flight = self.leases.iter().filter(|lease| lease.is_for_robots).count();
+        self.robots_window.robots_wait(in_flight, conduct, now)
+    }
+}

@@ -1,0 +1,99 @@
+//! What earlier requests for a URL left behind.
+
+use serde::{Deserialize, Serialize};
+
+use crate::base::Timestamp;
+use crate::base::clock::Marks;
+use crate::base::json::is_default;
+use crate::profile::{ClientError, Conduct, Store};
+use crate::response::Observation;
+use crate::signals::statement::Statement;
+use crate::storage::StorageTerms;
+
+/// Longer validators are not echoed.
+const MAX_VALIDATOR: usize = 256;
+
+/// What earlier requests for this URL left behind.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct History {
+    /// Failed requests since the last answer that settled the URL.
+    #[serde(skip_serializing_if = "is_default")]
+    pub failures: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub not_before: Timestamp,
+    /// The 4xx that ended all requests for this URL.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ended_by: Option<u16>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub etag: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub last_modified: Option<String>,
+    /// The deciding headers and tags, which a 304 does not repeat.
+    #[serde(skip_serializing_if = "is_default")]
+    pub statements: Vec<Statement>,
+    #[serde(rename = "held", skip_serializing_if = "is_default")]
+    pub terms: Option<StorageTerms>,
+    /// What the stored copy may hold, as `storage::stored_fields` gives it.
+    #[serde(rename = "reach", skip_serializing_if = "is_default")]
+    pub stored_fields: u32,
+    /// Whether the client last refused to connect, for a private address.
+    #[serde(skip_serializing_if = "is_default")]
+    pub was_private: bool,
+}
+
+impl History {
+    /// A full response `replaces` both validators; a 304 only those that it carries (RFC 9111 3.2).
+    pub(crate) fn remember_validators(&mut self, seen: &Observation, replaces: bool) {
+        for (name, stored) in [("etag", &mut self.etag), ("last-modified", &mut self.last_modified)]
+        {
+            let is_echoable = |value: &&str| {
+                (1..=MAX_VALIDATOR).contains(&value.len())
+                    && value.bytes().all(|b| (b' '..=b'~').contains(&b))
+            };
+            let value = seen.header(name).filter(is_echoable).filter(|_| !seen.is_redirect());
+            if replaces || value.is_some() {
+                *stored = value.map(Into::into);
+            }
+        }
+    }
+
+    pub(crate) fn forget_validators(&mut self) {
+        (self.etag, self.last_modified) = (None, None);
+    }
+
+    /// Dates at `now` a wait that a wrong clock began later, and keeps its whole length.
+    pub fn rewind(&mut self, marks: Marks, conduct: &Conduct, now: Timestamp) {
+        // Only a Retry-After lasts longer than a revisit, and it began at the last step at the
+        // latest.
+        let left = self.not_before.since(marks.last_step()).max(conduct.revisit());
+        self.not_before = self.not_before.min(now + left);
+    }
+
+    /// Takes in a response or review at the time `at`, after which `kept` of the page was stored.
+    pub fn recall(
+        &mut self,
+        seen: Option<&Observation>,
+        kept: Store,
+        conduct: &Conduct,
+        at: Timestamp,
+    ) {
+        if let Some(terms) = self.terms.as_mut().filter(|terms| terms.seen <= at) {
+            terms.expires = if kept == Store::None { terms.expires.min(at) } else { terms.expires };
+            if let Some(seen) = seen.filter(|seen| seen.html_read) {
+                self.statements = seen.statements().to_vec();
+                // A 304 would confirm the old copy together with the new statements.
+                (self.etag, self.last_modified) = (None, None);
+            }
+        }
+        match seen.and_then(|seen| seen.status()) {
+            Some(status @ 400..500) if conduct.client_error() == ClientError::Never => {
+                self.ended_by = Some(status)
+            }
+            Some(200..=428 | 430..500) => {
+                self.not_before = self.not_before.max(at + conduct.revisit())
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,273 @@
+//! What a response or a review means for one URL: when it is next asked for, what is kept of its
+//! page, and which links are followed.
+
+use super::Task;
+use super::exchange::Exchange;
+use crate::base::Timestamp;
+use crate::profile::{ClientError, Conduct, Field, Store};
+use crate::reason::{Code, Reason};
+use crate::request::{Kind, back_off};
+use crate::response::Body;
+use crate::signals::statement::Statement;
+use crate::storage::{Amendment, Change, Page, Removal, StorageTerms, stored_fields};
+use crate::usage::Usage;
+
+/// What a step has come to for its task.
+#[derive(Debug, Default)]
+pub(crate) struct TaskUpdate {
+    /// With its new history, unless it is done with or the answer no longer counts.
+    pub task: Option<Task>,
+    pub reasons: Vec<Reason>,
+    pub usage: Option<Box<Usage>>,
+    pub change: Change,
+    pub removal: Option<Removal>,
+    pub found: Vec<Task>,
+}
+
+impl TaskUpdate {
+    /// Changes nothing, for this reason.
+    pub fn none(code: Code) -> Self {
+        Self { reasons: vec![Reason::new(code)], ..Self::default() }
+    }
+}
+
+/// Works out the [`TaskUpdate`] of a page or a sitemap.
+pub(crate) struct OutcomeBuilder<'a> {
+    task: Task,
+    conduct: &'a Conduct,
+    now: Timestamp,
+    reasons: Vec<Reason>,
+    usage: Option<Box<Usage>>,
+    change: Change,
+    removal: Option<Removal>,
+    found: Vec<Task>,
+}
+
+impl<'a> OutcomeBuilder<'a> {
+    pub fn new(task: &Task, conduct: &'a Conduct, now: Timestamp) -> Self {
+        let (reasons, usage, change, removal, found) = Default::default();
+        Self { task: task.clone(), conduct, now, reasons, usage, change, removal, found }
+    }
+
+    /// Settles a page or a sitemap of the site with this name. `judge` weighs a response's
+    /// statements, given whether its HTML was read, together with the site's control files.
+    pub fn on_page_response(
+        mut self,
+        site: &str,
+        exchange: &Exchange<'_>,
+        next_visit: Timestamp,
+        judge: impl FnOnce(&[Statement], bool) -> Usage,
+    ) -> TaskUpdate {
+        self.reschedule(exchange, next_visit);
+        if self.task.kind() == Kind::Page {
+            self.on_content(site, exchange, judge);
+        } else if let Body::Sitemap(sitemap) = exchange.body {
+            self.found.extend(self.task.children(sitemap.pages(), Kind::Page));
+            self.found.extend(self.task.children(sitemap.sitemaps(), Kind::Sitemap));
+            self.task.history.remember_validators(exchange.seen, true);
+        }
+        // The redirects that led here matter only while they go on.
+        if self.task.history.failures == 0 {
+            self.task.via.clear();
+        }
+        self.finish()
+    }
+
+    /// Judges the stored page again. `refusal` holds the reasons if the site now refuses to have it
+    /// fetched at all. Returns `None` if nothing changes.
+    pub fn on_review(mut self, refusal: Option<Vec<Reason>>, usage: &Usage) -> Option<TaskUpdate> {
+        let (conduct, now) = (self.conduct, self.now);
+        let stored = self.task.history.terms.as_ref()?;
+        let is_narrowed = self.task.history.stored_fields & !stored_fields(conduct) != 0;
+        let has_expired = usage.store() != Store::None
+            && now >= stored.expires.min(stored.seen + conduct.keep_unreachable());
+        let grounds = refusal
+            .or_else(|| is_narrowed.then(|| vec![Reason::new(Code::ProfileNarrowed)]))
+            .or_else(|| has_expired.then(|| vec![Reason::new(Code::Expired)]));
+        if let Some(reasons) = grounds {
+            self.reasons = reasons;
+            self.remove();
+        } else {
+            // Only a wrong clock can have seen it later than now.
+            let terms = StorageTerms::new(usage, stored.seen.min(now), conduct).within(stored);
+            if terms == *stored {
+                return None;
+            }
+            self.reasons.extend_from_slice(usage.reasons());
+            self.amend(terms, usage);
+        }
+        Some(self.finish())
+    }
+
+    fn finish(self) -> TaskUpdate {
+        let Self { task, reasons, usage, change, removal, found, .. } = self;
+        TaskUpdate { task: Some(task), reasons, usage, change, removal, found }
+    }
+
+    /// When the URL is next asked for, and where a redirect leads.
+    fn reschedule(&mut self, exchange: &Exchange<'_>, next_visit: Timestamp) {
+        let (seen, conduct, now) = (exchange.seen, self.conduct, self.now);
+        self.reasons.push(seen.describe(self.task.kind()));
+        let history = &mut self.task.history;
+        let failures = std::mem::take(&mut history.failures).saturating_add(1);
+        history.not_before = now + conduct.revisit();
+        history.was_private = seen.has(Code::PrivateAddress);
+
+        match seen.status() {
+            _ if seen.challenge().is_some() || history.was_private => {
+                history.not_before = next_visit
+            }
+            Some(status @ 400..500) if conduct.client_error() == ClientError::Never => {
+                history.ended_by = Some(status)
+            }
+            status
+                if (seen.is_failure() || status == Some(429)) && failures <= conduct.retries() =>
+            {
+                let own_wait = || now + back_off(conduct.after_failure(), failures - 1, conduct);
+                history.not_before =
+                    exchange.pause.and_then(Reason::until).unwrap_or_else(own_wait);
+                history.failures = failures;
+                self.reasons.push(Reason::new(Code::Retry).lasting(history.not_before));
+            }
+            Some(400..) | None => history.not_before = next_visit,
+            _ if seen.is_failure() => history.not_before = next_visit,
+            _ if seen.is_redirect() => match self.task.next_hop(seen, now) {
+                Ok(hop) => self.found.push(hop),
+                Err(reason) => self.reasons = vec![reason],
+            },
+            _ => {}
+        }
+    }
+
+    /// What the response to a page request means for its stored copy and its links.
+    fn on_content(
+        &mut self,
+        site: &str,
+        exchange: &Exchange<'_>,
+        judge: impl FnOnce(&[Statement], bool) -> Usage,
+    ) {
+        let (seen, conduct, now) = (exchange.seen, self.conduct, self.now);
+        let Some(status) =
+            seen.status().filter(|_| seen.challenge().is_none() && !seen.is_failure())
+        else {
+            return;
+        };
+        let is_confirmed = status == 304;
+        let statements = match is_confirmed {
+            true => Statement::after_not_modified(&self.task.history.statements, seen.statements()),
+            false => seen.statements().to_vec(),
+        };
+        let usage = judge(&statements, seen.html_read || is_confirmed);
+        let mut terms = StorageTerms::new(&usage, now, conduct);
+        let stores_redirect = seen.is_redirect()
+            && seen.redirect_target(self.task.url()).is_some()
+            && conduct.fields().contains(&Field::RedirectTarget)
+            && usage.store() == Store::Full;
+
+        match (status, self.task.history.terms.clone()) {
+            (304, stored) => {
+                self.task.history.remember_validators(seen, false);
+                let is_lifted = usage.store() > self.task.kept();
+                self.reasons.extend_from_slice(usage.reasons());
+                if let Some(stored) = stored {
+                    self.amend(terms.within(&stored), &usage);
+                }
+                if is_lifted {
+                    // More may be kept than we hold, and only a full response can supply it.
+                    self.task.history.forget_validators();
+                }
+            }
+            _ if seen.html_read || stores_redirect => {
+                self.reasons.extend_from_slice(usage.reasons());
+                terms.index &= seen.html_read;
+                if terms.store == Store::None {
+                    self.remove();
+                } else {
+                    self.removal = self.reduction(terms.store);
+                    self.change = self.put(site, exchange, status, terms.clone(), &usage);
+                    (self.task.history.terms, self.task.history.stored_fields) =
+                        (Some(terms), stored_fields(conduct));
+                }
+                self.task.history.remember_validators(seen, true);
+                if let (Body::Page(document), true) =
+                    (exchange.body, usage.follow() && conduct.follow_links())
+                {
+                    self.found.extend(self.task.children(document.links(), Kind::Page));
+                }
+            }
+            // The page is gone, has moved, or has become something whose signals we cannot read.
+            (200..=299 | 301 | 308 | 410 | 451, _) => {
+                self.reasons.extend_from_slice(usage.reasons());
+                return self.remove();
+            }
+            // Any other answer leaves the copy to age, but a refusal in its headers counts.
+            (_, stored) => {
+                if !statements.is_empty() {
+                    self.reasons.extend_from_slice(usage.reasons());
+                }
+                if let Some(stored) = stored.filter(|_| !statements.is_empty()) {
+                    let terms = StorageTerms {
+                        seen: stored.seen,
+                        expires: stored.expires.min(terms.expires),
+                        ..terms
+                    };
+                    self.amend(terms.within(&stored), &usage);
+                }
+                return;
+            }
+        }
+        self.task.history.statements = statements;
+        self.usage = Some(Box::new(usage));
+    }
+
+    fn put(
+        &self,
+        site: &str,
+        exchange: &Exchange<'_>,
+        status: u16,
+        terms: StorageTerms,
+        usage: &Usage,
+    ) -> Change {
+        let mut content = match exchange.body {
+            Body::Page(document) => document.content(usage),
+            Body::Redirect(content) => (**content).clone(),
+            // A replay has no content.
+            _ => return Change::Keep,
+        };
+        content.set_response_time(exchange.took, self.conduct);
+        content.restrict(usage);
+        let decision = format!("{site}#{}", exchange.ticket);
+        Change::Put(Box::new(Page::new(self.task.url().clone(), status, decision, terms, content)))
+    }
+
+    fn amend(&mut self, terms: StorageTerms, usage: &Usage) {
+        if terms.store == Store::None {
+            return self.remove();
+        }
+        self.removal = self.reduction(terms.store);
+        self.change =
+            Change::Amend(Box::new(Amendment { terms: terms.clone(), usage: usage.clone() }));
+        self.task.history.terms = Some(terms);
+    }
+
+    fn remove(&mut self) {
+        self.removal = self.reduction(Store::None);
+        if self.task.history.terms.take().is_some() {
+            self.change = Change::Remove;
+        }
+        // A 304 could not bring the content back.
+        self.task.history.forget_validators();
+    }
+
+    /// The notice for keeping only `keep` of a page of which more is stored.
+    fn reduction(&self, keep: Store) -> Option<Removal> {
+        let codes =
+            || self.reasons.iter().filter(|reason| !reason.is_overruled()).map(Reason::code);
+        let signal =
+            [Code::PurposeRefused, Code::Noindex, Code::TdmReserved, Code::UnavailableAfter]
+                .into_iter()
+                .find(|signal| codes().any(|code| code == *signal));
+        let reason = signal.or_else(|| codes().next()).unwrap_or(Code::Expired);
+        (keep < self.task.kept()).then(|| Removal::new(keep, reason, self.conduct, self.now))
+    }
+}
