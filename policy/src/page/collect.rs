@@ -11,10 +11,10 @@ use super::text::{Text, one_line};
 use crate::base::{Head, Token};
 use crate::markup::charset::{in_content_type, xml_encoding};
 use crate::markup::tokens::{self, Attribute, Sink, Tag};
-use crate::profile::{Conduct, Field, Reading};
+use crate::profile::{Conduct, Field};
 use crate::reason::Source;
 use crate::signals::statement::{HTTP_EQUIV, Statement};
-use crate::signals::{robots_tag, tdmrep, terms};
+use crate::signals::{table, terms};
 
 const MAX_IMAGES: usize = 1000;
 const MAX_SCRIPTS: usize = 100;
@@ -167,11 +167,7 @@ impl<'a> Collector<'a> {
         let header = tag
             .get(Attribute::HttpEquiv)
             .map(|h| format!("{HTTP_EQUIV}{}", h.trim().to_ascii_lowercase()));
-        let is_signal = |name: &&String| {
-            *name == "tdm-policy"
-                || tdmrep::means_reservation(name)
-                || robots_tag::addresses(name, self.token, Reading::Cautious)
-        };
+        let is_signal = |name: &&String| table::is_meta(name, self.token);
         if let Some(name) = std::iter::once(&name).chain(&header).find(is_signal) {
             return Statement::add(&mut found.statements, Source::Html, name, content);
         }
@@ -192,7 +188,7 @@ impl<'a> Collector<'a> {
             self.found.canonical.get_or_insert_with(|| href.into());
         }
         if has_rel(tag, "license") && has_type(tag, terms::RSL_TYPE) {
-            Statement::add(&mut self.found.statements, Source::Html, "link", href);
+            Statement::add(&mut self.found.statements, Source::Html, terms::LINK, href);
         }
     }
 

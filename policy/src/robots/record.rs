@@ -13,13 +13,14 @@ pub(crate) enum Key {
     ContentSignal,
     ContentUsage,
     License,
+    /// It stays last, so that a key without a spelling does not compile.
     Other,
 }
 
 /// A key is known by how it starts. The first spelling is the right one. The mistakes in the keys
 /// of RFC 9309 are those that Google's parser accepts, with none for Allow, since that would permit
 /// more.
-const SPELLINGS: [(Key, &[&str]); 8] = [
+const SPELLINGS: [(Key, &[&str]); Key::Other as usize] = [
     (Key::Disallow, &["Disallow", "dissallow", "dissalow", "disalow", "diasllow", "disallaw"]),
     (Key::UserAgent, &["User-agent", "useragent", "user agent"]),
     (Key::Allow, &["Allow"]),

@@ -21,9 +21,11 @@ use super::preferences::{Dialect, Preferences, Stance, Stances, purpose_of, refu
 use crate::base::Token;
 use crate::profile::{Purpose, Reading};
 use crate::reason::Code;
+use crate::robots::Key;
 
 pub(crate) const DIALECT: Dialect = Dialect {
     header: "content-signal",
+    key: Key::ContentSignal,
     read,
     granted: Code::ContentSignalYes,
     refused: Code::ContentSignalNo,

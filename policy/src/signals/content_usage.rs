@@ -22,9 +22,11 @@ use super::preferences::{
 use crate::base::Token;
 use crate::profile::{Purpose, Reading};
 use crate::reason::Code;
+use crate::robots::Key;
 
 pub(crate) const DIALECT: Dialect = Dialect {
     header: "content-usage",
+    key: Key::ContentUsage,
     read,
     granted: Code::ContentUsageYes,
     refused: Code::ContentUsageNo,

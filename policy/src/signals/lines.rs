@@ -82,7 +82,7 @@ pub(crate) struct Lines {
 }
 
 impl Lines {
-    pub(crate) fn none(dialect: &'static Dialect, reading: Reading) -> Self {
+    fn none(dialect: &'static Dialect, reading: Reading) -> Self {
         Self {
             dialect,
             reading,
@@ -101,16 +101,16 @@ impl Lines {
         let mut all = Self::none(dialect, reading);
         let mut groupings = [Grouping::new(), Grouping::new()];
         let mut found = Vec::new();
-        robots::for_each_record(body, |record: Record<'_>| match (record.key, dialect.is_rule) {
-            (Key::UserAgent, _) => {
+        robots::for_each_record(body, |record: Record<'_>| match record.key {
+            Key::UserAgent => {
                 let audience = audience(record.value, token);
                 all.has_own_group |= audience == OWN;
                 groupings.iter_mut().for_each(|grouping| grouping.agent(audience));
             }
-            (Key::Allow | Key::Disallow, _) => {
+            Key::Allow | Key::Disallow => {
                 groupings.iter_mut().for_each(|grouping| grouping.in_agents = false)
             }
-            (Key::ContentSignal, false) | (Key::ContentUsage, true) => {
+            key if key == dialect.key => {
                 groupings[1].in_agents = false;
                 let groups = groupings.each_ref().map(|grouping| grouping.audiences.len() - 1);
                 let text = |bytes| String::from_utf8_lossy(bytes).into_owned();

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::profile::{Purpose, Reading};
 use crate::reason::{Code, Reason, Source};
+use crate::robots::Key;
 
 /// In the order of [`Stances`].
 pub(crate) const PURPOSES: [Purpose; 3] = [Purpose::Search, Purpose::AiInput, Purpose::AiTrain];
@@ -76,6 +77,8 @@ impl Stances {
 #[derive(Debug)]
 pub(crate) struct Dialect {
     pub(crate) header: &'static str,
+    /// Of its lines in robots.txt.
+    pub(crate) key: Key,
     pub(crate) read: fn(&str, Reading) -> Stances,
     pub(crate) granted: Code,
     pub(crate) refused: Code,

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::table::{Reader, Signal, names_terms};
 use super::terms::{self, MAX_TERMS};
 use crate::base::Head;
 use crate::reason::{Code, Reason, Source};
@@ -49,17 +50,19 @@ impl Statement {
         &self.value
     }
 
+    /// The signal that it belongs to, and its reader.
+    pub(crate) fn signal(&self) -> Option<(Signal, Reader)> {
+        Signal::of(self.source, &self.name)
+    }
+
     pub(crate) fn from_head(head: &Head) -> Vec<Self> {
         let mut statements = Vec::new();
         for (name, value) in head.lines() {
-            match name {
-                "x-robots-tag" | "robots-tag" | "tdm-reservation" | "tdm-policy"
-                | "content-signal" | "content-usage" | "crawler-price" => {
-                    Self::add(&mut statements, Source::Header, name, value)
-                }
-                "link" => terms::rsl_links(value)
-                    .for_each(|l| Self::add(&mut statements, Source::Header, name, l)),
-                _ => {}
+            match Signal::of(Source::Header, name) {
+                Some((_, Reader::Licence)) => terms::rsl_links(value)
+                    .for_each(|link| Self::add(&mut statements, Source::Header, name, link)),
+                Some(_) => Self::add(&mut statements, Source::Header, name, value),
+                None => {}
             }
         }
         statements
@@ -86,14 +89,14 @@ impl Statement {
         if peers().any(|statement| statement.name == name && statement.value == value) {
             return;
         }
-        let alike =
-            || peers().filter(|statement| names_terms(&statement.name) == names_terms(name));
+        let is_terms = names_terms(name);
+        let alike = || peers().filter(|statement| names_terms(&statement.name) == is_terms);
         let bytes = || {
             alike().map(|old| old.name.len() + old.value.len()).sum::<usize>()
                 + name.len()
                 + value.len()
         };
-        if names_terms(name) {
+        if is_terms {
             if alike().count() >= MAX_TERMS {
                 return;
             }
@@ -111,7 +114,7 @@ impl Statement {
         let Self { source, name, value } = self;
         let quote = match (source, name.as_str()) {
             (_, UNREAD) => value.clone(),
-            (Source::Html, "link") => format!(r#"<link rel="license" href="{value}">"#),
+            (Source::Html, terms::LINK) => format!(r#"<link rel="license" href="{value}">"#),
             (Source::Html, _) => match name.strip_prefix(HTTP_EQUIV) {
                 Some(header) => format!(r#"<meta http-equiv="{header}" content="{value}">"#),
                 None => format!(r#"<meta name="{name}" content="{value}">"#),
@@ -120,8 +123,4 @@ impl Statement {
         };
         Reason::new(code).quoting(*source, quote)
     }
-}
-
-fn names_terms(name: &str) -> bool {
-    matches!(name, "link" | "tdm-policy" | "crawler-price")
 }

@@ -19,6 +19,9 @@ use super::statement::{HTTP_EQUIV, Statement};
 use crate::profile::Reading;
 use crate::reason::{Code, Reason};
 
+pub(super) const RESERVATION: &str = "tdm-reservation";
+pub(super) const POLICY: &str = "tdm-policy";
+
 /// What one statement says. Of two in the same channel, the later variant wins.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Value {
@@ -82,7 +85,7 @@ impl Reservation {
         for statement in statements {
             let channel = if statement.source() == crate::reason::Source::Html { 3 } else { 2 };
             let value = match (statement.name(), Value::read(statement.value(), self.reading)) {
-                ("tdm-reservation", value) => value,
+                (RESERVATION, value) => value,
                 (name, value) if self.reading == Reading::Cautious && means_reservation(name) => {
                     (value > Some(Value::Open)).then_some(Value::Misspelt)
                 }
@@ -96,8 +99,7 @@ impl Reservation {
                 });
             }
         }
-        let policies =
-            statements.iter().filter(|s| s.name() == "tdm-policy" && !s.value().is_empty());
+        let policies = statements.iter().filter(|s| s.name() == POLICY && !s.value().is_empty());
         if let Some(policy) =
             policies.max_by_key(|statement| statement.source() == crate::reason::Source::Html)
         {

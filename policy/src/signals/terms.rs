@@ -11,12 +11,16 @@
 //! ```
 
 use super::statement::Statement;
+use super::table::Reader;
 use crate::base::Head;
 use crate::reason::{Code, Reason, Source};
 use crate::robots::{self, Key, Record};
 
 /// The most licences, policies and prices that are recorded of one file or response.
 pub(crate) const MAX_TERMS: usize = 8;
+
+/// The header and the element that point to a licence.
+pub(crate) const LINK: &str = "link";
 
 pub(crate) const RSL_TYPE: &str = "application/rsl+xml";
 
@@ -42,8 +46,9 @@ pub fn in_robots(robots_txt: &[u8]) -> Vec<Reason> {
 /// The RSL `Link` headers and the `crawler-price` of a response.
 pub fn in_head(head: &Head) -> Vec<Reason> {
     let statements = Statement::from_head(head);
-    let terms =
-        statements.iter().filter(|statement| matches!(statement.name(), "link" | "crawler-price"));
+    let terms = statements.iter().filter(|statement| {
+        matches!(statement.signal(), Some((_, Reader::Licence | Reader::Terms)))
+    });
     terms.map(|statement| statement.reason(Code::TermsNotEvaluated)).collect()
 }
 

@@ -3,17 +3,16 @@
 
 use url::Url;
 
-use super::robots_usage::Signals;
 use super::{RobotsUsage, Usage};
 use crate::base::{Timestamp, Token};
 use crate::profile::{Conduct, Groups, Purpose, Reading, Store};
 use crate::reason::{Code, Reason, Source};
+use crate::signals::Preferences;
 use crate::signals::preferences::{PURPOSES, Permission};
 use crate::signals::robots_tag::{RobotsTag, least};
 use crate::signals::statement::{Statement, UNREAD};
-use crate::signals::table::Signal;
-use crate::signals::tdmrep::{self, Reservation, TdmRep};
-use crate::signals::{Preferences, content_signal, content_usage};
+use crate::signals::table::{InRobots, Reader, Signal};
+use crate::signals::tdmrep::{Reservation, TdmRep};
 
 const AI: [Purpose; 2] = [Purpose::AiInput, Purpose::AiTrain];
 
@@ -52,7 +51,7 @@ pub(crate) struct Evidence<'a> {
 pub(crate) fn judge(evidence: &Evidence<'_>) -> Usage {
     let mut usage = Usage::unrestricted();
     let robots =
-        usage.open(evidence.robots, Source::RobotsTxt).and_then(|robots| robots.0.as_deref());
+        usage.open(evidence.robots, Source::RobotsTxt).filter(|robots| !robots.0.is_empty());
     let tdmrep = usage.open(evidence.tdmrep, Source::TdmrepJson);
     usage.not_checked.insert_if(evidence.statements.is_none(), Source::Header);
     usage.not_checked.insert_if(!evidence.html_read, Source::Html);
@@ -65,9 +64,9 @@ pub(crate) fn judge(evidence: &Evidence<'_>) -> Usage {
     let mut case =
         Case { evidence, usage, barring: Preferences::default(), other: Preferences::default() };
     if let Some(robots) = robots {
-        case.hear_robots(robots);
+        case.weigh_robots(robots);
     }
-    statements.iter().for_each(|statement| case.hear(statement));
+    statements.iter().for_each(|statement| case.weigh(statement));
     let from_file = tdmrep.map(|file| file.check(evidence.url));
     case.decide(
         &from_file.unwrap_or_else(|| Reservation::new(evidence.conduct.reading())).with(statements),
@@ -93,68 +92,43 @@ struct Case<'a> {
 }
 
 impl Case<'_> {
-    fn hear_robots(&mut self, robots: &Signals) {
+    fn weigh_robots(&mut self, robots: &RobotsUsage) {
         let Evidence { url, conduct, .. } = *self.evidence;
-        let present = &mut self.usage.present;
-        for (lines, signal) in [
-            (&robots.content_signal, Signal::ContentSignalLine),
-            (&robots.content_usage, Signal::ContentUsageLine),
-        ] {
-            if !lines.is_empty() {
-                present.insert_if(true, signal);
-                self.barring.merge(lines.check(url, conduct.groups() == Groups::OwnAndAny));
+        for (signal, found) in &robots.0 {
+            self.usage.present.insert_if(true, *signal);
+            match found {
+                InRobots::Preferences(lines) => {
+                    self.barring.merge(lines.check(url, conduct.groups() == Groups::OwnAndAny))
+                }
+                InRobots::TrainingGroup(group) => self.other.merge(group.check(url)),
+                InRobots::Terms(reasons) => self.usage.reasons.extend_from_slice(reasons),
             }
         }
-        present.insert_if(robots.training.is_some(), Signal::TrainingGroup);
-        self.other
-            .merge(robots.training.as_ref().map(|group| group.check(url)).unwrap_or_default());
-        present.insert_if(!robots.licenses.is_empty(), Signal::LicenseLine);
-        self.usage.reasons.extend_from_slice(&robots.licenses);
     }
 
-    fn hear(&mut self, statement: &Statement) {
+    fn weigh(&mut self, statement: &Statement) {
         let (token, reading) = (self.evidence.token, self.evidence.conduct.reading());
         let (name, value) = (statement.name(), statement.value());
-        let signal = match (statement.source(), name) {
-            (_, UNREAD) => return self.refuse_everything(statement),
-            (Source::Header, "content-signal") => {
-                self.barring.merge(content_signal::header(value, reading));
-                Signal::ContentSignalHeader
-            }
-            (Source::Header, "content-usage") => {
-                self.barring.merge(content_usage::header(value, reading));
-                Signal::ContentUsageHeader
-            }
-            (Source::Header, "x-robots-tag") => {
-                self.hear_tag(statement, |reading| RobotsTag::header(value, token, reading));
-                Signal::XRobotsTag
-            }
-            (Source::Header, "robots-tag") => {
-                self.hear_tag(statement, |reading| {
-                    RobotsTag::structured_header(value, token, reading)
-                });
-                Signal::XRobotsTag
-            }
-            (Source::Header, "tdm-reservation" | "tdm-policy") => Signal::TdmHeader,
-            (Source::Header, "link") => Signal::LicenseHeader,
-            (Source::Header, "crawler-price") => Signal::Price,
-            (Source::Html, _) if name == "tdm-policy" || tdmrep::means_reservation(name) => {
-                Signal::TdmMeta
-            }
-            (Source::Html, "link") => Signal::LicenseLink,
-            (Source::Html, _) => {
-                self.hear_tag(statement, |reading| RobotsTag::meta(name, value, token, reading));
-                Signal::RobotsMeta
-            }
-            _ => return,
-        };
+        if name == UNREAD {
+            return self.refuse_everything(statement);
+        }
+        let Some((signal, reader)) = statement.signal() else { return };
         self.usage.present.insert_if(true, signal);
-        if matches!(signal, Signal::LicenseHeader | Signal::LicenseLink | Signal::Price) {
-            self.usage.reasons.push(statement.reason(Code::TermsNotEvaluated));
+        match reader {
+            Reader::Preferences(read) => self.barring.merge(read(value, reading)),
+            Reader::Rules(read) => self.weigh_tag(statement, |reading| read(value, token, reading)),
+            Reader::NamedRules => {
+                self.weigh_tag(statement, |reading| RobotsTag::meta(name, value, token, reading))
+            }
+            // Their channels override each other, so `Reservation` weighs them together.
+            Reader::TdmReservation | Reader::TdmPolicy => {}
+            Reader::Licence | Reader::Terms => {
+                self.usage.reasons.push(statement.reason(Code::TermsNotEvaluated))
+            }
         }
     }
 
-    fn hear_tag(&mut self, statement: &Statement, read: impl Fn(Reading) -> RobotsTag) {
+    fn weigh_tag(&mut self, statement: &Statement, read: impl Fn(Reading) -> RobotsTag) {
         let tag = read(self.evidence.conduct.reading());
         if tag == RobotsTag::default() {
             return;

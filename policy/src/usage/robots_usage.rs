@@ -1,58 +1,41 @@
 //! What a robots.txt says about usage, beside its rules.
 
+use super::set::Set;
 use crate::base::Token;
 use crate::profile::Reading;
-use crate::reason::Reason;
-use crate::robots::{self, Key, Record};
-use crate::signals::lines::Lines;
-use crate::signals::training_group::{self, TrainingGroup};
-use crate::signals::{content_signal, content_usage, terms};
+use crate::robots::{self, Record};
+use crate::signals::table::{InRobots, Place, Signal};
 
-/// The usage signals of one robots.txt, for one crawler. Most files have none, and then it is one
-/// word wide.
+/// The usage signals of one robots.txt, for one crawler. Most files have none, and then it
+/// allocates nothing.
 #[derive(Debug)]
-pub(crate) struct RobotsUsage(pub(super) Option<Box<Signals>>);
-
-#[derive(Debug)]
-pub(super) struct Signals {
-    pub(super) content_signal: Lines,
-    pub(super) content_usage: Lines,
-    pub(super) training: Option<TrainingGroup>,
-    pub(super) licenses: Vec<Reason>,
-}
+pub(crate) struct RobotsUsage(pub(super) Box<[(Signal, InRobots)]>);
 
 impl RobotsUsage {
     /// Whether two addresses can get different answers.
     pub(crate) fn varies_by_path(&self) -> bool {
-        self.0.as_ref().is_some_and(|signals| {
-            signals.training.is_some()
-                || signals.content_signal.names_a_path()
-                || signals.content_usage.names_a_path()
+        self.0.iter().any(|(_, found)| match found {
+            InRobots::Preferences(lines) => lines.names_a_path(),
+            InRobots::TrainingGroup(_) => true,
+            InRobots::Terms(_) => false,
         })
     }
 
     pub(crate) fn parse(body: &[u8], token: &Token, reading: Reading) -> Self {
-        let [mut signal, mut usage, mut training, mut license] = [false; 4];
-        robots::for_each_record(body, |record: Record<'_>| match record.key {
-            Key::ContentSignal => signal = true,
-            Key::ContentUsage => usage = true,
-            Key::License => license = true,
-            _ => training |= training_group::opens_group(&record),
-        });
-        let lines = |found, dialect| {
-            if found {
-                Lines::parse(body, token, reading, dialect)
-            } else {
-                Lines::none(dialect, reading)
-            }
-        };
-        Self((signal || usage || training || license).then(|| {
-            Box::new(Signals {
-                content_signal: lines(signal, &content_signal::DIALECT),
-                content_usage: lines(usage, &content_usage::DIALECT),
-                training: training.then(|| TrainingGroup::parse(body, reading)).flatten(),
-                licenses: if license { terms::in_robots(body) } else { Vec::new() },
+        let readers = || {
+            Signal::ALL.iter().filter_map(|&signal| match signal.place() {
+                Place::RobotsTxt(reader) => Some((signal, reader)),
+                _ => None,
             })
-        }))
+        };
+        // One pass tells which signals are worth a pass of their own.
+        let mut wanted = Set::default();
+        robots::for_each_record(body, |record: Record<'_>| {
+            readers().for_each(|(signal, reader)| wanted.insert_if(reader.wants(&record), signal));
+        });
+        let found = readers()
+            .filter(|(signal, _)| wanted.contains(*signal))
+            .filter_map(|(signal, reader)| Some((signal, reader.read(body, token, reading)?)));
+        Self(found.collect())
     }
 }

@@ -5,17 +5,18 @@ use std::marker::PhantomData;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// An enum with at most 16 variants.
+/// An enum with at most 32 variants.
 pub(super) trait Member: Copy + PartialEq + 'static {
     const ALL: &[Self];
 
-    fn bit(self) -> u16 {
+    fn bit(self) -> u32 {
+        const { assert!(Self::ALL.len() <= u32::BITS as usize) };
         Self::ALL.iter().position(|member| *member == self).map_or(0, |index| 1 << index)
     }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Set<T>(u16, PhantomData<T>);
+pub(super) struct Set<T>(u32, PhantomData<T>);
 
 impl<T: Member> Set<T> {
     pub(super) fn insert_if(&mut self, condition: bool, member: T) {
