@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 /// What a request is for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Kind {
@@ -25,11 +26,6 @@ impl Kind {
 
     /// Its spelling in the log.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Page => "page",
-            Self::Sitemap => "sitemap",
-            Self::Robots => "robots",
-            Self::Tdmrep => "tdmrep",
-        }
+        self.into()
     }
 }

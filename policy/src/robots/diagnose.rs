@@ -11,7 +11,8 @@ use super::source::Source;
 const MOST_DIAGNOSTICS: usize = 100;
 
 /// What is wrong with a line.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum DiagnosticKind {
     /// It is neither a comment nor a record that we know.
@@ -39,18 +40,7 @@ pub enum DiagnosticKind {
 impl DiagnosticKind {
     /// A stable name, such as `outside_group`.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Ignored => "ignored",
-            Self::Misspelt => "misspelt",
-            Self::MissingColon => "missing_colon",
-            Self::OutsideGroup => "outside_group",
-            Self::BadPattern => "bad_pattern",
-            Self::BadAgent => "bad_agent",
-            Self::AgentList => "agent_list",
-            Self::BadCrawlDelay => "bad_crawl_delay",
-            Self::Cut => "cut",
-            Self::TooMany => "too_many",
-        }
+        self.into()
     }
 }
 

@@ -15,7 +15,8 @@ use crate::robots::Key;
 pub(crate) const PURPOSES: [Purpose; 3] = [Purpose::Search, Purpose::AiInput, Purpose::AiTrain];
 
 /// What a site says of one purpose.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 pub enum Permission {
     /// A statement grants it, and none refuses it.
@@ -29,11 +30,7 @@ pub enum Permission {
 impl Permission {
     /// The name used in logs and JSON.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Granted => "granted",
-            Self::Refused => "refused",
-            Self::Unstated => "unstated",
-        }
+        self.into()
     }
 
     pub(crate) fn is_refused(self) -> bool {

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 /// What looking for a signal showed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Presence {
@@ -20,11 +21,6 @@ pub enum Presence {
 impl Presence {
     /// The name used in logs and JSON.
     pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Present => "present",
-            Self::Absent => "absent",
-            Self::Unreachable => "unreachable",
-            Self::NotChecked => "not_checked",
-        }
+        self.into()
     }
 }
