@@ -65,7 +65,7 @@
 //!
 //! Every documented item keeps working in later releases, and what `save` or the [`log`] wrote
 //! stays readable. Every type is `Send` and `Sync`. Items that are hidden from these pages serve
-//! Knigge's own programs, and may change.
+//! tests only, and may change.
 
 mod base;
 mod engine;
@@ -86,9 +86,9 @@ mod storage;
 mod task;
 pub mod usage;
 
-pub use base::{Error, Head, Revision, Timestamp, Token, clock, host, printable};
-#[doc(hidden)]
-pub use base::{printable_json, units};
+pub use base::{
+    Error, Head, Revision, Timestamp, Token, clock, host, printable, printable_json, units,
+};
 pub use engine::{Answer, Decision, Effects, Engine, Inspection, Outcome, Ticket, Verdict};
 pub use erasure::OptOut;
 pub use profile::{Profile, Purpose, Reading, Store};

@@ -10,7 +10,6 @@ mod printable;
 pub(crate) mod revision;
 mod time;
 mod token;
-#[doc(hidden)]
 pub mod units;
 
 pub use digest::Digest;

@@ -18,8 +18,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
         .collect()
 }
 
-/// Does the same for JSON, which means the same afterwards. JSON itself escapes only the characters
-/// below the space.
+/// Makes JSON safe for a terminal, as [`printable`] does for text. It means the same afterwards.
+/// JSON itself escapes only the characters below the space.
 ///
 /// ```
 /// assert_eq!(knigge_policy::printable_json("[\"ü\u{9b}\u{202e}\"]\n".into()), "[\"ü\\u009b\\u202e\"]\n");

@@ -1,4 +1,11 @@
-//! Durations, sizes and dates as people write them.
+//! Durations and dates as people write them, in a profile or on a command line.
+//!
+//! ```
+//! use knigge_policy::units::{format_duration, parse_duration};
+//!
+//! assert_eq!(format_duration(parse_duration("600 seconds")?), "10min");
+//! # Ok::<(), knigge_policy::Error>(())
+//! ```
 
 use std::time::Duration;
 

@@ -84,7 +84,8 @@ impl Content {
         self.html.as_deref()
     }
 
-    /// Removes what `usage` no longer allows. It never adds anything back.
+    /// Removes what `usage` no longer allows. It never adds anything back. Outside this crate, only
+    /// tests call it.
     #[doc(hidden)]
     pub fn restrict(&mut self, usage: &Usage) {
         if usage.store() != Store::Full {
