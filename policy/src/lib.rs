@@ -87,7 +87,8 @@ mod task;
 pub mod usage;
 
 pub use base::{
-    Error, Head, Revision, Timestamp, Token, clock, host, printable, printable_json, units,
+    Error, ErrorKind, Head, Revision, Timestamp, Token, clock, host, printable, printable_json,
+    units,
 };
 pub use engine::{Answer, Decision, Effects, Engine, Inspection, Outcome, Ticket, Verdict};
 pub use erasure::OptOut;

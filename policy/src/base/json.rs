@@ -20,24 +20,38 @@ pub(crate) fn write(value: &impl Serialize) -> String {
 }
 
 /// A field that this release does not know is an error, since saving the value again would drop it.
-pub(crate) fn read<T: DeserializeOwned>(what: &str, json: &str) -> Result<T, Error> {
+pub(crate) fn read<T: DeserializeOwned>(what: &str, json: &str, latest: u32) -> Result<T, Error> {
     let (mut text, mut unknown) = (serde_json::Deserializer::from_str(json), None);
     let value = serde_ignored::deserialize(&mut text, |field| unknown = Some(field.to_string()));
     let value = value.and_then(|value| text.end().map(|()| value));
-    let value =
-        value.map_err(|error| Error::new(format!("the {what} is damaged, or {LATER}: {error}")))?;
+    let value = value.map_err(|error| {
+        let message = format!("the {what} is damaged, or {LATER}: {error}");
+        if seems_later(json, &error, latest) {
+            Error::later(message)
+        } else {
+            Error::damaged(message)
+        }
+    })?;
     unknown.map_or(Ok(value), |field| Err(unknown_field(what, &field)))
 }
 
+/// Whether text that could not be read is whole, and has a later format or a name that is new.
+fn seems_later(json: &str, error: &serde_json::Error, latest: u32) -> bool {
+    serde_json::from_str::<serde_json::Value>(json).is_ok_and(|value| {
+        value["format"].as_u64() > Some(latest.into())
+            || error.to_string().starts_with("unknown variant")
+    })
+}
+
 pub(crate) fn unknown_field(what: &str, field: &str) -> Error {
-    Error::new(format!("the {what} was {LATER}: it has the field {field:?}"))
+    Error::later(format!("the {what} was {LATER}: it has the field {field:?}"))
 }
 
 pub(crate) fn check_format(what: &str, found: u32, latest: u32) -> Result<(), Error> {
     match found {
-        0 => Err(Error::new(format!("the {what} is damaged: there is no format 0"))),
+        0 => Err(Error::damaged(format!("the {what} is damaged: there is no format 0"))),
         _ if found <= latest => Ok(()),
-        _ => Err(Error::new(format!(
+        _ => Err(Error::later(format!(
             "the {what} was {LATER}: it has format {found}, and this one reads up to {latest}"
         ))),
     }

@@ -14,7 +14,7 @@ pub mod units;
 
 pub use digest::Digest;
 pub(crate) use digest::Hex;
-pub use error::Error;
+pub use error::{Error, ErrorKind};
 pub use head::Head;
 pub use printable::{printable, printable_json};
 pub use revision::Revision;

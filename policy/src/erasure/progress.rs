@@ -156,7 +156,7 @@ impl Erasure {
     /// # Errors
     /// If the text is damaged or comes from a later release.
     pub fn load(json: &str) -> Result<Self, Error> {
-        let erasure: Self = json::read("erasure", json)?;
+        let erasure: Self = json::read("erasure", json, FORMAT)?;
         json::check_format("erasure", erasure.format, FORMAT).map(|()| erasure)
     }
 }

@@ -10,7 +10,7 @@ use super::chain::commit;
 use super::export::{Line, Preamble, Proof, Selection};
 use super::open_chain::OpenChain;
 use super::{Chain, Checkpoint, FORMAT, Heads, Link, PublicKey, Record};
-use crate::base::{Digest, Error, printable};
+use crate::base::{Digest, Error, ErrorKind, printable};
 use crate::profile::Profile;
 
 const MAX_MESSAGE: usize = 500;
@@ -300,7 +300,8 @@ impl Reader {
         let message = message.as_ref().replace(" at line 1 column ", " at column ");
         let start = &message[..message.floor_char_boundary(MAX_MESSAGE)];
         let dots = if start.len() < message.len() { "…" } else { "" };
-        self.faults.push(Error::at_line(self.line, format!("{}{dots}", printable(start))));
+        let fault = Error::at_line(self.line, format!("{}{dots}", printable(start)));
+        self.faults.push(fault.with_kind(ErrorKind::Damaged));
     }
 }
 

@@ -108,10 +108,13 @@ impl Profile {
     /// as it does in the operator's file.
     ///
     /// # Errors
-    /// If a later release wrote it.
+    /// If a later release wrote it, or it is damaged.
     pub fn load(text: &str) -> Result<Self, Error> {
         let later = |error: Error| {
-            Error::new(format!("the state's profile was {}: {error}", crate::base::json::LATER))
+            let message = format!("the state's profile was {}: {error}", crate::base::json::LATER);
+            // Every release writes TOML.
+            let is_toml = toml::de::DeTable::parse(text).is_ok();
+            if is_toml { Error::later(message) } else { Error::damaged(message) }
         };
         read::parse(text.as_bytes(), Origin::Remembered).map_err(later)
     }

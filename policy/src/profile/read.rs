@@ -7,7 +7,7 @@ use toml::de::{DeTable, DeValue};
 
 use super::value::Value;
 use super::{Conduct, FORMAT, Identity, Operator, PRESETS, Profile, UNSTATED};
-use crate::base::{Error, host};
+use crate::base::{Error, ErrorKind, host};
 
 const MAX_BYTES: usize = 1 << 20;
 
@@ -89,9 +89,10 @@ pub(super) fn parse(file: &[u8], origin: Origin) -> Result<Profile, Error> {
     if let Some(format) = find("format")
         && format.read::<u32>()? != FORMAT
     {
-        return Err(
-            format.error(format_args!("must be {FORMAT}; a higher one needs a newer Knigge"))
-        );
+        let error =
+            format.error(format_args!("must be {FORMAT}; a higher one needs a newer Knigge"));
+        let is_later = format.read::<u32>()? > FORMAT;
+        return Err(if is_later { error.with_kind(ErrorKind::LaterRelease) } else { error });
     }
     let mut profile = match find("extends") {
         Some(name) => Profile::preset(&name.read::<String>()?)

@@ -137,7 +137,7 @@ impl Site {
     /// If the text is damaged or comes from a later version, or a file is missing or does not match
     /// its digest.
     pub fn load(json: &str, file: impl FnMut(Digest) -> Option<Vec<u8>>) -> Result<Self, Error> {
-        crate::base::json::read::<Self>("site's state", json)?.with_files(file)
+        crate::base::json::read::<Self>("site's state", json, FORMAT)?.with_files(file)
     }
 
     pub(crate) fn with_files<B: Into<Arc<[u8]>>>(
@@ -146,7 +146,7 @@ impl Site {
     ) -> Result<Self, Error> {
         crate::base::json::check_format("site's state", self.format, FORMAT)?;
         if self.rules > RULES {
-            return Err(Error::new(format!(
+            return Err(Error::later(format!(
                 "the state of {} was {}",
                 self.name,
                 crate::base::json::LATER
@@ -162,7 +162,7 @@ impl Site {
             let read = || file(digest).map(Into::into).filter(|bytes| Digest::of(bytes) == digest);
             let bytes = known.entry(digest).or_insert_with(read).clone();
             let missing = || {
-                Error::new(format!(
+                Error::damaged(format!(
                     "the control file {digest} of {} is missing or damaged",
                     self.name
                 ))

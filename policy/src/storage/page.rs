@@ -126,7 +126,7 @@ impl Page {
     /// # Errors
     /// If the text is damaged or comes from a later version.
     pub fn load(json: &str) -> Result<Self, Error> {
-        let page: Self = crate::base::json::read("page", json)?;
+        let page: Self = crate::base::json::read("page", json, FORMAT)?;
         crate::base::json::check_format("page", page.format, FORMAT)?;
         match page.unknown.keys().next() {
             Some(field) => Err(crate::base::json::unknown_field("page", field)),

@@ -232,12 +232,14 @@ impl Task {
     /// If the text is damaged or comes from a later version.
     pub fn load(json: &str) -> Result<Self, Error> {
         use base64::Engine;
-        let Saved::<Self> { format, mut task, file } = crate::base::json::read("task", json)?;
+        let Saved::<Self> { format, mut task, file } =
+            crate::base::json::read("task", json, FORMAT)?;
         crate::base::json::check_format("task", format, FORMAT)?;
         if let Some((digest, slot)) = task.delivered_file() {
             let bytes = file.and_then(|file| base64::prelude::BASE64_STANDARD.decode(file).ok());
-            let damaged =
-                || Error::new(format!("the task is damaged: it lacks the control file {digest}"));
+            let damaged = || {
+                Error::damaged(format!("the task is damaged: it lacks the control file {digest}"))
+            };
             *slot =
                 Some(bytes.filter(|bytes| Digest::of(bytes) == digest).ok_or_else(damaged)?.into());
         }

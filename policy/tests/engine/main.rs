@@ -7,6 +7,7 @@ mod compatibility;
 mod control_files;
 mod crawl;
 mod discovery;
+mod errors;
 mod gaps;
 mod leases;
 mod ledger;
