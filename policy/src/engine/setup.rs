@@ -82,12 +82,8 @@ impl Setup {
 
     pub fn snapshot(&self, site: &mut Site, now: Timestamp) -> Record {
         site.rules = RULES;
-        self.record(
-            site,
-            "",
-            Event::Snapshot(Snapshot(serde_json::to_value(&*site).unwrap_or_default())),
-            now,
-        )
+        let state = serde_json::to_value(site.without_files()).unwrap_or_default();
+        self.record(site, "", Event::Snapshot(Snapshot(state)), now)
     }
 
     pub fn parse_files(&self, site: &mut Site, hostname: &str, check: RobotsCheck<'_>) {

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
 use crate::base::json::is_default;
 use crate::base::{Digest, Timestamp};
-
 use crate::reason::{Code, Reason, status_reason};
 use crate::robots;
 
@@ -26,14 +26,41 @@ pub(crate) enum Finding {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(from = "Written", into = "Written")]
 pub(crate) struct Fetched {
     pub at: Timestamp,
-    #[serde(default, skip_serializing_if = "is_default")]
     pub status: Option<u16>,
     pub finding: Finding,
-    /// Stored once, by digest, and not in each place that refers to it.
-    #[serde(skip)]
+    /// Plain serde keeps them. Saved forms and the log leave them out, since there a file is stored
+    /// once, by digest.
     pub bytes: Option<Arc<[u8]>>,
+}
+
+/// [`Fetched`] in serde.
+#[derive(Serialize, Deserialize)]
+struct Written {
+    at: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    status: Option<u16>,
+    finding: Finding,
+    /// In Base64.
+    #[serde(default, skip_serializing_if = "is_default")]
+    bytes: Option<String>,
+}
+
+impl From<Fetched> for Written {
+    fn from(Fetched { at, status, finding, bytes }: Fetched) -> Self {
+        Self { at, status, finding, bytes: bytes.map(|bytes| BASE64_STANDARD.encode(bytes)) }
+    }
+}
+
+impl From<Written> for Fetched {
+    /// Bytes that do not fit their digest count as lost, so the file is fetched again.
+    fn from(Written { at, status, finding, bytes }: Written) -> Self {
+        let bytes = bytes.and_then(|text| BASE64_STANDARD.decode(text).ok());
+        let bytes = bytes.filter(|bytes| finding == Finding::File(Digest::of(bytes)));
+        Self { at, status, finding, bytes: bytes.map(Into::into) }
+    }
 }
 
 impl Fetched {
@@ -48,8 +75,8 @@ impl Fetched {
         self.digest().zip(self.bytes.clone())
     }
 
-    /// Whether the bytes of the file were left behind, as by serde without
-    /// [`Site::load`](crate::Site::load).
+    /// Whether the bytes of the file were left behind, as when a saved site is read by serde
+    /// instead of [`Site::load`](crate::Site::load).
     pub fn lacks_bytes(&self) -> bool {
         self.digest().is_some() && self.bytes.is_none()
     }

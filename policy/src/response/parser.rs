@@ -15,7 +15,6 @@ use crate::robots;
 use crate::signals::challenge;
 use crate::signals::statement::Statement;
 use crate::signals::tdmrep::TdmRep;
-
 use crate::sitemap::Sitemap;
 
 /// Headers that decide something or show how the body was framed. No cookie is among them.

@@ -20,6 +20,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use self::budget::{Visit, Window};
+use self::control::Control;
 use self::control_response::named_sitemaps;
 use self::host_state::Host;
 use self::lease::{Lease, Leases};
@@ -52,8 +53,8 @@ const FORMAT: u32 = 2;
 /// files for each origin, the domain's budget and its opt-outs. Each step changes one site, so
 /// sites shard freely.
 ///
-/// Keep it with [`save`](Self::save) and [`load`](Self::load). Through serde alone it loses its
-/// control files, which are then fetched again.
+/// Keep it with [`save`](Self::save) and [`load`](Self::load). Plain serde keeps all of it too, but
+/// writes out each control file every time, and does not notice what a later release wrote.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Site {
     format: u32,
@@ -128,7 +129,14 @@ impl Site {
     /// The state as versioned JSON. Control files appear by digest;
     /// [`Record::file`](crate::log::Record::file) has their bytes.
     pub fn save(&self) -> String {
-        crate::base::json::write(self)
+        crate::base::json::write(&self.without_files())
+    }
+
+    /// What is saved and logged of it.
+    pub(crate) fn without_files(&self) -> Self {
+        let mut site = self.clone();
+        control_files(&mut site.hosts).for_each(|copy| copy.fetched.bytes = None);
+        site
     }
 
     /// Reads what [`save`](Self::save) wrote. `file` returns the bytes of a control file.
@@ -155,9 +163,7 @@ impl Site {
         self.format = FORMAT;
         // Subdomains often share one file.
         let mut known: BTreeMap<Digest, Option<Arc<[u8]>>> = BTreeMap::new();
-        let origins = self.hosts.values_mut().flat_map(|host| &mut host.origins);
-        for control in origins.flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]).flatten()
-        {
+        for control in control_files(&mut self.hosts).filter(|copy| copy.fetched.lacks_bytes()) {
             let Some(digest) = control.fetched.digest() else { continue };
             let read = || file(digest).map(Into::into).filter(|bytes| Digest::of(bytes) == digest);
             let bytes = known.entry(digest).or_insert_with(read).clone();
@@ -186,10 +192,8 @@ impl Site {
         for host in self.hosts.values_mut() {
             host.pace.rewind(now);
             host.visit.iter_mut().for_each(|visit| visit.rewind(now));
-            let copies =
-                host.origins.iter_mut().flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]);
-            copies.flatten().for_each(|copy| copy.fetched.rewind(now));
         }
+        control_files(&mut self.hosts).for_each(|copy| copy.fetched.rewind(now));
     }
 
     /// Whether this is the state to decide the task with. A known hostname spares the search for
@@ -382,4 +386,9 @@ impl Site {
         let in_flight = self.leases.iter().filter(|lease| lease.is_for_robots).count();
         self.robots_window.robots_wait(in_flight, conduct, now)
     }
+}
+
+fn control_files(hosts: &mut BTreeMap<String, Host>) -> impl Iterator<Item = &mut Control> {
+    let origins = hosts.values_mut().flat_map(|host| &mut host.origins);
+    origins.flat_map(|origin| [&mut origin.robots, &mut origin.tdmrep]).flatten()
 }

@@ -50,8 +50,8 @@ struct Home(Scope, std::sync::Arc<str>);
 /// One URL to ask the engine about. Keep the updated copy that each [`Outcome`](crate::Outcome)
 /// returns: it carries the validators, reservations and refusals of earlier requests.
 ///
-/// Keep it with [`save`](Self::save) and [`load`](Self::load). Through serde alone it takes the
-/// log's form, without a version or the bytes of a control file that it carries.
+/// Keep it with [`save`](Self::save) and [`load`](Self::load). Plain serde keeps all of it too, but
+/// does not notice what a later release wrote.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Task {
     url: Url,
@@ -221,9 +221,10 @@ impl Task {
     /// The task as versioned JSON, for a queue that outlives the process.
     pub fn save(&self) -> String {
         use base64::Engine;
-        let bytes = self.delivery.as_ref().and_then(|fetched| fetched.bytes.as_deref());
+        let mut task = self.clone();
+        let bytes = task.delivery.as_mut().and_then(|fetched| fetched.bytes.take());
         let file = bytes.map(|bytes| base64::prelude::BASE64_STANDARD.encode(bytes));
-        crate::base::json::write(&Saved { format: FORMAT, task: self, file })
+        crate::base::json::write(&Saved { format: FORMAT, task, file })
     }
 
     /// Reads what [`save`](Self::save) wrote.

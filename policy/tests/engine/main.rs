@@ -11,6 +11,7 @@ mod errors;
 mod gaps;
 mod leases;
 mod ledger;
+mod misuse;
 mod model;
 mod opt_out;
 mod reply;
