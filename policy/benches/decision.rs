@@ -84,7 +84,7 @@ impl Warm {
             let decision =
                 self.engine.decide(&mut self.site, &self.tasks[turn % self.tasks.len()], self.now);
             if let Some(chain) = &mut chain {
-                black_box(chain.append(&decision.effects().records()[0], [7; 16]));
+                let _ = black_box(chain.append(&decision.effects().records()[0], [7; 16]));
             }
             let verdict = black_box(decision).into_verdict();
             total += start.elapsed();

@@ -14,6 +14,7 @@ use crate::task::Task;
 
 /// What to do with a task. The enum is exhaustive, since a wildcard arm would ignore a new duty.
 #[derive(Debug)]
+#[must_use]
 pub enum Verdict {
     /// Commit the records, then send the request.
     Allow(Ticket),

@@ -5,6 +5,7 @@ use crate::task::Task;
 
 /// What a step leaves for the caller to commit.
 #[derive(Debug, Clone, Default)]
+#[must_use = "the records belong in the site's chain, and the tasks in the queue"]
 pub struct Effects {
     pub(super) records: Vec<Record>,
     pub(super) found: Vec<Task>,

@@ -121,6 +121,7 @@ impl Engine {
     /// Call it for each stored page of a hostname whose [rules
     /// changed](crate::Effects::rules_changed), and for a task that [expires](Task::expires).
     /// Returns `None` if nothing changes.
+    #[must_use = "the outcome says what to erase, and holds the record of it"]
     pub fn review(&self, site: &mut Site, task: &Task, now: Timestamp) -> Option<Outcome> {
         settle::review(&self.setup, site, task, self.check(task.hostname(), now))
     }
@@ -422,6 +423,7 @@ impl Engine {
     /// The page is not requested again before its time. Its stored copy is older than the record,
     /// so a [review](Self::review) then removes it if the record kept nothing, and else heeds the
     /// record's refusals.
+    #[must_use = "the task replaces the known one"]
     pub fn recall(&self, known: Option<Task>, record: &Record) -> Option<Task> {
         let (logged, seen, kept) = match record.event() {
             Event::Response { task, observed, kept, .. } => (task, Some(observed), *kept),

@@ -28,6 +28,7 @@ pub struct Ticket {
 /// What came of a [`Ticket`], with the body already examined. Hand it to
 /// [`Engine::settle`](crate::Engine::settle).
 #[derive(Debug)]
+#[must_use = "an answer counts only once it is settled"]
 pub struct Answer {
     pub(crate) task: Task,
     pub(crate) ticket: u64,

@@ -17,6 +17,7 @@ const PURGE_MARGIN: Duration = Duration::from_secs(2 * 86_400);
 /// whichever sites its hosts belong to. Keep it for good, as JSON through serde or in an
 /// [`Erasure`](crate::erasure::Erasure).
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[must_use = "an opt-out carries the deadlines for delisting and erasure"]
 pub struct OptOut {
     hostname: String,
     subdomains: bool,

@@ -14,6 +14,7 @@ pub struct Chain {
 /// One entry as a store keeps it. Erasing it means dropping the payload and the salt; the two
 /// digests stay.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use = "a chain does not verify without each of its links"]
 pub struct Link {
     pub(super) seq: u64,
     pub(super) commitment: Digest,

@@ -143,6 +143,7 @@ impl Reader {
     }
 
     /// The damage found since the last call, each with its line.
+    #[must_use = "a log with a fault is not to be trusted"]
     pub fn take_faults(&mut self) -> Vec<Error> {
         std::mem::take(&mut self.faults)
     }

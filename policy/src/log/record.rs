@@ -43,6 +43,7 @@ impl Context {
 /// One thing that the engine decided or was told, with its inputs. It holds no page text and no
 /// cookie.
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[must_use = "a record belongs in its site's chain"]
 pub struct Record {
     at: Timestamp,
     host: String,

@@ -1,6 +1,9 @@
 //! Ordinary mistakes with the library, which must not mislead.
 
-use knigge_policy::{Code, Kind, Site, Task, Verdict};
+use knigge_policy::clock::Marks;
+use knigge_policy::erasure::{Erasure, Hold};
+use knigge_policy::log::{Chain, Reader};
+use knigge_policy::{Code, Kind, Revision, Site, Task, Verdict};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -83,4 +86,42 @@ fn serde_loop_is_mended_without_trust_in_bytes_that_were_changed() {
     let changed = serde_json::to_string(&site).unwrap().replace(r#""bytes":""#, r#""bytes":"IyMj"#);
     *crawl.site("example.com") = serde_json::from_str(&changed).unwrap();
     assert_eq!(crawl.ask(&task("/private")).reasons()[0].code(), Code::RobotsNeeded);
+}
+
+/// It does not compile if one of these can be dropped without a warning.
+#[test]
+#[deny(unfulfilled_lint_expectations)]
+fn dropped_results() {
+    macro_rules! each_warns {
+        ($($call:expr;)*) => { $(#[expect(unused_must_use)] { $call; })* };
+    }
+    let mut crawl = Crawl::new("rfc9309");
+    let (ticket, decision) = (crawl.permit("/"), || Crawl::new("rfc9309").ask(&task("/")));
+    let (engine, now, task) = (&crawl.engine, crawl.now, task("/"));
+    let (site, marks) = (&mut Site::new("example.com"), Marks::default());
+    let (opt_out, record) = engine.opt_out(site, "a.example.com", false, now).unwrap();
+    each_warns! {
+        engine.decide(site, &task, now);
+        decision().into_parts();
+        decision().into_verdict();
+        ticket.refused_private();
+        engine.review(site, &task, now);
+        engine.opt_out(site, "a.example.com", false, now).unwrap();
+        engine.receive_opt_out("a.example.com", false, marks, now).unwrap();
+        engine.block(site, &opt_out, now);
+        engine.hold(site, "a.example.com", true, None, now);
+        engine.repeat_hold(site, &Hold::new("a.example.com", "example.com", now), None, now);
+        engine.content_erased(site, &opt_out, 0, now);
+        engine.content_progress(site, &Erasure::new("example.com", opt_out.clone()), now);
+        engine.erase_log(site, &opt_out, &[], now);
+        engine.profile_changed(engine.profile(), now);
+        engine.upgraded(Revision::FIRST, now);
+        engine.adopt(site, now);
+        engine.carry_over(&Site::new("example.com"), site, now, now);
+        engine.hand_off(site, "example.org", now);
+        engine.set_clock(site, marks, now);
+        engine.recall(None, &record);
+        Chain::new("example.com").append(&record, [1; 16]);
+        Reader::default().take_faults();
+    }
 }

@@ -40,8 +40,8 @@ fn a_host_is_blocked_for_good_delisted_in_72_hours_and_erased_in_30_days() {
 fn subdomains_are_blocked_only_when_asked_for() {
     for subdomains in [false, true] {
         let mut crawl = Crawl::new("rfc9309");
-        opt_out(&mut crawl, "Blog.Example.com.", subdomains);
-        opt_out(&mut crawl, "blog.example.com", false);
+        let _ = opt_out(&mut crawl, "Blog.Example.com.", subdomains);
+        let _ = opt_out(&mut crawl, "blog.example.com", false);
         let hostnames =
             ["blog.example.com", "a.b.blog.example.com", "myblog.example.com", "example.com"];
         assert_eq!(
@@ -72,7 +72,7 @@ fn another_site_s_host_and_a_public_suffix_are_refused() {
 fn a_response_in_flight_is_neither_stored_nor_followed() {
     let mut crawl = Crawl::new("search-index");
     let ticket = crawl.permit("/");
-    opt_out(&mut crawl, "example.com", false);
+    let _ = opt_out(&mut crawl, "example.com", false);
     let outcome = crawl.answer(ticket, article(""));
     assert_eq!(outcome.reasons()[0].code(), Code::OptedOut);
     assert!(matches!(outcome.change(), Change::Keep) && outcome.effects().found().is_empty());
@@ -87,7 +87,7 @@ fn a_response_in_flight_is_neither_stored_nor_followed() {
 fn a_refusal_after_an_opt_out_does_not_point_to_the_host_s_files() {
     let mut crawl = Crawl::new("rfc9309");
     crawl.serve(ROBOTS, text("")).seed("/").run("1h");
-    opt_out(&mut crawl, "example.com", false);
+    let _ = opt_out(&mut crawl, "example.com", false);
     assert!(matches!(
         crawl.ask(&task("/")).effects().records()[0].event(),
         Event::Decision { robots: None, .. }
@@ -97,7 +97,7 @@ fn a_refusal_after_an_opt_out_does_not_point_to_the_host_s_files() {
 #[test]
 fn redirects_do_not_lead_to_a_blocked_host() {
     let mut crawl = Crawl::new("rfc9309");
-    opt_out(&mut crawl, "example.com", false);
+    let _ = opt_out(&mut crawl, "example.com", false);
     crawl
         .serve("https://example.net/", redirect(HOME))
         .serve("https://example.org/robots.txt", redirect(ROBOTS));
