@@ -54,7 +54,8 @@ impl Inspection {
         self.crawl_delay
     }
 
-    /// What the usage signals say.
+    /// What the usage signals say. Unless the URL [is allowed](Self::is_allowed), nothing may be
+    /// stored, indexed or followed.
     pub fn usage(&self) -> &Usage {
         &self.usage
     }
@@ -135,6 +136,6 @@ pub(super) fn inspect(
             .filter(|_| usage.follow())
             .map(|document| document.links().to_vec())
             .unwrap_or_default(),
-        usage,
+        usage: if is_allowed == Some(true) { usage } else { usage.barred() },
     }
 }

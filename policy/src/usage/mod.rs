@@ -115,7 +115,8 @@ impl Usage {
         self.max_snippet
     }
 
-    /// What the site says of a purpose, whether or not the profile has it.
+    /// What the site says of a purpose, whether or not the profile has it. A grant is no leave to
+    /// fetch or keep the page: [`store`](Self::store) and [`index`](Self::index) say that.
     pub fn permission(&self, purpose: Purpose) -> Permission {
         if self.refused.contains(purpose) {
             Permission::Refused
@@ -172,5 +173,11 @@ impl Usage {
     /// Whether a copy of the markup may be kept.
     pub(crate) fn keeps_copy(&self) -> bool {
         !self.no_archive
+    }
+
+    /// The same for a page that may not be fetched, which no signal makes usable. What the site
+    /// states stays.
+    pub(crate) fn barred(self) -> Self {
+        Self { store: Store::None, index: false, follow: false, ..self }
     }
 }

@@ -3,7 +3,10 @@
 use knigge_policy::clock::Marks;
 use knigge_policy::erasure::{Erasure, Hold};
 use knigge_policy::log::{Chain, Reader};
-use knigge_policy::{Code, Kind, Revision, Site, Task, Verdict};
+use knigge_policy::usage::Permission;
+use knigge_policy::{
+    Change, Code, Head, Kind, Outcome, Purpose, Revision, Site, Store, Task, Verdict,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -124,4 +127,66 @@ fn dropped_results() {
         Chain::new("example.com").append(&record, [1; 16]);
         Reader::default().take_faults();
     }
+}
+
+#[test]
+fn accessors() {
+    const GRANTS: &str = "User-agent: *\nContent-Signal: search=yes, ai-train=no\n";
+    let (head, body) = (Head::new(200, [("Content-Type", "text/html")]), b"<a href=/a>A</a>");
+    for (rule, opts_out) in [("Allow: /", false), ("Disallow: /", false), ("Allow: /", true)] {
+        let mut crawl = Crawl::new("search-index");
+        let (engine, now, robots) = (crawl.engine.clone(), crawl.now, [GRANTS, rule].concat());
+        let site = crawl.site("example.com");
+        engine.dangerous_supply(site, &url(HOME), Kind::Robots, robots.as_bytes(), now);
+        if opts_out {
+            drop(engine.opt_out(site, "example.com", false, now).unwrap());
+        }
+        let is_open = rule == "Allow: /" && !opts_out;
+        for response in [None, Some((&head, &body[..]))] {
+            let found = engine.inspect(site, &url(HOME), response, now);
+            let usage = found.usage();
+            let says = [
+                found.is_allowed() == Some(true),
+                usage.index(),
+                usage.follow(),
+                usage.store() != Store::None,
+            ];
+            assert_eq!(says, [is_open; 4], "{rule} {opts_out}");
+            let of_page = [found.store() > Some(Store::None), !found.links().is_empty()];
+            assert_eq!(of_page, [is_open && response.is_some(); 2]);
+            assert_eq!(usage.permission(Purpose::AiTrain), Permission::Refused);
+        }
+        let decision = crawl.ask(&task("/"));
+        assert_eq!(matches!(decision.verdict(), Verdict::Deny), !is_open);
+        assert!(decision.effects().records().iter().all(|record| record.usage().is_none()));
+    }
+}
+
+#[test]
+fn accessors_of_an_outcome() {
+    let says_nothing_is_usable = |outcome: &Outcome| {
+        outcome.usage().is_none()
+            && outcome.effects().found().is_empty()
+            && outcome.task().and_then(Task::expires).is_none()
+            && matches!(outcome.change(), Change::Keep | Change::Remove)
+    };
+    let mut crawl = Crawl::new("search-index");
+    let (engine, stored) = (crawl.engine.clone(), crawl.fetch("/", links(["/a"])));
+    assert!(!says_nothing_is_usable(&stored));
+
+    let (mut site, now) = (crawl.site("example.com").clone(), crawl.now);
+    engine.dangerous_supply(
+        &mut site,
+        &url(HOME),
+        Kind::Robots,
+        b"User-agent: *\nDisallow: /",
+        now,
+    );
+    assert!(says_nothing_is_usable(
+        &engine.review(&mut site, stored.task().unwrap(), now).unwrap()
+    ));
+
+    let (ticket, now) = (crawl.permit("/a"), crawl.now);
+    drop(engine.opt_out(crawl.site("example.com"), "example.com", false, now).unwrap());
+    assert!(says_nothing_is_usable(&crawl.answer(ticket, links(["/b"]))));
 }
