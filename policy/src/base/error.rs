@@ -16,8 +16,8 @@ pub enum ErrorKind {
     Invalid,
     /// Stored data or a log is damaged: restore it.
     Damaged,
-    /// A later release wrote it: upgrade. A field or a name that this release does not know counts as
-    /// that.
+    /// A later release wrote it: upgrade. A field or a name that this release does not know counts
+    /// as that.
     LaterRelease,
 }
 

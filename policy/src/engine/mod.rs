@@ -135,7 +135,8 @@ impl Engine {
     /// let engine = Engine::for_inspection(Profile::preset("rfc9309")?.with_token("ExampleBot")?)?;
     /// let (url, now) = ("https://example.com/drafts/1".parse()?, "2026-03-03T12:00:00Z".parse()?);
     /// let mut site = Site::new("example.com");
-    /// engine.dangerous_supply(&mut site, &url, Kind::Robots, b"User-agent: *\nDisallow: /drafts/", now);
+    /// let robots = b"User-agent: *\nDisallow: /drafts/";
+    /// engine.dangerous_supply(&mut site, &url, Kind::Robots, robots, now);
     ///
     /// let found = engine.inspect(&mut site, &url, None, now);
     /// assert_eq!((found.is_allowed(), found.reasons()[0].line()), (Some(false), Some(2)));
@@ -188,7 +189,8 @@ impl Engine {
     /// ```
     /// use knigge_policy::{Code, Engine, Profile, Scope, Site, Task};
     ///
-    /// let profile = Profile::preset("search-index")?.with_token("ExampleBot")?.with_url("https://example.org/bot")?;
+    /// let profile = Profile::preset("search-index")?.with_token("ExampleBot")?;
+    /// let profile = profile.with_url("https://example.org/bot")?;
     /// let (engine, now) = (Engine::new(profile)?, "2026-03-03T12:00:00Z".parse()?);
     /// let task = Task::seed("https://shop.example.com/".parse()?, Scope::Host);
     /// let mut site = Site::new(task.site());

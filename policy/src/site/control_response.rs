@@ -85,8 +85,8 @@ impl<'a> ControlUpdate<'a> {
         reasons
     }
 
-    /// Settles a task that needs no request: a delivery, or a redirect to a control file of which we
-    /// have a current copy. Returns `None` for any other.
+    /// Settles a task that needs no request: a delivery, or a redirect to a control file of which
+    /// we have a current copy. Returns `None` for any other.
     pub fn on_decision(&mut self, site: &mut Site, task: &Task) -> Option<Vec<Reason>> {
         if let Some(fetched) = &task.delivery {
             return Some(self.take_delivery(site, task, fetched));

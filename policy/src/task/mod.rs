@@ -344,8 +344,8 @@ impl Task {
 
     /// The task that a redirect leads to, or why it is not followed.
     pub(crate) fn next_hop(&self, seen: &Observation, now: Timestamp) -> Result<Task, Reason> {
-        // To follow a redirect that repeats a cookie's value would send the cookie back, and write it
-        // into the log.
+        // To follow a redirect that repeats a cookie's value would send the cookie back, and write
+        // it into the log.
         let target = seen.redirect_target(self.url()).filter(|_| !seen.redirects_with_cookie());
         let hop = target.map(|target| self.redirected(target));
         let mut hop = hop

@@ -183,7 +183,7 @@ fn nothing_is_decided_otherwise_under_the_same_revision() {
     let changed = Vec::from_iter(recorded.iter().filter(has_changed).map(|(name, _)| name));
     assert!(
         changed.is_empty(),
-        "raise RULES in src/revision.rs and run this with KNIGGE_RECORD=1, for {changed:#?}"
+        "raise RULES in src/base/revision.rs and run this with KNIGGE_RECORD=1, for {changed:#?}"
     );
     if std::env::var_os("KNIGGE_RECORD").is_some() {
         return std::fs::write(
