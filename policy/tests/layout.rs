@@ -6,9 +6,10 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-const ORDER: [&str; 18] = [
+const ORDER: [&str; 19] = [
     "base", "reason", "profile", "robots", "markup", "signals", "usage", "page", "sitemap",
-    "request", "response", "storage", "task", "site", "erasure", "log", "engine", "replay",
+    "request", "response", "storage", "task", "site", "schedule", "erasure", "log", "engine",
+    "replay",
 ];
 
 /// Released paths that lie in an earlier folder than their items.

@@ -172,6 +172,12 @@ sentences! {
         "Die Antwort war nicht lesbar. Von ihr wurde nichts gespeichert.";
     LateAnswer "The answer came after the time allowed for it. Nothing of it was kept."
         "Die Antwort kam erst nach Ablauf der Wartezeit. Von ihr wurde nichts gespeichert.";
+    RedirectFollowed
+        "The crawler's client fetched another address than the permitted one, as when it follows \
+         a redirect by itself. That request was not checked, and nothing of it was kept."
+        "Der Client des Crawlers hat eine andere als die erlaubte Adresse abgerufen, etwa weil er \
+         einer Weiterleitung selbst gefolgt ist. Diese Anfrage wurde nicht geprüft, und von ihr \
+         wurde nichts gespeichert.";
     OutcomeUnknown
         "No answer was recorded, for example after a crash. Whether the request was sent is not \
          known."

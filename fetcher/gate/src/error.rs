@@ -108,6 +108,11 @@ impl std::error::Error for Error {
 
 impl From<knigge_policy::Error> for Error {
     fn from(error: knigge_policy::Error) -> Self {
-        Self::invalid(error.to_string())
+        let kind = match error.kind() {
+            knigge_policy::ErrorKind::Damaged => ErrorKind::Damaged,
+            knigge_policy::ErrorKind::LaterRelease => ErrorKind::LaterRelease,
+            _ => ErrorKind::Invalid,
+        };
+        Self::new(kind, error.to_string())
     }
 }

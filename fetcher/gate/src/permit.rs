@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use knigge_policy::{Answer, Ticket};
+use knigge_policy::{Response, Ticket};
 
 use crate::commit::{Answered, Grant, Shared};
 
@@ -25,13 +25,14 @@ impl Permit {
     }
 
     /// After this instant nothing may be sent, and the connection must be closed.
-    pub fn deadline(&self) -> Instant {
-        self.grant.deadline
+    pub fn timeout(&self) -> std::time::Duration {
+        self.grant.deadline.saturating_duration_since(Instant::now())
     }
 
     /// Leaves the answer for the next round to commit.
-    pub fn finish_later(self, answer: impl FnOnce(Ticket) -> Answer) {
-        self.shared.park(Answered { answer: answer(self.grant.ticket), id: self.grant.id });
+    pub fn finish_later(self, response: Response) {
+        self.shared
+            .park(Answered { answer: self.grant.ticket.finish(&response), id: self.grant.id });
     }
 }
 

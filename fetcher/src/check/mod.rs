@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant, SystemTime};
 
 use knigge_policy::{
-    Effects, Engine, Inspection, Profile, Reason, Scope, Site, Task, Timestamp, Url, Verdict,
+    Effects, Engine, Inspection, Profile, Reason, Response, Scope, Site, Task, Timestamp, Url,
+    Verdict,
 };
 
 use crate::Result;
-use crate::http::{Client, Exchange, Network};
+use crate::http::{Client, Network};
 
 /// The longest wait that a check sits out.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -55,15 +56,12 @@ impl Checker {
     pub fn check(&mut self, url: &Url) -> Checked {
         let page = Task::seed(url.clone(), Scope::Host);
         let fetched = self.fetch(&page);
-        let response = match &fetched {
-            Ok(Exchange::Complete(head, body)) => Some((head, body.as_slice())),
-            _ => None,
-        };
+        let response = fetched.as_ref().ok().and_then(Response::complete);
         let inspection = self.engine.inspect(site(&mut self.sites, &page), url, response, now());
         Checked { inspection, not_fetched: fetched.err().flatten() }
     }
 
-    fn fetch(&mut self, page: &Task) -> std::result::Result<Exchange, Option<Reason>> {
+    fn fetch(&mut self, page: &Task) -> std::result::Result<Response, Option<Reason>> {
         // The file that the page needs, and the redirects and deliveries on the way to it.
         let (mut needed, mut controls): (Option<Task>, Vec<Task>) = (None, Vec::new());
         let follow_up = |effects: &Effects| -> Vec<Task> {
@@ -79,13 +77,13 @@ impl Checker {
             let reason = decision.reasons().first().cloned();
             match decision.into_verdict() {
                 Verdict::Allow(ticket) => {
-                    let exchange =
+                    let response =
                         self.client.get(&ticket, started + ticket.deadline().since(asked_at));
-                    let outcome = self.engine.settle(site, &exchange.answer(ticket), now());
-                    match exchange {
+                    let outcome = self.engine.settle(site, &ticket.finish(&response), now());
+                    match response.complete() {
                         _ if !is_page => controls.extend(follow_up(outcome.effects())),
-                        Exchange::Complete(..) => return Ok(exchange),
-                        _ => return Err(outcome.reasons().first().cloned()),
+                        Some(_) => return Ok(response),
+                        None => return Err(outcome.reasons().first().cloned()),
                     }
                 }
                 Verdict::FetchFirst(control) => needed = Some(control),

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread::Scope;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use knigge_gate::{Error, ErrorKind, Permit};
@@ -33,8 +33,9 @@ impl<'scope, 'env> Pool<'scope, 'env> {
             let work = move || {
                 for permit in permits {
                     let result = catch_unwind(AssertUnwindSafe(|| {
-                        let exchange = client.get(permit.ticket(), permit.deadline());
-                        permit.finish_later(|ticket| exchange.answer(ticket));
+                        let response =
+                            client.get(permit.ticket(), Instant::now() + permit.timeout());
+                        permit.finish_later(response);
                     }));
                     // Nobody listens once the crawl has failed.
                     let _ = ended.send(result.is_err());

@@ -9,9 +9,9 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use guard::{Guard, PrivateAddress};
-use knigge_policy::{Answer, Head, Ticket};
+use knigge_policy::{Head, Response, Ticket};
 use ureq::config::ConfigBuilder;
-use ureq::http::{Request, Response};
+use ureq::http::{self, Request};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
 use ureq::unversioned::resolver::Resolver;
@@ -47,23 +47,6 @@ impl std::fmt::Debug for Network {
     }
 }
 
-/// What came off the wire for one ticket.
-pub(crate) enum Exchange {
-    Complete(Head, Vec<u8>),
-    Broken(Option<Head>, String),
-    Private,
-}
-
-impl Exchange {
-    pub fn answer(&self, ticket: Ticket) -> Answer {
-        match self {
-            Self::Complete(head, body) => ticket.answered(head, body),
-            Self::Broken(head, cause) => ticket.failed(head.as_ref(), cause),
-            Self::Private => ticket.refused_private(),
-        }
-    }
-}
-
 pub(crate) struct Client {
     tls_config: TlsConfig,
     tls: Arc<RustlsConnector>,
@@ -84,22 +67,22 @@ impl Client {
 
     /// Sends nothing after `deadline`, which is the ticket's on this machine's steady clock, and
     /// hangs up by then.
-    pub fn get(&self, ticket: &Ticket, deadline: Instant) -> Exchange {
+    pub fn get(&self, ticket: &Ticket, deadline: Instant) -> Response {
         let allowance = Allowance::new();
-        let response = match self.send(ticket, deadline, &allowance) {
-            Ok(response) => response,
+        let (head, body) = match self.send(ticket, deadline, &allowance) {
+            Ok(response) => response.into_parts(),
             Err(ureq::Error::Other(error)) if error.is::<PrivateAddress>() => {
-                return Exchange::Private;
+                return Response::private_address();
             }
-            Err(error) => return Exchange::Broken(None, cause(error)),
+            Err(error) => return Response::failed(cause(error)),
         };
-        let head = Head::new(response.status().as_u16(), response.headers());
-        let (limit, mut body) = (ticket.body_limit(&head), Vec::new());
+        let (status, mut bytes) = (head.status.as_u16(), Vec::new());
+        let limit = ticket.body_limit(&Head::new(status, &head.headers));
         allowance.add_body(limit);
-        match response.into_body().into_reader().take(limit).read_to_end(&mut body) {
-            Ok(_) => Exchange::Complete(head, body),
-            Err(error) => Exchange::Broken(Some(head), cause(error.into())),
-        }
+        let read = body.into_reader().take(limit).read_to_end(&mut bytes);
+        // This client follows no redirect.
+        let response = Response::as_sent(ticket.url(), status, head.headers, bytes);
+        if let Err(error) = read { response.cut(cause(error.into())) } else { response }
     }
 
     /// Each request has an agent of its own, so no connection or cookie can outlive it.
@@ -108,7 +91,7 @@ impl Client {
         ticket: &Ticket,
         deadline: Instant,
         allowance: &Allowance,
-    ) -> UreqResult<Response<Body>> {
+    ) -> UreqResult<http::Response<Body>> {
         let left = || {
             deadline
                 .checked_duration_since(Instant::now())

@@ -48,6 +48,12 @@ impl Head {
         self.lines().find(|line| line.0 == name).map(|line| line.1)
     }
 
+    /// The same without the lines of this lower-case name.
+    pub(crate) fn without(&self, name: &str) -> Self {
+        let headers = self.headers.iter().filter(|line| line.0 != name).cloned().collect();
+        Self { status: self.status, headers }
+    }
+
     /// The media type in lower case, without parameters.
     pub(crate) fn media_type(&self) -> Option<String> {
         let media_type = self.first("content-type")?.split([';', ',']).next()?.trim();

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use publicsuffix::{List, Psl, Type};
 use url::{Host, Url};
 
+pub use super::address::{is_private, names_private};
 use super::{Digest, Error, Hex};
 
 /// The Public Suffix List as published. It is in the tree, so that every build of a release has the

@@ -1,5 +1,6 @@
 //! What every other folder builds on: time, hosts, digests, heads, units and errors.
 
+mod address;
 pub mod clock;
 mod digest;
 mod error;

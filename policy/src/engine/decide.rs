@@ -139,3 +139,20 @@ pub(super) fn decide(
     effects.records.push(setup.record(site, task.hostname(), event, now).with_file(file));
     Decision { verdict, again, effects }
 }
+
+pub(super) fn peek(
+    setup: &Setup,
+    site: &mut Site,
+    task: &Task,
+    check: RobotsCheck<'_>,
+) -> Option<(Wait, Vec<Reason>)> {
+    let is_plain = site.owns(task) && !site.is_blocked(task.hostname()) && task.delivery.is_none();
+    if !is_plain || check.now < site.clock || site.leases.any_lapsed(check.now) {
+        return None;
+    }
+    setup.parse_files(site, task.hostname(), check);
+    match Plan::of(site, task, check) {
+        (Plan::Wait(wait), reasons) => Some((wait, reasons)),
+        _ => None,
+    }
+}

@@ -18,9 +18,10 @@ use crate::base::{Digest, Error, Head, Revision, Timestamp, host};
 use crate::erasure::{Erasure, Hold, OptOut};
 use crate::log::{Event, Record, Recovery};
 use crate::profile::Profile;
+use crate::reason::Reason;
 use crate::request::{Kind, control_address};
 use crate::response::Fetched;
-use crate::site::{Carry, ControlUpdate, RobotsCheck, Site};
+use crate::site::{Carry, ControlUpdate, RobotsCheck, Site, Wait, ask_again};
 use crate::task::Task;
 
 pub use decide::{Decision, Verdict};
@@ -38,7 +39,7 @@ pub use ticket::{Answer, Ticket};
 ///  Task --> Engine::decide -----+--> FetchFirst: ask about the control file, then again
 ///   ^            |
 ///   |            v  Allow                        (commit the records before the socket opens)
-///   |          Ticket --GET--> body_limit(head) --> answered / failed
+///   |          Ticket --GET--> body_limit(head) --> Ticket::finish
 ///   |                                                   |
 ///   |                                                   v
 ///   +---- found tasks <-- Outcome <-- Engine::settle <-- Answer
@@ -103,6 +104,23 @@ impl Engine {
     /// until it is [settled](Self::settle) or its deadline has passed.
     pub fn decide(&self, site: &mut Site, task: &Task, now: Timestamp) -> Decision {
         decide::decide(&self.setup, site, task, self.check(task.hostname(), now))
+    }
+
+    /// The delay that [`decide`](Self::decide) would give, with its reasons, if that is all it
+    /// would do. Nothing is recorded or changed, so a caller may ask as often as it likes.
+    pub fn peek(
+        &self,
+        site: &mut Site,
+        task: &Task,
+        now: Timestamp,
+    ) -> Option<(Wait, Vec<Reason>)> {
+        decide::peek(&self.setup, site, task, self.check(task.hostname(), now))
+    }
+
+    /// When a caller that hears of no other request should ask again about a task that was delayed
+    /// for these reasons. A request under way mostly ends long before its deadline.
+    pub fn ask_again(&self, task: &Task, reasons: &[Reason], now: Timestamp) -> Timestamp {
+        ask_again(reasons, self.profile().conduct(task.hostname()), now)
     }
 
     /// Ends a request at `now`, and says what may be stored and followed.

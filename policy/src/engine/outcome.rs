@@ -1,8 +1,12 @@
 //! What a response or a review comes to.
 
+use url::Url;
+
 use super::effects::Effects;
+use super::ticket::Answer;
 use crate::log::Record;
 use crate::reason::Reason;
+use crate::response::Body;
 use crate::storage::{Change, Removal};
 use crate::task::Task;
 use crate::usage::Usage;
@@ -16,6 +20,7 @@ pub struct Outcome {
     pub(super) removal: Option<Removal>,
     pub(super) wait: Option<Reason>,
     pub(super) effects: Effects,
+    pub(super) follows: bool,
 }
 
 impl Outcome {
@@ -49,6 +54,14 @@ impl Outcome {
     /// [`Delay`](crate::Verdict).
     pub fn wait(&self) -> Option<&Reason> {
         self.wait.as_ref()
+    }
+
+    /// Every link of the settled answer that may be followed, whatever the task's scope.
+    pub fn links<'a>(&self, answer: &'a Answer) -> &'a [Url] {
+        match &answer.body {
+            Body::Page(document) if self.follows => document.links(),
+            _ => &[],
+        }
     }
 
     /// The records to commit, and any new work.

@@ -54,7 +54,7 @@ pub(super) fn settle(
         update
     };
 
-    let TaskUpdate { task: updated, reasons, usage, change, removal, found } = update;
+    let TaskUpdate { task: updated, reasons, usage, change, removal, found, follows } = update;
     let kept = if is_blocked { Store::None } else { updated.as_ref().unwrap_or(task).kept() };
     let (task, observed) =
         if is_forgotten { (task.root(), seen.bare()) } else { (task.for_log(), seen.clone()) };
@@ -74,7 +74,7 @@ pub(super) fn settle(
     };
     records.push(setup.record(site, answer.task.hostname(), event, now).with_file(file));
     let effects = Effects { records, found, rules_changed: control.rules_changed };
-    Outcome { task: updated, change, removal, wait, effects }
+    Outcome { task: updated, change, removal, wait, effects, follows }
 }
 
 pub(super) fn review(
@@ -93,5 +93,5 @@ pub(super) fn review(
     let mut records = Vec::from_iter(setup.adopt(site, check.now));
     records.push(setup.record(site, task.hostname(), event, check.now));
     let effects = Effects { records, ..Effects::default() };
-    Some(Outcome { task: updated, change, removal, wait: None, effects })
+    Some(Outcome { task: updated, change, removal, wait: None, effects, follows: false })
 }

@@ -10,7 +10,7 @@ use crate::profile::Conduct;
 use crate::reason::{Code, Reason, Source};
 use crate::request;
 use crate::request::Validators;
-use crate::response::{Body, Observation, ResponseParser};
+use crate::response::{Body, Observation, Response, ResponseParser};
 use crate::task::Task;
 
 /// Leave to send one GET request, with these headers and no others, and to be done by the deadline.
@@ -76,10 +76,17 @@ impl Ticket {
         self.parser().body_limit(head)
     }
 
-    /// The server answered. `body` is as it came off the wire, without chunking but in its
-    /// Content-Encoding.
+    /// Takes whatever came of the request. An answer from another URL than this one is recorded as
+    /// a [breach](Code::RedirectFollowed), and nothing of it is used.
     ///
     /// This does the parsing, and needs no [`Site`](crate::Site), so it can run on any thread.
+    pub fn finish(self, response: &Response) -> Answer {
+        let (seen, body) = self.parser().receive(response);
+        self.into_answer(seen, body)
+    }
+
+    /// The server answered. `body` is as it came off the wire, without chunking but in its
+    /// Content-Encoding. Unlike [`finish`](Self::finish), this cannot notice a followed redirect.
     pub fn answered(self, head: &Head, body: &[u8]) -> Answer {
         let (seen, body) = self.parser().parse(head, body);
         self.into_answer(seen, body)

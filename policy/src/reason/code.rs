@@ -115,6 +115,8 @@ codes! {
     TooLarge "too_large" Promise("fetch.max_body"), "The body is larger than the limit, so none of it is kept";
     Undecodable "undecodable" Rfc("RFC 9110 8.4"), "The body could not be decoded";
     LateAnswer "late_answer" Courtesy, "The answer came after its permission had lapsed, so none of it is kept";
+    RedirectFollowed "redirect_followed" Courtesy,
+        "The client fetched another address than the permitted one, so none of it is kept";
     OutcomeUnknown "outcome_unknown" Courtesy, "No answer was recorded before the permission lapsed, so the outcome is unknown";
     SitemapRead "sitemap_read" Signal("sitemaps.org"), "The sitemap was read";
     SitemapCut "sitemap_cut" Signal("sitemaps.org"), "The sitemap has more than 50,000 addresses or 50 MiB, and only that much was read";

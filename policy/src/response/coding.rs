@@ -29,9 +29,7 @@ pub(crate) fn decode<'a>(
             Reason::new(Code::Undecodable)
                 .quoting(Source::Header, format!("Content-Encoding: {coding}"))
         };
-        if layer >= MAX_LAYERS
-            || !["gzip", "x-gzip"].iter().any(|name| coding.eq_ignore_ascii_case(name))
-        {
+        if layer >= MAX_LAYERS || !is_gzip(coding) {
             return Err(undecodable());
         }
         if body.is_empty() {
@@ -45,4 +43,19 @@ pub(crate) fn decode<'a>(
         body = Cow::Owned(decoded);
     }
     Ok(body)
+}
+
+/// Whether a body that its client calls decoded is not. Many clients decode only what they asked
+/// for themselves, and a compressed robots.txt would read as one without rules.
+pub(crate) fn is_compressed(head: &Head, body: &[u8]) -> bool {
+    if head.all("content-encoding").all(is_gzip) {
+        return body.starts_with(&[0x1f, 0x8b]);
+    }
+    // Brotli has no signature, so this is the test for binary data (WHATWG MIME Sniffing 7.1).
+    let is_binary = |byte: &u8| matches!(byte, 0..=8 | 0x0b | 0x0e..=0x1a | 0x1c..=0x1f);
+    encoding_rs::Encoding::for_bom(body).is_none() && body.iter().take(1445).any(is_binary)
+}
+
+fn is_gzip(coding: &str) -> bool {
+    ["gzip", "x-gzip"].iter().any(|name| coding.eq_ignore_ascii_case(name))
 }

@@ -4,8 +4,10 @@ mod coding;
 mod fetched;
 mod observation;
 mod parser;
+mod received;
 pub(crate) mod retry_after;
 
 pub(crate) use fetched::{Fetched, Finding};
 pub use observation::Observation;
 pub(crate) use parser::{Body, ResponseParser};
+pub use received::{HeaderLines, Response};

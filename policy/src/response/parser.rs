@@ -6,6 +6,7 @@ use url::{Position, Url};
 
 use super::coding;
 use super::observation::{Observation, resolve};
+use super::received::{Message, Received, Response};
 use crate::base::{Digest, Head, Token};
 use crate::page::{Content, Document, Secrets};
 use crate::profile::Conduct;
@@ -74,6 +75,50 @@ impl ResponseParser<'_> {
             },
             None => Observation { problem: Some(problem), ..Observation::default() },
         }
+    }
+
+    pub fn receive(&self, response: &Response) -> (Observation, Body) {
+        let no_answer =
+            |cause: &str| Reason::new(Code::NoAnswer).quoting(Source::Network, cause.to_owned());
+        let seen = match &response.0 {
+            Received::Nothing { cause } => self.broken(None, no_answer(cause)),
+            Received::PrivateAddress => self.broken(None, Reason::new(Code::PrivateAddress)),
+            Received::Message(message) if !message.is_from(self.url) => self.followed(message),
+            Received::Message(Message { head, cut: Some(cause), .. }) => {
+                self.broken(Some(head), no_answer(cause))
+            }
+            Received::Message(message) => return self.parse_message(message),
+        };
+        (seen, Body::None)
+    }
+
+    /// The answer is another URL's, for which nothing was decided. Only an overload counts, since
+    /// it may be this host's.
+    fn followed(&self, Message { url, head, .. }: &Message) -> Observation {
+        let mut problem = Reason::new(Code::RedirectFollowed);
+        if let Some(url) = url {
+            problem = problem.quoting(Source::Network, self.location_for_log(head, url.as_str()));
+        }
+        let facts = matches!(head.status(), 429 | 503).then(|| self.facts(head));
+        Observation { problem: Some(problem), ..facts.unwrap_or_default() }
+    }
+
+    fn parse_message(
+        &self,
+        Message { head, body, is_decoded, .. }: &Message,
+    ) -> (Observation, Body) {
+        if !is_decoded
+            || head.first("content-encoding").is_none()
+            || coding::is_compressed(head, body)
+        {
+            return self.parse(head, body);
+        }
+        let (mut seen, parsed) = self.parse(&head.without("content-encoding"), body);
+        // The log is to show what came over the wire, which is what the limit promises.
+        seen.headers = self.facts(head).headers;
+        let sent = head.first("content-length").and_then(|length| length.parse().ok());
+        seen.bytes = seen.bytes.min(sent.unwrap_or(u64::MAX));
+        (seen, parsed)
     }
 
     pub fn parse(&self, head: &Head, wire: &[u8]) -> (Observation, Body) {

@@ -24,6 +24,10 @@ pub(crate) struct Lease {
 }
 
 impl Lease {
+    fn has_lapsed(&self, now: Timestamp) -> bool {
+        now >= self.deadline + GRACE
+    }
+
     /// What it does to other requests of its host or site.
     pub fn wait(&self) -> Reason {
         Reason::new(Code::InFlight).lasting(self.deadline + GRACE)
@@ -57,9 +61,13 @@ impl Leases {
         self.position(ticket, hostname).map(|index| self.0.remove(index))
     }
 
+    pub fn any_lapsed(&self, now: Timestamp) -> bool {
+        self.0.iter().any(|lease| lease.has_lapsed(now))
+    }
+
     /// Ends those whose answer is overdue, as after a crash.
     pub fn close_lapsed(&mut self, now: Timestamp) -> Vec<Lease> {
-        self.0.extract_if(.., |lease| now >= lease.deadline + GRACE).collect()
+        self.0.extract_if(.., |lease| lease.has_lapsed(now)).collect()
     }
 
     pub fn retain(&mut self, keeps: impl FnMut(&Lease) -> bool) {

@@ -41,6 +41,7 @@ pub(crate) use control::Origin;
 pub(crate) use control_response::ControlUpdate;
 pub(crate) use plan::Plan;
 pub(crate) use robots_check::{Access, RobotsCheck};
+pub(crate) use wait::ask_again;
 pub use wait::{Reach, Wait};
 
 /// Wildcard DNS can invent hostnames without end, and each costs state.

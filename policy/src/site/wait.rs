@@ -1,9 +1,14 @@
 //! Delays, and which tasks they hold back.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
 use crate::base::Timestamp;
-use crate::reason::Reason;
+use crate::profile::Conduct;
+use crate::reason::{Code, Reason};
+
+/// Without a gap, callers that wait for a request under way would ask in a tight loop.
+const LEAST_POLL: Duration = Duration::from_millis(50);
 
 /// Which tasks a wait holds back, so that a queue can treat one 429 as one delay.
 ///
@@ -46,4 +51,15 @@ impl Wait {
             .map_or((Reach::Task, now), |(reach, reason)| (*reach, reason.until().unwrap_or(now)));
         (Self { until, reach }, waits.into_iter().map(|(_, reason)| reason).collect())
     }
+}
+
+/// The first instant at which all of these waits may be over. A request under way can end at once,
+/// and then the gap is still to come.
+pub(crate) fn ask_again(reasons: &[Reason], conduct: &Conduct, now: Timestamp) -> Timestamp {
+    let soonest = now + conduct.gap().max(LEAST_POLL);
+    let end = |reason: &Reason| match reason.code() {
+        Code::InFlight => reason.until().min(Some(soonest)),
+        _ => reason.until(),
+    };
+    reasons.iter().filter_map(end).max().unwrap_or(soonest)
 }

@@ -132,6 +132,14 @@ impl Task {
         }
     }
 
+    /// The same address as a sitemap if this is a page, and otherwise as a page. For a queue that
+    /// is asked about a bare URL.
+    #[must_use]
+    pub fn twin(&self) -> Self {
+        let kind = if self.kind == Kind::Page { Kind::Sitemap } else { Kind::Page };
+        self.child(self.url.clone(), kind)
+    }
+
     /// The address to request. It has no fragment, and a user name or password in it is replaced.
     pub fn url(&self) -> &Url {
         &self.url

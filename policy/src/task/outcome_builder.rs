@@ -22,6 +22,8 @@ pub(crate) struct TaskUpdate {
     pub change: Change,
     pub removal: Option<Removal>,
     pub found: Vec<Task>,
+    /// Whether the page's links may be followed.
+    pub follows: bool,
 }
 
 impl TaskUpdate {
@@ -41,12 +43,13 @@ pub(crate) struct OutcomeBuilder<'a> {
     change: Change,
     removal: Option<Removal>,
     found: Vec<Task>,
+    follows: bool,
 }
 
 impl<'a> OutcomeBuilder<'a> {
     pub fn new(task: &Task, conduct: &'a Conduct, now: Timestamp) -> Self {
-        let (reasons, usage, change, removal, found) = Default::default();
-        Self { task: task.clone(), conduct, now, reasons, usage, change, removal, found }
+        let (reasons, usage, change, removal, found, follows) = Default::default();
+        Self { task: task.clone(), conduct, now, reasons, usage, change, removal, found, follows }
     }
 
     /// Settles a page or a sitemap of the site with this name. `judge` weighs a response's
@@ -100,8 +103,8 @@ impl<'a> OutcomeBuilder<'a> {
     }
 
     fn finish(self) -> TaskUpdate {
-        let Self { task, reasons, usage, change, removal, found, .. } = self;
-        TaskUpdate { task: Some(task), reasons, usage, change, removal, found }
+        let Self { task, reasons, usage, change, removal, found, follows, .. } = self;
+        TaskUpdate { task: Some(task), reasons, usage, change, removal, found, follows }
     }
 
     /// When the URL is next asked for, and where a redirect leads.
@@ -189,9 +192,8 @@ impl<'a> OutcomeBuilder<'a> {
                         (Some(terms), stored_fields(conduct));
                 }
                 self.task.history.remember_validators(seen, true);
-                if let (Body::Page(document), true) =
-                    (exchange.body, usage.follow() && conduct.follow_links())
-                {
+                self.follows = usage.follow() && conduct.follow_links();
+                if let (Body::Page(document), true) = (exchange.body, self.follows) {
                     self.found.extend(self.task.children(document.links(), Kind::Page));
                 }
             }

@@ -272,7 +272,7 @@ impl Checker {
             }
             None => ticket <= self.last_ticket && has_reason(step.record, Code::LateAnswer),
         };
-        if !is_permitted {
+        if !is_permitted || has_problem(seen, Code::RedirectFollowed) {
             self.measures.push(Measure::rule(Promise::Permission, false));
         }
         let start = request.map(|request| request.start);

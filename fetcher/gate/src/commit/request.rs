@@ -4,7 +4,6 @@ use std::time::Instant;
 
 use knigge_policy::{Answer, Code, Effects, Reach, Reason, Task, Ticket, Timestamp, Verdict};
 
-use super::schedule::NotBefore;
 use super::{Event, LockedSite, Transaction};
 use crate::error::Result;
 use crate::store::tasks::{self, Id, Phase, Row, new_id};
@@ -68,10 +67,7 @@ impl Transaction<'_> {
         let (reason, again) = (decision.reasons().first().map(Reason::code), decision.again());
         match decision.into_verdict() {
             Verdict::Allow(ticket) => {
-                // The task keeps its place, so that it comes up again if this process dies.
-                let not_before =
-                    NotBefore { until: ticket.deadline(), reason: Some(Code::InFlight) };
-                site.schedule.delay_host(asked.hostname(), not_before);
+                site.schedule.on_request(asked.hostname(), ticket.deadline());
                 let deadline = self.read_at + ticket.deadline().since(self.now);
                 return Ok(Some(Grant {
                     ticket,
@@ -80,18 +76,14 @@ impl Transaction<'_> {
                 }));
             }
             Verdict::FetchFirst(control) => return self.ask_for(site, &control, id, queued),
-            Verdict::Delay(wait) => match (wait.reach(), NotBefore { until: wait.until(), reason })
-            {
-                (Reach::Site, not_before) => site.schedule.delay_site(not_before),
-                (Reach::Task, not_before) if is_queued => {
-                    site.schedule.touch(queued);
-                    tasks::postpone(self.db, site.name(), id, not_before.until)?;
-                }
-                (_, not_before) => site.schedule.delay_lane(queued, not_before),
-            },
+            Verdict::Delay(wait) if wait.reach() == Reach::Task && is_queued => {
+                site.schedule.touch(queued);
+                tasks::postpone(self.db, site.name(), id, wait.until())?;
+            }
+            Verdict::Delay(wait) => site.schedule.on_delay(queued, wait, reason),
             Verdict::Deny if queued.kind().is_control() => {
                 // It may have been a delivery, which ends its host's wait for the file.
-                site.schedule.delay_host(queued.hostname(), NotBefore::default());
+                site.schedule.on_response(queued.hostname(), None);
                 self.drop_control(site, id, queued)?;
             }
             Verdict::Deny => {
@@ -141,10 +133,7 @@ impl Transaction<'_> {
             self.drop_control(site, id, task)?;
         }
         self.take_effects(site, task, outcome.effects())?;
-        let wait = outcome
-            .wait()
-            .and_then(|wait| Some(NotBefore { until: wait.until()?, reason: Some(wait.code()) }));
-        site.schedule.delay_host(task.hostname(), wait.unwrap_or_default());
+        site.schedule.on_response(task.hostname(), outcome.wait());
         Ok(())
     }
 

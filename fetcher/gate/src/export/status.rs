@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 
 use knigge_policy::erasure::{Ledger, Receipt};
+use knigge_policy::schedule::Schedule;
 use knigge_policy::{Code, Timestamp, host};
 use serde::Serialize;
 
 use super::sites_of;
-use crate::commit::Schedule;
 use crate::commit::State;
 use crate::error::{Error, Result};
 use crate::store::tasks::{self, Group, Phase};
-use crate::store::{Db, Mode, erasures, holds, sites};
+use crate::store::{Db, Mode, erasures, from_json, holds, sites};
 
 /// How many waiting hosts are listed.
 const LISTED: usize = 100;
@@ -128,14 +128,12 @@ fn explain_waits(
     status: &mut Status,
 ) -> Result<()> {
     for hosts in hosts.chunk_by_mut(|a, b| a.0 == b.0) {
-        let schedule = Schedule::load(db, &hosts[0].0)?;
+        let saved = sites::schedule(db, &hosts[0].0)?;
+        let schedule: Schedule = saved.as_deref().map(from_json).transpose()?.unwrap_or_default();
         for (_, waiting) in hosts {
-            let not_before = schedule.wait_of(&waiting.host);
-            let reason = not_before
-                .reason
-                .filter(|_| not_before.until >= waiting.until)
-                .unwrap_or(Code::Retry);
-            waiting.until = waiting.until.max(not_before.until).max(status.now);
+            let (until, reason) = schedule.wait_of(&waiting.host);
+            let reason = reason.filter(|_| until >= waiting.until).unwrap_or(Code::Retry);
+            waiting.until = waiting.until.max(until).max(status.now);
             waiting.reason = (waiting.until > status.now).then_some(reason);
         }
     }

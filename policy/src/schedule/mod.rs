@@ -1,19 +1,24 @@
-//! When each lane of a site is worth asking about, so that one 429 is one delay and not one for
-//! each URL.
+//! Which queue of a site is due, so that one 429 is one delay and not one for each URL.
+//!
+//! The tasks that share a [`Task::lane`] form a queue. The caller's store keeps them, each under
+//! its queue's number and in the order of their due times, and the [`Schedule`] says which queue to
+//! ask the engine about.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use knigge_policy::{Code, Kind, Task, Timestamp, host};
 use serde::{Deserialize, Serialize};
 
-use crate::error;
-use crate::store::{Db, from_json, sites};
+use crate::base::{Timestamp, host};
+use crate::reason::{Code, Reason};
+use crate::request::Kind;
+use crate::site::{Reach, Wait};
+use crate::task::Task;
 
 /// A wait that the engine has named.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct NotBefore {
-    pub until: Timestamp,
-    pub reason: Option<Code>,
+struct NotBefore {
+    until: Timestamp,
+    reason: Option<Code>,
 }
 
 /// The tasks that share a [`Task::lane`]. They leave it in the order of their due times.
@@ -40,8 +45,9 @@ impl OriginQueue {
     }
 }
 
+/// The queues of one site. Keep it through serde, beside the site.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Schedule {
+pub struct Schedule {
     #[serde(rename = "hold")]
     not_before: NotBefore,
     lanes: BTreeMap<String, OriginQueue>,
@@ -54,11 +60,6 @@ pub(crate) struct Schedule {
 }
 
 impl Schedule {
-    /// A site's, without its lock.
-    pub fn load(db: &mut Db, site: &str) -> error::Result<Self> {
-        sites::schedule(db, site)?.map_or_else(|| Ok(Self::default()), |text| from_json(&text))
-    }
-
     /// Whether any task of the host has ever been queued here.
     pub fn knows(&self, hostname: &str) -> bool {
         self.lanes.values().any(|lane| lane.host == hostname)
@@ -69,6 +70,7 @@ impl Schedule {
         self.lanes.contains_key(&task.lane()) || self.knows(task.hostname())
     }
 
+    /// The numbers of the host's lanes.
     pub fn lanes_of(&self, hostname: &str) -> Vec<u64> {
         self.lanes.values().filter(|lane| lane.host == hostname).map(|lane| lane.number).collect()
     }
@@ -82,6 +84,7 @@ impl Schedule {
             .collect()
     }
 
+    /// When the first lane opens.
     pub fn due(&self) -> Timestamp {
         self.lanes
             .values()
@@ -91,15 +94,19 @@ impl Schedule {
             .max(self.not_before.until)
     }
 
-    /// What holds back the host's lane that opens first.
-    pub fn wait_of(&self, hostname: &str) -> NotBefore {
+    /// The number of the task's lane, if it has one.
+    pub fn lane_of(&self, task: &Task) -> Option<u64> {
+        self.lanes.get(&task.lane()).map(|lane| lane.number)
+    }
+
+    /// When the host's first lane opens, and the wait that keeps it shut if one does.
+    pub fn wait_of(&self, hostname: &str) -> (Timestamp, Option<Code>) {
         let lanes = self.lanes.values().filter(|lane| lane.host == hostname);
-        let Some(lane) = lanes.min_by_key(|lane| lane.due()) else { return self.not_before };
-        let own = NotBefore { until: lane.first, reason: None };
-        [own, lane.not_before, self.not_before]
-            .into_iter()
-            .max_by_key(|not_before| not_before.until)
-            .unwrap_or(own)
+        let lane = lanes.min_by_key(|lane| lane.due());
+        let own = lane.map(|lane| [NotBefore { until: lane.first, reason: None }, lane.not_before]);
+        let waits = own.into_iter().flatten().chain([self.not_before]);
+        let NotBefore { until, reason } = waits.max_by_key(|it| it.until).unwrap_or_default();
+        (until, reason)
     }
 
     /// Of the open lanes, the one to serve: control files first, then the task that has waited
@@ -116,11 +123,13 @@ impl Schedule {
         lane.number
     }
 
+    /// Counts a task that its lane did not have.
     pub fn count_new(&mut self, task: &Task) {
         let lane = self.lane(task);
         lane.pages = lane.pages.saturating_add((task.kind() == Kind::Page).into());
     }
 
+    /// What to pass to [`Task::set_known_pages`].
     pub fn known_pages(&self, hostname: &str) -> u32 {
         self.lanes
             .values()
@@ -149,16 +158,39 @@ impl Schedule {
         Ok(())
     }
 
-    pub fn delay_site(&mut self, not_before: NotBefore) {
-        self.not_before = not_before;
+    /// Takes in a permission. Its task keeps its place, so that it comes up again if the process
+    /// dies.
+    pub fn on_request(&mut self, hostname: &str, deadline: Timestamp) {
+        self.delay_host(hostname, NotBefore { until: deadline, reason: Some(Code::InFlight) });
     }
 
-    pub fn delay_lane(&mut self, task: &Task, not_before: NotBefore) {
-        self.lane(task).not_before = not_before;
+    /// Takes in the end of a request or the delivery of a control file, with the
+    /// [wait](crate::Outcome::wait) that follows.
+    pub fn on_response(&mut self, hostname: &str, wait: Option<&Reason>) {
+        let wait =
+            wait.and_then(|it| Some(NotBefore { until: it.until()?, reason: Some(it.code()) }));
+        self.delay_host(hostname, wait.unwrap_or_default());
+    }
+
+    /// Takes in a delay that shuts the task's lane, or its whole site.
+    pub fn on_delay(&mut self, task: &Task, wait: Wait, reason: Option<Code>) {
+        let not_before = NotBefore { until: wait.until(), reason };
+        match wait.reach() {
+            Reach::Site => self.not_before = not_before,
+            Reach::Lane | Reach::Task => self.lane(task).not_before = not_before,
+        }
+    }
+
+    /// Whether the task's lane is known to be shut for as long as this wait lasts, or by a request
+    /// under way. To record the delay again would then add nothing.
+    pub fn has_noted(&self, task: &Task, wait: Wait, reason: Option<Code>) -> bool {
+        let lane = self.lanes.get(&task.lane()).map(|lane| lane.not_before.until);
+        reason == Some(Code::InFlight)
+            || lane.max(Some(self.not_before.until)) >= Some(wait.until())
     }
 
     /// Replaces whatever held back the host or its site.
-    pub fn delay_host(&mut self, hostname: &str, not_before: NotBefore) {
+    fn delay_host(&mut self, hostname: &str, not_before: NotBefore) {
         self.not_before = NotBefore::default();
         self.lanes
             .values_mut()
@@ -174,6 +206,7 @@ impl Schedule {
             .for_each(|lane| (lane.not_before, lane.is_stale) = (NotBefore::default(), true));
     }
 
+    /// Drops the lanes of a host whose tasks have gone to another site.
     pub fn forget(&mut self, hostname: &str) {
         self.lanes.retain(|_, lane| lane.host != hostname);
     }
@@ -187,6 +220,7 @@ impl Schedule {
         closed.into_iter().map(|lane| lane.host).collect()
     }
 
+    /// The host and number of a closed lane that still has tasks to delete.
     pub fn closed_lane(&self, is_wanted: impl Fn(&str) -> bool) -> Option<(String, u64)> {
         self.closed.iter().find(|(hostname, _)| is_wanted(hostname)).cloned()
     }

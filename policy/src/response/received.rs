@@ -1,0 +1,156 @@
+//! What a client made of one request.
+
+use std::fmt::Display;
+
+use url::Url;
+
+use crate::base::Head;
+
+/// A collection that can hold several header lines of one name: pairs in an array, a slice or a
+/// `Vec`, or with the feature `http` a `HeaderMap`.
+///
+/// A plain map is none. It keeps one line for each name, and the lost one may be the refusal.
+///
+/// ```compile_fail,E0277
+/// let headers = std::collections::HashMap::from([("X-Robots-Tag", "noindex")]);
+/// knigge_policy::Response::decoded("https://example.com/", 200, headers, "");
+/// ```
+#[diagnostic::on_unimplemented(note = "pass pairs in a Vec: a map loses repeated header lines")]
+pub trait HeaderLines {
+    /// Each name with one value, as often as it came.
+    fn lines(&self) -> impl Iterator<Item = (&str, &[u8])>;
+}
+
+impl<N: AsRef<str>, V: AsRef<[u8]>> HeaderLines for [(N, V)] {
+    fn lines(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.iter().map(|(name, value)| (name.as_ref(), value.as_ref()))
+    }
+}
+
+impl<N: AsRef<str>, V: AsRef<[u8]>, const COUNT: usize> HeaderLines for [(N, V); COUNT] {
+    fn lines(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self[..].lines()
+    }
+}
+
+impl<N: AsRef<str>, V: AsRef<[u8]>> HeaderLines for Vec<(N, V)> {
+    fn lines(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self[..].lines()
+    }
+}
+
+impl<T: HeaderLines + ?Sized> HeaderLines for &T {
+    fn lines(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        T::lines(self)
+    }
+}
+
+#[cfg(feature = "http")]
+impl HeaderLines for http::HeaderMap {
+    fn lines(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.iter().map(|(name, value)| (name.as_str(), value.as_bytes()))
+    }
+}
+
+/// What a client made of one request, or what a crawl stored of it.
+///
+/// ```
+/// use knigge_policy::Response;
+///
+/// let headers = [("Content-Type", "text/html"), ("Content-Encoding", "gzip")];
+/// let whole = Response::decoded("https://example.com/", 200, headers, "<title>Home</title>");
+/// let broken = Response::as_sent("https://example.com/", 429, headers, "").cut("timed out");
+/// let none = Response::failed("connection refused");
+/// ```
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Response(pub(crate) Received);
+
+#[derive(Debug, Clone)]
+pub(crate) enum Received {
+    Message(Message),
+    Nothing { cause: String },
+    PrivateAddress,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Message {
+    /// `None` if the client named no valid URL.
+    pub url: Option<Url>,
+    pub head: Head,
+    pub body: Vec<u8>,
+    pub is_decoded: bool,
+    /// Why the body ended early.
+    pub cut: Option<String>,
+}
+
+impl Message {
+    pub fn is_from(&self, url: &Url) -> bool {
+        let sent = |url: &Url| url[..url::Position::AfterQuery].to_owned();
+        self.url.as_ref().is_some_and(|own| own == url || sent(own) == sent(url))
+    }
+}
+
+impl Response {
+    /// An answer whose body is as the server sent it: without chunking, but still in its
+    /// Content-Encoding.
+    ///
+    /// Take `final_url` from the client's response, not from the request. It shows whether the
+    /// client followed a redirect by itself.
+    pub fn as_sent(
+        final_url: impl Display,
+        status: u16,
+        headers: impl HeaderLines,
+        body: impl Into<Vec<u8>>,
+    ) -> Self {
+        let (url, head) = (final_url.to_string().parse().ok(), Head::new(status, headers.lines()));
+        Self(Received::Message(Message {
+            url,
+            head,
+            body: body.into(),
+            is_decoded: false,
+            cut: None,
+        }))
+    }
+
+    /// As [`as_sent`](Self::as_sent), from a client that has undone the Content-Encoding. The
+    /// header may still be there. A body that turns out to be compressed after all is not misread.
+    pub fn decoded(
+        final_url: impl Display,
+        status: u16,
+        headers: impl HeaderLines,
+        body: impl Into<Vec<u8>>,
+    ) -> Self {
+        Self::as_sent(final_url, status, headers, body).with(|message| message.is_decoded = true)
+    }
+
+    /// Says that the body broke off. Nothing of it is used, but a 429 and its Retry-After count.
+    pub fn cut(self, cause: impl Display) -> Self {
+        self.with(|message| message.cut = Some(cause.to_string()))
+    }
+
+    /// No head arrived: the lookup, the connection or TLS failed, or the time ran out.
+    pub fn failed(cause: impl Display) -> Self {
+        Self(Received::Nothing { cause: cause.to_string() })
+    }
+
+    /// The client did not connect, since the host has a [private](crate::host::is_private) address.
+    pub fn private_address() -> Self {
+        Self(Received::PrivateAddress)
+    }
+
+    /// The head and the body, if both arrived whole.
+    pub fn complete(&self) -> Option<(&Head, &[u8])> {
+        match &self.0 {
+            Received::Message(Message { head, body, cut: None, .. }) => Some((head, body)),
+            _ => None,
+        }
+    }
+
+    fn with(mut self, change: impl FnOnce(&mut Message)) -> Self {
+        if let Received::Message(message) = &mut self.0 {
+            change(message);
+        }
+        self
+    }
+}
