@@ -173,9 +173,9 @@ sentences! {
     LateAnswer "The answer came after the time allowed for it. Nothing of it was kept."
         "Die Antwort kam erst nach Ablauf der Wartezeit. Von ihr wurde nichts gespeichert.";
     RedirectFollowed
-        "The crawler's client fetched another address than the permitted one, as when it follows \
+        "The crawler's client fetched another address than the decided one, as when it follows \
          a redirect by itself. That request was not checked, and nothing of it was kept."
-        "Der Client des Crawlers hat eine andere als die erlaubte Adresse abgerufen, etwa weil er \
+        "Der Client des Crawlers hat eine andere als die geprüfte Adresse abgerufen, etwa weil er \
          einer Weiterleitung selbst gefolgt ist. Diese Anfrage wurde nicht geprüft, und von ihr \
          wurde nichts gespeichert.";
     OutcomeUnknown
