@@ -6,15 +6,17 @@ use std::sync::Arc;
 
 use knigge_policy::erasure::Receipt;
 use knigge_policy::log::PublicKey;
-use knigge_policy::{Code, Engine, Profile, Timestamp};
+use knigge_policy::{Code, Engine, Profile, Timestamp, Url};
 
-use crate::commit::{OnDoubt, Options, Shared, State};
+use crate::commit::{OnDoubt, Options, State};
 use crate::erasure::{self, Purged};
 use crate::error::Result;
 use crate::export::{self, Filter, Status};
 use crate::frontier::Frontier;
 use crate::recover::{self, RecoverOptions, Recovered};
+use crate::shared::Shared;
 use crate::store::{Mode, tasks};
+use crate::verdict::{self, Verdict};
 use crate::{upgrade, upkeep};
 
 /// A crawl's pace, budgets, log and pages, in a folder or in PostgreSQL.
@@ -36,8 +38,17 @@ impl std::fmt::Debug for Gate {
 }
 
 impl Gate {
-    /// Opens the state in a folder or at a `postgres://` URL. It is created if `options` name a
-    /// profile or an identity.
+    /// Opens or creates the state in a folder or, with the feature `postgres`, at a `postgres://`
+    /// URL. That needs a [key file](Options::key_file), and so [`open_with`](Self::open_with).
+    ///
+    /// # Errors
+    /// If the profile lacks an identity or differs from the state's, or a later release has written
+    /// the state.
+    pub fn open(location: impl AsRef<OsStr>, profile: Profile) -> Result<Self> {
+        Self::open_with(location, &Options { profile: Some(profile), ..Options::default() })
+    }
+
+    /// As [`open`](Self::open). The state is created if `options` name a profile or an identity.
     ///
     /// One of an earlier release is brought to this one's format. Its upgrade is logged, and its
     /// pages are judged again, by the first call that writes or exports.
@@ -49,6 +60,35 @@ impl Gate {
         let state = State::open(location.as_ref(), options)?;
         let (engine, location) = (state.engine.clone(), state.location.to_string().into());
         Ok(Self { shared: Arc::new(Shared::new(state)), engine, location })
+    }
+
+    /// Says whether a URL may be requested now. A permit is committed before it is handed out.
+    ///
+    /// This never sleeps, but like [`Permit::finish`](crate::Permit::finish) it waits for one
+    /// commit to the store. The first call, and one an hour, also purges and signs a checkpoint.
+    ///
+    /// # Errors
+    /// If the state cannot be written, the master key is wrong or missing, the clock is in doubt,
+    /// or another process has changed the profile. Nothing may be requested then.
+    pub fn ask(&self, url: &Url) -> Result<Verdict> {
+        verdict::ask(&self.shared, url)
+    }
+
+    /// The URLs that were asked about or [found](crate::Outcome::found) and are not done with, or
+    /// whose revisit is due. They refill a queue that a restart has emptied.
+    ///
+    /// # Errors
+    /// If the state cannot be read.
+    pub fn pending(&self) -> Result<Vec<Url>> {
+        let mut urls = Vec::new();
+        self.beside()?.db.transaction(Mode::Read, |db| {
+            let now = db.now()?;
+            tasks::each_pending(db, now, |task| {
+                urls.extend((!task.kind().is_control()).then(|| task.url().clone()));
+                Ok(())
+            })
+        })?;
+        Ok(urls)
     }
 
     /// The profile in force.
@@ -64,17 +104,21 @@ impl Gate {
     /// Says whether the client connects to private, loopback and link-local addresses too. Each
     /// decision records it, and URLs that were refused for such an address come up again.
     ///
+    /// Otherwise [`ask`](Self::ask) refuses a URL that names such an address, but only the client
+    /// sees what a hostname resolves to: see [`is_private`](knigge_policy::host::is_private).
+    ///
     /// # Errors
     /// If the master key is wrong or missing, the clock is in doubt, or the state cannot be
     /// written.
     pub fn dangerous_allow_private(&self, allows: bool) -> Result<()> {
         let state = &mut *self.shared.state();
-        state.engine = self.engine.clone();
+        (state.engine, state.allows_private) = (self.engine.clone(), false);
         if !allows {
             return Ok(());
         }
         upkeep::prepare(state)?;
-        state.engine = self.engine.clone().dangerous_allow_private();
+        (state.engine, state.allows_private) =
+            (self.engine.clone().dangerous_allow_private(), true);
         let reason = Code::PrivateAddress;
         let sites = state.db.transaction(Mode::Read, |db| tasks::sites_with(db, reason))?;
         state.on_sites(sites, |tx, site| tx.reconsider(site, Some(reason)))

@@ -1,43 +1,117 @@
 //! Leave to send one request.
 
+use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use knigge_policy::{Response, Ticket};
+use knigge_policy::{Head, HeaderLines, Kind, Response, Ticket, Url};
 
-use crate::commit::{Answered, Grant, Shared};
+use crate::commit::{Answered, Grant, State, is_open};
+use crate::error::Result;
+use crate::outcome::Outcome;
+use crate::shared::Shared;
+use crate::store::Mode;
 
-/// Leave to send one request, which the log has on record already.
-#[must_use]
+/// Leave to send one GET request. The log has it on record already.
+///
+/// Send it at once, with these headers and no cookie. Follow no redirect and retry nothing: each
+/// request needs a permit of its own. Until it is finished, its host gets no other. A permit that
+/// is dropped counts as a request that failed, so the host is left alone for a while.
+#[must_use = "a dropped permit counts as a failed request"]
 pub struct Permit {
-    grant: Grant,
+    /// Taken when it is finished.
+    grant: Option<Box<Grant>>,
     shared: Arc<Shared>,
 }
 
 impl Permit {
-    pub(crate) fn new(grant: Grant, shared: &Arc<Shared>) -> Self {
-        Self { grant, shared: shared.clone() }
+    pub(crate) fn new(grant: Box<Grant>, shared: &Arc<Shared>) -> Self {
+        Self { grant: Some(grant), shared: shared.clone() }
     }
 
-    /// What to request.
+    /// The address to request. It may be a control file's, and on another host.
+    pub fn url(&self) -> &Url {
+        self.ticket().url()
+    }
+
+    /// The headers to send, beside `Host`.
+    pub fn headers(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        self.ticket().headers()
+    }
+
+    /// The time that is left for the whole request, with its body.
+    pub fn timeout(&self) -> Duration {
+        self.grant().deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// How many bytes of the body to read before hanging up, given the head. It may be 0. To read
+    /// more than the profile's limit is a breach.
+    pub fn body_limit(&self, status: u16, headers: impl HeaderLines) -> usize {
+        let limit = self.ticket().body_limit(&Head::new(status, headers.lines()));
+        limit.try_into().unwrap_or(usize::MAX)
+    }
+
+    /// The engine's ticket, for a client that is written against that.
     pub fn ticket(&self) -> &Ticket {
-        &self.grant.ticket
+        &self.grant().ticket
     }
 
-    /// After this instant nothing may be sent, and the connection must be closed.
-    pub fn timeout(&self) -> std::time::Duration {
-        self.grant.deadline.saturating_duration_since(Instant::now())
+    /// Commits what came of the request, and says what may be kept and followed.
+    ///
+    /// # Errors
+    /// If the state cannot be written. The gate then keeps the response, and commits it before it
+    /// permits anything else.
+    pub fn finish(mut self, response: Response) -> Result<Outcome> {
+        // Parsing takes the longest, so it stays outside the lock.
+        let answered = self.answer(&response);
+        let state = &mut *self.shared.state();
+        let outcome = self.shared.commit_answers(state).and_then(|()| settle(state, &answered));
+        outcome.inspect_err(|error| self.shared.keep(vec![answered], error))
     }
 
-    /// Leaves the answer for the next round to commit.
-    pub fn finish_later(self, response: Response) {
-        self.shared
-            .park(Answered { answer: self.grant.ticket.finish(&response), id: self.grant.id });
+    /// Parses the response, and leaves it for the gate's next call to commit. A
+    /// [`Frontier`](crate::Frontier) commits all that are left in one write.
+    pub fn finish_later(mut self, response: Response) {
+        let answered = self.answer(&response);
+        self.shared.park(answered);
+    }
+
+    fn grant(&self) -> &Grant {
+        self.grant.as_ref().expect("finishing consumes the permit")
+    }
+
+    fn answer(&mut self, response: &Response) -> Answered {
+        self.grant.take().expect("finishing consumes the permit").finish(response)
+    }
+}
+
+fn settle(state: &mut State, answered: &Answered) -> Result<Outcome> {
+    let (answer, task) = (&answered.answer, answered.answer.task());
+    let (settled, sitemaps) = state.write(Mode::Write, |tx| {
+        tx.on_site(task.site(), |tx, site| {
+            Ok((tx.settle(site, answered)?, tx.unread_sitemaps(site, task)?))
+        })
+    })?;
+    let (found, mut seen) = (settled.effects().found().iter().chain(&sitemaps), HashSet::new());
+    let found = found.filter(|it| matches!(it.kind(), Kind::Page | Kind::Sitemap));
+    let found = found.map(|it| it.url()).filter(|url| seen.insert(*url)).cloned().collect();
+    Ok(Outcome { is_done: !is_open(&settled), found, links: settled.links(answer).into(), settled })
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        if self.grant.is_some() {
+            let answered = self.answer(&Response::failed("the crawler gave the request up"));
+            self.shared.park(answered);
+            if let Err(error) = self.shared.commit_answers(&mut self.shared.state()) {
+                tracing::warn!("a dropped permit is not settled yet: {error}");
+            }
+        }
     }
 }
 
 impl std::fmt::Debug for Permit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Permit({})", self.grant.ticket.url())
+        write!(f, "Permit({})", self.url())
     }
 }

@@ -1,5 +1,6 @@
 //! One write transaction: lock a site, apply what the engine says, append its records, save.
 
+mod asked;
 mod cache;
 mod erasure;
 mod options;
@@ -7,7 +8,6 @@ mod pages;
 mod queue;
 mod relocate;
 mod request;
-mod shared;
 mod state;
 mod time;
 
@@ -21,8 +21,7 @@ use knigge_policy::schedule::Schedule;
 use knigge_policy::{Code, Engine, Site, Timestamp, Url};
 pub use options::Options;
 pub(crate) use pages::{Notice, host_cipher, read_page};
-pub(crate) use request::{Answered, Grant};
-pub(crate) use shared::Shared;
+pub(crate) use request::{Answered, Grant, Reply, is_open};
 pub(crate) use state::{State, profile_changed};
 pub(crate) use time::OnDoubt;
 use time::believed_time;
@@ -41,16 +40,26 @@ pub(crate) struct LockedSite {
     ciphers: HashMap<String, Cipher>,
     /// The size of the largest control file seen, for the cache's accounts.
     file_bytes: usize,
+    /// The version of its row, and its weight in the cache.
+    saved: (i64, usize),
+    /// Whether it has changed since it was locked. Only `on_site_if_changed` relies on this.
+    is_changed: bool,
 }
 
 impl LockedSite {
     fn new(name: &str) -> Self {
-        let (schedule, ciphers, file_bytes) = Default::default();
-        Self { state: Site::new(name), schedule, chain: Chain::new(name), ciphers, file_bytes }
+        let (state, chain) = (Site::new(name), Chain::new(name));
+        let (schedule, ciphers, file_bytes, saved) = Default::default();
+        Self { state, schedule, chain, ciphers, file_bytes, saved, is_changed: true }
     }
 
     pub fn name(&self) -> &str {
         self.state.name()
+    }
+
+    fn note_saved(&mut self, version: i64, row: &sites::Saved) {
+        let weight = 4096 + 2 * (row.state.len() + row.schedule.len() + self.file_bytes);
+        (self.saved, self.is_changed) = ((version, weight), false);
     }
 }
 
@@ -82,6 +91,9 @@ pub(crate) struct Transaction<'a> {
     pub events: Events,
     pub vitals: Vitals,
     pub on_doubt: OnDoubt,
+    stores_pages: bool,
+    /// Whether the step is for a caller with a queue of its own. See the module `asked`.
+    is_asked: bool,
     /// The time to act by, as of the latest lock. It is what the clock read, unless that is in
     /// doubt.
     pub now: Timestamp,
@@ -100,18 +112,37 @@ impl Transaction<'_> {
         name: &str,
         work: impl FnOnce(&mut Self, &mut LockedSite) -> Result<T>,
     ) -> Result<T> {
+        self.on_site_if_changed(name, |tx, site| {
+            site.is_changed = true;
+            work(tx, site)
+        })
+    }
+
+    /// The same, but a site that has neither got an entry nor been marked as changed is not
+    /// written, so that the commit need not wait for the disk.
+    fn on_site_if_changed<T>(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&mut Self, &mut LockedSite) -> Result<T>,
+    ) -> Result<T> {
         let mut site = self.lock(name)?;
         self.tick()?;
         self.adopt(&mut site)?;
         let value = work(self, &mut site)?;
-        self.save(site)?;
+        if site.is_changed {
+            self.save(site)?
+        } else {
+            self.cache.put(site)
+        }
         Ok(value)
     }
 
     /// The site must be [saved](Self::save) in the same transaction.
     pub fn lock(&mut self, name: &str) -> Result<LockedSite> {
         match sites::lock(self.db, name)? {
-            Some(version) => self.cache.take(name, version).map_or_else(|| self.load(name), Ok),
+            Some(version) => {
+                self.cache.take(name, version).map_or_else(|| self.load(name, version), Ok)
+            }
             None => {
                 let site = LockedSite::new(name);
                 if sites::create(self.db, &site.chain)? { Ok(site) } else { self.lock(name) }
@@ -127,7 +158,7 @@ impl Transaction<'_> {
         }
     }
 
-    fn load(&mut self, name: &str) -> Result<LockedSite> {
+    fn load(&mut self, name: &str, version: i64) -> Result<LockedSite> {
         let (mut site, saved) = (LockedSite::new(name), sites::load(self.db, name)?);
         (site.chain, site.schedule) =
             (Chain::resume(name, saved.entries, saved.head), from_json(&saved.schedule)?);
@@ -141,6 +172,7 @@ impl Transaction<'_> {
             Some(bytes)
         });
         site.state = failure.map_or_else(|| Ok(loaded?), Err)?;
+        site.note_saved(version, &saved);
         Ok(site)
     }
 
@@ -155,8 +187,8 @@ impl Transaction<'_> {
         };
         let version = i64::from_le_bytes(random()?);
         sites::save(self.db, site.name(), version, site.schedule.due(), &saved)?;
-        let weight = 4096 + 2 * (saved.state.len() + saved.schedule.len() + site.file_bytes);
-        self.cache.put(site, version, weight);
+        site.note_saved(version, &saved);
+        self.cache.put(site);
         Ok(())
     }
 
@@ -167,6 +199,7 @@ impl Transaction<'_> {
             site.file_bytes = site.file_bytes.max(bytes.len());
         }
         self.events.entries += 1;
+        site.is_changed = true;
         let link = site.chain.append(record, random()?);
         log::add(self.db, site.name(), &link, record.at(), Some(record))
     }

@@ -26,6 +26,9 @@ pub struct Options {
     /// Leaves a state of an earlier release as it is, and fails, if the clock is in doubt. For a
     /// caller that is about to write, and would be stopped then.
     pub needs_clock: bool,
+    /// Stores no page, for a crawler that has a store of its own. The gate still tracks the terms
+    /// of each page that it let you keep, and puts what you must drop on the removals feed.
+    pub discard_pages: bool,
     /// Replaces time, for tests. Real servers then see gaps other than those promised.
     pub dangerous_clock: Option<Arc<dyn Clock>>,
 }

@@ -91,7 +91,13 @@ impl Transaction<'_> {
         match outcome.change() {
             Change::Keep => {}
             Change::Put(page) => {
-                self.put(site, id, task.hostname(), page)?;
+                if self.stores_pages {
+                    self.put(site, id, task.hostname(), page)?;
+                } else {
+                    // The key marks the host as having pages to review, wherever they are kept.
+                    self.cipher(site, task.hostname())?;
+                    pages::delete(self.db, site.name(), id)?;
+                }
                 self.events.stored += 1;
                 // Notices that the new copy has overtaken would have an index drop it again.
                 let overtaken =

@@ -15,7 +15,7 @@ const MAILBOXES: u64 = 256;
 
 impl Transaction<'_> {
     /// Queues a task of this site, unless it is known. Returns whether it is new.
-    fn enqueue(&mut self, site: &mut LockedSite, task: Task) -> Result<bool> {
+    pub(super) fn enqueue(&mut self, site: &mut LockedSite, task: Task) -> Result<bool> {
         // A redirect goes to the front, since it is the rest of a request that has had its turn.
         let due = if task.hops() > 0 { task.due() } else { site.schedule.next_place(self.now) };
         self.add(site, &Row { id: new_id(&task), due, phase: Phase::Queued, reason: None, task })
@@ -51,8 +51,10 @@ impl Transaction<'_> {
 
     /// Takes in a task that a step has found. One for another site travels through the inbox.
     pub(super) fn accept(&mut self, site: &mut LockedSite, task: &Task) -> Result<()> {
-        if task.site() != site.name() {
-            inbox::add(self.db, task, site.schedule.next_place(self.now))?;
+        if self.is_asked && task.kind().is_control() {
+            self.mail_control(task)?;
+        } else if task.site() != site.name() {
+            inbox::add(self.db, task.site(), task, site.schedule.next_place(self.now))?;
         } else if !self.is_blocked(site, task)? {
             self.enqueue(site, task.clone())?;
         } else if task.hops() > 0 {

@@ -2,7 +2,9 @@
 
 use std::time::Instant;
 
-use knigge_policy::{Answer, Code, Effects, Reach, Reason, Task, Ticket, Timestamp, Verdict};
+use knigge_policy::{
+    Answer, Code, Effects, Outcome, Reach, Reason, Response, Task, Ticket, Timestamp, Verdict,
+};
 
 use super::{Event, LockedSite, Transaction};
 use crate::error::Result;
@@ -17,13 +19,33 @@ pub(crate) struct Grant {
     pub ticket: Ticket,
     pub deadline: Instant,
     /// The row of its task.
-    pub id: Id,
+    id: Id,
+    is_asked: bool,
+}
+
+impl Grant {
+    pub fn finish(self, response: &Response) -> Answered {
+        Answered { answer: self.ticket.finish(response), id: self.id, is_asked: self.is_asked }
+    }
 }
 
 /// What came of a [`Grant`].
 pub(crate) struct Answered {
     pub answer: Answer,
-    pub id: Id,
+    id: Id,
+    is_asked: bool,
+}
+
+/// The engine's verdict on a task, or on a control file that it needs.
+pub(crate) enum Reply {
+    Allow(Box<Grant>),
+    Delay(Vec<Reason>),
+    Deny(Vec<Reason>),
+}
+
+/// Whether the URL that led to this outcome has yet to be requested, or is to be retried.
+pub(crate) fn is_open(outcome: &Outcome) -> bool {
+    outcome.task().is_none() || outcome.reasons().iter().any(|reason| reason.code() == Code::Retry)
 }
 
 impl Transaction<'_> {
@@ -36,7 +58,9 @@ impl Transaction<'_> {
     ) -> Result<()> {
         for _ in 0..DECISIONS_A_ROUND {
             let Some(row) = self.next_task(site)? else { break };
-            grants.extend(self.ask(site, row.id, &row.task)?);
+            if let Reply::Allow(grant) = self.ask(site, row.id, &row.task)? {
+                grants.push(*grant);
+            }
             if grants.len() >= wanted {
                 break;
             }
@@ -44,12 +68,7 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    pub(super) fn ask(
-        &mut self,
-        site: &mut LockedSite,
-        id: Id,
-        task: &Task,
-    ) -> Result<Option<Grant>> {
+    pub(super) fn ask(&mut self, site: &mut LockedSite, id: Id, task: &Task) -> Result<Reply> {
         self.ask_for(site, task, id, task)
     }
 
@@ -60,45 +79,49 @@ impl Transaction<'_> {
         asked: &Task,
         id: Id,
         queued: &Task,
-    ) -> Result<Option<Grant>> {
+    ) -> Result<Reply> {
         let is_queued = std::ptr::eq(asked, queued);
         let decision = self.engine.decide(&mut site.state, asked, self.now);
         self.take_effects(site, asked, decision.effects())?;
-        let (reason, again) = (decision.reasons().first().map(Reason::code), decision.again());
+        let (reasons, again) = (decision.reasons().to_vec(), decision.again());
+        let reason = reasons.first().map(Reason::code);
         match decision.into_verdict() {
             Verdict::Allow(ticket) => {
                 site.schedule.on_request(asked.hostname(), ticket.deadline());
                 let deadline = self.read_at + ticket.deadline().since(self.now);
-                return Ok(Some(Grant {
-                    ticket,
-                    deadline,
-                    id: if is_queued { id } else { new_id(asked) },
-                }));
+                let (id, is_asked) = (if is_queued { id } else { new_id(asked) }, self.is_asked);
+                Ok(Reply::Allow(Box::new(Grant { ticket, deadline, id, is_asked })))
             }
-            Verdict::FetchFirst(control) => return self.ask_for(site, &control, id, queued),
+            Verdict::FetchFirst(control) => self.ask_for(site, &control, id, queued),
+            // One that waits in the inbox has no row and no lane.
+            Verdict::Delay(_) if self.is_asked && queued.kind().is_control() => {
+                Ok(Reply::Delay(reasons))
+            }
             Verdict::Delay(wait) if wait.reach() == Reach::Task && is_queued => {
                 site.schedule.touch(queued);
                 tasks::postpone(self.db, site.name(), id, wait.until())?;
+                Ok(Reply::Delay(reasons))
             }
-            Verdict::Delay(wait) => site.schedule.on_delay(queued, wait, reason),
+            Verdict::Delay(wait) => {
+                site.schedule.on_delay(queued, wait, reason);
+                Ok(Reply::Delay(reasons))
+            }
             Verdict::Deny if queued.kind().is_control() => {
                 // It may have been a delivery, which ends its host's wait for the file.
                 site.schedule.on_response(queued.hostname(), None);
                 self.drop_control(site, id, queued)?;
+                Ok(Reply::Deny(reasons))
             }
             Verdict::Deny => {
                 self.count(queued, false, Phase::Refused, reason);
                 if !site.state.is_blocked(queued.hostname()) {
-                    let due = again.unwrap_or(Timestamp::MAX);
-                    self.reschedule(
-                        site,
-                        &Row { id, due, phase: Phase::Refused, reason, task: queued.clone() },
-                    )?;
+                    let (due, task) = (again.unwrap_or(Timestamp::MAX), queued.clone());
+                    self.reschedule(site, &Row { id, due, phase: Phase::Refused, reason, task })?;
                     self.review(site, id, queued)?;
                 }
+                Ok(Reply::Deny(reasons))
             }
         }
-        Ok(None)
     }
 
     /// `answers` are in the order of their sites.
@@ -106,7 +129,7 @@ impl Transaction<'_> {
         let site = |it: &Answered| it.answer.task().site().to_owned();
         answers.chunk_by(|a, b| site(a) == site(b)).try_for_each(|answers| {
             self.on_site(&site(&answers[0]), |tx, site| {
-                answers.iter().try_for_each(|answer| tx.settle(site, answer))
+                answers.iter().try_for_each(|answer| tx.settle(site, answer).map(drop))
             })
         })
     }
@@ -114,14 +137,13 @@ impl Transaction<'_> {
     pub fn settle(
         &mut self,
         site: &mut LockedSite,
-        &Answered { ref answer, id }: &Answered,
-    ) -> Result<()> {
+        &Answered { ref answer, id, is_asked }: &Answered,
+    ) -> Result<Outcome> {
+        self.is_asked = is_asked;
         let (task, outcome) =
             (answer.task(), self.engine.settle(&mut site.state, answer, self.now));
         let reason = outcome.reasons().first().map(Reason::code);
-        let is_open = outcome.task().is_none()
-            || outcome.reasons().iter().any(|reason| reason.code() == Code::Retry);
-        let phase = if is_open { Phase::Queued } else { Phase::Answered };
+        let phase = if is_open(&outcome) { Phase::Queued } else { Phase::Answered };
         self.count(task, true, phase, reason);
         if let Some(updated) = outcome.task() {
             self.keep(site, id, updated, &outcome)?;
@@ -129,12 +151,15 @@ impl Transaction<'_> {
                 site,
                 &Row { id, due: updated.due(), phase, reason, task: updated.clone() },
             )?;
+        } else if is_asked && task.owner().is_some() {
+            self.discard_hop(task)?;
         } else if task.kind().is_control() {
             self.drop_control(site, id, task)?;
         }
         self.take_effects(site, task, outcome.effects())?;
         site.schedule.on_response(task.hostname(), outcome.wait());
-        Ok(())
+        self.is_asked = false;
+        Ok(outcome)
     }
 
     fn take_effects(

@@ -27,6 +27,10 @@ pub(crate) struct State {
     pub location: Location,
     key_file: Option<PathBuf>,
     cache: Cache,
+    stores_pages: bool,
+    pub allows_private: bool,
+    /// When a question to the gate last set off the upkeep.
+    pub last_upkeep: Option<Timestamp>,
 }
 
 impl State {
@@ -45,7 +49,7 @@ impl State {
                 ErrorKind::NoState,
                 format!(
                     "there is no state at {location}: check --state, or start one with --agent and \
-                 --contact"
+                     --contact"
                 ),
             ),
         };
@@ -70,6 +74,9 @@ impl State {
             location,
             key_file,
             cache: Cache::default(),
+            stores_pages: !options.discard_pages,
+            allows_private: false,
+            last_upkeep: None,
         };
         // A wrong or missing key must change nothing, and that includes the profile.
         if (state.key_file.is_some() || options.change_profile)
@@ -207,6 +214,7 @@ impl State {
     ) -> Result<(T, Events)> {
         let (engine, keyring, cache, known) =
             (&self.engine, self.keyring.as_deref(), &mut self.cache, &mut self.revision);
+        let stores_pages = self.stores_pages;
         self.db.transaction(mode, |db| {
             let vitals = meta::vitals(db)?;
             if ![*known, Revision::current()].contains(&vitals.revision) {
@@ -225,6 +233,8 @@ impl State {
                 events,
                 vitals,
                 on_doubt,
+                stores_pages,
+                is_asked: false,
                 now,
                 reading: now,
                 read_at,

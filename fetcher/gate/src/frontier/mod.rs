@@ -8,9 +8,10 @@ use std::time::Duration;
 pub use counters::Counters;
 use knigge_policy::{Scope, Task, Timestamp, Url};
 
-use crate::commit::{Grant, Shared, State, Transaction, profile_changed};
+use crate::commit::{Grant, State, Transaction, profile_changed};
 use crate::error::Result;
 use crate::permit::Permit;
+use crate::shared::Shared;
 use crate::store::{Mode, inbox, sites, tasks};
 use crate::upkeep;
 
@@ -96,7 +97,9 @@ impl Frontier {
             self.counters.add(state.write_counted(Mode::Write, |tx| tx.empty_inbox())?.1);
         }
         if shared.has_answers() || wanted > 0 && due <= now {
-            round.permits.extend(self.commit(state, wanted)?.map(|it| Permit::new(it, &shared)));
+            round
+                .permits
+                .extend(self.commit(state, wanted)?.map(|it| Permit::new(it.into(), &shared)));
         } else if !has_mail {
             round.wait = if wanted == 0 { Duration::MAX } else { due.since(now) };
         }

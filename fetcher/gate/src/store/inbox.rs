@@ -14,14 +14,18 @@ row! {
     pub(crate) struct Addressee { site: String, host: String }
 }
 
-pub(crate) fn add(db: &mut Db, task: &Task, place: Timestamp) -> Result<()> {
+pub(crate) fn add(db: &mut Db, site: &str, task: &Task, place: Timestamp) -> Result<()> {
     let sql = "INSERT INTO inbox (site, host, place, task) VALUES ($1, $2, $3, $4)";
-    db.execute(sql, params![task.site(), task.hostname(), place, task.save()]).map(drop)
+    db.execute(sql, params![site, task.hostname(), place, task.save()]).map(drop)
 }
 
 /// Some of the sites that have mail.
 pub(crate) fn sites(db: &mut Db, count: u64) -> Result<Vec<String>> {
     db.column("SELECT DISTINCT site FROM inbox LIMIT $1", params![count])
+}
+
+pub(crate) fn read(db: &mut Db, site: &str) -> Result<Vec<Task>> {
+    db.column("SELECT task FROM inbox WHERE site = $1", params![site])
 }
 
 /// Deletes a site's tasks, and returns them in the order in which they were found.

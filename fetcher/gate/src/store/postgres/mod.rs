@@ -1,6 +1,7 @@
 //! The shared store: the schema `knigge` in a PostgreSQL database.
 
 mod address;
+mod runtime;
 mod session;
 mod tls;
 mod vacuum;

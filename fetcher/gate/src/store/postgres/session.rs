@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use futures_util::future::{Either, select};
 use futures_util::{FutureExt, TryStreamExt};
-use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_postgres::config::{ChannelBinding, SslMode, TargetSessionAttrs};
@@ -16,6 +15,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, Statement};
 
 use super::address::{Address, invalid};
+use super::runtime::Runtime;
 use super::tls::Tls;
 use crate::error::{Error, Result};
 use crate::store::{Value, Visit};
@@ -133,9 +133,7 @@ impl Session {
 impl Link {
     fn open(address: &Address, host: &str, port: u16) -> Result<Self> {
         let (mut config, tls) = (configure(address, host, port)?, Tls::new(address)?);
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime =
-            runtime.map_err(|error| Error::io("cannot start the database client", error))?;
+        let runtime = Runtime::start()?;
         let mut refusals = Vec::new();
         for mode in if host.starts_with('/') { &[SslMode::Disable] } else { tls.attempts } {
             let error = match runtime.block_on(dial(config.ssl_mode(*mode), &tls)) {
@@ -143,11 +141,7 @@ impl Link {
                     return Ok(Self { client, connection, runtime, config, tls, backend: 0 });
                 }
                 Some(Err(error)) => error,
-                None => {
-                    // A name lookup may still be under way.
-                    runtime.shutdown_background();
-                    return Err(Error::transient("the server does not answer"));
-                }
+                None => return Err(Error::transient("the server does not answer")),
             };
             if is_transient(&error) {
                 return Err(Error::transient(describe(&error, &config)));
@@ -164,7 +158,7 @@ impl Link {
         Err(Error::store(refusals.join("; then ")))
     }
 
-    fn wait<T>(&self, call: impl Future<Output = Outcome<T>>) -> Result<T> {
+    fn wait<T: Send>(&self, call: impl Future<Output = Outcome<T>> + Send) -> Result<T> {
         let mut call = pin!(call);
         let outcome = call.as_mut().now_or_never().or_else(|| {
             match self.runtime.block_on(select(call, pin!(self.until_abandoned()))) {

@@ -2,8 +2,10 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::{Answered, State};
-use crate::error::Result;
+use crate::commit::{Answered, State};
+use crate::error::{Error, ErrorKind, Result};
+use crate::evidence;
+use crate::store::Mode;
 
 pub(crate) struct Shared {
     state: Mutex<State>,
@@ -36,15 +38,41 @@ impl Shared {
         !self.answers().is_empty()
     }
 
-    /// Hands the parked answers to `commit`, in the order of their sites. If that fails they are
-    /// kept for the next attempt, since settling one twice is safe and losing a 429 is not.
+    /// Keeps answers whose commit has failed for the next attempt, since settling one twice is safe
+    /// and losing a 429 is not. One that meets a damaged row would stop all others for good.
+    pub fn keep(&self, answers: Vec<Answered>, error: &Error) {
+        if error.kind() != ErrorKind::Damaged {
+            self.answers().extend(answers);
+        }
+    }
+
+    /// Hands the parked answers to `commit`, in the order of their sites.
     pub fn with_answers<T>(&self, commit: impl FnOnce(&[Answered]) -> Result<T>) -> Result<T> {
         let mut taken = std::mem::take(&mut *self.answers());
         taken.sort_by_cached_key(|it| it.answer.task().site().to_owned());
-        commit(&taken).inspect_err(|_| self.answers().append(&mut taken))
+        commit(&taken).inspect_err(|error| self.keep(taken, error))
+    }
+
+    pub fn commit_answers(&self, state: &mut State) -> Result<()> {
+        self.with_answers(|answers| match answers {
+            [] => Ok(()),
+            answers => state.write(Mode::Write, |tx| tx.settle_all(answers)),
+        })
     }
 
     fn answers(&self) -> MutexGuard<'_, Vec<Answered>> {
         self.answers.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Drop for Shared {
+    /// Leaves nothing unsigned that was asked through this gate. A frontier does so when it closes.
+    fn drop(&mut self) {
+        let state = &mut *self.state();
+        if state.last_upkeep.is_some()
+            && let Err(error) = self.commit_answers(state).and_then(|()| evidence::sign(state))
+        {
+            tracing::warn!("the end of the log is not signed yet: {error}");
+        }
     }
 }

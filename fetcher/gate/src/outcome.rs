@@ -1,0 +1,57 @@
+//! What a finished request comes to.
+
+use knigge_policy::{Change, Page, Reason, Removal, Url};
+
+/// What a finished request comes to. All of it has been committed.
+#[derive(Debug)]
+#[must_use = "it says whether to ask again, and whether the page may be kept"]
+pub struct Outcome {
+    pub(crate) settled: knigge_policy::Outcome,
+    pub(crate) is_done: bool,
+    pub(crate) found: Vec<Url>,
+    pub(crate) links: Vec<Url>,
+}
+
+impl Outcome {
+    /// Whether the URL that was asked about is done with until its revisit. If not, ask again: this
+    /// was a control file, or a failure that is worth a retry.
+    pub fn is_done(&self) -> bool {
+        self.is_done
+    }
+
+    /// What happened and why, with the deciding reason first.
+    pub fn reasons(&self) -> &[Reason] {
+        self.settled.reasons()
+    }
+
+    /// The page, cut down to what may be kept, and with the uses that its owner refuses. Without
+    /// one, keep nothing of this response.
+    pub fn page(&self) -> Option<&Page> {
+        match self.settled.change() {
+            Change::Put(page) => Some(page),
+            _ => None,
+        }
+    }
+
+    /// What to do with a copy of the page that you keep yourself.
+    pub fn change(&self) -> &Change {
+        self.settled.change()
+    }
+
+    /// What a search index must be told, if less may be kept than before. It is on the
+    /// [removals feed](crate::Gate::export_removals) too.
+    pub fn removal(&self) -> Option<&Removal> {
+        self.settled.removal()
+    }
+
+    /// What a crawl of this host would ask about next: the target of a redirect, sitemaps, and the
+    /// links and sitemap entries that stay on the host. Some may be known already.
+    pub fn found(&self) -> &[Url] {
+        &self.found
+    }
+
+    /// Every link that the page lets this crawler follow, wherever it leads.
+    pub fn links(&self) -> &[Url] {
+        &self.links
+    }
+}
