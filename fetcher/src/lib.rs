@@ -1,8 +1,7 @@
 //! A web crawler that keeps the promises of a [profile](policy::Profile) and logs the proof.
 //!
-//! This crate decides nothing. It takes what is due, asks the [engine](policy::Engine), commits the
-//! decision, sends the request and commits the answer. A crawler with its own client and queue
-//! needs only [`policy`].
+//! This crate decides nothing and stores nothing: it takes permits from the [`gate`], sends the
+//! requests and hands back the responses. A crawler with its own client and queue needs only that.
 //!
 //! ```no_run
 //! use std::ops::ControlFlow;
@@ -26,11 +25,11 @@ mod http;
 mod state;
 
 pub use check::{Checked, Checker};
-pub use crawl::{CrawlOptions, Summary};
+pub use crawl::CrawlOptions;
 pub use http::Network;
 pub use knigge_gate::{
-    self as gate, Clock, ClockSet, Error, ErrorKind, Filter, Migrated, Options, Purged, Reapplied,
-    Receipt, RecoverOptions, Recovered, Status, Waiting, migrate,
+    self as gate, Clock, ClockSet, Counters as Summary, Error, ErrorKind, Filter, Migrated,
+    Options, Purged, Reapplied, Receipt, RecoverOptions, Recovered, Status, Waiting, migrate,
 };
 pub use knigge_policy as policy;
 pub use state::State;

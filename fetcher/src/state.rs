@@ -11,8 +11,8 @@ use knigge_gate::{
 use knigge_policy::log::PublicKey;
 use knigge_policy::{Profile, Url};
 
-use crate::Result;
-use crate::crawl::{self, CrawlOptions, Summary};
+use crate::crawl::{self, CrawlOptions};
+use crate::{Error, ErrorKind, Result, Summary};
 
 /// A [`Gate`] with an HTTP client: a crawl's queue, log and pages, in a folder or in PostgreSQL.
 /// Any number of processes may share one.
@@ -30,8 +30,18 @@ impl std::fmt::Debug for State {
 impl State {
     /// See [`Gate::open_with`].
     pub fn open(location: impl AsRef<OsStr>, options: &Options) -> Result<Self> {
-        let clock = options.dangerous_clock.clone();
-        Ok(Self { gate: Gate::open_with(location, options)?, clock })
+        let gate = Gate::open_with(location, options).map_err(|error| {
+            let remedy = match error.kind() {
+                ErrorKind::NoState => ": check --state, or start one with --agent and --contact",
+                ErrorKind::ProfileDiffers => {
+                    "; leave out --profile, --agent and --contact to keep it, or add \
+                     --change-profile to replace it"
+                }
+                _ => return error,
+            };
+            Error::new(error.kind(), format!("{error}{remedy}"))
+        })?;
+        Ok(Self { gate, clock: options.dangerous_clock.clone() })
     }
 
     /// Queues the seeds and crawls whatever is due, resuming any earlier crawl.

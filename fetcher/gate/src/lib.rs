@@ -88,3 +88,7 @@ pub use outcome::Outcome;
 pub use permit::Permit;
 pub use recover::{ClockSet, Reapplied, RecoverOptions, Recovered};
 pub use verdict::{Verdict, Wait};
+
+#[cfg(doctest)]
+#[doc = include_str!("../tests/docs/gate.md")]
+struct GatePage;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use knigge_policy::{Head, HeaderLines, Kind, Response, Ticket, Url};
@@ -26,6 +27,7 @@ pub struct Permit {
 
 impl Permit {
     pub(crate) fn new(grant: Box<Grant>, shared: &Arc<Shared>) -> Self {
+        shared.permits.fetch_add(1, Ordering::Relaxed);
         Self { grant: Some(grant), shared: shared.clone() }
     }
 
@@ -100,6 +102,7 @@ fn settle(state: &mut State, answered: &Answered) -> Result<Outcome> {
 
 impl Drop for Permit {
     fn drop(&mut self) {
+        self.shared.permits.fetch_sub(1, Ordering::Relaxed);
         if self.grant.is_some() {
             let answered = self.answer(&Response::failed("the crawler gave the request up"));
             self.shared.park(answered);

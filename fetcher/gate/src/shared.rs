@@ -1,5 +1,6 @@
 //! The one connection that a gate's threads and permits take turns on.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::commit::{Answered, State};
@@ -12,11 +13,13 @@ pub(crate) struct Shared {
     /// Answers that have yet to be committed. They have a lock of their own, so that a worker never
     /// waits for the store.
     answers: Mutex<Vec<Answered>>,
+    /// How many are out.
+    pub permits: AtomicU64,
 }
 
 impl Shared {
     pub fn new(state: State) -> Self {
-        Self { state: Mutex::new(state), answers: Mutex::default() }
+        Self { state: Mutex::new(state), answers: Mutex::default(), permits: 0.into() }
     }
 
     /// No code of the caller's may run under this lock: it could drop a permit, which takes it too.

@@ -26,6 +26,7 @@ pub enum Line {
 
 /// Yields what each line holds, apart from blank lines and comments. Messages name the file and the
 /// line.
+#[derive(Default)]
 pub struct List {
     name: String,
     text: String,
@@ -46,17 +47,7 @@ impl List {
     }
 
     fn new(name: String, bytes: Vec<u8>) -> Result<Self> {
-        let text = text(&name, &bytes)?;
-        Ok(Self {
-            name,
-            text,
-            at: 0,
-            number: 0,
-            is_under_way: false,
-            separator: None,
-            has_exact_urls: false,
-            is_of_hosts: false,
-        })
+        Ok(Self { text: text(&name, &bytes)?, name, ..Self::default() })
     }
 
     /// Reads the list for its hosts alone, with care to lose none and to add none, since an opt-out

@@ -78,49 +78,36 @@ impl Metrics {
         let (crawl, version) =
             (&self.latest, concat!(",version=\"", env!("CARGO_PKG_VERSION"), "\""));
         let mut text = String::new();
-        for (name, help, samples) in [
-            (
-                "requests_total",
-                "Requests that have ended, control files included.",
-                one(crawl.requests),
-            ),
-            (
-                "answers_total",
-                "Answers for pages and sitemaps, by what they came to.",
-                by_reason(&crawl.answers),
-            ),
-            (
-                "refusals_total",
-                "URLs that were not requested, by the deciding reason.",
-                by_reason(&crawl.refused),
-            ),
-            ("pages_stored_total", "Pages stored in full or in part.", one(crawl.stored)),
-            (
-                "log_entries_total",
-                "Decisions and outcomes that the crawl has logged.",
-                one(crawl.log_entries),
-            ),
-            (
-                "requests_in_flight",
-                "Requests under way.",
-                one(if is_running { crawl.in_flight } else { 0 }),
-            ),
-            (
-                "state_up",
-                "0 while the state is out of reach and nothing is fetched.",
-                one((!crawl.is_stalled).into()),
-            ),
-            ("running", "0 once the crawl has ended.", one(is_running.into())),
-            ("start_time_seconds", "When the crawl started, since 1970.", one(self.started)),
-            ("update_time_seconds", "When this file was written, since 1970.", one(unix_seconds())),
-            ("build_info", "The program's version.", vec![(version.into(), 1)]),
-        ] {
+        let mut add = |name: &str, samples: Vec<(String, u64)>, help: &str| {
             let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
-            text += &format!("# HELP knigge_{name} {help}\n# TYPE knigge_{name} {kind}\n");
+            text += &format!(
+                "# HELP knigge_{name} {help}
+# TYPE knigge_{name} {kind}
+"
+            );
             for (labels, value) in samples {
-                text += &format!("knigge_{name}{{worker=\"{}\"{labels}}} {value}\n", self.worker);
+                text += &format!(
+                    "knigge_{name}{{worker=\"{}\"{labels}}} {value}
+",
+                    self.worker
+                );
             }
-        }
+        };
+        let (answers, refused) = (by_reason(&crawl.answers), by_reason(&crawl.refused));
+        let [requests, entries, is_up] =
+            [crawl.requests, crawl.log_entries, (!crawl.is_stalled).into()].map(one);
+        add("requests_total", requests, "Requests that have ended, control files included.");
+        add("answers_total", answers, "Answers for pages and sitemaps, by what they came to.");
+        add("refusals_total", refused, "URLs that were not requested, by the deciding reason.");
+        add("pages_stored_total", one(crawl.stored), "Pages stored in full or in part.");
+        add("log_entries_total", entries, "Decisions and outcomes that the crawl has logged.");
+        let in_flight = if is_running { crawl.in_flight } else { 0 };
+        add("requests_in_flight", one(in_flight), "Requests under way.");
+        add("state_up", is_up, "0 while the state is out of reach and nothing is fetched.");
+        add("running", one(is_running.into()), "0 once the crawl has ended.");
+        add("start_time_seconds", one(self.started), "When the crawl started, since 1970.");
+        add("update_time_seconds", one(unix_seconds()), "When this file was written, since 1970.");
+        add("build_info", vec![(version.into(), 1)], "The program's version.");
         text
     }
 }

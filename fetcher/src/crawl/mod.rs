@@ -3,15 +3,13 @@
 //! commit, and none precedes it.
 
 mod pool;
-mod summary;
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use knigge_gate::{Clock, Error, ErrorKind, Frontier, Gate};
+use knigge_gate::{Clock, Counters, Error, ErrorKind, Frontier, Gate};
 use knigge_policy::{Scope, Url};
 use pool::Pool;
-pub use summary::Summary;
 
 use crate::Result;
 use crate::http::{Client, Network};
@@ -49,7 +47,7 @@ impl Default for CrawlOptions {
     }
 }
 
-type Progress<'a> = &'a mut dyn FnMut(&Summary) -> ControlFlow<()>;
+type Progress<'a> = &'a mut dyn FnMut(&Counters) -> ControlFlow<()>;
 
 pub(crate) fn run(
     gate: &Gate,
@@ -57,7 +55,7 @@ pub(crate) fn run(
     seeds: impl IntoIterator<Item = Url>,
     options: &CrawlOptions,
     progress: Progress<'_>,
-) -> Result<Summary> {
+) -> Result<Counters> {
     if !(1..=MAX_WORKERS).contains(&options.workers) {
         let message = format!("the number of workers must be from 1 to {MAX_WORKERS}");
         return Err(Error::new(ErrorKind::Invalid, message));
@@ -69,7 +67,7 @@ pub(crate) fn run(
     std::thread::scope(|scope| {
         until_done(&mut frontier, Pool::new(scope, &client), clock, options, progress)
     })?;
-    Ok(Summary::new(frontier.close()?, 0, false))
+    frontier.close()
 }
 
 fn until_done(
@@ -82,9 +80,7 @@ fn until_done(
     // Once there is an ending, no request is started.
     let (mut ending, mut outage): (Option<Result<()>>, Option<Instant>) = (None, None);
     loop {
-        if progress(&Summary::new(frontier.counters().clone(), pool.busy, outage.is_some()))
-            .is_break()
-        {
+        if progress(&frontier.counters()).is_break() {
             ending.get_or_insert(Ok(()));
         }
         if let Some(ending) = ending.take_if(|_| pool.busy == 0 && frontier.is_settled()) {

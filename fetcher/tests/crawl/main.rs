@@ -7,6 +7,7 @@ mod commands;
 mod discovery;
 mod format_1;
 #[cfg(target_os = "linux")]
+mod gate;
 mod hostile;
 mod network;
 mod outside;

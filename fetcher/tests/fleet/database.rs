@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{PoisonError, RwLock};
 
-use knigge::policy::Url;
+use knigge_policy::Url;
 use postgres::{Client, NoTls};
 
 /// Written by a test that restarts the cluster or keeps a write open, which delays erasures in

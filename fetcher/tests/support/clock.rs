@@ -3,8 +3,8 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use knigge::Clock;
-use knigge::policy::Timestamp;
+use knigge_gate::Clock;
+use knigge_policy::Timestamp;
 
 #[derive(Debug)]
 pub struct TestClock(Mutex<Timestamp>);

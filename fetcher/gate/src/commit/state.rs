@@ -45,13 +45,7 @@ impl State {
             {
                 error
             }
-            _ => Error::new(
-                ErrorKind::NoState,
-                format!(
-                    "there is no state at {location}: check --state, or start one with --agent and \
-                     --contact"
-                ),
-            ),
+            _ => location.no_state(),
         };
         let approve: Approve =
             if options.needs_clock { |db| believed_time(db).map(drop) } else { |_| Ok(()) };
@@ -267,8 +261,7 @@ fn adopt_profile(tx: &mut Transaction<'_>, may_change: bool) -> Result<()> {
             return Err(Error::new(
                 ErrorKind::ProfileDiffers,
                 format!(
-                    "this state runs under another profile ({}); leave out --profile, --agent and \
-                 --contact to keep it, or add --change-profile to replace it",
+                    "this state runs under another profile ({})",
                     first_difference(earlier, profile)
                 ),
             ));

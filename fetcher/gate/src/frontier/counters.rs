@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use knigge_policy::Code;
+use serde::Serialize;
 
 use crate::commit::Events;
 use crate::store::tasks::Phase;
 
-/// What a [`Frontier`](super::Frontier) has committed so far.
-#[derive(Debug, Clone, Default)]
+/// What one crawl on a [`Frontier`](super::Frontier) has committed so far.
+#[derive(Debug, Clone, Default, Serialize)]
 #[non_exhaustive]
 pub struct Counters {
     /// Requests that have ended, those for control files included.
@@ -25,6 +26,12 @@ pub struct Counters {
     pub known: u64,
     /// Entries added to the log for decisions and their outcomes.
     pub log_entries: u64,
+    /// Requests under way: permits of the gate that are not finished.
+    #[serde(skip)]
+    pub in_flight: u64,
+    /// Whether the store is out of reach, so that no request starts.
+    #[serde(skip)]
+    pub is_stalled: bool,
 }
 
 impl Counters {

@@ -3,13 +3,14 @@
 mod counters;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 pub use counters::Counters;
 use knigge_policy::{Scope, Task, Timestamp, Url};
 
 use crate::commit::{Grant, State, Transaction, profile_changed};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::permit::Permit;
 use crate::shared::Shared;
 use crate::store::{Mode, inbox, sites, tasks};
@@ -81,6 +82,12 @@ impl Frontier {
     /// If the state cannot be written: the answers then wait for the next call. If another process
     /// has changed the profile: answers are still committed, and nothing more is permitted.
     pub fn advance(&mut self, wanted: usize) -> Result<Round> {
+        let round = self.next_round(wanted);
+        self.counters.is_stalled = round.as_ref().is_err_and(Error::is_transient);
+        round
+    }
+
+    fn next_round(&mut self, wanted: usize) -> Result<Round> {
         let shared = self.shared.clone();
         let state = &mut *shared.state();
         let (now, due, has_mail) = state.db.transaction(Mode::Read, |db| {
@@ -112,8 +119,8 @@ impl Frontier {
     }
 
     /// What has been committed so far.
-    pub fn counters(&self) -> &Counters {
-        &self.counters
+    pub fn counters(&self) -> Counters {
+        Counters { in_flight: self.shared.permits.load(Ordering::Relaxed), ..self.counters.clone() }
     }
 
     /// Purges, and signs a checkpoint.

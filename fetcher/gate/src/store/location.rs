@@ -43,7 +43,7 @@ impl Location {
     }
 
     pub fn no_state(&self) -> Error {
-        Error::new(ErrorKind::NoState, format!("there is no state at {self}: check --state"))
+        Error::new(ErrorKind::NoState, format!("there is no state at {self}"))
     }
 
     pub fn default_key_file(&self) -> Result<PathBuf> {

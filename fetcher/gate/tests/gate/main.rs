@@ -1,0 +1,40 @@
+//! The gate as a crawler with its own client and queue uses it. The web is a function, and time is
+//! injected.
+//!
+//! Run it as `.ci/postgres cargo test -p knigge-gate --features postgres` to cover both stores.
+
+/// Runs each of these functions as a test on a state folder, and as one on PostgreSQL.
+macro_rules! in_both_stores {
+    ($($test:ident),* $(,)?) => {
+        mod on_sqlite {
+            $(#[test]
+            fn $test() {
+                super::$test(crate::crawler::Place::folder());
+            })*
+        }
+
+        #[cfg(feature = "postgres")]
+        mod on_postgres {
+            $(#[test]
+            fn $test() {
+                crate::crawler::Place::database().map(super::$test);
+            })*
+        }
+    };
+}
+
+mod asking;
+#[allow(dead_code, reason = "the fetcher's tests use the rest")]
+#[path = "../../../tests/support/clock.rs"]
+mod clock;
+mod crawler;
+#[cfg(feature = "postgres")]
+#[allow(dead_code, reason = "the fetcher's tests use the rest")]
+#[path = "../../../tests/fleet/database.rs"]
+mod database;
+mod errors;
+mod example;
+mod layout;
+mod misuse;
+mod redirects;
+mod sharing;
