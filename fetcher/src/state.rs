@@ -76,13 +76,13 @@ impl State {
         self.gate.status(host)
     }
 
-    /// See [`Gate::opt_out`].
+    /// See [`Gate::opt_out_all`].
     pub fn opt_out(
         &mut self,
         hosts: &[impl AsRef<str>],
         subdomains: bool,
     ) -> Result<Vec<Result<Receipt>>> {
-        self.gate.opt_out(hosts, subdomains)
+        self.gate.opt_out_all(hosts, subdomains).map(Vec::from_iter)
     }
 
     /// See [`Gate::related_hosts`].

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use knigge_policy::erasure::Receipt;
 use knigge_policy::log::PublicKey;
-use knigge_policy::{Code, Engine, Profile, Timestamp, Url};
+use knigge_policy::{Code, Engine, Profile, Timestamp, Url, host};
 
 use crate::commit::{OnDoubt, Options, State};
 use crate::erasure::{self, Purged};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::export::{self, Filter, Status};
 use crate::frontier::Frontier;
 use crate::recover::{self, RecoverOptions, Recovered};
@@ -64,7 +64,7 @@ impl Gate {
 
     /// Says whether a URL may be requested now. A permit is committed before it is handed out.
     ///
-    /// This never sleeps, but like [`Permit::finish`](crate::Permit::finish) it waits for one
+    /// This sits out no wait, but like [`Permit::finish`](crate::Permit::finish) it waits for one
     /// commit to the store. The first call, and one an hour, also purges and signs a checkpoint.
     ///
     /// # Errors
@@ -104,8 +104,8 @@ impl Gate {
     /// Says whether the client connects to private, loopback and link-local addresses too. Each
     /// decision records it, and URLs that were refused for such an address come up again.
     ///
-    /// Otherwise [`ask`](Self::ask) refuses a URL that names such an address, but only the client
-    /// sees what a hostname resolves to: see [`is_private`](knigge_policy::host::is_private).
+    /// Otherwise the gate refuses a URL that names such an address, but only the client
+    /// sees what a hostname resolves to: see [`is_private`](host::is_private).
     ///
     /// # Errors
     /// If the master key is wrong or missing, the clock is in doubt, or the state cannot be
@@ -132,26 +132,35 @@ impl Gate {
         Frontier::new(self.shared.clone())
     }
 
-    /// Blocks each host for good, drops its queue, erases its pages and its key, and puts its URLs
-    /// on the removals feed. A crawl in another process heeds this from the commit on. A repeated
+    /// Blocks a host for good, drops its queue, erases its pages and its key, and puts its URLs on
+    /// the removals feed. A crawl in another process heeds this from the commit on. A repeated
     /// opt-out keeps its first deadlines.
     ///
-    /// Hosts may be typed as [`host::parse_hostname`] reads them. The results are in their order:
-    /// one that fails does not stop the rest. No master key is needed, and a wrong clock is no
-    /// obstacle: the opt-out is then dated at the state's last step.
+    /// The host may be typed as [`host::parse_hostname`] reads it. No master key is needed, and a
+    /// wrong clock is no obstacle: the opt-out is then dated at the state's last step.
     ///
     /// # Errors
-    /// If the hosts' rows cannot all be deleted. They are blocked all the same, and a purge
-    /// finishes.
-    pub fn opt_out(
+    /// If `host` is no hostname, or the state cannot be written. If the message says that it is
+    /// blocked all the same, a purge finishes the erasure.
+    pub fn opt_out(&self, host: &str, subdomains: bool) -> Result<Receipt> {
+        let receipt = self.opt_out_all(&[host], subdomains)?.next();
+        receipt.unwrap_or_else(|| Err(Error::damaged("an opt-out is missing")))
+    }
+
+    /// As [`opt_out`](Self::opt_out), with one erasure for all. The results are in the order of the
+    /// hosts, and one that fails does not stop the rest.
+    ///
+    /// # Errors
+    /// If the hosts' rows cannot all be deleted. They are blocked all the same.
+    pub fn opt_out_all<H: AsRef<str>>(
         &self,
-        hosts: &[impl AsRef<str>],
+        hosts: &[H],
         subdomains: bool,
-    ) -> Result<Vec<Result<Receipt>>> {
+    ) -> Result<impl Iterator<Item = Result<Receipt>> + use<H>> {
         let hosts = Vec::from_iter(hosts.iter().map(AsRef::as_ref));
         let state = &mut *self.shared.state();
         upgrade::take_over(state, OnDoubt::UseLastStep)?;
-        erasure::opt_out(state, &hosts, subdomains)
+        erasure::opt_out(state, &hosts, subdomains).map(Vec::into_iter)
     }
 
     /// The hosts that are still crawled although their owner may have meant them by an opt-out of
@@ -170,7 +179,7 @@ impl Gate {
     /// # Errors
     /// If the entries are erased already, there is no hold to end, or the clock is in doubt.
     pub fn hold(&self, host: &str, held: bool, note: Option<&str>) -> Result<Option<Receipt>> {
-        let hostname = knigge_policy::host::parse_hostname(host)?;
+        let hostname = host::parse_hostname(host)?;
         let state = &mut *self.shared.state();
         upgrade::take_over(state, OnDoubt::Stop)?;
         erasure::hold(state, &hostname, held, note)

@@ -44,8 +44,9 @@ impl Outcome {
         self.settled.removal()
     }
 
-    /// What a crawl of this host would ask about next: the target of a redirect, sitemaps, and the
-    /// links and sitemap entries that stay on the host. Some may be known already.
+    /// What a crawl would ask about next: the target of a redirect, sitemaps, and the links and
+    /// sitemap entries within the scope of the seed, by default its host. Some may be known
+    /// already.
     pub fn found(&self) -> &[Url] {
         &self.found
     }

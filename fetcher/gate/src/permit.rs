@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use knigge_policy::{Head, HeaderLines, Kind, Response, Ticket, Url};
 
-use crate::commit::{Answered, Grant, State, is_open};
+use crate::commit::{Answered, Grant, State, is_hop, is_open};
 use crate::error::Result;
 use crate::outcome::Outcome;
 use crate::shared::Shared;
@@ -94,6 +94,16 @@ fn settle(state: &mut State, answered: &Answered) -> Result<Outcome> {
             Ok((tx.settle(site, answered)?, tx.unread_sitemaps(site, task)?))
         })
     })?;
+    let mailed = settled
+        .effects()
+        .found()
+        .iter()
+        .filter(|it| !is_hop(it) && (it.kind().is_control() || it.site() != task.site()));
+    let sites = Vec::from_iter(HashSet::<_>::from_iter(mailed.map(|it| it.site().to_owned())));
+    if let Err(error) = state.deliver_mail(sites) {
+        // The outcome is committed, and the caller must get it.
+        tracing::warn!("a redirect waits for the hourly upkeep: {error}");
+    }
     let (found, mut seen) = (settled.effects().found().iter().chain(&sitemaps), HashSet::new());
     let found = found.filter(|it| matches!(it.kind(), Kind::Page | Kind::Sitemap));
     let found = found.map(|it| it.url()).filter(|url| seen.insert(*url)).cloned().collect();

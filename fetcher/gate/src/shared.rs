@@ -69,13 +69,16 @@ impl Shared {
 }
 
 impl Drop for Shared {
-    /// Leaves nothing unsigned that was asked through this gate. A frontier does so when it closes.
+    /// Loses no answer, and leaves nothing unsigned that was asked through this gate. A frontier
+    /// signs when it closes.
     fn drop(&mut self) {
         let state = &mut *self.state();
-        if state.last_upkeep.is_some()
-            && let Err(error) = self.commit_answers(state).and_then(|()| evidence::sign(state))
-        {
-            tracing::warn!("the end of the log is not signed yet: {error}");
+        let mut result = self.commit_answers(state);
+        if state.last_upkeep.is_some() {
+            result = result.and_then(|()| evidence::sign(state).map(drop));
+        }
+        if let Err(error) = result {
+            tracing::warn!("the end of the log is not committed and signed: {error}");
         }
     }
 }

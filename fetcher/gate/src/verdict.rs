@@ -9,7 +9,7 @@ use crate::commit::{Reply, State, Transaction, profile_changed};
 use crate::error::Result;
 use crate::permit::Permit;
 use crate::shared::Shared;
-use crate::store::{Db, Mode};
+use crate::store::{Db, Mode, inbox};
 use crate::upkeep;
 
 /// The answer of [`Gate::ask`](crate::Gate::ask). The enum is exhaustive, since a wildcard arm
@@ -56,6 +56,9 @@ pub(crate) fn ask(shared: &Arc<Shared>, url: &Url) -> Result<Verdict> {
     let now = state.db.transaction(Mode::Read, Db::now)?;
     if upkeep::is_due(state.last_upkeep, now) {
         upkeep::prepare(state)?;
+        // A crash may have come between a commit and the delivery of its mail.
+        let sites = state.db.transaction(Mode::Read, |db| inbox::sites(db, u32::MAX.into()))?;
+        state.deliver_mail(sites)?;
         upkeep::run(state)?;
         state.last_upkeep = Some(now);
     }
@@ -81,10 +84,7 @@ pub(crate) fn ask(shared: &Arc<Shared>, url: &Url) -> Result<Verdict> {
                 let until = state.engine.ask_again(&task, &reasons, now);
                 return Ok(Verdict::Wait(Wait { until, duration: until.since(now), reasons }));
             }
-            // A site can point its robots.txt at an address that the caller never sees coming.
-            Reply::Allow(grant)
-                if !state.allows_private && host::names_private(grant.ticket.url()) =>
-            {
+            Reply::Allow(grant) if state.bars(&grant.ticket) => {
                 shared.park(grant.finish(&Response::private_address()));
                 shared.commit_answers(state)?;
             }

@@ -226,6 +226,11 @@ impl Task {
         self.home.clone_from(&seed.home);
     }
 
+    /// Makes the next request unconditional, for a page whose copy was lost.
+    pub fn forget_validators(&mut self) {
+        self.history.forget_validators();
+    }
+
     /// The task as versioned JSON, for a queue that outlives the process.
     pub fn save(&self) -> String {
         use base64::Engine;

@@ -6,6 +6,7 @@ use knigge_policy::erasure::{Duty, Erasure, Ledger};
 use knigge_policy::log::{Digest, Event, Record};
 use knigge_policy::{OptOut, Task, Timestamp, host};
 
+use super::mail::governed;
 use super::pages::Notice;
 use super::{LockedSite, Transaction};
 use crate::error::Result;
@@ -105,7 +106,7 @@ impl Transaction<'_> {
             host_keys::delete(self.db, site.name(), &hostname)?;
             site.ciphers.remove(&hostname);
         }
-        self.delete_mail(Some(site.name()), erasure.opt_out())?;
+        self.delete_mail(site.name(), Some(site.name()), erasure.opt_out())?;
         self.delete_content(site, &mut erasure)
     }
 
@@ -159,7 +160,7 @@ impl Transaction<'_> {
             .filter(|known| known.site == name)
             .try_for_each(|known| hosts::remove(self.db, known))?;
 
-        self.delete_mail(None, opt_out)?;
+        self.delete_mail(&name, None, opt_out)?;
 
         // An index that has not read those URLs yet must still learn of the opt-out, so its one
         // notice is dated anew.
@@ -185,8 +186,10 @@ impl Transaction<'_> {
         files::prune(self.db, site)
     }
 
-    fn delete_mail(&mut self, site: Option<&str>, opt_out: &OptOut) -> Result<()> {
-        let addressees = inbox::addressees(self.db, site)?;
+    /// Deletes the hops of the site's hosts, and the mail to them in one inbox or in all.
+    fn delete_mail(&mut self, site: &str, only: Option<&str>, opt_out: &OptOut) -> Result<()> {
+        self.discard_mail(site, |task| opt_out.covers(host::hostname(&governed(task))))?;
+        let addressees = inbox::addressees(self.db, only)?;
         addressees
             .iter()
             .filter(|it| opt_out.covers(&it.host))

@@ -3,6 +3,7 @@
 mod asked;
 mod cache;
 mod erasure;
+mod mail;
 mod options;
 mod pages;
 mod queue;
@@ -19,6 +20,7 @@ pub(crate) use erasure::{ledger_of, sites_under, standing_opt_out};
 use knigge_policy::log::{Chain, Digest, Link, PROFILE_CHAIN, Record};
 use knigge_policy::schedule::Schedule;
 use knigge_policy::{Code, Engine, Site, Timestamp, Url};
+pub(crate) use mail::is_hop;
 pub use options::Options;
 pub(crate) use pages::{Notice, host_cipher, read_page};
 pub(crate) use request::{Answered, Grant, Reply, is_open};
@@ -92,7 +94,7 @@ pub(crate) struct Transaction<'a> {
     pub vitals: Vitals,
     pub on_doubt: OnDoubt,
     stores_pages: bool,
-    /// Whether the step is for a caller with a queue of its own. See the module `asked`.
+    /// Whether the step is for a caller with a queue of its own. See the module `mail`.
     is_asked: bool,
     /// The time to act by, as of the latest lock. It is what the clock read, unless that is in
     /// doubt.

@@ -3,7 +3,8 @@
 use std::time::Instant;
 
 use knigge_policy::{
-    Answer, Code, Effects, Outcome, Reach, Reason, Response, Task, Ticket, Timestamp, Verdict,
+    Answer, Change, Code, Effects, Outcome, Reach, Reason, Response, Task, Ticket, Timestamp,
+    Verdict,
 };
 
 use super::{Event, LockedSite, Transaction};
@@ -129,9 +130,23 @@ impl Transaction<'_> {
         let site = |it: &Answered| it.answer.task().site().to_owned();
         answers.chunk_by(|a, b| site(a) == site(b)).try_for_each(|answers| {
             self.on_site(&site(&answers[0]), |tx, site| {
-                answers.iter().try_for_each(|answer| tx.settle(site, answer).map(drop))
+                answers.iter().try_for_each(|answer| tx.settle_unseen(site, answer))
             })
         })
+    }
+
+    /// Settles an answer whose outcome no caller gets.
+    fn settle_unseen(&mut self, site: &mut LockedSite, answered: &Answered) -> Result<()> {
+        let outcome = self.settle(site, answered)?;
+        let (Change::Put(_), Some(task), false) =
+            (outcome.change(), outcome.task(), self.stores_pages)
+        else {
+            return Ok(());
+        };
+        // Nobody has the page, so a 304 must not confirm it.
+        let mut task = task.clone();
+        task.forget_validators();
+        tasks::save_history(self.db, site.name(), answered.id, &task)
     }
 
     pub fn settle(
@@ -151,8 +166,8 @@ impl Transaction<'_> {
                 site,
                 &Row { id, due: updated.due(), phase, reason, task: updated.clone() },
             )?;
-        } else if is_asked && task.owner().is_some() {
-            self.discard_hop(task)?;
+        } else if is_asked && task.kind().is_control() {
+            self.discard_hops(task)?;
         } else if task.kind().is_control() {
             self.drop_control(site, id, task)?;
         }

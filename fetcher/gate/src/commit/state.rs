@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use knigge_policy::log::{Digest, PROFILE_CHAIN, PublicKey};
-use knigge_policy::{Engine, Profile, Revision, Timestamp};
+use knigge_policy::{Engine, Profile, Revision, Ticket, Timestamp, host};
 
 use super::{Cache, Events, LockedSite, OnDoubt, Options, Transaction, believed_time};
 use crate::error::{Error, ErrorKind, Result};
@@ -190,6 +190,17 @@ impl State {
                 names.iter().try_for_each(|name| tx.on_site(name, &mut work))
             })
         })
+    }
+
+    /// Delivers these sites' mail, for a caller that may never ask about them.
+    pub fn deliver_mail(&mut self, sites: Vec<String>) -> Result<()> {
+        self.on_sites(sites, |tx, site| tx.read_mail(site).map(drop))
+    }
+
+    /// Whether the client must not connect for this ticket, as far as its URL shows. A site can
+    /// point its robots.txt at an address that the caller never sees coming.
+    pub fn bars(&self, ticket: &Ticket) -> bool {
+        !self.allows_private && host::names_private(ticket.url())
     }
 
     pub fn write_counted<T>(

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 pub use counters::Counters;
-use knigge_policy::{Scope, Task, Timestamp, Url};
+use knigge_policy::{Response, Scope, Task, Timestamp, Url};
 
 use crate::commit::{Grant, State, Transaction, profile_changed};
 use crate::error::{Error, Result};
@@ -104,9 +104,12 @@ impl Frontier {
             self.counters.add(state.write_counted(Mode::Write, |tx| tx.empty_inbox())?.1);
         }
         if shared.has_answers() || wanted > 0 && due <= now {
-            round
-                .permits
-                .extend(self.commit(state, wanted)?.map(|it| Permit::new(it.into(), &shared)));
+            for grant in self.commit(state, wanted)? {
+                match state.bars(&grant.ticket) {
+                    true => shared.park(grant.finish(&Response::private_address())),
+                    false => round.permits.push(Permit::new(grant.into(), &shared)),
+                }
+            }
         } else if !has_mail {
             round.wait = if wanted == 0 { Duration::MAX } else { due.since(now) };
         }
@@ -123,15 +126,18 @@ impl Frontier {
         Counters { in_flight: self.shared.permits.load(Ordering::Relaxed), ..self.counters.clone() }
     }
 
-    /// Purges, and signs a checkpoint.
+    /// Commits the answers that are left, purges, and signs a checkpoint.
     ///
     /// # Errors
     /// If the state cannot be written, or the clock is in doubt.
-    pub fn close(self) -> Result<Counters> {
+    pub fn close(mut self) -> Result<Counters> {
+        if !self.is_settled() {
+            self.commit(&mut self.shared.clone().state(), 0)?;
+        }
         upkeep::run(&mut self.shared.state()).map(|()| self.counters)
     }
 
-    fn commit(&mut self, state: &mut State, wanted: usize) -> Result<std::vec::IntoIter<Grant>> {
+    fn commit(&mut self, state: &mut State, wanted: usize) -> Result<Vec<Grant>> {
         let (digest, mut has_settled) = (state.profile_digest.clone(), false);
         let (served, events) = self.shared.with_answers(|answers| {
             has_settled = !answers.is_empty();
@@ -146,7 +152,7 @@ impl Frontier {
             // Other processes have locked all that is due, for no longer than a commit takes.
             std::thread::sleep(Duration::from_millis(2));
         }
-        Ok(grants.into_iter())
+        Ok(grants)
     }
 }
 

@@ -181,13 +181,15 @@ pub(crate) fn count_queued(db: &mut Db) -> Result<u64> {
         .unwrap_or(0))
 }
 
-/// Those that are queued, or have come up again by `now`, in the order of their due times.
+/// Those that are queued or in the inbox, or have come up again by `now`, in the order of their due
+/// times.
 pub(crate) fn each_pending(
     db: &mut Db,
     now: Timestamp,
     visit: impl FnMut(Task) -> Result<()>,
 ) -> Result<()> {
-    let sql = "SELECT task FROM tasks WHERE phase = $1 OR due <= $2 ORDER BY due";
+    let sql = "SELECT task FROM (SELECT task, due FROM tasks WHERE phase = $1 OR due <= $2
+        UNION ALL SELECT task, place FROM inbox) pending ORDER BY due";
     db.each_value(sql, params![Phase::Queued, now], visit)
 }
 

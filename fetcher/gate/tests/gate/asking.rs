@@ -75,7 +75,7 @@ fn an_opt_out_refuses_at_once_and_voids_the_request_under_way(place: Place) {
     let crawler = Crawler::new(place, "search-index", "");
     crawler.crawl(HOME, &open_site);
     let permit = crawler.page_permit(A, &open_site).unwrap();
-    crawler.another_gate().opt_out(&["a.example"], true).unwrap().remove(0).unwrap();
+    crawler.another_gate().opt_out("a.example", true).unwrap();
     let outcome = permit.finish(page(&url(A), &["/b"])).unwrap();
     assert!(outcome.page().is_none() && outcome.found().is_empty() && outcome.links().is_empty());
     for address in [A, "https://new.a.example/"] {
@@ -211,4 +211,16 @@ fn the_log_is_signed_hourly_and_when_the_gate_is_dropped() {
     crawler.gate.export_log(&Filter::default(), &mut log).unwrap();
     // At the first question, after an hour, at the drop, and for the export.
     assert_eq!(field(&log, "/checkpoint/signature").len(), 4);
+}
+
+#[test]
+fn a_page_that_nobody_got_is_fetched_in_full_next_time() {
+    let mut crawler = Crawler::new(Place::folder(), "search-index", "");
+    crawler.options.discard_pages = true;
+    crawler.restart();
+    let response = Response::as_sent(HOME, 200, [HTML, ("ETag", "\"1\"")], "<p>Text");
+    crawler.page_permit(HOME, &open_site).unwrap().finish_later(response);
+    crawler.clock.sleep(crawler.wait(HOME).duration());
+    let permit = crawler.page_permit(HOME, &open_site).unwrap();
+    assert!(permit.headers().all(|header| header.0 != "If-None-Match"));
 }

@@ -133,6 +133,11 @@ impl Crawler {
         Gate::open_with(&self.place.state, &self.options).unwrap()
     }
 
+    pub fn sqlite(&self) -> rusqlite::Connection {
+        let file = std::path::Path::new(&self.place.state).join("state.sqlite");
+        rusqlite::Connection::open(file).unwrap()
+    }
+
     pub fn restart(&mut self) {
         self.gate = self.another_gate();
     }

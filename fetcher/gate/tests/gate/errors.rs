@@ -12,8 +12,7 @@ fn used() -> Crawler {
 }
 
 fn run(crawler: &Crawler, sql: &str) {
-    let file = std::path::Path::new(&crawler.place.state).join("state.sqlite");
-    rusqlite::Connection::open(file).unwrap().execute_batch(sql).unwrap();
+    crawler.sqlite().execute_batch(sql).unwrap();
 }
 
 #[track_caller]
@@ -32,6 +31,8 @@ fn opening_names_what_is_wrong() {
     ] {
         assert_eq!(opened.unwrap_err().kind(), kind);
     }
+    let two = crawler.gate.opt_out("a.example, b.example", false);
+    assert_eq!(two.unwrap_err().kind(), ErrorKind::Invalid);
     let key = crawler.options.key_file.as_ref().unwrap();
     for content in [Some("00".repeat(32)), Some("no key".into()), None] {
         content.map_or_else(|| std::fs::remove_file(key), |it| std::fs::write(key, it)).unwrap();

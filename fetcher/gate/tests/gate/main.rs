@@ -34,6 +34,7 @@ mod crawler;
 mod database;
 mod errors;
 mod example;
+mod frontier;
 mod layout;
 mod misuse;
 mod redirects;

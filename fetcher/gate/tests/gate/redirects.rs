@@ -8,6 +8,8 @@ use crate::crawler::*;
 in_both_stores!(
     the_gate_follows_robots_txt_to_another_site,
     a_second_caller_and_a_restart_go_on_with_the_redirects,
+    a_hop_of_an_earlier_attempt_is_never_taken,
+    a_file_that_is_read_for_another_site_counts_for_its_own,
     a_page_redirect_keeps_its_count_and_its_retry_after_across_sites,
 );
 
@@ -70,6 +72,7 @@ fn a_page_redirect_keeps_its_count_and_its_retry_after_across_sites(place: Place
     let later = [("Location", "https://b.example/"), ("Retry-After", "3600")];
     let outcome = crawler.fetch(HOME, &site("", |url| status(url, 302, &later))).unwrap();
     assert_eq!(outcome.found(), [url("https://b.example/")]);
+    assert!(crawler.gate.pending().unwrap().contains(&url("https://b.example/")));
     assert_eq!(crawler.wait("https://b.example/").duration(), HOUR);
     verified(&crawler.gate);
 }
@@ -78,7 +81,7 @@ fn a_page_redirect_keeps_its_count_and_its_retry_after_across_sites(place: Place
 fn a_redirect_that_must_not_be_followed_leaves_robots_txt_unreachable() {
     for target in ["https://gone.example/robots.txt", "http://10.0.0.1/robots.txt", "/robots.txt"] {
         let crawler = Crawler::new(Place::folder(), "search-index", "");
-        crawler.gate.opt_out(&["gone.example"], false).unwrap().remove(0).unwrap();
+        crawler.gate.opt_out("gone.example", false).unwrap();
         let verdict = crawler.fetch(HOME, &|url| moved(url, target)).unwrap_err();
         assert!(matches!(verdict, Verdict::Wait(_) | Verdict::No(_)));
         assert_eq!(crawler.requests(), ["https://a.example/robots.txt"], "{target}");
@@ -86,4 +89,55 @@ fn a_redirect_that_must_not_be_followed_leaves_robots_txt_unreachable() {
         assert!(crawler.fetch(HOME, &open_site).unwrap().page().is_some(), "{target}");
         verified(&crawler.gate);
     }
+}
+
+/// Leaves robots.txt on its way to c.example.
+fn stop_half_way(crawler: &Crawler) {
+    for _ in 0..3 {
+        let permit = crawler.next_permit(HOME).unwrap();
+        let response = far_robots(permit.url());
+        drop(permit.finish(response).unwrap());
+    }
+}
+
+fn a_hop_of_an_earlier_attempt_is_never_taken(place: Place) {
+    let crawler = Crawler::new(place, "search-index", "");
+    stop_half_way(&crawler);
+    crawler.clock.sleep(3 * DAY);
+    let web = |url: &Url| match url.path() {
+        "/robots.txt" => moved(url, "/new"),
+        "/new" => text(url, "User-agent: *\nDisallow: /closed"),
+        "/.well-known/tdmrep.json" => moved(url, "/missing"),
+        _ => status(url, 404, &[]),
+    };
+    drop(crawler.fetch(HOME, &web).unwrap());
+    assert_eq!(crawler.refusal("https://a.example/closed", &web), Code::RobotsDisallow);
+    assert!(crawler.requests()[3..].iter().all(|url| url.starts_with(HOME)));
+}
+
+fn a_file_that_is_read_for_another_site_counts_for_its_own(place: Place) {
+    const FILE: &str = "https://b.example/robots.txt";
+    let crawler = Crawler::new(place, "search-index", "");
+    drop(crawler.fetch("https://b.example/", &open_site).unwrap());
+    crawler.clock.sleep(DAY);
+    let web = |url: &Url| match url.as_str() {
+        FILE => text(url, "User-agent: *\nDisallow: /"),
+        _ => moved(url, FILE),
+    };
+    for address in [HOME, "https://c.example/", "https://d.example/"] {
+        assert_eq!(crawler.refusal(address, &web), Code::RobotsDisallow);
+        assert_eq!(crawler.removals("url"), ["https://b.example/"]);
+    }
+    assert_eq!(crawler.requests().iter().filter(|url| *url == FILE).count(), 2);
+    verified(&crawler.gate);
+}
+
+#[test]
+fn no_redirect_from_or_to_a_host_that_opted_out_is_kept() {
+    let crawler = Crawler::new(Place::folder(), "search-index", "");
+    stop_half_way(&crawler);
+    drop(crawler.gate.opt_out("a.example", false).unwrap());
+    drop(crawler.fetch("https://d.example/", &site("", |url| moved(url, HOME))).unwrap());
+    let mail = crawler.sqlite().query_row("SELECT COUNT(*) FROM inbox", [], |row| row.get(0));
+    assert_eq!((mail, crawler.gate.pending().unwrap()), (Ok(0), vec![]));
 }
