@@ -39,3 +39,4 @@ mod layout;
 mod misuse;
 mod redirects;
 mod sharing;
+mod simulation;
