@@ -11,7 +11,6 @@ mod metrics;
 pub mod migrate;
 pub mod recover;
 pub mod report;
-mod response;
 pub mod status;
 
 use std::ffi::OsString;

@@ -6,6 +6,7 @@ mod observation;
 mod parser;
 mod received;
 pub(crate) mod retry_after;
+mod saved;
 
 pub(crate) use fetched::{Fetched, Finding};
 pub use observation::Observation;

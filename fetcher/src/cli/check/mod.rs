@@ -11,12 +11,12 @@ use anyhow::{Context, Result, ensure};
 use knigge::Checker;
 use knigge::policy::signals::tdmrep::TdmRep;
 use knigge::policy::{
-    Engine, Head, Inspection, Kind, Profile, Site, Task, Timestamp, Url, host, robots,
+    Engine, Inspection, Kind, Profile, Response, Site, Task, Timestamp, Url, host, robots,
 };
 use show::Finding;
 
 use super::list::{Line, List};
-use super::{NetworkArgs, ProfileArgs, input, report, response};
+use super::{NetworkArgs, ProfileArgs, input, report};
 
 const MAX_RESPONSE_MEBIBYTES: u64 = 256;
 
@@ -140,7 +140,7 @@ impl Source {
 struct Saved {
     engine: Engine,
     files: Vec<(Kind, Vec<u8>)>,
-    response: Option<(Head, Vec<u8>)>,
+    response: Option<Response>,
     sites: HashMap<String, (Timestamp, Site)>,
 }
 
@@ -163,7 +163,8 @@ impl Saved {
             files.push((kind, bytes));
         }
         let read_response = |path: &Path| {
-            response::parse(&input::read(path, MAX_RESPONSE_MEBIBYTES)?)
+            // It stands for the response of every URL, so it has no address of its own.
+            Response::saved("", &input::read(path, MAX_RESPONSE_MEBIBYTES)?)
                 .with_context(|| path.display().to_string())
         };
         let response = args.response.as_deref().map(read_response).transpose()?;
@@ -188,7 +189,7 @@ impl Saved {
                 }
                 (now, site)
             });
-        let response = self.response.as_ref().map(|(head, body)| (head, body.as_slice()));
+        let response = self.response.as_ref().and_then(Response::complete);
         self.engine.inspect(site, url, response, *supplied)
     }
 }

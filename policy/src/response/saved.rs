@@ -1,46 +1,63 @@
 //! An HTTP response as `curl -i` saves it.
 
-use anyhow::{Context, Result, bail};
+use std::fmt::Display;
+
 use encoding_rs::{Encoding, UTF_8};
-use knigge::policy::Head;
+use url::Url;
+
+use super::coding;
+use super::received::Response;
+use crate::base::{Error, Head};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
-/// Returns the last head, since curl also saves those of a proxy, of a 1xx and of each redirect
-/// that it followed.
-pub fn parse(file: &[u8]) -> Result<(Head, Vec<u8>)> {
-    // An editor or PowerShell that marks the file has also re-encoded the body, whatever charset
-    // the head names.
-    let text = Encoding::for_bom(file).map(|_| UTF_8.decode(file).0);
-    let mut rest = text.as_ref().map_or(file, |text| text.as_bytes());
-    loop {
-        let (status, mut headers) = head(&mut rest)?;
-        let has_type = headers.iter().any(|(name, _)| name.eq_ignore_ascii_case("content-type"));
-        if (status / 100 != 2 || !has_type) && status_of(rest.trim_ascii_start()).is_some() {
-            continue;
+impl Response {
+    /// Reads the answer to a request for `url` from a file that holds its status line, its headers
+    /// and its body, as `curl -i` saves them. The body may be decoded or not.
+    ///
+    /// The last head counts, since curl also saves those of a proxy, of a 1xx and of each redirect
+    /// that it followed. After a redirect, the answer is that of its target.
+    ///
+    /// # Errors
+    /// If the file does not start with a head.
+    pub fn saved(url: impl Display, file: &[u8]) -> Result<Self, Error> {
+        // An editor or PowerShell that marks the file has also re-encoded the body, whatever
+        // charset the head names.
+        let text = Encoding::for_bom(file).map(|_| UTF_8.decode(file).0);
+        let mut rest = text.as_ref().map_or(file, |text| text.as_bytes());
+        let mut url = Url::parse(&url.to_string()).ok();
+        let mut head = next_head(&mut rest)?;
+        while (head.status() / 100 != 2 || head.first("content-type").is_none())
+            && status_of(rest.trim_ascii_start()).is_some()
+        {
+            if head.status() / 100 == 3 {
+                url = url.and_then(|url| url.join(head.first("location")?).ok());
+            }
+            head = next_head(&mut rest)?;
         }
-        // `curl --compressed` decodes the body and keeps the header.
-        if !rest.starts_with(&[0x1f, 0x8b]) && !rest.contains(&0) {
-            headers.retain(|(name, _)| !name.eq_ignore_ascii_case("content-encoding"));
+        // `curl --compressed` decodes the body, and keeps the headers that describe its coded form.
+        if head.first("content-encoding").is_some() && !coding::is_compressed(&head, rest) {
+            head = head.without("content-encoding").without("content-length");
         }
         let mark = if text.is_some() && !rest.starts_with(BOM) { BOM } else { &[] };
-        return Ok((Head::new(status, headers), [mark, rest].concat()));
+        let (url, lines) = (url.as_ref().map_or("", Url::as_str), Vec::from_iter(head.lines()));
+        Ok(Self::as_sent(url, head.status(), lines, [mark, rest].concat()))
     }
 }
 
-type Headers = Vec<(String, Vec<u8>)>;
-
-fn head(rest: &mut &[u8]) -> Result<(u16, Headers)> {
+fn next_head(rest: &mut &[u8]) -> Result<Head, Error> {
     *rest = rest.trim_ascii_start();
-    let status = status_of(next_line(rest)).context(
-        "it does not start with a status line such as `HTTP/1.1 200 OK`: save the response with \
-         `curl -i`",
-    )?;
-    let mut headers = Headers::new();
+    let status = status_of(next_line(rest)).ok_or_else(|| {
+        Error::new(
+            "it does not start with a status line such as `HTTP/1.1 200 OK`: save the response \
+             with `curl -i`",
+        )
+    })?;
+    let mut headers: Vec<(String, Vec<u8>)> = Vec::new();
     loop {
         let line = next_line(rest);
         match (line.iter().position(|&byte| byte == b':'), headers.last_mut()) {
-            _ if line.trim_ascii().is_empty() => return Ok((status, headers)),
+            _ if line.trim_ascii().is_empty() => return Ok(Head::new(status, headers)),
             // A folded line (RFC 9112 5.2).
             (_, Some((_, value))) if line[0].is_ascii_whitespace() => {
                 value.extend([b" ", line.trim_ascii()].concat())
@@ -53,10 +70,10 @@ fn head(rest: &mut &[u8]) -> Result<(u16, Headers)> {
             }
             _ => {
                 let quote = String::from_utf8_lossy(&line[..line.len().min(60)]);
-                bail!(
+                return Err(Error::new(format!(
                     "{quote:?} is no header line: one empty line must stand between the headers \
                      and the body"
-                );
+                )));
             }
         }
     }
@@ -80,6 +97,12 @@ fn status_of(line: &[u8]) -> Option<u16> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn parse(file: &[u8]) -> Result<(Head, Vec<u8>), Error> {
+        let response = Response::saved("https://example.com/", file)?;
+        let (head, body) = response.complete().unwrap();
+        Ok((head.clone(), body.to_vec()))
+    }
 
     #[test]
     fn every_way_of_saving_gives_the_final_head_and_its_body() {
