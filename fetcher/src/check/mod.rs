@@ -89,7 +89,8 @@ impl Checker {
                 Verdict::FetchFirst(control) => needed = Some(control),
                 Verdict::Delay(wait) => {
                     let known = self.engine.inspect(site, task.url(), None, asked_at);
-                    let is_unreachable = is_page && known.is_allowed().is_none();
+                    let is_unreachable =
+                        is_page && known.is_allowed().is_none() && known.needs().is_none();
                     if is_unreachable || wait.until().since(asked_at) > PATIENCE {
                         return Err(reason);
                     }

@@ -63,6 +63,33 @@ fn json_has_the_documented_fields() {
 }
 
 #[test]
+fn it_says_which_file_it_assumed_to_be_absent() {
+    for (options, assumed) in [
+        ("--response page.http", &["robots.txt", "tdmrep.json"][..]),
+        ("--response page.http --profile rfc9309", &["robots.txt"]),
+        ("--robots robots.txt", &["tdmrep.json"]),
+        ("--robots robots.txt --tdmrep tdmrep.json", &[]),
+    ] {
+        let line = format!("check --agent ExampleBot {options} example.com");
+        let lines = program().run(&format!("{line} --json")).exits(0).json();
+        assert_eq!(lines[0]["assumed_absent"], json!(assumed), "{options}");
+        let text = program().run(&line).exits(0).stdout;
+        assert_eq!(text.matches("assumed to be absent").count(), assumed.len(), "{text}");
+    }
+}
+
+#[test]
+fn a_live_check_waits_its_turn_for_the_robots_txt_of_a_second_host() {
+    let server = Server::start(site("", |_| Reply::page()));
+    let network = format!("--allow-private --proxy {}", server.url(""));
+    let urls = "http://a.example/ http://www.a.example/";
+    let line = format!("check --profile ai-search --agent ExampleBot --json {network} {urls}");
+    let lines = program().run(&line).exits(0).json();
+    assert_eq!(verdicts(&lines), ["allow", "allow"]);
+    assert_eq!(lines[1]["assumed_absent"], json!([]));
+}
+
+#[test]
 fn stdin_gives_a_line_for_each_url_in_order_and_a_bad_one_stops_no_other() {
     let list = "# staff\r\nexample.com/staff/\r\n\r\nftp://example.com/\r\nexample.com/\r\n";
     let ran = program().run_with(&format!("{CHECK} --json example.com/first -"), list).exits(2);

@@ -20,6 +20,7 @@ pub struct Inspection {
     reasons: Vec<Reason>,
     skipped: Option<Reason>,
     needs: Option<Task>,
+    assumed_absent: Vec<Kind>,
     crawl_delay: Option<Duration>,
     usage: Usage,
     store: Option<Store>,
@@ -28,8 +29,8 @@ pub struct Inspection {
 }
 
 impl Inspection {
-    /// Whether the site lets this crawler fetch the URL. `None` while a control file is
-    /// unreachable.
+    /// Whether the site lets this crawler fetch the URL. `None` without a robots.txt of the URL's
+    /// origin, and while a control file is unreachable.
     pub fn is_allowed(&self) -> Option<bool> {
         self.is_allowed
     }
@@ -47,6 +48,12 @@ impl Inspection {
     /// A control file that was not at hand, and so was not checked.
     pub fn needs(&self) -> Option<&Task> {
         self.needs.as_ref()
+    }
+
+    /// The control files that the profile reads, and that were [taken to be
+    /// absent](crate::Engine::dangerous_assume_absent) because they were not at hand.
+    pub fn assumed_absent(&self) -> &[Kind] {
+        &self.assumed_absent
     }
 
     /// The Crawl-delay that applies.
@@ -80,6 +87,7 @@ pub(super) fn inspect(
     site: &Site,
     url: &Url,
     response: Option<(&Head, &[u8])>,
+    assumes_absent: bool,
     check: RobotsCheck<'_>,
 ) -> Inspection {
     let RobotsCheck { token, conduct, now, .. } = check;
@@ -94,7 +102,12 @@ pub(super) fn inspect(
         (Some(reason), _) => Access::Refused(vec![reason], None),
         (None, Access::Needs(kind)) => {
             needs = Some(task.child(control_address(url, kind), kind));
-            check.by_last_copy(origin, url)
+            let unchecked = || vec![Reason::new(Code::RobotsNotChecked)];
+            match origin.robots {
+                Some(_) => check.by_last_copy(origin, url),
+                None if assumes_absent => Access::Allowed(unchecked()),
+                None => Access::Postponed(unchecked()),
+            }
         }
         (None, access) => access,
     };
@@ -115,7 +128,7 @@ pub(super) fn inspect(
     let unmentioned: Vec<Reason> =
         usage.reasons().iter().filter(|reason| !reasons.contains(reason)).cloned().collect();
     reasons.extend(unmentioned);
-    if is_allowed == Some(true) && usage.refuses_purpose() {
+    if is_allowed != Some(false) && usage.refuses_purpose() {
         is_allowed = Some(false);
         reasons.sort_by_key(|reason| reason.code() != Code::PurposeRefused);
     }
@@ -124,11 +137,14 @@ pub(super) fn inspect(
         _ => None,
     });
     let usable = document.filter(|_| is_allowed == Some(true));
+    let read = [Kind::Robots].into_iter().chain(conduct.tdmrep_file().then_some(Kind::Tdmrep));
+    let is_assumed = |kind: &Kind| assumes_absent && origin.control(*kind).is_none();
     Inspection {
         is_allowed,
         reasons,
         skipped: url_filter::limit(&task, site.has_room_for(url), conduct),
         needs,
+        assumed_absent: read.filter(is_assumed).collect(),
         crawl_delay: origin.crawl_delay.as_ref().map(|delay| delay.length),
         store: response.map(|_| usable.map_or(Store::None, |_| usage.store())),
         title: document.and_then(|document| document.title()).map(Into::into),

@@ -52,6 +52,7 @@ pub use ticket::{Answer, Ticket};
 pub struct Engine {
     setup: Arc<Setup>,
     allows_private: bool,
+    assumes_absent: bool,
 }
 
 impl Engine {
@@ -79,7 +80,8 @@ impl Engine {
     }
 
     fn with_user_agent(profile: Profile, user_agent: Option<String>) -> Result<Self, Error> {
-        Ok(Self { setup: Arc::new(Setup::new(profile, user_agent)?), allows_private: false })
+        let setup = Arc::new(Setup::new(profile, user_agent)?);
+        Ok(Self { setup, allows_private: false, assumes_absent: false })
     }
 
     /// Says that the client connects to private addresses too, so that its earlier
@@ -87,6 +89,13 @@ impl Engine {
     #[must_use]
     pub fn dangerous_allow_private(self) -> Self {
         Self { allows_private: true, ..self }
+    }
+
+    /// Lets [`inspect`](Self::inspect) take a control file that is not at hand for one that the
+    /// site does not have, and [say so](Inspection::assumed_absent). No decision is affected.
+    #[must_use]
+    pub fn dangerous_assume_absent(self) -> Self {
+        Self { assumes_absent: true, ..self }
     }
 
     /// The profile in force.
@@ -169,14 +178,15 @@ impl Engine {
     ) -> Inspection {
         let check = self.check(host::hostname(url), now);
         self.setup.parse_files(site, host::hostname(url), check);
-        inspect::inspect(site, url, response, check)
+        inspect::inspect(site, url, response, self.assumes_absent, check)
     }
 
     /// Makes `bytes` the site's copy of a control file for the origin of `url`, as if it had been
     /// fetched at `now`.
     ///
     /// No record shows where it came from, so a log of later decisions on this site would not
-    /// replay.
+    /// replay. It takes no status either, so a stored error page reads as a file without rules. For
+    /// files that were stored with their status, use [`Offline`](crate::Offline).
     pub fn dangerous_supply(
         &self,
         site: &mut Site,

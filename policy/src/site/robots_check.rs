@@ -63,7 +63,7 @@ impl RobotsCheck<'_> {
     /// The answer of the last copy of robots.txt, whatever its age.
     pub(crate) fn by_last_copy(&self, origin: &Origin, url: &Url) -> Access {
         let Some(fetched) = origin.robots.as_ref().map(|control| &control.fetched) else {
-            return Access::Allowed(vec![Reason::new(Code::RobotsNotChecked)]);
+            return Access::Needs(Kind::Robots);
         };
         let Some(rules) = &origin.rules else {
             return match &fetched.finding {

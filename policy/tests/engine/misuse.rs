@@ -48,6 +48,36 @@ fn crawl_through_serde(serve: impl Fn(&str) -> Reply) -> Vec<String> {
 }
 
 #[test]
+fn inspect_allows() {
+    let (engine, now) = (engine("rfc9309", ""), start());
+    let page = (&Head::new(200, [("Content-Type", "text/html")]), &b"<a href=/a>A</a>"[..]);
+    for (supplied, expected) in [
+        (None, None),
+        (Some("http://example.com/"), None),
+        (Some("https://example.com:8443/"), None),
+        (Some(HOME), Some(true)),
+    ] {
+        let mut site = Site::new("example.com");
+        if let Some(origin) = supplied {
+            engine.dangerous_supply(&mut site, &url(origin), Kind::Robots, RULES.as_bytes(), now);
+        }
+        let found = engine.inspect(&mut site, &url(HOME), Some(page), now);
+        assert_eq!(found.is_allowed(), expected, "{supplied:?}");
+        assert_eq!(found.store() == Some(Store::Full), expected.is_some());
+        assert_eq!(found.needs().map(Task::kind), expected.is_none().then_some(Kind::Robots));
+    }
+}
+
+#[test]
+fn an_assumption_of_absence_is_stated_and_permits_no_request() {
+    let (engine, now) = (engine("rfc9309", "").dangerous_assume_absent(), start());
+    let mut site = Site::new("example.com");
+    let found = engine.inspect(&mut site, &url(HOME), None, now);
+    assert_eq!((found.is_allowed(), found.assumed_absent()), (Some(true), &[Kind::Robots][..]));
+    assert!(matches!(engine.decide(&mut site, &task("/"), now).verdict(), Verdict::FetchFirst(_)));
+}
+
+#[test]
 fn serde_loop() {
     let requested = crawl_through_serde(|url| match url {
         ROBOTS => text(RULES),

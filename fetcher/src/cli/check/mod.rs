@@ -169,7 +169,7 @@ impl Saved {
         };
         let response = args.response.as_deref().map(read_response).transpose()?;
         Ok(Self {
-            engine: Engine::for_inspection(profile)?,
+            engine: Engine::for_inspection(profile)?.dangerous_assume_absent(),
             files,
             response,
             sites: HashMap::new(),

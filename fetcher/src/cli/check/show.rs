@@ -6,7 +6,7 @@ use std::path::Path;
 use knigge::policy::robots::Diagnostic;
 use knigge::policy::units::format_duration;
 use knigge::policy::usage::Presence;
-use knigge::policy::{Code, Inspection, Purpose, Reason, Store, Url, printable};
+use knigge::policy::{Code, Inspection, Kind, Purpose, Reason, Store, Url, printable};
 use serde_json::{Map, Value, json};
 
 use crate::cli::report::{BAD_INPUT, count};
@@ -63,6 +63,7 @@ impl Finding {
             "crawl_delay": inspection.crawl_delay().map(|delay| delay.as_secs_f64()),
             "skipped": inspection.skipped().map(reason_json),
             "not_fetched": not_fetched.as_ref().map(reason_json),
+            "assumed_absent": assumed_absent(inspection),
             "tdm_reserved": usage.tdm_reserved(),
             "tdm_policy": usage.tdm_policy(),
             "uses": uses,
@@ -82,6 +83,11 @@ impl Finding {
         }
         line
     }
+}
+
+fn assumed_absent(inspection: &Inspection) -> Vec<&'static str> {
+    let name = |kind: &Kind| if *kind == Kind::Robots { "robots.txt" } else { "tdmrep.json" };
+    inspection.assumed_absent().iter().map(name).collect()
 }
 
 fn reason_json(reason: &Reason) -> Value {
@@ -111,6 +117,9 @@ impl fmt::Display for Finding {
             writeln!(f, "  A crawl would skip it: {reason}")?;
         } else if let Some(reason) = not_fetched.as_ref().filter(unsaid) {
             writeln!(f, "  The page was not read: {reason}")?;
+        }
+        for file in assumed_absent(inspection) {
+            writeln!(f, "  No {file} was given, so it is assumed to be absent.")?;
         }
         if let Some(delay) = inspection.crawl_delay() {
             writeln!(f, "  {:<13}{}", "Crawl-delay", format_duration(delay))?;
