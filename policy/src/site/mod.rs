@@ -310,8 +310,13 @@ impl Site {
         let judge = |statements: &[Statement], html_read| {
             check.judge(origin, task.url(), Some((statements, html_read)))
         };
-        let mut update = OutcomeBuilder::new(task, conduct, now)
-            .on_page_response(&self.name, exchange, next_visit, judge);
+        let builder = OutcomeBuilder::new(task, conduct, now);
+        // A control file may have been delivered, or the profile changed, since the permission.
+        let refusal = check.standing_refusal(origin, task.url());
+        if let Some(reasons) = refusal.filter(|_| task.kind() == Kind::Page) {
+            return builder.on_refused_response(exchange, next_visit, reasons);
+        }
+        let mut update = builder.on_page_response(&self.name, exchange, next_visit, judge);
         // A seed brings its scope along, and may land on an origin whose robots.txt was read under
         // another.
         if let (Kind::Page, Some(origin), 0, 1..) = (task.kind(), origin, task.depth, task.hops()) {
@@ -324,11 +329,9 @@ impl Site {
     /// nothing changes.
     pub(crate) fn on_review(&self, task: &Task, check: RobotsCheck<'_>) -> Option<TaskUpdate> {
         let origin = self.origin(task.url());
-        let ruled = origin.filter(|origin| origin.rules.is_some() || origin.is_forbidden());
-        let refusal = match ruled.map(|origin| check.by_last_copy(origin, task.url())) {
-            _ if self.is_blocked(task.hostname()) => Some(vec![Reason::new(Code::OptedOut)]),
-            Some(Access::Refused(reasons, _)) => Some(reasons),
-            _ => None,
+        let refusal = match self.is_blocked(task.hostname()) {
+            true => Some(vec![Reason::new(Code::OptedOut)]),
+            false => check.standing_refusal(origin, task.url()),
         };
         let usage = check.judge(origin, task.url(), Some((&task.history.statements, true)));
         OutcomeBuilder::new(task, check.conduct, check.now).on_review(refusal, &usage)

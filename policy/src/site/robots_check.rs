@@ -111,6 +111,19 @@ impl RobotsCheck<'_> {
         Access::Refused(reasons, Some(Box::new(usage)))
     }
 
+    /// Why the last robots.txt refuses a page, if it does. An outage refuses nothing.
+    pub(crate) fn standing_refusal(
+        &self,
+        origin: Option<&Origin>,
+        url: &Url,
+    ) -> Option<Vec<Reason>> {
+        let origin = origin.filter(|origin| origin.rules.is_some() || origin.is_forbidden())?;
+        match self.by_last_copy(origin, url) {
+            Access::Refused(reasons, _) => Some(reasons),
+            _ => None,
+        }
+    }
+
     /// `response` holds the deciding headers and tags, and whether the HTML was searched for tags.
     pub(crate) fn judge(
         &self,

@@ -76,6 +76,22 @@ impl<'a> OutcomeBuilder<'a> {
         self.finish()
     }
 
+    /// Settles a page that the site has refused while it was in flight. Nothing of it is stored,
+    /// and neither a link nor a redirect is followed.
+    pub fn on_refused_response(
+        mut self,
+        exchange: &Exchange<'_>,
+        next_visit: Timestamp,
+        refusal: Vec<Reason>,
+    ) -> TaskUpdate {
+        self.reschedule(exchange, next_visit);
+        self.reasons.splice(..0, refusal);
+        self.found.clear();
+        self.task.via.clear();
+        self.remove();
+        self.finish()
+    }
+
     /// Judges the stored page again. `refusal` holds the reasons if the site now refuses to have it
     /// fetched at all. Returns `None` if nothing changes.
     pub fn on_review(mut self, refusal: Option<Vec<Reason>>, usage: &Usage) -> Option<TaskUpdate> {

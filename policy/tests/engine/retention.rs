@@ -175,3 +175,28 @@ fn a_page_leaves_on_the_date_that_it_names() {
     assert_eq!(crawl.run("46h").pages.len(), 1);
     assert_eq!(removals(crawl.run("2h")), [(Store::None, Code::UnavailableAfter)]);
 }
+
+#[test]
+fn a_disallow_that_arrives_while_the_page_is_in_flight_keeps_it_out_of_the_store() {
+    let mut crawl = Crawl::new("rfc9309");
+    let request = |crawl: &mut Crawl, task: &knigge_policy::Task, reply| {
+        let knigge_policy::Verdict::Allow(ticket) = crawl.ask(task).into_verdict() else {
+            panic!("{task:?} is not permitted")
+        };
+        crawl.answer(ticket, reply).effects().found()[0].clone()
+    };
+    let knigge_policy::Verdict::FetchFirst(file) = crawl.ask(&task("/")).into_verdict() else {
+        panic!("robots.txt comes first")
+    };
+    // The redirect takes so long that the origin starts over, and finds no file.
+    let hop = request(&mut crawl, &file, redirect("https://cdn.example.org/rules"));
+    let ticket = crawl.permit("/");
+    crawl.now = crawl.now + span("1s");
+    let delivery = request(&mut crawl, &hop, text("User-agent: *\nDisallow: /"));
+    assert!(crawl.ask(&delivery).effects().rules_changed());
+
+    let outcome = crawl.answer(ticket, article(""));
+    assert!(crawl.pages.is_empty() && outcome.effects().found().is_empty());
+    assert_eq!(outcome.reasons()[0].code(), Code::RobotsDisallow);
+    crawl.assert_replays();
+}
