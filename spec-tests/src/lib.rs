@@ -7,6 +7,7 @@ macro_rules! embed {
 
 const FILES: &[(&str, &str)] = embed![
     "cases/promises/ai-search.toml",
+    "cases/promises/ai-train.toml",
     "cases/promises/every-preset.toml",
     "cases/promises/search-index.toml",
     "cases/promises/single-visit.toml",

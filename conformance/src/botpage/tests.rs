@@ -55,6 +55,8 @@ fn every_setting_of_the_profile_shows_on_the_page() {
         "'site'",
         "'never'",
         "'Other'",
+        "['OtherBot']",
+        "['image/*']",
         "'https://a@example.net/'",
     ];
     for line in profile.lines().skip(2) {

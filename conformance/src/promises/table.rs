@@ -83,6 +83,10 @@ promises! {
         Never, Rfc("RFC 9309 2.2.2"),
         "No page that robots.txt closes is requested"
         "Keine in der robots.txt gesperrte Seite wird angefragt";
+    OtherGroups "other_groups" "No page that a heeded bot's group disallows"
+        Never, Stated("robots.also_heed"),
+        "No page that is closed to a listed other crawler is requested"
+        "Keine für einen aufgeführten anderen Crawler gesperrte Seite wird angefragt";
     RobotsAge "robots_age" "Age of the robots.txt copy"
         AtMost(|it| Some(it.robots_max_age().into())), Rfc("RFC 9309 2.4"),
         "Age of the copy of robots.txt" "Alter der Kopie der robots.txt";
@@ -97,6 +101,10 @@ promises! {
         Never, Signal("TDMRep 6.1"),
         "The reservation file is looked for before any page"
         "Die Vorbehaltsdatei wird vor den Seiten abgefragt";
+    SkipReserved "skip_reserved" "No page that tdmrep.json reserves"
+        Never, Stated("usage.skip_reserved"),
+        "No page that the reservation file covers is requested"
+        "Keine von der Vorbehaltsdatei erfasste Seite wird angefragt";
     OneAtATime "one_at_a_time" "Requests at a time"
         AtMost(|_| Some(1.into())), Stated("pace.one_request_per"),
         "Requests at the same time" "Gleichzeitige Anfragen";
@@ -144,6 +152,10 @@ promises! {
     BodySize "body_size" "Size of a body that is read"
         AtMost(|it| Some(Amount::Bytes(it.max_body()))), Stated("fetch.max_body"),
         "Amount read of one page" "Gelesene Datenmenge je Seite";
+    MediaTypes "media_types" "No file of a type that is not listed"
+        Never, Stated("fetch.media_types"),
+        "Beside web pages, only the listed kinds of file are loaded"
+        "Neben Webseiten werden nur die aufgeführten Dateitypen geladen";
     Reservation "reservation" "No more kept than a TDM reservation allows"
         Never, Stated("usage.reserved"),
         "Under a reservation, no more is stored than promised"

@@ -31,6 +31,8 @@ sentences! {
          own."
         "Die Regeln für alle Crawler sperren diese Adresse; dieser Crawler beachtet sie zusätzlich \
          zu seinen eigenen.";
+    RobotsOtherGroup "A rule in the site's robots.txt closes this address to another crawler."
+        "Eine Regel in der robots.txt der Website sperrt diese Adresse für einen anderen Crawler.";
     RobotsManagedTie
         "The owner's own rule closes this address. It was given priority over an opposite rule \
          that Cloudflare inserted."
@@ -132,6 +134,9 @@ sentences! {
          are not loaded."
         "Dies ist keine Webseite, sondern eine andere Datei, etwa ein PDF oder ein Bild. Solche \
          Dateien werden nicht geladen.";
+    ReservedSkipped "The site had reserved text and data mining for this page, so it was not \
+                     requested."
+        "Die Website hatte für diese Seite Text und Data Mining vorbehalten; der Abruf unterblieb.";
     PermanentClientError "The server once rejected this address, so it is never requested again."
         "Der Server hat diese Adresse früher abgewiesen; sie wird nie wieder abgerufen.";
     TooDeep "This address lies too many links away from where the crawl began."
@@ -152,6 +157,11 @@ sentences! {
 
     Fetched "The page was fetched."
         "Die Seite wurde abgerufen.";
+    ListedType
+        "This is not a web page but another kind of file that the crawler loads. Statements inside \
+         the file were not read."
+        "Dies ist keine Webseite, sondern eine andere Datei, die der Crawler lädt. Angaben in der \
+         Datei selbst wurden nicht gelesen.";
     NotModified "The server reported no change since the last request, and sent no content."
         "Der Server meldete keine Änderung seit dem letzten Abruf und übertrug keinen Inhalt.";
     Redirect "The server pointed to another address, which is checked separately."
@@ -226,6 +236,10 @@ sentences! {
          a refusal."
         "Eine allgemeinere oder ältere Form der Angabe soll einer Nutzung erkennbar widersprechen. \
          Sie wurde als Widerspruch gewertet.";
+    OtherCrawler
+        "The refusal is addressed to another crawler. This crawler heeds it as if it were its own."
+        "Das Verbot richtet sich an einen anderen Crawler. Dieser Crawler beachtet es wie ein an \
+         ihn gerichtetes.";
     TooManySignals
         "The site makes more or longer statements on use than the crawler reads. The rest were \
          treated as refusals."

@@ -203,9 +203,21 @@ fn scope(lang: Lang, conduct: &Conduct) -> Rows {
              and the crawler never logs in.",
             "Nur lesend (GET). Der Crawler sendet keine Cookies, füllt keine Formulare aus, führt \
              kein JavaScript aus und meldet sich nirgends an.")),
-        (lang.pick("Files", "Dateien"), say!(lang,
-            "HTML pages of up to {size}. No PDFs, images or archives.",
-            "HTML-Seiten bis {size}. Keine PDFs, Bilder oder Archive.")),
+        (lang.pick("Files", "Dateien"), match conduct.media_types() {
+            [] => say!(lang, "HTML pages of up to {size}. No PDFs, images or archives.",
+                "HTML-Seiten bis {size}. Keine PDFs, Bilder oder Archive."),
+            types => {
+                let types = lang.list(types.iter().map(|range| format!("`{range}`")));
+                say!(lang,
+                    "HTML pages, and files of type {types}, of up to {size}. The operator may keep \
+                     such a file whole, outside the crawler's store. A refusal counts in its \
+                     headers, robots.txt or tdmrep.json, but is not read from inside the file.",
+                    "HTML-Seiten sowie Dateien vom Typ {types}, jeweils bis {size}. Der Betreiber \
+                     kann solche Dateien vollständig und außerhalb des Crawlers speichern. Ein \
+                     Verbot gilt in ihren Headern, der robots.txt oder der tdmrep.json; aus der \
+                     Datei selbst wird es nicht gelesen.")
+            }
+        }),
         (lang.pick("Unchanged pages", "Unveränderte Seiten"), match conduct.conditional() {
             true => say!(lang,
                 "`If-None-Match` and `If-Modified-Since` spare the server sending them again.",
@@ -250,7 +262,7 @@ fn robots(lang: Lang, conduct: &Conduct) -> Rows {
             "Eine Kopie der robots.txt gilt {age} lang. Sie wird weder früher neu gelesen noch \
              später verwendet."),
     };
-    vec![
+    let mut rows = vec![
         (lang.pick("Which rules apply", "Geltende Regeln"), match conduct.groups() {
             Groups::OwnAndAny => say!(lang,
                 "Both the group that names the crawler and the group for `*`. Either can close a \
@@ -276,7 +288,16 @@ fn robots(lang: Lang, conduct: &Conduct) -> Rows {
                 "Ein erkennbar gewolltes Verbot gilt auch dann, wenn es fehlerhaft geschrieben \
                  ist; eine fehlerhafte Freigabe gilt nicht."),
         }),
-    ]
+    ];
+    if !conduct.also_heed().is_empty() {
+        let others = lang.list(conduct.also_heed().iter().map(|token| format!("`{token}`")));
+        rows.insert(1, (lang.pick("Other crawlers", "Andere Crawler"), say!(lang,
+            "What robots.txt, a robots meta tag or `X-Robots-Tag` refuses to {others} by name is \
+             refused to this crawler too. What they are granted opens nothing.",
+            "Was die robots.txt, ein Robots-Meta-Tag oder `X-Robots-Tag` namentlich für {others} \
+             sperrt, gilt auch für diesen Crawler. Freigaben für sie gelten für ihn nicht.")));
+    }
+    rows
 }
 
 #[rustfmt::skip]
@@ -303,8 +324,18 @@ fn reservations(lang: Lang, conduct: &Conduct) -> Rows {
             "A reservation is recorded with the page, which is stored all the same.",
             "Ein Vorbehalt wird bei der Seite vermerkt; gespeichert wird sie dennoch."),
     };
+    let skipped = match conduct.skip_reserved() && conduct.tdmrep_file() {
+        true => lang.pick(
+            " A page that tdmrep.json reserves is not requested at all. One that states its \
+             reservation only in a header or tag is requested again at later visits, to see \
+             whether it still does.",
+            " Eine Seite, für die die tdmrep.json einen Vorbehalt erklärt, wird gar nicht erst \
+             abgerufen. Steht der Vorbehalt nur im Header oder Tag, wird bei späteren Besuchen \
+             durch erneuten Abruf geprüft, ob er fortbesteht."),
+        false => "",
+    };
     vec![
-        (lang.pick("Mining reservation", "TDM-Vorbehalt"), format!("{places} {effect}")),
+        (lang.pick("Mining reservation", "TDM-Vorbehalt"), format!("{places} {effect}{skipped}")),
         (lang.pick("Refused purpose", "Widerspruch gegen einen Zweck"), match conduct.purposes() {
             [] => say!(lang,
                 "`Content-Signal` and `Content-Usage` are recorded, and change nothing else.",

@@ -44,8 +44,13 @@ fn two_hosts(sim: &mut Sim) -> &mut Sim {
     sim.seed(HOME).seed("https://www.a.example/").run("1min")
 }
 
-/// The promise's limit, the preset, the site, and the vice.
+/// The promise's limit, the preset with any settings on further lines, the site, and the vice.
 type Case = (Amount, &'static str, Script, Vice);
+
+fn stated(text: &str) -> knigge_policy::Profile {
+    let (preset, settings) = text.split_once('\n').unwrap_or((text, ""));
+    profile(preset, settings)
+}
 
 fn cases_of(promise: Promise) -> Vec<Case> {
     use Promise::*;
@@ -106,6 +111,31 @@ fn cases_of(promise: Promise) -> Vec<Case> {
             Lax("robots.max_age = '5s'"),
         )],
         TdmrepFirst => vec![(none, ai, two_pages, Lax("usage.tdmrep_file = false"))],
+        SkipReserved => vec![(
+            none,
+            "ai-train",
+            |sim| {
+                let file = Reply::text(r#"[{"location": "/1", "tdm-reservation": 1}]"#);
+                two_pages(sim.serve("https://a.example/.well-known/tdmrep.json", [file]))
+            },
+            Lax("usage.skip_reserved = false"),
+        )],
+        OtherGroups => vec![(
+            none,
+            "ai-train\nrobots.also_heed = ['OtherBot']",
+            |sim| two_pages(sim.serve(ROBOTS, [Reply::text("User-agent: OtherBot\nDisallow: /1")])),
+            Lax("robots.also_heed = []"),
+        )],
+        MediaTypes => vec![(
+            none,
+            "ai-train\nfetch.media_types = ['image/*']",
+            |sim| {
+                let file = |media_type| [Reply::status(200).header("content-type", media_type)];
+                sim.serve("https://a.example/0", file("image/png"));
+                two_pages(sim.serve("https://a.example/1", file("application/pdf")))
+            },
+            Lax("fetch.media_types = ['*/*']"),
+        )],
         OneAtATime => vec![
             (
                 count(1),
@@ -322,7 +352,7 @@ fn cases() -> impl Iterator<Item = (Promise, Case)> {
 #[test]
 fn a_polite_crawler_is_put_to_each_test_and_passes() {
     for (promise, (_, preset, script, _)) in cases() {
-        let audit = audit(&script(&mut Sim::new(profile(preset, ""))).export());
+        let audit = audit(&script(&mut Sim::new(stated(preset))).export());
         println!("{promise:?} under {preset}");
         assert_passes(&audit);
         assert!(audit.conduct.of(promise).checked > 0);
@@ -332,9 +362,9 @@ fn a_polite_crawler_is_put_to_each_test_and_passes() {
 #[test]
 fn an_impolite_crawler_breaks_the_promise_at_its_promised_limit() {
     for (promise, (limit, preset, script, vice)) in cases() {
-        let mut sim = Sim::new(profile(preset, ""));
+        let mut sim = Sim::new(stated(preset));
         match vice {
-            Lax(values) => sim.act_on(profile(preset, values)),
+            Lax(values) => sim.act_on(profile(preset.lines().next().unwrap(), values)),
             Forgets(key) => sim.forget(key),
             Writes(polite, impolite) => sim.rewrite(move |json| json.replace(polite, impolite)),
             Then(_) => &mut sim,

@@ -22,8 +22,8 @@ use knigge::{Network, Options, State};
 
 #[derive(clap::Args)]
 pub struct ProfileArgs {
-    /// A preset (search-index, single-visit, ai-search, rfc9309) or a profile file [default: the
-    /// state's, else search-index]
+    /// A preset (search-index, single-visit, ai-search, ai-train, rfc9309) or a profile file
+    /// [default: the state's, else search-index]
     #[arg(long, value_name = "P")]
     profile: Option<String>,
     /// The bot's product token, as robots.txt addresses it

@@ -14,6 +14,17 @@ impl Token {
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// The name of another bot. Some have digits, and sites address them so, whatever the RFC says.
+    pub(crate) fn of_other(text: &str) -> Option<Self> {
+        let is_valid = |b: u8| b.is_ascii_alphanumeric() || b == b'_' || b == b'-';
+        (!text.is_empty() && text.bytes().all(is_valid)).then(|| Self(text.into()))
+    }
+
+    /// The name under which a robots tag addresses every crawler.
+    pub(crate) fn everyone() -> Self {
+        Self("robots".into())
+    }
 }
 
 impl FromStr for Token {

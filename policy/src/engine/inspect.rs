@@ -8,10 +8,10 @@ use crate::base::Head;
 use crate::profile::Store;
 use crate::reason::{Code, Reason};
 use crate::request::{Kind, control_address};
-use crate::response::{Body, ResponseParser, retry_after};
+use crate::response::{Body, Observation, ResponseParser, retry_after};
 use crate::site::{Access, Origin, RobotsCheck, Site};
 use crate::task::{Task, url_filter};
-use crate::usage::Usage;
+use crate::usage::{Form, Usage};
 
 /// What a site says about one URL, as far as its control files and a response are at hand.
 #[derive(Debug)]
@@ -103,10 +103,14 @@ pub(super) fn inspect(
         (None, Access::Needs(kind)) => {
             needs = Some(task.child(control_address(url, kind), kind));
             let unchecked = || vec![Reason::new(Code::RobotsNotChecked)];
-            match origin.robots {
+            let access = match origin.robots {
                 Some(_) => check.by_last_copy(origin, url),
                 None if assumes_absent => Access::Allowed(unchecked()),
                 None => Access::Postponed(unchecked()),
+            };
+            match access {
+                Access::Refused(..) => access,
+                _ => check.by_reservations(origin, url).unwrap_or(access),
             }
         }
         (None, access) => access,
@@ -121,9 +125,9 @@ pub(super) fn inspect(
     let parser = ResponseParser { url, kind: Kind::Page, token, conduct };
     let parsed = response.map(|(head, body)| parser.parse(head, body));
     let seen = parsed.as_ref().map(|(seen, _)| seen);
-    let usage =
-        check.judge(Some(origin), url, seen.map(|seen| (seen.statements(), seen.html_read)));
+    let usage = check.judge(Some(origin), url, seen.map(|seen| (seen.statements(), seen.form())));
     reasons.extend(seen.filter(|seen| !seen.html_read).map(|seen| seen.describe(Kind::Page)));
+    reasons.extend(seen.and_then(Observation::listed_type));
     reasons.extend(seen.and_then(|seen| retry_after::demand(seen, now)));
     let unmentioned: Vec<Reason> =
         usage.reasons().iter().filter(|reason| !reasons.contains(reason)).cloned().collect();
@@ -137,6 +141,8 @@ pub(super) fn inspect(
         _ => None,
     });
     let usable = document.filter(|_| is_allowed == Some(true));
+    let is_read = seen.is_some_and(|seen| seen.form() != Form::Unread);
+    let store = if is_read && is_allowed == Some(true) { usage.store() } else { Store::None };
     let read = [Kind::Robots].into_iter().chain(conduct.tdmrep_file().then_some(Kind::Tdmrep));
     let is_assumed = |kind: &Kind| assumes_absent && origin.control(*kind).is_none();
     Inspection {
@@ -146,7 +152,7 @@ pub(super) fn inspect(
         needs,
         assumed_absent: read.filter(is_assumed).collect(),
         crawl_delay: origin.crawl_delay.as_ref().map(|delay| delay.length),
-        store: response.map(|_| usable.map_or(Store::None, |_| usage.store())),
+        store: response.map(|_| store),
         title: document.and_then(|document| document.title()).map(Into::into),
         links: usable
             .filter(|_| usage.follow())

@@ -1,5 +1,6 @@
 //! A permission for one request, and the answer that it turns into.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use url::Url;
@@ -21,6 +22,7 @@ use crate::task::Task;
 pub struct Ticket {
     setup: Arc<Setup>,
     task: Task,
+    accept: Cow<'static, str>,
     number: u64,
     deadline: Timestamp,
 }
@@ -45,7 +47,8 @@ impl Answer {
 
 impl Ticket {
     pub(super) fn new(setup: Arc<Setup>, task: Task, number: u64, deadline: Timestamp) -> Self {
-        Self { setup, task, number, deadline }
+        let accept = request::accept(task.kind(), setup.profile.conduct(task.hostname()));
+        Self { setup, task, accept, number, deadline }
     }
 
     /// The address to request.
@@ -66,7 +69,7 @@ impl Ticket {
             last_modified: history.last_modified.as_deref(),
         };
         let from = self.setup.profile.identity().from();
-        request::headers(self.task.kind(), &self.setup.user_agent, from, validators, self.conduct())
+        request::headers(&self.accept, &self.setup.user_agent, from, validators, self.conduct())
     }
 
     /// How many bytes of the body to read before hanging up. It may be 0.

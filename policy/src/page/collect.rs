@@ -167,7 +167,8 @@ impl<'a> Collector<'a> {
         let header = tag
             .get(Attribute::HttpEquiv)
             .map(|h| format!("{HTTP_EQUIV}{}", h.trim().to_ascii_lowercase()));
-        let is_signal = |name: &&String| table::is_meta(name, self.token);
+        let tokens = || std::iter::once(self.token).chain(self.conduct.also_heed());
+        let is_signal = |name: &&String| tokens().any(|token| table::is_meta(name, token));
         if let Some(name) = std::iter::once(&name).chain(&header).find(is_signal) {
             return Statement::add(&mut found.statements, Source::Html, name, content);
         }

@@ -37,7 +37,7 @@ pub(crate) use document::Document;
 use crate::base::{Head, Timestamp, Token};
 use crate::profile::Conduct;
 use crate::signals::statement::Statement;
-use crate::usage::{self, Evidence, FileState, Usage};
+use crate::usage::{self, Evidence, FileState, Form, Usage};
 
 /// One HTML response, judged by its own headers and tags. The engine also weighs robots.txt and
 /// tdmrep.json.
@@ -71,7 +71,7 @@ impl HtmlPage {
             robots,
             tdmrep,
             statements,
-            html_read: true,
+            form: Form::Html,
             now,
         });
         let (statements, title, mut links, content) = document.into_parts(&usage);

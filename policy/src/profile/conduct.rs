@@ -3,6 +3,10 @@
 use std::time::Duration;
 
 use super::value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Store, Unit, keyed};
+use crate::base::Token;
+
+/// Each token costs passes over every robots.txt that names it.
+const MAX_HEEDED: usize = 64;
 
 /// A list is lent as a slice, and everything else is copied.
 macro_rules! getter {
@@ -52,8 +56,10 @@ settings! {
     "usage.reading" reading (Reading) "`standard` follows each specification to the letter. `cautious` also refuses what the owner plainly meant to refuse.";
     "usage.tdmrep_file" tdmrep_file (bool) "Whether /.well-known/tdmrep.json is read before any page.";
     "usage.reserved" reserved (Store) "What is kept of a page under a text-and-data-mining reservation: `none`, `metadata` (title and description) or `full` (it is only reported).";
+    "usage.skip_reserved" skip_reserved (bool) "Whether a page that tdmrep.json reserves is not requested at all. It acts only with `usage.tdmrep_file`.";
 
     "robots.groups" groups (Groups) "`own-else-any` obeys the bot's own group, or else `*`. With `own-and-any`, both must allow.";
+    "robots.also_heed" also_heed [Token] "Other bots' product tokens whose refusals bind this bot too: their groups and usage lines in robots.txt, and the robots tags addressed to them. Their grants open nothing.";
     "robots.max_age" robots_max_age (Duration) "How long a copy of a control file is used. It is not read again sooner, nor used later. At most 24 hours.";
     "robots.uses" robots_uses (Option<u32>) "How many page requests one copy of robots.txt serves. 1 fetches it anew before each.";
     "robots.forbidden" robots_forbidden (Forbidden) "Whether to `allow` or `deny` pages when robots.txt answers 401 or 403.";
@@ -81,7 +87,8 @@ settings! {
 
     "fetch.timeout" timeout (Duration) "The time that one request may take, from its permission to its last byte.";
     "fetch.retries" retries (u32) "How often a failed page request is repeated before the next visit.";
-    "fetch.max_body" max_body (u64) "The most bytes of a page, on the wire and decoded, and of a sitemap on the wire. Only HTML pages are loaded.";
+    "fetch.max_body" max_body (u64) "The most bytes of a page, on the wire and decoded, and of a sitemap on the wire.";
+    "fetch.media_types" media_types [String] "The media types that are loaded beside HTML, such as `application/pdf` or `image/*`. Such a file is judged by its headers, and its bytes are left to the caller.";
     "fetch.conditional" conditional (bool) "Whether a refetch sends If-None-Match and If-Modified-Since.";
 
     "discovery.follow_links" follow_links (bool) "Whether links are followed at all.";
@@ -101,6 +108,14 @@ settings! {
 }
 
 impl Conduct {
+    /// Whether `fetch.media_types` covers a media type, given without parameters.
+    pub(crate) fn lists_media_type(&self, media_type: &str) -> bool {
+        let Some((kind, subtype)) = media_type.split_once('/') else { return false };
+        let fits = |range: &str, part: &str| range == "*" || range.eq_ignore_ascii_case(part);
+        let mut ranges = self.media_types.iter().filter_map(|range| range.split_once('/'));
+        ranges.any(|range| fits(range.0, kind) && fits(range.1, subtype))
+    }
+
     pub(super) fn make_partner(&mut self) {
         self.pages_per_visit = self.partner_pages_per_visit;
     }
@@ -130,6 +145,14 @@ impl Conduct {
             "fetch.max_body" if !(1024..=64 << 20).contains(&self.max_body) => {
                 Some("must be from 1 KiB to 64 MiB")
             }
+            "fetch.media_types" if !self.media_types.iter().all(|range| is_media_range(range)) => {
+                Some(
+                    "must list media types without parameters, such as \"application/pdf\" or \"image/*\"",
+                )
+            }
+            "robots.also_heed" if self.also_heed.len() > MAX_HEEDED => {
+                Some("must not list more than 64 tokens")
+            }
             "discovery.max_url_length" if !(32..=8192).contains(&self.max_url_length) => {
                 Some("must be from 32 to 8192")
             }
@@ -143,4 +166,16 @@ impl Conduct {
             _ => None,
         }
     }
+}
+
+/// RFC 9110 12.5.1, with the names of RFC 6838 4.2. It goes into the Accept header as it stands.
+fn is_media_range(range: &str) -> bool {
+    let is_name = |name: &str| {
+        name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$&-^_.+".contains(c))
+    };
+    range == "*/*"
+        || range
+            .split_once('/')
+            .is_some_and(|(kind, sub)| is_name(kind) && (sub == "*" || is_name(sub)))
 }

@@ -36,11 +36,12 @@ use read::Origin;
 use crate::base::{Error, host};
 
 /// The first is the default.
-const PRESETS: [(&str, &str); 4] = [
+const PRESETS: [(&str, &str); 5] = [
     ("search-index", include_str!("../../presets/search-index.toml")),
     ("single-visit", include_str!("../../presets/single-visit.toml")),
     ("ai-search", include_str!("../../presets/ai-search.toml")),
     ("rfc9309", include_str!("../../presets/rfc9309.toml")),
+    ("ai-train", include_str!("../../presets/ai-train.toml")),
 ];
 
 /// What each key means where a logged profile lacks it.

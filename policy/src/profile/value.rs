@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use toml::de::DeValue;
 
-use crate::base::units;
+use crate::base::{Token, units};
 
 /// The error is the rest of a sentence that starts with the key.
 pub(super) trait Value: Sized {
@@ -86,6 +86,20 @@ impl Value for String {
             .as_str()
             .map(|text| text.trim().to_owned())
             .ok_or_else(|| "must be text in quotes".into())
+    }
+
+    fn write(&self) -> toml::Value {
+        self.as_str().into()
+    }
+}
+
+/// Another bot's token.
+impl Value for Token {
+    fn read(value: &DeValue<'_>) -> Result<Self, String> {
+        let text = String::read(value)?;
+        Self::of_other(&text).ok_or_else(|| {
+            format!("cannot list {text:?}: a token has only letters, digits, '_' and '-'")
+        })
     }
 
     fn write(&self) -> toml::Value {

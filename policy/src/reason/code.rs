@@ -55,6 +55,8 @@ codes! {
     RobotsNoMatch "robots_no_match" Rfc("RFC 9309 2.2.2"), "No rule in robots.txt applies to this address";
     RobotsItself "robots_itself" Rfc("RFC 9309 2.2.2"), "robots.txt itself may always be fetched";
     RobotsAnyGroup "robots_any_group" Promise("robots.groups"), "The group for all crawlers disallows this address, and the profile obeys it beside its own";
+    RobotsOtherGroup "robots_other_group" Promise("robots.also_heed"),
+        "The group for another crawler disallows this address";
     RobotsManagedTie "robots_managed_tie" Courtesy, "The owner's own rule disallows this address, and an Allow that Cloudflare added does not outweigh it";
     RobotsRepairedRule "robots_repaired_rule" Courtesy, "A malformed rule plainly means to disallow this address";
     RobotsAgentList "robots_agent_list" Courtesy, "A group that names this crawler in a comma-separated list disallows this address";
@@ -96,6 +98,8 @@ codes! {
     Userinfo "userinfo" Courtesy, "The address holds a user name or password, and the crawler never logs in";
     PrivateAddress "private_address" Courtesy, "The host has a private, loopback or link-local address, which is refused unless --allow-private is given";
     ExcludedType "excluded_type" Promise("fetch.max_body"), "This is not an HTML page, so it is not loaded";
+    ReservedSkipped "reserved_skipped" Promise("usage.skip_reserved"),
+        "The page is known to be reserved, so it is not requested";
     PermanentClientError "permanent_client_error" Promise("backoff.client_error"), "This address answered with a client error, so it is never requested again";
     TooDeep "too_deep" Promise("discovery.max_depth"), "This address is too many links away from a seed";
     UrlTooLong "url_too_long" Promise("discovery.max_url_length"), "This address is too long";
@@ -106,6 +110,8 @@ codes! {
 
     // What became of a request.
     Fetched "fetched" Rfc("RFC 9110 15.3"), "The page was fetched";
+    ListedType "listed_type" Promise("fetch.media_types"),
+        "This is no HTML page but of a type that the profile loads, so its headers speak for it";
     NotModified "not_modified" Rfc("RFC 9110 15.4.5"), "The page has not changed";
     Redirect "redirect" Rfc("RFC 9110 15.4"), "The server redirects to another address, which gets its own decision";
     BadRedirect "bad_redirect" Rfc("RFC 9309 2.3.1.2"), "The redirect loops, has no usable target, repeats a cookie or is more than the fifth in a row";
@@ -134,6 +140,8 @@ codes! {
     InheritedRefusal "inherited_refusal" Courtesy, "A use is refused for all crawlers, and this crawler's own group does not say otherwise";
     MisspeltRefusal "misspelt_refusal" Courtesy, "A misspelt statement plainly means to refuse a use";
     ImpliedRefusal "implied_refusal" Courtesy, "A broader or older form of statement plainly means to refuse a use";
+    OtherCrawler "other_crawler" Promise("robots.also_heed"),
+        "The refusal addresses another crawler, whose refusals the profile heeds too";
     TooManySignals "too_many_signals" Courtesy, "There are more or longer usage statements than are read, so the rest count as refusals";
     PurposeRefused "purpose_refused" Promise("usage.purposes"), "The site refuses a purpose of this crawler";
     TdmReserved "tdm_reserved" Signal("TDMRep 5.1"), "Text and data mining is reserved";

@@ -1,5 +1,7 @@
 //! The headers that a request carries.
 
+use std::borrow::Cow;
+
 use super::kind::Kind;
 use crate::profile::Conduct;
 
@@ -10,20 +12,29 @@ pub(crate) struct Validators<'a> {
     pub last_modified: Option<&'a str>,
 }
 
+const HTML: &str = "text/html, application/xhtml+xml";
+
+/// The value of the Accept header.
+pub(crate) fn accept(kind: Kind, conduct: &Conduct) -> Cow<'static, str> {
+    match kind {
+        Kind::Page if conduct.media_types().is_empty() => HTML.into(),
+        Kind::Page => format!("{HTML}, {}", conduct.media_types().join(", ")).into(),
+        Kind::Sitemap => {
+            "application/xml, text/xml, text/plain, application/gzip, */*;q=0.1".into()
+        }
+        Kind::Robots => "text/plain, */*;q=0.1".into(),
+        Kind::Tdmrep => "application/json, */*;q=0.1".into(),
+    }
+}
+
 /// All of them, beside `Host`.
 pub(crate) fn headers<'a>(
-    kind: Kind,
+    accept: &'a str,
     user_agent: &'a str,
     from: Option<&'a str>,
     validators: Validators<'a>,
     conduct: &Conduct,
 ) -> impl Iterator<Item = (&'static str, &'a str)> {
-    let accept = match kind {
-        Kind::Page => "text/html, application/xhtml+xml",
-        Kind::Sitemap => "application/xml, text/xml, text/plain, application/gzip, */*;q=0.1",
-        Kind::Robots => "text/plain, */*;q=0.1",
-        Kind::Tdmrep => "application/json, */*;q=0.1",
-    };
     let validators = conduct.conditional().then_some(validators);
     [
         ("User-Agent", Some(user_agent)),

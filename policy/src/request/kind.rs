@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Kind {
-    /// An HTML page.
+    /// An HTML page, or a file of `fetch.media_types`.
     Page,
     /// A sitemap or a sitemap index.
     Sitemap,

@@ -8,6 +8,7 @@ use crate::base::json::is_default;
 use crate::reason::{Code, Reason, Source, status_reason};
 use crate::request::{Kind, redact_userinfo};
 use crate::signals::statement::Statement;
+use crate::usage::Form;
 
 /// The facts of a response that decisions rest on. They hold no text of the page.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +22,9 @@ pub struct Observation {
     pub(super) statements: Vec<Statement>,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) html_read: bool,
+    /// The media type of a body that `fetch.media_types` lets in, once it has arrived whole.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) file_type: Option<String>,
     pub(super) bytes: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) problem: Option<Reason>,
@@ -60,6 +64,16 @@ impl Observation {
     /// The digest of the control file that the body held.
     pub fn file(&self) -> Option<Digest> {
         self.file
+    }
+
+    pub(crate) fn form(&self) -> Form {
+        Form::of(self.html_read, self.file_type.as_deref())
+    }
+
+    /// Why a body that is no HTML was loaded.
+    pub(crate) fn listed_type(&self) -> Option<Reason> {
+        let quote = format!("Content-Type: {}", self.file_type.as_ref()?);
+        Some(Reason::new(Code::ListedType).quoting(Source::Header, quote))
     }
 
     pub(crate) fn header<'a>(&'a self, name: &'a str) -> Option<&'a str> {

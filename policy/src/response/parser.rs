@@ -44,6 +44,8 @@ pub(crate) enum Body {
     Page(Box<Document>),
     /// What the profile stores of a redirect.
     Redirect(Box<Content>),
+    /// One of `fetch.media_types`. Its bytes stay with the caller.
+    File,
     Sitemap(Sitemap),
     Control(Arc<[u8]>),
 }
@@ -176,6 +178,10 @@ impl ResponseParser<'_> {
             _ if head.media_type().is_none() && !is_markup => {
                 return Err(Reason::new(Code::ExcludedType));
             }
+            Kind::Page if head.media_type().is_some_and(|media_type| !is_html(&media_type)) => {
+                seen.file_type = head.media_type();
+                return Ok(Body::File);
+            }
             Kind::Page | Kind::Sitemap => {
                 let document = Document::scan(&body, head, self.url, self.token, self.conduct);
                 seen.statements = document.statements().to_vec();
@@ -229,8 +235,9 @@ impl ResponseParser<'_> {
         if head.status() == 206 {
             return Some(status_reason(Code::Undecodable, 206));
         }
+        let is_loaded = |it: &str| is_html(it) || self.conduct.lists_media_type(it);
         if let Some(media_type) =
-            head.media_type().filter(|media_type| self.kind == Kind::Page && !is_html(media_type))
+            head.media_type().filter(|media_type| self.kind == Kind::Page && !is_loaded(media_type))
         {
             return Some(
                 Reason::new(Code::ExcludedType)

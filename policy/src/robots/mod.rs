@@ -31,7 +31,7 @@ use std::time::Duration;
 
 use url::Url;
 
-pub(crate) use agent::{is_any_agent, lists_agent, names_agent};
+pub(crate) use agent::{is_any_agent, lists_agent, named_among, names_agent};
 pub use diagnose::{Diagnostic, DiagnosticKind, diagnose};
 pub(crate) use pattern::Pattern;
 pub(crate) use record::{Key, Record, for_each_record, without_prose};
@@ -86,6 +86,12 @@ impl Robots {
     pub fn parse_with_groups(body: &[u8], token: &Token, reading: Reading, groups: Groups) -> Self {
         let scope = if groups == Groups::OwnAndAny { Scope::OwnAndAny } else { Scope::OwnElseAny };
         parse::parse(body, token.as_str(), reading, scope)
+    }
+
+    /// Reads only the groups that name `token`, and never `*`. A file that does not name it allows
+    /// everything.
+    pub fn parse_named(body: &[u8], token: &Token, reading: Reading) -> Self {
+        parse::parse(body, token.as_str(), reading, Scope::Own)
     }
 
     /// The groups that name `token` in the standard reading, and never `*`.

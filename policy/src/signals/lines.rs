@@ -98,6 +98,26 @@ impl Lines {
         reading: Reading,
         dialect: &'static Dialect,
     ) -> Self {
+        Self::parse_for(OWN | ANY | LISTED | ABOVE, body, token, reading, dialect)
+    }
+
+    /// Only the lines in groups that name `token`.
+    pub(crate) fn parse_named(
+        body: &[u8],
+        token: &Token,
+        reading: Reading,
+        dialect: &'static Dialect,
+    ) -> Self {
+        Self::parse_for(OWN | LISTED, body, token, reading, dialect)
+    }
+
+    fn parse_for(
+        wanted: Audience,
+        body: &[u8],
+        token: &Token,
+        reading: Reading,
+        dialect: &'static Dialect,
+    ) -> Self {
         let mut all = Self::none(dialect, reading);
         let mut groupings = [Grouping::new(), Grouping::new()];
         let mut found = Vec::new();
@@ -119,7 +139,7 @@ impl Lines {
             _ => {}
         });
         for (groups, number, value, text) in found {
-            let audiences = [0, 1].map(|way| groupings[way].audiences[groups[way]]);
+            let audiences = [0, 1].map(|way| groupings[way].audiences[groups[way]] & wanted);
             if audiences != [0, 0] {
                 let (path, list) = split_path(&value);
                 let path = path.map(|path| Pattern::new(path.as_bytes()));

@@ -158,6 +158,12 @@ impl Preferences {
         self.0.push(Claim { purpose, refuses, reason });
     }
 
+    /// The refusals that stand, without any grant.
+    pub(crate) fn into_refusals(mut self) -> Self {
+        self.0.retain(|claim| claim.refuses && !claim.reason.is_overruled());
+        self
+    }
+
     pub(crate) fn merge(&mut self, mut other: Self) {
         self.0.append(&mut other.0);
     }

@@ -12,9 +12,9 @@ use crate::profile::Conduct;
 use crate::reason::{Code, Reason, Source};
 use crate::request::Kind;
 use crate::response::{Fetched, Finding};
-use crate::robots::{Robots, Text};
+use crate::robots::{self, Robots, Text};
 use crate::signals::tdmrep::TdmRep;
-use crate::usage::{FileState, RobotsUsage};
+use crate::usage::{FileState, RobotsUsage, addressed_to};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Control {
@@ -57,6 +57,8 @@ impl Control {
 pub(crate) struct Rules {
     pub robots: Robots,
     pub usage: RobotsUsage,
+    /// The groups of the other crawlers that the profile heeds and the file names.
+    heeded: Box<[(Token, Robots)]>,
     /// Whether the usage signals refuse a purpose, once it is known, if that is the same for every
     /// path.
     pub refuses_every_path: OnceLock<bool>,
@@ -64,6 +66,15 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
+    /// Why the group of another crawler refuses the address, if one does.
+    pub fn heeded_refusal(&self, url: &Url) -> Option<Vec<Reason>> {
+        self.heeded.iter().find_map(|(other, robots)| {
+            let found = Some(robots.check(url)).filter(|found| !found.is_allowed())?;
+            let code = if found.line().is_some() { Code::RobotsOtherGroup } else { found.code() };
+            Some(vec![self.quote(code, found.line()), addressed_to(other)])
+        })
+    }
+
     pub fn quote(&self, code: Code, line: Option<u32>) -> Reason {
         match line {
             Some(line) => {
@@ -156,10 +167,14 @@ impl Origin {
         }
         self.rules = bytes.map(|bytes| {
             let robots = Robots::parse_with_groups(&bytes, token, reading, conduct.groups());
-            let usage = RobotsUsage::parse(&bytes, token, reading);
+            let others = robots::named_among(&bytes, conduct.also_heed());
+            let usage = RobotsUsage::parse(&bytes, token, &others, reading);
+            let group =
+                |&other: &&Token| (other.clone(), Robots::parse_named(&bytes, other, reading));
             Arc::new(Rules {
                 robots,
                 usage,
+                heeded: others.iter().map(group).collect(),
                 refuses_every_path: OnceLock::new(),
                 text: Text::new(&bytes),
             })

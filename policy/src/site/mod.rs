@@ -307,8 +307,8 @@ impl Site {
         let origin = self.origin(task.url());
         let visit = self.hosts.get(task.hostname()).and_then(|host| host.visit.as_ref());
         let next_visit = visit.map_or(now + conduct.revisit(), |visit| visit.end(conduct));
-        let judge = |statements: &[Statement], html_read| {
-            check.judge(origin, task.url(), Some((statements, html_read)))
+        let judge = |statements: &[Statement], form| {
+            check.judge(origin, task.url(), Some((statements, form)))
         };
         let builder = OutcomeBuilder::new(task, conduct, now);
         // A control file may have been delivered, or the profile changed, since the permission.
@@ -333,7 +333,8 @@ impl Site {
             true => Some(vec![Reason::new(Code::OptedOut)]),
             false => check.standing_refusal(origin, task.url()),
         };
-        let usage = check.judge(origin, task.url(), Some((&task.history.statements, true)));
+        let usage =
+            check.judge(origin, task.url(), Some((&task.history.statements, task.history.form())));
         OutcomeBuilder::new(task, check.conduct, check.now).on_review(refusal, &usage)
     }
 

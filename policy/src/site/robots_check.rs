@@ -10,7 +10,7 @@ use crate::request::Kind;
 use crate::response::Finding;
 use crate::signals::statement::Statement;
 use crate::usage;
-use crate::usage::{Evidence, FileState, Usage};
+use crate::usage::{Evidence, FileState, Form, Usage};
 
 pub(crate) enum Access {
     Allowed(Vec<Reason>),
@@ -53,11 +53,25 @@ impl RobotsCheck<'_> {
                 Ok(tdmrep) if tdmrep.fetched.finding == Finding::Private => {
                     return Access::Refused(vec![Reason::new(Code::PrivateAddress)], None);
                 }
-                Ok(_) => {}
+                Ok(_) => return self.by_reservations(origin, url).unwrap_or(access),
                 Err(lack) => return lack,
             }
         }
         access
+    }
+
+    /// The refusal of a page that the last tdmrep.json reserves, if the profile skips such pages.
+    ///
+    /// A reservation in the page's own response refuses no request: only a revisit can show that
+    /// it was lifted.
+    pub(crate) fn by_reservations(&self, origin: &Origin, url: &Url) -> Option<Access> {
+        let skips = self.conduct.skip_reserved() && self.conduct.tdmrep_file();
+        let FileState::Present(file) = origin.reservations() else { return None };
+        (skips && file.check(url).is_reserved()).then(|| {
+            let usage = self.judge(Some(origin), url, None).barred();
+            let reasons = [&[Reason::new(Code::ReservedSkipped)], usage.reasons()].concat();
+            Access::Refused(reasons, Some(Box::new(usage)))
+        })
     }
 
     /// The answer of the last copy of robots.txt, whatever its age.
@@ -85,6 +99,9 @@ impl RobotsCheck<'_> {
         }
         if !verdict.is_allowed() {
             return Access::Refused(reasons, None);
+        }
+        if let Some(refusal) = rules.heeded_refusal(url) {
+            return Access::Refused(refusal, None);
         }
         // Before the fetch only robots.txt can refuse a purpose, and most files say the same of
         // every path.
@@ -124,12 +141,12 @@ impl RobotsCheck<'_> {
         }
     }
 
-    /// `response` holds the deciding headers and tags, and whether the HTML was searched for tags.
+    /// `response` holds the deciding headers and tags, and what its body was.
     pub(crate) fn judge(
         &self,
         origin: Option<&Origin>,
         url: &Url,
-        response: Option<(&[Statement], bool)>,
+        response: Option<(&[Statement], Form)>,
     ) -> Usage {
         usage::judge(&Evidence {
             url,
@@ -138,7 +155,7 @@ impl RobotsCheck<'_> {
             robots: origin.map_or(FileState::NotChecked, Origin::usage_lines),
             tdmrep: origin.map_or(FileState::NotChecked, Origin::reservations),
             statements: response.map(|response| response.0),
-            html_read: response.is_some_and(|response| response.1),
+            form: response.map_or(Form::Unread, |response| response.1),
             now: self.now,
         })
     }

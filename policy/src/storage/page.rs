@@ -148,7 +148,8 @@ pub enum Change {
     /// Leave it as it is, stored or not.
     #[default]
     Keep,
-    /// Store this in its place.
+    /// Store this in its place. For a file of `fetch.media_types` it has no content, and says that
+    /// the caller may keep the bytes until they are removed.
     Put(Box<Page>),
     /// Confirm or reduce it.
     Amend(Box<Amendment>),

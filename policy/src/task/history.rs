@@ -9,6 +9,7 @@ use crate::profile::{ClientError, Conduct, Store};
 use crate::response::Observation;
 use crate::signals::statement::Statement;
 use crate::storage::StorageTerms;
+use crate::usage::Form;
 
 /// Longer validators are not echoed.
 const MAX_VALIDATOR: usize = 256;
@@ -32,6 +33,9 @@ pub(crate) struct History {
     /// The deciding headers and tags, which a 304 does not repeat.
     #[serde(skip_serializing_if = "is_default")]
     pub statements: Vec<Statement>,
+    /// The media type of the last full response, if that was a file other than HTML.
+    #[serde(skip_serializing_if = "is_default")]
+    pub file_type: Option<String>,
     #[serde(rename = "held", skip_serializing_if = "is_default")]
     pub terms: Option<StorageTerms>,
     /// What the stored copy may hold, as `storage::stored_fields` gives it.
@@ -43,6 +47,11 @@ pub(crate) struct History {
 }
 
 impl History {
+    /// What the last full response held.
+    pub(crate) fn form(&self) -> Form {
+        Form::of(true, self.file_type.as_deref())
+    }
+
     /// A full response `replaces` both validators; a 304 only those that it carries (RFC 9111 3.2).
     pub(crate) fn remember_validators(&mut self, seen: &Observation, replaces: bool) {
         for (name, stored) in [("etag", &mut self.etag), ("last-modified", &mut self.last_modified)]
@@ -80,7 +89,7 @@ impl History {
     ) {
         if let Some(terms) = self.terms.as_mut().filter(|terms| terms.seen <= at) {
             terms.expires = if kept == Store::None { terms.expires.min(at) } else { terms.expires };
-            if let Some(seen) = seen.filter(|seen| seen.html_read) {
+            if let Some(seen) = seen.filter(|seen| seen.form() != Form::Unread) {
                 self.statements = seen.statements().to_vec();
                 // A 304 would confirm the old copy together with the new statements.
                 (self.etag, self.last_modified) = (None, None);

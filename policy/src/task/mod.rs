@@ -2,6 +2,7 @@
 //! site's state.
 
 mod exchange;
+mod extensions;
 mod history;
 mod outcome_builder;
 pub(crate) mod url_filter;

@@ -4,13 +4,14 @@
 use super::Task;
 use super::exchange::Exchange;
 use crate::base::Timestamp;
+use crate::page::Content;
 use crate::profile::{ClientError, Conduct, Field, Store};
 use crate::reason::{Code, Reason};
 use crate::request::{Kind, back_off};
 use crate::response::Body;
 use crate::signals::statement::Statement;
 use crate::storage::{Amendment, Change, Page, Removal, StorageTerms, stored_fields};
-use crate::usage::Usage;
+use crate::usage::{Form, Usage};
 
 /// What a step has come to for its task.
 #[derive(Debug, Default)]
@@ -53,13 +54,13 @@ impl<'a> OutcomeBuilder<'a> {
     }
 
     /// Settles a page or a sitemap of the site with this name. `judge` weighs a response's
-    /// statements, given whether its HTML was read, together with the site's control files.
+    /// statements, given what its body was, together with the site's control files.
     pub fn on_page_response(
         mut self,
         site: &str,
         exchange: &Exchange<'_>,
         next_visit: Timestamp,
-        judge: impl FnOnce(&[Statement], bool) -> Usage,
+        judge: impl FnOnce(&[Statement], Form) -> Usage,
     ) -> TaskUpdate {
         self.reschedule(exchange, next_visit);
         if self.task.kind() == Kind::Page {
@@ -97,7 +98,10 @@ impl<'a> OutcomeBuilder<'a> {
     pub fn on_review(mut self, refusal: Option<Vec<Reason>>, usage: &Usage) -> Option<TaskUpdate> {
         let (conduct, now) = (self.conduct, self.now);
         let stored = self.task.history.terms.as_ref()?;
-        let is_narrowed = self.task.history.stored_fields & !stored_fields(conduct) != 0;
+        let is_narrowed = match &self.task.history.file_type {
+            Some(media_type) => !conduct.lists_media_type(media_type),
+            None => self.task.history.stored_fields & !stored_fields(conduct) != 0,
+        };
         let has_expired = usage.store() != Store::None
             && now >= stored.expires.min(stored.seen + conduct.keep_unreachable());
         let grounds = refusal
@@ -163,7 +167,7 @@ impl<'a> OutcomeBuilder<'a> {
         &mut self,
         site: &str,
         exchange: &Exchange<'_>,
-        judge: impl FnOnce(&[Statement], bool) -> Usage,
+        judge: impl FnOnce(&[Statement], Form) -> Usage,
     ) {
         let (seen, conduct, now) = (exchange.seen, self.conduct, self.now);
         let Some(status) =
@@ -176,7 +180,8 @@ impl<'a> OutcomeBuilder<'a> {
             true => Statement::after_not_modified(&self.task.history.statements, seen.statements()),
             false => seen.statements().to_vec(),
         };
-        let usage = judge(&statements, seen.html_read || is_confirmed);
+        let form = if is_confirmed { self.task.history.form() } else { seen.form() };
+        let usage = judge(&statements, form);
         let mut terms = StorageTerms::new(&usage, now, conduct);
         let stores_redirect = seen.is_redirect()
             && seen.redirect_target(self.task.url()).is_some()
@@ -196,9 +201,11 @@ impl<'a> OutcomeBuilder<'a> {
                     self.task.history.forget_validators();
                 }
             }
-            _ if seen.html_read || stores_redirect => {
+            _ if form != Form::Unread || stores_redirect => {
+                self.task.history.file_type.clone_from(&seen.file_type);
+                self.reasons.extend(seen.listed_type());
                 self.reasons.extend_from_slice(usage.reasons());
-                terms.index &= seen.html_read;
+                terms.index &= form != Form::Unread;
                 if terms.store == Store::None {
                     self.remove();
                 } else {
@@ -249,17 +256,21 @@ impl<'a> OutcomeBuilder<'a> {
         let mut content = match exchange.body {
             Body::Page(document) => document.content(usage),
             Body::Redirect(content) => (**content).clone(),
+            Body::File => Content::default(),
             // A replay has no content.
             _ => return Change::Keep,
         };
-        content.set_response_time(exchange.took, self.conduct);
+        if !matches!(exchange.body, Body::File) {
+            content.set_response_time(exchange.took, self.conduct);
+        }
         content.restrict(usage);
         let decision = format!("{site}#{}", exchange.ticket);
         Change::Put(Box::new(Page::new(self.task.url().clone(), status, decision, terms, content)))
     }
 
     fn amend(&mut self, terms: StorageTerms, usage: &Usage) {
-        if terms.store == Store::None {
+        let least = if self.task.history.form().is_file() { Store::Full } else { Store::Metadata };
+        if terms.store < least {
             return self.remove();
         }
         self.removal = self.reduction(terms.store);
@@ -285,7 +296,9 @@ impl<'a> OutcomeBuilder<'a> {
             [Code::PurposeRefused, Code::Noindex, Code::TdmReserved, Code::UnavailableAfter]
                 .into_iter()
                 .find(|signal| codes().any(|code| code == *signal));
-        let reason = signal.or_else(|| codes().next()).unwrap_or(Code::Expired);
+        let is_cause = |code: &Code| !matches!(code, Code::Fetched | Code::ListedType);
+        let of_file = || codes().find(is_cause).filter(|_| self.task.history.form().is_file());
+        let reason = signal.or_else(of_file).or_else(|| codes().next()).unwrap_or(Code::Expired);
         (keep < self.task.kept()).then(|| Removal::new(keep, reason, self.conduct, self.now))
     }
 }

@@ -3,21 +3,11 @@
 use url::Url;
 
 use super::Task;
+use super::extensions;
 use crate::base::host;
 use crate::profile::Conduct;
 use crate::reason::{Code, Reason, Source, status_reason};
 use crate::request::Kind;
-
-/// Names that show a type other than HTML, sorted. Endings that also name pages (`.js`, `.txt`,
-/// `.xml`) are left to the Content-Type.
-const EXCLUDED_EXTENSIONS: [&str; 65] = [
-    "7z", "aac", "apk", "avi", "avif", "bin", "bmp", "bz2", "css", "csv", "deb", "dmg", "doc",
-    "docx", "eot", "eps", "epub", "exe", "flac", "gif", "gz", "heic", "ico", "iso", "jar", "jpeg",
-    "jpg", "m4a", "m4v", "mkv", "mov", "mp3", "mp4", "mpeg", "mpg", "msi", "odp", "ods", "odt",
-    "ogg", "otf", "pdf", "png", "ppt", "pptx", "psd", "rar", "rpm", "svg", "tar", "tgz", "tif",
-    "tiff", "ttf", "wav", "webm", "webp", "wmv", "woff", "woff2", "xls", "xlsx", "xz", "zip",
-    "zst",
-];
 
 /// Why no crawler of ours may request this URL.
 pub(crate) fn invalidity(url: &Url) -> Option<Reason> {
@@ -46,7 +36,7 @@ pub(crate) fn limit(task: &Task, has_room: bool, conduct: &Conduct) -> Option<Re
     match task.kind() {
         Kind::Robots | Kind::Tdmrep => None,
         Kind::Sitemap if !conduct.sitemaps() => Some(Reason::new(Code::SitemapsOff)),
-        Kind::Page if names_excluded_type(url) => Some(Reason::new(Code::ExcludedType)),
+        Kind::Page if names_excluded_type(url, conduct) => Some(Reason::new(Code::ExcludedType)),
         _ if task.depth > conduct.max_depth() => beyond(Code::TooDeep, conduct.max_depth()),
         _ if repeats_a_segment(url, conduct.max_repeats() as usize) => {
             beyond(Code::RepeatingPath, conduct.max_repeats())
@@ -55,7 +45,7 @@ pub(crate) fn limit(task: &Task, has_room: bool, conduct: &Conduct) -> Option<Re
     }
 }
 
-fn names_excluded_type(url: &Url) -> bool {
+fn names_excluded_type(url: &Url, conduct: &Conduct) -> bool {
     let name = url.path().rsplit('/').next().unwrap_or_default();
     if memchr::memchr2(b'.', b'%', name.as_bytes()).is_none() {
         return false;
@@ -63,8 +53,8 @@ fn names_excluded_type(url: &Url) -> bool {
     let name = name.split(';').next().unwrap_or_default();
     let escaped = || name.rsplit_once("%2E").or_else(|| name.rsplit_once("%2e"));
     let Some((_, extension)) = name.rsplit_once('.').or_else(escaped) else { return false };
-    let lower = || extension.bytes().map(|byte| byte.to_ascii_lowercase());
-    EXCLUDED_EXTENSIONS.binary_search_by(|known| known.bytes().cmp(lower())).is_ok()
+    let is_listed = |types: &str| types.split(' ').any(|it| conduct.lists_media_type(it));
+    extensions::media_types(extension).is_some_and(|types| !is_listed(types))
 }
 
 fn repeats_a_segment(url: &Url, max_repeats: usize) -> bool {
@@ -83,9 +73,10 @@ mod tests {
 
     #[test]
     fn every_listed_extension_is_found_in_any_case() {
-        for extension in EXCLUDED_EXTENSIONS {
+        let profile = crate::profile::Profile::preset("search-index").unwrap();
+        for (extension, _) in extensions::KNOWN {
             let url = format!("https://a.example/x.{};v=1?a.html", extension.to_uppercase());
-            assert!(names_excluded_type(&url.parse().unwrap()), "{url}");
+            assert!(names_excluded_type(&url.parse().unwrap(), profile.general()), "{url}");
         }
         for url in [
             "https://a.zip/",
@@ -93,7 +84,7 @@ mod tests {
             "https://a.example/view?f=a.pdf",
             "https://a.example/zip",
         ] {
-            assert!(!names_excluded_type(&url.parse().unwrap()), "{url}");
+            assert!(!names_excluded_type(&url.parse().unwrap(), profile.general()), "{url}");
         }
     }
 }

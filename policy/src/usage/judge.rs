@@ -33,6 +33,38 @@ impl<T> Clone for FileState<'_, T> {
 
 impl<T> Copy for FileState<'_, T> {}
 
+/// What the body of a response turned out to be.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Form {
+    Unread,
+    /// Its meta tags were looked for.
+    Html,
+    Image,
+    /// A PDF, a text or any other file.
+    File,
+}
+
+impl Form {
+    /// `file_type` is the media type of a body that is no HTML and was loaded all the same.
+    pub fn of(html_read: bool, file_type: Option<&str>) -> Self {
+        match file_type {
+            Some(media_type) if media_type.starts_with("image/") => Self::Image,
+            Some(_) => Self::File,
+            None if html_read => Self::Html,
+            None => Self::Unread,
+        }
+    }
+
+    pub fn is_file(self) -> bool {
+        matches!(self, Self::Image | Self::File)
+    }
+}
+
+/// The reason that says whose refusal is heeded.
+pub(crate) fn addressed_to(other: &Token) -> Reason {
+    Reason::new(Code::OtherCrawler).quoting(Source::Profile, other.to_string())
+}
+
 /// Everything that a judgement rests on.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Evidence<'a> {
@@ -43,18 +75,16 @@ pub(crate) struct Evidence<'a> {
     pub tdmrep: FileState<'a, TdmRep>,
     /// `None` before the fetch.
     pub statements: Option<&'a [Statement]>,
-    /// Whether meta tags were looked for.
-    pub html_read: bool,
+    pub form: Form,
     pub now: Timestamp,
 }
 
 pub(crate) fn judge(evidence: &Evidence<'_>) -> Usage {
     let mut usage = Usage::unrestricted();
-    let robots =
-        usage.open(evidence.robots, Source::RobotsTxt).filter(|robots| !robots.0.is_empty());
+    let robots = usage.open(evidence.robots, Source::RobotsTxt).filter(|robots| !robots.is_empty());
     let tdmrep = usage.open(evidence.tdmrep, Source::TdmrepJson);
     usage.not_checked.insert_if(evidence.statements.is_none(), Source::Header);
-    usage.not_checked.insert_if(!evidence.html_read, Source::Html);
+    usage.not_checked.insert_if(evidence.form != Form::Html, Source::Html);
     let statements = evidence.statements.unwrap_or_default();
     if robots.is_none() && tdmrep.is_none() && statements.is_empty() {
         return usage;
@@ -94,7 +124,7 @@ struct Case<'a> {
 impl Case<'_> {
     fn weigh_robots(&mut self, robots: &RobotsUsage) {
         let Evidence { url, conduct, .. } = *self.evidence;
-        for (signal, found) in &robots.0 {
+        for (signal, found) in &robots.own {
             self.usage.present.insert_if(true, *signal);
             match found {
                 InRobots::Preferences(lines) => {
@@ -104,10 +134,16 @@ impl Case<'_> {
                 InRobots::Terms(reasons) => self.usage.reasons.extend_from_slice(reasons),
             }
         }
+        for (other, signal, lines) in &robots.heeded {
+            self.usage.present.insert_if(true, *signal);
+            let refusals = lines.check(url, false).into_refusals();
+            self.usage.reasons.extend((!refusals.is_empty()).then(|| addressed_to(other)));
+            self.barring.merge(refusals);
+        }
     }
 
     fn weigh(&mut self, statement: &Statement) {
-        let (token, reading) = (self.evidence.token, self.evidence.conduct.reading());
+        let reading = self.evidence.conduct.reading();
         let (name, value) = (statement.name(), statement.value());
         if name == UNREAD {
             return self.refuse_everything(statement);
@@ -116,14 +152,32 @@ impl Case<'_> {
         self.usage.present.insert_if(true, signal);
         match reader {
             Reader::Preferences(read) => self.barring.merge(read(value, reading)),
-            Reader::Rules(read) => self.weigh_tag(statement, |reading| read(value, token, reading)),
-            Reader::NamedRules => {
-                self.weigh_tag(statement, |reading| RobotsTag::meta(name, value, token, reading))
+            Reader::Rules(read) => {
+                self.weigh_tags(statement, |token, reading| read(value, token, reading))
             }
+            Reader::NamedRules => self.weigh_tags(statement, |token, reading| {
+                RobotsTag::meta(name, value, token, reading)
+            }),
             // Their channels override each other, so `Reservation` weighs them together.
             Reader::TdmReservation | Reader::TdmPolicy => {}
             Reader::Licence | Reader::Terms => {
                 self.usage.reasons.push(statement.reason(Code::TermsNotEvaluated))
+            }
+        }
+    }
+
+    /// Weighs a tag for the crawler, and for each other one that it heeds and the tag singles out.
+    fn weigh_tags(&mut self, statement: &Statement, read: impl Fn(&Token, Reading) -> RobotsTag) {
+        let Evidence { token, conduct, .. } = *self.evidence;
+        self.weigh_tag(statement, |reading| read(token, reading));
+        if conduct.also_heed().is_empty() {
+            return;
+        }
+        let general = read(&Token::everyone(), conduct.reading());
+        for other in conduct.also_heed() {
+            if read(other, conduct.reading()) != general {
+                self.weigh_tag(statement, |reading| read(other, reading));
+                self.usage.reasons.push(addressed_to(other));
             }
         }
     }
@@ -162,8 +216,12 @@ impl Case<'_> {
             AI.into_iter().zip([tag.implies_no_input, tag.implies_no_training])
         {
             // Bing defines `noarchive` as a refusal of both uses.
-            let refusals =
-                [code(RobotsTag::noai, Code::Noai), code(RobotsTag::noarchive, Code::Noarchive)];
+            let refusals = [
+                code(RobotsTag::noai, Code::Noai),
+                code(RobotsTag::noarchive, Code::Noarchive),
+                code(RobotsTag::noimageai, Code::Noimageai)
+                    .filter(|_| self.evidence.form == Form::Image),
+            ];
             for code in
                 refusals.into_iter().flatten().chain(implied.then_some(Code::ImpliedRefusal))
             {
@@ -181,7 +239,8 @@ impl Case<'_> {
     }
 
     fn decide(self, reservation: &Reservation) -> Usage {
-        let Self { evidence: Evidence { conduct, .. }, mut usage, barring: mut all, other } = self;
+        let Self { evidence: Evidence { conduct, form, .. }, mut usage, barring: mut all, other } =
+            self;
         let refused = |by: &Preferences| {
             conduct.purposes().iter().copied().find(|&p| by.permission(p).is_refused())
         };
@@ -199,7 +258,11 @@ impl Case<'_> {
             usage.store = conduct.reserved();
             AI.into_iter().for_each(|purpose| all.add(purpose, true, ground.clone()));
         }
-        if usage.purpose_refused || !usage.index {
+        // A file has no title and description apart from its bytes, and those are a copy.
+        let is_withheld = usage.store != Store::Full
+            || usage.no_archive
+            || (*form == Form::Image && usage.no_images);
+        if usage.purpose_refused || !usage.index || (form.is_file() && is_withheld) {
             usage.store = Store::None;
         }
 

@@ -19,3 +19,4 @@ mod requests;
 mod retention;
 mod revision;
 mod storage;
+mod training;

@@ -6,11 +6,12 @@ use knigge_policy::Profile;
 
 use crate::profile;
 
-const PRESET_FILES: [&str; 4] = [
+const PRESET_FILES: [&str; 5] = [
     include_str!("../../presets/search-index.toml"),
     include_str!("../../presets/single-visit.toml"),
     include_str!("../../presets/ai-search.toml"),
     include_str!("../../presets/rfc9309.toml"),
+    include_str!("../../presets/ai-train.toml"),
 ];
 
 /// Each key of a commented profile, with its comment and its value.

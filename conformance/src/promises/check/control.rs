@@ -7,6 +7,7 @@ use std::time::Duration;
 use knigge_policy::log::{Digest, FileCopy, Observation};
 use knigge_policy::profile::Forbidden;
 use knigge_policy::robots::Robots;
+use knigge_policy::signals::tdmrep::TdmRep;
 use knigge_policy::{Code, Kind, Timestamp, Url, host};
 
 use super::carried::{File, Finding};
@@ -41,6 +42,10 @@ struct Origin {
     /// The last file that was read, with its digest and the profile's. It stays through an outage,
     /// for its Crawl-delay.
     rules: Option<(Digest, Digest, Robots)>,
+    /// The groups in that file of the other bots that the profile heeds.
+    heeded: Vec<Robots>,
+    /// The last tdmrep.json that was needed, with its digest and the profile's.
+    reservations: Option<(Digest, Digest, Option<TdmRep>)>,
 }
 
 impl Origin {
@@ -71,6 +76,19 @@ impl Origin {
             );
             Some((digest, profile, robots))
         });
+        let bytes = copy.file.and_then(|digest| step.files.get(&digest));
+        let group = |token| Some(Robots::parse_named(bytes?, token, step.conduct.reading()));
+        self.heeded = step.conduct.also_heed().iter().filter_map(group).collect();
+    }
+
+    /// Whether the copy of tdmrep.json reserves the step's address.
+    fn is_reserved(&mut self, step: &Step<'_>) -> bool {
+        let Some(digest) = self.tdmrep.and_then(|copy| copy.file) else { return false };
+        let profile = step.record.profile();
+        self.reservations.take_if(|known| (known.0, known.1) != (digest, profile));
+        let parse = || TdmRep::parse(step.files.get(&digest)?, step.conduct.reading());
+        let (_, _, file) = self.reservations.get_or_insert_with(|| (digest, profile, parse()));
+        file.as_ref().is_some_and(|file| file.check(step.task.url()).is_reserved())
     }
 }
 
@@ -113,7 +131,14 @@ impl Controls {
         let is_allowed =
             origin.rules.as_ref().is_none_or(|rules| rules.2.check(task.url()).is_allowed());
         out.push(Measure::rule(Promise::RobotsRules, is_allowed && !is_forbidden));
+        if !conduct.also_heed().is_empty() {
+            let is_open = origin.heeded.iter().all(|group| group.check(task.url()).is_allowed());
+            out.push(Measure::rule(Promise::OtherGroups, is_open));
+        }
         if task.kind() == Kind::Page {
+            if conduct.skip_reserved() && conduct.tdmrep_file() {
+                out.push(Measure::rule(Promise::SkipReserved, !origin.is_reserved(step)));
+            }
             origin.uses = origin.uses.saturating_add(1);
             out.extend(
                 conduct

@@ -77,6 +77,7 @@ pub(super) fn measure_response(
         Amount::Bytes(step.conduct.max_body()),
         Amount::Bytes(bytes),
     ));
+    out.extend(measure_type(step, seen));
     let Some(usage) = step.record.usage() else { return };
     if usage.tdm_reserved() && step.conduct.reserved() != Store::Full {
         out.push(Measure::rule(Promise::Reservation, kept <= step.conduct.reserved()));
@@ -85,4 +86,17 @@ pub(super) fn measure_response(
     {
         out.push(Measure::rule(Promise::Noindex, kept == Store::None));
     }
+}
+
+/// A page's success that is not HTML, and that the crawler did not turn down, must be of a listed
+/// type.
+fn measure_type(step: &Step<'_>, seen: &Observation) -> Option<Measure> {
+    let is_loaded = matches!(seen.status(), Some(200..300)) && seen.problem().is_none();
+    let line = seen.all("content-type").next().filter(|_| is_loaded)?;
+    let media_type = line.split([';', ',']).next()?.trim().to_ascii_lowercase();
+    let is_html = matches!(&*media_type, "" | "text/html" | "application/xhtml+xml");
+    let family = format!("{}/*", media_type.split('/').next()?);
+    let covers = |range: &String| ["*/*", &family, &media_type].contains(&&*range.to_lowercase());
+    (step.task.kind() == Kind::Page && !is_html)
+        .then(|| Measure::rule(Promise::MediaTypes, step.conduct.media_types().iter().any(covers)))
 }

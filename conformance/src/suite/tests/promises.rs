@@ -70,6 +70,11 @@ const WEAKENED: &[(&str, &str)] = &[
     ("ai-search-tdm", "usage.tdmrep_file = false"),
     ("ai-search-tdm", "usage.reserved = 'metadata'"),
     ("ai-search-opt-out", "erasure.erase = '31d'"),
+    ("ai-train-purpose", "usage.purposes = ['search']"),
+    ("ai-train-reserved", "usage.skip_reserved = false"),
+    ("ai-train-reserved", "usage.tdmrep_file = false"),
+    ("ai-train-conduct", "robots.forbidden = 'allow'"),
+    ("ai-train-conduct", "pace.one_request_per = 'hostname'"),
 ];
 
 #[test]

@@ -21,8 +21,8 @@ use super::{NetworkArgs, ProfileArgs, input, report};
 const MAX_RESPONSE_MEBIBYTES: u64 = 256;
 
 /// The shared help speaks of a state, which a check has none of.
-const PROFILE_HELP: &str = "A preset (search-index, single-visit, ai-search, rfc9309) or a \
-                            profile file [default: search-index]";
+const PROFILE_HELP: &str = "A preset (search-index, single-visit, ai-search, ai-train, rfc9309) or \
+                            a profile file [default: search-index]";
 
 /// How many origins keep their parsed copy of the given files.
 const KEPT_ORIGINS: usize = 64;
