@@ -61,15 +61,15 @@ fn what_older_rules_decided_differently_is_named_and_a_finding_only_when_strict(
     let log = under_older_rules().export();
     let lenient = audit(&log);
     assert_passes(&lenient);
-    // The permission for that page and its answer. The requests after it replay the same.
-    assert_eq!((lenient.replay.older_rules.count, lenient.replay.unknown), (2, 0));
+    // The wait for that page, its permission and its answer. Later requests replay the same.
+    assert_eq!((lenient.replay.older_rules.count, lenient.replay.unknown), (3, 0));
     assert_eq!(
         lenient.replay.older_rules.listed[0].place.url.as_deref(),
         Some("https://a.example/x")
     );
     let (status, text, _) = verify(&[("log", log.as_bytes())], &[]);
     assert!(
-        status == 0 && text.contains("Entries that older rules decided differently: 2."),
+        status == 0 && text.contains("Entries that older rules decided differently: 3."),
         "{text}"
     );
     assert_eq!(verify(&[("log", log.as_bytes())], &["--strict"]).0, 1);
