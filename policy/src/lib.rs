@@ -1,6 +1,6 @@
 //! Says what a crawler may request, when, and what it may keep, with a reason for each answer.
 //!
-//! The crate does no I/O: you bring the HTTP client, the queue and the clock. It has two levels.
+//! The crate does no I/O: you bring the HTTP client, the queue and the clock. It has three levels.
 //!
 //! # A matcher
 //!
@@ -15,6 +15,11 @@
 //! assert_eq!((found.is_allowed(), found.line()), (false, Some(2)));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # An offline judge
+//!
+//! [`Offline`] says whether a stored response may be used for a purpose, given the control files
+//! that were stored with it: yes, no with reasons, or unknown with what is missing.
 //!
 //! # An engine
 //!
@@ -72,6 +77,7 @@ mod engine;
 pub mod erasure;
 pub mod log;
 mod markup;
+mod offline;
 pub mod page;
 pub mod profile;
 mod reason;
@@ -93,7 +99,8 @@ pub use base::{
 };
 pub use engine::{Answer, Decision, Effects, Engine, Inspection, Outcome, Ticket, Verdict};
 pub use erasure::OptOut;
-pub use profile::{Profile, Purpose, Reading, Store};
+pub use offline::{Fetched, Judgement, May, Missing, Offline};
+pub use profile::{Profile, Purpose, Purpose as Use, Reading, Store};
 pub use reason::{Basis, Code, Reason, Source};
 pub use request::Kind;
 pub use response::{HeaderLines, Response};
@@ -105,3 +112,7 @@ pub use url::Url;
 #[cfg(doctest)]
 #[doc = include_str!("../tests/docs/library.md")]
 struct LibraryPage;
+
+#[cfg(doctest)]
+#[doc = include_str!("../tests/docs/offline.md")]
+struct OfflinePage;

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-const ORDER: [&str; 19] = [
+const ORDER: [&str; 20] = [
     "base", "reason", "profile", "robots", "markup", "signals", "usage", "page", "sitemap",
     "request", "response", "storage", "task", "site", "schedule", "erasure", "log", "engine",
-    "replay",
+    "replay", "offline",
 ];
 
 /// Released paths that lie in an earlier folder than their items.

@@ -90,6 +90,15 @@ sentences! {
         "Die Vorbehaltsdatei tdmrep.json war nicht erreichbar; der Abruf von Seiten wurde \
          zurückgestellt.";
 
+    TdmrepNotChecked "No reservation file tdmrep.json was at hand, so it was not checked."
+        "Es lag keine Vorbehaltsdatei tdmrep.json vor; sie wurde nicht geprüft.";
+    FileOfOtherAddress "The stored file of instructions belongs to another address than this page."
+        "Die gespeicherte Datei mit den Vorgaben gehört zu einer anderen Adresse als diese Seite.";
+    PageInPlaceOfFile "A web page was stored in place of the file of instructions."
+        "Anstelle der Datei mit den Vorgaben wurde eine Webseite gespeichert.";
+    BodyMissing "The stored content is empty or incomplete."
+        "Der gespeicherte Inhalt ist leer oder unvollständig.";
+
     InFlight "Another request was still under way, so the crawler waited."
         "Eine andere Anfrage lief noch; der Crawler wartete.";
     Gap "The crawler waited for the least gap between two requests to pass."

@@ -110,10 +110,23 @@ settings! {
 impl Conduct {
     /// Whether `fetch.media_types` covers a media type, given without parameters.
     pub(crate) fn lists_media_type(&self, media_type: &str) -> bool {
-        let Some((kind, subtype)) = media_type.split_once('/') else { return false };
+        // A malformed type, such as `text/html charset=utf-8`, may well be a page.
+        let parts = media_type.split_once('/').filter(|parts| is_name(parts.0) && is_name(parts.1));
+        let Some((kind, subtype)) = parts else { return false };
         let fits = |range: &str, part: &str| range == "*" || range.eq_ignore_ascii_case(part);
         let mut ranges = self.media_types.iter().filter_map(|range| range.split_once('/'));
         ranges.any(|range| fits(range.0, kind) && fits(range.1, subtype))
+    }
+
+    /// The same for reading pages that are already stored: of any type, for no purpose yet, and
+    /// without the work of extracting their fields.
+    pub(crate) fn for_stored_pages(&self) -> Self {
+        let (purposes, fields, media_types) = (Vec::new(), Vec::new(), vec!["*/*".into()]);
+        Self { purposes, fields, media_types, mask_contacts: false, ..self.clone() }
+    }
+
+    pub(crate) fn for_purpose(&self, purpose: Purpose) -> Self {
+        Self { purposes: vec![purpose], ..self.clone() }
     }
 
     pub(super) fn make_partner(&mut self) {
@@ -168,14 +181,16 @@ impl Conduct {
     }
 }
 
-/// RFC 9110 12.5.1, with the names of RFC 6838 4.2. It goes into the Accept header as it stands.
+/// RFC 9110 12.5.1. It goes into the Accept header as it stands.
 fn is_media_range(range: &str) -> bool {
-    let is_name = |name: &str| {
-        name.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$&-^_.+".contains(c))
-    };
     range == "*/*"
         || range
             .split_once('/')
             .is_some_and(|(kind, sub)| is_name(kind) && (sub == "*" || is_name(sub)))
+}
+
+/// RFC 6838 4.2.
+fn is_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "!#$&-^_.+".contains(c))
 }

@@ -77,6 +77,15 @@ codes! {
     TdmrepAbsent "tdmrep_absent" Signal("TDMRep 6.1"), "The site offers no tdmrep.json";
     TdmrepUnreachable "tdmrep_unreachable" Promise("usage.tdmrep_file"), "tdmrep.json is unreachable, so pages are postponed";
 
+    // Stored evidence that does not serve.
+    TdmrepNotChecked "tdmrep_not_checked" Courtesy,
+        "No tdmrep.json was given, so its reservations were not checked";
+    FileOfOtherAddress "file_of_other_address" Rfc("RFC 9309 2.3"),
+        "The control file comes from another address than the one that governs this page";
+    PageInPlaceOfFile "page_in_place_of_file" Courtesy,
+        "A web page was stored in place of the control file";
+    BodyMissing "body_missing" Courtesy, "The stored body is empty, or shorter than its head says";
+
     // Waits.
     InFlight "in_flight" Promise("pace.one_request_per"), "Another request is still under way";
     Gap "gap" Promise("pace.gap"), "The least gap between two requests applies";

@@ -51,7 +51,12 @@ pub(crate) fn is_compressed(head: &Head, body: &[u8]) -> bool {
     if head.all("content-encoding").all(is_gzip) {
         return body.starts_with(&[0x1f, 0x8b]);
     }
-    // Brotli has no signature, so this is the test for binary data (WHATWG MIME Sniffing 7.1).
+    // Brotli has no signature.
+    is_binary(body)
+}
+
+/// WHATWG MIME Sniffing 7.1.
+pub(crate) fn is_binary(body: &[u8]) -> bool {
     let is_binary = |byte: &u8| matches!(byte, 0..=8 | 0x0b | 0x0e..=0x1a | 0x1c..=0x1f);
     encoding_rs::Encoding::for_bom(body).is_none() && body.iter().take(1445).any(is_binary)
 }

@@ -6,9 +6,11 @@ use std::time::Duration;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::{Deserialize, Serialize};
 
+use super::observation::Observation;
 use crate::base::json::is_default;
 use crate::base::{Digest, Timestamp};
 use crate::reason::{Code, Reason, status_reason};
+use crate::request::Kind;
 use crate::robots;
 
 /// What fetching a control file came to.
@@ -23,6 +25,19 @@ pub(crate) enum Finding {
     Private,
     /// No rules were read. The reason says why, and its end is when to ask again.
     Unreachable(Reason),
+}
+
+impl Finding {
+    /// RFC 9309 2.3.1. `cause` says why no rules were read.
+    pub fn of(seen: &Observation, kind: Kind, cause: impl FnOnce() -> Reason) -> Self {
+        match seen.status().filter(|_| seen.problem().is_none()) {
+            _ if seen.has(Code::PrivateAddress) => Self::Private,
+            Some(200..300) => seen.file().map_or(Self::Absent, Self::File),
+            Some(401 | 403) if kind == Kind::Robots => Self::Forbidden,
+            Some(400..=428 | 430..=499) => Self::Absent,
+            _ => Self::Unreachable(cause()),
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

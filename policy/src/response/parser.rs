@@ -105,14 +105,9 @@ impl ResponseParser<'_> {
         Observation { problem: Some(problem), ..facts.unwrap_or_default() }
     }
 
-    fn parse_message(
-        &self,
-        Message { head, body, is_decoded, .. }: &Message,
-    ) -> (Observation, Body) {
-        if !is_decoded
-            || head.first("content-encoding").is_none()
-            || coding::is_compressed(head, body)
-        {
+    fn parse_message(&self, message: &Message) -> (Observation, Body) {
+        let Message { head, body, .. } = message;
+        if message.is_coded() || head.first("content-encoding").is_none() {
             return self.parse(head, body);
         }
         let (mut seen, parsed) = self.parse(&head.without("content-encoding"), body);
@@ -179,6 +174,10 @@ impl ResponseParser<'_> {
                 return Err(Reason::new(Code::ExcludedType));
             }
             Kind::Page if head.media_type().is_some_and(|media_type| !is_html(&media_type)) => {
+                // Its meta tags would go unread.
+                if is_markup && opens_html(&body) {
+                    return Err(Reason::new(Code::ExcludedType));
+                }
                 seen.file_type = head.media_type();
                 return Ok(Body::File);
             }
@@ -258,17 +257,22 @@ impl ResponseParser<'_> {
     }
 }
 
-fn is_html(media_type: &str) -> bool {
+pub(crate) fn is_html(media_type: &str) -> bool {
     matches!(media_type, "text/html" | "application/xhtml+xml")
 }
 
 /// Such as a page below a PHP warning. Many a true robots.txt is served as HTML too, but has no end
 /// tag.
-fn is_page_with_preamble(head: &Head, body: &[u8]) -> bool {
+pub(crate) fn is_page_with_preamble(head: &Head, body: &[u8]) -> bool {
     head.media_type().is_some_and(|media_type| is_html(&media_type))
         && memchr::memmem::find(body, b"</").is_some()
 }
 
-fn looks_like_markup(body: &[u8]) -> bool {
+pub(crate) fn looks_like_markup(body: &[u8]) -> bool {
     encoding_rs::UTF_8.decode(&body[..body.len().min(1024)]).0.trim_start().starts_with('<')
+}
+
+fn opens_html(body: &[u8]) -> bool {
+    let start = encoding_rs::UTF_8.decode(&body[..body.len().min(1024)]).0.to_ascii_lowercase();
+    ["<!doctype html", "<html", "<head>", "<meta "].iter().any(|tag| start.contains(tag))
 }

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use url::Url;
 
+use super::coding;
 use crate::base::Head;
 
 /// A collection that can hold several header lines of one name: pairs in an array, a slice or a
@@ -85,6 +86,12 @@ pub(crate) struct Message {
 }
 
 impl Message {
+    /// Whether the body is still in a Content-Encoding that the head names.
+    pub fn is_coded(&self) -> bool {
+        self.head.first("content-encoding").is_some()
+            && (!self.is_decoded || coding::is_compressed(&self.head, &self.body))
+    }
+
     pub fn is_from(&self, url: &Url) -> bool {
         let sent = |url: &Url| url[..url::Position::AfterQuery].to_owned();
         self.url.as_ref().is_some_and(|own| own == url || sent(own) == sent(url))
@@ -145,6 +152,11 @@ impl Response {
             Received::Message(Message { head, body, cut: None, .. }) => Some((head, body)),
             _ => None,
         }
+    }
+
+    /// The same as the answer for `url`, wherever it came from.
+    pub(crate) fn of(self, url: &Url) -> Self {
+        self.with(|message| message.url = Some(url.clone()))
     }
 
     fn with(mut self, change: impl FnOnce(&mut Message)) -> Self {

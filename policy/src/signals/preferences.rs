@@ -158,6 +158,12 @@ impl Preferences {
         self.0.push(Claim { purpose, refuses, reason });
     }
 
+    /// The statements that refuse the purpose, and stand.
+    pub(crate) fn refusing(&self, purpose: Purpose) -> impl Iterator<Item = Reason> {
+        let claims = self.0.iter().filter(move |claim| claim.purpose == purpose && claim.refuses);
+        claims.map(|claim| claim.reason.clone()).filter(|reason| !reason.is_overruled())
+    }
+
     /// The refusals that stand, without any grant.
     pub(crate) fn into_refusals(mut self) -> Self {
         self.0.retain(|claim| claim.refuses && !claim.reason.is_overruled());

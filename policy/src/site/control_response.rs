@@ -50,15 +50,9 @@ impl<'a> ControlUpdate<'a> {
                 Err(reason) => cause = reason,
             }
         }
-        let finding = match seen.status().filter(|_| seen.problem().is_none()) {
-            _ if seen.has(Code::PrivateAddress) => Finding::Private,
-            Some(200..300) => seen.file().map_or(Finding::Absent, Finding::File),
-            Some(401 | 403) if task.kind() == Kind::Robots => Finding::Forbidden,
-            Some(400..=428 | 430..=499) => Finding::Absent,
-            _ => Finding::Unreachable(
-                ask_again.map_or_else(|| cause.clone(), |until| cause.clone().lasting(until)),
-            ),
-        };
+        let finding = Finding::of(seen, task.kind(), || {
+            ask_again.map_or_else(|| cause.clone(), |until| cause.clone().lasting(until))
+        });
         let bytes = match exchange.body {
             Body::Control(bytes) => Some(bytes.clone()),
             _ => None,

@@ -80,6 +80,44 @@ pub(crate) struct Evidence<'a> {
 }
 
 pub(crate) fn judge(evidence: &Evidence<'_>) -> Usage {
+    weigh(evidence, Case::decide)
+}
+
+/// The statements that keep a crawler with this one purpose from using the whole page. Empty if
+/// there are none.
+pub(crate) fn refusals(evidence: &Evidence<'_>, purpose: Purpose) -> Vec<Reason> {
+    let conduct = &evidence.conduct.for_purpose(purpose);
+    let mut grounds = Vec::new();
+    let usage = weigh(&Evidence { conduct, ..*evidence }, |case, reservation| {
+        grounds
+            .extend([&case.barring, &case.other].into_iter().flat_map(|it| it.refusing(purpose)));
+        let is_reserved = AI.contains(&purpose) || conduct.reserved() != Store::Full;
+        grounds.extend(reservation.ground().filter(|_| is_reserved));
+        case.decide(reservation)
+    });
+    if usage.store == Store::Full && !usage.refused.contains(purpose) {
+        return Vec::new();
+    }
+    let withholds = |reason: &Reason| match reason.code() {
+        Code::Noindex | Code::OtherCrawler => true,
+        Code::Noarchive => evidence.form.is_file(),
+        Code::Noimageindex => evidence.form == Form::Image,
+        _ => grounds.contains(reason),
+    };
+    let (mut named, rest): (Vec<_>, Vec<_>) = usage.reasons.into_iter().partition(withholds);
+    // A misspelt rule has no code that says what it restricts.
+    if named.iter().all(|reason| reason.code() == Code::OtherCrawler) {
+        named.splice(..0, rest.into_iter().filter(|reason| rank(reason) == 0));
+    }
+    named.extend(named.is_empty().then(|| Reason::new(Code::PurposeRefused)));
+    named
+}
+
+/// Calls `decide` unless there is no signal at all.
+fn weigh<'a>(
+    evidence: &'a Evidence<'a>,
+    decide: impl FnOnce(Case<'a>, &Reservation) -> Usage,
+) -> Usage {
     let mut usage = Usage::unrestricted();
     let robots = usage.open(evidence.robots, Source::RobotsTxt).filter(|robots| !robots.is_empty());
     let tdmrep = usage.open(evidence.tdmrep, Source::TdmrepJson);
@@ -98,7 +136,8 @@ pub(crate) fn judge(evidence: &Evidence<'_>) -> Usage {
     }
     statements.iter().for_each(|statement| case.weigh(statement));
     let from_file = tdmrep.map(|file| file.check(evidence.url));
-    case.decide(
+    decide(
+        case,
         &from_file.unwrap_or_else(|| Reservation::new(evidence.conduct.reading())).with(statements),
     )
 }

@@ -12,7 +12,7 @@ use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use judge::{Evidence, FileState, Form, addressed_to, judge};
+pub(crate) use judge::{Evidence, FileState, Form, addressed_to, judge, refusals};
 pub use presence::Presence;
 pub(crate) use robots_usage::RobotsUsage;
 use set::{Member, Set};

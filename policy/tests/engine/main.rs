@@ -13,6 +13,7 @@ mod leases;
 mod ledger;
 mod misuse;
 mod model;
+mod offline;
 mod opt_out;
 mod reply;
 mod requests;

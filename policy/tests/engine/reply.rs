@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::Duration;
 
-use knigge_policy::{Answer, Head, Ticket};
+use knigge_policy::{Answer, Head, Response, Ticket};
 
 #[derive(Debug, Clone, Default)]
 pub struct Reply {
@@ -83,6 +83,13 @@ impl Reply {
 
     pub fn taking(self, took: Duration) -> Self {
         Self { took, ..self }
+    }
+
+    /// What a crawl stores of this, as the answer from an address.
+    pub fn stored(&self, address: &str) -> Response {
+        let url = crate::crawl::url(address);
+        let stored = |status| Response::as_sent(url, status, &self.headers, self.body.clone());
+        self.status.map_or(Response::failed("timed out"), stored)
     }
 
     /// The answer that a client makes of this, and how many bytes of the body it reads.

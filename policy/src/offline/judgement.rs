@@ -1,0 +1,123 @@
+//! The answers for one stored page.
+
+use std::fmt;
+
+use crate::base::Timestamp;
+use crate::profile::Purpose;
+use crate::reason::Reason;
+use crate::signals::preferences::PURPOSES;
+
+/// What the evidence says of one page, for each purpose.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Judgement {
+    /// In the order of [`PURPOSES`], and as if the page never expired.
+    answers: [May; PURPOSES.len()],
+    /// Its `unavailable_after`.
+    expiry: Option<(Timestamp, Reason)>,
+    /// The response's Date, which shows only that it is no earlier now.
+    date: Option<Timestamp>,
+    now: Option<Timestamp>,
+}
+
+impl Judgement {
+    pub(super) fn new(
+        answers: [May; PURPOSES.len()],
+        expiry: Option<(Timestamp, Reason)>,
+        date: Option<Timestamp>,
+    ) -> Self {
+        Self { answers, expiry, date, now: None }
+    }
+
+    /// Says when the page is to be used. Only a page with an `unavailable_after` needs that.
+    pub fn at(self, time: Timestamp) -> Self {
+        Self { now: Some(time), ..self }
+    }
+
+    /// Whether the whole page may be used for this purpose.
+    pub fn may(&self, purpose: Purpose) -> May {
+        let (mut refusals, mut missing) = match self.answers[purpose as usize].clone() {
+            May::Yes => Default::default(),
+            May::No(refusals) => (refusals, Vec::new()),
+            May::Unknown(missing) => (Vec::new(), missing),
+        };
+        match &self.expiry {
+            Some((time, reason)) if self.now.max(self.date) >= Some(*time) => {
+                refusals.push(reason.clone())
+            }
+            Some((_, reason)) if self.now.is_none() => missing.push(Missing::Time(reason.clone())),
+            _ => {}
+        }
+        May::new(refusals, missing)
+    }
+}
+
+/// Whether a page may be used. It displays as English, and is safe to print.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub enum May {
+    /// All the evidence is there, and none of it refuses. That is no licence: terms in prose are
+    /// not read.
+    Yes,
+    /// These statements refuse it, whatever else is missing.
+    No(Vec<Reason>),
+    /// Nothing at hand refuses it, but one of these might.
+    Unknown(Vec<Missing>),
+}
+
+impl May {
+    pub(super) fn new(refusals: Vec<Reason>, missing: Vec<Missing>) -> Self {
+        match (refusals.is_empty(), missing.is_empty()) {
+            (false, _) => Self::No(refusals),
+            (true, false) => Self::Unknown(missing),
+            (true, true) => Self::Yes,
+        }
+    }
+
+    /// Whether it is [`Yes`](Self::Yes).
+    pub fn is_yes(&self) -> bool {
+        matches!(self, Self::Yes)
+    }
+}
+
+impl fmt::Display for May {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Yes => f.write_str("Yes."),
+            Self::No(reasons) => {
+                f.write_str("No.")?;
+                reasons.iter().try_for_each(|reason| write!(f, " {reason}"))
+            }
+            Self::Unknown(missing) => {
+                f.write_str("Unknown.")?;
+                missing.iter().try_for_each(|missing| write!(f, " {missing}"))
+            }
+        }
+    }
+}
+
+/// Evidence that a yes needs, with the reason why what was given does not serve.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Missing {
+    /// The origin's robots.txt, or an answer that shows there is none.
+    Robots(Reason),
+    /// The same for tdmrep.json.
+    Tdmrep(Reason),
+    /// A whole and readable success from the page's own URL.
+    Response(Reason),
+    /// The [time of use](Judgement::at), since the page has an `unavailable_after`.
+    Time(Reason),
+}
+
+impl fmt::Display for Missing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (what, reason) = match self {
+            Self::Robots(reason) => ("robots.txt", reason),
+            Self::Tdmrep(reason) => ("tdmrep.json", reason),
+            Self::Response(reason) => ("the page", reason),
+            Self::Time(reason) => ("the time of use", reason),
+        };
+        write!(f, "Missing {what}: {reason}")
+    }
+}
