@@ -1,6 +1,7 @@
 //! What a site keeps for each of its hostnames.
 
 use serde::{Deserialize, Serialize};
+use url::Url;
 
 use super::budget::Visit;
 use super::control::Origin;
@@ -20,6 +21,21 @@ pub(crate) struct Host {
 }
 
 impl Host {
+    pub fn origin(&self, url: &Url) -> Option<&Origin> {
+        self.origins.iter().find(|origin| origin.serves(url))
+    }
+
+    /// Adds the origin if it is new, and then raises the site's `count` of them.
+    pub fn origin_mut(&mut self, url: &Url, count: &mut usize) -> &mut Origin {
+        let index =
+            self.origins.iter().position(|origin| origin.serves(url)).unwrap_or_else(|| {
+                self.origins.push(Origin::new(url));
+                *count += 1;
+                self.origins.len() - 1
+            });
+        &mut self.origins[index]
+    }
+
     /// Pace is kept for a hostname, so the longest Crawl-delay of its origins binds them all.
     pub fn crawl_delay(&self) -> Option<&CrawlDelay> {
         self.origins

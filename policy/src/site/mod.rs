@@ -204,17 +204,11 @@ impl Site {
     }
 
     pub(crate) fn origin(&self, url: &Url) -> Option<&Origin> {
-        self.hosts.get(host::hostname(url))?.origins.iter().find(|origin| origin.serves(url))
+        self.hosts.get(host::hostname(url))?.origin(url)
     }
 
     pub(crate) fn origin_mut(&mut self, url: &Url) -> &mut Origin {
-        let origins = &mut self.hosts.entry(host::hostname(url).into()).or_default().origins;
-        let index = origins.iter().position(|origin| origin.serves(url)).unwrap_or_else(|| {
-            origins.push(Origin::new(url));
-            self.origins += 1;
-            origins.len() - 1
-        });
-        &mut origins[index]
+        self.hosts.entry(host::hostname(url).into()).or_default().origin_mut(url, &mut self.origins)
     }
 
     pub(crate) fn has_room_for(&self, url: &Url) -> bool {
@@ -266,9 +260,10 @@ impl Site {
         let (ticket, deadline) = (self.tickets, now + conduct.timeout());
         let (hostname, is_for_robots) = (task.hostname().into(), task.opens_origin());
         self.leases.open(Lease { ticket, hostname, start: now, deadline, is_for_robots });
-        let visit = &mut self.host_mut(task.hostname()).visit;
-        Visit::count(visit, task.kind(), task.known_pages(), conduct, now);
-        if let (Kind::Page, Some(robots)) = (task.kind(), &mut self.origin_mut(task.url()).robots) {
+        let host = self.hosts.entry(task.hostname().into()).or_default();
+        Visit::count(&mut host.visit, task.kind(), task.known_pages(), conduct, now);
+        let origin = host.origin_mut(task.url(), &mut self.origins);
+        if let (Kind::Page, Some(robots)) = (task.kind(), &mut origin.robots) {
             robots.uses = robots.uses.saturating_add(1);
         }
         (ticket, deadline)
@@ -367,9 +362,19 @@ impl Site {
         conduct: &Conduct,
         now: Timestamp,
     ) -> Vec<(Reach, Reason)> {
+        self.waits_of(hostname, self.hosts.get(hostname), conduct, now)
+    }
+
+    /// The same for a host that has been looked up, which is dear in a site with many.
+    fn waits_of(
+        &self,
+        hostname: &str,
+        host: Option<&Host>,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Vec<(Reach, Reason)> {
         let is_per_site = conduct.one_request_per() == Unit::Site;
         let unit = if is_per_site { Reach::Site } else { Reach::Lane };
-        let host = self.hosts.get(hostname);
         let last_end =
             if is_per_site { self.last_end } else { host.and_then(|host| host.pace.last_end()) };
         let under_way =

@@ -23,8 +23,11 @@ impl Plan {
     /// Returns the reasons too, with the deciding one first.
     pub fn of(site: &Site, task: &Task, check: RobotsCheck<'_>) -> (Self, Vec<Reason>) {
         let RobotsCheck { conduct, allows_private, now, .. } = check;
+        let host = site.hosts.get(task.hostname());
+        let origin = host.and_then(|host| host.origin(task.url()));
+        let has_room = origin.is_some() || site.has_room_for(task.url());
         if let Some(reason) = url_filter::invalidity(task.url())
-            .or_else(|| url_filter::limit(task, site.has_room_for(task.url()), conduct))
+            .or_else(|| url_filter::limit(task, has_room, conduct))
         {
             return (Self::REFUSE, vec![reason]);
         }
@@ -40,7 +43,6 @@ impl Plan {
                 now,
             );
         }
-        let origin = site.origin(task.url());
         let access = match task.kind() {
             Kind::Page | Kind::Sitemap => check.check(origin, task.url(), task.kind()),
             // The hops of a redirect belong to a fetch that has been let through.
@@ -58,8 +60,8 @@ impl Plan {
             return (Self::Refuse { again: Some(again), usage }, reasons);
         }
 
-        let mut waits = site.waits(task.hostname(), conduct, now);
-        let visit = site.hosts.get(task.hostname()).and_then(|host| host.visit.as_ref());
+        let mut waits = site.waits_of(task.hostname(), host, conduct, now);
+        let visit = host.and_then(|host| host.visit.as_ref());
         waits.extend(
             visit
                 .and_then(|visit| visit.wait(task.kind(), conduct, now))
