@@ -145,7 +145,7 @@ sentences! {
          Dateien werden nicht geladen.";
     ReservedSkipped "The site had reserved text and data mining for this page, so it was not \
                      requested."
-        "Die Website hatte für diese Seite Text und Data Mining vorbehalten; der Abruf unterblieb.";
+        "Die Website hatte hier Text und Data Mining vorbehalten; der Abruf der Seite unterblieb.";
     PermanentClientError "The server once rejected this address, so it is never requested again."
         "Der Server hat diese Adresse früher abgewiesen; sie wird nie wieder abgerufen.";
     TooDeep "This address lies too many links away from where the crawl began."

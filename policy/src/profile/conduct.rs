@@ -56,10 +56,14 @@ settings! {
     "usage.reading" reading (Reading) "`standard` follows each specification to the letter. `cautious` also refuses what the owner plainly meant to refuse.";
     "usage.tdmrep_file" tdmrep_file (bool) "Whether /.well-known/tdmrep.json is read before any page.";
     "usage.reserved" reserved (Store) "What is kept of a page under a text-and-data-mining reservation: `none`, `metadata` (title and description) or `full` (it is only reported).";
-    "usage.skip_reserved" skip_reserved (bool) "Whether a page that tdmrep.json reserves is not requested at all. It acts only with `usage.tdmrep_file`.";
+    "usage.skip_reserved" skip_reserved (bool)
+        "Whether a page that tdmrep.json reserves is not requested at all. It acts only with \
+         `usage.tdmrep_file`.";
 
     "robots.groups" groups (Groups) "`own-else-any` obeys the bot's own group, or else `*`. With `own-and-any`, both must allow.";
-    "robots.also_heed" also_heed [Token] "Other bots' product tokens whose refusals bind this bot too: their groups and usage lines in robots.txt, and the robots tags addressed to them. Their grants open nothing.";
+    "robots.also_heed" also_heed [Token]
+        "Other bots' product tokens whose refusals bind this bot too: their groups and usage \
+         lines in robots.txt, and the robots tags addressed to them. Their grants open nothing.";
     "robots.max_age" robots_max_age (Duration) "How long a copy of a control file is used. It is not read again sooner, nor used later. At most 24 hours.";
     "robots.uses" robots_uses (Option<u32>) "How many page requests one copy of robots.txt serves. 1 fetches it anew before each.";
     "robots.forbidden" robots_forbidden (Forbidden) "Whether to `allow` or `deny` pages when robots.txt answers 401 or 403.";
@@ -87,8 +91,11 @@ settings! {
 
     "fetch.timeout" timeout (Duration) "The time that one request may take, from its permission to its last byte.";
     "fetch.retries" retries (u32) "How often a failed page request is repeated before the next visit.";
-    "fetch.max_body" max_body (u64) "The most bytes of a page, on the wire and decoded, and of a sitemap on the wire.";
-    "fetch.media_types" media_types [String] "The media types that are loaded beside HTML, such as `application/pdf` or `image/*`. Such a file is judged by its headers, and its bytes are left to the caller.";
+    "fetch.max_body" max_body (u64)
+        "The most bytes of a page, on the wire and decoded, and of a sitemap on the wire.";
+    "fetch.media_types" media_types [String]
+        "The media types that are loaded beside HTML, such as `application/pdf` or `image/*`. \
+         Such a file is judged by its headers, and its bytes are left to the caller.";
     "fetch.conditional" conditional (bool) "Whether a refetch sends If-None-Match and If-Modified-Since.";
 
     "discovery.follow_links" follow_links (bool) "Whether links are followed at all.";
@@ -159,9 +166,7 @@ impl Conduct {
                 Some("must be from 1 KiB to 64 MiB")
             }
             "fetch.media_types" if !self.media_types.iter().all(|range| is_media_range(range)) => {
-                Some(
-                    "must list media types without parameters, such as \"application/pdf\" or \"image/*\"",
-                )
+                Some("must list media types such as \"application/pdf\" or \"image/*\"")
             }
             "robots.also_heed" if self.also_heed.len() > MAX_HEEDED => {
                 Some("must not list more than 64 tokens")
