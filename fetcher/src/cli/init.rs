@@ -10,7 +10,7 @@ use super::{ProfileArgs, report};
 /// Print a commented profile to start from: `knigge init > bot.toml`
 #[derive(clap::Args)]
 pub struct Args {
-    /// search-index (the default), single-visit, ai-search or rfc9309
+    /// search-index (the default), single-visit, ai-search, ai-train or rfc9309
     #[arg(long, value_name = "NAME")]
     preset: Option<String>,
     /// The bot's product token, as robots.txt addresses it

@@ -10,8 +10,9 @@ use std::io::Read;
 use std::time::SystemTime;
 
 use knigge_policy::{
-    Answer, Change, Engine, Head, Profile, Scope, Site, Task, Ticket, Timestamp, Verdict,
+    Answer, Change, Engine, Head, Profile, Response, Scope, Site, Task, Ticket, Timestamp, Verdict,
 };
+use ureq::ResponseExt;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let engine = Engine::new(
@@ -70,13 +71,15 @@ fn get(ticket: Ticket) -> Answer {
         .call()
     {
         Ok(response) => response,
-        Err(error) => return ticket.failed(None, &error.to_string()),
+        Err(error) => return ticket.finish(&Response::failed(error)),
     };
-    let (head, mut body) = (Head::new(response.status().as_u16(), response.headers()), Vec::new());
-    match response.into_body().into_reader().take(ticket.body_limit(&head)).read_to_end(&mut body) {
-        Ok(_) => ticket.answered(&head, &body),
-        Err(error) => ticket.failed(Some(&head), &error.to_string()),
-    }
+    let (url, status, mut body) =
+        (response.get_uri().clone(), response.status().as_u16(), Vec::new());
+    let headers = Vec::from_iter(response.headers().iter().map(|(k, v)| (k.clone(), v.clone())));
+    let limit = ticket.body_limit(&Head::new(status, response.headers()));
+    let read = response.into_body().into_reader().take(limit).read_to_end(&mut body);
+    let response = Response::as_sent(url, status, headers, body);
+    ticket.finish(&if let Err(error) = read { response.cut(error) } else { response })
 }
 
 fn now() -> Timestamp {

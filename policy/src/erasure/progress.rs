@@ -108,6 +108,7 @@ impl Erasure {
     ///
     /// Returns whether the content has got further, which
     /// [`Engine::content_progress`](crate::Engine::content_progress) records.
+    #[must_use = "progress belongs in the site's chain"]
     pub fn done(&mut self, duty: Duty, before: &Self, now: Timestamp) -> bool {
         let content = (self.content_erased, self.bytes_erased);
         match duty {

@@ -52,66 +52,110 @@ macro_rules! settings {
 }
 
 settings! {
-    "usage.purposes" purposes [Purpose] "What content is used for: search, ai-input, ai-train. A site's refusal of one of them denies the page. With none, usage signals are only reported.";
-    "usage.reading" reading (Reading) "`standard` follows each specification to the letter. `cautious` also refuses what the owner plainly meant to refuse.";
-    "usage.tdmrep_file" tdmrep_file (bool) "Whether /.well-known/tdmrep.json is read before any page.";
-    "usage.reserved" reserved (Store) "What is kept of a page under a text-and-data-mining reservation: `none`, `metadata` (title and description) or `full` (it is only reported).";
+    "usage.purposes" purposes [Purpose]
+        "What content is used for: search, ai-input, ai-train. A site's refusal of one of them \
+         denies the page. With none, usage signals are only reported.";
+    "usage.reading" reading (Reading)
+        "`standard` follows each specification to the letter. `cautious` also refuses what the \
+         owner plainly meant to refuse.";
+    "usage.tdmrep_file" tdmrep_file (bool)
+        "Whether /.well-known/tdmrep.json is read before any page.";
+    "usage.reserved" reserved (Store)
+        "What is kept of a page under a text-and-data-mining reservation: `none`, `metadata` \
+         (title and description) or `full` (it is only reported).";
     "usage.skip_reserved" skip_reserved (bool)
         "Whether a page that tdmrep.json reserves is not requested at all. It acts only with \
          `usage.tdmrep_file`.";
 
-    "robots.groups" groups (Groups) "`own-else-any` obeys the bot's own group, or else `*`. With `own-and-any`, both must allow.";
+    "robots.groups" groups (Groups)
+        "`own-else-any` obeys the bot's own group, or else `*`. With `own-and-any`, both must \
+         allow.";
     "robots.also_heed" also_heed [Token]
         "Other bots' product tokens whose refusals bind this bot too: their groups and usage \
          lines in robots.txt, and the robots tags addressed to them. Their grants open nothing.";
-    "robots.max_age" robots_max_age (Duration) "How long a copy of a control file is used. It is not read again sooner, nor used later. At most 24 hours.";
-    "robots.uses" robots_uses (Option<u32>) "How many page requests one copy of robots.txt serves. 1 fetches it anew before each.";
-    "robots.forbidden" robots_forbidden (Forbidden) "Whether to `allow` or `deny` pages when robots.txt answers 401 or 403.";
+    "robots.max_age" robots_max_age (Duration)
+        "How long a copy of a control file is used. It is not read again sooner, nor used later. \
+         At most 24 hours.";
+    "robots.uses" robots_uses (Option<u32>)
+        "How many page requests one copy of robots.txt serves. 1 fetches it anew before each.";
+    "robots.forbidden" robots_forbidden (Forbidden)
+        "Whether to `allow` or `deny` pages when robots.txt answers 401 or 403.";
 
-    "pace.one_request_per" one_request_per (Unit) "One request at a time, and the least gap, for each `hostname` or for each `site` (registrable domain).";
-    "pace.gap" gap (Duration) "The least time from the end of one response to the start of the next request. A longer Crawl-delay is obeyed in full.";
-    "pace.slow_factor" slow_factor (u32) "The gap is at least this many times the last response time. 0 turns that off.";
+    "pace.one_request_per" one_request_per (Unit)
+        "One request at a time, and the least gap, for each `hostname` or for each `site` \
+         (registrable domain).";
+    "pace.gap" gap (Duration)
+        "The least time from the end of one response to the start of the next request. A longer \
+         Crawl-delay is obeyed in full.";
+    "pace.slow_factor" slow_factor (u32)
+        "The gap is at least this many times the last response time. 0 turns that off.";
     "pace.slow_max" slow_max (Duration) "The longest gap that a slow response causes.";
 
-    "budget.pages_per_visit" pages_per_visit (Option<u32>) "Page requests to one hostname in one visit, redirect hops and retries included.";
-    "budget.partner_pages_per_visit" partner_pages_per_visit (Option<u32>) "The same for hosts listed with `partner = true`.";
-    "budget.growth_percent" growth_percent (u32) "After the first visit, this share of the host's known pages, where that is more than the pages a visit.";
-    "budget.revisit" revisit (Duration) "The time from the start of one visit to the next, and between two fetches of one page.";
-    "budget.domain_requests" domain_requests (Option<u32>) "Requests of every kind to one registrable domain, all subdomains together, in any window.";
+    "budget.pages_per_visit" pages_per_visit (Option<u32>)
+        "Page requests to one hostname in one visit, redirect hops and retries included.";
+    "budget.partner_pages_per_visit" partner_pages_per_visit (Option<u32>)
+        "The same for hosts listed with `partner = true`.";
+    "budget.growth_percent" growth_percent (u32)
+        "After the first visit, this share of the host's known pages, where that is more than the \
+         pages a visit.";
+    "budget.revisit" revisit (Duration)
+        "The time from the start of one visit to the next, and between two fetches of one page.";
+    "budget.domain_requests" domain_requests (Option<u32>)
+        "Requests of every kind to one registrable domain, all subdomains together, in any \
+         window.";
     "budget.domain_window" domain_window (Duration) "The length of that sliding window.";
 
-    "backoff.too_many_requests" after_too_many_requests (Duration) "How long a host rests after a 429 without a usable Retry-After. With one, it rests exactly as asked.";
+    "backoff.too_many_requests" after_too_many_requests (Duration)
+        "How long a host rests after a 429 without a usable Retry-After. With one, it rests \
+         exactly as asked.";
     "backoff.unavailable" after_unavailable (Duration) "The same after a 503.";
-    "backoff.failure" after_failure (Duration) "How long an address waits after another 5xx or no answer. The third such failure in a row rests the whole host.";
+    "backoff.failure" after_failure (Duration)
+        "How long an address waits after another 5xx or no answer. The third such failure in a \
+         row rests the whole host.";
     "backoff.doubling" doubling (bool) "Whether these rests double on each repeat.";
-    "backoff.max" backoff_max (Duration) "Where the doubling stops. It never shortens a Retry-After.";
-    "backoff.gap_max" grown_gap_max (Duration) "Each 429 or 503 doubles the host's gap, up to this, and each success takes a tenth off. 0 turns that off.";
+    "backoff.max" backoff_max (Duration)
+        "Where the doubling stops. It never shortens a Retry-After.";
+    "backoff.gap_max" grown_gap_max (Duration)
+        "Each 429 or 503 doubles the host's gap, up to this, and each success takes a tenth off. \
+         0 turns that off.";
     "backoff.challenge" after_challenge (Duration) "How long a host rests after a challenge page.";
-    "backoff.client_error" client_error (ClientError) "When a page that answered 4xx is requested again: `next-visit`, or `never` (429 too).";
+    "backoff.client_error" client_error (ClientError)
+        "When a page that answered 4xx is requested again: `next-visit`, or `never` (429 too).";
 
-    "fetch.timeout" timeout (Duration) "The time that one request may take, from its permission to its last byte.";
-    "fetch.retries" retries (u32) "How often a failed page request is repeated before the next visit.";
+    "fetch.timeout" timeout (Duration)
+        "The time that one request may take, from its permission to its last byte.";
+    "fetch.retries" retries (u32)
+        "How often a failed page request is repeated before the next visit.";
     "fetch.max_body" max_body (u64)
         "The most bytes of a page, on the wire and decoded, and of a sitemap on the wire.";
     "fetch.media_types" media_types [String]
         "The media types that are loaded beside HTML, such as `application/pdf` or `image/*`. \
          Such a file is judged by its headers, and its bytes are left to the caller.";
-    "fetch.conditional" conditional (bool) "Whether a refetch sends If-None-Match and If-Modified-Since.";
+    "fetch.conditional" conditional (bool)
+        "Whether a refetch sends If-None-Match and If-Modified-Since.";
 
     "discovery.follow_links" follow_links (bool) "Whether links are followed at all.";
     "discovery.skip_rel" skip_rel [String] "Links with one of these `rel` values are not followed.";
     "discovery.sitemaps" sitemaps (bool) "Whether the sitemaps that robots.txt names are read.";
-    "discovery.sitemaps_per_visit" sitemaps_per_visit (u32) "Sitemap requests to one hostname in one visit.";
+    "discovery.sitemaps_per_visit" sitemaps_per_visit (u32)
+        "Sitemap requests to one hostname in one visit.";
     "discovery.max_depth" max_depth (u32) "The most links between a seed and a page.";
     "discovery.max_url_length" max_url_length (u32) "The most bytes in a URL.";
     "discovery.max_repeats" max_repeats (u32) "How often one segment may occur in a path.";
 
-    "store.fields" fields [Field] "What is kept of a page, beside its URL, time, status, refused uses and the decision's id.";
-    "store.mask_contacts" mask_contacts (bool) "Whether email addresses and phone numbers are masked, except an organisation's own on imprint, contact and about pages.";
+    "store.fields" fields [Field]
+        "What is kept of a page, beside its URL, time, status, refused uses and the decision's \
+         id.";
+    "store.mask_contacts" mask_contacts (bool)
+        "Whether email addresses and phone numbers are masked, except an organisation's own on \
+         imprint, contact and about pages.";
 
-    "erasure.delist" delist_within (Duration) "The time within which a search index must drop a page on the removals feed.";
-    "erasure.erase" erase_within (Duration) "The time from an opt-out within which the host's content and log entries are erased.";
-    "erasure.unreachable" keep_unreachable (Duration) "How long a page is kept after it was last fetched or confirmed.";
+    "erasure.delist" delist_within (Duration)
+        "The time within which a search index must drop a page on the removals feed.";
+    "erasure.erase" erase_within (Duration)
+        "The time from an opt-out within which the host's content and log entries are erased.";
+    "erasure.unreachable" keep_unreachable (Duration)
+        "How long a page is kept after it was last fetched or confirmed.";
 }
 
 impl Conduct {

@@ -52,30 +52,49 @@ codes! {
     // The rules of robots.txt.
     RobotsAllow "robots_allow" Rfc("RFC 9309 2.2.2"), "robots.txt allows this address";
     RobotsDisallow "robots_disallow" Rfc("RFC 9309 2.2.2"), "robots.txt disallows this address";
-    RobotsNoMatch "robots_no_match" Rfc("RFC 9309 2.2.2"), "No rule in robots.txt applies to this address";
+    RobotsNoMatch "robots_no_match" Rfc("RFC 9309 2.2.2"),
+        "No rule in robots.txt applies to this address";
     RobotsItself "robots_itself" Rfc("RFC 9309 2.2.2"), "robots.txt itself may always be fetched";
-    RobotsAnyGroup "robots_any_group" Promise("robots.groups"), "The group for all crawlers disallows this address, and the profile obeys it beside its own";
+    RobotsAnyGroup "robots_any_group" Promise("robots.groups"),
+        "The group for all crawlers disallows this address, and the profile obeys it beside its \
+         own";
     RobotsOtherGroup "robots_other_group" Promise("robots.also_heed"),
         "The group for another crawler disallows this address";
-    RobotsManagedTie "robots_managed_tie" Courtesy, "The owner's own rule disallows this address, and an Allow that Cloudflare added does not outweigh it";
-    RobotsRepairedRule "robots_repaired_rule" Courtesy, "A malformed rule plainly means to disallow this address";
-    RobotsAgentList "robots_agent_list" Courtesy, "A group that names this crawler in a comma-separated list disallows this address";
-    RobotsTooComplex "robots_too_complex" Courtesy, "The wildcard rules take too much work to check for this address, so it is refused";
-    RobotsCut "robots_cut" Rfc("RFC 9309 2.5"), "robots.txt is larger than 2 MiB, and only that much was read";
+    RobotsManagedTie "robots_managed_tie" Courtesy,
+        "The owner's own rule disallows this address, and an Allow that Cloudflare added does not \
+         outweigh it";
+    RobotsRepairedRule "robots_repaired_rule" Courtesy,
+        "A malformed rule plainly means to disallow this address";
+    RobotsAgentList "robots_agent_list" Courtesy,
+        "A group that names this crawler in a comma-separated list disallows this address";
+    RobotsTooComplex "robots_too_complex" Courtesy,
+        "The wildcard rules take too much work to check for this address, so it is refused";
+    RobotsCut "robots_cut" Rfc("RFC 9309 2.5"),
+        "robots.txt is larger than 2 MiB, and only that much was read";
 
     // Fetching control files.
-    ControlFile "control_file" Rfc("RFC 9309 2.3"), "A control file needs no permission from robots.txt";
-    ControlFileCurrent "control_file_current" Promise("robots.max_age"), "Our copy of this control file is current, so it is not requested again";
-    RobotsNeeded "robots_needed" Rfc("RFC 9309 2.4"), "There is no current copy of robots.txt, so it is fetched first";
+    ControlFile "control_file" Rfc("RFC 9309 2.3"),
+        "A control file needs no permission from robots.txt";
+    ControlFileCurrent "control_file_current" Promise("robots.max_age"),
+        "Our copy of this control file is current, so it is not requested again";
+    RobotsNeeded "robots_needed" Rfc("RFC 9309 2.4"),
+        "There is no current copy of robots.txt, so it is fetched first";
     RobotsRead "robots_read" Rfc("RFC 9309 2.3.1.1"), "robots.txt was read";
-    RobotsAbsent "robots_absent" Rfc("RFC 9309 2.3.1.3"), "The site offers no robots.txt, so no rule restricts fetching";
-    RobotsForbidden "robots_forbidden" Promise("robots.forbidden"), "The site refuses access to robots.txt, which the profile takes as a refusal of every page";
-    RobotsUnreachable "robots_unreachable" Rfc("RFC 9309 2.3.1.4"), "robots.txt is unreachable, so its rules were not read and no page is fetched";
-    RobotsNotChecked "robots_not_checked" Courtesy, "No robots.txt was given, so its rules were not checked";
-    TdmrepNeeded "tdmrep_needed" Signal("TDMRep 6.1"), "There is no current copy of tdmrep.json, so it is fetched first";
+    RobotsAbsent "robots_absent" Rfc("RFC 9309 2.3.1.3"),
+        "The site offers no robots.txt, so no rule restricts fetching";
+    RobotsForbidden "robots_forbidden" Promise("robots.forbidden"),
+        "The site refuses access to robots.txt, which the profile takes as a refusal of every \
+         page";
+    RobotsUnreachable "robots_unreachable" Rfc("RFC 9309 2.3.1.4"),
+        "robots.txt is unreachable, so its rules were not read and no page is fetched";
+    RobotsNotChecked "robots_not_checked" Courtesy,
+        "No robots.txt was given, so its rules were not checked";
+    TdmrepNeeded "tdmrep_needed" Signal("TDMRep 6.1"),
+        "There is no current copy of tdmrep.json, so it is fetched first";
     TdmrepRead "tdmrep_read" Signal("TDMRep 6.1"), "tdmrep.json was read";
     TdmrepAbsent "tdmrep_absent" Signal("TDMRep 6.1"), "The site offers no tdmrep.json";
-    TdmrepUnreachable "tdmrep_unreachable" Promise("usage.tdmrep_file"), "tdmrep.json is unreachable, so pages are postponed";
+    TdmrepUnreachable "tdmrep_unreachable" Promise("usage.tdmrep_file"),
+        "tdmrep.json is unreachable, so pages are postponed";
 
     // Stored evidence that does not serve.
     TdmrepNotChecked "tdmrep_not_checked" Courtesy,
@@ -90,30 +109,44 @@ codes! {
     InFlight "in_flight" Promise("pace.one_request_per"), "Another request is still under way";
     Gap "gap" Promise("pace.gap"), "The least gap between two requests applies";
     CrawlDelay "crawl_delay" Signal("Crawl-delay"), "The site asks for a gap between requests";
-    SlowServer "slow_server" Promise("pace.slow_factor"), "The server answered slowly, so the gap is longer";
-    GrownGap "grown_gap" Promise("backoff.gap_max"), "The server was overloaded, so the gap is longer";
+    SlowServer "slow_server" Promise("pace.slow_factor"),
+        "The server answered slowly, so the gap is longer";
+    GrownGap "grown_gap" Promise("backoff.gap_max"),
+        "The server was overloaded, so the gap is longer";
     RetryAfter "retry_after" Rfc("RFC 9110 10.2.3"), "The server asked for a pause";
     Backoff "backoff" Promise("backoff"), "The server was overloaded or failed, so the host rests";
-    Challenge "challenge" Promise("backoff.challenge"), "The site answered with a challenge page, which is never bypassed, so the host rests";
-    VisitBudget "visit_budget" Promise("budget.pages_per_visit"), "This visit has reached its limit for the host";
-    DomainBudget "domain_budget" Promise("budget.domain_requests"), "The domain has had all the requests that it gets in one period";
+    Challenge "challenge" Promise("backoff.challenge"),
+        "The site answered with a challenge page, which is never bypassed, so the host rests";
+    VisitBudget "visit_budget" Promise("budget.pages_per_visit"),
+        "This visit has reached its limit for the host";
+    DomainBudget "domain_budget" Promise("budget.domain_requests"),
+        "The domain has had all the requests that it gets in one period";
     Revisit "revisit" Promise("budget.revisit"), "This address is not due again yet";
     Retry "retry" Promise("fetch.retries"), "The request failed, and will be tried again";
     ClockBehind "clock_behind" Courtesy, "The clock is behind the site's last record";
 
     // Addresses that are never requested.
-    OptedOut "opted_out" Promise("erasure"), "The owner has opted out, so the host is blocked for good";
+    OptedOut "opted_out" Promise("erasure"),
+        "The owner has opted out, so the host is blocked for good";
     InvalidUrl "invalid_url" Courtesy, "This is not a valid http or https address";
-    Userinfo "userinfo" Courtesy, "The address holds a user name or password, and the crawler never logs in";
-    PrivateAddress "private_address" Courtesy, "The host has a private, loopback or link-local address, which is refused unless --allow-private is given";
-    ExcludedType "excluded_type" Promise("fetch.max_body"), "This is not an HTML page, so it is not loaded";
+    Userinfo "userinfo" Courtesy,
+        "The address holds a user name or password, and the crawler never logs in";
+    PrivateAddress "private_address" Courtesy,
+        "The host has a private, loopback or link-local address, which is refused unless \
+         --allow-private is given";
+    ExcludedType "excluded_type" Promise("fetch.max_body"),
+        "This is not an HTML page, so it is not loaded";
     ReservedSkipped "reserved_skipped" Promise("usage.skip_reserved"),
         "The page is known to be reserved, so it is not requested";
-    PermanentClientError "permanent_client_error" Promise("backoff.client_error"), "This address answered with a client error, so it is never requested again";
-    TooDeep "too_deep" Promise("discovery.max_depth"), "This address is too many links away from a seed";
+    PermanentClientError "permanent_client_error" Promise("backoff.client_error"),
+        "This address answered with a client error, so it is never requested again";
+    TooDeep "too_deep" Promise("discovery.max_depth"),
+        "This address is too many links away from a seed";
     UrlTooLong "url_too_long" Promise("discovery.max_url_length"), "This address is too long";
-    RepeatingPath "repeating_path" Promise("discovery.max_repeats"), "A segment repeats so often in this address that it looks like a trap";
-    TooManyOrigins "too_many_origins" Courtesy, "The site has more than 1,000 origins, which looks like a trap";
+    RepeatingPath "repeating_path" Promise("discovery.max_repeats"),
+        "A segment repeats so often in this address that it looks like a trap";
+    TooManyOrigins "too_many_origins" Courtesy,
+        "The site has more than 1,000 origins, which looks like a trap";
     SitemapsOff "sitemaps_off" Promise("discovery.sitemaps"), "The profile reads no sitemaps";
     WrongSite "wrong_site" Courtesy, "The caller passed the state of another site";
 
@@ -122,48 +155,76 @@ codes! {
     ListedType "listed_type" Promise("fetch.media_types"),
         "This is no HTML page but of a type that the profile loads, so its headers speak for it";
     NotModified "not_modified" Rfc("RFC 9110 15.4.5"), "The page has not changed";
-    Redirect "redirect" Rfc("RFC 9110 15.4"), "The server redirects to another address, which gets its own decision";
-    BadRedirect "bad_redirect" Rfc("RFC 9309 2.3.1.2"), "The redirect loops, has no usable target, repeats a cookie or is more than the fifth in a row";
-    ClientError "client_error" Rfc("RFC 9110 15.5"), "The server refused the request or has no such page";
+    Redirect "redirect" Rfc("RFC 9110 15.4"),
+        "The server redirects to another address, which gets its own decision";
+    BadRedirect "bad_redirect" Rfc("RFC 9309 2.3.1.2"),
+        "The redirect loops, has no usable target, repeats a cookie or is more than the fifth in \
+         a row";
+    ClientError "client_error" Rfc("RFC 9110 15.5"),
+        "The server refused the request or has no such page";
     ServerError "server_error" Rfc("RFC 9110 15.6"), "The server failed or is overloaded";
     NoAnswer "no_answer" Promise("fetch.timeout"), "No complete answer arrived";
-    TooLarge "too_large" Promise("fetch.max_body"), "The body is larger than the limit, so none of it is kept";
+    TooLarge "too_large" Promise("fetch.max_body"),
+        "The body is larger than the limit, so none of it is kept";
     Undecodable "undecodable" Rfc("RFC 9110 8.4"), "The body could not be decoded";
-    LateAnswer "late_answer" Courtesy, "The answer came after its permission had lapsed, so none of it is kept";
+    LateAnswer "late_answer" Courtesy,
+        "The answer came after its permission had lapsed, so none of it is kept";
     RedirectFollowed "redirect_followed" Courtesy,
         "The client fetched another address than the permitted one, so none of it is kept";
-    OutcomeUnknown "outcome_unknown" Courtesy, "No answer was recorded before the permission lapsed, so the outcome is unknown";
+    OutcomeUnknown "outcome_unknown" Courtesy,
+        "No answer was recorded before the permission lapsed, so the outcome is unknown";
     SitemapRead "sitemap_read" Signal("sitemaps.org"), "The sitemap was read";
-    SitemapCut "sitemap_cut" Signal("sitemaps.org"), "The sitemap has more than 50,000 addresses or 50 MiB, and only that much was read";
-    SitemapInvalid "sitemap_invalid" Signal("sitemaps.org"), "The sitemap is damaged or is no sitemap";
-    Expired "expired" Promise("erasure.unreachable"), "The page has not been seen for so long that it is deleted";
-    ProfileNarrowed "profile_narrowed" Promise("store.fields"), "The page was stored under a profile that kept more of it, so it is deleted";
+    SitemapCut "sitemap_cut" Signal("sitemaps.org"),
+        "The sitemap has more than 50,000 addresses or 50 MiB, and only that much was read";
+    SitemapInvalid "sitemap_invalid" Signal("sitemaps.org"),
+        "The sitemap is damaged or is no sitemap";
+    Expired "expired" Promise("erasure.unreachable"),
+        "The page has not been seen for so long that it is deleted";
+    ProfileNarrowed "profile_narrowed" Promise("store.fields"),
+        "The page was stored under a profile that kept more of it, so it is deleted";
 
     // Usage signals.
-    ContentSignalNo "content_signal_no" Signal("Content Signals Policy"), "Content-Signal refuses a use";
-    ContentSignalYes "content_signal_yes" Signal("Content Signals Policy"), "Content-Signal grants a use";
-    ContentUsageNo "content_usage_no" Signal("draft-ietf-aipref-attach"), "Content-Usage refuses a use";
-    ContentUsageYes "content_usage_yes" Signal("draft-ietf-aipref-attach"), "Content-Usage grants a use";
-    TrainingGroupNo "training_group_no" Signal("draft-kelley-aipref-training-preference-signal"), "The `__usage_ai-training` group refuses AI training";
-    TrainingGroupYes "training_group_yes" Signal("draft-kelley-aipref-training-preference-signal"), "The `__usage_ai-training` group grants AI training";
-    InheritedRefusal "inherited_refusal" Courtesy, "A use is refused for all crawlers, and this crawler's own group does not say otherwise";
-    MisspeltRefusal "misspelt_refusal" Courtesy, "A misspelt statement plainly means to refuse a use";
-    ImpliedRefusal "implied_refusal" Courtesy, "A broader or older form of statement plainly means to refuse a use";
+    ContentSignalNo "content_signal_no" Signal("Content Signals Policy"),
+        "Content-Signal refuses a use";
+    ContentSignalYes "content_signal_yes" Signal("Content Signals Policy"),
+        "Content-Signal grants a use";
+    ContentUsageNo "content_usage_no" Signal("draft-ietf-aipref-attach"),
+        "Content-Usage refuses a use";
+    ContentUsageYes "content_usage_yes" Signal("draft-ietf-aipref-attach"),
+        "Content-Usage grants a use";
+    TrainingGroupNo "training_group_no" Signal("draft-kelley-aipref-training-preference-signal"),
+        "The `__usage_ai-training` group refuses AI training";
+    TrainingGroupYes "training_group_yes" Signal("draft-kelley-aipref-training-preference-signal"),
+        "The `__usage_ai-training` group grants AI training";
+    InheritedRefusal "inherited_refusal" Courtesy,
+        "A use is refused for all crawlers, and this crawler's own group does not say otherwise";
+    MisspeltRefusal "misspelt_refusal" Courtesy,
+        "A misspelt statement plainly means to refuse a use";
+    ImpliedRefusal "implied_refusal" Courtesy,
+        "A broader or older form of statement plainly means to refuse a use";
     OtherCrawler "other_crawler" Promise("robots.also_heed"),
         "The refusal addresses another crawler, whose refusals the profile heeds too";
-    TooManySignals "too_many_signals" Courtesy, "There are more or longer usage statements than are read, so the rest count as refusals";
-    PurposeRefused "purpose_refused" Promise("usage.purposes"), "The site refuses a purpose of this crawler";
+    TooManySignals "too_many_signals" Courtesy,
+        "There are more or longer usage statements than are read, so the rest count as refusals";
+    PurposeRefused "purpose_refused" Promise("usage.purposes"),
+        "The site refuses a purpose of this crawler";
     TdmReserved "tdm_reserved" Signal("TDMRep 5.1"), "Text and data mining is reserved";
-    TdmNotReserved "tdm_not_reserved" Signal("TDMRep 5.1"), "The site states that text and data mining is not reserved";
-    TdmConflict "tdm_conflict" Courtesy, "One statement reserves text and data mining and another does not, so the reservation stands";
-    TermsNotEvaluated "terms_not_evaluated" Courtesy, "The site names a licence, policy or price, and those terms were not evaluated";
+    TdmNotReserved "tdm_not_reserved" Signal("TDMRep 5.1"),
+        "The site states that text and data mining is not reserved";
+    TdmConflict "tdm_conflict" Courtesy,
+        "One statement reserves text and data mining and another does not, so the reservation \
+         stands";
+    TermsNotEvaluated "terms_not_evaluated" Courtesy,
+        "The site names a licence, policy or price, and those terms were not evaluated";
     Noindex "noindex" Signal("robots meta"), "The page asks not to be indexed";
     Nofollow "nofollow" Signal("robots meta"), "The page asks that its links not be followed";
     Nosnippet "nosnippet" Signal("robots meta"), "The page asks that no snippet be shown";
     MaxSnippet "max_snippet" Signal("robots meta"), "The page limits the length of its snippet";
-    Noimageindex "noimageindex" Signal("robots meta"), "The page asks that its images not be indexed";
+    Noimageindex "noimageindex" Signal("robots meta"),
+        "The page asks that its images not be indexed";
     Noarchive "noarchive" Signal("robots meta"), "The page asks not to be archived";
-    UnavailableAfter "unavailable_after" Signal("robots meta"), "The page asks to be dropped after a date";
+    UnavailableAfter "unavailable_after" Signal("robots meta"),
+        "The page asks to be dropped after a date";
     Noai "noai" Signal("noai"), "The page refuses use for AI";
     Noimageai "noimageai" Signal("noai"), "The page refuses use of its images for AI";
 }

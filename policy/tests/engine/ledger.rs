@@ -19,7 +19,7 @@ fn opt_out(hostname: &str, subdomains: bool, at: Timestamp) -> OptOut {
 fn after(site: &str, opt_out: &OptOut, duties: &[Duty]) -> Erasure {
     let mut erasure = Erasure::new(site, opt_out.clone());
     for duty in duties {
-        erasure.done(*duty, &erasure.clone(), day(1));
+        let _ = erasure.done(*duty, &erasure.clone(), day(1));
     }
     Erasure::load(&erasure.save()).unwrap()
 }
@@ -55,7 +55,7 @@ fn a_rewrite_counts_only_for_what_was_deleted_before_it_began() {
     let before = after("a.example", &opt_out("a.example", false, day(0)), &[Duty::DeleteContent]);
     let mut erasure =
         after("a.example", before.opt_out(), &[Duty::DeleteContent, Duty::DeleteEntries]);
-    erasure.done(Duty::Rewrite, &before, day(2));
+    let _ = erasure.done(Duty::Rewrite, &before, day(2));
     let receipt = Ledger::new(vec![erasure], vec![]).receipts().remove(0);
     assert_eq!(
         (receipt.bytes_erased, receipt.log_erased, receipt.is_due(day(2))),

@@ -378,7 +378,10 @@ fn discovery(plan: &Plan<'_>, conduct: &Conduct) -> Vec<Scenario> {
             "file-types",
             "fetch.max_body",
             "A URL whose name shows a PDF or an archive is not requested.",
-            plan.exclude(site, &files.map(|file| file.0)),
+            promised(
+                conduct.media_types().is_empty(),
+                plan.exclude(site, &files.map(|file| file.0)),
+            ),
         ),
     ]
 }

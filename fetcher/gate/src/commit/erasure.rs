@@ -132,7 +132,8 @@ impl Transaction<'_> {
                 pages::delete_host(self.db, site.name(), &hostname)?;
             }
         }
-        erasure.done(Duty::DeleteContent, &before, self.now);
+        // Content counts as gone only once it is flushed, so there is nothing to record yet.
+        let _ = erasure.done(Duty::DeleteContent, &before, self.now);
         erasures::save(self.db, erasure)
     }
 
@@ -175,7 +176,7 @@ impl Transaction<'_> {
         };
         removals::delete(self.db, own, &notice)?;
         removals::add(self.db, own, &notice)?;
-        erasure.done(Duty::DeleteEntries, &before, self.now);
+        let _ = erasure.done(Duty::DeleteEntries, &before, self.now);
         erasures::save(self.db, &erasure)
     }
 

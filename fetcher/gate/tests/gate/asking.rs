@@ -2,7 +2,7 @@
 
 use knigge_gate::policy::log::{Event, Ruling};
 use knigge_gate::policy::{Change, Code};
-use knigge_gate::{Clock, Filter, Response, Verdict};
+use knigge_gate::{Clock, Filter, Response, Url, Verdict};
 
 use crate::crawler::*;
 
@@ -223,4 +223,25 @@ fn a_page_that_nobody_got_is_fetched_in_full_next_time() {
     crawler.clock.sleep(crawler.wait(HOME).duration());
     let permit = crawler.page_permit(HOME, &open_site).unwrap();
     assert!(permit.headers().all(|header| header.0 != "If-None-Match"));
+}
+
+#[test]
+fn a_training_crawler_gets_files_and_skips_what_is_reserved() {
+    let changes = "fetch.media_types = ['application/pdf']";
+    let crawler = Crawler::new(Place::folder(), "ai-train", changes);
+    let pdf = ("Content-Type", "application/pdf");
+    let web = |url: &Url| match url.path() {
+        "/robots.txt" => status(url, 404, &[]),
+        "/.well-known/tdmrep.json" => text(url, r#"[{"location": "/paid", "tdm-reservation": 1}]"#),
+        "/open.pdf" => Response::as_sent(url, 200, [pdf], "%PDF-1.7"),
+        _ => Response::as_sent(url, 200, [pdf, ("tdm-reservation", "1")], "%PDF-1.7"),
+    };
+    let is_kept = |name| crawler.fetch(&format!("{HOME}{name}"), &web).unwrap().page().is_some();
+    assert_eq!((is_kept("open.pdf"), is_kept("reserved.pdf")), (true, false));
+    for name in ["paid.pdf", "photo.png"] {
+        assert!(matches!(crawler.fetch(&format!("{HOME}{name}"), &web), Err(Verdict::No(_))));
+    }
+    drop(crawler.gate.opt_out("a.example", false).unwrap());
+    assert_eq!(crawler.removals("url"), [format!("{HOME}open.pdf")]);
+    verified(&crawler.gate);
 }
