@@ -60,7 +60,8 @@ impl LockedSite {
     }
 
     fn note_saved(&mut self, version: i64, row: &sites::Saved) {
-        let weight = 4096 + 2 * (row.state.len() + row.schedule.len() + self.file_bytes);
+        // Even a site of one host has several maps, each of which takes a whole node.
+        let weight = 8192 + 2 * (row.state.len() + row.schedule.len() + self.file_bytes);
         (self.saved, self.is_changed) = ((version, weight), false);
     }
 }
