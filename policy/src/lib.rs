@@ -1,6 +1,7 @@
 //! Says what a crawler may request, when, and what it may keep, with a reason for each answer.
 //!
-//! The crate does no I/O: you bring the HTTP client, the queue and the clock. It has three levels.
+//! The crate does no I/O: you bring the HTTP client, the queue and the clock. It has three levels,
+//! and the crate `knigge-gate` adds a fourth, with a durable state and log.
 //!
 //! # A matcher
 //!
