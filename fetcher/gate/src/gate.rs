@@ -112,13 +112,12 @@ impl Gate {
     /// written.
     pub fn dangerous_allow_private(&self, allows: bool) -> Result<()> {
         let state = &mut *self.shared.state();
-        (state.engine, state.allows_private) = (self.engine.clone(), false);
+        state.engine = self.engine.clone();
         if !allows {
             return Ok(());
         }
         upkeep::prepare(state)?;
-        (state.engine, state.allows_private) =
-            (self.engine.clone().dangerous_allow_private(), true);
+        state.engine = self.engine.clone().dangerous_allow_private();
         let reason = Code::PrivateAddress;
         let sites = state.db.transaction(Mode::Read, |db| tasks::sites_with(db, reason))?;
         state.on_sites(sites, |tx, site| tx.reconsider(site, Some(reason)))

@@ -23,7 +23,6 @@ pub(crate) fn is_due(last: Option<Timestamp>, now: Timestamp) -> bool {
 }
 
 pub(crate) fn run(state: &mut State) -> Result<()> {
-    let purged = erasure::purge_and_rewrite(state, Timestamp::MIN)?;
-    purged.obstacle.inspect(|obstacle| tracing::warn!("{obstacle}"));
+    erasure::purge_due(state)?;
     evidence::sign(state).map(drop)
 }

@@ -84,7 +84,7 @@ pub(crate) fn ask(shared: &Arc<Shared>, url: &Url) -> Result<Verdict> {
                 let until = state.engine.ask_again(&task, &reasons, now);
                 return Ok(Verdict::Wait(Wait { until, duration: until.since(now), reasons }));
             }
-            Reply::Allow(grant) if state.bars(&grant.ticket) => {
+            Reply::Allow(grant) if state.engine.bars(&grant.ticket) => {
                 shared.park(grant.finish(&Response::private_address()));
                 shared.commit_answers(state)?;
             }

@@ -98,6 +98,13 @@ impl Engine {
         Self { assumes_absent: true, ..self }
     }
 
+    /// Whether the client must not connect for this ticket, since its URL
+    /// [names](host::names_private) a private address. A site can point its robots.txt at one that
+    /// the caller never sees coming.
+    pub fn bars(&self, ticket: &Ticket) -> bool {
+        !self.allows_private && host::names_private(ticket.url())
+    }
+
     /// The profile in force.
     pub fn profile(&self) -> &Profile {
         &self.setup.profile

@@ -8,7 +8,6 @@ use url::Url;
 use super::setup::Setup;
 use crate::base::{Head, Timestamp};
 use crate::profile::Conduct;
-use crate::reason::{Code, Reason, Source};
 use crate::request;
 use crate::request::Validators;
 use crate::response::{Body, Observation, Response, ResponseParser};
@@ -80,7 +79,7 @@ impl Ticket {
     }
 
     /// Takes whatever came of the request. An answer from another URL than this one is recorded as
-    /// a [breach](Code::RedirectFollowed), and nothing of it is used.
+    /// a [breach](crate::Code::RedirectFollowed), and nothing of it is used.
     ///
     /// This does the parsing, and needs no [`Site`](crate::Site), so it can run on any thread.
     pub fn finish(self, response: &Response) -> Answer {
@@ -98,15 +97,13 @@ impl Ticket {
     /// No complete answer came: DNS, connection, TLS, a timeout or a cut body. Pass the head if it
     /// arrived.
     pub fn failed(self, head: Option<&Head>, cause: &str) -> Answer {
-        let problem = Reason::new(Code::NoAnswer).quoting(Source::Network, cause.to_owned());
-        let seen = self.parser().broken(head, problem);
+        let seen = self.parser().no_answer(head, cause);
         self.into_answer(seen, Body::None)
     }
 
     /// The client did not connect, since the host has a private address.
     pub fn refused_private(self) -> Answer {
-        let seen = self.parser().broken(None, Reason::new(Code::PrivateAddress));
-        self.into_answer(seen, Body::None)
+        self.finish(&Response::private_address())
     }
 
     fn into_answer(self, seen: Observation, body: Body) -> Answer {

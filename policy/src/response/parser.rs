@@ -67,7 +67,11 @@ impl ResponseParser<'_> {
         }
     }
 
-    pub fn broken(&self, head: Option<&Head>, problem: Reason) -> Observation {
+    pub fn no_answer(&self, head: Option<&Head>, cause: &str) -> Observation {
+        self.broken(head, Reason::new(Code::NoAnswer).quoting(Source::Network, cause.to_owned()))
+    }
+
+    fn broken(&self, head: Option<&Head>, problem: Reason) -> Observation {
         match head {
             // The status of an error is the answer, whatever became of its body.
             Some(head) if head.status() / 100 != 2 => self.parse(head, &[]).0,
@@ -80,14 +84,12 @@ impl ResponseParser<'_> {
     }
 
     pub fn receive(&self, response: &Response) -> (Observation, Body) {
-        let no_answer =
-            |cause: &str| Reason::new(Code::NoAnswer).quoting(Source::Network, cause.to_owned());
         let seen = match &response.0 {
-            Received::Nothing { cause } => self.broken(None, no_answer(cause)),
+            Received::Nothing { cause } => self.no_answer(None, cause),
             Received::PrivateAddress => self.broken(None, Reason::new(Code::PrivateAddress)),
             Received::Message(message) if !message.is_from(self.url) => self.followed(message),
             Received::Message(Message { head, cut: Some(cause), .. }) => {
-                self.broken(Some(head), no_answer(cause))
+                self.no_answer(Some(head), cause)
             }
             Received::Message(message) => return self.parse_message(message),
         };

@@ -31,12 +31,13 @@ impl Transaction<'_> {
         if is_hop(task) || !task.kind().is_control() {
             return self.accept(site, task);
         }
+        if self.is_blocked(site, task)? {
+            return Ok(());
+        }
         // A control file is taken in by asking about it, which only a wrong clock can delay.
-        match self.is_blocked(site, task)?
-            || !matches!(self.ask(site, new_id(task), task)?, Reply::Delay(_))
-        {
-            true => Ok(()),
-            false => self.mail_control(task),
+        match self.ask(site, new_id(task), task)? {
+            Reply::Delay(_) => self.mail_control(task),
+            Reply::Allow(_) | Reply::Deny(_) => Ok(()),
         }
     }
 

@@ -127,9 +127,9 @@ impl Transaction<'_> {
 
     /// `answers` are in the order of their sites.
     pub fn settle_all(&mut self, answers: &[Answered]) -> Result<()> {
-        let site = |it: &Answered| it.answer.task().site().to_owned();
-        answers.chunk_by(|a, b| site(a) == site(b)).try_for_each(|answers| {
-            self.on_site(&site(&answers[0]), |tx, site| {
+        let mut by_site = answers.chunk_by(|a, b| a.answer.task().site() == b.answer.task().site());
+        by_site.try_for_each(|answers| {
+            self.on_site(answers[0].answer.task().site(), |tx, site| {
                 answers.iter().try_for_each(|answer| tx.settle_unseen(site, answer))
             })
         })

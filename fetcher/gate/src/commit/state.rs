@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use knigge_policy::log::{Digest, PROFILE_CHAIN, PublicKey};
-use knigge_policy::{Engine, Profile, Revision, Ticket, Timestamp, host};
+use knigge_policy::{Engine, Profile, Revision, Timestamp};
 
 use super::{Cache, Events, LockedSite, OnDoubt, Options, Transaction, believed_time};
 use crate::error::{Error, ErrorKind, Result};
@@ -28,7 +28,6 @@ pub(crate) struct State {
     key_file: Option<PathBuf>,
     cache: Cache,
     stores_pages: bool,
-    pub allows_private: bool,
     /// When a question to the gate last set off the upkeep.
     pub last_upkeep: Option<Timestamp>,
 }
@@ -69,7 +68,6 @@ impl State {
             key_file,
             cache: Cache::default(),
             stores_pages: !options.discard_pages,
-            allows_private: false,
             last_upkeep: None,
         };
         // A wrong or missing key must change nothing, and that includes the profile.
@@ -195,12 +193,6 @@ impl State {
     /// Delivers these sites' mail, for a caller that may never ask about them.
     pub fn deliver_mail(&mut self, sites: Vec<String>) -> Result<()> {
         self.on_sites(sites, |tx, site| tx.read_mail(site).map(drop))
-    }
-
-    /// Whether the client must not connect for this ticket, as far as its URL shows. A site can
-    /// point its robots.txt at an address that the caller never sees coming.
-    pub fn bars(&self, ticket: &Ticket) -> bool {
-        !self.allows_private && host::names_private(ticket.url())
     }
 
     pub fn write_counted<T>(

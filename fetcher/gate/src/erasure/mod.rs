@@ -6,7 +6,7 @@ use knigge_policy::erasure::Hold;
 use knigge_policy::erasure::Receipt;
 use knigge_policy::host;
 pub use purge::Purged;
-pub(crate) use purge::{erase_content, purge_and_rewrite};
+pub(crate) use purge::{erase_content, purge_and_rewrite, purge_due};
 
 use crate::commit::State;
 use crate::commit::{OnDoubt, Transaction, ledger_of, sites_under, standing_opt_out};

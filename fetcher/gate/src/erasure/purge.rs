@@ -33,6 +33,13 @@ pub struct Purged {
     pub obstacle: Option<String>,
 }
 
+/// For a caller with no result to show an obstacle in. Rewrites only if a deadline nears.
+pub(crate) fn purge_due(state: &mut State) -> Result<()> {
+    let purged = purge_and_rewrite(state, Timestamp::MIN)?;
+    purged.obstacle.inspect(|obstacle| tracing::warn!("{obstacle}"));
+    Ok(())
+}
+
 /// Rewrites the store if that is due by the later of now and `horizon`.
 pub(crate) fn purge_and_rewrite(state: &mut State, horizon: Timestamp) -> Result<Purged> {
     let now = state.check_clock()?;

@@ -105,7 +105,7 @@ impl Frontier {
         }
         if shared.has_answers() || wanted > 0 && due <= now {
             for grant in self.commit(state, wanted)? {
-                match state.bars(&grant.ticket) {
+                match state.engine.bars(&grant.ticket) {
                     true => shared.park(grant.finish(&Response::private_address())),
                     false => round.permits.push(Permit::new(grant.into(), &shared)),
                 }

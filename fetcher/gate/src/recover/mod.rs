@@ -76,9 +76,7 @@ pub(crate) fn run(state: &mut State, options: RecoverOptions<'_>) -> Result<Reco
     })?;
     upgrade::catch_up(state)?;
     if recovered.log.is_some() {
-        crate::erasure::purge_and_rewrite(state, Timestamp::MIN)?
-            .obstacle
-            .inspect(|obstacle| tracing::warn!("{obstacle}"));
+        crate::erasure::purge_due(state)?;
     }
     if recovered.log.is_some() || recovered.clock.is_some() {
         evidence::sign(state)?;
