@@ -108,6 +108,9 @@ promises! {
     OneAtATime "one_at_a_time" "Requests at a time"
         AtMost(|_| Some(1.into())), Stated("pace.one_request_per"),
         "Requests at the same time" "Gleichzeitige Anfragen";
+    DomainAtOnce "domain_at_once" "Requests to a domain at a time"
+        AtMost(|it| it.domain_at_once().map(Amount::from)), Stated("pace.domain_at_once"),
+        "Requests to one domain at the same time" "Gleichzeitige Anfragen je Domain";
     Gap "gap" "Gap between requests"
         AtLeast(|it| Some(it.gap().into())), Stated("pace.gap"),
         "Gap between two requests" "Abstand zwischen zwei Anfragen";
@@ -137,6 +140,11 @@ promises! {
         AtLeast(|it| it.forbidden_run().map(|_| it.after_forbidden_run().into())),
         Stated("backoff.forbidden_run"),
         "Pause after many refused pages in a row" "Pause nach vielen verweigerten Seiten in Folge";
+    DomainRest "domain_rest" "Pause of a domain after a run of 429 or 503"
+        AtLeast(|it| it.domain_run().map(|_| it.domain_rest().into())),
+        Stated("backoff.domain_run"),
+        "Pause of a whole domain after many overloads in a row"
+        "Pause einer ganzen Domain nach vielen Überlastungen in Folge";
     VisitPages "visit_pages" "Pages in one visit"
         AtMost(|it| it.pages_per_visit().map(Amount::from)), Stated("budget.pages_per_visit"),
         "Pages in one visit" "Seiten je Besuch";

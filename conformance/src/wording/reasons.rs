@@ -106,6 +106,10 @@ sentences! {
 
     InFlight "Another request was still under way, so the crawler waited."
         "Eine andere Anfrage lief noch; der Crawler wartete.";
+    DomainInFlight
+        "The domain had as many requests under way as it gets at once, so the crawler waited."
+        "Für die Domain liefen bereits so viele Anfragen wie zugleich zulässig; der Crawler \
+         wartete.";
     Gap "The crawler waited for the least gap between two requests to pass."
         "Der Crawler wartete den Mindestabstand zwischen zwei Anfragen ab.";
     CrawlDelay "The crawler waited for the gap that the site asks for in its robots.txt."
@@ -132,6 +136,11 @@ sentences! {
          pauses."
         "Die Website verweigerte den Zugriff auf viele Seiten in Folge. Der Crawler wertet das als \
          Sperre und pausiert.";
+    DomainRest "Several hosts of the domain were overloaded in a row, so the whole domain rested."
+        "Mehrere Hosts der Domain waren in Folge überlastet; daher ruhte die ganze Domain.";
+    BrokenUrl "This address kept failing while others answered, so it is asked for less often."
+        "Diese Adresse schlug wiederholt fehl, während andere antworteten; sie wird seltener \
+         abgerufen.";
     VisitBudget "The limit for one visit to this host was reached. The rest waits for the next \
                  visit."
         "Die Obergrenze für einen Besuch dieses Hosts war erreicht. Der Rest wartet bis zum \
@@ -174,6 +183,8 @@ sentences! {
          without end."
         "Die Domain hat mehr als 1.000 Hosts oder Ports; das deutet auf endlos erzeugte Adressen \
          hin.";
+    QueueFull "So many addresses of the site were waiting that this one was not taken in."
+        "Es warteten bereits so viele Adressen der Website, dass diese nicht aufgenommen wurde.";
     SitemapsOff "This crawler does not read sitemaps, the lists that a site gives of its pages."
         "Dieser Crawler liest keine Sitemaps, also keine Seitenverzeichnisse der Website.";
     WrongSite "The crawler's software mixed up two sites, so the step was rejected."

@@ -74,9 +74,14 @@ fn pace(lang: Lang, conduct: &Conduct) -> Rows {
         _ => lang.pick("host", "Host"),
     };
     let (gap, revisit) = (lang.duration(conduct.gap()), lang.duration_dative(conduct.revisit()));
+    let mut at_once =
+        say!(lang, "One request at a time to each {unit}.", "Höchstens eine Anfrage je {unit}.");
+    if let (Some(most), Unit::Hostname) = (conduct.domain_at_once(), conduct.one_request_per()) {
+        at_once += &say!(lang, " At most {most} to all hosts of a domain together.",
+            " Höchstens {most} an alle Hosts einer Domain zusammen.");
+    }
     let mut rows = vec![
-        (lang.pick("At a time", "Gleichzeitig"), say!(lang,
-            "One request at a time to each {unit}.", "Höchstens eine Anfrage je {unit}.")),
+        (lang.pick("At a time", "Gleichzeitig"), at_once),
         (lang.pick("Least gap", "Mindestabstand"), say!(lang,
             "At least {gap} from the end of one response to the next request. A longer \
              `Crawl-delay` is obeyed in full.",
@@ -151,6 +156,15 @@ fn trouble(lang: Lang, conduct: &Conduct) -> Rows {
     if !conduct.grown_gap_max().is_zero() {
         overload += &say!(lang, " The gap between requests doubles too, up to {widest}.",
             " Außerdem verdoppelt sich der Abstand zwischen Anfragen, höchstens auf {widest}.");
+    }
+    if let Some(run) = conduct.domain_run() {
+        let run = lang.count(run.into(), "answer|answers", "Antwort|Antworten");
+        let rest = lang.duration(conduct.domain_rest());
+        overload += &say!(lang,
+            " After {run} of this kind in a row from several hosts, their whole domain rests for \
+             {rest}.",
+            " Nach {run} dieser Art in Folge von mehreren Hosts ruht deren ganze Domain {rest} \
+             lang.");
     }
     let retries =
         lang.count(conduct.retries().into(), "retry|retries", "Wiederholung|Wiederholungen");

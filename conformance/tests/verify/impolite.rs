@@ -58,6 +58,15 @@ fn forty_closed_pages(sim: &mut Sim) -> &mut Sim {
     pages(sim, 40).run("8d")
 }
 
+/// Each answers 429, to robots.txt too.
+fn thirty_busy_hosts(sim: &mut Sim) -> &mut Sim {
+    for number in 0..30 {
+        sim.serve(&format!("https://{number}.a.example/robots.txt"), [Reply::status(429)]);
+        sim.seed(&format!("https://{number}.a.example/"));
+    }
+    sim.run("2h")
+}
+
 /// The promise's limit, the preset with any settings on further lines, the site, and the vice.
 type Case = (Amount, &'static str, Script, Vice);
 
@@ -262,6 +271,11 @@ fn cases_of(promise: Promise) -> Vec<Case> {
         ForbiddenRest => vec![
             (time("7d"), search, forty_closed_pages, Lax("backoff.forbidden_run = 21")),
             (time("7d"), search, forty_closed_pages, Lax("backoff.forbidden_rest = '167h'")),
+        ],
+        DomainAtOnce => vec![(count(8), search, thirty_busy_hosts, Lax("pace.domain_at_once = 9"))],
+        DomainRest => vec![
+            (time("1h"), search, thirty_busy_hosts, Lax("backoff.domain_run = 25")),
+            (time("1h"), search, thirty_busy_hosts, Lax("backoff.domain_rest = '59min'")),
         ],
         FullFetch => vec![(
             time("30d"),

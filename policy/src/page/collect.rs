@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::elements::{self, Foreign, Regions};
+use super::fingerprint::Fingerprint;
 use super::links::{Anchors, Frames};
 use super::refresh::Refreshes;
 use super::text::{Text, one_line};
@@ -54,6 +55,7 @@ pub(super) struct Found {
     /// Each image's `src` and `alt`.
     pub(super) images: Vec<(String, String)>,
     pub(super) json_ld: Vec<Vec<u8>>,
+    pub(super) fingerprint: Fingerprint,
 }
 
 pub(super) fn collect(html: &str, head: &Head, token: &Token, conduct: &Conduct) -> Found {
@@ -315,13 +317,17 @@ impl Sink for Collector<'_> {
     fn text(&mut self, text: &[u8]) {
         let found = &mut self.found;
         match self.raw {
-            Some(Raw::Title) => found.title.iter_mut().for_each(|title| title.push(text)),
+            Some(Raw::Title) => {
+                found.title.iter_mut().for_each(|title| title.push(text));
+                found.fingerprint.push(text);
+            }
             Some(Raw::JsonLd) => {
                 found.json_ld.last_mut().into_iter().for_each(|json| json.extend_from_slice(text))
             }
             Some(Raw::Nowhere) => {}
             _ if self.templates > 0 || self.hidden.is_open() || self.foreign.hides_text() => {}
             Some(Raw::Visible) | None => {
+                found.fingerprint.push(text);
                 if let Some(notice) = &mut found.notice {
                     self.visible += text.iter().filter(|&&byte| byte > b' ').count();
                     match self.visible {

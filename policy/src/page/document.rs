@@ -30,6 +30,7 @@ pub(crate) struct Document {
     links: Vec<Url>,
     forwards_to: Option<Url>,
     content: Content,
+    fingerprint: u64,
 }
 
 impl Document {
@@ -127,7 +128,8 @@ impl Document {
             .for_each(|line| shorten(line, MAX_LINE));
 
         let title = if wants(Field::Title) { content.title.clone() } else { content.title.take() };
-        Self { statements, title, links, forwards_to, content }
+        let fingerprint = found.fingerprint.finish(url);
+        Self { statements, title, links, forwards_to, content, fingerprint }
     }
 
     /// The deciding headers, then the deciding tags.
@@ -150,6 +152,10 @@ impl Document {
     /// seconds and may be followed, and the page holds nothing of worth.
     pub(crate) fn forwards_to(&self) -> Option<&Url> {
         self.forwards_to.as_ref()
+    }
+
+    pub(crate) fn fingerprint(&self) -> u64 {
+        self.fingerprint
     }
 
     pub(crate) fn content(&self, usage: &Usage) -> Content {

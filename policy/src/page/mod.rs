@@ -24,6 +24,7 @@ mod content;
 mod cookies;
 mod document;
 mod elements;
+mod fingerprint;
 mod links;
 mod plain;
 mod refresh;

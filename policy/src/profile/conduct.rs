@@ -87,6 +87,8 @@ settings! {
     "pace.one_request_per" one_request_per (Unit)
         "One request at a time, and the least gap, for each `hostname` or for each `site` \
          (registrable domain).";
+    "pace.domain_at_once" domain_at_once (Option<u32>)
+        "Requests under way at once to all hostnames of one registrable domain.";
     "pace.gap" gap (Duration)
         "The least time from the end of one response to the start of the next request. A longer \
          Crawl-delay is obeyed in full.";
@@ -102,8 +104,8 @@ settings! {
         "Whether each redirect hop counts as a page of the visit. If not, a page's redirects \
          within the site belong to its visit.";
     "budget.growth_percent" growth_percent (u32)
-        "After the first visit, this share of the host's known pages, where that is more than the \
-         pages a visit.";
+        "After the first visit, this share of the host's distinct known pages, where that is more \
+         than the pages a visit.";
     "budget.revisit" revisit (Duration)
         "The time from the start of one visit to the next, and between two fetches of one page.";
     "budget.domain_requests" domain_requests (Option<u32>)
@@ -118,6 +120,12 @@ settings! {
     "backoff.failure" after_failure (Duration)
         "How long an address waits after another 5xx or no answer. The third such failure in a \
          row rests the whole host.";
+    "backoff.failure_max" failure_max (Duration)
+        "The host's longest rest for such failures while other pages answer. If none does, it is \
+         at least a day.";
+    "backoff.broken_max" broken_max (Duration)
+        "An address that keeps failing while others answer is asked for after 1, 2, 4 and so on \
+         visits, up to this time. 0 turns that off.";
     "backoff.doubling" doubling (bool) "Whether these rests double on each repeat.";
     "backoff.max" backoff_max (Duration)
         "Where the doubling stops. It never shortens a Retry-After.";
@@ -128,6 +136,10 @@ settings! {
     "backoff.forbidden_run" forbidden_run (Option<u32>)
         "After this many answers of 401 or 403 in a row, a host rests.";
     "backoff.forbidden_rest" after_forbidden_run (Duration) "How long it rests then.";
+    "backoff.domain_run" domain_run (Option<u32>)
+        "After this many answers of 429 or 503 in a row, from more than one of its hostnames, a \
+         whole domain rests.";
+    "backoff.domain_rest" domain_rest (Duration) "How long it rests then.";
     "backoff.client_error" client_error (ClientError)
         "When a page that answered 4xx is requested again: `next-visit`, or `never` (429 too).";
 
@@ -152,6 +164,9 @@ settings! {
     "discovery.sitemaps_per_visit" sitemaps_per_visit (u32)
         "Sitemap requests to one hostname in one visit.";
     "discovery.max_depth" max_depth (u32) "The most links between a seed and a page.";
+    "discovery.max_queued" max_queued (Option<u32>)
+        "How many addresses that links have named may wait for their first request on one origin. \
+         A site takes ten times as many, with those from sitemaps.";
     "discovery.max_url_length" max_url_length (u32) "The most bytes in a URL.";
     "discovery.max_repeats" max_repeats (u32) "How often one segment may occur in a path.";
 
@@ -219,6 +234,7 @@ impl Conduct {
             "backoff.failure" => must_last(self.after_failure),
             "backoff.challenge" => must_last(self.after_challenge),
             "backoff.forbidden_rest" => must_last(self.after_forbidden_run),
+            "backoff.domain_rest" => must_last(self.domain_rest),
             "fetch.full_after" => self.full_after.and_then(must_last),
             "fetch.timeout" if self.timeout.is_zero() || self.timeout > 3600 * second => {
                 Some("must be from 1ms to 1h")

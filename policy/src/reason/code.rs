@@ -110,6 +110,8 @@ codes! {
 
     // Waits.
     InFlight "in_flight" Promise("pace.one_request_per"), "Another request is still under way";
+    DomainInFlight "domain_in_flight" Promise("pace.domain_at_once"),
+        "The domain has as many requests under way as it gets at once";
     Gap "gap" Promise("pace.gap"), "The least gap between two requests applies";
     CrawlDelay "crawl_delay" Signal("Crawl-delay"), "The site asks for a gap between requests";
     SlowServer "slow_server" Promise("pace.slow_factor"),
@@ -124,6 +126,10 @@ codes! {
         "The site answered with a challenge page, which is never bypassed, so the host rests";
     ForbiddenRun "forbidden_run" Promise("backoff.forbidden_run"),
         "The site has refused many pages in a row, so the host rests";
+    DomainRest "domain_rest" Promise("backoff.domain_run"),
+        "Several hostnames of the domain were overloaded in a row, so all of it rests";
+    BrokenUrl "broken_url" Promise("backoff.broken_max"),
+        "This address keeps failing while others answer, so it is left out of some visits";
     VisitBudget "visit_budget" Promise("budget.pages_per_visit"),
         "This visit has reached its limit for the host";
     DomainBudget "domain_budget" Promise("budget.domain_requests"),
@@ -154,6 +160,8 @@ codes! {
         "A segment repeats so often in this address that it looks like a trap";
     TooManyOrigins "too_many_origins" Courtesy,
         "The site has more than 1,000 origins, which looks like a trap";
+    QueueFull "queue_full" Promise("discovery.max_queued"),
+        "So many addresses of the site are waiting that this one is not taken in";
     SitemapsOff "sitemaps_off" Promise("discovery.sitemaps"), "The profile reads no sitemaps";
     WrongSite "wrong_site" Courtesy, "The caller passed the state of another site";
 

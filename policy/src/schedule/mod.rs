@@ -1,49 +1,26 @@
 //! Which queue of a site is due, so that one 429 is one delay and not one for each URL.
 //!
-//! The tasks that share a [`Task::lane`] form a queue. The caller's store keeps them, each under
-//! its queue's number and in the order of their due times, and the [`Schedule`] says which queue to
-//! ask the engine about.
+//! The tasks that share a [`Task::lane`] form up to three queues. The caller's store keeps them,
+//! each under its queue's number and in the order of their due times, and the [`Schedule`] says
+//! which queue to ask the engine about, and which addresses to take in.
+
+mod queue;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+pub use self::queue::{Finding, Standing};
+use self::queue::{NotBefore, OriginQueue};
 use crate::base::{Timestamp, host};
+use crate::profile::Conduct;
 use crate::reason::{Code, Reason};
 use crate::request::Kind;
-use crate::site::{Reach, Wait};
+use crate::site::{Reach, Site, Wait};
 use crate::task::Task;
 
-/// A wait that the engine has named.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-struct NotBefore {
-    until: Timestamp,
-    reason: Option<Code>,
-}
-
-/// The tasks that share a [`Task::lane`]. They leave it in the order of their due times.
-#[derive(Debug, Serialize, Deserialize)]
-struct OriginQueue {
-    /// Stands for the lane in the table of tasks.
-    number: u64,
-    host: String,
-    is_control: bool,
-    /// How many pages it has ever taken in.
-    pages: u32,
-    #[serde(rename = "hold")]
-    not_before: NotBefore,
-    /// The due time of its first task.
-    first: Timestamp,
-    /// Whether `first` must be looked up again.
-    #[serde(skip)]
-    is_stale: bool,
-}
-
-impl OriginQueue {
-    fn due(&self) -> Timestamp {
-        self.first.max(self.not_before.until)
-    }
-}
+/// Room for every origin that a site may have, and an end to those that wildcard DNS invents.
+const MAX_LANES: usize = 4000;
 
 /// The queues of one site. Keep it through serde, beside the site.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -72,7 +49,8 @@ impl Schedule {
 
     /// The numbers of the host's lanes.
     pub fn lanes_of(&self, hostname: &str) -> Vec<u64> {
-        self.lanes.values().filter(|lane| lane.host == hostname).map(|lane| lane.number).collect()
+        let lanes = self.lanes.values().filter(|lane| lane.host == hostname);
+        lanes.flat_map(OriginQueue::numbers).collect()
     }
 
     /// The hosts that the suffix list no longer gives to the site.
@@ -103,38 +81,82 @@ impl Schedule {
     pub fn wait_of(&self, hostname: &str) -> (Timestamp, Option<Code>) {
         let lanes = self.lanes.values().filter(|lane| lane.host == hostname);
         let lane = lanes.min_by_key(|lane| lane.due());
-        let own = lane.map(|lane| [NotBefore { until: lane.first, reason: None }, lane.not_before]);
-        let waits = own.into_iter().flatten().chain([self.not_before]);
+        let own = lane.map(|lane| {
+            let reason = lane.not_before.reason.filter(|_| lane.not_before.until >= lane.first());
+            NotBefore { until: lane.due(), reason }
+        });
+        let waits = own.into_iter().chain([self.not_before]);
         let NotBefore { until, reason } = waits.max_by_key(|it| it.until).unwrap_or_default();
         (until, reason)
     }
 
-    /// Of the open lanes, the one to serve: control files first, then the task that has waited
-    /// longest.
+    /// The queue to serve: of control files, else of start pages, else of the lane whose task has
+    /// waited longest.
     pub fn open_lane(&self, now: Timestamp) -> Option<u64> {
         let open = self.lanes.values().filter(|lane| lane.due().max(self.not_before.until) <= now);
-        open.min_by_key(|lane| (!lane.is_control, lane.first)).map(|lane| lane.number)
+        let first = open.min_by_key(|lane| (!lane.is_control, !lane.next(now).0, lane.first()));
+        first.map(|lane| lane.next(now).1)
     }
 
-    /// The number of the task's lane, which is about to change.
+    /// Holds the site back until its next answer if it has as many requests under way as the caller
+    /// has `free` workers. So sites that never answer cannot take them all.
+    pub fn keep_to_share(&mut self, site: &Site, free: usize, now: Timestamp) {
+        if let Some(wait) = site.crowd_wait(free, now).and_then(|reason| reason.until()) {
+            let wait = NotBefore { until: wait, reason: Some(Code::DomainInFlight) };
+            self.not_before = std::cmp::max_by_key(self.not_before, wait, |it| it.until);
+        }
+    }
+
+    /// Notes that a task is about to be deleted or put off. Returns the number of the queue that a
+    /// new one would join.
     pub fn touch(&mut self, task: &Task) -> u64 {
         let lane = self.lane(task);
-        lane.is_stale = true;
+        lane.touch();
         lane.number
+    }
+
+    /// The number of the queue that the task joins if it is new.
+    pub fn entrance(&mut self, task: &Task) -> u64 {
+        self.lane(task).number
     }
 
     /// Counts a task that its lane did not have.
     pub fn count_new(&mut self, task: &Task) {
-        let lane = self.lane(task);
-        lane.pages = lane.pages.saturating_add((task.kind() == Kind::Page).into());
+        self.lane(task).count_new();
     }
 
-    /// What to pass to [`Task::set_known_pages`].
+    /// Whether an address that a link or a sitemap has named may join the queue.
+    pub fn has_room(&self, task: &Task, is_from_sitemap: bool, conduct: &Conduct) -> bool {
+        let Some(most) = conduct.max_queued() else { return true };
+        let Some(lane) = self.lanes.get(&task.lane()) else { return self.lanes.len() < MAX_LANES };
+        let own = match is_from_sitemap {
+            true => u32::MAX,
+            false if lane.repeats_itself() => most.div_ceil(10),
+            false => most,
+        };
+        let all = || self.lanes.values().map(|lane| u64::from(lane.waiting())).sum::<u64>();
+        // No neighbours can shut a host out altogether.
+        lane.waiting() < most.div_ceil(100) || lane.waiting() < own && all() < 10 * u64::from(most)
+    }
+
+    /// Takes in a queued task that has changed. Returns its new standing with the number of its
+    /// queue, or `None` if it is to be deleted.
+    pub fn place(
+        &mut self,
+        task: &Task,
+        before: Standing,
+        finding: Finding,
+        conduct: &Conduct,
+    ) -> Option<(Standing, u64)> {
+        self.lane(task).place(task, before, finding, conduct)
+    }
+
+    /// What to pass to [`Task::set_known_pages`]: the pages that differ from each other and, while
+    /// hardly any has been a copy, the addresses that wait.
     pub fn known_pages(&self, hostname: &str) -> u32 {
-        self.lanes
-            .values()
-            .filter(|lane| lane.host == hostname)
-            .fold(0, |sum, lane| lane.pages.saturating_add(sum))
+        let is_of_pages = |name: &str| name.starts_with(Kind::Page.as_str());
+        let lanes = self.lanes.iter().filter(|it| it.1.host == hostname && is_of_pages(it.0));
+        lanes.fold(0, |sum, (_, lane)| lane.distinct_pages().saturating_add(sum))
     }
 
     /// A due time that has just passed and lies behind every earlier one, so that new tasks keep
@@ -152,10 +174,7 @@ impl Schedule {
         &mut self,
         mut first: impl FnMut(u64) -> Result<Option<Timestamp>, E>,
     ) -> Result<(), E> {
-        for lane in self.lanes.values_mut().filter(|lane| lane.is_stale) {
-            (lane.first, lane.is_stale) = (first(lane.number)?.unwrap_or(Timestamp::MAX), false);
-        }
-        Ok(())
+        self.lanes.values_mut().try_for_each(|lane| lane.refresh(&mut first))
     }
 
     /// Takes in a permission. Its task keeps its place, so that it comes up again if the process
@@ -185,7 +204,7 @@ impl Schedule {
     /// under way. To record the delay again would then add nothing.
     pub fn has_noted(&self, task: &Task, wait: Wait, reason: Option<Code>) -> bool {
         let lane = self.lanes.get(&task.lane()).map(|lane| lane.not_before.until);
-        reason == Some(Code::InFlight)
+        matches!(reason, Some(Code::InFlight | Code::DomainInFlight))
             || lane.max(Some(self.not_before.until)) >= Some(wait.until())
     }
 
@@ -206,9 +225,10 @@ impl Schedule {
     /// Has the engine asked again about every lane.
     pub fn reopen(&mut self) {
         self.not_before = NotBefore::default();
-        self.lanes
-            .values_mut()
-            .for_each(|lane| (lane.not_before, lane.is_stale) = (NotBefore::default(), true));
+        for lane in self.lanes.values_mut() {
+            lane.not_before = NotBefore::default();
+            lane.touch();
+        }
     }
 
     /// Drops the lanes of a host whose tasks have gone to another site.
@@ -221,7 +241,9 @@ impl Schedule {
         let closed = Vec::from_iter(
             self.lanes.extract_if(.., |_, lane| is_blocked(&lane.host)).map(|(_, lane)| lane),
         );
-        self.closed.extend(closed.iter().map(|lane| (lane.host.clone(), lane.number)));
+        for lane in &closed {
+            self.closed.extend(lane.numbers().map(|number| (lane.host.clone(), number)));
+        }
         closed.into_iter().map(|lane| lane.host).collect()
     }
 
@@ -239,15 +261,7 @@ impl Schedule {
     fn lane(&mut self, task: &Task) -> &mut OriginQueue {
         self.lanes.entry(task.lane()).or_insert_with(|| {
             self.lanes_made += 1;
-            OriginQueue {
-                number: self.lanes_made,
-                host: task.hostname().into(),
-                is_control: task.kind().is_control(),
-                pages: 0,
-                not_before: NotBefore::default(),
-                first: Timestamp::MAX,
-                is_stale: false,
-            }
+            OriginQueue::new(self.lanes_made, task)
         })
     }
 }

@@ -12,6 +12,7 @@ use super::control::Control;
 use super::pace::{CrawlDelay, Pace};
 use crate::base::json::is_default;
 use crate::base::{Digest, Timestamp, host};
+use crate::reason::Reason;
 use crate::request::Kind;
 
 /// What a site takes over from another state. One record holds that of the domain, that of a host,
@@ -26,6 +27,9 @@ pub struct Carry {
     robots_requests: Vec<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
     blocked: BTreeMap<String, bool>,
+    /// The domain's rest.
+    #[serde(skip_serializing_if = "is_default")]
+    rest: Option<Reason>,
     #[serde(skip_serializing_if = "is_default")]
     pace: Option<Pace>,
     #[serde(skip_serializing_if = "is_default")]
@@ -58,6 +62,7 @@ impl Carry {
         site.window.add(&self.requests);
         site.robots_window.add(&self.robots_requests);
         self.blocked.iter().for_each(|(name, subdomains)| site.block(name, *subdomains));
+        self.rest.iter().for_each(|rest| site.overload.rest(rest));
         if let Some(pace) = &self.pace {
             site.last_end = site.last_end.max(pace.last_end());
             let host = site.host_mut(hostname);
@@ -91,6 +96,10 @@ impl Carry {
         let domain = Carry {
             requests: spent.beyond(&to.window, since),
             robots_requests: from.robots_window.beyond(&to.robots_window, since),
+            rest: from
+                .overload
+                .wait(since)
+                .filter(|it| to.overload.wait(since).as_ref() != Some(it)),
             blocked: (from.blocked.iter())
                 .filter(|&(blocked, wide)| {
                     binds(blocked, *wide) && to.blocked.get(blocked) < Some(wide)

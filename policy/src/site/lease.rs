@@ -24,13 +24,17 @@ pub(crate) struct Lease {
 }
 
 impl Lease {
+    pub fn lapses(&self) -> Timestamp {
+        self.deadline + GRACE
+    }
+
     fn has_lapsed(&self, now: Timestamp) -> bool {
-        now >= self.deadline + GRACE
+        now >= self.lapses()
     }
 
     /// What it does to other requests of its host or site.
     pub fn wait(&self) -> Reason {
-        Reason::new(Code::InFlight).lasting(self.deadline + GRACE)
+        Reason::new(Code::InFlight).lasting(self.lapses())
     }
 }
 

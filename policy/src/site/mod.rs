@@ -7,6 +7,7 @@ mod control_response;
 mod forbidden;
 mod host_state;
 mod lease;
+mod overload;
 mod pace;
 mod plan;
 mod redirects;
@@ -27,6 +28,7 @@ use self::budget::{Visit, Window};
 use self::control::Control;
 use self::host_state::Host;
 use self::lease::{Lease, Leases};
+use self::overload::OverloadRun;
 use self::pace::least_gap;
 use self::redirects::Pass;
 use crate::base::json::is_default;
@@ -81,6 +83,8 @@ pub struct Site {
     /// The requests for robots.txt among those in `window`.
     #[serde(default, skip_serializing_if = "is_default")]
     robots_window: Window,
+    #[serde(default, skip_serializing_if = "is_default")]
+    overload: OverloadRun,
     hosts: BTreeMap<String, Host>,
     /// How many origins the hosts have together.
     #[serde(default)]
@@ -106,6 +110,7 @@ impl Site {
             last_end,
             window,
             robots_window,
+            overload: OverloadRun::default(),
             hosts,
             origins,
             blocked,
@@ -197,6 +202,7 @@ impl Site {
 
     /// Dates at `now` whatever a wrong clock has dated later.
     pub(crate) fn rewind(&mut self, now: Timestamp) {
+        self.overload.rewind(self.last_end.map(|end| end.since(now)).unwrap_or_default());
         (self.clock, self.last_end) = (self.clock.min(now), self.last_end.min(Some(now)));
         self.leases.rewind(now);
         self.window.rewind(now);
@@ -309,7 +315,8 @@ impl Site {
         let rest = (!is_late).then(|| host.pace.forbidden.on_response(task, seen, conduct, now));
         let rest = rest.flatten().inspect(|rest| host.pace.rest(rest));
         self.note_redirect(task, seen, is_late, conduct, now);
-        (lease, pause.into_iter().chain(rest).max_by_key(Reason::until))
+        let shared = self.overload.on_response(task, seen, conduct, now);
+        (lease, [shared, pause, rest].into_iter().flatten().max_by_key(Reason::until))
     }
 
     /// Leaves word with the target, if the answer is a redirect within the site.
@@ -352,12 +359,14 @@ impl Site {
     ) -> TaskUpdate {
         let (task, RobotsCheck { conduct, now, .. }) = (exchange.task, check);
         let origin = self.origin(task.url());
-        let visit = self.hosts.get(task.hostname()).and_then(|host| host.visit.as_ref());
+        let host = self.hosts.get(task.hostname());
+        let visit = host.and_then(|host| host.visit.as_ref());
         let next_visit = visit.map_or(now + conduct.revisit(), |visit| visit.end(conduct));
         let judge = |statements: &[Statement], form| {
             check.judge(origin, task.url(), Some((statements, form)))
         };
-        let builder = OutcomeBuilder::new(task, conduct, now);
+        let mut builder = OutcomeBuilder::new(task, conduct, now);
+        builder.others_answer = host.is_some_and(|host| host.pace.answers_pages(conduct, now));
         // A control file may have been delivered, or the profile changed, since the permission.
         let refusal = check.standing_refusal(origin, task.url());
         if let Some(reasons) = refusal.filter(|_| task.kind() == Kind::Page) {
@@ -432,7 +441,10 @@ impl Site {
         let budget = self.window.domain_wait(self.leases.iter().len(), conduct, now);
 
         let mut waits: Vec<_> = under_way.map(|lease| (unit, lease.wait())).collect();
-        waits.extend(budget.map(|reason| (Reach::Site, reason)));
+        let most = conduct.domain_at_once().filter(|_| !is_per_site);
+        let crowd = most.and_then(|most| self.crowd_wait(most as usize, now));
+        let shared = [budget, crowd, self.overload.wait(now)];
+        waits.extend(shared.into_iter().flatten().map(|reason| (Reach::Site, reason)));
         waits.extend(least_gap(last_end, conduct, now).map(|reason| (unit, reason)));
         if let Some(host) = host {
             let own = host.pace.waits(host.crawl_delay(), conduct, now);
@@ -440,6 +452,13 @@ impl Site {
         }
         waits.sort_by_key(|(_, reason)| Reverse(reason.until()));
         waits
+    }
+
+    /// The wait for the end of a request, if `most` or more are under way.
+    pub(crate) fn crowd_wait(&self, most: usize, now: Timestamp) -> Option<Reason> {
+        let ends = self.leases.iter().map(Lease::lapses).filter(|end| *end > now);
+        let first = (ends.clone().count() >= most).then(|| ends.min()).flatten()?;
+        Some(Reason::new(Code::DomainInFlight).lasting(first))
     }
 
     fn robots_wait(&self, conduct: &Conduct, now: Timestamp) -> Option<Reason> {

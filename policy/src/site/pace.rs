@@ -16,6 +16,9 @@ use crate::response::{Observation, retry_after};
 /// One broken page does not rest a host. This many failures in a row do.
 const FAILURES_TO_REST: u32 = 3;
 
+/// A host whose pages all fail is asked daily, like one whose robots.txt is unreachable.
+const LONGEST_SILENCE: Duration = Duration::from_secs(86_400);
+
 /// A Crawl-delay, with the line that asks for it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub(crate) struct CrawlDelay {
@@ -40,6 +43,9 @@ pub(crate) struct Pace {
     /// Other failed page requests in a row.
     #[serde(skip_serializing_if = "is_default")]
     failures: u32,
+    /// When a page or a sitemap last answered.
+    #[serde(skip_serializing_if = "is_default")]
+    answered: Option<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
     pause: Option<Reason>,
     #[serde(skip_serializing_if = "is_default")]
@@ -56,6 +62,19 @@ impl Pace {
         self.last_took = took;
     }
 
+    /// Whether a failure lies with its address, since another has answered within a visit's time.
+    pub fn answers_pages(&self, conduct: &Conduct, now: Timestamp) -> bool {
+        self.answered.is_some_and(|at| now < at + conduct.revisit())
+    }
+
+    /// The rest after this many failures beyond those that start one.
+    fn failure_rest(&self, repeats: u32, conduct: &Conduct, now: Timestamp) -> Duration {
+        let silence =
+            if self.answers_pages(conduct, now) { Duration::ZERO } else { LONGEST_SILENCE };
+        let most = conduct.failure_max().max(silence).max(conduct.after_failure());
+        back_off(conduct.after_failure(), repeats, conduct).min(most)
+    }
+
     /// Keeps the slower of each value.
     pub fn merge(&mut self, other: &Self) {
         *self = Self {
@@ -64,6 +83,7 @@ impl Pace {
             grown_gap: self.grown_gap.max(other.grown_gap),
             overloads: self.overloads.max(other.overloads),
             failures: self.failures.max(other.failures),
+            answered: self.answered.max(other.answered),
             pause: [self.pause.take(), other.pause.clone()]
                 .into_iter()
                 .flatten()
@@ -80,6 +100,7 @@ impl Pace {
     pub fn rewind(&mut self, now: Timestamp) {
         let ahead = self.last_end.map(|end| end.since(now)).unwrap_or_default();
         self.last_end = self.last_end.min(Some(now));
+        self.answered = self.answered.min(Some(now));
         self.pause = self.pause.take().map(|pause| pause.earlier_by(ahead));
         self.forbidden.rewind(ahead);
     }
@@ -120,16 +141,14 @@ impl Pace {
                 self.failures = self.failures.saturating_add(1);
                 if let (None, Some(repeats)) = (&pause, self.failures.checked_sub(FAILURES_TO_REST))
                 {
-                    pause = Some(
-                        Reason::new(Code::Backoff)
-                            .lasting(now + back_off(conduct.after_failure(), repeats, conduct)),
-                    );
+                    let until = now + self.failure_rest(repeats, conduct, now);
+                    pause = Some(Reason::new(Code::Backoff).lasting(until));
                 }
             }
             // Neither shows that the server has recovered.
             _ if is_late || seen.has(Code::Challenge) || seen.has(Code::PrivateAddress) => {}
             _ => {
-                (self.overloads, self.failures) = (0, 0);
+                (self.overloads, self.failures, self.answered) = (0, 0, Some(now));
                 let shrunk = self.grown_gap - self.grown_gap / 10;
                 self.grown_gap = if shrunk > usual_gap { shrunk } else { Duration::ZERO };
             }

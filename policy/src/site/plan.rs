@@ -121,6 +121,7 @@ fn own_wait(task: &Task, check: RobotsCheck<'_>) -> Option<Reason> {
     let code = match history.failures {
         _ if history.was_private => Code::PrivateAddress,
         0 if task.hops() > 0 => Code::RetryAfter,
+        0 if history.broken > 1 => Code::BrokenUrl,
         0 => Code::Revisit,
         _ => Code::Retry,
     };

@@ -58,7 +58,7 @@ impl Wait {
 pub(crate) fn ask_again(reasons: &[Reason], conduct: &Conduct, now: Timestamp) -> Timestamp {
     let soonest = now + conduct.gap().max(LEAST_POLL);
     let end = |reason: &Reason| match reason.code() {
-        Code::InFlight => reason.until().min(Some(soonest)),
+        Code::InFlight | Code::DomainInFlight => reason.until().min(Some(soonest)),
         _ => reason.until(),
     };
     reasons.iter().filter_map(end).max().unwrap_or(soonest)

@@ -1,5 +1,7 @@
 //! What earlier requests for a URL left behind.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::base::Timestamp;
@@ -23,6 +25,12 @@ pub(crate) struct History {
     pub failures: u32,
     #[serde(skip_serializing_if = "is_default")]
     pub not_before: Timestamp,
+    /// Visits on which it failed to the end while other pages answered, since its last answer.
+    #[serde(skip_serializing_if = "is_default")]
+    pub broken: u32,
+    /// Stands for the words of its page. It never enters the log.
+    #[serde(skip_serializing_if = "is_default")]
+    pub fingerprint: Option<u64>,
     /// The last few addresses that have redirected here, each with the mark of the spelling under
     /// which it is queued. Unlike a task's `via`, they outlast an answer.
     #[serde(skip_serializing_if = "is_default")]
@@ -63,6 +71,13 @@ impl History {
     /// Whether no answer and no redirect has given the URL a time yet.
     pub(crate) fn is_new(&self) -> bool {
         self.not_before == Timestamp::MIN
+    }
+
+    /// How long a broken address waits beyond the next visit: for 1, 3, 7 and so on more.
+    pub(crate) fn extra_wait(&self, conduct: &Conduct) -> Duration {
+        let visits = 2u32.saturating_pow(self.broken.saturating_sub(1));
+        let wait = conduct.revisit().saturating_mul(visits).min(conduct.broken_max());
+        wait.saturating_sub(conduct.revisit())
     }
 
     pub(crate) fn has_validators(&self) -> bool {

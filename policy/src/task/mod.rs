@@ -246,14 +246,20 @@ impl Task {
         self.owner.as_deref()
     }
 
+    /// Equal for two pages of a host that had the same words when last fetched, or at addresses with
+    /// parameters or a date the same but for numbers. The later one is no distinct page.
+    pub fn fingerprint(&self) -> Option<u64> {
+        self.history.fingerprint
+    }
+
     /// How many pages of this hostname the queue knows, as last set.
     pub fn known_pages(&self) -> u32 {
         self.known_pages
     }
 
-    /// Tells the engine how many pages of this hostname the queue knows, so that later visits can
-    /// grow with the site. Set it on pages and sitemaps alike: the request that starts a visit
-    /// fixes its size.
+    /// Tells the engine how many [distinct](Self::fingerprint) pages of this hostname the queue
+    /// knows, so that later visits can grow with the site. Set it on pages and sitemaps alike: the
+    /// request that starts a visit fixes its size.
     pub fn set_known_pages(&mut self, count: u32) {
         self.known_pages = count;
     }
@@ -401,6 +407,7 @@ impl Task {
             .map(|fetched| Box::new(Fetched { bytes: None, ..(**fetched).clone() }));
         let mut task = Self { home: None, guests: Vec::new(), owner, delivery, ..self.clone() };
         task.history.sources.clear();
+        task.history.fingerprint = None;
         task
     }
 
@@ -456,7 +463,7 @@ pub(crate) fn address_mark(url: &Url) -> u32 {
     short_digest(&spelling::normal(url))
 }
 
-fn short_digest(text: &str) -> u32 {
+pub(crate) fn short_digest(text: &str) -> u32 {
     let [a, b, c, d, ..] = *Digest::of(text.as_bytes()).as_bytes();
     u32::from_be_bytes([a, b, c, d])
 }

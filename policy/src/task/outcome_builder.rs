@@ -46,12 +46,15 @@ pub(crate) struct OutcomeBuilder<'a> {
     removal: Option<Removal>,
     found: Vec<Task>,
     follows: bool,
+    /// Whether other pages of the host have answered lately.
+    pub others_answer: bool,
 }
 
 impl<'a> OutcomeBuilder<'a> {
     pub fn new(task: &Task, conduct: &'a Conduct, now: Timestamp) -> Self {
         let (reasons, usage, change, removal, found, follows) = Default::default();
-        Self { task: task.clone(), conduct, now, reasons, usage, change, removal, found, follows }
+        let (task, others_answer) = (task.clone(), false);
+        Self { task, conduct, now, reasons, usage, change, removal, found, follows, others_answer }
     }
 
     /// Settles a page or a sitemap of the site with this name. `judge` weighs a response's
@@ -71,6 +74,7 @@ impl<'a> OutcomeBuilder<'a> {
                 self.reasons.push(Reason::new(Code::PageGone));
                 self.remove();
             }
+            self.note_fingerprint(exchange);
         } else if let Body::Sitemap(sitemap) = exchange.body {
             self.found.extend(self.task.children(sitemap.pages(), Kind::Page));
             self.found.extend(self.task.indexed_sitemaps(sitemap.sitemaps()));
@@ -130,6 +134,18 @@ impl<'a> OutcomeBuilder<'a> {
         Some(self.finish())
     }
 
+    fn note_fingerprint(&mut self, exchange: &Exchange<'_>) {
+        let (seen, history) = (exchange.seen, &mut self.task.history);
+        let is_silent = seen.is_failure() || matches!(seen.status(), Some(304 | 429));
+        match exchange.body {
+            Body::Page(document) if !seen.is_redirect() => {
+                history.fingerprint = Some(document.fingerprint());
+            }
+            _ if is_silent || seen.challenge().is_some() || history.gone > 0 => {}
+            _ => history.fingerprint = None,
+        }
+    }
+
     fn finish(self) -> TaskUpdate {
         let Self { task, reasons, usage, change, removal, found, follows, .. } = self;
         TaskUpdate { task: Some(task), reasons, usage, change, removal, found, follows }
@@ -144,23 +160,32 @@ impl<'a> OutcomeBuilder<'a> {
         history.not_before = now + conduct.revisit();
         history.was_private = seen.has(Code::PrivateAddress);
         let ending = History::ending(seen, conduct);
+        if !seen.is_failure() && seen.status().is_some_and(|status| status != 429) {
+            history.broken = 0;
+        }
+        // An address that has failed on two visits gets one attempt a turn.
+        let retries = if history.broken > 1 { 0 } else { conduct.retries() };
 
         match seen.status() {
             _ if seen.challenge().is_some() || history.was_private => {
                 history.not_before = next_visit
             }
             _ if ending.is_some() => history.ended_by = ending,
-            status
-                if (seen.is_failure() || status == Some(429)) && failures <= conduct.retries() =>
-            {
+            status if (seen.is_failure() || status == Some(429)) && failures <= retries => {
                 let own_wait = || now + back_off(conduct.after_failure(), failures - 1, conduct);
                 history.not_before =
                     exchange.pause.and_then(Reason::until).unwrap_or_else(own_wait);
                 history.failures = failures;
                 self.reasons.push(Reason::new(Code::Retry).lasting(history.not_before));
             }
+            _ if seen.is_failure() => {
+                let counts = self.others_answer && conduct.broken_max() > conduct.revisit();
+                history.broken = history.broken.saturating_add(counts.into());
+                history.not_before = next_visit + history.extra_wait(conduct);
+                let reason = Reason::new(Code::BrokenUrl).lasting(history.not_before);
+                self.reasons.extend((history.not_before > next_visit).then_some(reason));
+            }
             Some(400..) | None => history.not_before = next_visit,
-            _ if seen.is_failure() => history.not_before = next_visit,
             _ if seen.is_redirect() => match self.task.next_hop(seen, now) {
                 Ok(mut hop) => {
                     // Its task is the one that a link or a seed for that address will find.

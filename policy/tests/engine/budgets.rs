@@ -174,7 +174,8 @@ fn hundreds_of_subdomains_do_not_spend_the_whole_budget_on_robots_txt() {
 
 #[test]
 fn the_share_for_robots_txt_counts_requests_in_flight_and_binds_every_way_of_asking() {
-    let mut crawl = Crawl::with("rfc9309", "budget.domain_requests = 30");
+    let settings = "budget.domain_requests = 30\npace.domain_at_once = 25";
+    let mut crawl = Crawl::with("rfc9309", settings);
     let first =
         |host| match crawl.ask(&task(&format!("https://h{host}.example.com/"))).into_verdict() {
             Verdict::FetchFirst(file) => file,

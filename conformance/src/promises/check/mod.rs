@@ -6,6 +6,7 @@ mod control;
 mod copies;
 mod earlier_rules;
 mod erasure;
+mod overload;
 mod pace;
 mod pages;
 mod redirects;
@@ -68,6 +69,7 @@ pub(crate) struct Checker {
     last_end: Option<Timestamp>,
     latest: Timestamp,
     window: budget::Window,
+    overload: overload::Overload,
     pages: pages::Pages,
     copies: copies::Copies,
     redirects: redirects::Redirects,
@@ -105,6 +107,7 @@ impl Checker {
     ) -> &[Measure] {
         self.measures.clear();
         self.entries += 1;
+        self.overload.on_entry(seq);
         self.has_gaps = self.entries < seq || self.is_recovered;
         self.latest = self.latest.max(record.at());
         let opted_out_since = self.erasures.step(site, seq, record, profile, self.is_recovered);
@@ -190,6 +193,7 @@ impl Checker {
 
     /// What a wrong clock dated after `now` counts as having happened then.
     fn rewind(&mut self, now: Timestamp) {
+        self.overload.rewind(self.last_end.map(|end| end.since(now)).unwrap_or_default());
         (self.latest, self.last_end) = (now, self.last_end.min(Some(now)));
         for request in self.open.values_mut().filter(|request| request.start > now) {
             (request.start, request.deadline) = (now, now + request.deadline.since(request.start));
@@ -217,6 +221,7 @@ impl Checker {
         // lost twin had one.
         let together = self.window.carry(&carried.requests, profile.conduct(site));
         self.measures.extend(together.filter(|_| self.is_recovered));
+        self.overload.forget_run();
         let host = host(&mut self.hosts, record.hostname());
         if let Some(pace) = &carried.pace {
             self.last_end = self.last_end.max(pace.last_end);
@@ -251,6 +256,9 @@ impl Checker {
         out.push(Measure::rule(Promise::OptOut, !self.erasures.blocks(task.hostname())));
         out.push(Measure::new(Promise::Timeout, conduct.timeout(), deadline.since(at)));
         out.push(Measure::new(Promise::OneAtATime, 1, others + 1));
+        let at_once = |most| Measure::new(Promise::DomainAtOnce, most, self.open.len() as u32 + 1);
+        out.extend(conduct.domain_at_once().map(at_once));
+        out.extend(self.overload.measure(step));
         out.extend(last_end.map(|end| Measure::new(Promise::Gap, conduct.gap(), at.since(end))));
         host.controls.measure(step, out);
         out.extend(tdmrep_hop::measure(step, &mut host.controls));
@@ -289,6 +297,7 @@ impl Checker {
         if !is_permitted || has_problem(seen, Code::RedirectFollowed) {
             self.measures.push(Measure::rule(Promise::Permission, false));
         }
+        self.overload.on_response(step, seen);
         let start = request.map(|request| request.start);
         let host = self.end(step.task.hostname(), step.at.max(start.unwrap_or_default()), start);
         host.pace.on_response(step, seen, host.controls.crawl_delay());

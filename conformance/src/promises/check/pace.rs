@@ -127,11 +127,9 @@ impl Pace {
                 if let (Demand::Nothing, Some(repeats)) =
                     (demand, self.failures.checked_sub(FAILURES_TO_REST))
                 {
-                    self.pause(
-                        Promise::Backoff,
-                        at,
-                        doubled(conduct.after_failure(), repeats, conduct),
-                    );
+                    let (first, most) = (conduct.after_failure(), conduct.failure_max());
+                    let rest = doubled(first, repeats, conduct).min(most.max(first));
+                    self.pause(Promise::Backoff, at, rest);
                 }
             }
             _ => {

@@ -4,7 +4,7 @@
 //! they lead to. So each hop waits in the inbox of the site that it governs, where the next
 //! question about that site finds it. All other mail is delivered at once.
 
-use knigge_policy::{Task, Url, host};
+use knigge_policy::{Kind, Task, Url, host};
 
 use super::request::Reply;
 use super::{LockedSite, Transaction};
@@ -29,7 +29,7 @@ impl Transaction<'_> {
 
     fn deliver(&mut self, site: &mut LockedSite, task: &Task) -> Result<()> {
         if is_hop(task) || !task.kind().is_control() {
-            return self.accept(site, task);
+            return self.admit(site, task, Kind::Page).map(drop);
         }
         if self.is_blocked(site, task)? {
             return Ok(());

@@ -2,6 +2,7 @@
 
 use knigge_policy::clock::Marks;
 use knigge_policy::log::Record;
+use knigge_policy::schedule::Finding;
 use knigge_policy::{Code, Kind, Reason, Task, Timestamp};
 
 use super::{LockedSite, Transaction};
@@ -22,7 +23,7 @@ impl Transaction<'_> {
     }
 
     fn add(&mut self, site: &mut LockedSite, row: &Row) -> Result<bool> {
-        let lane = site.schedule.touch(&row.task);
+        let lane = site.schedule.entrance(&row.task);
         let is_new = tasks::add(self.db, site.name(), lane, row)?;
         if is_new {
             site.schedule.count_new(&row.task);
@@ -49,8 +50,27 @@ impl Transaction<'_> {
         self.reschedule(site, &row)
     }
 
+    /// Takes in a task that the answer to a request of this kind has led to, unless its queue is
+    /// full. Returns whether it is in the queue, or on its way there.
+    pub(super) fn admit(&mut self, site: &mut LockedSite, task: &Task, by: Kind) -> Result<bool> {
+        let conduct = self.engine.profile().conduct(task.hostname());
+        let is_free = task.hops() > 0 || task.kind().is_control();
+        let is_taken = is_free
+            || site.schedule.has_room(task, by != Kind::Page, conduct)
+            || task.site() != site.name()
+            || site.state.is_blocked(task.hostname())
+            || tasks::standing(self.db, site.name(), new_id(task))?.is_some();
+        if is_taken {
+            self.accept(site, task)?;
+        } else {
+            self.events.queued += 1;
+            self.count(task, false, Phase::Refused, Some(Code::QueueFull));
+        }
+        Ok(is_taken)
+    }
+
     /// Takes in a task that a step has found. One for another site travels through the inbox.
-    pub(super) fn accept(&mut self, site: &mut LockedSite, task: &Task) -> Result<()> {
+    fn accept(&mut self, site: &mut LockedSite, task: &Task) -> Result<()> {
         if self.is_asked && task.kind().is_control() {
             self.mail_control(task)?;
         } else if task.site() != site.name() {
@@ -101,7 +121,9 @@ impl Transaction<'_> {
         names.sort_unstable();
         names.iter().try_for_each(|name| {
             self.on_site(name, |tx, site| {
-                inbox::take(tx.db, name)?.iter().try_for_each(|task| tx.accept(site, task))
+                inbox::take(tx.db, name)?
+                    .iter()
+                    .try_for_each(|it| tx.admit(site, it, Kind::Page).map(drop))
             })
         })
     }
@@ -153,9 +175,18 @@ impl Transaction<'_> {
     }
 
     /// Saves a task's new history, with what became of it and when it comes up again.
-    pub(super) fn reschedule(&mut self, site: &mut LockedSite, row: &Row) -> Result<()> {
-        site.schedule.touch(&row.task);
-        tasks::save(self.db, site.name(), row)
+    pub fn reschedule(&mut self, site: &mut LockedSite, row: &Row) -> Result<()> {
+        let Some(before) = tasks::standing(self.db, site.name(), row.id)? else { return Ok(()) };
+        let finding = match row.phase {
+            Phase::Refused => Finding::Refused,
+            _ if tasks::is_copy(self.db, site.name(), row)? => Finding::Copy,
+            _ => Finding::Plain,
+        };
+        let conduct = self.engine.profile().conduct(row.task.hostname());
+        match site.schedule.place(&row.task, before, finding, conduct) {
+            Some(place) => tasks::save(self.db, site.name(), row, place),
+            None => tasks::delete(self.db, site.name(), row.id).map(drop),
+        }
     }
 
     /// A control file needs no history. Most never had a row, since they are asked about as soon as

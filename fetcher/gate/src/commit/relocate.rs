@@ -5,7 +5,7 @@ use knigge_policy::{Code, Task, Timestamp, host};
 
 use super::{LockedSite, Transaction, sites_under};
 use crate::error::Result;
-use crate::store::tasks::{self, Choice};
+use crate::store::tasks::{self, Choice, Phase};
 use crate::store::{host_keys, hosts, pages, removals};
 
 /// How many tasks are in memory at once.
@@ -58,6 +58,11 @@ impl Transaction<'_> {
             }
             let parcel = tx.pack(site, row)?;
             tx.unpack(site, parcel).map(drop)
+        })?;
+        // Rows that have moved, or that the first rules wrote, all count as waiting so far.
+        self.each_task(site, Choice::All, |tx, site, row| match row.phase {
+            Phase::Answered => tx.reschedule(site, &row),
+            Phase::Queued | Phase::Refused => Ok(()),
         })
     }
 

@@ -58,6 +58,7 @@ impl Transaction<'_> {
         wanted: usize,
     ) -> Result<()> {
         for _ in 0..DECISIONS_A_ROUND {
+            site.schedule.keep_to_share(&site.state, wanted - grants.len(), self.now);
             let Some(row) = self.next_task(site)? else { break };
             if let Reply::Allow(grant) = self.ask(site, row.id, &row.task)? {
                 grants.push(*grant);
@@ -173,28 +174,42 @@ impl Transaction<'_> {
         } else if task.kind().is_control() {
             self.drop_control(site, id, task)?;
         }
-        self.take_effects(site, task, outcome.effects())?;
+        let is_complete = self.take_effects(site, task, outcome.effects())?;
+        if !is_complete && let Some(mut row) = tasks::get(self.db, site.name(), id)? {
+            // A 304 would not show the addresses that found no room.
+            row.task.forget_validators();
+            tasks::save_history(self.db, site.name(), id, &row.task)?;
+        }
         site.schedule.on_response(task.hostname(), outcome.wait());
         self.is_asked = false;
         Ok(outcome)
     }
 
+    /// Returns whether there was room for all that was found.
     fn take_effects(
         &mut self,
         site: &mut LockedSite,
         task: &Task,
         effects: &Effects,
-    ) -> Result<()> {
+    ) -> Result<bool> {
         effects.records().iter().try_for_each(|record| self.log(site, record))?;
-        effects.found().iter().try_for_each(|found| self.accept(site, found))?;
-        if effects.rules_changed() {
-            self.review_pages(site, Some(task.hostname()), Timestamp::MAX)
-        } else {
-            Ok(())
+        let mut is_complete = true;
+        for found in effects.found() {
+            is_complete &= self.admit(site, found, task.kind())?;
         }
+        if effects.rules_changed() {
+            self.review_pages(site, Some(task.hostname()), Timestamp::MAX)?;
+        }
+        Ok(is_complete)
     }
 
-    fn count(&mut self, task: &Task, is_answer: bool, phase: Phase, reason: Option<Code>) {
+    pub(super) fn count(
+        &mut self,
+        task: &Task,
+        is_answer: bool,
+        phase: Phase,
+        reason: Option<Code>,
+    ) {
         let (url, is_control) = (task.url().clone(), task.kind().is_control());
         self.events.events.extend(reason.map(|reason| Event {
             url,

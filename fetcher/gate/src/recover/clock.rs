@@ -11,7 +11,7 @@ use super::ClockSet;
 use crate::commit::{LockedSite, Notice, Transaction};
 use crate::error::Result;
 use crate::store::meta::{self, Key};
-use crate::store::tasks::{self, Choice};
+use crate::store::tasks::Choice;
 use crate::store::{erasures, log, removals, sites};
 
 /// Does nothing if the state agrees with the clock.
@@ -74,11 +74,7 @@ fn rewind_rows(
         if row.due < Timestamp::MAX {
             row.due = row.due.min(row.task.due().max(tx.now));
         }
-        if (row.due, row.task.due()) == before {
-            Ok(())
-        } else {
-            tasks::save(tx.db, site.name(), &row)
-        }
+        if (row.due, row.task.due()) == before { Ok(()) } else { tx.reschedule(site, &row) }
     })?;
     for notice in removals::choose(tx.db, site.name(), future, |_| true)? {
         removals::delete(tx.db, site.name(), &notice)?;

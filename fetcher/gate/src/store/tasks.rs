@@ -1,6 +1,7 @@
 //! The table `tasks`: what is queued, and what became of the rest.
 
 use knigge_policy::log::Digest;
+use knigge_policy::schedule::Standing;
 use knigge_policy::{Code, Task, Timestamp};
 
 use super::{Column, Db, Param, Value, params, row};
@@ -131,12 +132,27 @@ pub(crate) fn after(
     }
 }
 
-pub(crate) fn save(db: &mut Db, site: &str, row: &Row) -> Result<()> {
-    let sql = "UPDATE tasks SET due = $3, phase = $4, reason = $5, expires = $6, task = $7
-        WHERE site = $1 AND id = $2";
+pub(crate) fn standing(db: &mut Db, site: &str, id: Id) -> Result<Option<Standing>> {
+    let sql = "SELECT standing FROM tasks WHERE site = $1 AND id = $2";
+    Ok(db.value::<u64>(sql, params![site, id])?.map(|number| Standing::from_number(number as u8)))
+}
+
+/// Whether another row holds the original of the task's page.
+pub(crate) fn is_copy(db: &mut Db, site: &str, row: &Row) -> Result<bool> {
+    let Some(fingerprint) = row.task.fingerprint().map(u64::cast_signed) else { return Ok(false) };
+    let sql = "SELECT lane FROM tasks WHERE site = $1 AND fingerprint = $2 AND id <> $3 LIMIT 1";
+    Ok(db.value::<u64>(sql, params![site, fingerprint, row.id])?.is_some())
+}
+
+pub(crate) fn save(db: &mut Db, site: &str, row: &Row, place: (Standing, u64)) -> Result<()> {
+    let sql = "UPDATE tasks SET due = $3, phase = $4, reason = $5, expires = $6, task = $7,
+        standing = $8, lane = $9, fingerprint = $10 WHERE site = $1 AND id = $2";
+    let (Row { id, due, phase, reason, task }, (standing, lane)) = (row, place);
+    let fingerprint = task.fingerprint().filter(|_| standing.is_original()).map(u64::cast_signed);
+    let (expires, task, standing) = (task.expires(), task.save(), u64::from(standing.number()));
     db.update(
         sql,
-        params![site, row.id, row.due, row.phase, row.reason, row.task.expires(), row.task.save()],
+        params![site, id, due, phase, reason, expires, task, standing, lane, fingerprint],
     )
 }
 

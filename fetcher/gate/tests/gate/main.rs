@@ -43,3 +43,5 @@ mod redirects;
 mod revisits;
 mod sharing;
 mod simulation;
+mod unattended;
+mod year;

@@ -18,3 +18,8 @@ CREATE TABLE erasures (
 
 -- `site` is the chain that recorded the hold. Format 1 kept no time.
 ALTER TABLE holds ADD COLUMN since BIGINT NOT NULL DEFAULT 0;
+
+-- `standing` is the number of the policy's `Standing`. Only a page that is no copy has its `fingerprint` here.
+ALTER TABLE tasks ADD COLUMN standing BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE tasks ADD COLUMN fingerprint BIGINT;
+CREATE INDEX tasks_fingerprints ON tasks (site, fingerprint) WHERE fingerprint IS NOT NULL;

@@ -1,0 +1,220 @@
+//! What keeps one site, or one domain, from ruining a crawl that nobody watches.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use knigge_gate::policy::{Code, Scope, Timestamp};
+use knigge_gate::{Clock, Frontier, Permit, Response, Url};
+
+use crate::crawler::*;
+
+in_both_stores!(session_trap);
+
+const WEEK: Duration = Duration::from_secs(7 * 86_400);
+
+fn start(crawler: &Crawler, seeds: impl IntoIterator<Item = String>) -> Frontier {
+    let mut frontier = crawler.gate.frontier().unwrap();
+    frontier.seed(seeds.into_iter().map(|seed| url(&seed)), Scope::Domain).unwrap();
+    frontier
+}
+
+/// Crawls for a time, and returns the requests for pages.
+fn run(
+    crawler: &Crawler,
+    frontier: &mut Frontier,
+    length: Duration,
+    web: &impl Fn(&Url) -> Response,
+) -> Vec<(Timestamp, Url)> {
+    let (end, mut requests) = (crawler.clock.now() + length, Vec::new());
+    while crawler.clock.now() < end {
+        let round = frontier.advance(64).unwrap();
+        let takes = if round.permits.is_empty() { round.wait } else { SECOND / 10 };
+        for permit in round.permits {
+            let (url, response) = (permit.url().clone(), web(permit.url()));
+            requests.extend((!url.path().contains('.')).then(|| (crawler.clock.now(), url)));
+            permit.finish_later(response);
+        }
+        crawler.clock.sleep(takes.min(end.since(crawler.clock.now())));
+    }
+    requests
+}
+
+fn titled(url: &Url, title: &str, links: impl IntoIterator<Item = String>) -> Response {
+    let links: String = links.into_iter().map(|it| format!("<a href='{it}'></a>")).collect();
+    Response::as_sent(url, 200, [HTML], format!("<title>{title}</title>{links}"))
+}
+
+fn times(requests: &[(Timestamp, Url)], address: &str) -> Vec<Timestamp> {
+    requests.iter().filter(|it| it.1.as_str() == address).map(|it| it.0).collect()
+}
+
+/// The permits of the rounds up to the first wait, with so many workers.
+fn permits(frontier: &mut Frontier, workers: usize) -> Vec<Permit> {
+    let mut permits = Vec::new();
+    loop {
+        let round = frontier.advance(workers - permits.len()).unwrap();
+        permits.extend(round.permits);
+        if !round.wait.is_zero() {
+            return permits;
+        }
+    }
+}
+
+fn subdomains(count: u32, domain: &str) -> impl Iterator<Item = String> {
+    (0..count).map(move |number| format!("https://{number}.{domain}/"))
+}
+
+#[test]
+fn broken_urls() {
+    for preset in ["search-index", "ai-search"] {
+        let crawler = Crawler::new(Place::folder(), preset, "");
+        let links =
+            || (0..25).map(|it| format!("/bad{it}")).chain((0..5).map(|it| format!("/{it}")));
+        let web = site("", |url| match url.path() {
+            path if path.starts_with("/bad") => status(url, 500, &[]),
+            path => titled(url, path, links()),
+        });
+        let mut frontier = start(&crawler, [HOME.into()]);
+        let early = run(&crawler, &mut frontier, 12 * WEEK, &web);
+        let late = run(&crawler, &mut frontier, 8 * WEEK, &web);
+        for good in [HOME, "https://a.example/4"] {
+            assert!(times(&early, good).len() >= 11 && times(&late, good).len() >= 7, "{good}");
+        }
+        assert!(times(&late, "https://a.example/bad0").len() <= 1, "{late:?}");
+        verified(&crawler.gate);
+    }
+}
+
+#[test]
+fn a_broken_url_that_is_mended_is_fetched_on_each_visit_again() {
+    let (crawler, is_broken) = (Crawler::new(Place::folder(), "search-index", ""), Cell::new(true));
+    let web = site("", |url| match url.path() {
+        "/1" if is_broken.get() => status(url, 500, &[]),
+        path => titled(url, path, ["/1".into()]),
+    });
+    let mut frontier = start(&crawler, [HOME.into()]);
+    run(&crawler, &mut frontier, 40 * WEEK, &web);
+    assert_eq!(crawler.wait("https://a.example/1").reasons()[0].code(), Code::BrokenUrl);
+    is_broken.set(false);
+    assert!(
+        !times(&run(&crawler, &mut frontier, 91 * DAY, &web), "https://a.example/1").is_empty()
+    );
+    assert!(times(&run(&crawler, &mut frontier, 29 * DAY, &web), "https://a.example/1").len() >= 4);
+}
+
+#[test]
+fn a_host_that_was_down_for_two_months_is_crawled_within_a_visit_of_its_return() {
+    let (crawler, is_down) = (Crawler::new(Place::folder(), "search-index", ""), Cell::new(false));
+    let web = site("", |url| match is_down.get() {
+        true => status(url, 500, &[]),
+        false => titled(url, url.path(), (0..9).map(|it| format!("/{it}"))),
+    });
+    let mut frontier = start(&crawler, [HOME.into()]);
+    run(&crawler, &mut frontier, DAY, &web);
+    is_down.set(true);
+    run(&crawler, &mut frontier, 3 * WEEK, &web);
+    assert!(run(&crawler, &mut frontier, 6 * WEEK, &web).len() <= 42, "at most one a day");
+    is_down.set(false);
+    assert_eq!(
+        run(&crawler, &mut frontier, 8 * DAY, &web)
+            .iter()
+            .map(|it| &it.1)
+            .collect::<std::collections::HashSet<_>>()
+            .len(),
+        10
+    );
+}
+
+fn session_trap(place: Place) {
+    let (crawler, ids) =
+        (Crawler::new(place, "search-index", "discovery.max_queued = 2000"), Cell::new(0));
+    let web = site("Disallow: /24", |url| {
+        let id = ids.replace(ids.get() + 1);
+        let name = "x".repeat(url.path()[1..].parse().unwrap_or(99));
+        titled(url, &name, (0..25).map(|page| format!("/{page}?visitor={id}")))
+    });
+    let mut frontier = start(&crawler, [HOME.into()]);
+    for _ in 0..5 {
+        let requests = run(&crawler, &mut frontier, WEEK, &web);
+        assert_eq!((requests.len(), requests[0].1.as_str()), (50, HOME));
+    }
+    let queued = crawler.gate.status(None).unwrap().queued;
+    assert!(queued <= 2000 && frontier.counters().refused[&Code::QueueFull] > 0, "{queued}");
+    verified(&crawler.gate);
+}
+
+#[test]
+fn a_trap_behind_a_disallow_is_bounded_too() {
+    let (crawler, ids) =
+        (Crawler::new(Place::folder(), "search-index", "discovery.max_queued = 500"), Cell::new(0));
+    let web = site("User-agent: *\nDisallow: /*?", |url| {
+        let id = ids.replace(ids.get() + 1);
+        titled(url, "Home", (0..40).map(|page| format!("/{page}?visitor={id}")))
+    });
+    run(&crawler, &mut start(&crawler, [HOME.into()]), 5 * WEEK, &web);
+    assert_eq!(crawler.gate.status(None).unwrap().refused[&Code::RobotsDisallow], 50);
+}
+
+#[test]
+fn a_site_of_distinct_pages_grows_and_is_found_whole_through_a_small_queue() {
+    let crawler = Crawler::new(Place::folder(), "search-index", "discovery.max_queued = 350");
+    let web = site("", |url| match url.path() {
+        "/" => titled(url, "Home", (1..400).map(|page| format!("/{page}"))),
+        path => titled(url, &format!("Page {path}"), []),
+    });
+    let mut frontier = start(&crawler, [HOME.into()]);
+    let visits = [(); 9].map(|()| run(&crawler, &mut frontier, WEEK, &web).len());
+    assert_eq!(visits, [50, 351 / 4, 100, 100, 100, 100, 100, 100, 100]);
+    assert_eq!(crawler.stored().len(), 400);
+}
+
+#[test]
+fn a_list_of_seeds_on_one_host_is_fetched_whole() {
+    for (preset, visits) in [("search-index", 4 * WEEK), ("single-visit", 250 * DAY)] {
+        let (crawler, count) =
+            (Crawler::new(Place::folder(), preset, ""), if visits > 99 * DAY { 3 } else { 100 });
+        let mut frontier = start(&crawler, (0..count).map(|page| format!("{HOME}{page}")));
+        run(&crawler, &mut frontier, visits, &site("", |url| titled(url, url.path(), [])));
+        assert_eq!(crawler.stored().len(), count, "{preset}");
+    }
+}
+
+#[test]
+fn hanging_subdomains() {
+    for (workers, domains, most) in [(64, 1, 8), (8, 1, 4), (64, 9, 63)] {
+        let crawler = Crawler::new(Place::folder(), "search-index", "");
+        let domains = Vec::from_iter((0..domains).map(|it| format!("dead{it}.example")));
+        let mut frontier = start(&crawler, domains.iter().flat_map(|it| subdomains(100, it)));
+        let hanging = permits(&mut frontier, workers);
+        assert!((most / 2..=most).contains(&hanging.len()), "{}", hanging.len());
+        frontier.seed([url(HOME)], Scope::Host).unwrap();
+        let next = permits(&mut frontier, workers - hanging.len());
+        assert_eq!(next[0].url().host_str(), Some("a.example"));
+    }
+}
+
+#[test]
+fn one_server() {
+    let crawler = Crawler::new(Place::folder(), "search-index", "");
+    let mut frontier = start(&crawler, subdomains(90, "a.example"));
+    let asked = Cell::new(0);
+    let web = |url: &Url| {
+        asked.set(asked.get() + 1);
+        status(url, 429, &[("Retry-After", "5")])
+    };
+    run(&crawler, &mut frontier, HOUR - 60 * SECOND, &web);
+    // The tenth answer finds at most seven other requests under way.
+    assert!((10..=17).contains(&asked.get()), "{asked:?}");
+    assert_eq!(crawler.wait("https://89.a.example/").reasons()[0].code(), Code::DomainRest);
+    run(&crawler, &mut frontier, 2 * DAY, &open_site);
+    assert_eq!(crawler.stored().len(), 90);
+    verified(&crawler.gate);
+}
+
+#[test]
+fn a_lone_host_rests_exactly_as_it_asks_however_often() {
+    let crawler = Crawler::new(Place::folder(), "ai-search", "backoff.gap_max = '0s'");
+    let mut frontier = start(&crawler, (0..12).map(|page| format!("{HOME}{page}")));
+    let web = site("", |url| status(url, 429, &[("Retry-After", "5")]));
+    assert_eq!(run(&crawler, &mut frontier, 240 * SECOND, &web).len(), 36);
+}
