@@ -106,13 +106,14 @@ impl Writer<'_> {
 
     fn limits(&self) -> Section {
         let heading = |english, german| Block::Heading(self.lang.pick(english, german));
+        let tlds = wording::tlds(self.lang, self.profile);
         let blocks = vec![
             heading("How often it asks", "Wie oft er anfragt"),
             self.terms(Topic::Pace),
             heading("When your server has trouble", "Wenn Ihr Server Probleme hat"),
             self.terms(Topic::Trouble),
             heading("What it loads", "Was er lädt"),
-            self.terms(Topic::Scope),
+            facts(self.terms.iter().filter(|term| term.topic == Topic::Scope).chain(&tlds)),
         ];
         self.section("limits", "Limits", "Grenzen", blocks)
     }

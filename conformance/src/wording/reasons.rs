@@ -156,6 +156,13 @@ sentences! {
 
     OptedOut "The owner has opted out. The host is blocked for good."
         "Der Inhaber hat dem Abruf widersprochen. Der Host ist dauerhaft gesperrt.";
+    Excluded "The operator's profile leaves this address out. It is neither requested nor kept."
+        "Das Profil des Betreibers nimmt diese Adresse aus. Sie wird weder abgerufen noch \
+         gespeichert.";
+    OutsideTlds
+        "The crawler stays within certain top-level domains, and this host is under none of them."
+        "Der Crawler beschränkt sich auf bestimmte Top-Level-Domains; dieser Host gehört zu keiner \
+         davon.";
     InvalidUrl "This is not a valid web address."
         "Dies ist keine gültige Webadresse.";
     Userinfo "The address contains a user name or password, and the crawler never logs in."
@@ -254,6 +261,11 @@ sentences! {
          deleted."
         "Die Seite war unter einem früheren Profil gespeichert worden, das mehr Angaben vorsah; \
          ihre Kopie wurde gelöscht.";
+    ProfileTrimmed
+        "The page had been stored under an earlier profile that kept more of it. That much was \
+         deleted or masked, and the rest stays."
+        "Die Seite war unter einem früheren Profil gespeichert worden, das mehr Angaben vorsah. \
+         Diese wurden gelöscht oder unkenntlich gemacht; der Rest bleibt.";
 
     ContentSignalNo "The site refuses a use of its content, by a Content-Signal statement."
         "Die Website widerspricht per Content-Signal einer Nutzung ihrer Inhalte.";

@@ -101,6 +101,10 @@ pub(super) fn decide(
         if let (Plan::Refuse { again: Some(_), .. }, Some(refusal)) = (&plan, reasons.first()) {
             control.on_refusal(site, task, refusal);
         }
+        let is_of_scope = |it: &&Reason| matches!(it.code(), Code::Excluded | Code::OutsideTlds);
+        if let (Some(refusal), Some(_)) = (reasons.first().filter(is_of_scope), task.owner()) {
+            control.on_hop_out_of_scope(task, refusal);
+        }
         (effects.found, effects.rules_changed) = (control.found, control.rules_changed);
         (plan, reasons)
     };

@@ -29,8 +29,8 @@ pub struct Inspection {
 }
 
 impl Inspection {
-    /// Whether the site lets this crawler fetch the URL. `None` without a robots.txt of the URL's
-    /// origin, and while a control file is unreachable.
+    /// Whether the site, and the profile's scope, let this crawler fetch the URL. `None` without a
+    /// robots.txt of the URL's origin, and while a control file is unreachable.
     pub fn is_allowed(&self) -> Option<bool> {
         self.is_allowed
     }
@@ -96,7 +96,8 @@ pub(super) fn inspect(
     let unknown = Origin::new(url);
     let origin = site.origin(url).unwrap_or(&unknown);
     let refusal = url_filter::invalidity(url)
-        .or_else(|| site.is_blocked(task.hostname()).then(|| Reason::new(Code::OptedOut)));
+        .or_else(|| site.is_blocked(task.hostname()).then(|| Reason::new(Code::OptedOut)))
+        .or_else(|| check.exclusions.of_page(url));
     let mut needs = None;
     let access = match (refusal, check.check(Some(origin), url, Kind::Page)) {
         (Some(reason), _) => Access::Refused(vec![reason], None),

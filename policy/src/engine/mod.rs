@@ -4,8 +4,10 @@ mod decide;
 mod effects;
 mod inspect;
 mod outcome;
+mod rests;
 mod settle;
 mod setup;
+mod shares;
 mod ticket;
 
 use std::sync::Arc;
@@ -60,7 +62,8 @@ impl Engine {
     /// An engine for a profile with an identity.
     ///
     /// # Errors
-    /// If the profile lacks the product token or the URL of the bot's page.
+    /// If the profile lacks the product token or the URL of the bot's page, or its
+    /// [file of exclusions](Profile::exclude_file) was not read.
     pub fn new(profile: Profile) -> Result<Self, Error> {
         let user_agent = profile.identity().user_agent();
         Self::with_user_agent(profile, user_agent)
@@ -113,8 +116,28 @@ impl Engine {
 
     /// The text of each profile that records may [name](Record::profile). An exported log needs
     /// them.
+    ///
+    /// There is one for each site in `scope.exclude`. With a long list, keep the
+    /// [shared](Self::shared_profiles) ones, and a site's [own](Self::own_profile) with its first
+    /// record.
     pub fn logged_profiles(&self) -> impl Iterator<Item = &str> {
-        self.setup.logged_profiles()
+        self.setup.shared_profiles().chain(self.setup.own_profiles())
+    }
+
+    /// The [logged profiles](Self::logged_profiles) of the sites that have none of their
+    /// [own](Self::own_profile).
+    pub fn shared_profiles(&self) -> impl Iterator<Item = &str> {
+        self.setup.shared_profiles()
+    }
+
+    /// The [logged profile](Self::logged_profiles) of a site that `scope.exclude` has entries for.
+    pub fn own_profile(&self, site: &Site) -> Option<String> {
+        self.setup.own_profile(site)
+    }
+
+    /// How many of the site's hosts rest at `now`, as after a 429, a challenge or failures.
+    pub fn resting_hosts(&self, site: &Site, now: Timestamp) -> usize {
+        rests::count(site, self.profile(), now)
     }
 
     /// Says whether `task` may be requested at `now`. An allowed request holds a lease on its host
@@ -483,6 +506,7 @@ impl Engine {
 
     fn check(&self, hostname: &str, now: Timestamp) -> RobotsCheck<'_> {
         let (token, conduct) = (&self.setup.token, self.profile().conduct(hostname));
-        RobotsCheck { token, conduct, allows_private: self.allows_private, now }
+        let exclusions = &self.setup.exclusions;
+        RobotsCheck { token, conduct, exclusions, allows_private: self.allows_private, now }
     }
 }

@@ -6,6 +6,7 @@ mod judgement;
 mod stored;
 
 use std::borrow::Borrow;
+use std::sync::Arc;
 
 use url::Url;
 
@@ -17,7 +18,7 @@ use crate::request::Kind;
 use crate::response::{Observation, Response, ResponseParser};
 use crate::signals::preferences::PURPOSES;
 use crate::site::{Access, Origin, RobotsCheck};
-use crate::task::{Task, url_filter};
+use crate::task::{Exclusions, Task, url_filter};
 use crate::usage::{self, Evidence, FileState};
 
 pub use fetched::Fetched;
@@ -42,6 +43,7 @@ pub use judgement::{Judgement, May, Missing};
 #[derive(Debug, Clone)]
 pub struct Offline {
     profile: Profile,
+    exclusions: Arc<Exclusions>,
     token: Token,
     robots: ControlFile,
     tdmrep: ControlFile,
@@ -56,7 +58,8 @@ impl Offline {
         let missing = || Error::new("rules address a bot by name, and `identity.token` is missing");
         let token = profile.identity().token().ok_or_else(missing)?.parse()?;
         let [robots, tdmrep] = [Kind::Robots, Kind::Tdmrep].map(|it| ControlFile::new(it, None));
-        Ok(Self { profile, token, robots, tdmrep })
+        let exclusions = Arc::new(Exclusions::new(&profile)?);
+        Ok(Self { profile, exclusions, token, robots, tdmrep })
     }
 
     /// Gives it the answer to the request for robots.txt, in place of any earlier one.
@@ -75,7 +78,7 @@ impl Offline {
     /// Weighs the response to a request for `url`, for every purpose, whichever the profile
     /// declares. HTML needs its body; any other type is judged by its headers.
     pub fn judge(&self, url: &Url, response: impl Borrow<Response>) -> Judgement {
-        if let Some(reason) = url_filter::invalidity(url) {
+        if let Some(reason) = url_filter::invalidity(url).or_else(|| self.exclusions.of_page(url)) {
             return Judgement::new(PURPOSES.map(|_| May::No(vec![reason.clone()])), None, None);
         }
         let (task, token) = (Task::new(url.clone(), Kind::Page), &self.token);
@@ -85,7 +88,8 @@ impl Offline {
 
         let url = task.url();
         // No time has come yet, so `unavailable_after` is left to the judgement.
-        let check = RobotsCheck { token, conduct, allows_private: false, now: Timestamp::MIN };
+        let (exclusions, now) = (&*self.exclusions, Timestamp::MIN);
+        let check = RobotsCheck { token, conduct, exclusions, allows_private: false, now };
         let (robots, robots_flaw) = self.robots.read_for(url, check);
         let (tdmrep, tdmrep_flaw) = self.tdmrep.read_for(url, check);
         let accesses = [

@@ -32,6 +32,14 @@ macro_rules! content {
         pub struct Content {
             $(#[serde(default, skip_serializing_if = "Option::is_none")] pub(super) $field: Option<$type>,)*
         }
+
+        impl Content {
+            /// Drops every field but these.
+            pub(crate) fn retain(&mut self, fields: &[Field]) {
+                let is_listed = |name| fields.iter().any(|field| field.as_str() == name);
+                $(self.$field.take_if(|_| !is_listed(stringify!($field)));)*
+            }
+        }
     };
 }
 

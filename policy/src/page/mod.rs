@@ -28,6 +28,7 @@ mod fingerprint;
 mod links;
 mod plain;
 mod refresh;
+mod remask;
 mod search;
 mod secrets;
 mod text;

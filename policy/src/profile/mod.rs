@@ -18,8 +18,10 @@
 //! # Ok::<(), knigge_policy::Error>(())
 //! ```
 
+mod bounds;
 mod conduct;
 mod identity;
+mod list;
 mod read;
 mod value;
 mod write;
@@ -27,6 +29,7 @@ mod write;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub(crate) use bounds::{ALL_HOSTS, Bounds};
 pub use conduct::Conduct;
 pub use identity::{Identity, Operator};
 pub use value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Store, Unit};
@@ -60,6 +63,7 @@ pub struct Profile {
     general: Conduct,
     /// By hostname, or by `*.` and a parent.
     hosts: BTreeMap<String, Arc<Conduct>>,
+    bounds: Arc<Bounds>,
     /// A log's profile was cut down to one site by the suffix list of its day, so ours has no say
     /// in it.
     is_logged: bool,
@@ -67,9 +71,10 @@ pub struct Profile {
 
 impl PartialEq for Profile {
     fn eq(&self, other: &Self) -> bool {
-        let Self { preset, identity, operator, general, hosts, is_logged: _ } = self;
+        let Self { preset, identity, operator, general, hosts, bounds, is_logged: _ } = self;
         (preset, identity, operator, general, hosts)
             == (&other.preset, &other.identity, &other.operator, &other.general, &other.hosts)
+            && *bounds == other.bounds
     }
 }
 
@@ -89,9 +94,9 @@ impl Profile {
     }
 
     fn starting_from(preset: &'static str, text: &str) -> Result<Self, Error> {
-        let (identity, operator, hosts) = Default::default();
-        let mut profile =
-            Self { preset, identity, operator, general: Conduct::blank(), hosts, is_logged: false };
+        let (identity, operator, hosts, bounds, is_logged) = Default::default();
+        let general = Conduct::blank();
+        let mut profile = Self { preset, identity, operator, general, hosts, bounds, is_logged };
         read::apply(&mut profile, text)?;
         Ok(profile)
     }
@@ -143,6 +148,42 @@ impl Profile {
         read::with_identity(self, "identity.url", url)
     }
 
+    /// The value of `scope.exclude_file`, while that file has yet to be
+    /// [added](Self::with_exclude_file). Until then, no engine takes the profile.
+    pub fn exclude_file(&self) -> Option<&str> {
+        self.bounds.unread_file.as_deref()
+    }
+
+    /// Adds the entries in the bytes of `scope.exclude_file` to `scope.exclude`. From then on the
+    /// profile holds them itself, and names no file.
+    ///
+    /// # Errors
+    /// If a line is no entry, the column is in doubt, or there are too many entries.
+    pub fn with_exclude_file(mut self, file: &[u8]) -> Result<Self, Error> {
+        let bounds = Arc::make_mut(&mut self.bounds);
+        bounds.exclude(list::read(file)?).map_err(|why| Error::new(format!("the list {why}")))?;
+        bounds.unread_file = None;
+        Ok(self)
+    }
+
+    /// The top-level domains that the bot stays within. With none, it goes to all.
+    pub fn tlds(&self) -> impl Iterator<Item = &str> {
+        self.bounds.tlds.iter().map(String::as_str)
+    }
+
+    pub(crate) fn bounds(&self) -> &Arc<Bounds> {
+        &self.bounds
+    }
+
+    pub(crate) fn with_bounds(&self, bounds: Bounds) -> Self {
+        Self { bounds: Arc::new(bounds), ..self.clone() }
+    }
+
+    /// Whether it is cut down to one site already.
+    pub(crate) fn is_logged(&self) -> bool {
+        self.is_logged
+    }
+
     /// The name of the preset that this profile extends.
     pub fn extends(&self) -> &str {
         self.preset
@@ -186,12 +227,12 @@ impl Profile {
     }
 
     /// The profile as each site with a listed host sees it, and as every other site does. None
-    /// names another site.
+    /// names another site, or any entry of `scope.exclude` that has a host.
     pub(crate) fn by_site(&self) -> (BTreeMap<String, Self>, Self) {
         if self.is_logged {
             return (BTreeMap::new(), self.clone());
         }
-        let general = Self { hosts: BTreeMap::new(), ..self.clone() };
+        let general = Self { hosts: BTreeMap::new(), ..self.with_bounds(self.bounds.only([])) };
         let mut listed: BTreeMap<String, Self> = BTreeMap::new();
         for (pattern, conduct) in &self.hosts {
             let profile =

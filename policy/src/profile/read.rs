@@ -5,11 +5,18 @@ use std::sync::Arc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::bounds::{Bounds, Entry};
 use super::value::Value;
 use super::{Conduct, FORMAT, Identity, Operator, PRESETS, Profile, UNSTATED};
 use crate::base::{Error, ErrorKind, host};
 
 const MAX_BYTES: usize = 1 << 20;
+
+/// A text that we wrote holds the entries of `scope.exclude_file` too.
+const MAX_WRITTEN_BYTES: usize = 16 << 20;
+
+const SCOPE_KEYS: &[(&str, &str)] =
+    &[("scope.exclude", ""), ("scope.exclude_file", ""), ("scope.tlds", "")];
 
 /// Who wrote the text.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,7 +49,8 @@ impl Setting<'_> {
         let name = |key: &str| key.rsplit('.').next().unwrap_or_default().replace('-', "_");
         let section = self.key.split('.').next().unwrap_or_default();
         let keys = || {
-            [Conduct::KEYS, Identity::KEYS, Operator::KEYS].into_iter().flatten().map(|key| key.0)
+            let sections = [Conduct::KEYS, Identity::KEYS, Operator::KEYS, SCOPE_KEYS];
+            sections.into_iter().flatten().map(|key| key.0)
         };
         let mut near: Vec<&str> =
             keys().filter(|key| *key != self.key && name(key) == name(&self.key)).collect();
@@ -59,6 +67,26 @@ impl Setting<'_> {
         self.error(format_args!("is not a key here{hint}"))
     }
 
+    fn bound(&self, bounds: &mut Bounds, origin: Origin) -> Result<(), Error> {
+        let result = match &*self.key {
+            "scope.exclude" => {
+                let texts: Vec<String> = self.read()?;
+                let entries: Result<_, _> = texts.iter().map(|text| Entry::parse(text)).collect();
+                entries.and_then(|entries| bounds.exclude(entries))
+            }
+            "scope.exclude_file" => {
+                bounds.unread_file = Some(self.read::<String>()?).filter(|name| !name.is_empty());
+                Ok(())
+            }
+            "scope.tlds" => {
+                let tlds: Vec<String> = self.read()?;
+                tlds.iter().try_for_each(|tld| bounds.stay_within(tld, origin == Origin::Typed))
+            }
+            _ => return Err(self.unknown()),
+        };
+        result.map_err(|objection| self.error(objection))
+    }
+
     fn apply_to(&self, conduct: &mut Conduct) -> Result<(), Error> {
         if !conduct
             .set(&self.key, self.value.get_ref())
@@ -71,7 +99,7 @@ impl Setting<'_> {
 }
 
 pub(super) fn parse(file: &[u8], origin: Origin) -> Result<Profile, Error> {
-    if file.len() > MAX_BYTES {
+    if file.len() > if origin == Origin::Typed { MAX_BYTES } else { MAX_WRITTEN_BYTES } {
         return Err(Error::new("a profile may have at most 1 MiB"));
     }
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(file);
@@ -135,7 +163,9 @@ fn apply_settings(
             .set(key, value)
             .map_err(|objection| setting.error(objection))?
             || profile.operator.set(key, value).map_err(|objection| setting.error(objection))?;
-        if !is_detail {
+        if key.starts_with("scope.") {
+            setting.bound(Arc::make_mut(&mut profile.bounds), origin)?;
+        } else if !is_detail {
             setting.apply_to(&mut profile.general)?;
         }
     }

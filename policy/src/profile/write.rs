@@ -5,8 +5,16 @@ use std::fmt::{self, Write};
 
 use super::{Conduct, FORMAT, Identity, Operator, Profile, find_preset};
 
+const SCOPE_EXAMPLE: &str = "
+# Hosts and addresses to leave out, also from a file beside this one, and domains to stay within.
+# [scope]
+# exclude = [\"a.example\", \"*.a.example\", \"b.example/shop/\", \"/*?print=\"]
+# exclude_file = \"excluded.txt\"
+# tlds = [\"de\", \"at\"]
+";
+
 const HOSTS_EXAMPLE: &str = "
-# Any value above, except the identity and the operator, can differ for listed hosts.
+# Any value above, except the identity, the operator and the scope, can differ for listed hosts.
 # [[hosts]]
 # names = [\"partner.example\", \"*.partner.example\"]
 # partner = true
@@ -33,7 +41,8 @@ impl Profile {
             let mark = if is_promised { " # promised" } else { "" };
             let _ = writeln!(text, "{}\n{name} = {value}{mark}", as_comment(meaning));
         }
-        text.push_str(HOSTS_EXAMPLE);
+        text.push_str(SCOPE_EXAMPLE);
+        let _ = write!(text, "{}{HOSTS_EXAMPLE}", self.bounds);
         let _ = self.write_hosts(&mut text);
         text
     }
@@ -74,6 +83,7 @@ impl fmt::Display for Profile {
         for (key, _, value) in self.settings().filter(|setting| setting.2.as_str() != Some("")) {
             writeln!(f, "{key} = {value}")?;
         }
+        write!(f, "{}", self.bounds)?;
         self.write_hosts(f)
     }
 }

@@ -141,6 +141,9 @@ codes! {
     // Addresses that are never requested.
     OptedOut "opted_out" Promise("erasure"),
         "The owner has opted out, so the host is blocked for good";
+    Excluded "excluded" Promise("scope.exclude"), "The profile leaves this address out";
+    OutsideTlds "outside_tlds" Promise("scope.tlds"),
+        "This host is under none of the top-level domains that the profile stays within";
     InvalidUrl "invalid_url" Courtesy, "This is not a valid http or https address";
     Userinfo "userinfo" Courtesy,
         "The address holds a user name or password, and the crawler never logs in";
@@ -203,6 +206,8 @@ codes! {
         "The page is known under another spelling of its address, so this copy is deleted";
     ProfileNarrowed "profile_narrowed" Promise("store.fields"),
         "The page was stored under a profile that kept more of it, so it is deleted";
+    ProfileTrimmed "profile_trimmed" Promise("store.fields"),
+        "The page was stored under a profile that kept more of it, so that much is deleted";
 
     // Usage signals.
     ContentSignalNo "content_signal_no" Signal("Content Signals Policy"),

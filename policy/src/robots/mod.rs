@@ -21,6 +21,7 @@ mod filter;
 mod key;
 mod parse;
 mod pattern;
+mod pattern_set;
 mod record;
 mod rule;
 mod source;
@@ -37,6 +38,7 @@ pub(crate) use agent::{is_any_agent, lists_agent, named_among, names_agent};
 pub use diagnose::{Diagnostic, DiagnosticKind, diagnose};
 pub(crate) use key::{Fit, Key, spells};
 pub(crate) use pattern::Pattern;
+pub(crate) use pattern_set::PatternSet;
 pub(crate) use record::{Record, for_each_record, without_prose};
 pub(crate) use source::Text;
 

@@ -105,6 +105,17 @@ impl<'a> ControlUpdate<'a> {
         }
     }
 
+    /// Tells the origin whose control file has redirected out of scope. Rules that may lie there
+    /// are unread, so its robots.txt is unreachable. The entry is another site's, and not quoted.
+    pub fn on_hop_out_of_scope(&mut self, hop: &Task, refusal: &Reason) {
+        let finding = match hop.kind() {
+            Kind::Tdmrep => tdmrep_hop::finding(hop, refusal),
+            _ => Finding::Unreachable(Reason::new(refusal.code())),
+        };
+        let fetched = Fetched { at: self.check.now, status: None, finding, bytes: None };
+        self.found.extend(governed(hop).map(|file| delivery(file, fetched)));
+    }
+
     /// Takes in a control file whose redirects ended on another host.
     fn take_delivery(&mut self, site: &mut Site, task: &Task, fetched: &Fetched) -> Vec<Reason> {
         let copy = site

@@ -233,6 +233,10 @@ impl Site {
         self.origins < MAX_ORIGINS || self.origin(url).is_some()
     }
 
+    pub(crate) fn hostnames(&self) -> impl Iterator<Item = &str> {
+        self.hosts.keys().map(String::as_str)
+    }
+
     fn host_mut(&mut self, hostname: &str) -> &mut Host {
         self.hosts.entry(hostname.into()).or_default()
     }

@@ -36,6 +36,7 @@ impl Plan {
         let origin = host.and_then(|host| host.origin(task.url()));
         let has_room = origin.is_some() || site.has_room_for(task.url());
         if let Some(reason) = url_filter::invalidity(task.url())
+            .or_else(|| check.exclusions.of_task(task))
             .or_else(|| url_filter::limit(task, has_room, conduct))
         {
             return (Self::REFUSE, vec![reason]);

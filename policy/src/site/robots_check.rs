@@ -9,6 +9,7 @@ use crate::reason::{Code, Reason, Source};
 use crate::request::Kind;
 use crate::response::Finding;
 use crate::signals::statement::Statement;
+use crate::task::Exclusions;
 use crate::usage;
 use crate::usage::{Evidence, FileState, Form, Usage};
 
@@ -27,6 +28,7 @@ pub(crate) enum Access {
 pub(crate) struct RobotsCheck<'a> {
     pub token: &'a Token,
     pub conduct: &'a Conduct,
+    pub exclusions: &'a Exclusions,
     pub allows_private: bool,
     pub now: Timestamp,
 }
@@ -128,12 +130,15 @@ impl RobotsCheck<'_> {
         Access::Refused(reasons, Some(Box::new(usage)))
     }
 
-    /// Why the last robots.txt refuses a page, if it does. An outage refuses nothing.
+    /// Why the scope or the last robots.txt refuses a page, if one does. An outage refuses nothing.
     pub(crate) fn standing_refusal(
         &self,
         origin: Option<&Origin>,
         url: &Url,
     ) -> Option<Vec<Reason>> {
+        if let Some(reason) = self.exclusions.of_page(url) {
+            return Some(vec![reason]);
+        }
         let origin = origin.filter(|origin| origin.rules.is_some() || origin.is_forbidden())?;
         match self.by_last_copy(origin, url) {
             Access::Refused(reasons, _) => Some(reasons),

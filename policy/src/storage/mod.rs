@@ -6,4 +6,4 @@ mod terms;
 
 pub use page::{Amendment, Change, Page};
 pub use removal::Removal;
-pub(crate) use terms::{StorageTerms, stored_fields};
+pub(crate) use terms::{StorageTerms, stored_fields, trim};

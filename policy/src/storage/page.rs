@@ -6,7 +6,7 @@ use url::Url;
 use super::terms::StorageTerms;
 use crate::base::{Error, Timestamp};
 use crate::page::Content;
-use crate::profile::{Purpose, Store};
+use crate::profile::{Field, Purpose, Store};
 use crate::usage::{Usage, UseLevel};
 
 /// The version of a saved [`Page`].
@@ -118,6 +118,13 @@ impl Page {
     /// Applies a [`Change::Amend`].
     pub fn amend(&mut self, amendment: &Amendment) {
         self.terms = amendment.terms.clone();
+        if let Some(trim) = &amendment.trim {
+            // Masking comes first, since a field that goes may show whose an address is.
+            if trim.masks {
+                self.content.mask_contacts(&self.url);
+            }
+            self.content.retain(&trim.fields);
+        }
         self.content.restrict(&amendment.usage);
     }
 
@@ -145,6 +152,15 @@ impl Page {
 pub struct Amendment {
     pub(crate) terms: StorageTerms,
     pub(crate) usage: Usage,
+    pub(crate) trim: Option<Trim>,
+}
+
+/// What is left of a page under a profile that keeps less than the one that stored it.
+#[derive(Debug, Clone)]
+pub(crate) struct Trim {
+    pub fields: Vec<Field>,
+    /// Whether its contact details have yet to be masked.
+    pub masks: bool,
 }
 
 /// What to do with the stored copy of a page. The enum is exhaustive, since each variant is a duty.

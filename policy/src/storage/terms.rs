@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::page::Trim;
 use crate::base::Timestamp;
 use crate::base::json::is_default;
 use crate::profile::{Conduct, Purpose, Store};
@@ -70,4 +71,10 @@ pub(crate) fn stored_fields(conduct: &Conduct) -> u32 {
         .fields()
         .iter()
         .fold(u32::from(!conduct.mask_contacts()), |bits, &field| bits | 2 << field as u32)
+}
+
+/// How to bring a page with these [`stored_fields`] down to the profile's, if it holds more.
+pub(crate) fn trim(stored: u32, conduct: &Conduct) -> Option<Trim> {
+    let excess = stored & !stored_fields(conduct);
+    (excess != 0).then(|| Trim { fields: conduct.fields().into(), masks: excess & 1 != 0 })
 }

@@ -2,6 +2,7 @@
 //! site's state.
 
 mod exchange;
+mod exclusions;
 mod extensions;
 mod history;
 mod outcome_builder;
@@ -22,6 +23,7 @@ use crate::request::{Kind, redact_userinfo};
 use crate::response::{Fetched, Observation, retry_after};
 
 pub(crate) use exchange::Exchange;
+pub(crate) use exclusions::Exclusions;
 pub(crate) use outcome_builder::{OutcomeBuilder, TaskUpdate};
 pub use scope::Scope;
 

@@ -11,7 +11,7 @@ use crate::reason::{Code, Reason};
 use crate::request::{Kind, back_off};
 use crate::response::Body;
 use crate::signals::statement::Statement;
-use crate::storage::{Amendment, Change, Page, Removal, StorageTerms, stored_fields};
+use crate::storage::{Amendment, Change, Page, Removal, StorageTerms, stored_fields, trim};
 use crate::usage::{Form, Usage};
 
 /// What a step has come to for its task.
@@ -108,9 +108,9 @@ impl<'a> OutcomeBuilder<'a> {
     pub fn on_review(mut self, refusal: Option<Vec<Reason>>, usage: &Usage) -> Option<TaskUpdate> {
         let (conduct, now) = (self.conduct, self.now);
         let stored = self.task.history.terms.as_ref()?;
-        let is_narrowed = match &self.task.history.file_type {
-            Some(media_type) => !conduct.lists_media_type(media_type),
-            None => self.task.history.stored_fields & !stored_fields(conduct) != 0,
+        let (is_narrowed, trim) = match &self.task.history.file_type {
+            Some(media_type) => (!conduct.lists_media_type(media_type), None),
+            None => (false, trim(self.task.history.stored_fields, conduct)),
         };
         let has_expired = usage.store() != Store::None
             && now >= stored.expires.min(stored.seen + conduct.keep_unreachable());
@@ -125,11 +125,17 @@ impl<'a> OutcomeBuilder<'a> {
         } else {
             // Only a wrong clock can have seen it later than now.
             let terms = StorageTerms::new(usage, stored.seen.min(now), conduct).within(stored);
-            if terms == *stored {
+            if terms != *stored {
+                self.reasons.extend_from_slice(usage.reasons());
+            } else if trim.is_none() {
                 return None;
             }
-            self.reasons.extend_from_slice(usage.reasons());
             self.amend(terms, usage);
+            if let (Change::Amend(amendment), Some(_)) = (&mut self.change, &trim) {
+                amendment.trim = trim;
+                self.task.history.stored_fields &= stored_fields(conduct);
+                self.reasons.push(Reason::new(Code::ProfileTrimmed));
+            }
         }
         Some(self.finish())
     }
@@ -326,8 +332,8 @@ impl<'a> OutcomeBuilder<'a> {
             return self.remove();
         }
         self.removal = self.reduction(terms.store);
-        self.change =
-            Change::Amend(Box::new(Amendment { terms: terms.clone(), usage: usage.clone() }));
+        let amendment = Amendment { terms: terms.clone(), usage: usage.clone(), trim: None };
+        self.change = Change::Amend(Box::new(amendment));
         self.task.history.terms = Some(terms);
     }
 

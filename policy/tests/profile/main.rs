@@ -4,6 +4,7 @@ mod errors;
 mod hosts;
 mod identity;
 mod round_trip;
+mod scope;
 
 use knigge_policy::Profile;
 

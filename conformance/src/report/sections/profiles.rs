@@ -75,8 +75,9 @@ impl Section for Profiles {
         for (&sha256, used) in uses {
             let profile = &used.profile;
             let conduct = end.request.filter.conduct(profile);
-            let (terms, user_agent) =
+            let (mut terms, user_agent) =
                 (wording::terms(end.lang, conduct), profile.identity().user_agent());
+            terms.extend(wording::tlds(end.lang, profile));
             let is_full = shown.len() == MAX_PROFILES;
             match shown
                 .iter_mut()
