@@ -51,7 +51,7 @@ impl State {
     ///
     /// # Errors
     /// If the master key is wrong or missing, the log cannot be written, the clock is in doubt, or
-    /// another process changes the profile or upgrades the state.
+    /// another process upgrades the state. A profile that another process has changed is taken up.
     pub fn crawl(
         &mut self,
         seeds: impl IntoIterator<Item = Url>,
@@ -61,7 +61,12 @@ impl State {
         crawl::run(&self.gate, self.clock.as_deref(), seeds, options, &mut progress)
     }
 
-    /// The profile in force.
+    /// The gate behind it. A clone serves another thread while this one crawls.
+    pub fn gate(&self) -> &Gate {
+        &self.gate
+    }
+
+    /// See [`Gate::profile`].
     pub fn profile(&self) -> &Profile {
         self.gate.profile()
     }

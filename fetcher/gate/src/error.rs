@@ -10,8 +10,8 @@ pub enum ErrorKind {
     Invalid,
     /// There is no state at that place, and no profile to start one with.
     NoState,
-    /// The state runs under another profile, or another process has just changed it. To replace
-    /// it, set [`Options::change_profile`](crate::Options::change_profile).
+    /// The state runs under another profile. To replace it, set
+    /// [`Options::change_profile`](crate::Options::change_profile).
     ProfileDiffers,
     /// The master key is missing, unreadable or another state's.
     MasterKey,

@@ -8,10 +8,10 @@ use knigge_policy::erasure::Receipt;
 use knigge_policy::log::PublicKey;
 use knigge_policy::{Code, Engine, Profile, Timestamp, Url, host};
 
-use crate::commit::{OnDoubt, Options, State};
+use crate::commit::{OnDoubt, Options, Preview, State};
 use crate::erasure::{self, Purged};
 use crate::error::{Error, Result};
-use crate::export::{self, Filter, Status};
+use crate::export::{self, Backlog, Filter, Status};
 use crate::frontier::Frontier;
 use crate::recover::{self, RecoverOptions, Recovered};
 use crate::shared::Shared;
@@ -22,7 +22,8 @@ use crate::{upgrade, upkeep};
 /// A crawl's pace, budgets, log and pages, in a folder or in PostgreSQL.
 ///
 /// Clones share one connection. Any number of threads, tasks and processes may use one state, and
-/// together they keep to its profile.
+/// together they keep to its profile. If one [changes](Options::change_profile) that, every later
+/// permit of the others is under the new one.
 #[derive(Clone)]
 pub struct Gate {
     shared: Arc<Shared>,
@@ -57,7 +58,10 @@ impl Gate {
     /// If there is no such state, a later release has written it, its profile differs, or the given
     /// key is not its key.
     pub fn open_with(location: impl AsRef<OsStr>, options: &Options) -> Result<Self> {
-        let state = State::open(location.as_ref(), options)?;
+        let mut state = State::open(location.as_ref(), options)?;
+        if state.has_changed_profile {
+            upgrade::catch_up(&mut state)?;
+        }
         let (engine, location) = (state.engine.clone(), state.location.to_string().into());
         Ok(Self { shared: Arc::new(Shared::new(state)), engine, location })
     }
@@ -68,8 +72,8 @@ impl Gate {
     /// commit to the store. The first call, and one an hour, also purges and signs a checkpoint.
     ///
     /// # Errors
-    /// If the state cannot be written, the master key is wrong or missing, the clock is in doubt,
-    /// or another process has changed the profile. Nothing may be requested then.
+    /// If the state cannot be written, the master key is wrong or missing, or the clock is in
+    /// doubt. Nothing may be requested then.
     pub fn ask(&self, url: &Url) -> Result<Verdict> {
         verdict::ask(&self.shared, url)
     }
@@ -91,9 +95,18 @@ impl Gate {
         Ok(urls)
     }
 
-    /// The profile in force.
+    /// The profile that was in force when the gate was opened.
     pub fn profile(&self) -> &Profile {
         self.engine.profile()
+    }
+
+    /// What it would do to the stored pages to [change](Options::change_profile) to the profile
+    /// that `options` name. `None` if that is the state's. No master key is needed.
+    ///
+    /// # Errors
+    /// If the profile lacks an identity, the clock is in doubt, or the store cannot be read.
+    pub fn preview(&self, options: &Options) -> Result<Option<Preview>> {
+        Preview::of(&mut self.beside()?, options)
     }
 
     /// The folder, or the database without its user and password.
@@ -112,12 +125,12 @@ impl Gate {
     /// written.
     pub fn dangerous_allow_private(&self, allows: bool) -> Result<()> {
         let state = &mut *self.shared.state();
-        state.engine = self.engine.clone();
+        state.allow_private(false)?;
         if !allows {
             return Ok(());
         }
         upkeep::prepare(state)?;
-        state.engine = self.engine.clone().dangerous_allow_private();
+        state.allow_private(true)?;
         let reason = Code::PrivateAddress;
         let sites = state.db.transaction(Mode::Read, |db| tasks::sites_with(db, reason))?;
         state.on_sites(sites, |tx, site| tx.reconsider(site, Some(reason)))
@@ -204,6 +217,14 @@ impl Gate {
     /// If `host` is no hostname, or the store cannot be read.
     pub fn status(&self, host: Option<&str>) -> Result<Status> {
         export::status(&mut self.beside()?, host)
+    }
+
+    /// Figures for monitoring. This reads every site, so ask seldom. Requests go on meanwhile.
+    ///
+    /// # Errors
+    /// If the store cannot be read.
+    pub fn backlog(&self) -> Result<Backlog> {
+        export::backlog(&mut self.beside()?)
     }
 
     /// The key that verifies this state's log. Publish it, or give it to the auditor.

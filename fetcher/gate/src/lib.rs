@@ -73,10 +73,10 @@ mod upkeep;
 mod verdict;
 
 pub use clock::Clock;
-pub use commit::Options;
+pub use commit::{Options, Preview};
 pub use erasure::Purged;
 pub use error::{Error, ErrorKind};
-pub use export::{Filter, Status, Waiting};
+pub use export::{Backlog, Filter, Status, Waiting};
 pub use frontier::{Counters, Frontier, Round};
 pub use gate::Gate;
 pub use knigge_policy as policy;

@@ -65,6 +65,7 @@ pub(crate) fn catch_up(state: &mut State) -> Result<()> {
         return Ok(());
     }
     state.unlock()?;
+    let digest = state.db.transaction(Mode::Read, meta::vitals)?.profile_digest;
     if relocates {
         for name in state.db.transaction(Mode::Read, former_sites)? {
             state.write(Mode::Exclusive, |tx| {
@@ -80,7 +81,6 @@ pub(crate) fn catch_up(state: &mut State) -> Result<()> {
         tx.reconsider(site, None)?;
         tx.review_pages(site, None, Timestamp::MAX)
     })?;
-    let digest = state.profile_digest.clone();
     state.write(Mode::Global, |tx| {
         meta::unset(tx.db, Key::Relocate)?;
         // A profile that has changed again meanwhile needs another pass.

@@ -23,6 +23,8 @@ pub(crate) fn is_due(last: Option<Timestamp>, now: Timestamp) -> bool {
 }
 
 pub(crate) fn run(state: &mut State) -> Result<()> {
+    // A process that changed the profile may have been killed before it was through.
+    upgrade::catch_up(state)?;
     erasure::purge_due(state)?;
     evidence::sign(state).map(drop)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use knigge_policy::{Reason, Response, Scope, Site, Task, Timestamp, Url, host};
 
-use crate::commit::{Reply, State, Transaction, profile_changed};
+use crate::commit::{Reply, State, Transaction};
 use crate::error::Result;
 use crate::permit::Permit;
 use crate::shared::Shared;
@@ -99,9 +99,5 @@ fn decide<T>(
     state: &mut State,
     work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
 ) -> Result<(T, Timestamp)> {
-    let digest = state.profile_digest.clone();
-    state.write(Mode::Write, |tx| match tx.vitals.profile_digest == digest {
-        true => work(tx).map(|value| (value, tx.now)),
-        false => Err(profile_changed()),
-    })
+    state.write(Mode::Write, |tx| work(tx).map(|value| (value, tx.now)))
 }

@@ -14,7 +14,7 @@ use knigge::{CrawlOptions, Status, Summary};
 use super::list::List;
 use super::metrics::Metrics;
 use super::report::{self, count};
-use super::{NetworkArgs, ProfileArgs, StateArgs, status};
+use super::{NetworkArgs, ProfileArgs, StateArgs, change, status};
 
 /// What a shell reports for a program that Ctrl-C has killed.
 const INTERRUPTED: i32 = 130;
@@ -32,6 +32,9 @@ pub struct Args {
     /// Replace the profile that the state remembers, and log the change
     #[arg(long)]
     change_profile: bool,
+    /// Do not ask before that deletes stored pages
+    #[arg(long, requires = "change_profile")]
+    yes: bool,
     #[command(flatten)]
     state: StateArgs,
     /// A list of URLs or hostnames, one a line; `-` is stdin
@@ -90,7 +93,11 @@ impl Args {
         let mut options = self.profile.options()?;
         options.change_profile = self.change_profile;
         let mut metrics = self.metrics.map(Metrics::start).transpose()?;
+        if self.change_profile {
+            change::approve(&self.state, &options, self.yes)?;
+        }
         let mut state = self.state.open_to_write(options)?;
+        metrics.iter_mut().try_for_each(|metrics| metrics.watch(state.gate()))?;
         let mut options = CrawlOptions::default();
         options.scope = match self.scope {
             Scope::Host => policy::Scope::Host,

@@ -8,7 +8,10 @@ use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 use knigge::Summary;
+use knigge::gate::{Backlog, Gate};
 use knigge::policy::Code;
+
+use super::gauges::Gauges;
 
 const INTERVAL: Duration = Duration::from_secs(5);
 
@@ -18,6 +21,9 @@ pub struct Metrics {
     worker: String,
     started: u64,
     latest: Summary,
+    gauges: Option<Gauges>,
+    /// `None` while it is unknown, since a 0 would say that all is well.
+    backlog: Option<Backlog>,
     written: Instant,
     is_failing: bool,
 }
@@ -34,16 +40,26 @@ impl Metrics {
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
         let worker = name.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n");
         let (started, latest, written) = (unix_seconds(), Summary::default(), Instant::now());
-        let metrics = Self { path, worker, started, latest, written, is_failing: false };
+        let (gauges, backlog, is_failing) = Default::default();
+        let metrics = Self { path, worker, started, latest, gauges, backlog, written, is_failing };
         metrics
             .write(true)
             .with_context(|| format!("cannot write the metrics to {}", metrics.path.display()))?;
         Ok(metrics)
     }
 
+    /// Adds the state's backlog from now on.
+    pub fn watch(&mut self, gate: &Gate) -> Result<()> {
+        self.gauges = Some(Gauges::start(gate.clone()).context("cannot start a thread")?);
+        Ok(())
+    }
+
     pub fn update(&mut self, summary: &Summary) {
         self.latest.clone_from(summary);
-        if self.written.elapsed() >= INTERVAL {
+        if let Some(backlog) = self.gauges.as_ref().and_then(Gauges::news) {
+            self.backlog = backlog;
+            self.refresh(true);
+        } else if self.written.elapsed() >= INTERVAL {
             self.refresh(true);
         }
     }
@@ -104,6 +120,14 @@ impl Metrics {
         let in_flight = if is_running { crawl.in_flight } else { 0 };
         add("requests_in_flight", one(in_flight), "Requests under way.");
         add("state_up", is_up, "0 while the state is out of reach and nothing is fetched.");
+        if let Some(backlog) = &self.backlog {
+            let Backlog { queued, resting_hosts, oldest_due, overdue_erasures, .. } = *backlog;
+            let oldest_due = oldest_due.as_secs();
+            add("queued_urls", one(queued), "URLs that wait for their first request or a retry.");
+            add("resting_hosts", one(resting_hosts), "Hosts that rest, as after a 429.");
+            add("oldest_due_seconds", one(oldest_due), "How long the oldest task has been due.");
+            add("overdue_erasures", one(overdue_erasures), "Opt-outs past their erasure deadline.");
+        }
         add("running", one(is_running.into()), "0 once the crawl has ended.");
         add("start_time_seconds", one(self.started), "When the crawl started, since 1970.");
         add("update_time_seconds", one(unix_seconds()), "When this file was written, since 1970.");
@@ -115,6 +139,7 @@ impl Metrics {
 impl Drop for Metrics {
     /// However the crawl ends, the file says that it has.
     fn drop(&mut self) {
+        self.backlog = self.gauges.take().and_then(Gauges::finish);
         self.refresh(false);
     }
 }

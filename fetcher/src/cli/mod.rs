@@ -1,9 +1,11 @@
 //! The subcommands of `knigge`, and the options that they share.
 
+pub mod change;
 pub mod check;
 pub mod crawl;
 pub mod erase;
 pub mod export;
+mod gauges;
 pub mod init;
 mod input;
 mod list;
@@ -64,7 +66,14 @@ fn read_profile(name: &str) -> Result<Profile> {
         let bytes = input::read_start(Path::new(name), 2 << 20).with_context(|| {
             format!("{name:?} is neither a preset ({presets}) nor a profile file")
         })?;
-        Profile::parse(&bytes).with_context(|| name.to_owned())
+        let profile = Profile::parse(&bytes).with_context(|| name.to_owned())?;
+        let Some(list) = profile.exclude_file() else { return Ok(profile) };
+        // The dot keeps a file named `-` from meaning stdin.
+        let folder = Path::new(name).parent().filter(|folder| *folder != Path::new(""));
+        let path = folder.unwrap_or(Path::new(".")).join(list);
+        let bytes =
+            input::read(&path, 64).with_context(|| format!("{name}: `scope.exclude_file`"))?;
+        profile.with_exclude_file(&bytes).with_context(|| path.display().to_string())
     })
 }
 

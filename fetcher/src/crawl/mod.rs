@@ -94,10 +94,6 @@ fn until_done(
                 round.permits.into_iter().try_for_each(|permit| pool.send(permit))?;
                 round.wait
             }
-            Err(error) if error.kind() == ErrorKind::ProfileDiffers => {
-                ending = Some(Err(error));
-                POLL
-            }
             Err(error) if error.is_transient() && is_patient => {
                 if outage.is_none() {
                     tracing::warn!("nothing is fetched until the state is back: {error}");

@@ -15,8 +15,12 @@ mod outside;
 mod pace;
 #[cfg(unix)]
 mod processes;
+mod profile_change;
 mod program;
 mod revisits;
 mod robots;
+mod scope;
+#[cfg(unix)]
+mod service;
 #[path = "../support/mod.rs"]
 mod support;

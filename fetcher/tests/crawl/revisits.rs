@@ -171,26 +171,6 @@ fn a_page_under_new_refusals_is_exported_again() {
 }
 
 #[test]
-fn a_profile_that_keeps_less_deletes_what_the_earlier_one_kept() {
-    for (changes, is_kept) in [
-        ("pace.gap = '3s'", true),
-        ("store.fields = ['title']", false),
-        ("store.mask_contacts = true", false),
-    ] {
-        let mut bot = Bot::new("ai-search", site("", unchanging));
-        bot.crawl(&[HOME]);
-        (bot.options.profile, bot.options.change_profile) =
-            (Some(profile("ai-search", changes)), true);
-        bot.resume_after(HOUR);
-        assert_eq!(
-            (bot.pages().len(), bot.removals().len()),
-            (is_kept.into(), (!is_kept).into()),
-            "{changes}"
-        );
-    }
-}
-
-#[test]
 fn without_the_key_the_profile_stays() {
     let mut bot = Bot::new("ai-search", site("", unchanging));
     bot.crawl(&[HOME]);

@@ -73,15 +73,18 @@ fn another_profile_is_refused_unless_the_change_is_asked_for_and_logged() {
     server.await_requests(server.requests().len() + 10);
 
     succeed(&mut place.crawl(&server, "--change-profile"));
-    for mut worker in workers {
-        assert_eq!(worker.exit_status(), Some(2));
-        assert!(worker.log().contains("changed the profile"), "{}", worker.log());
-    }
-    let mut changes = 0;
-    audit(&place.export("log"), None, |record| {
-        changes += u32::from(matches!(record.event(), Event::ProfileChanged { .. }))
+    workers.into_iter().for_each(|worker| worker.stop());
+    let (mut changes, mut changed_at, mut decisions) = (0, None, Vec::new());
+    audit(&place.export("log"), None, |record| match record.event() {
+        Event::ProfileChanged { .. } => {
+            (changes, changed_at) = (changes + 1, Some((record.at(), record.profile())))
+        }
+        Event::Decision { .. } => decisions.push((record.at(), record.profile())),
+        _ => {}
     });
+    let (changed_at, new) = changed_at.unwrap();
     assert_eq!(changes, 1);
+    assert!(decisions.iter().all(|(at, profile)| (*at > changed_at) == (*profile == new)));
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod erasure;
 mod mail;
 mod options;
 mod pages;
+mod preview;
 mod queue;
 mod relocate;
 mod request;
@@ -23,8 +24,9 @@ use knigge_policy::{Code, Engine, Site, Timestamp, Url};
 pub(crate) use mail::is_hop;
 pub use options::Options;
 pub(crate) use pages::{Notice, host_cipher, read_page};
+pub use preview::Preview;
 pub(crate) use request::{Answered, Grant, Reply, is_open};
-pub(crate) use state::{State, profile_changed};
+pub(crate) use state::State;
 pub(crate) use time::OnDoubt;
 use time::believed_time;
 
@@ -32,7 +34,7 @@ use crate::error::Result;
 use crate::keys::{Cipher, Keyring, random};
 use crate::store::meta::Vitals;
 use crate::store::tasks::Phase;
-use crate::store::{Db, files, from_json, json, log, sites};
+use crate::store::{Db, files, from_json, json, log, profiles, sites};
 
 /// A site that this transaction has locked.
 pub(crate) struct LockedSite {
@@ -40,6 +42,8 @@ pub(crate) struct LockedSite {
     pub schedule: Schedule,
     chain: Chain,
     ciphers: HashMap<String, Cipher>,
+    /// A profile that its records name, and that the table of profiles is known to have.
+    profile: Option<Digest>,
     /// The size of the largest control file seen, for the cache's accounts.
     file_bytes: usize,
     /// The version of its row, and its weight in the cache.
@@ -51,8 +55,8 @@ pub(crate) struct LockedSite {
 impl LockedSite {
     fn new(name: &str) -> Self {
         let (state, chain) = (Site::new(name), Chain::new(name));
-        let (schedule, ciphers, file_bytes, saved) = Default::default();
-        Self { state, schedule, chain, ciphers, file_bytes, saved, is_changed: true }
+        let (schedule, ciphers, profile, file_bytes, saved) = Default::default();
+        Self { state, schedule, chain, ciphers, profile, file_bytes, saved, is_changed: true }
     }
 
     pub fn name(&self) -> &str {
@@ -203,6 +207,11 @@ impl Transaction<'_> {
         if let Some((digest, bytes)) = record.file() {
             files::add(self.db, site.name(), digest, bytes)?;
             site.file_bytes = site.file_bytes.max(bytes.len());
+        }
+        if site.profile.replace(record.profile()) != site.profile
+            && let Some(text) = self.engine.own_profile(&site.state)
+        {
+            profiles::add(self.db, &text)?;
         }
         self.events.entries += 1;
         site.is_changed = true;

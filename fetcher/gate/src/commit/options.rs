@@ -18,7 +18,9 @@ pub struct Options {
     pub token: Option<String>,
     /// The URL of the bot's page, in place of the profile's.
     pub contact: Option<String>,
-    /// Lets the profile differ from the one that the state remembers. The change is logged.
+    /// Lets the profile differ from the one that the state remembers. The change is logged,
+    /// refusals and stored pages are judged again, and every other gate on the state takes it up.
+    /// [`Gate::preview`](crate::Gate::preview) tells beforehand what it deletes.
     pub change_profile: bool,
     /// The file with the master key, by default `master.key` in the state folder. A state without a
     /// key creates it.
@@ -34,6 +36,10 @@ pub struct Options {
 }
 
 impl Options {
+    pub(super) fn names_profile(&self) -> bool {
+        self.profile.is_some() || self.token.is_some() || self.contact.is_some()
+    }
+
     /// The engine that these options make of the remembered profile. A preset takes over the
     /// remembered identity.
     pub(super) fn engine(&self, remembered: Option<&Profile>) -> Result<Engine> {
@@ -49,8 +55,10 @@ impl Options {
         if let Some(url) = self.contact.as_deref().or(known.and_then(|known| known.url())) {
             profile = profile.with_url(url)?;
         }
-        Engine::new(profile).map_err(|error| {
-            Error::invalid(format!("{error}: give --agent and --contact, or state it in a profile"))
-        })
+        let remedy = match profile.identity().user_agent() {
+            Some(_) => "",
+            None => ": give --agent and --contact, or state it in a profile",
+        };
+        Engine::new(profile).map_err(|error| Error::invalid(format!("{error}{remedy}")))
     }
 }

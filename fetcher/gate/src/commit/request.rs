@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use knigge_policy::{
-    Answer, Change, Code, Effects, Outcome, Reach, Reason, Response, Task, Ticket, Timestamp,
-    Verdict,
+    Answer, Change, Code, Effects, Engine, Outcome, Reach, Reason, Response, Task, Ticket,
+    Timestamp, Verdict,
 };
 
 use super::{Event, LockedSite, Transaction};
@@ -22,11 +22,13 @@ pub(crate) struct Grant {
     /// The row of its task.
     id: Id,
     is_asked: bool,
+    engine: Engine,
 }
 
 impl Grant {
     pub fn finish(self, response: &Response) -> Answered {
-        Answered { answer: self.ticket.finish(response), id: self.id, is_asked: self.is_asked }
+        let Self { ticket, id, is_asked, engine, .. } = self;
+        Answered { answer: ticket.finish(response), id, is_asked, engine }
     }
 }
 
@@ -35,6 +37,8 @@ pub(crate) struct Answered {
     pub answer: Answer,
     id: Id,
     is_asked: bool,
+    /// The one that permitted the request. It was sent and read by that profile's limits.
+    engine: Engine,
 }
 
 /// The engine's verdict on a task, or on a control file that it needs.
@@ -92,7 +96,8 @@ impl Transaction<'_> {
                 site.schedule.on_request(asked.hostname(), ticket.deadline());
                 let deadline = self.read_at + ticket.deadline().since(self.now);
                 let (id, is_asked) = (if is_queued { id } else { new_id(asked) }, self.is_asked);
-                Ok(Reply::Allow(Box::new(Grant { ticket, deadline, id, is_asked })))
+                let engine = self.engine.clone();
+                Ok(Reply::Allow(Box::new(Grant { ticket, deadline, id, is_asked, engine })))
             }
             Verdict::FetchFirst(control) => self.ask_for(site, &control, id, queued),
             // One that waits in the inbox has no row and no lane.
@@ -139,13 +144,11 @@ impl Transaction<'_> {
     /// Settles an answer whose outcome no caller gets.
     fn settle_unseen(&mut self, site: &mut LockedSite, answered: &Answered) -> Result<()> {
         let outcome = self.settle(site, answered)?;
-        let (Change::Put(_), Some(task), false) =
-            (outcome.change(), outcome.task(), self.stores_pages)
-        else {
+        let (Change::Put(_), false) = (outcome.change(), self.stores_pages) else { return Ok(()) };
+        let Some(Row { mut task, .. }) = tasks::get(self.db, site.name(), answered.id)? else {
             return Ok(());
         };
         // Nobody has the page, so a 304 must not confirm it.
-        let mut task = task.clone();
         task.forget_validators();
         tasks::save_history(self.db, site.name(), answered.id, &task)
     }
@@ -153,11 +156,10 @@ impl Transaction<'_> {
     pub fn settle(
         &mut self,
         site: &mut LockedSite,
-        &Answered { ref answer, id, is_asked }: &Answered,
+        &Answered { ref answer, id, is_asked, ref engine }: &Answered,
     ) -> Result<Outcome> {
         self.is_asked = is_asked;
-        let (task, outcome) =
-            (answer.task(), self.engine.settle(&mut site.state, answer, self.now));
+        let (task, outcome) = (answer.task(), engine.settle(&mut site.state, answer, self.now));
         let reason = outcome.reasons().first().map(Reason::code);
         let phase = if is_open(&outcome) { Phase::Queued } else { Phase::Answered };
         self.count(task, true, phase, reason);
@@ -181,6 +183,12 @@ impl Transaction<'_> {
             tasks::save_history(self.db, site.name(), id, &row.task)?;
         }
         site.schedule.on_response(task.hostname(), outcome.wait());
+        // The pass over the stored pages after a change of profile may have missed this one.
+        if !std::ptr::eq(engine.profile(), self.engine.profile())
+            && let Some(row) = tasks::get(self.db, site.name(), id)?
+        {
+            self.review(site, id, &row.task)?;
+        }
         self.is_asked = false;
         Ok(outcome)
     }

@@ -20,9 +20,13 @@ pub(crate) struct State {
     pub db: Db,
     pub engine: Engine,
     pub keyring: Option<Arc<Keyring>>,
-    /// Stands for the profile that was in force when the state was opened.
+    /// Stands for the engine's profile, once that is the state's. When the state's digest differs,
+    /// another process has changed the profile.
     pub profile_digest: Option<String>,
-    /// The rules that were in force then.
+    /// Whether opening the state has changed its profile.
+    pub has_changed_profile: bool,
+    allows_private: bool,
+    /// The rules that were in force at the last step.
     revision: Revision,
     pub location: Location,
     key_file: Option<PathBuf>,
@@ -37,13 +41,7 @@ impl State {
         let location = Location::parse(location)?;
         let first = options.engine(None);
         let missing = |first: Result<Engine>| match first {
-            Err(error)
-                if options.profile.is_some()
-                    || options.token.is_some()
-                    || options.contact.is_some() =>
-            {
-                error
-            }
+            Err(error) if options.names_profile() => error,
             _ => location.no_state(),
         };
         let approve: Approve =
@@ -53,17 +51,19 @@ impl State {
         else {
             return Err(missing(first));
         };
-        let (revision, remembered) = db.transaction(Mode::Read, |db| {
-            Ok((meta::vitals(db)?.revision, remembered_profile(db)?))
-        })?;
+        let (vitals, remembered) =
+            db.transaction(Mode::Read, |db| Ok((meta::vitals(db)?, remembered_profile(db)?)))?;
         let engine = options.engine(remembered.as_ref())?;
         let key_file = options.key_file.clone();
         let mut state = Self {
             db,
             engine,
             keyring: None,
-            profile_digest: None,
-            revision,
+            // Whoever names no profile means the state's, even if that changes just now.
+            profile_digest: vitals.profile_digest.clone().filter(|_| !options.names_profile()),
+            has_changed_profile: false,
+            allows_private: false,
+            revision: vitals.revision,
             location,
             key_file,
             cache: Cache::default(),
@@ -77,13 +77,20 @@ impl State {
             state.unlock()?;
         }
         // To open a state is no step, unless it changes the profile.
-        let is_change = remembered.is_some_and(|remembered| remembered != *state.profile());
+        let is_change = remembered.as_ref().is_some_and(|remembered| remembered != state.profile());
         let on_doubt = if is_change { OnDoubt::Stop } else { OnDoubt::UseLastStep };
-        let (digest, _) = state.transaction(Mode::Global, on_doubt, |tx| {
-            adopt_profile(tx, options.change_profile)?;
+        // No step that began under the old profile may commit after the change.
+        let mode = if is_change && options.change_profile { Mode::Exclusive } else { Mode::Global };
+        let (digest, _) = state.transaction(mode, on_doubt, |tx| {
+            // A long list of exclusions is not read twice.
+            let earlier = match tx.vitals.profile_digest == vitals.profile_digest {
+                true => remembered,
+                false => remembered_profile(tx.db)?,
+            };
+            adopt_profile(tx, earlier, options.change_profile)?;
             meta::get(tx.db, Key::ProfileDigest)
         })?;
-        state.profile_digest = digest;
+        (state.profile_digest, state.has_changed_profile) = (digest, is_change);
         Ok(state)
     }
 
@@ -108,6 +115,14 @@ impl State {
 
     pub fn profile(&self) -> &Profile {
         self.engine.profile()
+    }
+
+    pub fn allow_private(&mut self, allows: bool) -> Result<()> {
+        if allows != self.allows_private {
+            (self.engine, self.allows_private) =
+                (engine_of(self.profile().clone(), allows)?, allows);
+        }
+        Ok(())
     }
 
     pub fn public_key(&mut self) -> Result<PublicKey> {
@@ -156,6 +171,11 @@ impl State {
             }
         };
         Ok((&mut self.db, self.keyring.insert(keyring)))
+    }
+
+    /// Runs one transaction that locks and saves nothing.
+    pub fn read<T>(&mut self, work: impl FnOnce(&mut Transaction<'_>) -> Result<T>) -> Result<T> {
+        self.transaction(Mode::Read, OnDoubt::Stop, work).map(|(value, _)| value)
     }
 
     /// Runs one write transaction.
@@ -210,8 +230,9 @@ impl State {
         work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
     ) -> Result<(T, Events)> {
         let (engine, keyring, cache, known) =
-            (&self.engine, self.keyring.as_deref(), &mut self.cache, &mut self.revision);
-        let stores_pages = self.stores_pages;
+            (&mut self.engine, self.keyring.as_deref(), &mut self.cache, &mut self.revision);
+        let (digest, allows_private, stores_pages) =
+            (&mut self.profile_digest, self.allows_private, self.stores_pages);
         self.db.transaction(mode, |db| {
             let vitals = meta::vitals(db)?;
             if ![*known, Revision::current()].contains(&vitals.revision) {
@@ -221,6 +242,13 @@ impl State {
                 ));
             }
             *known = vitals.revision;
+            if digest.is_some() && *digest != vitals.profile_digest {
+                let profile =
+                    remembered_profile(db)?.ok_or_else(|| Error::damaged("no profile"))?;
+                *engine = engine_of(profile, allows_private)?;
+                digest.clone_from(&vitals.profile_digest);
+                tracing::warn!("the state's profile has been changed, and is in force from now on");
+            }
             let (events, now, read_at) = (Events::default(), Timestamp::MIN, Instant::now());
             let mut tx = Transaction {
                 db,
@@ -242,9 +270,9 @@ impl State {
     }
 }
 
-pub(crate) fn profile_changed() -> Error {
-    let message = "another process has changed the profile; start again to adopt it";
-    Error::new(ErrorKind::ProfileDiffers, message)
+fn engine_of(profile: Profile, allows_private: bool) -> Result<Engine> {
+    let engine = Engine::new(profile)?;
+    Ok(if allows_private { engine.dangerous_allow_private() } else { engine })
 }
 
 fn noting_time<T>(
@@ -258,8 +286,12 @@ fn remembered_profile(db: &mut Db) -> Result<Option<Profile>> {
 }
 
 /// Makes the engine's profile the state's.
-fn adopt_profile(tx: &mut Transaction<'_>, may_change: bool) -> Result<()> {
-    let (profile, earlier) = (tx.engine.profile(), remembered_profile(tx.db)?);
+fn adopt_profile(
+    tx: &mut Transaction<'_>,
+    earlier: Option<Profile>,
+    may_change: bool,
+) -> Result<()> {
+    let profile = tx.engine.profile();
     if let Some(earlier) = earlier.as_ref().filter(|earlier| *earlier != profile) {
         if !may_change {
             return Err(Error::new(
@@ -284,13 +316,15 @@ fn adopt_profile(tx: &mut Transaction<'_>, may_change: bool) -> Result<()> {
     if meta::get(tx.db, Key::Profile)?.as_ref() != Some(&text) {
         meta::set(tx.db, Key::Profile, &text)?;
     }
-    tx.engine.logged_profiles().try_for_each(|text| profiles::add(tx.db, text))
+    tx.engine.shared_profiles().try_for_each(|text| profiles::add(tx.db, text))
 }
 
 fn first_difference(earlier: &Profile, given: &Profile) -> String {
     let (earlier, given) = (earlier.to_string(), given.to_string());
     match earlier.lines().zip(given.lines()).find(|(earlier, given)| earlier != given) {
-        Some((earlier, given)) => format!("it has `{earlier}` where this one has `{given}`"),
-        None => "it lists other hosts".into(),
+        Some((earlier, given)) if earlier.contains(" = ") && given.contains(" = ") => {
+            format!("it has `{earlier}` where this one has `{given}`")
+        }
+        _ => "it lists other hosts, or has another scope".into(),
     }
 }

@@ -1,9 +1,12 @@
 //! Writing out what a state holds.
 
+mod backlog;
 mod log;
 mod status;
 mod warc;
 
+pub use backlog::Backlog;
+pub(crate) use backlog::backlog;
 pub(crate) use log::log;
 pub(crate) use status::status;
 pub use status::{Status, Waiting};

@@ -9,7 +9,7 @@ use std::time::Duration;
 pub use counters::Counters;
 use knigge_policy::{Response, Scope, Task, Timestamp, Url};
 
-use crate::commit::{Grant, State, Transaction, profile_changed};
+use crate::commit::{Grant, State, Transaction};
 use crate::error::{Error, Result};
 use crate::permit::Permit;
 use crate::shared::Shared;
@@ -79,8 +79,7 @@ impl Frontier {
     /// `wanted` requests that are due. Once an hour it purges and signs a checkpoint instead.
     ///
     /// # Errors
-    /// If the state cannot be written: the answers then wait for the next call. If another process
-    /// has changed the profile: answers are still committed, and nothing more is permitted.
+    /// If the state cannot be written: the answers then wait for the next call.
     pub fn advance(&mut self, wanted: usize) -> Result<Round> {
         let round = self.next_round(wanted);
         self.counters.is_stalled = round.as_ref().is_err_and(Error::is_transient);
@@ -138,17 +137,16 @@ impl Frontier {
     }
 
     fn commit(&mut self, state: &mut State, wanted: usize) -> Result<Vec<Grant>> {
-        let (digest, mut has_settled) = (state.profile_digest.clone(), false);
-        let (served, events) = self.shared.with_answers(|answers| {
+        let mut has_settled = false;
+        let ((sites, grants), events) = self.shared.with_answers(|answers| {
             has_settled = !answers.is_empty();
             state.write_counted(Mode::Write, |tx| {
                 tx.settle_all(answers)?;
                 let wanted = if tx.has_mailed_wait { 0 } else { wanted };
-                (tx.vitals.profile_digest == digest).then(|| serve_due(tx, wanted)).transpose()
+                serve_due(tx, wanted)
             })
         })?;
         self.counters.add(events);
-        let (sites, grants) = served.ok_or_else(profile_changed)?;
         if sites == 0 && !has_settled {
             // Other processes have locked all that is due, for no longer than a commit takes.
             std::thread::sleep(Duration::from_millis(2));

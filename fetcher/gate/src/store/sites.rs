@@ -15,6 +15,10 @@ row! {
     pub(crate) struct Extent { due: Timestamp, entries: u64 }
 }
 
+row! {
+    pub(crate) struct Named { site: String, state: String }
+}
+
 /// Locks a site's row, if it has one. Returns its version, which is drawn anew for each write.
 pub(crate) fn lock(db: &mut Db, site: &str) -> Result<Option<i64>> {
     db.value("SELECT version FROM sites WHERE site = $1 FOR UPDATE", params![site])
@@ -57,6 +61,17 @@ pub(crate) fn names(db: &mut Db) -> Result<Vec<String>> {
 
 pub(crate) fn first_due(db: &mut Db) -> Result<Timestamp> {
     Ok(db.value("SELECT MIN(due) FROM sites", &[])?.unwrap_or(Timestamp::MAX))
+}
+
+/// The same without the redirects that go before all else, and so have no time.
+pub(crate) fn first_dated_due(db: &mut Db) -> Result<Timestamp> {
+    let sql = "SELECT MIN(due) FROM sites WHERE due > $1";
+    Ok(db.value(sql, params![Timestamp::MIN])?.unwrap_or(Timestamp::MAX))
+}
+
+/// The next sites in the order of their names.
+pub(crate) fn states_after(db: &mut Db, site: &str, count: u64) -> Result<Vec<Named>> {
+    db.rows("FROM sites WHERE site > $1 ORDER BY site LIMIT $2", params![site, count])
 }
 
 /// Locks those that have been due longest, passing over any that another process has locked.

@@ -1,7 +1,7 @@
 //! Each kind of error, and that none of them lets a request through.
 
 use knigge_gate::policy::Code;
-use knigge_gate::{Clock, ErrorKind, Filter, Gate, Options, Profile};
+use knigge_gate::{Clock, ErrorKind, Filter, Gate, Options, Profile, Verdict};
 
 use crate::crawler::*;
 
@@ -74,13 +74,22 @@ fn a_changed_state_stops_the_gate() {
 }
 
 #[test]
-fn another_profile_or_a_leap_of_the_clock_stops_the_gate() {
+fn profile_change_is_no_error_and_binds_the_next_question() {
     let mut crawler = used();
-    crawler.options.profile = Some(profile("search-index", "pace.gap = '9s'"));
+    crawler.gate.dangerous_allow_private(true).unwrap();
+    crawler.options.profile = Some(profile("search-index", "scope.exclude = ['/next']"));
     crawler.options.change_profile = true;
     crawler.another_gate();
-    assert_eq!(kind_of_asking(&crawler), ErrorKind::ProfileDiffers);
+    let ask = |text| crawler.gate.ask(&url(text)).unwrap();
+    assert!(
+        matches!(ask("https://a.example/next"), Verdict::No(it) if it[0].code() == Code::Excluded)
+    );
+    assert!(matches!(ask("http://127.0.0.1/"), Verdict::Go(_)), "the client is as it was");
+    verified(&crawler.gate);
+}
 
+#[test]
+fn a_leap_of_the_clock_stops_the_gate() {
     let crawler = used();
     crawler.clock.sleep(400 * DAY);
     assert_eq!(kind_of_asking(&crawler), ErrorKind::Clock);
