@@ -52,7 +52,7 @@ impl Entry {
         };
         let name = match name {
             "" | "*" if path.is_empty() => return Err(wrong("it would leave out everything")),
-            "" if path.starts_with("//") => return Err(wrong("leave out the first two slashes")),
+            "" | "*" if path.starts_with("//") => return Err(wrong("it starts with two slashes")),
             "" | "*" => ALL_HOSTS.into(),
             name => read_name(name).ok_or_else(|| {
                 wrong("write it like a.example, *.a.example, a.example/path or /path")

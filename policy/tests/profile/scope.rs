@@ -81,6 +81,7 @@ fn what_cannot_be_meant_is_refused_with_its_line() {
         ("scope.exclude = ['*.192.0.2.1']", "write it like"),
         ("scope.exclude = ['ftp://a.example/']", "write it like"),
         ("scope.exclude = ['//a.example/']", "two slashes"),
+        ("scope.exclude = ['*//a']", "two slashes"),
         ("scope.exclude = ['a.example b.example']", "no space"),
         ("scope.exclude = ['/*']", "everything"),
         ("scope.exclude = ['']", "everything"),
@@ -166,7 +167,8 @@ fn nothing_is_decided_while_the_file_is_unread() {
 fn a_site_s_logged_profile_names_only_the_entries_that_bind_it() {
     let engine = engine(
         "scope.exclude = ['x.one.example', 'two.example/a', 'rit.edu/b', '*.rit.edu', '*.io', '/c']
-        [[hosts]]\nnames = ['two.example', '*.github.io', 'own.git-pages.rit.edu']\npace.gap = '9s'",
+        [[hosts]]\nnames = ['two.example', '*.github.io', 'own.git-pages.rit.edu']
+        pace.gap = '9s'",
     );
     let all = ["x.one.example", "two.example/a", "rit.edu/b", "*.rit.edu", "*.io", "\"/c", "\"9s"];
     for (site, expected) in [
