@@ -98,7 +98,9 @@ pub use base::{
     Error, ErrorKind, Head, Revision, Timestamp, Token, clock, host, printable, printable_json,
     units,
 };
-pub use engine::{Answer, Decision, Effects, Engine, Inspection, Outcome, Ticket, Verdict};
+pub use engine::{
+    Answer, Decision, Effects, Engine, Inspection, Outage, OutageWatch, Outcome, Ticket, Verdict,
+};
 pub use erasure::OptOut;
 pub use offline::{Fetched, Judgement, May, Missing, Offline};
 pub use profile::{Profile, Purpose, Purpose as Use, Reading, Store};

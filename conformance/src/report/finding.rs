@@ -367,6 +367,12 @@ impl Case<'_> {
         note(false, "events", (totals.unknown_outcomes > 0).then(|| say!(lang,
             "No outcome is recorded for {unknown}.",
             "Zu {unknown} ist kein Ergebnis protokolliert.")));
+        let excused = lang.count(totals.own_outages, "request|requests", "Anfrage|Anfragen");
+        note(false, "events", (totals.own_outages > 0).then(|| say!(lang,
+            "The crawler puts {excused} without an answer down to its own network, which the log \
+             cannot prove. Such a request counts towards no visit.",
+            "Der Crawler führt {excused} ohne Antwort auf sein eigenes Netz zurück, was das \
+             Protokoll nicht belegen kann. Eine solche Anfrage zählt zu keinem Besuch.")));
         let ends_early = log.signed.filter(|signed| filter.until.max(filter.since) > Some(*signed));
         note(false, "log", ends_early.map(|signed| calendar.time(signed)).map(|signed| say!(lang,
             "The log ends on {signed}, and says nothing of the time after.",

@@ -222,6 +222,9 @@ sentences! {
         "Der Server meldete eine Störung oder Überlastung.";
     NoAnswer "No complete answer arrived."
         "Es kam keine vollständige Antwort an.";
+    OwnOutage "The crawler's own network failed, or may have. The request is made again."
+        "Das Netz des Crawlers war gestört oder könnte es gewesen sein. Die Anfrage wird \
+         nachgeholt.";
     TooLarge "The file exceeds the size limit. Nothing of it was kept."
         "Die Datei überschreitet die Größengrenze. Von ihr wurde nichts gespeichert.";
     Undecodable "The answer could not be read. Nothing of it was kept."

@@ -175,6 +175,12 @@ fn trouble(lang: Lang, conduct: &Conduct) -> Rows {
             "At most {retries} before the next visit.",
             "Höchstens {retries} vor dem nächsten Besuch."),
     };
+    let own_outage = conduct.own_outage().map(|wait| lang.duration(wait)).map(|wait| say!(lang,
+        " A request that fails for the crawler's own network does not count. The pause before it \
+         is made again grows to {wait}.",
+        " Eine Anfrage, die am eigenen Netz des Crawlers scheitert, zählt nicht. Die Pause bis zum \
+         nächsten Versuch wächst auf {wait}."));
+    let retries = retries + &own_outage.unwrap_or_default();
     let mut barrier = say!(lang,
         "A CAPTCHA or other challenge page is never bypassed. The host then rests for {challenge}.",
         "Ein CAPTCHA oder eine andere Sperrseite wird nie umgangen. Der Host ruht danach \

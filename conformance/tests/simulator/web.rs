@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use knigge_policy::{Answer, Head, Ticket, Timestamp};
+use knigge_policy::{Answer, Head, Response, Ticket, Timestamp};
 
 /// What a server answers, and how long it takes.
 #[derive(Debug, Clone)]
@@ -12,12 +12,19 @@ pub struct Reply {
     headers: Vec<(String, String)>,
     body: String,
     pub(super) took: Duration,
+    failure: Option<Response>,
 }
 
 impl Reply {
     /// No body, after 100 ms.
     pub fn status(status: u16) -> Self {
-        Self { status, headers: Vec::new(), body: String::new(), took: Duration::from_millis(100) }
+        let took = Duration::from_millis(100);
+        Self { status, headers: Vec::new(), body: String::new(), took, failure: None }
+    }
+
+    /// No answer, for this reason of the client's.
+    pub fn none(failure: Response) -> Self {
+        Self { failure: Some(failure), ..Self::status(0) }
     }
 
     /// A robots.txt, a tdmrep.json or a sitemap.
@@ -66,6 +73,9 @@ impl Reply {
     pub(super) fn answer(self, ticket: Ticket, now: Timestamp) -> Answer {
         if now >= ticket.deadline() {
             return ticket.failed(None, "timed out");
+        }
+        if let Some(failure) = &self.failure {
+            return ticket.finish(failure);
         }
         let head = Head::new(self.status, self.headers);
         let length = self.body.len().min(ticket.body_limit(&head) as usize);

@@ -4,6 +4,7 @@ mod cli;
 mod clocks;
 mod erasure;
 mod impolite;
+mod outage;
 mod polite;
 mod releases;
 #[path = "../simulator/mod.rs"]

@@ -15,6 +15,7 @@ use crate::export::{self, Backlog, Filter, Status};
 use crate::frontier::Frontier;
 use crate::recover::{self, RecoverOptions, Recovered};
 use crate::shared::Shared;
+use crate::store::meta::{self, Key};
 use crate::store::{Mode, tasks};
 use crate::verdict::{self, Verdict};
 use crate::{upgrade, upkeep};
@@ -134,6 +135,23 @@ impl Gate {
         let reason = Code::PrivateAddress;
         let sites = state.db.transaction(Mode::Read, |db| tasks::sites_with(db, reason))?;
         state.on_sites(sites, |tx, site| tx.reconsider(site, Some(reason)))
+    }
+
+    /// How clients of this state reach the network, as one last [noted](Self::set_route) it.
+    /// `knigge crawl` keeps its proxy there. The gate itself does not act on it.
+    ///
+    /// # Errors
+    /// If the store cannot be read.
+    pub fn route(&self) -> Result<Option<String>> {
+        self.shared.state().db.transaction(Mode::Read, |db| meta::get(db, Key::Route))
+    }
+
+    /// Notes the [route](Self::route). It is not encrypted, so leave out any login.
+    ///
+    /// # Errors
+    /// If the state cannot be written, or the clock is in doubt.
+    pub fn set_route(&self, route: &str) -> Result<()> {
+        self.shared.state().write(Mode::Write, |tx| meta::set(tx.db, Key::Route, route))
     }
 
     /// The gate's own queue, for a crawler that has none. It resumes any earlier crawl.

@@ -46,7 +46,7 @@ impl Checker {
     pub fn new(profile: Profile, network: &Network) -> Result<Self> {
         Ok(Self {
             engine: Engine::for_inspection(profile)?,
-            client: Client::new(network)?,
+            client: Client::new(network)?.impatient(),
             sites: HashMap::new(),
         })
     }

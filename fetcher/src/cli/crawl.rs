@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use knigge::policy::{self, Url, host, units};
+use knigge::policy::{self, Code, Url, host, printable, units};
 use knigge::{CrawlOptions, Status, Summary};
 
 use super::list::List;
@@ -19,12 +19,15 @@ use super::{NetworkArgs, ProfileArgs, StateArgs, change, status};
 /// What a shell reports for a program that Ctrl-C has killed.
 const INTERRUPTED: i32 = 130;
 
+/// The exit status of a crawl that ends while our own network or proxy is down.
+const IN_OUTAGE: u8 = 1;
+
 static IS_STOPPING: AtomicBool = AtomicBool::new(false);
 
 /// Crawl from the seeds, or resume the state's crawl
 ///
 /// It ends when nothing is due within --max-wait, and says what is waiting. Ctrl-C lets the
-/// requests under way finish.
+/// requests under way finish. It exits with 1 if it ends while our own network or proxy is down.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -54,6 +57,9 @@ pub struct Args {
     workers: usize,
     #[command(flatten)]
     network: NetworkArgs,
+    /// Go without a proxy, and drop the one that the state remembers from an earlier --proxy
+    #[arg(long, conflicts_with = "proxy")]
+    direct: bool,
     /// Keep counters in this file, in Prometheus's text format. It is replaced every five seconds
     /// and at the end
     #[arg(long, value_name = "FILE")]
@@ -106,6 +112,7 @@ impl Args {
         };
         options.max_wait = (!self.follow).then_some(self.max_wait);
         (options.workers, options.network) = (self.workers, self.network.network());
+        options.network.direct = self.direct;
 
         ctrlc::set_handler(on_signal)?;
         let user_agent = state.profile().identity().user_agent();
@@ -142,10 +149,13 @@ impl Args {
             queued = status.queued,
             "crawl ended"
         );
-        if self.json {
-            return report::print_json(&serde_json::json!({"crawl": summary, "status": status}));
-        }
-        report::print(&closing_summary(&summary, &status, started.elapsed()))
+        let printed = match self.json {
+            true => report::print_json(&serde_json::json!({"crawl": summary, "status": status}))?,
+            false => report::print(&closing_summary(&summary, &status, started.elapsed()))?,
+        };
+        // A service that is told to stop has not failed.
+        let has_failed = summary.outage.is_some() && !self.follow;
+        Ok(if has_failed { ExitCode::from(IN_OUTAGE) } else { printed })
     }
 }
 
@@ -170,7 +180,16 @@ fn closing_summary(summary: &Summary, status: &Status, took: Duration) -> String
     let mut text = format!("Sent {requests} in {:.1} s and stored {stored}.\n", took.as_secs_f64());
     text += &status::reasons("Answered", &summary.answers);
     text += &status::reasons("Refused", &summary.refused);
+    if summary.excused > 0 {
+        text += &status::reasons("Excused", &[(Code::OwnOutage, summary.excused)].into());
+    }
     text += &status::waiting(status);
+    if let Some(outage) = &summary.outage {
+        let verb = if outage.is_presumed { "seems to be" } else { "is" };
+        let (since, cause) = (outage.since, printable(&outage.cause));
+        text +=
+            &format!("OUTAGE since {since:.0}: our own network or proxy {verb} down ({cause}).\n");
+    }
     if status.queued > 0 {
         text += "Run `knigge crawl` on this state again to resume.\n";
     }

@@ -128,6 +128,9 @@ impl Metrics {
             add("oldest_due_seconds", one(oldest_due), "How long the oldest task has been due.");
             add("overdue_erasures", one(overdue_erasures), "Opt-outs past their erasure deadline.");
         }
+        let (excused, has_network) = (one(crawl.excused), one(crawl.outage.is_none().into()));
+        add("network_up", has_network, "0 while our own network or proxy is down.");
+        add("excused_total", excused, "Attempts that are put down to our own network or proxy.");
         add("running", one(is_running.into()), "0 once the crawl has ended.");
         add("start_time_seconds", one(self.started), "When the crawl started, since 1970.");
         add("update_time_seconds", one(unix_seconds()), "When this file was written, since 1970.");

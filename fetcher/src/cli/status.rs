@@ -89,6 +89,9 @@ pub fn waiting(status: &Status) -> String {
             .map(|code| format!(" ({}): {}.", code.as_str(), code.sentence()))
             .unwrap_or_default();
         text += &format!("{:>8}  {} {when}{why}\n", host.urls, host.host);
+        if let Some(cause) = &host.cause {
+            text += &format!("{:>8}  Last error: {}\n", "", printable(cause));
+        }
     }
     if let Some(more @ 1..) = status.waiting_hosts.checked_sub(SHOWN_HOSTS as u64) {
         text +=

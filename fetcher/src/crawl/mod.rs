@@ -3,6 +3,7 @@
 //! commit, and none precedes it.
 
 mod pool;
+mod route;
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -34,7 +35,8 @@ pub struct CrawlOptions {
     /// The most requests under way at once, over all hosts: 1 to 1,024, by default 64.
     pub workers: usize,
     /// The crawl ends when nothing is due within this time, by default a minute. With `None` it
-    /// runs until stopped.
+    /// runs until stopped. It also ends once an [outage](Counters::outage) of our own network has
+    /// lasted this long.
     pub max_wait: Option<Duration>,
     /// How requests reach the network.
     pub network: Network,
@@ -60,9 +62,10 @@ pub(crate) fn run(
         let message = format!("the number of workers must be from 1 to {MAX_WORKERS}");
         return Err(Error::new(ErrorKind::Invalid, message));
     }
-    let client = Client::new(&options.network)?;
+    let client = Client::new(&route::choose(gate, &options.network)?)?;
     gate.dangerous_allow_private(options.network.dangerous_allow_private)?;
     let mut frontier = gate.frontier()?;
+    route::remember(gate, &options.network)?;
     frontier.seed(seeds, options.scope)?;
     std::thread::scope(|scope| {
         until_done(&mut frontier, Pool::new(scope, &client), clock, options, progress)
@@ -80,7 +83,10 @@ fn until_done(
     // Once there is an ending, no request is started.
     let (mut ending, mut outage): (Option<Result<()>>, Option<Instant>) = (None, None);
     loop {
-        if progress(&frontier.counters()).is_break() {
+        let counters = frontier.counters();
+        let down_for = counters.outage.as_ref().map(|outage| outage.latest.since(outage.since));
+        let gives_up = options.max_wait.is_some_and(|max_wait| down_for >= Some(max_wait));
+        if progress(&counters).is_break() || gives_up {
             ending.get_or_insert(Ok(()));
         }
         if let Some(ending) = ending.take_if(|_| pool.busy == 0 && frontier.is_settled()) {

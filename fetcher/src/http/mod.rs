@@ -1,5 +1,6 @@
 //! The HTTP client: one ticket, one GET, one connection.
 
+mod blame;
 mod guard;
 mod head;
 mod wire;
@@ -9,8 +10,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 
+use blame::{Blame, Progress, Stage};
 use guard::{Guard, PrivateAddress};
-use knigge_policy::{Head, Response, Ticket};
+use knigge_policy::{Head, Response, Ticket, Url};
 use ureq::config::ConfigBuilder;
 use ureq::http::{self, Request};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};
@@ -33,8 +35,11 @@ const BUFFER: usize = 32 << 10;
 pub struct Network {
     /// Connects to private, loopback and link-local addresses too.
     pub dangerous_allow_private: bool,
-    /// An `http://` or `https://` proxy that supports `CONNECT`.
+    /// An `http://` or `https://` proxy that supports `CONNECT`. A state remembers it, without
+    /// its login, and a later crawl that names no route goes through it too.
     pub proxy: Option<String>,
+    /// Crawls without a proxy, and has the state drop the one that it remembers.
+    pub direct: bool,
     /// A PEM file of the certificates to trust, in place of Mozilla's.
     pub ca_file: Option<PathBuf>,
 }
@@ -44,6 +49,7 @@ impl std::fmt::Debug for Network {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Network")
             .field("dangerous_allow_private", &self.dangerous_allow_private)
+            .field("direct", &self.direct)
             .field("ca_file", &self.ca_file)
             .finish_non_exhaustive()
     }
@@ -54,6 +60,7 @@ pub(crate) struct Client {
     tls: Arc<RustlsConnector>,
     proxy: Option<Proxy>,
     allows_private: bool,
+    tells_outages: bool,
 }
 
 impl Client {
@@ -64,7 +71,13 @@ impl Client {
             tls: Arc::default(),
             proxy: network.proxy.as_deref().map(read_proxy).transpose()?,
             allows_private: network.dangerous_allow_private,
+            tells_outages: true,
         })
+    }
+
+    /// Reports an outage of our own as any other failure, for a caller that will not sit one out.
+    pub fn impatient(self) -> Self {
+        Self { tells_outages: false, ..self }
     }
 
     /// Sends nothing after `deadline`, which is the ticket's on this machine's steady clock, and
@@ -74,6 +87,7 @@ impl Client {
             tls: self.tls.clone(),
             allowance: Allowance::new(),
             arrived: Arc::default(),
+            progress: Progress::new(),
             is_https: ticket.url().scheme() == "https",
             has_proxy: self.proxy.is_some(),
         };
@@ -92,7 +106,28 @@ impl Client {
             (None, Err(ureq::Error::Other(error))) if error.is::<PrivateAddress>() => {
                 Response::private_address()
             }
-            (None, result) => Response::failed(result.err().map(cause).unwrap_or_default()),
+            (None, Err(error)) => self.failure(error, ticket.url(), &wire.progress),
+            (None, Ok(_)) => Response::failed("no head arrived"),
+        }
+    }
+
+    /// A request that brought no status.
+    fn failure(&self, error: ureq::Error, url: &Url, progress: &Progress) -> Response {
+        let (blame, stage) = (Blame::of(&error, progress), progress.stage());
+        let cause = cause_at(stage, error, url);
+        let is_gone = |proxy: &Proxy| blame::is_gone(proxy, &self.config().build(), progress);
+        match blame {
+            _ if !self.tells_outages => Response::failed(cause),
+            Blame::Us => Response::outage(cause),
+            _ if self.proxy.as_ref().is_some_and(is_gone) => {
+                let cause = format!("the proxy has gone away: {cause}");
+                match stage {
+                    Stage::Connected => Response::outage_in_flight(cause),
+                    _ => Response::outage(cause),
+                }
+            }
+            Blame::Either => Response::unreached(cause),
+            Blame::Site => Response::failed(cause),
         }
     }
 
@@ -142,14 +177,36 @@ impl Client {
     }
 }
 
+/// The [`cause`] of a failure before any head, with the party that failed.
+fn cause_at(stage: Stage, error: ureq::Error, url: &Url) -> String {
+    let is_refused =
+        matches!(&error, ureq::Error::Io(it) if it.kind() == ErrorKind::ConnectionRefused);
+    match (stage, blame::tunnel_status(&error)) {
+        (_, Some(407)) => {
+            "the proxy wants a valid login (407): give --proxy http://USER:PASSWORD@HOST:PORT"
+                .into()
+        }
+        (_, Some(status)) => format!("the proxy gave no tunnel: status {status}"),
+        (Stage::Proxy, _) => format!("the proxy cannot be reached: {}", cause(error)),
+        (Stage::Tunnel, _) => format!("the proxy gave no tunnel: {}", cause(error)),
+        _ if is_refused && url.scheme() == "https" && url.port().is_none() => {
+            "connection refused on port 443; the host's address may start with http://".into()
+        }
+        _ => cause(error),
+    }
+}
+
 /// The words for the log, and for whoever asks why a site gave no answer.
 fn cause(error: ureq::Error) -> String {
     match error {
         ureq::Error::Timeout(_) => "timed out".into(),
-        ureq::Error::ConnectProxyFailed(cause) => format!("the proxy gave no tunnel: {cause}"),
+        ureq::Error::ConnectProxyFailed(cause) => cause,
         ureq::Error::Protocol(cause) => format!("the answer is not valid HTTP: {cause}"),
         ureq::Error::Io(cause) if cause.kind() == ErrorKind::UnexpectedEof => {
             "the connection closed early".into()
+        }
+        ureq::Error::Io(cause) if cause.kind() == ErrorKind::ConnectionRefused => {
+            "connection refused".into()
         }
         ureq::Error::Io(cause) => match cause.get_ref().and_then(|inner| inner.downcast_ref()) {
             Some(rustls::Error::InvalidCertificate(rustls::CertificateError::UnknownIssuer)) => {
@@ -170,7 +227,7 @@ fn invalid(message: impl Into<String>) -> Error {
     Error::new(knigge_gate::ErrorKind::Invalid, message)
 }
 
-fn read_proxy(address: &str) -> Result<Proxy> {
+pub(crate) fn read_proxy(address: &str) -> Result<Proxy> {
     let is_http =
         |proxy: &Proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https);
     Proxy::new(address)

@@ -11,6 +11,7 @@ use ureq::unversioned::transport::{
     TcpConnector, Transport,
 };
 
+use super::blame::{Progress, Stage};
 use super::head::{Arrived, HeadReader};
 
 /// What may arrive before the body: the TLS handshake, any 1xx responses and the head.
@@ -52,6 +53,7 @@ pub(super) struct Wire {
     pub tls: Arc<RustlsConnector>,
     pub allowance: Allowance,
     pub arrived: Arrived,
+    pub progress: Progress,
     pub is_https: bool,
     pub has_proxy: bool,
 }
@@ -65,13 +67,13 @@ impl Connector for Wire {
         details: &ConnectionDetails,
         none: Option<()>,
     ) -> Result<Option<Self::Out>, Error> {
-        let tunnel =
-            ConnectProxyConnector::default().connect(details, none).map_err(
-                |error| match error {
-                    Error::Io(cause) => Error::ConnectProxyFailed(cause.to_string()),
-                    other => other,
-                },
-            )?;
+        let has_ipv6 = details.addrs.iter().any(|address| address.is_ipv6());
+        self.progress.enter(if self.has_proxy {
+            Stage::Proxy
+        } else {
+            Stage::Dialling { has_ipv6 }
+        });
+        let tunnel = ConnectProxyConnector::default().connect(details, none)?;
         let reaches_site = tunnel.is_some() || !self.has_proxy;
         let transport = match tunnel {
             Some(tunnel) => tunnel.boxed(),
@@ -84,7 +86,14 @@ impl Connector for Wire {
                 Socket { tcp, allowance: self.allowance.clone(), carries_tls }.boxed()
             }
         };
-        Ok(self.tls.connect(details, Some(transport))?.map(|transport| match reaches_site {
+        if reaches_site {
+            self.progress.enter(Stage::Connected);
+        }
+        let transport = self.tls.connect(details, Some(transport))?;
+        if !reaches_site {
+            self.progress.enter(Stage::Tunnel);
+        }
+        Ok(transport.map(|transport| match reaches_site {
             true => HeadReader::new(transport.boxed(), details, self.arrived.clone()).boxed(),
             false => transport.boxed(),
         }))

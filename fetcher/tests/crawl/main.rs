@@ -11,6 +11,7 @@ mod gate;
 mod hostile;
 mod network;
 mod odd;
+mod outage;
 mod outside;
 mod pace;
 #[cfg(unix)]

@@ -9,6 +9,7 @@ mod settle;
 mod setup;
 mod shares;
 mod ticket;
+mod watch;
 
 use std::sync::Arc;
 
@@ -32,6 +33,7 @@ pub use effects::Effects;
 pub use inspect::Inspection;
 pub use outcome::Outcome;
 pub use ticket::{Answer, Ticket};
+pub use watch::{Outage, OutageWatch};
 
 /// Enforces one profile. It holds no state of its own, and is cheap to clone and share between
 /// threads.
@@ -170,7 +172,20 @@ impl Engine {
     /// first commit went through.
     pub fn settle(&self, site: &mut Site, answer: &Answer, now: Timestamp) -> Outcome {
         let check = self.check(answer.task.hostname(), now.max(site.clock));
-        settle::settle(&self.setup, site, answer, check)
+        settle::settle(&self.setup, site, answer, None, check)
+    }
+
+    /// As [`settle`](Self::settle), with a watch that tells an outage of our own from a site's.
+    /// It must see every answer.
+    pub fn settle_watched(
+        &self,
+        site: &mut Site,
+        answer: &Answer,
+        watch: &mut OutageWatch,
+        now: Timestamp,
+    ) -> Outcome {
+        let check = self.check(answer.task.hostname(), now.max(site.clock));
+        settle::settle(&self.setup, site, answer, Some(watch), check)
     }
 
     /// Judges a stored page again without a request: under the site's present control files and

@@ -4,6 +4,7 @@ use super::effects::Effects;
 use super::outcome::Outcome;
 use super::setup::Setup;
 use super::ticket::Answer;
+use super::watch::OutageWatch;
 use crate::log::Event;
 use crate::profile::Store;
 use crate::reason::Code;
@@ -15,10 +16,16 @@ pub(super) fn settle(
     setup: &Setup,
     site: &mut Site,
     answer: &Answer,
+    watch: Option<&mut OutageWatch>,
     check: RobotsCheck<'_>,
 ) -> Outcome {
     let RobotsCheck { conduct, now, .. } = check;
     let &Answer { ref task, ticket, ref seen, ref body } = answer;
+    let excuse = match watch.zip(site.attempt(ticket, task.hostname())) {
+        Some((watch, attempt)) => watch.rule(site.name(), attempt, seen, conduct, now),
+        None => seen.standing_excuse(),
+    };
+    let seen = seen.ruled(excuse, conduct);
     let mut records = Vec::from_iter(setup.adopt(site, now));
     let mut control = ControlUpdate::new(check);
     let mut wait = None;
@@ -34,12 +41,17 @@ pub(super) fn settle(
         site.clock = now;
         setup.parse_files(site, task.hostname(), check);
         let limits = setup.context(site).limits;
-        let (lease, pause) = site.on_response(task, ticket, seen, limits, conduct, now);
+        let (lease, pause) = match seen.excuse() {
+            Some(excuse) => (site.on_outage(task, ticket, excuse, limits, conduct, now), None),
+            None => site.on_response(task, ticket, &seen, limits, conduct, now),
+        };
         let mut update = match lease {
             _ if is_blocked => TaskUpdate::none(Code::OptedOut),
             None => TaskUpdate::none(Code::LateAnswer),
+            Some(_) if seen.excuse().is_some() => site.refund(task, &seen, conduct, now),
             Some(lease) => {
-                let took = now.since(lease.start);
+                site.note_contact(task, &seen);
+                let (seen, took) = (&seen, now.since(lease.start));
                 let exchange = Exchange { task, ticket, seen, body, took, pause: pause.as_ref() };
                 if task.kind().is_control() {
                     let reasons = control.on_control_response(site, &exchange);
@@ -56,8 +68,12 @@ pub(super) fn settle(
 
     let TaskUpdate { task: updated, reasons, usage, change, removal, found, follows } = update;
     let kept = if is_blocked { Store::None } else { updated.as_ref().unwrap_or(task).kept() };
+    let file = match body {
+        Body::Control(bytes) if !is_forgotten => seen.file().map(|digest| (digest, bytes.clone())),
+        _ => None,
+    };
     let (task, observed) =
-        if is_forgotten { (task.root(), seen.bare()) } else { (task.for_log(), seen.clone()) };
+        if is_forgotten { (task.root(), seen.bare()) } else { (task.for_log(), seen) };
     let event = Event::Response {
         task,
         ticket,
@@ -67,10 +83,6 @@ pub(super) fn settle(
         kept,
         removal: removal.clone(),
         wait: wait.clone(),
-    };
-    let file = match body {
-        Body::Control(bytes) if !is_forgotten => seen.file().map(|digest| (digest, bytes.clone())),
-        _ => None,
     };
     records.push(setup.record(site, answer.task.hostname(), event, now).with_file(file));
     let effects = Effects { records, found, rules_changed: control.rules_changed };

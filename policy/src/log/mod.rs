@@ -52,7 +52,7 @@ pub use record::{Event, FileCopy, Record, Recovery, Ruling, Snapshot};
 
 pub use crate::base::Digest;
 pub use crate::replay::{Replay, Replayed};
-pub use crate::response::Observation;
+pub use crate::response::{Excuse, Observation};
 pub use crate::site::Carry;
 
 /// The name of the chain that records what concerns all sites: changes of profile, upgrades,

@@ -142,6 +142,9 @@ settings! {
     "backoff.domain_rest" domain_rest (Duration) "How long it rests then.";
     "backoff.client_error" client_error (ClientError)
         "When a page that answered 4xx is requested again: `next-visit`, or `never` (429 too).";
+    "backoff.own_outage" own_outage (Option<Duration>)
+        "A request that fails for the crawler's own network or proxy spends no visit, retry or \
+         back-off. This is the longest wait before the next try. `never` charges the site.";
 
     "fetch.timeout" timeout (Duration)
         "The time that one request may take, from its permission to its last byte.";
@@ -235,6 +238,7 @@ impl Conduct {
             "backoff.challenge" => must_last(self.after_challenge),
             "backoff.forbidden_rest" => must_last(self.after_forbidden_run),
             "backoff.domain_rest" => must_last(self.domain_rest),
+            "backoff.own_outage" => self.own_outage.and_then(must_last),
             "fetch.full_after" => self.full_after.and_then(must_last),
             "fetch.timeout" if self.timeout.is_zero() || self.timeout > 3600 * second => {
                 Some("must be from 1ms to 1h")

@@ -184,6 +184,8 @@ codes! {
         "The server refused the request or has no such page";
     ServerError "server_error" Rfc("RFC 9110 15.6"), "The server failed or is overloaded";
     NoAnswer "no_answer" Promise("fetch.timeout"), "No complete answer arrived";
+    OwnOutage "own_outage" Promise("backoff.own_outage"),
+        "Our own network or proxy failed, or may have, so the site is not charged for it";
     TooLarge "too_large" Promise("fetch.max_body"),
         "The body is larger than the limit, so none of it is kept";
     Undecodable "undecodable" Rfc("RFC 9110 8.4"), "The body could not be decoded";

@@ -2,6 +2,7 @@
 
 mod coding;
 pub(crate) mod control_file;
+mod excuse;
 mod fetched;
 mod observation;
 mod parser;
@@ -11,6 +12,7 @@ mod saved;
 pub(crate) mod sniff;
 
 pub(crate) use coding::{Decoded, without_codings};
+pub use excuse::Excuse;
 pub(crate) use fetched::{Fetched, Finding};
 pub use observation::Observation;
 pub(crate) use parser::{Body, ResponseParser};

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use super::Excuse;
 use crate::base::json::is_default;
 use crate::base::{Digest, reference};
 use crate::reason::{Code, Reason, Source, status_reason};
@@ -31,6 +32,8 @@ pub struct Observation {
     pub(super) bytes: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) problem: Option<Reason>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) excuse: Option<Excuse>,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) sitemap: Option<Box<Reason>>,
     #[serde(skip_serializing_if = "is_default")]

@@ -89,7 +89,9 @@ impl ResponseParser<'_> {
 
     pub fn receive(&self, response: &Response) -> (Observation, Body) {
         let seen = match &response.0 {
-            Received::Nothing { cause } => self.no_answer(None, cause),
+            Received::Nothing { cause, plea } => {
+                Observation { excuse: *plea, ..self.no_answer(None, cause) }
+            }
             Received::PrivateAddress => without_head(Reason::new(Code::PrivateAddress)),
             Received::Message(message) if !message.is_from(self.url) => self.followed(message),
             Received::Message(Message { head, body, cut: Some(cut), .. }) => {

@@ -4,7 +4,7 @@ use std::fmt::Display;
 
 use url::Url;
 
-use super::coding;
+use super::{Excuse, coding};
 use crate::base::Head;
 
 /// A collection that can hold several header lines of one name: pairs in an array, a slice or a
@@ -76,7 +76,7 @@ pub struct Response(pub(crate) Received);
 #[derive(Debug, Clone)]
 pub(crate) enum Received {
     Message(Message),
-    Nothing { cause: String },
+    Nothing { cause: String, plea: Option<Excuse> },
     PrivateAddress,
 }
 
@@ -158,7 +158,28 @@ impl Response {
 
     /// No head arrived: the lookup, the connection or TLS failed, or the time ran out.
     pub fn failed(cause: impl Display) -> Self {
-        Self(Received::Nothing { cause: cause.to_string() })
+        Self(Received::Nothing { cause: cause.to_string(), plea: None })
+    }
+
+    /// The request never left, and the fault is ours: the proxy is out of reach or wants a login,
+    /// the network is down, or no socket is free. It is [not charged](crate::Code::OwnOutage) to
+    /// the site.
+    pub fn outage(cause: impl Display) -> Self {
+        Self(Received::Nothing { cause: cause.to_string(), plea: Some(Excuse::Unsent) })
+    }
+
+    /// As [`outage`](Self::outage), but the request may have reached the site, as when the proxy
+    /// dies under it. So it counts against the domain's budget.
+    pub fn outage_in_flight(cause: impl Display) -> Self {
+        Self(Received::Nothing { cause: cause.to_string(), plea: Some(Excuse::InFlight) })
+    }
+
+    /// No connection came about, and the fault may be either side's: connecting timed out, there
+    /// is no route, the resolver failed, or the proxy could not get through. An
+    /// [`OutageWatch`](crate::OutageWatch) settles that, and without one it has
+    /// [`failed`](Self::failed). A refused connection or an unknown name has failed anyway.
+    pub fn unreached(cause: impl Display) -> Self {
+        Self(Received::Nothing { cause: cause.to_string(), plea: Some(Excuse::Unreached) })
     }
 
     /// The client did not connect, since the host has a [private](crate::host::is_private) address.

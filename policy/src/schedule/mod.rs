@@ -217,6 +217,13 @@ impl Schedule {
             .for_each(|lane| lane.not_before = not_before);
     }
 
+    /// Lets every site go first that is due by `now`.
+    pub fn yield_turn(&mut self, now: Timestamp) {
+        if self.not_before.until < now {
+            self.not_before = NotBefore { until: now, reason: None };
+        }
+    }
+
     /// Has the engine asked again about the task's lane.
     pub fn reopen_lane(&mut self, task: &Task) {
         self.lane(task).not_before = NotBefore::default();

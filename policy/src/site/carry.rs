@@ -67,6 +67,7 @@ impl Carry {
             site.last_end = site.last_end.max(pace.last_end());
             let host = site.host_mut(hostname);
             host.pace.merge(pace);
+            host.contact.forfeit();
             host.visit = self.visit.clone().or(host.visit.take());
         }
         if let Some(file) = &self.file {

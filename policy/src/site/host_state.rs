@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::budget::Visit;
+use super::contact::Contact;
 use super::control::Origin;
 use super::pace::{CrawlDelay, Pace};
 use super::redirects::Redirects;
@@ -19,6 +20,8 @@ pub(crate) struct Host {
     pub origins: Vec<Origin>,
     #[serde(skip_serializing_if = "is_default")]
     pub redirects: Redirects,
+    #[serde(skip_serializing_if = "is_default")]
+    pub contact: Contact,
     /// The profile under which its control files were parsed.
     #[serde(skip)]
     pub parsed_under: Option<Digest>,

@@ -2,6 +2,7 @@
 
 mod budget;
 mod carry;
+mod contact;
 mod control;
 mod control_response;
 mod forbidden;
@@ -43,6 +44,7 @@ use crate::task::{Exchange, MAX_REDIRECTS, OutcomeBuilder, Task, TaskUpdate};
 
 pub(crate) use budget::WindowLimits;
 pub use carry::Carry;
+pub(crate) use contact::{Attempt, Standing};
 pub(crate) use control::Origin;
 pub(crate) use control_response::ControlUpdate;
 pub(crate) use plan::Plan;
@@ -283,6 +285,7 @@ impl Site {
         let (hostname, is_for_robots) = (task.hostname().into(), task.opens_origin());
         self.leases.open(Lease { ticket, hostname, start: now, deadline, is_for_robots });
         let host = self.hosts.entry(task.hostname().into()).or_default();
+        host.contact.on_request(task, &host.visit);
         if task.kind() == Kind::Page && host.redirects.on_request(task.url(), now) {
             Visit::count_hop(&mut host.visit, task.known_pages(), conduct, now);
         } else {
@@ -453,6 +456,8 @@ impl Site {
         if let Some(host) = host {
             let own = host.pace.waits(host.crawl_delay(), conduct, now);
             waits.extend(own.map(|reason| (Reach::Lane, reason)));
+            let outage = host.contact.wait(host.pace.last_end(), conduct);
+            waits.extend(outage.filter(|it| it.until() > Some(now)).map(|it| (Reach::Lane, it)));
         }
         waits.sort_by_key(|(_, reason)| Reverse(reason.until()));
         waits

@@ -85,6 +85,13 @@ impl Redirects {
         has_pass
     }
 
+    /// Takes in that the request does not count.
+    pub fn return_pass(&mut self, url: &Url) {
+        if let Some(index) = self.position(url) {
+            self.0[index].is_used = false;
+        }
+    }
+
     /// Takes in its answer. Returns the pass on which it was requested.
     pub fn on_response(&mut self, url: &Url, now: Timestamp) -> Option<Pass> {
         let target = self.position(url).map(|index| &mut self.0[index]);

@@ -89,6 +89,14 @@ impl Window {
         ))
     }
 
+    /// Takes back a request that was permitted at `start` and never left.
+    pub fn refund(&mut self, start: Timestamp) {
+        // One that has left the window was older than all that remain.
+        if self.0.front().is_some_and(|oldest| *oldest <= start) {
+            self.0.remove(self.0.partition_point(|earlier| *earlier < start));
+        }
+    }
+
     pub fn measure(&mut self, step: &Step<'_>, longest: Option<Duration>) -> Option<Measure> {
         // A clock that steps back makes no room.
         let now = step.at.max(self.0.back().copied().unwrap_or_default());

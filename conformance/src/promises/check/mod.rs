@@ -6,6 +6,7 @@ mod control;
 mod copies;
 mod earlier_rules;
 mod erasure;
+mod outage;
 mod overload;
 mod pace;
 mod pages;
@@ -39,6 +40,8 @@ struct Host {
     last_start: Timestamp,
     pace: pace::Pace,
     visit: budget::Visit,
+    /// The same before the last request, which may turn out to be excused.
+    earlier_visit: budget::Visit,
     controls: control::Controls,
 }
 
@@ -227,6 +230,7 @@ impl Checker {
             self.last_end = self.last_end.max(pace.last_end);
             host.pace.carry(pace);
             host.visit = carried.visit.unwrap_or(host.visit);
+            host.earlier_visit = host.visit;
         }
         if let Some(file) = &carried.file {
             let task = &Task::seed(file.origin.clone(), Default::default());
@@ -263,6 +267,7 @@ impl Checker {
         host.controls.measure(step, out);
         out.extend(tdmrep_hop::measure(step, &mut host.controls));
         host.pace.measure(step, host.controls.crawl_delay(), out);
+        host.earlier_visit = host.visit;
         out.extend(host.visit.measure(step, self.redirects.follow(step, self.has_gaps)));
         out.extend(self.window.measure(step, terms.window));
         out.extend(self.pages.measure(step));
@@ -299,6 +304,9 @@ impl Checker {
         }
         self.overload.on_response(step, seen);
         let start = request.map(|request| request.start);
+        if self.excuse(step, seen, start) {
+            return;
+        }
         let host = self.end(step.task.hostname(), step.at.max(start.unwrap_or_default()), start);
         host.pace.on_response(step, seen, host.controls.crawl_delay());
         if let Some(start) = start {

@@ -40,6 +40,13 @@ impl Redirects {
         open.is_some() || is_claimed
     }
 
+    /// Leaves a redirect open whose request does not count.
+    pub fn refund(&mut self, step: &Step<'_>) {
+        if step.task.kind() == Kind::Page {
+            self.open.extend(self.followed.remove_entry(&address(step.task.url().clone())));
+        }
+    }
+
     pub fn on_response(&mut self, step: &Step<'_>, seen: &Observation) {
         let &Step { task, at, conduct, .. } = step;
         if task.kind() != Kind::Page || conduct.count_redirects() {

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use knigge_policy::Store;
+use knigge_policy::{Code, Store};
 use serde::Serialize;
 
 use crate::report::facts::{Action, Event, Fact, Fetched};
@@ -49,6 +49,8 @@ pub struct Totals {
     pub reserved_pages: Pages,
     pub refusals: u64,
     pub unknown_outcomes: u64,
+    /// Those of the requests that the crawler put down to an outage of its own.
+    pub own_outages: u64,
     pub breaches: u64,
 }
 
@@ -57,6 +59,7 @@ impl Totals {
         self.requests += u64::from(event.action == Action::Request);
         self.refusals += u64::from(event.action == Action::Refusal);
         self.unknown_outcomes += u64::from(event.fetched == Some(Fetched::Unknown));
+        self.own_outages += u64::from(event.reasons.iter().any(|it| it.code() == Code::OwnOutage));
         self.breaches += event.breaches.len() as u64;
         if let (Some(Fetched::Yes), Some(store)) = (event.fetched, event.stored) {
             self.pages.add(store);
@@ -72,6 +75,7 @@ impl Totals {
             vec![("requests".into(), self.requests), ("refusals".into(), self.refusals)];
         counts.extend([
             ("unknown_outcomes".into(), self.unknown_outcomes),
+            ("own_outages".into(), self.own_outages),
             ("breaches".into(), self.breaches),
         ]);
         for (prefix, pages) in [("pages", self.pages), ("reserved_pages", self.reserved_pages)] {

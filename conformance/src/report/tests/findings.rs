@@ -133,6 +133,16 @@ fn a_request_without_an_answer_has_an_unknown_outcome() {
 }
 
 #[test]
+fn own_outage_is_counted_as_the_crawlers_claim() {
+    let mut sim = Sim::new(profile("single-visit", ""));
+    let down = || Reply::none(knigge_policy::Response::outage("no proxy"));
+    sim.serve("https://news.example/", [down(), down(), Reply::leaf()]);
+    let report = json(&sim.seed("https://news.example/").run("1min").export(), &about("", ""));
+    assert_eq!(report["totals"]["own_outages"], 2);
+    assert!(report["attention"].to_string().contains("2 requests without an answer"));
+}
+
+#[test]
 fn sibling_erased_leaves_the_report_on_another_host_standing() {
     let mut sim = Sim::new(profile("search-index", ""));
     sim.seed("https://www.a.example/").seed("https://shop.a.example/").run("1h");

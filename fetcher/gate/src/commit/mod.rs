@@ -20,7 +20,7 @@ use cache::Cache;
 pub(crate) use erasure::{ledger_of, sites_under, standing_opt_out};
 use knigge_policy::log::{Chain, Digest, Link, PROFILE_CHAIN, Record};
 use knigge_policy::schedule::Schedule;
-use knigge_policy::{Code, Engine, Site, Timestamp, Url};
+use knigge_policy::{Code, Engine, OutageWatch, Site, Timestamp, Url};
 pub(crate) use mail::is_hop;
 pub use options::Options;
 pub(crate) use pages::{Notice, host_cipher, read_page};
@@ -88,6 +88,8 @@ pub(crate) struct Event {
     pub is_answer: bool,
     pub phase: Phase,
     pub reason: Code,
+    /// The client's words, if no complete answer came.
+    pub cause: Option<String>,
 }
 
 pub(crate) struct Transaction<'a> {
@@ -95,6 +97,7 @@ pub(crate) struct Transaction<'a> {
     pub engine: &'a Engine,
     pub keyring: Option<&'a Keyring>,
     cache: &'a mut Cache,
+    pub watch: &'a mut OutageWatch,
     pub events: Events,
     pub vitals: Vitals,
     pub on_doubt: OnDoubt,

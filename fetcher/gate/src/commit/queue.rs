@@ -5,7 +5,7 @@ use knigge_policy::log::Record;
 use knigge_policy::schedule::Finding;
 use knigge_policy::{Code, Kind, Reason, Task, Timestamp};
 
-use super::{LockedSite, Transaction};
+use super::{Event, LockedSite, Transaction};
 use crate::error::{Error, Result};
 use crate::store::tasks::{self, Choice, Id, Phase, Row, new_id};
 use crate::store::{hosts, inbox};
@@ -64,7 +64,14 @@ impl Transaction<'_> {
             self.accept(site, task)?;
         } else {
             self.events.queued += 1;
-            self.count(task, false, Phase::Refused, Some(Code::QueueFull));
+            self.events.events.push(Event {
+                url: task.url().clone(),
+                is_control: false,
+                is_answer: false,
+                phase: Phase::Refused,
+                reason: Code::QueueFull,
+                cause: None,
+            });
         }
         Ok(is_taken)
     }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use knigge_policy::{
-    Answer, Change, Code, Effects, Engine, Outcome, Reach, Reason, Response, Task, Ticket,
+    Answer, Change, Code, Effects, Engine, Outcome, Reach, Reason, Response, Source, Task, Ticket,
     Timestamp, Verdict,
 };
 
@@ -120,7 +120,7 @@ impl Transaction<'_> {
                 Ok(Reply::Deny(reasons))
             }
             Verdict::Deny => {
-                self.count(queued, false, Phase::Refused, reason);
+                self.count(queued, false, Phase::Refused, &reasons);
                 if !site.state.is_blocked(queued.hostname()) {
                     let (due, task) = (again.unwrap_or(Timestamp::MAX), queued.clone());
                     self.reschedule(site, &Row { id, due, phase: Phase::Refused, reason, task })?;
@@ -159,10 +159,11 @@ impl Transaction<'_> {
         &Answered { ref answer, id, is_asked, ref engine }: &Answered,
     ) -> Result<Outcome> {
         self.is_asked = is_asked;
-        let (task, outcome) = (answer.task(), engine.settle(&mut site.state, answer, self.now));
+        let task = answer.task();
+        let outcome = engine.settle_watched(&mut site.state, answer, self.watch, self.now);
         let reason = outcome.reasons().first().map(Reason::code);
         let phase = if is_open(&outcome) { Phase::Queued } else { Phase::Answered };
-        self.count(task, true, phase, reason);
+        self.count(task, true, phase, outcome.reasons());
         if let Some(updated) = outcome.task() {
             self.keep(site, id, updated, &outcome)?;
             let mut row = Row { id, due: updated.due(), phase, reason, task: updated.clone() };
@@ -183,6 +184,9 @@ impl Transaction<'_> {
             tasks::save_history(self.db, site.name(), id, &row.task)?;
         }
         site.schedule.on_response(task.hostname(), outcome.wait());
+        if reason == Some(Code::OwnOutage) {
+            site.schedule.yield_turn(self.now);
+        }
         // The pass over the stored pages after a change of profile may have missed this one.
         if !std::ptr::eq(engine.profile(), self.engine.profile())
             && let Some(row) = tasks::get(self.db, site.name(), id)?
@@ -211,20 +215,16 @@ impl Transaction<'_> {
         Ok(is_complete)
     }
 
-    pub(super) fn count(
-        &mut self,
-        task: &Task,
-        is_answer: bool,
-        phase: Phase,
-        reason: Option<Code>,
-    ) {
+    fn count(&mut self, task: &Task, is_answer: bool, phase: Phase, reasons: &[Reason]) {
         let (url, is_control) = (task.url().clone(), task.kind().is_control());
-        self.events.events.extend(reason.map(|reason| Event {
+        let cause = reasons.iter().find(|it| it.source() == Some(Source::Network));
+        self.events.events.extend(reasons.first().map(|reason| Event {
             url,
             is_control,
             is_answer,
             phase,
-            reason,
+            reason: reason.code(),
+            cause: cause.and_then(Reason::quote).map(String::from),
         }));
     }
 }

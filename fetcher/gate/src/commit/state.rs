@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use knigge_policy::log::{Digest, PROFILE_CHAIN, PublicKey};
-use knigge_policy::{Engine, Profile, Revision, Timestamp};
+use knigge_policy::{Engine, OutageWatch, Profile, Revision, Timestamp};
 
 use super::{Cache, Events, LockedSite, OnDoubt, Options, Transaction, believed_time};
 use crate::error::{Error, ErrorKind, Result};
@@ -34,6 +34,8 @@ pub(crate) struct State {
     stores_pages: bool,
     /// When a question to the gate last set off the upkeep.
     pub last_upkeep: Option<Timestamp>,
+    /// It is not stored, since each process may have a route of its own.
+    pub watch: OutageWatch,
 }
 
 impl State {
@@ -69,6 +71,7 @@ impl State {
             cache: Cache::default(),
             stores_pages: !options.discard_pages,
             last_upkeep: None,
+            watch: OutageWatch::default(),
         };
         // A wrong or missing key must change nothing, and that includes the profile.
         if (state.key_file.is_some() || options.change_profile)
@@ -104,6 +107,7 @@ impl State {
             location: self.location.clone(),
             key_file: self.key_file.clone(),
             cache: Cache::default(),
+            watch: OutageWatch::default(),
             ..*self
         })
     }
@@ -233,6 +237,7 @@ impl State {
             (&mut self.engine, self.keyring.as_deref(), &mut self.cache, &mut self.revision);
         let (digest, allows_private, stores_pages) =
             (&mut self.profile_digest, self.allows_private, self.stores_pages);
+        let watch = &mut self.watch;
         self.db.transaction(mode, |db| {
             let vitals = meta::vitals(db)?;
             if ![*known, Revision::current()].contains(&vitals.revision) {
@@ -255,6 +260,7 @@ impl State {
                 engine,
                 keyring,
                 cache,
+                watch,
                 events,
                 vitals,
                 on_doubt,

@@ -1,10 +1,10 @@
 //! What a state holds, what it waits for, and what is due.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use knigge_policy::erasure::{Ledger, Receipt};
 use knigge_policy::schedule::Schedule;
-use knigge_policy::{Code, Timestamp, host};
+use knigge_policy::{Code, Site, Timestamp, host};
 use serde::Serialize;
 
 use super::sites_of;
@@ -58,6 +58,8 @@ pub struct Waiting {
     pub until: Timestamp,
     /// What holds it back, if anything does.
     pub reason: Option<Code>,
+    /// Why it gave no answer, in the client's words, such as `connection refused`.
+    pub cause: Option<String>,
 }
 
 pub(crate) fn status(state: &mut State, host: Option<&str>) -> Result<Status> {
@@ -115,7 +117,9 @@ fn count(group: Group, status: &mut Status, waiting: &mut Vec<(String, Waiting)>
             status.queued += urls;
             match waiting.last_mut().map(|(_, last)| last).filter(|last| last.host == host) {
                 Some(last) => (last.urls, last.until) = (last.urls + urls, last.until.min(until)),
-                None => waiting.push((site, Waiting { host, urls, until, reason: None })),
+                None => {
+                    waiting.push((site, Waiting { host, urls, until, reason: None, cause: None }))
+                }
             }
         }
     }
@@ -139,6 +143,18 @@ fn explain_waits(
     }
     status.waiting_hosts = hosts.len() as u64;
     hosts.sort_by_key(|(_, waiting)| waiting.until);
-    status.waiting = hosts.into_iter().take(LISTED).map(|(_, waiting)| waiting).collect();
+    hosts.truncate(LISTED);
+    add_causes(db, &mut hosts)?;
+    status.waiting = hosts.into_iter().map(|(_, waiting)| waiting).collect();
+    Ok(())
+}
+
+fn add_causes(db: &mut Db, hosts: &mut [(String, Waiting)]) -> Result<()> {
+    for name in BTreeSet::from_iter(hosts.iter().map(|(site, _)| site.clone())) {
+        let site: Site = from_json(&sites::load(db, &name)?.state)?;
+        for (_, waiting) in hosts.iter_mut().filter(|(site, _)| *site == name) {
+            waiting.cause = site.network_error(&waiting.host).map(String::from);
+        }
+    }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use knigge_policy::Code;
+use knigge_policy::{Code, Outage};
 use serde::Serialize;
 
 use crate::commit::Events;
@@ -26,6 +26,10 @@ pub struct Counters {
     pub known: u64,
     /// Entries added to the log for decisions and their outcomes.
     pub log_entries: u64,
+    /// Attempts that are put down to our own network or proxy. No other count includes them.
+    pub excused: u64,
+    /// The outage of our own network or proxy that lasts, so that only probes are sent.
+    pub outage: Option<Outage>,
     /// Requests under way: permits of the gate that are not finished.
     #[serde(skip)]
     pub in_flight: u64,
@@ -41,7 +45,12 @@ impl Counters {
         self.log_entries += committed.entries;
         for event in committed.events {
             let kind = if event.is_answer { "answer" } else { "refusal" };
-            tracing::info!(url = event.url.as_str(), reason = event.reason.as_str(), "{kind}");
+            let (url, reason) = (event.url.as_str(), event.reason.as_str());
+            tracing::info!(url, reason, cause = event.cause.as_deref(), "{kind}");
+            if event.reason == Code::OwnOutage {
+                self.excused += 1;
+                continue;
+            }
             // The guard stops such a request before it connects.
             self.requests += u64::from(event.is_answer && event.reason != Code::PrivateAddress);
             if !event.is_control {

@@ -1,6 +1,7 @@
 //! The URL queue, for callers without one.
 
 mod counters;
+mod probe;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -77,12 +78,14 @@ impl Frontier {
 
     /// Commits the answers that were [left for later](Permit::finish_later), and permits up to
     /// `wanted` requests that are due. Once an hour it purges and signs a checkpoint instead.
+    /// During an [outage](Counters::outage) of our own it permits only a probe now and then.
     ///
     /// # Errors
     /// If the state cannot be written: the answers then wait for the next call.
     pub fn advance(&mut self, wanted: usize) -> Result<Round> {
         let round = self.next_round(wanted);
         self.counters.is_stalled = round.as_ref().is_err_and(Error::is_transient);
+        self.note_outage();
         round
     }
 
@@ -102,6 +105,7 @@ impl Frontier {
         if has_mail {
             self.counters.add(state.write_counted(Mode::Write, |tx| tx.empty_inbox())?.1);
         }
+        let due = state.watch.next_probe(now).map_or(due, |wait| due.max(now + wait));
         if shared.has_answers() || wanted > 0 && due <= now {
             for grant in self.commit(state, wanted)? {
                 match state.engine.bars(&grant.ticket) {
@@ -133,7 +137,14 @@ impl Frontier {
         if !self.is_settled() {
             self.commit(&mut self.shared.clone().state(), 0)?;
         }
+        self.note_outage();
         upkeep::run(&mut self.shared.state()).map(|()| self.counters)
+    }
+
+    fn note_outage(&mut self) {
+        let outage = self.shared.state().watch.outage().cloned();
+        probe::announce(self.counters.outage.as_ref(), outage.as_ref());
+        self.counters.outage = outage;
     }
 
     fn commit(&mut self, state: &mut State, wanted: usize) -> Result<Vec<Grant>> {
@@ -163,6 +174,9 @@ impl std::fmt::Debug for Frontier {
 
 /// Serves the sites that have been due longest, passing over those that another process has locked.
 fn serve_due(tx: &mut Transaction<'_>, wanted: usize) -> Result<(usize, Vec<Grant>)> {
+    if wanted > 0 && tx.watch.outage().is_some() {
+        return probe::serve(tx);
+    }
     let (now, mut grants) = (tx.db.now()?, Vec::new());
     let names = sites::lock_due(tx.db, now, wanted as u64)?;
     for name in &names {

@@ -25,6 +25,8 @@ pub(crate) enum Key {
     Relocate,
     /// The last checkpoint of the export that the state was last recovered from.
     RecoveredFrom,
+    /// How the last crawl that named a route reached the network.
+    Route,
     /// A random name for a move to PostgreSQL. Finding it in the target shows that an interrupted
     /// move had committed.
     #[cfg(feature = "postgres")]
@@ -47,6 +49,7 @@ impl Key {
             Self::Reconsider => "reconsider",
             Self::Relocate => "relocate",
             Self::RecoveredFrom => "recovered_from",
+            Self::Route => "route",
             #[cfg(feature = "postgres")]
             Self::Move => "move",
             Self::MovingTo => "moving_to",

@@ -38,6 +38,7 @@ mod frontier;
 mod known_urls;
 mod layout;
 mod misuse;
+mod outage;
 mod queues;
 mod redirects;
 mod revisits;

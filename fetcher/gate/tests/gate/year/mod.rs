@@ -52,7 +52,7 @@ impl Run {
         let mut rng = Rng::with_seed(seed);
         let mut run = Self {
             crawler: Crawler::new(Place::folder(), "search-index", settings),
-            outages: outages(DAY * days * 0, &mut rng),
+            outages: outages(DAY * days, &mut rng),
             web: Web::new(sites, rng),
             seen: HashMap::new(),
             requests: vec![0],
@@ -102,8 +102,10 @@ impl Run {
     fn send(&mut self, permit: &Permit, now: Duration) -> (Response, Duration) {
         // Of every other outage the client cannot tell whose it is.
         match self.outages.iter().position(|outage| outage.contains(&now)) {
-            Some(index) if index % 2 == 0 => return (OUTAGE("the proxy is down"), SECOND / 5),
-            Some(_) => return (UNREACHED("no route to host"), 3 * SECOND),
+            Some(index) if index % 2 == 0 => {
+                return (Response::outage("the proxy is down"), SECOND / 5);
+            }
+            Some(_) => return (Response::unreached("no route to host"), 3 * SECOND),
             None => *self.requests.last_mut().unwrap() += 1,
         }
         let url = permit.url();
@@ -196,9 +198,6 @@ impl Run {
     }
 }
 
-const OUTAGE: fn(&'static str) -> Response = Response::failed;
-const UNREACHED: fn(&'static str) -> Response = Response::failed;
-
 fn simulate(sites: usize, days: u32, seed: u64, settings: &str) {
     let run = Run::new(sites, days, seed, settings);
     let requests: u64 = run.requests.iter().sum();
@@ -212,7 +211,8 @@ fn simulate(sites: usize, days: u32, seed: u64, settings: &str) {
 
 #[test]
 fn one_site_of_each_kind_for_twelve_weeks() {
-    simulate(11, 84, 1, "discovery.max_queued = 1000\nerasure.unreachable = '60d'");
+    let sooner = "discovery.max_queued = 1000\nerasure.unreachable = '60d'";
+    simulate(11, 84, 1, &format!("{sooner}\nbackoff.own_outage = '10min'"));
 }
 
 #[test]
