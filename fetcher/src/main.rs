@@ -2,9 +2,10 @@
 
 mod cli;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser};
 use cli::report::{self, Logging};
 
 /// Crawls politely, keeps the promises of a profile, and logs the proof.
@@ -27,6 +28,10 @@ enum Command {
     Crawl(cli::crawl::Args),
     Reload(cli::change::Args),
     Status(cli::status::Args),
+    Why(cli::why::Args),
+    Pause(cli::correct::Pause),
+    Resume(cli::correct::Resume),
+    Recrawl(cli::correct::Recrawl),
     Optout(cli::erase::OptOut),
     Hold(cli::erase::Hold),
     Purge(cli::erase::Purge),
@@ -36,6 +41,9 @@ enum Command {
     /// Print a completion script for a shell
     Completions {
         shell: clap_complete::Shell,
+        /// Ignored, so that a script can give it to every command
+        #[arg(long = "state", value_name = "S")]
+        _state: Option<OsString>,
     },
 }
 
@@ -45,7 +53,8 @@ fn main() -> ExitCode {
             "a database's URL goes right after --state, or after --to in `knigge migrate`";
         Cli::command().error(clap::error::ErrorKind::InvalidValue, message).exit();
     }
-    let Cli { command, logging } = Cli::parse();
+    let matches = cli::help::grouped(Cli::command()).get_matches();
+    let Cli { command, logging } = Cli::from_arg_matches(&matches).unwrap_or_else(|it| it.exit());
     logging.start();
     let result = match command {
         Command::Init(args) => args.run(),
@@ -53,13 +62,17 @@ fn main() -> ExitCode {
         Command::Crawl(args) => args.run(),
         Command::Reload(args) => args.run(),
         Command::Status(args) => args.run(),
+        Command::Why(args) => args.run(),
+        Command::Pause(args) => args.run(),
+        Command::Resume(args) => args.run(),
+        Command::Recrawl(args) => args.run(),
         Command::Optout(args) => args.run(),
         Command::Hold(args) => args.run(),
         Command::Purge(args) => args.run(),
         Command::Export(args) => args.run(),
         Command::Recover(args) => args.run(),
         Command::Migrate(args) => args.run(),
-        Command::Completions { shell } => completions(shell),
+        Command::Completions { shell, .. } => completions(shell),
     };
     result.unwrap_or_else(|error| report::fail(&error))
 }

@@ -99,7 +99,8 @@ pub use base::{
     units,
 };
 pub use engine::{
-    Answer, Decision, Effects, Engine, Inspection, Outage, OutageWatch, Outcome, Ticket, Verdict,
+    Answer, Decision, Effects, Engine, Inspection, Kept, Next, Outage, OutageWatch, Outcome,
+    Outlook, Ticket, Verdict,
 };
 pub use erasure::OptOut;
 pub use offline::{Fetched, Judgement, May, Missing, Offline};
@@ -107,7 +108,7 @@ pub use profile::{Profile, Purpose, Purpose as Use, Reading, Store};
 pub use reason::{Basis, Code, Reason, Source};
 pub use request::Kind;
 pub use response::{HeaderLines, Response};
-pub use site::{Reach, Site, Wait};
+pub use site::{LastAnswer, Paused, Reach, Site, Wait};
 pub use storage::{Amendment, Change, Page, Removal};
 pub use task::{Scope, Task};
 pub use url::Url;

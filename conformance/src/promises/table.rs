@@ -145,6 +145,10 @@ promises! {
         Stated("backoff.domain_run"),
         "Pause of a whole domain after many overloads in a row"
         "Pause einer ganzen Domain nach vielen Überlastungen in Folge";
+    Pause "pause" "No request during the operator's pause"
+        Never, Courtesy,
+        "No request while the operator has paused the host"
+        "Keine Anfrage, solange der Betreiber den Abruf ausgesetzt hat";
     VisitPages "visit_pages" "Pages in one visit"
         AtMost(|it| it.pages_per_visit().map(Amount::from)), Stated("budget.pages_per_visit"),
         "Pages in one visit" "Seiten je Besuch";

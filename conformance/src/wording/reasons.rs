@@ -151,6 +151,8 @@ sentences! {
         "Für einen erneuten Abruf dieser Adresse war es noch zu früh.";
     Retry "The request failed and is to be repeated later."
         "Die Anfrage schlug fehl und soll später wiederholt werden.";
+    Paused "The crawler's operator paused all requests to this host."
+        "Der Betreiber des Crawlers hat alle Anfragen an diesen Host ausgesetzt.";
     ClockBehind "The crawler's clock was behind its last log entry, so it waited."
         "Die Uhr des Crawlers lag hinter seinem letzten Protokolleintrag zurück; er wartete.";
 

@@ -96,8 +96,13 @@ fn pace(lang: Lang, conduct: &Conduct) -> Rows {
              {most}.")));
     }
     rows.push((lang.pick("Pages a visit", "Seiten je Besuch"), visit(lang, conduct)));
+    // A visit of one page leaves no room for a recrawl.
+    let recrawl = if conduct.pages_per_visit() == Some(1) { "" } else { lang.pick(
+        " Within the limits of a visit we may fetch a page again, for example to rectify it.",
+        " In den Grenzen eines Besuchs können wir eine Seite erneut abrufen, etwa zur \
+         Berichtigung.") };
     rows.push((lang.pick("Next visit", "Nächster Besuch"), say!(lang,
-        "After {revisit} at the earliest.", "Frühestens nach {revisit}.")));
+        "After {revisit} at the earliest.{recrawl}", "Frühestens nach {revisit}.{recrawl}")));
     let budget = match conduct.domain_requests() {
         Some(limit) => {
             let (limit, window) =

@@ -12,7 +12,8 @@ use std::time::Duration;
 
 use knigge_policy::clock::Marks;
 use knigge_policy::log::{
-    Chain, Checkpoint, Digest, Export, Heads, Link, PROFILE_CHAIN, PublicKey, Record, SigningKey,
+    Chain, Checkpoint, Correction, Digest, Export, Heads, Link, PROFILE_CHAIN, PublicKey, Record,
+    SigningKey,
 };
 use knigge_policy::{
     Effects, Engine, Kind, OptOut, Profile, Scope, Site, Task, Ticket, Timestamp, Verdict, host,
@@ -249,6 +250,25 @@ impl Sim {
         let site = &book(&mut self.books, host::site(hostname)).site;
         let record = self.engine.hold(site, hostname, held, Some("case 17"), self.now);
         self.append(host::site(hostname), &record);
+        self
+    }
+
+    /// Logs the operator's word on a host, and has the engine asked again about its tasks.
+    pub fn correct(&mut self, hostname: &str, correction: Correction) -> &mut Self {
+        let site = &mut book(&mut self.books, host::site(hostname)).site;
+        let (record, _) =
+            self.engine.correct(site, hostname, correction.clone(), self.now).unwrap();
+        self.append(host::site(hostname), &record);
+        let is_ours = |(_, key): &(_, String)| self.tasks[key].hostname() == hostname;
+        for (_, key) in Vec::from_iter(self.due.extract_if(.., is_ours)) {
+            let mut task = self.tasks[&key].clone();
+            if let Correction::Recrawl { url } = &correction
+                && url.as_ref().is_none_or(|url| url == task.url())
+            {
+                task.recrawl(self.now);
+            }
+            self.queue(task, self.now);
+        }
         self
     }
 

@@ -4,6 +4,7 @@
 //! The limits are those that the presets promise.
 
 use knigge_conformance::verify::{Amount, Promise};
+use knigge_policy::log::Correction;
 
 use crate::simulator::{Reply, Sim, duration, profile};
 use crate::{Script, assert_passes, audit};
@@ -357,6 +358,15 @@ fn cases_of(promise: Promise) -> Vec<Case> {
                 })
             },
             Lax("budget.domain_requests = 310"),
+        )],
+        Pause => vec![(
+            none,
+            search,
+            |sim| {
+                let until = Some(sim.now + duration("5min"));
+                two_pages(sim.correct("a.example", Correction::Pause { until }))
+            },
+            Forgets("pauses"),
         )],
         Revisit => vec![(
             time("7d"),

@@ -2,6 +2,7 @@
 
 mod cli;
 mod clocks;
+mod corrections;
 mod erasure;
 mod impolite;
 mod outage;

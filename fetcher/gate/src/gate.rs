@@ -3,12 +3,14 @@
 use std::ffi::OsStr;
 use std::io::Write;
 use std::sync::Arc;
+use std::time::Duration;
 
 use knigge_policy::erasure::Receipt;
 use knigge_policy::log::PublicKey;
 use knigge_policy::{Code, Engine, Profile, Timestamp, Url, host};
 
 use crate::commit::{OnDoubt, Options, Preview, State};
+use crate::control::{self, Corrected, Why};
 use crate::erasure::{self, Purged};
 use crate::error::{Error, Result};
 use crate::export::{self, Backlog, Filter, Status};
@@ -243,6 +245,54 @@ impl Gate {
     /// If the store cannot be read.
     pub fn backlog(&self) -> Result<Backlog> {
         export::backlog(&mut self.beside()?)
+    }
+
+    /// Explains an address: what is stored of it, the deciding rule, its last answer, and what
+    /// happens next. Nothing is changed or logged, and no master key is needed.
+    ///
+    /// # Errors
+    /// If the store cannot be read.
+    pub fn why(&self, url: &Url) -> Result<Why> {
+        control::why(&mut self.beside()?, url)
+    }
+
+    /// Starts no request to a hostname, known or not, for this long or until it is
+    /// [resumed](Self::resume). A crawl in another process heeds this from the commit on. It
+    /// replaces an earlier pause, and is logged. No master key is needed.
+    ///
+    /// # Errors
+    /// If `host` is no hostname, `length` is zero, the clock is in doubt, or the state cannot be
+    /// written.
+    pub fn pause(&self, host: &str, length: Option<Duration>) -> Result<Corrected> {
+        control::pause(&mut self.shared.state(), host, length)
+    }
+
+    /// Ends a [pause](Self::pause), if there is one, and no other wait.
+    ///
+    /// # Errors
+    /// If `host` is no hostname, the clock is in doubt, or the state cannot be written.
+    pub fn resume(&self, host: &str) -> Result<Corrected> {
+        control::resume(&mut self.shared.state(), host)
+    }
+
+    /// Makes a page or sitemap due, at the front of its queue, and has it fetched in full. An
+    /// unknown one is queued as a seed. Every wait and budget of its site still binds it. This is
+    /// logged, and returns what [`why`](Self::why) says afterwards.
+    ///
+    /// # Errors
+    /// If the URL is invalid or a control file, its host has opted out, the clock is in doubt, or
+    /// the state cannot be written. If an upgrade or a new profile is pending, and the master key
+    /// is missing.
+    pub fn recrawl(&self, url: &Url) -> Result<Why> {
+        control::recrawl(&mut self.beside()?, url)
+    }
+
+    /// As [`recrawl`](Self::recrawl) for all that is known of a hostname, each in its turn.
+    ///
+    /// # Errors
+    /// As for one URL, and if the state has no URL of the host.
+    pub fn recrawl_host(&self, host: &str) -> Result<Corrected> {
+        control::recrawl_host(&mut self.beside()?, host)
     }
 
     /// The key that verifies this state's log. Publish it, or give it to the auditor.

@@ -54,6 +54,7 @@
 
 mod clock;
 mod commit;
+mod control;
 mod erasure;
 mod error;
 mod evidence;
@@ -74,6 +75,7 @@ mod verdict;
 
 pub use clock::Clock;
 pub use commit::{Options, Preview};
+pub use control::{Corrected, Why};
 pub use erasure::Purged;
 pub use error::{Error, ErrorKind};
 pub use export::{Backlog, Filter, Status, Waiting};

@@ -184,6 +184,9 @@ pub struct Hold {
     note: Option<String>,
     #[command(flatten)]
     state: StateArgs,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
 }
 
 impl Hold {
@@ -194,6 +197,11 @@ impl Hold {
             !self.release,
             self.note.as_deref(),
         )?;
+        if self.json {
+            let hold =
+                serde_json::json!({"host": hostname, "held": !self.release, "receipt": receipt});
+            return report::print_json(&hold);
+        }
         report::print(&match (self.release, receipt) {
             (true, _) => format!("The hold on {hostname} has ended.\n"),
             (false, Some(_)) => {
@@ -212,14 +220,20 @@ impl Hold {
 pub struct Purge {
     #[command(flatten)]
     state: StateArgs,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
 }
 
 impl Purge {
     pub fn run(self) -> Result<ExitCode> {
         let purged = self.state.open_to_write(Options::default())?.purge()?;
-        if let Some(obstacle) = purged.obstacle {
-            ensure!(purged.pending == 0, obstacle);
+        if let Some(obstacle) = &purged.obstacle {
+            ensure!(purged.pending == 0, "{obstacle}");
             tracing::warn!("{obstacle} before the next deadline");
+        }
+        if self.json {
+            return report::print_json(&purged);
         }
         let (opt_outs, pages) =
             (count(purged.opt_outs, "opt-out"), count(purged.pages, "expired page"));

@@ -8,7 +8,7 @@ use knigge::policy::Timestamp;
 use knigge::policy::units::parse_period;
 use knigge::{Filter, Options};
 
-use super::StateArgs;
+use super::{StateArgs, report};
 
 /// Write stored pages, removals or the decision log to stdout
 #[derive(clap::Args)]
@@ -26,6 +26,9 @@ pub struct Args {
     /// Up to and including this day or time. For the log, the period selects whole chains
     #[arg(long, value_name = "T", value_parser = parse_period)]
     until: Option<(Timestamp, Timestamp)>,
+    /// Print the key as JSON. Pages, removals and the log are JSON Lines anyway
+    #[arg(long)]
+    json: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -44,7 +47,9 @@ enum What {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let garbles = matches!(self.what, What::Warc) && std::io::stdout().is_terminal();
+        let is_warc = matches!(self.what, What::Warc);
+        ensure!(!(is_warc && self.json), "WARC is not JSON; `knigge export pages` is");
+        let garbles = is_warc && std::io::stdout().is_terminal();
         ensure!(
             !garbles,
             "a WARC file is binary: redirect it, as in `knigge export warc > pages.warc.gz`"
@@ -62,6 +67,10 @@ impl Args {
             What::Removals => state.export_removals(&filter, &mut out)?,
             What::Log => state.export_log(&filter, &mut out)?,
             What::Warc => state.export_warc(&filter, &mut out)?,
+            What::Key if self.json => {
+                let key = state.public_key()?.to_string();
+                return report::print_json(&serde_json::json!({"key": key}));
+            }
             What::Key => writeln!(out, "{}", state.public_key()?).map(|()| 1)?,
         };
         out.flush()?;

@@ -1,5 +1,6 @@
 //! `knigge init`.
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -19,6 +20,9 @@ pub struct Args {
     /// The URL of the page that explains the bot
     #[arg(long, value_name = "URL")]
     contact: Option<String>,
+    /// Start from the profile of this state, unless --preset is given
+    #[arg(long, value_name = "S")]
+    state: Option<OsString>,
 }
 
 impl Args {
@@ -26,7 +30,7 @@ impl Args {
         self.preset.as_deref().map(Profile::preset).transpose()?;
         let profile =
             ProfileArgs { profile: self.preset, agent: self.agent, contact: self.contact }
-                .standalone()?;
+                .standalone(self.state.as_ref())?;
         report::print(&profile.to_commented())
     }
 }

@@ -16,12 +16,20 @@ pub struct Args {
     /// The postgres:// URL of a database that holds no state yet
     #[arg(long, value_name = "URL")]
     to: String,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
 }
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let folder = Path::new(&self.state.state);
         let moved = knigge::migrate(folder, &self.to)?;
+        if self.json {
+            return report::print_json(
+                &serde_json::json!({"target": moved.target, "rows": moved.rows}),
+            );
+        }
         let key_file = self.state.key_file.unwrap_or_else(|| folder.join("master.key"));
         report::print(&format!(
             "Moved {} to {} and checked the copy.\nGive each worker that URL as --state, and a \

@@ -2,10 +2,12 @@
 
 pub mod change;
 pub mod check;
+pub mod correct;
 pub mod crawl;
 pub mod erase;
 pub mod export;
 mod gauges;
+pub mod help;
 pub mod init;
 mod input;
 mod list;
@@ -14,13 +16,14 @@ pub mod migrate;
 pub mod recover;
 pub mod report;
 pub mod status;
+pub mod why;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use knigge::policy::Profile;
-use knigge::{Network, Options, State};
+use knigge::{ErrorKind, Network, Options, State};
 
 #[derive(clap::Args)]
 pub struct ProfileArgs {
@@ -37,11 +40,15 @@ pub struct ProfileArgs {
 }
 
 impl ProfileArgs {
-    /// The profile without a state that could remember one.
-    fn standalone(&self) -> Result<Profile> {
-        let mut profile = read_profile(
-            self.profile.as_deref().or(Profile::presets().next()).unwrap_or_default(),
-        )?;
+    /// The profile for a command that needs no state, and takes no more than that from one.
+    fn standalone(&self, state: Option<&OsString>) -> Result<Profile> {
+        let state = state.filter(|_| self.profile.is_none());
+        let mut profile = match state.map(remembered_profile).transpose()?.flatten() {
+            Some(profile) => profile,
+            None => read_profile(
+                self.profile.as_deref().or(Profile::presets().next()).unwrap_or_default(),
+            )?,
+        };
         if let Some(token) = &self.agent {
             profile = profile.with_token(token).context("--agent")?;
         }
@@ -56,6 +63,17 @@ impl ProfileArgs {
         options.profile = self.profile.as_deref().map(read_profile).transpose()?;
         (options.token, options.contact) = (self.agent.clone(), self.contact.clone());
         Ok(options)
+    }
+}
+
+/// A script may give every command its `--state`, before the first crawl too.
+fn remembered_profile(location: &OsString) -> Result<Option<Profile>> {
+    match State::open(location, &Options::default()) {
+        Err(error) if error.kind() == ErrorKind::NoState => {
+            tracing::warn!("--state names no state yet, so no profile is taken from it");
+            Ok(None)
+        }
+        opened => Ok(Some(opened?.profile().clone())),
     }
 }
 

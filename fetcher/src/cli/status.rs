@@ -41,8 +41,9 @@ impl Args {
             self.host.filter(|_| is_empty && status.opt_outs.is_empty() && status.holds.is_empty())
         {
             return report::print(&format!(
-                "{text}This state has no URL of {}.\n",
-                printable(&host)
+                "{text}This state has no URL of {}.\n{}",
+                printable(&host),
+                pauses(&status)
             ));
         }
         text += &format!(
@@ -53,6 +54,7 @@ impl Args {
         text += &reasons("Answered", &status.answers);
         text += &reasons("Refused", &status.refused);
         text += &waiting(&status);
+        text += &pauses(&status);
         text += &erasures(&status);
         report::print(&text)
     }
@@ -79,7 +81,9 @@ pub fn waiting(status: &Status) -> String {
         count(status.waiting_hosts, "host")
     );
     for host in status.waiting.iter().take(SHOWN_HOSTS) {
-        let when = if host.until > status.now {
+        let when = if (host.until, host.reason) == (Timestamp::MAX, Some(Code::Paused)) {
+            "until resumed".into()
+        } else if host.until > status.now {
             format!("until {:.0}", host.until)
         } else {
             "due now".into()
@@ -98,6 +102,17 @@ pub fn waiting(status: &Status) -> String {
             &format!("{:>8}  and {}; see `knigge status HOST`.\n", "", count(more, "more host"));
     }
     text
+}
+
+fn pauses(status: &Status) -> String {
+    let rows = status.paused.iter().map(|it| {
+        let until = it.until.map_or("`knigge resume`".into(), |until| format!("{until:.0}"));
+        format!("  {}, paused since {:.0}, until {until}\n", it.host, it.since)
+    });
+    match status.paused.len() {
+        0 => String::new(),
+        hosts => format!("Paused: {hosts}\n") + &rows.collect::<String>(),
+    }
 }
 
 fn erasures(status: &Status) -> String {

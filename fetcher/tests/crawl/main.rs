@@ -4,6 +4,7 @@
 mod bot;
 mod check;
 mod commands;
+mod control;
 mod discovery;
 mod format_1;
 #[cfg(target_os = "linux")]

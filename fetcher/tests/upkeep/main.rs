@@ -29,6 +29,7 @@ macro_rules! in_both_stores {
 #[path = "../crawl/bot.rs"]
 mod bot;
 mod clocks;
+mod corrections;
 #[allow(dead_code, reason = "the fleet tests use the rest")]
 #[path = "../fleet/database.rs"]
 mod database;
@@ -38,3 +39,4 @@ mod releases;
 mod restores;
 #[path = "../support/mod.rs"]
 mod support;
+mod why;

@@ -4,6 +4,7 @@ mod decide;
 mod effects;
 mod inspect;
 mod outcome;
+mod outlook;
 mod rests;
 mod settle;
 mod setup;
@@ -22,9 +23,9 @@ use crate::erasure::{Erasure, Hold, OptOut};
 use crate::log::{Event, Record, Recovery};
 use crate::profile::{Profile, Store};
 use crate::reason::{Code, Reason};
-use crate::request::{Kind, control_address};
+use crate::request::{Kind, control_address, is_control_address};
 use crate::response::Fetched;
-use crate::site::{Carry, ControlUpdate, RobotsCheck, Site, Wait, ask_again};
+use crate::site::{Carry, ControlUpdate, Correction, RobotsCheck, Site, Wait, ask_again, standing};
 use crate::storage::Removal;
 use crate::task::Task;
 
@@ -32,6 +33,7 @@ pub use decide::{Decision, Verdict};
 pub use effects::Effects;
 pub use inspect::Inspection;
 pub use outcome::Outcome;
+pub use outlook::{Kept, Next, Outlook};
 pub use ticket::{Answer, Ticket};
 pub use watch::{Outage, OutageWatch};
 
@@ -157,6 +159,55 @@ impl Engine {
         now: Timestamp,
     ) -> Option<(Wait, Vec<Reason>)> {
         decide::peek(&self.setup, site, task, self.check(task.hostname(), now))
+    }
+
+    /// What is stored of a task, what the known rules say of it, and when it is next requested. It
+    /// is [decided](Self::decide) on a copy of the site, from wait to wait. `due` is when the queue
+    /// has it come up, or [`Timestamp::MAX`] if it has no place there.
+    pub fn outlook(&self, site: &Site, task: &Task, due: Timestamp, now: Timestamp) -> Outlook {
+        outlook::outlook(&self.setup, site, task, due, self.check(task.hostname(), now))
+    }
+
+    /// What holds back every page of a hostname, with the longest wait first.
+    pub fn waits(&self, site: &Site, hostname: &str, now: Timestamp) -> Vec<Reason> {
+        if site.is_blocked(hostname) {
+            return vec![Reason::new(Code::OptedOut)];
+        }
+        let conduct = self.profile().conduct(hostname);
+        outlook::telling(standing::waits(site, hostname, conduct, now), now)
+    }
+
+    /// Takes in the operator's correction. For a recrawl, the caller also [brings
+    /// forward](Task::recrawl) the tasks. No correction ends a wait other than the operator's own.
+    ///
+    /// Returns the record, and the [wait](Outcome::wait) that holds back the hostname afterwards.
+    ///
+    /// # Errors
+    /// If the hostname is not of this site, or a URL is not of this hostname or is a control file.
+    pub fn correct(
+        &self,
+        site: &mut Site,
+        hostname: &str,
+        correction: Correction,
+        now: Timestamp,
+    ) -> Result<(Record, Option<Reason>), Error> {
+        // Within, since another suffix list may have given it to this site when it was logged.
+        if !host::is_within(hostname, site.name()) {
+            let name = site.name();
+            return Err(Error::new(format!("{hostname:?} does not belong to the site {name:?}")));
+        }
+        if correction.url().is_some_and(|url| host::hostname(url) != hostname) {
+            return Err(Error::new(format!("the URL to recrawl is not on {hostname:?}")));
+        }
+        if correction.url().is_some_and(is_control_address) {
+            return Err(Error::new(
+                "a control file is read again once our copy is too old, and no sooner",
+            ));
+        }
+        site.pauses.apply(hostname, &correction, now);
+        let wait = site.waits(hostname, self.profile().conduct(hostname), now).into_iter().next();
+        let record = self.setup.record(site, hostname, Event::Corrected(correction), now);
+        Ok((record, wait.map(|(_, wait)| wait)))
     }
 
     /// When a caller that hears of no other request should ask again about a task that was delayed
@@ -439,7 +490,7 @@ impl Engine {
         task.expires().map(|_| Removal::new(Store::None, Code::Duplicate, conduct, now))
     }
 
-    /// Gives `to` the rests, spent budgets, blocks and control files that `from` has for its hosts.
+    /// Gives `to` the waits, spent budgets, blocks and control files that `from` has for its hosts.
     /// `from` is a site that they have [left](Site::successors), or a later state of the same site,
     /// of which all up to `since` is known.
     #[must_use = "the records belong in the chain of `to`"]
@@ -457,6 +508,11 @@ impl Engine {
             let file = carry.file_with_bytes();
             let event = Event::CarriedOver(Box::new(carry.with_bytes(None)));
             records.push(self.setup.record(to, hostname, event, now).with_file(file));
+        }
+        for (hostname, correction) in from.pauses.owed(&to.pauses, now) {
+            if host::site(hostname) == to.name() {
+                records.extend(self.correct(to, hostname, correction, now).map(|it| it.0));
+            }
         }
         records
     }

@@ -53,7 +53,7 @@ pub use record::{Event, FileCopy, Record, Recovery, Ruling, Snapshot};
 pub use crate::base::Digest;
 pub use crate::replay::{Replay, Replayed};
 pub use crate::response::{Excuse, Observation};
-pub use crate::site::Carry;
+pub use crate::site::{Carry, Correction};
 
 /// The name of the chain that records what concerns all sites: changes of profile, upgrades,
 /// recoveries and settings of the clock. No site can have it.

@@ -10,7 +10,7 @@ use crate::erasure::OptOut;
 use crate::profile::Store;
 use crate::reason::Reason;
 use crate::response::{Fetched, Observation};
-use crate::site::Carry;
+use crate::site::{Carry, Correction, LastAnswer};
 use crate::storage::Removal;
 use crate::task::Task;
 use crate::usage::Usage;
@@ -140,6 +140,8 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         since: Option<Timestamp>,
     },
+    /// The operator paused or resumed the host, or had pages of it brought forward.
+    Corrected(Correction),
     /// The stored pages under an opt-out are erased.
     #[non_exhaustive]
     ContentErased {
@@ -341,6 +343,12 @@ impl Record {
         }
     }
 
+    /// The answer that it records, if it is the end of a request.
+    pub fn answer(&self) -> Option<LastAnswer> {
+        let Event::Response { task, observed, reasons, .. } = &self.event else { return None };
+        Some(LastAnswer::new(task.url().clone(), self.at, observed.status(), reasons.clone()))
+    }
+
     /// The usage signals that it holds, if any.
     pub fn usage(&self) -> Option<&Usage> {
         match &self.event {
@@ -375,6 +383,7 @@ impl Record {
             | Event::Review { .. }
             | Event::Moved { .. }
             | Event::Snapshot(_) => Some(&self.host),
+            Event::Corrected(Correction::Recrawl { url: Some(_) }) => Some(&self.host),
             Event::CarriedOver(_) if !self.host.is_empty() => Some(&self.host),
             _ => None,
         }

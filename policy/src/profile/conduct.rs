@@ -107,7 +107,8 @@ settings! {
         "After the first visit, this share of the host's distinct known pages, where that is more \
          than the pages a visit.";
     "budget.revisit" revisit (Duration)
-        "The time from the start of one visit to the next, and between two fetches of one page.";
+        "The time from the start of one visit to the next, and between two fetches of one page \
+         without a recrawl.";
     "budget.domain_requests" domain_requests (Option<u32>)
         "Requests of every kind to one registrable domain, all subdomains together, in any \
          window.";

@@ -136,6 +136,7 @@ codes! {
         "The domain has had all the requests that it gets in one period";
     Revisit "revisit" Promise("budget.revisit"), "This address is not due again yet";
     Retry "retry" Promise("fetch.retries"), "The request failed, and will be tried again";
+    Paused "paused" Courtesy, "The operator has paused this host";
     ClockBehind "clock_behind" Courtesy, "The clock is behind the site's last record";
 
     // Addresses that are never requested.

@@ -124,8 +124,10 @@ impl fmt::Display for Reason {
     /// Control characters in the quote are escaped, so the sentence is safe to print.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.code.sentence())?;
-        if let Some(until) = self.until {
-            write!(f, ", until {until:.3}")?;
+        match (self.code, self.until) {
+            (Code::Paused, Some(Timestamp::MAX)) => f.write_str(", until it is resumed")?,
+            (_, Some(until)) => write!(f, ", until {until:.3}")?,
+            (_, None) => {}
         }
         if let (Some(source), Some(quote)) = (self.source, self.quote()) {
             let source = match source {

@@ -202,6 +202,10 @@ impl Replay {
                 return Err("it is dated after its entry".into());
             }
             Event::OptOut(logged) => vec![engine.block(site, logged, now).1],
+            Event::Corrected(correction) => {
+                let taken = engine.correct(site, record.hostname(), correction.clone(), now);
+                return taken.map(|_| Replayed::NoDecision).map_err(|error| error.to_string());
+            }
             // The rest are facts that the engine was told.
             event => {
                 match event {

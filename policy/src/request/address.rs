@@ -12,6 +12,10 @@ pub(crate) fn control_address(url: &Url, kind: Kind) -> Url {
     address
 }
 
+pub(crate) fn is_control_address(url: &Url) -> bool {
+    [Kind::Robots, Kind::Tdmrep].into_iter().any(|kind| *url == control_address(url, kind))
+}
+
 /// Keeps the fact that a URL had credentials, which refuses it, and drops the credentials.
 pub(crate) fn redact_userinfo(url: &mut Url) {
     if !url.username().is_empty() || url.password().is_some() {

@@ -5,7 +5,7 @@ mod backoff;
 mod headers;
 mod kind;
 
-pub(crate) use address::{control_address, redact_userinfo};
+pub(crate) use address::{control_address, is_control_address, redact_userinfo};
 pub(crate) use backoff::back_off;
 pub(crate) use headers::{Validators, accept, headers};
 pub use kind::Kind;

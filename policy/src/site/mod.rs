@@ -5,6 +5,7 @@ mod carry;
 mod contact;
 mod control;
 mod control_response;
+mod correction;
 mod forbidden;
 mod host_state;
 mod lease;
@@ -14,6 +15,7 @@ mod plan;
 mod redirects;
 mod robots_check;
 mod sitemaps;
+pub(crate) mod standing;
 mod tdmrep_hop;
 mod wait;
 
@@ -27,6 +29,7 @@ use url::Url;
 
 use self::budget::{Visit, Window};
 use self::control::Control;
+use self::correction::Pauses;
 use self::host_state::Host;
 use self::lease::{Lease, Leases};
 use self::overload::OverloadRun;
@@ -47,8 +50,10 @@ pub use carry::Carry;
 pub(crate) use contact::{Attempt, Standing};
 pub(crate) use control::Origin;
 pub(crate) use control_response::ControlUpdate;
+pub use correction::{Correction, Paused};
 pub(crate) use plan::Plan;
 pub(crate) use robots_check::{Access, RobotsCheck};
+pub use standing::LastAnswer;
 pub(crate) use wait::ask_again;
 pub use wait::{Reach, Wait};
 
@@ -67,6 +72,9 @@ const FORMAT: u32 = 2;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Site {
     format: u32,
+    /// It comes first, so that a store finds the few sites with one by the start of their text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) pauses: Pauses,
     /// The revision of the rules that last wrote it.
     #[serde(default = "crate::base::revision::first")]
     pub(crate) rules: u32,
@@ -104,6 +112,7 @@ impl Site {
         let (format, rules, name) = (FORMAT, RULES, name.into());
         Self {
             format,
+            pauses: Pauses::default(),
             rules,
             name,
             clock,
@@ -137,6 +146,11 @@ impl Site {
     pub fn continues_visit(&self, task: &Task) -> bool {
         let host = self.hosts.get(task.hostname()).filter(|_| task.kind() == Kind::Page);
         host.is_some_and(|host| host.redirects.has_pass(task.url(), self.clock))
+    }
+
+    /// Its hosts that the operator has paused.
+    pub fn paused(&self, now: Timestamp) -> impl Iterator<Item = Paused> {
+        self.pauses.running(now).filter(|paused| host::site(&paused.host) == self.name)
     }
 
     /// The other sites to which this release's suffix list gives some of its hosts.
@@ -206,6 +220,7 @@ impl Site {
     pub(crate) fn rewind(&mut self, now: Timestamp) {
         self.overload.rewind(self.last_end.map(|end| end.since(now)).unwrap_or_default());
         (self.clock, self.last_end) = (self.clock.min(now), self.last_end.min(Some(now)));
+        self.pauses.rewind(now);
         self.leases.rewind(now);
         self.window.rewind(now);
         self.robots_window.rewind(now);
@@ -453,6 +468,7 @@ impl Site {
         let shared = [budget, crowd, self.overload.wait(now)];
         waits.extend(shared.into_iter().flatten().map(|reason| (Reach::Site, reason)));
         waits.extend(least_gap(last_end, conduct, now).map(|reason| (unit, reason)));
+        waits.extend(self.pauses.wait(hostname, now).map(|reason| (Reach::Lane, reason)));
         if let Some(host) = host {
             let own = host.pace.waits(host.crawl_delay(), conduct, now);
             waits.extend(own.map(|reason| (Reach::Lane, reason)));

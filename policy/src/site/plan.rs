@@ -70,6 +70,10 @@ impl Plan {
         };
         if let Access::Refused(reasons, usage) = access {
             let again = now + conduct.revisit().max(conduct.robots_max_age());
+            // The owner may have lifted the refusal and asked for the recrawl.
+            let copy = origin.and_then(|origin| Some(origin.robots.as_ref()?.fetched.at));
+            let older = copy.filter(|read| *read <= task.history.recrawled);
+            let again = older.map_or(again, |read| read + conduct.robots_max_age());
             return (Self::Refuse { again: Some(again), usage }, reasons);
         }
 

@@ -10,6 +10,9 @@ use crate::reason::{Code, Reason};
 /// Without a gap, callers that wait for a request under way would ask in a tight loop.
 const LEAST_POLL: Duration = Duration::from_millis(50);
 
+/// The operator may end a pause at any time, and nobody tells the caller.
+const PAUSE_POLL: Duration = Duration::from_secs(600);
+
 /// Which tasks a wait holds back, so that a queue can treat one 429 as one delay.
 ///
 /// It only saves work: a queue may treat any reach as [`Task`](Self::Task).
@@ -59,6 +62,7 @@ pub(crate) fn ask_again(reasons: &[Reason], conduct: &Conduct, now: Timestamp) -
     let soonest = now + conduct.gap().max(LEAST_POLL);
     let end = |reason: &Reason| match reason.code() {
         Code::InFlight | Code::DomainInFlight => reason.until().min(Some(soonest)),
+        Code::Paused => reason.until().min(Some(now + PAUSE_POLL)),
         _ => reason.until(),
     };
     reasons.iter().filter_map(end).max().unwrap_or(soonest)

@@ -35,6 +35,9 @@ pub(crate) struct History {
     /// which it is queued. Unlike a task's `via`, they outlast an answer.
     #[serde(skip_serializing_if = "is_default")]
     pub sources: Vec<(u32, u32)>,
+    /// When the operator last had it brought forward.
+    #[serde(skip_serializing_if = "is_default")]
+    pub recrawled: Timestamp,
     /// The 4xx that ended all requests for this URL.
     #[serde(skip_serializing_if = "is_default")]
     pub ended_by: Option<u16>,
@@ -150,6 +153,7 @@ impl History {
         // latest.
         let left = self.not_before.since(marks.last_step()).max(conduct.revisit());
         self.not_before = self.not_before.min(now + left);
+        self.recrawled = self.recrawled.min(now);
         if self.fetched > now {
             // Its true age is unknown.
             self.fetched = Timestamp::MIN;

@@ -19,7 +19,7 @@ use crate::base::json::is_default;
 use crate::base::{Digest, Error, Timestamp, host};
 use crate::profile::Store;
 use crate::reason::{Code, Reason};
-use crate::request::{Kind, redact_userinfo};
+use crate::request::{Kind, is_control_address, redact_userinfo};
 use crate::response::{Fetched, Observation, retry_after};
 
 pub(crate) use exchange::Exchange;
@@ -212,6 +212,10 @@ impl Task {
             (self.via, self.history.not_before) = (found.via.clone(), found.history.not_before);
             has_changed = true;
         }
+        // The queue's copy was brought forward while this one's request was under way.
+        if found.history.recrawled > self.history.recrawled {
+            has_changed |= self.recrawl(found.history.recrawled);
+        }
         // This may be the hop between two spellings of one address.
         self.add_sources(&found.history.sources) || has_changed
     }
@@ -274,6 +278,26 @@ impl Task {
         }
         self.depth = seed.depth;
         self.home.clone_from(&seed.home);
+    }
+
+    /// Makes a page or sitemap due at `now`, and its next request unconditional. Log the
+    /// [correction](crate::Engine::correct) with it, or an early request is a breach.
+    ///
+    /// Only its own revisit or retry is brought forward. The Retry-After of a redirect stays, and
+    /// so does each wait of its site. Returns false if it is never requested again, or is a
+    /// control file.
+    pub fn recrawl(&mut self, now: Timestamp) -> bool {
+        // A link can make a page of robots.txt.
+        let is_control = self.kind.is_control() || is_control_address(&self.url);
+        if is_control || self.history.ended_by.is_some() {
+            return false;
+        }
+        if self.via.is_empty() || self.history.failures > 0 {
+            self.history.not_before = self.history.not_before.min(now);
+        }
+        self.history.recrawled = now;
+        self.history.forget_validators();
+        true
     }
 
     /// Makes the next request unconditional, for a page whose copy was lost.

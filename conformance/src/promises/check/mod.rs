@@ -4,6 +4,7 @@ mod budget;
 mod carried;
 mod control;
 mod copies;
+mod corrections;
 mod earlier_rules;
 mod erasure;
 mod outage;
@@ -75,6 +76,7 @@ pub(crate) struct Checker {
     overload: overload::Overload,
     pages: pages::Pages,
     copies: copies::Copies,
+    corrections: corrections::Corrections,
     redirects: redirects::Redirects,
     erasures: erasure::Erasures,
     /// How many entries it has been shown.
@@ -128,6 +130,7 @@ impl Checker {
                     self.hosts.iter().filter(|(name, host)| is_later(host) && opt_out.covers(name));
                 self.measures.extend(missed.map(|_| Measure::rule(Promise::OptOut, false)));
             }
+            Event::Corrected(it) => self.corrections.take(record, it, self.last_ticket),
             Event::Recovered(_) => self.is_recovered = true,
             Event::ClockSet(_) => self.rewind(record.at()),
             Event::CarriedOver(carry) => {
@@ -210,6 +213,7 @@ impl Checker {
         self.window.rewind(now);
         self.pages.rewind(now);
         self.copies.rewind(now);
+        self.corrections.rewind(now);
     }
 
     fn carry(
@@ -270,7 +274,8 @@ impl Checker {
         host.earlier_visit = host.visit;
         out.extend(host.visit.measure(step, self.redirects.follow(step, self.has_gaps)));
         out.extend(self.window.measure(step, terms.window));
-        out.extend(self.pages.measure(step));
+        out.extend(self.pages.measure(step, &self.corrections));
+        out.extend(self.corrections.measure(step));
 
         (host.in_flight, host.last_start) = (host.in_flight + 1, at);
         self.last_ticket = self.last_ticket.max(ticket);
@@ -312,7 +317,7 @@ impl Checker {
         if let Some(start) = start {
             host.pace.count_forbidden(step, seen);
             host.controls.on_response(step, seen);
-            self.pages.on_response(step, seen);
+            self.pages.on_response(step, ticket, seen);
             self.redirects.on_response(step, seen);
             self.measures.extend(self.copies.on_response(step, seen, start, kept));
         }

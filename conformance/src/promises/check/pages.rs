@@ -9,13 +9,14 @@ use knigge_policy::profile::ClientError;
 use knigge_policy::usage::UseLevel;
 use knigge_policy::{Code, Kind, Store, Timestamp};
 
+use super::corrections::Corrections;
 use super::{Measure, Promise, Step, has_problem};
 use crate::promises::Amount;
 
 #[derive(Clone, Copy)]
 enum Last {
-    /// When, and the seconds of `budget.revisit` then.
-    Fetched(Timestamp, u32),
+    /// When, the seconds of `budget.revisit` then, and the number of the permission.
+    Fetched(Timestamp, u32, u64),
     RefusedForGood,
 }
 
@@ -27,15 +28,16 @@ pub(super) struct Pages(HashMap<u64, Last>);
 impl Pages {
     pub fn rewind(&mut self, now: Timestamp) {
         for last in self.0.values_mut() {
-            if let Last::Fetched(at, _) = last {
+            if let Last::Fetched(at, ..) = last {
                 *at = now.min(*at);
             }
         }
     }
 
-    pub fn measure(&self, step: &Step<'_>) -> Option<Measure> {
+    pub fn measure(&self, step: &Step<'_>, corrections: &Corrections) -> Option<Measure> {
         match self.0.get(&self.key(step)?) {
-            Some(&Last::Fetched(at, seconds)) => {
+            Some(&Last::Fetched(.., ticket)) if corrections.is_ordered_since(step, ticket) => None,
+            Some(&Last::Fetched(at, seconds, _)) => {
                 let limit =
                     step.conduct.revisit().min(std::time::Duration::from_secs(seconds.into()));
                 Some(Measure::new(Promise::Revisit, limit, step.at.since(at)))
@@ -45,11 +47,11 @@ impl Pages {
         }
     }
 
-    pub fn on_response(&mut self, step: &Step<'_>, seen: &Observation) {
+    pub fn on_response(&mut self, step: &Step<'_>, ticket: u64, seen: &Observation) {
         let Some(key) = self.key(step) else { return };
         let revisit = u32::try_from(step.conduct.revisit().as_secs()).unwrap_or(u32::MAX);
         match seen.status().filter(|_| seen.problem().is_none()) {
-            Some(200..300 | 304) => self.0.insert(key, Last::Fetched(step.at, revisit)),
+            Some(200..300 | 304) => self.0.insert(key, Last::Fetched(step.at, revisit, ticket)),
             Some(400..500) if step.conduct.client_error() == ClientError::Never => {
                 self.0.insert(key, Last::RefusedForGood)
             }

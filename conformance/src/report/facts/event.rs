@@ -18,6 +18,10 @@ labelled! {
         Answer "answer" "Answer without a valid permission" "Antwort ohne gültige Freigabe";
         Refusal "refusal" "Not requested" "Nicht angefragt";
         Postponed "postponed" "Put off" "Zurückgestellt";
+        Pause "pause" "Paused by the operator" "Vom Betreiber ausgesetzt";
+        Resume "resume" "Pause ended by the operator" "Pause vom Betreiber beendet";
+        Recrawl "recrawl" "New fetch ordered by the operator"
+            "Erneuter Abruf vom Betreiber veranlasst";
         Review "review" "Stored copy reviewed" "Gespeicherte Kopie überprüft";
         OptOut "opt_out" "Opt-out entered" "Widerspruch erfasst";
         Hold "hold" "Legal hold set" "Löschsperre gesetzt";

@@ -3,11 +3,12 @@
 
 mod event;
 mod files;
+mod pauses;
 mod reservations;
 
 use std::collections::{BTreeMap, HashMap};
 
-use knigge_policy::log::{Event as Logged, Observation, Record, Ruling};
+use knigge_policy::log::{Correction, Event as Logged, Observation, Record, Ruling};
 use knigge_policy::{Code, Kind, Reason, Source, Store, Timestamp, host};
 use serde::Serialize;
 
@@ -18,6 +19,7 @@ use event::Stored;
 pub use event::{Action, Event, Fetched};
 pub use files::Version;
 use files::{Files, Judges};
+use pauses::OperatorPauses;
 pub use reservations::Reservation;
 use reservations::{Ledger, Watch};
 
@@ -51,6 +53,7 @@ pub enum Fact<'a> {
 pub struct Pause {
     pub host: String,
     pub from: Timestamp,
+    /// [`Timestamp::MAX`] if the operator has set no end.
     pub until: Timestamp,
     pub reason: Reason,
 }
@@ -71,6 +74,7 @@ struct Chain {
     pages: HashMap<String, Page>,
     /// Each host's last postponement, so that asking again adds no line.
     postponed: HashMap<String, (Code, Timestamp)>,
+    pauses: OperatorPauses,
     files: Files,
     ledger: Ledger,
 }
@@ -161,6 +165,16 @@ impl<'a> Gatherer<'a> {
                 let mut event = event(Action::Review);
                 event.set_stored(*stored, true);
                 event
+            }
+            Logged::Corrected(correction) => {
+                self.chain.pauses.see(record, correction);
+                let (action, url) = match correction {
+                    Correction::Pause { .. } => (Action::Pause, None),
+                    Correction::Resume => (Action::Resume, None),
+                    Correction::Recrawl { url } => (Action::Recrawl, url.clone().map(Into::into)),
+                    _ => return,
+                };
+                Event { url, reasons: Vec::from_iter(correction.reason()), ..event(action) }
             }
             Logged::OptOut(_) => event(Action::OptOut),
             Logged::Hold { held, note, .. } => Event {
@@ -257,11 +271,14 @@ impl<'a> Gatherer<'a> {
     }
 
     fn close_chain(&mut self) {
-        let Chain { site, is_selected, open, files, mut ledger, .. } =
+        let Chain { site, is_selected, open, pauses, files, mut ledger, .. } =
             std::mem::take(&mut self.chain);
         for event in open.into_values() {
             let time = event.time;
             self.emit(event, time);
+        }
+        for pause in pauses.finish().filter(|it| self.request.filter.overlaps(it.from, it.until)) {
+            (self.tell)(Fact::Pause(&pause));
         }
         for version in files.finish(&mut self.judges, &mut ledger) {
             (self.tell)(Fact::Version(&version));

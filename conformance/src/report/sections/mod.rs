@@ -5,6 +5,7 @@
 
 pub mod breaches;
 pub mod charts;
+pub mod corrections;
 pub mod events;
 pub mod files;
 pub mod hosts;
@@ -59,6 +60,7 @@ sections! {
     #[serde(flatten)] reservations: Reservations,
     refusals: Refusals,
     pauses: Pauses,
+    corrections: Corrections,
     opt_outs: OptOuts,
     hosts: Hosts,
     signals: Signals,
@@ -73,7 +75,7 @@ impl Sections {
     pub fn in_csv(&self) -> Vec<&dyn Section> {
         in_order! { self =>
             log, profiles, totals, promises, breaches, refusals, pauses, opt_outs, hosts,
-            reservations, signals, files, reasons, events, charts, words,
+            reservations, signals, files, reasons, corrections, events, charts, words,
         }
     }
 
@@ -82,11 +84,11 @@ impl Sections {
             // It answers a complaint, so what happened there comes before the promises.
             true => in_order! { self =>
                 totals, breaches, reservations, events, promises, charts, opt_outs, refusals,
-                pauses, hosts, signals, files, reasons, profiles, log, words,
+                pauses, corrections, hosts, signals, files, reasons, profiles, log, words,
             },
             false => in_order! { self =>
                 totals, breaches, promises, charts, reservations, opt_outs, refusals, pauses,
-                hosts, signals, events, files, reasons, profiles, log, words,
+                corrections, hosts, signals, events, files, reasons, profiles, log, words,
             },
         }
     }

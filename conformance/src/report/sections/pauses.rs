@@ -2,6 +2,7 @@
 
 use std::io;
 
+use knigge_policy::Timestamp;
 use serde::Serialize;
 
 use crate::report::facts::{Fact, Pause};
@@ -27,7 +28,7 @@ impl Section for Pauses {
         let lang = sheet.lang;
         for pause in sheet.listed("pauses", &self.0)? {
             row! { sheet, "pause",
-                host = pause.host, time_utc = pause.from, until_utc = pause.until,
+                host = pause.host, time_utc = pause.from, until_utc = end(pause),
                 codes = pause.reason.code(), text = wording::reason(lang, pause.reason.code()),
                 quotes = quote(&pause.reason),
             }
@@ -36,4 +37,8 @@ impl Section for Pauses {
     }
 
     template!(Pauses, "report/sections/pauses.html");
+}
+
+fn end(pause: &Pause) -> Option<Timestamp> {
+    (pause.until < Timestamp::MAX).then_some(pause.until)
 }

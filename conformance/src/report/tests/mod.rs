@@ -1,5 +1,6 @@
 //! Reports on logs that a simulated crawler writes. Each starts on 3 March 2026 at noon UTC.
 
+mod corrections;
 mod findings;
 mod forms;
 mod history;

@@ -2,6 +2,7 @@
 
 mod asked;
 mod cache;
+mod correction;
 mod erasure;
 mod mail;
 mod options;
@@ -17,6 +18,7 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use cache::Cache;
+pub(crate) use correction::find_row;
 pub(crate) use erasure::{ledger_of, sites_under, standing_opt_out};
 use knigge_policy::log::{Chain, Digest, Link, PROFILE_CHAIN, Record};
 use knigge_policy::schedule::Schedule;

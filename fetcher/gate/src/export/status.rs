@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use knigge_policy::erasure::{Ledger, Receipt};
 use knigge_policy::schedule::Schedule;
-use knigge_policy::{Code, Site, Timestamp, host};
+use knigge_policy::{Code, Paused, Site, Timestamp, host};
 use serde::Serialize;
 
 use super::sites_of;
@@ -42,6 +42,8 @@ pub struct Status {
     pub log_entries: u64,
     /// Opt-outs, oldest first.
     pub opt_outs: Vec<Receipt>,
+    /// Hosts that the operator has paused.
+    pub paused: Vec<Paused>,
     /// Hostnames under a hold.
     pub holds: Vec<String>,
 }
@@ -79,6 +81,10 @@ pub(crate) fn status(state: &mut State, host: Option<&str>) -> Result<Status> {
                 true => count(group, &mut status, &mut waiting),
                 false => Ok(()),
             })?;
+            for saved in sites::ever_paused(db, site)? {
+                let site: Site = from_json(&saved)?;
+                status.paused.extend(site.paused(status.now).filter(|it| is_shown(&it.host)));
+            }
             sites::each_extent(db, site, |extent| {
                 let due = Some(extent.due).filter(|due| *due < Timestamp::MAX);
                 status.next_due =
@@ -136,6 +142,11 @@ fn explain_waits(
         let schedule: Schedule = saved.as_deref().map(from_json).transpose()?.unwrap_or_default();
         for (_, waiting) in hosts {
             let (until, reason) = schedule.wait_of(&waiting.host);
+            // A lane that is new or reopened learns of a pause only when a crawl asks about it.
+            let pause = status.paused.iter().find(|paused| paused.host == waiting.host);
+            let pause =
+                pause.map(|it| it.until.unwrap_or(Timestamp::MAX)).filter(|it| *it >= until);
+            let (until, reason) = pause.map_or((until, reason), |end| (end, Some(Code::Paused)));
             let reason = reason.filter(|_| until >= waiting.until).unwrap_or(Code::Retry);
             waiting.until = waiting.until.max(until).max(status.now);
             waiting.reason = (waiting.until > status.now).then_some(reason);

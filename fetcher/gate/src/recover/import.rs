@@ -15,6 +15,7 @@ use knigge_policy::log::{
 use knigge_policy::{Revision, Timestamp};
 
 use super::erasures::Missed;
+use super::recrawls::Recrawls;
 use super::{Reapplied, clock};
 use crate::commit::{LockedSite, Transaction};
 use crate::error::{Error, ErrorKind, Result};
@@ -42,6 +43,7 @@ struct Import {
     replay: Replay,
     chain: Reading,
     missed: Missed,
+    recrawls: Recrawls,
     lengths: Vec<(String, u64)>,
     /// The digest of the profile that the missing entries last changed to.
     profile: Option<Digest>,
@@ -98,8 +100,9 @@ pub(super) fn run(tx: &mut Transaction<'_>, log: impl Read) -> Result<Option<Rea
     }
 
     let (replay, chain, missed, lengths, profile, clock_sets) = Default::default();
+    let (found, recrawls) = (Recovery::new(&last), Recrawls::default());
     let mut import =
-        Import { found: Recovery::new(&last), replay, chain, missed, lengths, profile, clock_sets };
+        Import { found, replay, chain, missed, recrawls, lengths, profile, clock_sets };
     while let Some(read) = item {
         import.take(tx, read)?;
         item = next(&mut lines, &mut reader)?;
@@ -203,6 +206,7 @@ impl Import {
             _ => {}
         }
         self.missed.add(&chain.name, record, is_restored);
+        self.recrawls.add(record);
         tx.recall(site, record)
     }
 
@@ -255,6 +259,7 @@ impl Import {
             .iter()
             .try_for_each(|(marks, at)| clock::set_rows(tx, *marks, *at).map(drop))?;
         let (opt_outs, holds) = self.missed.reapply(tx)?;
+        self.recrawls.repeat(tx)?;
         meta::set(tx.db, Key::RecoveredFrom, &self.found.checkpoint.to_string())?;
         meta::set(tx.db, Key::Reconsider, "yes")?;
         let profile_differs =

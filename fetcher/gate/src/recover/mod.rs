@@ -3,6 +3,7 @@
 mod clock;
 mod erasures;
 mod import;
+mod recrawls;
 
 use std::io::Read;
 

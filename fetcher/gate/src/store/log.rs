@@ -1,10 +1,10 @@
 //! The table `log`: the entries of each site's chain. An erased one keeps only `seq`, `at`,
 //! `commitment` and `hash`.
 
-use knigge_policy::Timestamp;
 use knigge_policy::log::{Digest, Link, Record};
+use knigge_policy::{Task, Timestamp};
 
-use super::{Db, params, row};
+use super::{Db, json, params, row};
 use crate::error::Result;
 
 row! {
@@ -65,6 +65,19 @@ pub(crate) fn each_erasable(
         params![site],
         visit,
     )
+}
+
+/// The payloads that may be about a task, from one entry to another, the latest first.
+pub(crate) fn about(
+    db: &mut Db,
+    site: &str,
+    task: &Task,
+    (first, last): (u64, u64),
+) -> Result<Vec<String>> {
+    let url = json(task.url())?.replace('!', "!!").replace('%', "!%").replace('_', "!_");
+    let sql = "SELECT payload FROM log WHERE site = $1 AND seq BETWEEN $2 AND $3
+        AND erased_with = $4 AND payload LIKE $5 ESCAPE '!' ORDER BY seq DESC";
+    db.column(sql, params![site, first, last, task.hostname(), format!("%{url}%")])
 }
 
 /// Drops the payloads from one entry to another.

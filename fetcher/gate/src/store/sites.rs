@@ -55,6 +55,17 @@ pub(crate) fn schedule(db: &mut Db, site: &str) -> Result<Option<String>> {
     db.value("SELECT schedule FROM sites WHERE site = $1", params![site])
 }
 
+/// The saved state of one site or of all, if the operator has ever paused a host of it.
+pub(crate) fn ever_paused(db: &mut Db, site: Option<&str>) -> Result<Vec<String>> {
+    let chosen = super::site_or_all(site);
+    // The key comes right after the format, so the rest of a large state is not searched.
+    let sql = format!(
+        r#"SELECT state FROM sites WHERE {chosen} AND SUBSTR(state, 1, 32) LIKE '%"pauses":%'
+            ORDER BY site"#
+    );
+    db.column(&sql, params![site])
+}
+
 pub(crate) fn names(db: &mut Db) -> Result<Vec<String>> {
     db.column("SELECT site FROM sites ORDER BY site", &[])
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 const GATE: &str = "error clock keys store commit erasure upgrade evidence export recover migrate
-    upkeep shared outcome permit verdict frontier gate";
+    control upkeep shared outcome permit verdict frontier gate";
 const FETCHER: &str = "http crawl check state cli";
 
 /// The modules that `source` names after `crate::`, alone or in braces.

@@ -3,6 +3,7 @@
 mod show;
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::SystemTime;
@@ -14,15 +15,12 @@ use knigge::policy::{
     Engine, Inspection, Kind, Profile, Response, Site, Task, Timestamp, Url, host, robots,
 };
 use show::Finding;
+pub(super) use show::reason_json;
 
 use super::list::{Line, List};
 use super::{NetworkArgs, ProfileArgs, input, report};
 
 const MAX_RESPONSE_MEBIBYTES: u64 = 256;
-
-/// The shared help speaks of a state, which a check has none of.
-const PROFILE_HELP: &str = "A preset (search-index, single-visit, ai-search, ai-train, rfc9309) or \
-                            a profile file [default: search-index]";
 
 /// How many origins keep their parsed copy of the given files.
 const KEPT_ORIGINS: usize = 64;
@@ -32,10 +30,12 @@ const KEPT_ORIGINS: usize = 64;
 /// Given any file, this uses no network. Given none, it fetches the control files and the page, at
 /// the profile's pace. Exit status: 0 if every URL is allowed, 1 otherwise.
 #[derive(clap::Args)]
-#[command(mut_arg("profile", |arg| arg.help(PROFILE_HELP)))]
 pub struct Args {
     #[command(flatten)]
     profile: ProfileArgs,
+    /// Take the profile from this state, unless --profile is given. Its waits are not consulted
+    #[arg(long, value_name = "S")]
+    state: Option<OsString>,
     /// A saved robots.txt
     #[arg(long, value_name = "FILE")]
     robots: Option<PathBuf>,
@@ -57,7 +57,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let profile = self.profile.standalone()?;
+        let profile = self.profile.standalone(self.state.as_ref())?;
         ensure!(profile.identity().token().is_some(), "give the bot's product token with --agent");
         let files = [&self.robots, &self.tdmrep, &self.response].into_iter().flatten();
         let inputs = files.map(PathBuf::as_path).chain(self.urls.iter().map(Path::new));

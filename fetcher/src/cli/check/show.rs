@@ -93,7 +93,7 @@ fn assumed_absent(inspection: &Inspection) -> Vec<&'static str> {
     inspection.assumed_absent().iter().map(name).collect()
 }
 
-fn reason_json(reason: &Reason) -> Value {
+pub fn reason_json(reason: &Reason) -> Value {
     json!({
         "code": reason.code(),
         "text": reason.to_string(),
