@@ -10,7 +10,7 @@ use crate::site::Site;
 pub(super) fn count(site: &Site, profile: &Profile, now: Timestamp) -> usize {
     let is_rest = |code: Code| match code {
         Code::RetryAfter | Code::RateLimit => true,
-        Code::GrownGap => false,
+        Code::GrownGap | Code::OwnOutage => false,
         _ => matches!(code.basis(), Basis::Promise(key) if key.starts_with("backoff")),
     };
     let rests = |hostname: &&str| {

@@ -9,7 +9,7 @@ use crate::log::Event;
 use crate::profile::Store;
 use crate::reason::Code;
 use crate::response::Body;
-use crate::site::{ControlUpdate, RobotsCheck, Site};
+use crate::site::{ControlUpdate, RobotsCheck, Site, contact};
 use crate::task::{Exchange, Task, TaskUpdate};
 
 pub(super) fn settle(
@@ -21,7 +21,7 @@ pub(super) fn settle(
 ) -> Outcome {
     let RobotsCheck { conduct, now, .. } = check;
     let &Answer { ref task, ticket, ref seen, ref body } = answer;
-    let excuse = match watch.zip(site.attempt(ticket, task.hostname())) {
+    let excuse = match watch.zip(contact::attempt(site, ticket, task.hostname())) {
         Some((watch, attempt)) => watch.rule(site.name(), attempt, seen, conduct, now),
         None => seen.standing_excuse(),
     };
@@ -42,15 +42,17 @@ pub(super) fn settle(
         setup.parse_files(site, task.hostname(), check);
         let limits = setup.context(site).limits;
         let (lease, pause) = match seen.excuse() {
-            Some(excuse) => (site.on_outage(task, ticket, excuse, limits, conduct, now), None),
+            Some(excuse) => {
+                (contact::on_outage(site, task, ticket, excuse, limits, conduct, now), None)
+            }
             None => site.on_response(task, ticket, &seen, limits, conduct, now),
         };
         let mut update = match lease {
             _ if is_blocked => TaskUpdate::none(Code::OptedOut),
             None => TaskUpdate::none(Code::LateAnswer),
-            Some(_) if seen.excuse().is_some() => site.refund(task, &seen, conduct, now),
+            Some(_) if seen.excuse().is_some() => contact::refund(site, task, &seen, conduct, now),
             Some(lease) => {
-                site.note_contact(task, &seen);
+                contact::on_response(site, task, &seen);
                 let (seen, took) = (&seen, now.since(lease.start));
                 let exchange = Exchange { task, ticket, seen, body, took, pause: pause.as_ref() };
                 if task.kind().is_control() {

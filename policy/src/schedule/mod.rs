@@ -125,18 +125,20 @@ impl Schedule {
         self.lane(task).count_new();
     }
 
-    /// Whether an address that a link or a sitemap has named may join the queue.
-    pub fn has_room(&self, task: &Task, is_from_sitemap: bool, conduct: &Conduct) -> bool {
-        let Some(most) = conduct.max_queued() else { return true };
-        let Some(lane) = self.lanes.get(&task.lane()) else { return self.lanes.len() < MAX_LANES };
-        let own = match is_from_sitemap {
-            true => u32::MAX,
-            false if lane.repeats_itself() => most.div_ceil(10),
-            false => most,
-        };
+    /// Why a new address that a link or a sitemap has named may not join the queue, if it may not.
+    pub fn refusal(&self, task: &Task, is_from_sitemap: bool, conduct: &Conduct) -> Option<Reason> {
+        let most = conduct.max_queued()?;
         let all = || self.lanes.values().map(|lane| u64::from(lane.waiting())).sum::<u64>();
-        // No neighbours can shut a host out altogether.
-        lane.waiting() < most.div_ceil(100) || lane.waiting() < own && all() < 10 * u64::from(most)
+        let is_full = match self.lanes.get(&task.lane()) {
+            None => self.lanes.len() >= MAX_LANES,
+            // No neighbours can shut a host out altogether.
+            Some(lane) if lane.waiting() < most.div_ceil(100) => false,
+            Some(lane) => {
+                let own = if lane.repeats_itself() { most.div_ceil(10) } else { most };
+                !is_from_sitemap && lane.waiting() >= own || all() >= 10 * u64::from(most)
+            }
+        };
+        is_full.then(|| Reason::new(Code::QueueFull))
     }
 
     /// Takes in a queued task that has changed. Returns its new standing with the number of its

@@ -80,89 +80,85 @@ pub(crate) struct Attempt {
     pub last_end: Option<Timestamp>,
 }
 
-impl Site {
-    /// Why the hostname gives no answer, in the client's words, such as `connection refused`.
-    /// They may come from the site, so escape them before you show them.
-    pub fn network_error(&self, hostname: &str) -> Option<&str> {
-        let host = self.hosts.get(hostname)?;
-        let mut files = host.origins.iter().flat_map(|it| [&it.robots, &it.tdmrep]).flatten();
-        let of_file = files.find_map(|file| match &file.fetched.finding {
-            Finding::Unreachable(cause) if cause.source() == Some(Source::Network) => cause.quote(),
-            _ => None,
-        });
-        host.contact.error.as_deref().or(of_file)
+pub(super) fn network_error<'a>(site: &'a Site, hostname: &str) -> Option<&'a str> {
+    let host = site.hosts.get(hostname)?;
+    let mut files = host.origins.iter().flat_map(|it| [&it.robots, &it.tdmrep]).flatten();
+    let of_file = files.find_map(|file| match &file.fetched.finding {
+        Finding::Unreachable(cause) if cause.source() == Some(Source::Network) => cause.quote(),
+        _ => None,
+    });
+    host.contact.error.as_deref().or(of_file)
+}
+
+/// `None` unless the request is still under way.
+pub(crate) fn attempt(site: &Site, ticket: u64, hostname: &str) -> Option<Attempt> {
+    let lease = site.leases.iter().find(|it| it.ticket == ticket && it.hostname == hostname)?;
+    let host = site.hosts.get(hostname)?;
+    let copies = || host.origins.iter().filter_map(|origin| origin.robots.as_ref());
+    let standing = match copies().map(|copy| copy.fetched.status.is_some()).max() {
+        _ if host.contact.is_silent => Standing::Silent,
+        Some(true) => Standing::Answering,
+        Some(false) => Standing::Silent,
+        None => Standing::New,
+    };
+    let (doubts, last_end) = (host.contact.doubts, host.pace.last_end());
+    Some(Attempt { start: lease.start, standing, doubts, last_end })
+}
+
+/// Takes in a request that ended in time and is not excused.
+pub(crate) fn on_response(site: &mut Site, task: &Task, seen: &Observation) {
+    let contact = &mut site.host_mut(task.hostname()).contact;
+    let error = seen.network_error().map(String::from);
+    let doubts = if task.kind().is_control() && error.is_none() { contact.doubts } else { 0 };
+    *contact = Contact { is_silent: error.is_some(), error, doubts, ..Contact::default() };
+}
+
+/// Ends an excused request: the gap runs from it, and nothing else is charged. Returns its
+/// lease, unless it is late.
+pub(crate) fn on_outage(
+    site: &mut Site,
+    task: &Task,
+    ticket: u64,
+    excuse: Excuse,
+    limits: WindowLimits,
+    conduct: &Conduct,
+    now: Timestamp,
+) -> Option<Lease> {
+    let lease = site.leases.close(ticket, task.hostname());
+    match &lease {
+        Some(lease) if excuse == Excuse::InFlight => site.end_lease(lease, now, limits),
+        Some(lease) => site.end_request(task.hostname(), now, now.since(lease.start)),
+        None => site.end_request(task.hostname(), now, conduct.timeout()),
     }
+    lease
+}
 
-    /// `None` unless the request is still under way.
-    pub(crate) fn attempt(&self, ticket: u64, hostname: &str) -> Option<Attempt> {
-        let lease = self.leases.iter().find(|it| it.ticket == ticket && it.hostname == hostname)?;
-        let host = self.hosts.get(hostname)?;
-        let copies = || host.origins.iter().filter_map(|origin| origin.robots.as_ref());
-        let standing = match copies().map(|copy| copy.fetched.status.is_some()).max() {
-            _ if host.contact.is_silent => Standing::Silent,
-            Some(true) => Standing::Answering,
-            Some(false) => Standing::Silent,
-            None => Standing::New,
-        };
-        let (doubts, last_end) = (host.contact.doubts, host.pace.last_end());
-        Some(Attempt { start: lease.start, standing, doubts, last_end })
+/// Gives back what an excused request has taken from the visit, and leaves its task as it was.
+pub(crate) fn refund(
+    site: &mut Site,
+    task: &Task,
+    seen: &Observation,
+    conduct: &Conduct,
+    now: Timestamp,
+) -> TaskUpdate {
+    let host = site.host_mut(task.hostname());
+    let contact = &mut host.contact;
+    if let Some(Refund { visit }) = contact.refund.take() {
+        host.visit = visit;
+        host.visit.iter_mut().for_each(|visit| visit.rewind(now));
+        host.redirects.return_pass(task.url());
     }
+    contact.error = seen.network_error().map(String::from);
+    contact.excused = contact.excused.saturating_add(1);
+    let is_in_doubt = seen.excuse() != Some(Excuse::Unsent);
+    contact.doubts = contact.doubts.saturating_add(is_in_doubt.into());
 
-    /// Takes in a request that ended in time and is not excused.
-    pub(crate) fn note_contact(&mut self, task: &Task, seen: &Observation) {
-        let contact = &mut self.host_mut(task.hostname()).contact;
-        let error = seen.network_error().map(String::from);
-        let doubts = if task.kind().is_control() && error.is_none() { contact.doubts } else { 0 };
-        *contact = Contact { is_silent: error.is_some(), error, doubts, ..Contact::default() };
-    }
-
-    /// Ends an excused request: the gap runs from it, and nothing else is charged. Returns its
-    /// lease, unless it is late.
-    pub(crate) fn on_outage(
-        &mut self,
-        task: &Task,
-        ticket: u64,
-        excuse: Excuse,
-        limits: WindowLimits,
-        conduct: &Conduct,
-        now: Timestamp,
-    ) -> Option<Lease> {
-        let lease = self.leases.close(ticket, task.hostname());
-        match &lease {
-            Some(lease) if excuse == Excuse::InFlight => self.end_lease(lease, now, limits),
-            Some(lease) => self.end_request(task.hostname(), now, now.since(lease.start)),
-            None => self.end_request(task.hostname(), now, conduct.timeout()),
-        }
-        lease
-    }
-
-    /// Gives back what an excused request has taken from the visit, and leaves its task as it was.
-    pub(crate) fn refund(
-        &mut self,
-        task: &Task,
-        seen: &Observation,
-        conduct: &Conduct,
-        now: Timestamp,
-    ) -> TaskUpdate {
-        let host = self.host_mut(task.hostname());
-        let contact = &mut host.contact;
-        if let Some(Refund { visit }) = contact.refund.take() {
-            host.visit = visit;
-            host.visit.iter_mut().for_each(|visit| visit.rewind(now));
-            host.redirects.return_pass(task.url());
-        }
-        contact.error = seen.network_error().map(String::from);
-        contact.excused = contact.excused.saturating_add(1);
-        let is_in_doubt = seen.excuse() != Some(Excuse::Unsent);
-        contact.doubts = contact.doubts.saturating_add(is_in_doubt.into());
-
-        let retry = contact.wait(Some(now), conduct).map(|wait| wait.recoded(Code::Retry));
-        TaskUpdate {
-            task: (!task.kind().is_control()).then(|| task.clone()),
-            reasons: seen.problem().cloned().into_iter().chain(retry).collect(),
-            // A page asks for its control file again, but not for a redirect on the way to it.
-            found: Vec::from_iter(task.owner().map(|_| task.clone())),
-            ..TaskUpdate::default()
-        }
+    let retry = contact.wait(Some(now), conduct).map(|wait| wait.recoded(Code::Retry));
+    TaskUpdate {
+        task: (!task.kind().is_control()).then(|| task.clone()),
+        reasons: seen.problem().cloned().into_iter().chain(retry).collect(),
+        // A page asks for its control file again, but not for a redirect on the way to it.
+        found: Vec::from_iter(task.owner().map(|_| task.clone())),
+        ..TaskUpdate::default()
     }
 }

@@ -2,7 +2,7 @@
 
 mod budget;
 mod carry;
-mod contact;
+pub(crate) mod contact;
 mod control;
 mod control_response;
 mod correction;
@@ -146,6 +146,12 @@ impl Site {
     pub fn continues_visit(&self, task: &Task) -> bool {
         let host = self.hosts.get(task.hostname()).filter(|_| task.kind() == Kind::Page);
         host.is_some_and(|host| host.redirects.has_pass(task.url(), self.clock))
+    }
+
+    /// Why the hostname gives no answer, in the client's words, such as `connection refused`.
+    /// They may come from the site, so escape them before you show them.
+    pub fn network_error(&self, hostname: &str) -> Option<&str> {
+        contact::network_error(self, hostname)
     }
 
     /// Its hosts that the operator has paused.

@@ -7,7 +7,6 @@ mod copies;
 mod corrections;
 mod earlier_rules;
 mod erasure;
-mod outage;
 mod overload;
 mod pace;
 mod pages;
@@ -18,7 +17,7 @@ mod tdmrep_hop;
 use std::collections::{BTreeMap, HashMap};
 
 use knigge_policy::host::is_within;
-use knigge_policy::log::{Digest, Event, Observation, Record, Ruling};
+use knigge_policy::log::{Digest, Event, Excuse, Observation, Record, Ruling};
 use knigge_policy::profile::{Conduct, Unit};
 use knigge_policy::{Code, Profile, Revision, Store, Task, Timestamp, Url};
 
@@ -321,6 +320,25 @@ impl Checker {
             self.redirects.on_response(step, seen);
             self.measures.extend(self.copies.on_response(step, seen, start, kept));
         }
+    }
+
+    /// Ends a request if it is excused, and returns whether it is. `start` is unknown for a late
+    /// answer, which gets nothing back.
+    ///
+    /// A log cannot prove an outage of the crawler's own. But the excuse is worth nothing beside a
+    /// status, and every gap and pause binds before and after it.
+    fn excuse(&mut self, step: &Step<'_>, seen: &Observation, start: Option<Timestamp>) -> bool {
+        let is_allowed = step.conduct.own_outage().is_some() && seen.status().is_none();
+        let Some(excuse) = seen.excuse().filter(|_| is_allowed) else { return false };
+        let host = self.end(step.task.hostname(), step.at.max(start.unwrap_or_default()), start);
+        let Some(start) = start else { return true };
+        host.visit = host.earlier_visit;
+        host.visit.rewind(step.at);
+        self.redirects.refund(step);
+        if matches!(excuse, Excuse::Unsent | Excuse::Unreached) {
+            self.window.refund(start);
+        }
+        true
     }
 
     fn close(&mut self, ticket: u64) -> Option<Request> {

@@ -5,7 +5,7 @@ use knigge_policy::log::Record;
 use knigge_policy::schedule::Finding;
 use knigge_policy::{Code, Kind, Reason, Task, Timestamp};
 
-use super::{Event, LockedSite, Transaction};
+use super::{LockedSite, Transaction};
 use crate::error::{Error, Result};
 use crate::store::tasks::{self, Choice, Id, Phase, Row, new_id};
 use crate::store::{hosts, inbox};
@@ -55,25 +55,17 @@ impl Transaction<'_> {
     pub(super) fn admit(&mut self, site: &mut LockedSite, task: &Task, by: Kind) -> Result<bool> {
         let conduct = self.engine.profile().conduct(task.hostname());
         let is_free = task.hops() > 0 || task.kind().is_control();
-        let is_taken = is_free
-            || site.schedule.has_room(task, by != Kind::Page, conduct)
-            || task.site() != site.name()
-            || site.state.is_blocked(task.hostname())
-            || tasks::standing(self.db, site.name(), new_id(task))?.is_some();
-        if is_taken {
-            self.accept(site, task)?;
-        } else {
+        if !is_free
+            && let Some(reason) = site.schedule.refusal(task, by != Kind::Page, conduct)
+            && task.site() == site.name()
+            && !site.state.is_blocked(task.hostname())
+            && tasks::standing(self.db, site.name(), new_id(task))?.is_none()
+        {
             self.events.queued += 1;
-            self.events.events.push(Event {
-                url: task.url().clone(),
-                is_control: false,
-                is_answer: false,
-                phase: Phase::Refused,
-                reason: Code::QueueFull,
-                cause: None,
-            });
+            self.count(task, false, Phase::Refused, &[reason]);
+            return Ok(false);
         }
-        Ok(is_taken)
+        self.accept(site, task).map(|()| true)
     }
 
     /// Takes in a task that a step has found. One for another site travels through the inbox.

@@ -215,7 +215,7 @@ impl Transaction<'_> {
         Ok(is_complete)
     }
 
-    fn count(&mut self, task: &Task, is_answer: bool, phase: Phase, reasons: &[Reason]) {
+    pub(super) fn count(&mut self, task: &Task, is_answer: bool, phase: Phase, reasons: &[Reason]) {
         let (url, is_control) = (task.url().clone(), task.kind().is_control());
         let cause = reasons.iter().find(|it| it.source() == Some(Source::Network));
         self.events.events.extend(reasons.first().map(|reason| Event {

@@ -78,6 +78,8 @@ pub(crate) fn why(state: &mut State, url: &Url) -> Result<Why> {
             if is_blocked {
                 return search_log(db, &name, entries, &task, &mut why).map(|()| why);
             }
+            let conduct = engine.profile().conduct(seed.hostname());
+            why.outlook.waits.extend(schedule.refusal(&seed, false, conduct));
             for other in lookalikes(seed.url()) {
                 let (_, row) = locate(db, &Task::seed(other, Scope::Host))?;
                 why.similar.extend(row.map(|row| row.task.url().clone()));

@@ -140,6 +140,8 @@ fn session_trap(place: Place) {
     }
     let queued = crawler.gate.status(None).unwrap().queued;
     assert!(queued <= 2000 && frontier.counters().refused[&Code::QueueFull] > 0, "{queued}");
+    let skipped = crawler.gate.why(&url("https://a.example/1?visitor=x")).unwrap();
+    assert!(codes(&skipped.outlook.waits).contains(&Code::QueueFull), "{skipped:?}");
     verified(&crawler.gate);
 }
 
