@@ -90,6 +90,16 @@ impl State {
         self.gate.opt_out_all(hosts, subdomains).map(Vec::from_iter)
     }
 
+    /// See [`Gate::revoke_opt_out`].
+    pub fn revoke_opt_out(&mut self, host: &str, subdomains: bool) -> Result<Vec<Receipt>> {
+        self.gate.revoke_opt_out(host, subdomains)
+    }
+
+    /// See [`Gate::is_opted_out`].
+    pub fn is_opted_out(&mut self, host: &str) -> Result<bool> {
+        self.gate.is_opted_out(host)
+    }
+
     /// See [`Gate::related_hosts`].
     pub fn related_hosts(&mut self, host: &str) -> Result<Vec<String>> {
         self.gate.related_hosts(host)

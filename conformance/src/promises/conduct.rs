@@ -1,5 +1,6 @@
 //! What the measurements of a whole log add up to.
 
+use knigge_policy::erasure::Revocation;
 use serde::Serialize;
 
 use super::{Amount, Erasure, Measure, Promise};
@@ -15,6 +16,9 @@ pub struct Conduct {
     pub promises: Vec<Counters>,
     /// Each opt-out, with its deadlines and their completion.
     pub erasures: Vec<Erasure>,
+    /// Each opt-out that the operator took back, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub revocations: Vec<Revocation>,
 }
 
 impl Default for Conduct {
@@ -30,6 +34,7 @@ impl Default for Conduct {
             requests: 0,
             promises: Promise::ALL.iter().map(counters).collect(),
             erasures: Vec::new(),
+            revocations: Vec::new(),
         }
     }
 }

@@ -25,6 +25,9 @@ pub struct Erasure {
     pub log_erased: Option<Timestamp>,
     /// Whether a hold keeps them, so that `log_due` does not apply.
     pub held: bool,
+    /// When the opt-out was revoked. If that was by `log_due`, the entries may stay.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revoked: Option<Timestamp>,
 }
 
 impl Erasure {

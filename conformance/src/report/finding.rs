@@ -349,6 +349,10 @@ impl Case<'_> {
         note(false, "opt_outs", hosts_in(Progress::Held).map(|hosts| say!(lang,
             "Log entries are kept under a legal hold: {hosts}.",
             "Für Protokolleinträge gilt eine Löschsperre: {hosts}.")));
+        let revoked = self.sections.revocations.0.all().map(|row| &row.host);
+        note(false, "revocations", self.name(revoked).map(|hosts| say!(lang,
+            "The operator has revoked an opt-out as a mistake: {hosts}.",
+            "Der Betreiber hat einen Widerspruch als Versehen zurückgenommen: {hosts}.")));
         let appeared = reservations.table.all().filter(|row| row.last_absent.is_some());
         let appeared = appeared.filter(|_| filter.host.is_none());
         let appeared = appeared.filter(|row| filter.overlaps(row.first_present, row.first_present));

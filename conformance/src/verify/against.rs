@@ -1,6 +1,6 @@
 //! Comparing a log with an earlier export, which is what binds the holder of the key.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 
 use knigge_policy::log::{
@@ -37,8 +37,10 @@ struct Open {
     is_continued: bool,
     /// The first entry of each owner that has lost its payload since.
     blanked: BTreeMap<Owner, u64>,
+    /// Those that stand.
     opt_outs: Vec<OptOut>,
-    purged: BTreeSet<String>,
+    /// Those that stood when their entries were erased.
+    purged: Vec<OptOut>,
     /// Whether a later release has written to it, which may erase on other grounds.
     is_later: bool,
 }
@@ -132,7 +134,11 @@ impl Earlier {
         open.is_continued |= open.shown.last == Some((entry.seq(), entry.hash()));
         match entry.record().map(|record| (record.hostname(), record.event())) {
             Some((_, Event::OptOut(opt_out))) => open.opt_outs.push(opt_out.clone()),
-            Some((hostname, Event::LogErased { .. })) => drop(open.purged.insert(hostname.into())),
+            Some((_, Event::Revoked(it))) => open.opt_outs.retain(|opt_out| !it.lifts(opt_out)),
+            Some((hostname, Event::LogErased { .. })) => {
+                let own = open.opt_outs.iter().filter(|opt_out| opt_out.hostname() == hostname);
+                open.purged.extend(own.cloned());
+            }
             None if open.shown.last.is_some_and(|(last, _)| entry.seq() <= last) => {
                 let owners = &open.shown.owners;
                 if let Some((_, owner)) =
@@ -195,7 +201,7 @@ impl Earlier {
     }
 
     fn close(&mut self) {
-        let Some(Open { site, shown, is_continued, blanked, mut opt_outs, purged, is_later }) =
+        let Some(Open { site, shown, is_continued, blanked, purged, is_later, .. }) =
             self.open.take()
         else {
             return;
@@ -207,10 +213,8 @@ impl Earlier {
                 "the chain of {site} does not start with the {count} entries of the earlier export"
             ));
         }
-        opt_outs.retain(|opt_out| purged.contains(opt_out.hostname()));
         for (owner, seq) in blanked.into_iter().filter(|_| !is_later) {
-            let may_erase =
-                |hostname: &str| opt_outs.iter().any(|opt_out| opt_out.erases(hostname));
+            let may_erase = |hostname: &str| purged.iter().any(|opt_out| opt_out.erases(hostname));
             match owner {
                 Owner::Anyone => {}
                 Owner::Host(index) if may_erase(&self.hostnames[index as usize]) => {}

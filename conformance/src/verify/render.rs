@@ -211,7 +211,15 @@ fn conduct(out: &mut String, audit: &Audit) -> fmt::Result {
     if open.count > 0 {
         writeln!(out, "   Opt-outs with an erasure outstanding:")?;
     }
-    list(out, &open, String::clone)
+    list(out, &open, String::clone)?;
+    let mut revoked = Findings::default();
+    conduct.revocations.iter().for_each(|revocation| revoked.add(|| revocation));
+    if revoked.count > 0 {
+        writeln!(out, "   Opt-outs that the operator has revoked:")?;
+    }
+    list(out, &revoked, |it| {
+        format!("{}: blocked from {:.0} to {:.0}", it.hostname(), it.received(), it.revoked())
+    })
 }
 
 fn figures(counters: &Counters) -> String {
@@ -240,6 +248,10 @@ fn outstanding(erasure: &Erasure) -> Option<String> {
         Erasure { content_erased: None, content_due, .. } => {
             format!("content due by {content_due:.0}")
         }
+        Erasure { revoked: Some(_), bytes_erased: None, content_due, .. } => {
+            format!("last bytes of its content due by {content_due:.0}")
+        }
+        Erasure { revoked: Some(_), .. } => return None,
         Erasure { held: true, bytes_erased: None, content_due, .. } => {
             format!("last bytes of its content due by {content_due:.0}; log entries under a hold")
         }

@@ -153,6 +153,9 @@ sentences! {
         "Die Anfrage schlug fehl und soll später wiederholt werden.";
     Paused "The crawler's operator paused all requests to this host."
         "Der Betreiber des Crawlers hat alle Anfragen an diesen Host ausgesetzt.";
+    ErasedWait "The opt-out was revoked, but a wait from before the erasure could still be running."
+        "Der Widerspruch wurde zurückgenommen; eine Wartezeit aus der Zeit vor der Löschung konnte \
+         aber noch laufen.";
     ClockBehind "The crawler's clock was behind its last log entry, so it waited."
         "Die Uhr des Crawlers lag hinter seinem letzten Protokolleintrag zurück; er wartete.";
 

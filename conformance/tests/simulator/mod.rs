@@ -246,6 +246,16 @@ impl Sim {
         self
     }
 
+    /// Takes a host's last opt-out back.
+    pub fn revoke(&mut self, hostname: &str) -> &mut Self {
+        let site = &mut book(&mut self.books, host::site(hostname)).site;
+        let revocation =
+            self.engine.receive_revocation(&self.opt_outs[hostname], &[], false, self.now);
+        let record = self.engine.revoke(site, &revocation, self.now);
+        self.append(host::site(hostname), &record);
+        self
+    }
+
     pub fn hold(&mut self, hostname: &str, held: bool) -> &mut Self {
         let site = &book(&mut self.books, host::site(hostname)).site;
         let record = self.engine.hold(site, hostname, held, Some("case 17"), self.now);

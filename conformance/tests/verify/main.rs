@@ -8,6 +8,7 @@ mod impolite;
 mod outage;
 mod polite;
 mod releases;
+mod revocations;
 #[path = "../simulator/mod.rs"]
 mod simulator;
 mod tampering;

@@ -195,6 +195,29 @@ impl Gate {
         erasure::opt_out(state, &hosts, subdomains).map(Vec::into_iter)
     }
 
+    /// Takes back the opt-outs of a host, which were a mistake, and returns their receipts. With
+    /// `subdomains`, only the one that includes those. The opt-outs of hosts under it stay.
+    ///
+    /// The host is crawled again once it is asked about, but no sooner than its waits and budgets
+    /// allow. What was erased stays erased, and log entries that are left are kept.
+    ///
+    /// # Errors
+    /// If the host has no such opt-out, a wider one covers it, or the clock is in doubt.
+    pub fn revoke_opt_out(&self, host: &str, subdomains: bool) -> Result<Vec<Receipt>> {
+        let hostname = host::parse_hostname(host)?;
+        let state = &mut *self.shared.state();
+        upgrade::take_over(state, OnDoubt::Stop)?;
+        erasure::revoke(state, &hostname, subdomains)
+    }
+
+    /// Whether an opt-out blocks a host, known or not.
+    ///
+    /// # Errors
+    /// If `host` is no hostname, or the store cannot be read.
+    pub fn is_opted_out(&self, host: &str) -> Result<bool> {
+        erasure::is_opted_out(&mut self.shared.state(), &host::parse_hostname(host)?)
+    }
+
     /// The hosts that are still crawled although their owner may have meant them by an opt-out of
     /// `host`: those under it, or under it without its `www.`.
     ///

@@ -43,7 +43,7 @@ pub(crate) fn take_over(state: &mut State, on_doubt: OnDoubt) -> Result<()> {
                 tx.repeat_holds(site, &ledger, erasure.opt_out())
             })?;
         }
-        for receipt in ledger.receipts() {
+        for receipt in ledger.receipts().iter().filter(|receipt| receipt.revoked.is_none()) {
             let opt_out = &receipt.opt_out;
             let names = sites_under(tx.db, opt_out.hostname(), opt_out.subdomains())?;
             tx.impose(opt_out, &names)?;

@@ -11,7 +11,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use knigge::policy::{self, Code, Url, host, printable, units};
 use knigge::{CrawlOptions, Status, Summary};
 
-use super::list::List;
+use super::list::{ColumnArg, List};
 use super::metrics::Metrics;
 use super::report::{self, count};
 use super::{NetworkArgs, ProfileArgs, StateArgs, change, status};
@@ -43,6 +43,8 @@ pub struct Args {
     /// A list of URLs or hostnames, one a line; `-` is stdin
     #[arg(long, value_name = "FILE")]
     seeds: Vec<PathBuf>,
+    #[command(flatten)]
+    column: ColumnArg,
     /// How far links may lead from a seed
     #[arg(long, value_enum, ignore_case = true, default_value = "host")]
     scope: Scope,
@@ -88,8 +90,8 @@ fn parse_wait(text: &str) -> Result<Duration, policy::Error> {
 
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
-        let lists: Vec<List> =
-            self.seeds.iter().map(|path| List::read(path)).collect::<Result<_>>()?;
+        let read = |path: &PathBuf| List::read(path)?.column(&self.column).unambiguous();
+        let lists: Vec<List> = self.seeds.iter().map(read).collect::<Result<_>>()?;
         let mut listed = lists.into_iter().flat_map(|list| list.addresses(|| ())).peekable();
         ensure!(
             self.seeds.is_empty() || !self.urls.is_empty() || listed.peek().is_some(),

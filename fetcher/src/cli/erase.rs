@@ -1,13 +1,15 @@
 //! `knigge optout`, `knigge hold` and `knigge purge`.
 
+use std::collections::HashSet;
+use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use knigge::policy::{Profile, Url, host};
-use knigge::{Options, Receipt};
+use knigge::{Options, Receipt, State};
 
-use super::list::{self, List};
+use super::list::{self, ColumnArg, List};
 use super::report::{self, BAD_INPUT, count};
 use super::{ProfileArgs, StateArgs};
 
@@ -20,15 +22,24 @@ const PENDING: &str = "another process is reading the state, so deleted rows are
 /// Block hosts for good, erase their pages, and print a receipt for each owner
 #[derive(clap::Args)]
 pub struct OptOut {
-    /// Hostnames or URLs, or files that list them; `-` is stdin
+    /// Hostnames, URLs for their whole hosts, or files that list them; `-` is stdin
     #[arg(value_name = "HOST", required_unless_present = "file")]
     hosts: Vec<String>,
     /// A list of hostnames or URLs, one a line
     #[arg(long, value_name = "FILE")]
     file: Vec<PathBuf>,
+    #[command(flatten)]
+    column: ColumnArg,
     /// Include every host under each one
     #[arg(long)]
     subdomains: bool,
+    /// Take back each host's opt-outs, which were a mistake; with --subdomains, only the one that
+    /// includes those. What was erased stays erased, and no wait is shortened
+    #[arg(long)]
+    revoke: bool,
+    /// Do not ask before the whole host of a single page's URL is blocked
+    #[arg(long, short)]
+    yes: bool,
     #[command(flatten)]
     state: StateArgs,
     /// Print a JSON line for each receipt
@@ -38,11 +49,37 @@ pub struct OptOut {
     profile: ProfileArgs,
 }
 
+/// The hosts that the arguments name.
+#[derive(Default)]
+struct Named {
+    hostnames: Vec<String>,
+    /// For each that was named by single pages alone, one of those.
+    pages: Vec<Url>,
+    bad_lines: u64,
+    has_failed: bool,
+}
+
 impl OptOut {
     pub fn run(self) -> Result<ExitCode> {
-        let mut state = self.state.open_with(self.profile.options()?)?;
-        let mut has_failed = false;
-        let mut hostnames: Vec<String> = Vec::new();
+        let mut options = self.profile.options()?;
+        options.needs_clock = self.revoke;
+        let mut state = self.state.open_with(options)?;
+        let (named, done) = (self.named(), if self.revoke { "unblocked" } else { "blocked" });
+        ensure!(!named.hostnames.is_empty(), "no host was {done}");
+        let has_failed = match self.revoke {
+            true => self.revoke(&mut state, &named.hostnames)?,
+            false => {
+                self.confirm(&named.pages)?;
+                self.block(&mut state, &named.hostnames)?
+            }
+        };
+        let lines = count(named.bad_lines, "line");
+        ensure!(named.bad_lines == 0, "{lines} named no host, so the list is not fully {done}");
+        Ok(if has_failed || named.has_failed { BAD_INPUT.into() } else { ExitCode::SUCCESS })
+    }
+
+    fn named(&self) -> Named {
+        let (mut named, mut urls) = (Named::default(), Vec::new());
         let is_list = |text: &str| {
             let is_named_so = !text.contains("://")
                 && LIST_ENDINGS.iter().any(|end| text.to_lowercase().ends_with(end));
@@ -50,65 +87,164 @@ impl OptOut {
         };
         let (lists, typed): (Vec<&String>, Vec<&String>) =
             self.hosts.iter().partition(|text| is_list(text));
-        let mut take = |urls: Result<Vec<Url>>| match urls {
-            Ok(urls) => hostnames.extend(urls.iter().map(|url| host::hostname(url).into())),
-            Err(error) => has_failed = complain(&error),
-        };
-        typed.iter().for_each(|text| {
-            take(list::address(text.trim()).map(|url| vec![url]).map_err(anyhow::Error::msg))
-        });
-        let mut bad_lines = 0;
-        for path in lists.iter().map(Path::new).chain(self.file.iter().map(PathBuf::as_path)) {
-            take(
-                List::read(path).map(|list| list.of_hosts().addresses(|| bad_lines += 1).collect()),
-            );
-        }
-        let mut seen = std::collections::HashSet::new();
-        hostnames.retain(|hostname| seen.insert(hostname.clone()));
-        ensure!(!hostnames.is_empty(), "no host was blocked");
-
-        for (hostname, receipt) in hostnames.iter().zip(state.opt_out(&hostnames, self.subdomains)?)
-        {
-            match receipt {
-                Ok(receipt) => {
-                    let related = state.related_hosts(hostname)?;
-                    let _ = match self.json {
-                        true => report::print_json(&receipt)?,
-                        false => report::print(&letter(&receipt, &related, state.profile()))?,
-                    };
-                    if let Some(example) = related.first() {
-                        let parent = hostname.strip_prefix("www.").unwrap_or(hostname);
-                        let others = count(related.len() as u64, "related host");
-                        tracing::warn!(
-                            "{hostname} is blocked, but not {others} such as {example}; `knigge \
-                             optout {parent} --subdomains` covers all"
-                        );
-                    }
-                    if let Some(reading) = receipt.opt_out.doubted_clock() {
-                        tracing::warn!(
-                            "{hostname} is blocked, but dated at the state's last step, since the \
-                             clock read {reading:.0}; if that was right, run `knigge recover \
-                             --clock` and repeat this for a receipt with that date"
-                        );
-                    }
-                    if receipt.content_erased.is_none() {
-                        tracing::warn!("{hostname} is blocked, but {PENDING}");
-                    }
-                }
-                Err(error) => {
-                    has_failed = complain(
-                        &anyhow::Error::from(error).context(format!("{hostname} is NOT blocked")),
-                    )
-                }
+        for text in typed {
+            match list::address(text.trim()) {
+                Ok(url) => urls.push(url),
+                Err(message) => named.has_failed = complain(&anyhow::Error::msg(message)),
             }
         }
-        ensure!(
-            bad_lines == 0,
-            "{} named no host, so the list is not fully blocked",
-            count(bad_lines, "line")
-        );
-        Ok(if has_failed { BAD_INPUT.into() } else { ExitCode::SUCCESS })
+        for path in lists.iter().map(Path::new).chain(self.file.iter().map(PathBuf::as_path)) {
+            match List::read(path).map(|list| list.column(&self.column).of_hosts()) {
+                Ok(list) => urls.extend(list.addresses(|| named.bad_lines += 1)),
+                Err(error) => named.has_failed = complain(&error),
+            }
+        }
+        let is_root = |url: &&Url| url.path() == "/" && url.query().is_none();
+        let whole: HashSet<&str> = urls.iter().filter(is_root).map(host::hostname).collect();
+        let mut seen = HashSet::new();
+        for url in urls.iter().filter(|url| seen.insert(host::hostname(url))) {
+            named.hostnames.push(host::hostname(url).into());
+            named.pages.extend((!whole.contains(host::hostname(url))).then(|| url.clone()));
+        }
+        named
     }
+
+    /// Someone who names a page may not mean its whole host, and what is erased cannot come back.
+    fn confirm(&self, pages: &[Url]) -> Result<()> {
+        if pages.is_empty() {
+            return Ok(());
+        }
+        for url in pages {
+            let hostname = host::hostname(url);
+            tracing::warn!(
+                "{url} is one page, but an opt-out blocks the whole host {hostname} and erases \
+                 all its pages"
+            );
+        }
+        tracing::warn!(
+            "for single pages use `knigge erase`, where your release has it, or the profile's \
+             `scope.exclude`, which leaves pages out without an opt-out; `knigge optout HOST \
+             --revoke` lifts a block, but brings back nothing that was erased"
+        );
+        if self.yes || !(std::io::stdin().is_terminal() && std::io::stderr().is_terminal()) {
+            return Ok(());
+        }
+        let mut answer = String::new();
+        write!(
+            std::io::stderr(),
+            "Block and erase {}? [y/N] ",
+            count(pages.len() as u64, "whole host")
+        )?;
+        std::io::stdin().read_line(&mut answer)?;
+        let is_yes = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
+        ensure!(is_yes, "no host was blocked");
+        Ok(())
+    }
+
+    /// Returns whether any has failed.
+    fn block(&self, state: &mut State, hostnames: &[String]) -> Result<bool> {
+        let mut has_failed = false;
+        for (hostname, receipt) in hostnames.iter().zip(state.opt_out(hostnames, self.subdomains)?)
+        {
+            let receipt = match receipt {
+                Ok(receipt) => receipt,
+                Err(error) => {
+                    let context = format!("{hostname} is NOT blocked");
+                    has_failed = complain(&anyhow::Error::from(error).context(context));
+                    continue;
+                }
+            };
+            let (mut related, twin) = (state.related_hosts(hostname)?, open_twin(state, hostname)?);
+            let _ = match self.json {
+                true => report::print_json(&receipt)?,
+                false => report::print(&letter(&receipt, twin.as_deref(), state.profile()))?,
+            };
+            related.retain(|name| Some(name) != twin.as_ref());
+            related.splice(..0, twin);
+            if let Some(example) = related.first() {
+                let parent = hostname.strip_prefix("www.").unwrap_or(hostname);
+                let others = match related.len() {
+                    1 => example.clone(),
+                    number => format!("{number} related hosts such as {example}"),
+                };
+                tracing::warn!(
+                    "{hostname} is blocked, but not {others}; `knigge optout {parent} \
+                     --subdomains` covers all"
+                );
+            }
+            if let Some(reading) = receipt.opt_out.doubted_clock() {
+                tracing::warn!(
+                    "{hostname} is blocked, but dated at the state's last step, since the clock \
+                     read {reading:.0}; if that was right, run `knigge recover --clock` and \
+                     repeat this for a receipt with that date"
+                );
+            }
+            if receipt.content_erased.is_none() {
+                tracing::warn!("{hostname} is blocked, but {PENDING}");
+            }
+        }
+        Ok(has_failed)
+    }
+
+    /// Returns whether any has failed.
+    fn revoke(&self, state: &mut State, hostnames: &[String]) -> Result<bool> {
+        let mut has_failed = false;
+        for hostname in hostnames {
+            let receipts = match state.revoke_opt_out(hostname, self.subdomains) {
+                Ok(receipts) => receipts,
+                Err(error) => {
+                    has_failed = complain(&error.into());
+                    continue;
+                }
+            };
+            for receipt in &receipts {
+                let _ = match self.json {
+                    true => report::print_json(receipt)?,
+                    false => report::print(&revocation(receipt))?,
+                };
+            }
+            let was_wide = receipts.iter().any(|receipt| receipt.opt_out.subdomains());
+            for left in state.status(Some(hostname))?.opt_outs.iter().filter(|_| was_wide) {
+                let name = left.opt_out.hostname();
+                tracing::warn!("{name} stays blocked, by an opt-out of its own");
+            }
+        }
+        Ok(has_failed)
+    }
+}
+
+/// The same name with or without `www.`, unless it is blocked too. It counts even if it is unknown,
+/// since a link may lead there any day.
+fn open_twin(state: &mut State, hostname: &str) -> Result<Option<String>> {
+    let twin = match hostname.strip_prefix("www.") {
+        Some(parent) if host::site(hostname) != hostname => parent.into(),
+        Some(_) => return Ok(None),
+        None => format!("www.{hostname}"),
+    };
+    // An IP address has none.
+    let is_name = hostname.contains('.') && host::parse_hostname(&twin).is_ok();
+    Ok((is_name && !state.is_opted_out(&twin)?).then_some(twin))
+}
+
+fn revocation(receipt: &Receipt) -> String {
+    let (opt_out, pages) = (&receipt.opt_out, count(receipt.pages, "page"));
+    let reach = if opt_out.subdomains() { " and its subdomains" } else { "" };
+    let content = match receipt.pages {
+        0 => "The crawler held no page of it.".into(),
+        _ => format!("{pages} erased, and on the removals feed until stored anew."),
+    };
+    let log = match receipt.log_erased {
+        Some(_) => "Its earlier entries stay erased",
+        None => "The entries that are left are kept",
+    };
+    format!(
+        "Revoked the opt-out of {}{reach}, of {:.0}.\n\n\
+         \x20 Crawl     Again once it is seeded or linked, and when its waits have ended.\n\
+         \x20 Content   {content}\n\
+         \x20 Log       {log}. Reports show the opt-out and this revocation.\n\n",
+        opt_out.hostname(),
+        opt_out.received(),
+    )
 }
 
 fn complain(error: &anyhow::Error) -> bool {
@@ -117,18 +253,13 @@ fn complain(error: &anyhow::Error) -> bool {
 }
 
 /// The receipt as a letter to the owner. It claims only what has happened.
-fn letter(receipt: &Receipt, related: &[String], profile: &Profile) -> String {
+fn letter(receipt: &Receipt, twin: Option<&str>, profile: &Profile) -> String {
     let (opt_out, identity) = (&receipt.opt_out, profile.identity());
     let reach =
         if opt_out.subdomains() { "and all its subdomains" } else { "(this hostname alone)" };
     // Other hosts under it may have other owners, so only its twin is named.
-    let is_twin = |name: &&String| {
-        name.trim_start_matches("www.") == opt_out.hostname().trim_start_matches("www.")
-    };
-    let twin = related
-        .iter()
-        .find(is_twin)
-        .map(|name| format!("  Separate  {name} is another hostname, and is not blocked.\n"));
+    let twin =
+        twin.map(|name| format!("  Separate  {name} is another hostname, and is not blocked.\n"));
     let twin = twin.unwrap_or_default();
     let operator =
         profile.operator().name().map(|name| format!(", run by {name}")).unwrap_or_default();

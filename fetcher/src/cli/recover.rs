@@ -65,6 +65,9 @@ fn describe_log(log: &Reapplied) -> String {
          spent budgets.\nLog entries put back: {}. Only in the export: {}.\n",
         entries.signed, entries.restored, entries.lost
     );
+    if log.revocations > 0 {
+        text += &format!("Revoked {} again.\n", count(log.revocations, "opt-out"));
+    }
     text += match log.is_continued {
         true => "The log continues the export.\n",
         false => {

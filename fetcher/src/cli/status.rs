@@ -37,8 +37,9 @@ impl Args {
         );
         let mut text = format!("{bot}, under a profile based on {preset}\n");
         let is_empty = status.queued == 0 && status.answers.is_empty() && status.refused.is_empty();
+        let has_no_opt_out = status.opt_outs.is_empty() && status.revoked.is_empty();
         if let Some(host) =
-            self.host.filter(|_| is_empty && status.opt_outs.is_empty() && status.holds.is_empty())
+            self.host.filter(|_| is_empty && has_no_opt_out && status.holds.is_empty())
         {
             return report::print(&format!(
                 "{text}This state has no URL of {}.\n{}",
@@ -123,14 +124,19 @@ fn erasures(status: &Status) -> String {
             count(status.expired_pages, "stored page")
         );
     }
-    if !status.opt_outs.is_empty() {
-        text += &format!("Opt-outs: {}\n", status.opt_outs.len());
-    }
-    for receipt in &status.opt_outs {
-        let (opt_out, stage) = (&receipt.opt_out, stage(receipt, status.now));
-        let reach = if opt_out.subdomains() { " and its subdomains" } else { "" };
-        text +=
-            &format!("  {}{reach}, since {:.0}: {stage}\n", opt_out.hostname(), opt_out.received());
+    for (heading, receipts) in [("Opt-outs", &status.opt_outs), ("Revoked", &status.revoked)] {
+        if !receipts.is_empty() {
+            text += &format!("{heading}: {}\n", receipts.len());
+        }
+        for receipt in receipts {
+            let (opt_out, stage) = (&receipt.opt_out, stage(receipt, status.now));
+            let reach = if opt_out.subdomains() { " and its subdomains" } else { "" };
+            let time = match receipt.revoked {
+                Some(end) => format!("blocked from {:.0} to {end:.0}", opt_out.received()),
+                None => format!("since {:.0}", opt_out.received()),
+            };
+            text += &format!("  {}{reach}, {time}: {stage}\n", opt_out.hostname());
+        }
     }
     if !status.holds.is_empty() {
         text += &format!("Holds: {}\n", status.holds.join(", "));
@@ -148,6 +154,7 @@ fn stage(receipt: &Receipt, now: Timestamp) -> String {
             format!("erasure is due, by {deadline:.0}. Run `knigge purge`.")
         }
         Some(erased) => format!("fully erased at {erased:.0}."),
+        None if receipt.revoked.is_some() => "content erased; its log entries are kept.".into(),
         None if receipt.is_held => "content erased; a hold keeps its log entries.".into(),
         None => format!("content erased; its log entries are due to be erased by {deadline:.0}."),
     }

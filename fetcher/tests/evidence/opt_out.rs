@@ -138,3 +138,52 @@ fn a_receipt_says_that_the_twin_with_www_is_not_blocked() {
         assert!(warnings.contains(&format!("optout {host} --subdomains")), "{warnings}");
     }
 }
+
+#[test]
+fn optout_url_says_that_it_blocks_the_whole_host_and_can_be_revoked() {
+    let operator = crawled();
+    let (status, _, warnings) = operator.knigge(&["optout", "http://shop.example/team"]);
+    for words in ["whole host shop.example", "knigge erase", "scope.exclude", "--revoke"] {
+        assert!(status == 0 && warnings.contains(words), "{warnings}");
+    }
+    assert_eq!(stored_hosts(&operator), ["news.example", "www.news.example", BOOKS]);
+    assert!(!operator.knigge(&["optout", "http://news.example/"]).2.contains("whole host"));
+
+    let told = operator.succeed(&["optout", "shop.example", "--revoke"]);
+    assert!(told.contains("Revoked the opt-out of shop.example"), "{told}");
+    assert!(operator.succeed(&["status", "shop.example"]).contains("Revoked: 1"));
+    let crawl = operator.crawl_arguments(&["shop.example"]);
+    operator.succeed(&Vec::from_iter(crawl.iter().map(String::as_str)));
+    assert!(stored_hosts(&operator).contains(&"shop.example".into()));
+    verified(&operator.succeed(&["export", "log"]), None);
+    for (host, cause) in [("shop.example", "already"), ("other.example", "has not opted out")] {
+        let (status, _, error) = operator.knigge(&["optout", host, "--revoke"]);
+        assert!(status == 2 && error.contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn optout_url_warns_of_a_twin_that_is_not_known_yet() {
+    let operator = crawled();
+    for (host, twin) in [("a.example", "www.a.example"), ("www.b.example", "b.example")] {
+        let warnings = operator.knigge(&["optout", host]).2;
+        assert!(warnings.contains(&format!("{host} is blocked, but not {twin};")), "{warnings}");
+    }
+    for hosts in
+        [&["c.example", "www.c.example"][..], &["d.example", "--subdomains"], &["127.0.0.1"]]
+    {
+        assert_eq!(operator.knigge(&[&["optout"], hosts].concat()).2, "");
+    }
+}
+
+#[test]
+fn lists_with_a_second_column_of_hosts_block_nobody_until_the_column_is_named() {
+    let operator = crawled();
+    let list = "Lfd.Nr.;Domain;Kanzlei\r\n#17;shop.example;news.example\r\n";
+    fs::write(operator.path("hosts.csv"), list).unwrap();
+    let (status, _, error) = operator.knigge(&["optout", "hosts.csv"]);
+    assert!(status == 2 && error.contains("--column"), "{status} {error}");
+    assert_eq!(stored_hosts(&operator).len(), 4);
+    operator.succeed(&["optout", "hosts.csv", "--column", "Domain"]);
+    assert_eq!(stored_hosts(&operator), ["news.example", "www.news.example", BOOKS]);
+}

@@ -37,6 +37,7 @@ mod hostnames;
 mod keeper;
 mod releases;
 mod restores;
+mod revocations;
 #[path = "../support/mod.rs"]
 mod support;
 mod why;

@@ -19,13 +19,15 @@ use url::Url;
 use self::setup::Setup;
 use crate::base::clock::Marks;
 use crate::base::{Digest, Error, Head, Revision, Timestamp, host};
-use crate::erasure::{Erasure, Hold, OptOut};
+use crate::erasure::{Erasure, Hold, OptOut, Revocation};
 use crate::log::{Event, Record, Recovery};
 use crate::profile::{Profile, Store};
 use crate::reason::{Code, Reason};
 use crate::request::{Kind, control_address, is_control_address};
 use crate::response::Fetched;
-use crate::site::{Carry, ControlUpdate, Correction, RobotsCheck, Site, Wait, ask_again, standing};
+use crate::site::{
+    Carry, ControlUpdate, Correction, Rest, RobotsCheck, Site, Wait, ask_again, standing,
+};
 use crate::storage::Removal;
 use crate::task::Task;
 
@@ -374,6 +376,51 @@ impl Engine {
         )
     }
 
+    /// The revocation of an opt-out that was a mistake. Nothing is [lifted](Self::revoke) yet.
+    ///
+    /// `sites` are those that it has blocked: the waits of a host that has left one of them bind in
+    /// its new site too. `lost_waits` says that the first release has erased its log entries, which
+    /// kept no trace of them. Its hosts then get the longest rest that the profile gives by itself.
+    pub fn receive_revocation(
+        &self,
+        opt_out: &OptOut,
+        sites: &[Site],
+        lost_waits: bool,
+        now: Timestamp,
+    ) -> Revocation {
+        let conduct = self.profile().conduct(opt_out.hostname());
+        let longest = conduct.revisit().max(conduct.after_challenge());
+        let left_behind = sites.iter().flat_map(|site| {
+            let has_left = |name: &str| opt_out.covers(name) && host::site(name) != site.name();
+            let rests = site.remnants.rests().iter();
+            let erased = rests.filter(|rest| !rest.subdomains && has_left(&rest.hostname));
+            let known = site.last_wait(has_left, self.profile(), now).map(|(_, until)| until);
+            [known, erased.map(|rest| rest.until).max()]
+        });
+        let assumed = lost_waits.then(|| opt_out.received() + longest);
+        Revocation::new(opt_out, left_behind.chain([assumed]).max().flatten(), now)
+    }
+
+    /// Lifts the block of a revoked opt-out in one site. Each site that [has](Site::block_of) it
+    /// needs this, once the hosts' content is deleted. Every wait and every spent budget stays, and
+    /// an answer to an earlier request is still refused.
+    #[must_use = "the record belongs in the site's chain"]
+    pub fn revoke(&self, site: &mut Site, revocation: &Revocation, now: Timestamp) -> Record {
+        let (hostname, subdomains) = (revocation.hostname(), revocation.subdomains());
+        site.unblock(hostname, subdomains, revocation.host_stays_blocked());
+        if let Some(until) = revocation.not_before() {
+            let since = revocation.revoked();
+            site.remnants.add(Rest { hostname: hostname.into(), subdomains, since, until });
+        }
+        self.setup.record(site, hostname, Event::Revoked(revocation.clone()), now)
+    }
+
+    /// The task that a record shows never to be requested again. An opt-out has deleted it, so put
+    /// it back when that is revoked.
+    pub fn recall_refusal(&self, record: &Record) -> Option<Task> {
+        self.recall(None, record).filter(|task| task.history.ended_by.is_some())
+    }
+
     /// Records that a host's log entries are kept past the erasure deadline, or no longer are.
     pub fn hold(
         &self,
@@ -437,7 +484,7 @@ impl Engine {
     }
 
     /// Forgets what the site's state holds of the host, and records that these entries of its chain
-    /// lose their payload.
+    /// lose their payload. If a wait is still running, its end is kept.
     ///
     /// `entries` are the numbers, ascending, of all entries that [`Record::erased_with`] gives to
     /// this opt-out. Commit the two records together with the erasure: the second is the state from
@@ -449,6 +496,7 @@ impl Engine {
         entries: &[u64],
         now: Timestamp,
     ) -> [Record; 2] {
+        site.keep_waits(opt_out.hostname(), opt_out.subdomains(), self.profile(), now);
         site.forget(|hostname| opt_out.covers(hostname));
         site.leases.retain(|lease| !opt_out.covers(&lease.hostname));
         let runs = entries
@@ -501,7 +549,10 @@ impl Engine {
         since: Timestamp,
         now: Timestamp,
     ) -> Vec<Record> {
-        let parts = Carry::owed(from, to, since);
+        // Of a blocked host no more than this is carried, and its opt-out may yet be revoked.
+        let mut whole = from.clone();
+        from.blocks().for_each(|(name, wide)| whole.keep_waits(name, wide, self.profile(), now));
+        let parts = Carry::owed(&whole, to, since);
         let mut records = Vec::from_iter(self.adopt(to, now));
         for (hostname, carry) in parts {
             carry.apply(to, hostname);

@@ -29,7 +29,9 @@ pub(super) fn settle(
     let mut records = Vec::from_iter(setup.adopt(site, now));
     let mut control = ControlUpdate::new(check);
     let mut wait = None;
-    let is_blocked = site.is_blocked(task.hostname());
+    let is_void =
+        site.remnants.void.contains(&ticket) && site.leases.is_open(ticket, task.hostname());
+    let is_blocked = site.is_blocked(task.hostname()) || is_void;
     // The log of a host that opted out may be erased already, and only an open lease needs its end
     // recorded.
     let is_forgotten = is_blocked && !site.leases.is_open(ticket, task.hostname());

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Duty, Erasure, OptOut};
+use super::{Duty, Erasure, OptOut, Revocation};
 use crate::base::{Error, Timestamp};
 
 /// A legal hold on a hostname. It keeps the log entries of each opt-out that covers that host.
@@ -43,6 +43,9 @@ pub struct Receipt {
     pub log_erased: Option<Timestamp>,
     /// Whether a hold keeps its log entries.
     pub is_held: bool,
+    /// When it was revoked. Log entries that were left then are kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revoked: Option<Timestamp>,
     #[serde(skip)]
     next_duty: Option<Timestamp>,
 }
@@ -89,9 +92,69 @@ impl Ledger {
     /// The oldest opt-out that already does what one of this hostname would. If there is one, the
     /// host is blocked, and to opt out again changes nothing.
     pub fn standing(&self, hostname: &str, subdomains: bool) -> Option<&OptOut> {
-        self.covering(hostname)
-            .map(Erasure::opt_out)
-            .find(|known| known.subdomains() || !subdomains)
+        self.standing_erasure(hostname, subdomains).map(Erasure::opt_out)
+    }
+
+    /// The erasure of that opt-out in one of its sites.
+    pub fn standing_erasure(&self, hostname: &str, subdomains: bool) -> Option<&Erasure> {
+        self.covering(hostname).find(|known| known.opt_out().subdomains() || !subdomains)
+    }
+
+    /// The erasures, one in each site, of the opt-out with just this hostname and breadth that has
+    /// not been revoked.
+    pub fn current<'a>(
+        &'a self,
+        hostname: &'a str,
+        subdomains: bool,
+    ) -> impl Iterator<Item = &'a Erasure> {
+        self.covering(hostname).filter(move |it| it.opt_out().key() == (hostname, subdomains))
+    }
+
+    /// The erasure for a site in which the opt-out has no [current](Self::current) one.
+    pub fn begin(&self, site: &str, opt_out: OptOut) -> Erasure {
+        let is_earlier = |it: &&Erasure| it.site() == site && it.opt_out().key() == opt_out.key();
+        let number = self.erasures.iter().filter(is_earlier).count() as u64;
+        let mut erasure = Erasure::new(site, opt_out);
+        erasure.number = number;
+        erasure
+    }
+
+    /// The opt-outs to end so that a hostname is no longer blocked, the widest first. With
+    /// `subdomains`, only the one that includes those.
+    ///
+    /// # Errors
+    /// If there is none, or the opt-out of a name above it would still block the host.
+    pub fn revocable(&self, hostname: &str, subdomains: bool) -> Result<Vec<OptOut>, Error> {
+        let mut names = self.covering(hostname).map(|erasure| erasure.opt_out().hostname());
+        if let Some(parent) = names.find(|name| *name != hostname) {
+            return Err(Error::new(format!(
+                "{hostname} is covered by the opt-out of {parent} and its subdomains, which can \
+                 only be revoked as a whole"
+            )));
+        }
+        let breadths = [true, false].into_iter().filter(|wide| *wide || !subdomains);
+        let found: Vec<OptOut> = breadths
+            .filter_map(|wide| Some(self.current(hostname, wide).next()?.opt_out().clone()))
+            .collect();
+        if !found.is_empty() {
+            return Ok(found);
+        }
+        let own = self.erasures.iter().filter(|it| it.opt_out().hostname() == hostname);
+        let revoked = own.filter_map(Erasure::revocation).map(Revocation::revoked).max();
+        Err(Error::new(match (self.standing(hostname, false), revoked) {
+            (Some(_), _) => format!("{hostname} has opted out alone, and not with its subdomains"),
+            (None, Some(at)) => format!("the opt-out of {hostname} was revoked at {at:.0} already"),
+            (None, None) => format!("{hostname} has not opted out, so there is nothing to revoke"),
+        }))
+    }
+
+    /// A revocation as it must be applied here: the end of an opt-out with subdomains leaves its
+    /// host blocked if that has a [current](Self::current) one of its own.
+    pub fn confine(&self, revocation: &Revocation) -> Revocation {
+        let mut confined = revocation.clone();
+        confined.host_stays_blocked =
+            revocation.subdomains() && self.current(revocation.hostname(), false).next().is_some();
+        confined
     }
 
     /// The holds that keep an opt-out's log entries.
@@ -131,16 +194,17 @@ impl Ledger {
 
     /// The receipt of the opt-out that is [standing](Self::standing).
     pub fn receipt(&self, hostname: &str, subdomains: bool) -> Option<Receipt> {
-        let standing = key(self.standing(hostname, subdomains)?);
-        self.receipt_of(self.erasures.iter().filter(|erasure| key(erasure.opt_out()) == standing))
+        let standing = self.standing(hostname, subdomains)?;
+        self.receipt_of(self.current(standing.hostname(), standing.subdomains()))
     }
 
-    /// A receipt for each opt-out, oldest first.
+    /// A receipt for each opt-out, [revoked](Receipt::revoked) ones too, oldest first.
     pub fn receipts(&self) -> Vec<Receipt> {
-        let mut groups: BTreeMap<(&str, bool), Vec<&Erasure>> = BTreeMap::new();
-        self.erasures
-            .iter()
-            .for_each(|erasure| groups.entry(key(erasure.opt_out())).or_default().push(erasure));
+        let mut groups: BTreeMap<_, Vec<&Erasure>> = BTreeMap::new();
+        for erasure in &self.erasures {
+            let ended = erasure.revocation().map(|it| (it.received(), it.revoked()));
+            groups.entry((erasure.opt_out().key(), ended)).or_default().push(erasure);
+        }
         let mut receipts: Vec<Receipt> =
             groups.into_values().filter_map(|group| self.receipt_of(group)).collect();
         receipts.sort_by_key(|receipt| receipt.opt_out.received());
@@ -151,6 +215,7 @@ impl Ledger {
     fn receipt_of<'a>(&self, erasures: impl IntoIterator<Item = &'a Erasure>) -> Option<Receipt> {
         let erasures: Vec<&Erasure> = erasures.into_iter().collect();
         let opt_out = erasures.first()?.opt_out().clone();
+        let revoked = erasures.first()?.revocation().map(Revocation::revoked);
         let last = |time: fn(&Erasure) -> Option<Timestamp>| {
             erasures.iter().try_fold(Timestamp::MIN, |last, erasure| Some(last.max(time(erasure)?)))
         };
@@ -159,7 +224,8 @@ impl Ledger {
             content_erased: last(|erasure| erasure.content_erased),
             bytes_erased: last(|erasure| erasure.bytes_erased),
             log_erased: last(|erasure| erasure.log_erased),
-            is_held: self.is_held(&opt_out),
+            is_held: revoked.is_none() && self.is_held(&opt_out),
+            revoked,
             next_duty: erasures
                 .iter()
                 .flat_map(|erasure| Duty::ALL.map(|duty| self.due(erasure, duty)))
@@ -177,10 +243,6 @@ impl Ledger {
         &'a self,
         hostname: &'h str,
     ) -> impl Iterator<Item = &'a Erasure> + use<'a, 'h> {
-        self.erasures.iter().filter(move |erasure| erasure.opt_out().covers(hostname))
+        self.erasures.iter().filter(move |it| it.stands() && it.opt_out().covers(hostname))
     }
-}
-
-fn key(opt_out: &OptOut) -> (&str, bool) {
-    (opt_out.hostname(), opt_out.subdomains())
 }

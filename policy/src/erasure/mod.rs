@@ -2,7 +2,7 @@
 //!
 //! An [`OptOut`] has an [`Erasure`] in each site that knows one of its hosts. A store keeps those
 //! and the [`Hold`]s, asks the [`Ledger`] which [`Duty`] is due, carries it out, and says that it
-//! is [done](Erasure::done).
+//! is [done](Erasure::done). A [`Revocation`] ends the block and the duty to delete log entries.
 //!
 //! ```text
 //!            at once             at once
@@ -32,7 +32,9 @@
 mod ledger;
 mod opt_out;
 mod progress;
+mod revocation;
 
 pub use ledger::{Hold, Ledger, Receipt};
 pub use opt_out::OptOut;
 pub use progress::{Duty, Erasure};
+pub use revocation::Revocation;

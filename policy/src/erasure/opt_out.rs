@@ -60,6 +60,11 @@ impl OptOut {
         self.subdomains
     }
 
+    /// What a repeat has in common with it.
+    pub(super) fn key(&self) -> (&str, bool) {
+        (&self.hostname, self.subdomains)
+    }
+
     /// Whether it includes this hostname.
     pub fn covers(&self, hostname: &str) -> bool {
         hostname == self.hostname || self.subdomains && host::is_within(hostname, &self.hostname)

@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::OptOut;
+use super::{OptOut, Revocation};
 use crate::base::clock::Marks;
+use crate::base::json::is_default;
 use crate::base::{Error, Timestamp, json};
 
 /// The version of a saved [`Erasure`].
@@ -41,6 +42,13 @@ pub struct Erasure {
     pub(super) bytes_erased: Option<Timestamp>,
     pub(super) entries_deleted: bool,
     pub(super) log_erased: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) number: u64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    revocation: Option<Revocation>,
+    /// The opt-outs that came in while this one did their work.
+    #[serde(default, skip_serializing_if = "is_default")]
+    covered: Vec<OptOut>,
 }
 
 impl Erasure {
@@ -56,7 +64,47 @@ impl Erasure {
             bytes_erased: None,
             entries_deleted: false,
             log_erased: None,
+            number: 0,
+            revocation: None,
+            covered: Vec::new(),
         }
+    }
+
+    /// How many revoked opt-outs of the same hostname and breadth came before it in its site. With
+    /// those three, that is its key in a store. See [`Ledger::begin`](super::Ledger::begin).
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    /// What has ended its opt-out, if anything has.
+    pub fn revocation(&self) -> Option<&Revocation> {
+        self.revocation.as_ref()
+    }
+
+    /// Whether it still blocks its hosts.
+    pub fn stands(&self) -> bool {
+        self.revocation.is_none()
+    }
+
+    /// Ends it. Its content must be [deleted](Duty::DeleteContent) by now, and the last bytes of
+    /// that keep their deadline. Returns the opt-outs that it has [covered](Self::cover).
+    #[must_use = "those opt-outs must now take effect by themselves"]
+    pub fn revoke(&mut self, revocation: &Revocation) -> Vec<OptOut> {
+        self.revocation = Some(revocation.clone());
+        std::mem::take(&mut self.covered)
+    }
+
+    /// Notes an opt-out that changes nothing while this one stands, so that it outlasts a
+    /// revocation. Returns whether its hostname and breadth are new.
+    pub fn cover(&mut self, opt_out: &OptOut) -> bool {
+        let known = self.covered.extract_if(.., |it| it.key() == opt_out.key()).count();
+        self.covered.push(opt_out.clone());
+        known == 0 && opt_out.key() != self.opt_out.key()
+    }
+
+    /// Whether all of its hosts' tasks and pages are deleted.
+    pub fn has_deleted_content(&self) -> bool {
+        self.content_deleted
     }
 
     /// The site whose rows and chain it erases.
@@ -86,7 +134,8 @@ impl Erasure {
 
     /// Whether every duty is done.
     pub fn is_finished(&self) -> bool {
-        self.bytes_erased.is_some() && self.log_erased.is_some()
+        let keeps_log = !self.stands() && !self.entries_deleted;
+        self.bytes_erased.is_some() && (self.log_erased.is_some() || keeps_log)
     }
 
     /// From when a duty is owed, holds aside. `None` if it is done, or must wait for another.
@@ -96,7 +145,7 @@ impl Erasure {
             Duty::DeleteContent => (!self.content_deleted).then_some(at_once),
             _ if !self.content_deleted => None,
             Duty::Flush => self.content_erased.is_none().then_some(at_once),
-            Duty::DeleteEntries => (!self.entries_deleted).then_some(in_time),
+            Duty::DeleteEntries => (!self.entries_deleted && self.stands()).then_some(in_time),
             Duty::Rewrite if self.entries_deleted && self.log_erased.is_none() => Some(at_once),
             Duty::Rewrite => self.bytes_erased.is_none().then_some(in_time),
         }
@@ -144,6 +193,7 @@ impl Erasure {
         for done in [&mut self.content_erased, &mut self.bytes_erased, &mut self.log_erased] {
             *done = (*done).min(Some(now));
         }
+        self.revocation.iter_mut().for_each(|revocation| revocation.rewind(now));
         self.opt_out.redated(marks, now).map(|redated| self.opt_out = redated).is_some()
     }
 

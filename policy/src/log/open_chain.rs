@@ -1,9 +1,10 @@
 //! The checks on one chain while it is read: its links, its control files and its erasures.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::{Chain, Event, Record};
 use crate::base::Digest;
+use crate::erasure::OptOut;
 
 #[derive(Debug)]
 pub(super) struct OpenChain {
@@ -15,7 +16,8 @@ pub(super) struct OpenChain {
     /// same.
     blank: Vec<(u64, u64)>,
     erased: Vec<(u64, u64)>,
-    opted_out: BTreeSet<String>,
+    /// The opt-outs that stand, by hostname.
+    opted_out: BTreeMap<String, Vec<OptOut>>,
     /// The first entry of each host that its opt-out would erase.
     shown: BTreeMap<String, u64>,
     /// Whether a later release has written to it. From there on only its bytes can be judged.
@@ -78,12 +80,16 @@ impl OpenChain {
             self.shown.insert(hostname.into(), seq);
         }
         match record.event() {
-            Event::OptOut(_) => {
-                self.opted_out.insert(hostname.into());
+            Event::OptOut(opt_out) => {
+                self.opted_out.entry(hostname.into()).or_default().push(opt_out.clone());
+            }
+            Event::Revoked(revocation) => {
+                let standing = self.opted_out.entry(hostname.into()).or_default();
+                standing.retain(|opt_out| !revocation.lifts(opt_out));
             }
             Event::LogErased { entries } => {
                 self.erased.extend(entries.iter().filter(|run| run.1 < seq));
-                if !self.opted_out.contains(hostname) {
+                if self.opted_out.get(hostname).is_none_or(Vec::is_empty) {
                     return Err(format!(
                         "entry {seq} of {site} erases entries for {hostname}, which has not opted \
                          out"

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::clock::Marks;
 use crate::base::{Digest, Hex, Revision, Timestamp};
-use crate::erasure::OptOut;
+use crate::erasure::{OptOut, Revocation};
 use crate::profile::Store;
 use crate::reason::Reason;
 use crate::response::{Fetched, Observation};
@@ -128,6 +128,8 @@ pub enum Event {
     },
     /// A host was blocked for good, and its stored pages went on the removals feed.
     OptOut(OptOut),
+    /// The operator took an opt-out back, as a mistake.
+    Revoked(Revocation),
     /// A host's log entries are kept past the erasure deadline, or no longer are.
     #[non_exhaustive]
     Hold {

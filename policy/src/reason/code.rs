@@ -137,6 +137,8 @@ codes! {
     Revisit "revisit" Promise("budget.revisit"), "This address is not due again yet";
     Retry "retry" Promise("fetch.retries"), "The request failed, and will be tried again";
     Paused "paused" Courtesy, "The operator has paused this host";
+    ErasedWait "erased_wait" Promise("erasure"),
+        "The host's opt-out is revoked, but a wait from before its erasure may still be running";
     ClockBehind "clock_behind" Courtesy, "The clock is behind the site's last record";
 
     // Addresses that are never requested.

@@ -153,7 +153,8 @@ impl Replay {
                 .ok_or_else(|| format!("the control file {digest} is not in the log"))
         };
         let Some(site) = &mut self.site else {
-            let is_decision = record.task().is_some() || matches!(record.event(), Event::OptOut(_));
+            let is_decision = record.task().is_some()
+                || matches!(record.event(), Event::OptOut(_) | Event::Revoked(_));
             return Ok(if is_decision { Replayed::Unknown } else { Replayed::NoDecision });
         };
         let engine = self
@@ -206,6 +207,7 @@ impl Replay {
                 let taken = engine.correct(site, record.hostname(), correction.clone(), now);
                 return taken.map(|_| Replayed::NoDecision).map_err(|error| error.to_string());
             }
+            Event::Revoked(logged) => vec![engine.revoke(site, logged, now)],
             // The rest are facts that the engine was told.
             event => {
                 match event {

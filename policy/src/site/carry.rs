@@ -10,6 +10,7 @@ use super::Site;
 use super::budget::Visit;
 use super::control::Control;
 use super::pace::{CrawlDelay, Pace};
+use super::remnants::Rest;
 use crate::base::json::is_default;
 use crate::base::{Digest, Timestamp, host};
 use crate::reason::Reason;
@@ -27,9 +28,10 @@ pub struct Carry {
     robots_requests: Vec<Timestamp>,
     #[serde(skip_serializing_if = "is_default")]
     blocked: BTreeMap<String, bool>,
-    /// The domain's rest.
     #[serde(skip_serializing_if = "is_default")]
-    rest: Option<Reason>,
+    domain_rest: Option<Reason>,
+    #[serde(skip_serializing_if = "is_default")]
+    rests: Vec<Rest>,
     #[serde(skip_serializing_if = "is_default")]
     pace: Option<Pace>,
     #[serde(skip_serializing_if = "is_default")]
@@ -62,7 +64,8 @@ impl Carry {
         site.window.add(&self.requests);
         site.robots_window.add(&self.robots_requests);
         self.blocked.iter().for_each(|(name, subdomains)| site.block(name, *subdomains));
-        self.rest.iter().for_each(|rest| site.overload.rest(rest));
+        self.domain_rest.iter().for_each(|rest| site.overload.rest(rest));
+        self.rests.iter().for_each(|rest| site.remnants.add(rest.clone()));
         if let Some(pace) = &self.pace {
             site.last_end = site.last_end.max(pace.last_end());
             let host = site.host_mut(hostname);
@@ -97,7 +100,7 @@ impl Carry {
         let domain = Carry {
             requests: spent.beyond(&to.window, since),
             robots_requests: from.robots_window.beyond(&to.robots_window, since),
-            rest: from
+            domain_rest: from
                 .overload
                 .wait(since)
                 .filter(|it| to.overload.wait(since).as_ref() != Some(it)),
@@ -106,6 +109,10 @@ impl Carry {
                     binds(blocked, *wide) && to.blocked.get(blocked) < Some(wide)
                 })
                 .map(|(blocked, wide)| (blocked.clone(), *wide))
+                .collect(),
+            rests: (from.remnants.rests().iter())
+                .filter(|rest| binds(&rest.hostname, rest.subdomains) && to.remnants.lacks(rest))
+                .cloned()
                 .collect(),
             ..Carry::default()
         };

@@ -13,6 +13,7 @@ mod overload;
 mod pace;
 mod plan;
 mod redirects;
+mod remnants;
 mod robots_check;
 mod sitemaps;
 pub(crate) mod standing;
@@ -35,10 +36,11 @@ use self::lease::{Lease, Leases};
 use self::overload::OverloadRun;
 use self::pace::least_gap;
 use self::redirects::Pass;
+use self::remnants::Remnants;
 use crate::base::json::is_default;
 use crate::base::revision::RULES;
 use crate::base::{Digest, Error, Timestamp, host};
-use crate::profile::{Conduct, Unit};
+use crate::profile::{Conduct, Profile, Unit};
 use crate::reason::{Code, Reason};
 use crate::request::Kind;
 use crate::response::{Observation, retry_after};
@@ -52,6 +54,7 @@ pub(crate) use control::Origin;
 pub(crate) use control_response::ControlUpdate;
 pub use correction::{Correction, Paused};
 pub(crate) use plan::Plan;
+pub(crate) use remnants::Rest;
 pub(crate) use robots_check::{Access, RobotsCheck};
 pub use standing::LastAnswer;
 pub(crate) use wait::ask_again;
@@ -102,6 +105,8 @@ pub struct Site {
     /// Hostnames that opted out, and whether their subdomains did too.
     #[serde(default, skip_serializing_if = "is_default")]
     blocked: BTreeMap<String, bool>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) remnants: Remnants,
 }
 
 impl Site {
@@ -125,6 +130,7 @@ impl Site {
             hosts,
             origins,
             blocked,
+            remnants: Remnants::default(),
         }
     }
 
@@ -228,6 +234,7 @@ impl Site {
         (self.clock, self.last_end) = (self.clock.min(now), self.last_end.min(Some(now)));
         self.pauses.rewind(now);
         self.leases.rewind(now);
+        self.remnants.rewind(now);
         self.window.rewind(now);
         self.robots_window.rewind(now);
         for host in self.hosts.values_mut() {
@@ -278,6 +285,61 @@ impl Site {
 
     pub(crate) fn block(&mut self, hostname: &str, subdomains: bool) {
         *self.blocked.entry(hostname.into()).or_default() |= subdomains;
+    }
+
+    /// Whether it has a block of this very hostname, and whether that includes the subdomains.
+    pub fn block_of(&self, hostname: &str) -> Option<bool> {
+        self.blocked.get(hostname).copied()
+    }
+
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.blocked.iter().map(|(hostname, subdomains)| (hostname.as_str(), *subdomains))
+    }
+
+    /// Ends a block of this hostname and breadth. The answers that it would have refused stay so.
+    pub(crate) fn unblock(&mut self, hostname: &str, subdomains: bool, host_stays_blocked: bool) {
+        let is_void = |lease: &&Lease| {
+            self.is_blocked(&lease.hostname) || self.remnants.void.contains(&lease.ticket)
+        };
+        self.remnants.void = self.leases.iter().filter(is_void).map(|it| it.ticket).collect();
+        if self.block_of(hostname) == Some(subdomains) {
+            self.blocked.remove(hostname);
+            self.blocked.extend(host_stays_blocked.then(|| (hostname.into(), false)));
+        }
+    }
+
+    /// Of the waits of these hosts, the one that ends last: when it began, and when it ends.
+    pub(crate) fn last_wait(
+        &self,
+        is_meant: impl Fn(&str) -> bool,
+        profile: &Profile,
+        now: Timestamp,
+    ) -> Option<(Timestamp, Timestamp)> {
+        let hosts = self.hosts.iter().filter(|(hostname, _)| is_meant(hostname));
+        let waits = hosts.filter_map(|(hostname, host)| {
+            let conduct = profile.conduct(hostname);
+            let waits = self.waits_of(hostname, Some(host), conduct, now).into_iter();
+            // The domain's waits and the operator's pause outlast an erasure by themselves.
+            let own = waits.filter(|it| it.0 != Reach::Site && it.1.code() != Code::Paused);
+            let ends = own.map(|(_, wait)| wait.until());
+            let until = ends.chain([remnants::binds_until(host, conduct, now)]).max()??;
+            (until > now).then(|| (host.pace.last_end().unwrap_or(now), until))
+        });
+        waits.max_by_key(|(_, until)| *until)
+    }
+
+    /// Lets the waits of an opt-out's hosts outlast the knowledge of them.
+    pub(crate) fn keep_waits(
+        &mut self,
+        hostname: &str,
+        subdomains: bool,
+        profile: &Profile,
+        now: Timestamp,
+    ) {
+        let covers = |name: &str| name == hostname || subdomains && host::is_within(name, hostname);
+        if let Some((since, until)) = self.last_wait(covers, profile, now) {
+            self.remnants.add(Rest { hostname: hostname.into(), subdomains, since, until });
+        }
     }
 
     /// A host that was just loaded, or last used under another profile, has its control files read
@@ -475,6 +537,7 @@ impl Site {
         waits.extend(shared.into_iter().flatten().map(|reason| (Reach::Site, reason)));
         waits.extend(least_gap(last_end, conduct, now).map(|reason| (unit, reason)));
         waits.extend(self.pauses.wait(hostname, now).map(|reason| (Reach::Lane, reason)));
+        waits.extend(self.remnants.wait(hostname, now).map(|reason| (Reach::Lane, reason)));
         if let Some(host) = host {
             let own = host.pace.waits(host.crawl_delay(), conduct, now);
             waits.extend(own.map(|reason| (Reach::Lane, reason)));

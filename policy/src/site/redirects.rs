@@ -69,6 +69,11 @@ impl Redirects {
         self.0[self.position(url)?].retry_after.clone().filter(|wait| wait.until() > Some(now))
     }
 
+    /// The end of the longest Retry-After for any address.
+    pub fn last_wait(&self) -> Option<Timestamp> {
+        self.0.iter().filter_map(|target| target.retry_after.as_ref()?.until()).max()
+    }
+
     pub fn has_pass(&self, url: &Url, now: Timestamp) -> bool {
         let target = self.position(url).map(|index| &self.0[index]);
         target.is_some_and(|it| !it.is_used && it.pass.is_some_and(|pass| now < pass.until))

@@ -121,3 +121,36 @@ fn after_the_erasure_nothing_but_the_host_s_name_is_written_again() {
     assert!(!serde_json::to_string(&records).unwrap().contains("private"));
     assert_eq!(crawl.site("example.com").save(), erased);
 }
+
+fn revoke(crawl: &mut Crawl, opt_out: &OptOut, lost_waits: bool) {
+    let (engine, now) = (crawl.engine.clone(), crawl.now);
+    let revocation = engine.receive_revocation(opt_out, &[], lost_waits, now);
+    let record = engine.revoke(crawl.site("example.com"), &revocation, now);
+    crawl.log.entry("example.com".into()).or_default().push(record);
+}
+
+#[test]
+fn a_response_in_flight_stays_refused_after_a_revocation() {
+    let mut crawl = Crawl::new("search-index");
+    let ticket = crawl.permit("/");
+    let opt_out = opt_out(&mut crawl, "example.com", false);
+    revoke(&mut crawl, &opt_out, false);
+    assert_eq!(crawl.restart().ask(&task("/other")).reasons()[0].code(), Code::InFlight);
+    let outcome = crawl.answer(ticket, article(""));
+    assert!(outcome.task().is_none() && matches!(outcome.change(), Change::Keep));
+    crawl.assert_replays();
+}
+
+#[test]
+fn waits_that_the_first_release_erased_are_taken_to_be_the_longest_of_the_profile() {
+    for (preset, longest) in [("search-index", "30d"), ("single-visit", "90d")] {
+        let mut crawl = Crawl::new(preset);
+        let opt_out = opt_out(&mut crawl, "example.com", true);
+        revoke(crawl.run("28d"), &opt_out, true);
+        let decision = crawl.restart().ask(&task("https://www.example.com/"));
+        let wait = &decision.reasons()[0];
+        let end = opt_out.received() + span(longest);
+        assert_eq!((wait.code(), wait.until()), (Code::ErasedWait, Some(end)));
+        crawl.assert_replays();
+    }
+}

@@ -5,11 +5,12 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use knigge_policy::clock::Marks;
+use knigge_policy::erasure::Revocation;
 use knigge_policy::log::{Event, Record};
 use knigge_policy::{Code, OptOut, Profile, Timestamp};
 
 use super::{Measure, Promise};
-use crate::promises::Erasure;
+use crate::promises::{Amount, Erasure};
 use crate::source::{Place, has_reason, is_before};
 
 /// How long after a hold has ended the entries may stay, so that a daily purge is in time.
@@ -25,6 +26,8 @@ struct Duty {
     holds: BTreeSet<String>,
     /// Whether it was entered again when its content was gone, as after a restore.
     is_reapplied: bool,
+    /// Whether the log shows entries that it would have erased, had it not been revoked.
+    was_shown: bool,
 }
 
 impl Duty {
@@ -36,18 +39,23 @@ impl Duty {
 
     fn measure(&self, now: Timestamp, is_shown: bool) -> impl Iterator<Item = Measure> + use<> {
         let erasure = &self.erasure;
-        let measure = |promise, due: Timestamp, done: Option<Timestamp>, is_owed: bool| {
-            let end = done.or((is_owed && now > due).then_some(now))?;
-            Some(Measure::new(promise, due.since(self.start), end.since(self.start)))
-        };
-        let content =
-            measure(Promise::ContentErasure, erasure.content_due, erasure.content_done(now), true);
+        let measure =
+            |promise, due: Timestamp, done: Option<Timestamp>, owed: Option<Timestamp>| {
+                let end = done.or(owed.filter(|until| *until > due))?;
+                Some(Measure::new(promise, due.since(self.start), end.since(self.start)))
+            };
+        let content = measure(
+            Promise::ContentErasure,
+            erasure.content_due,
+            erasure.content_done(now),
+            Some(now),
+        );
         let is_log_owed = is_shown && self.holds.is_empty();
         content.into_iter().chain(measure(
             Promise::LogErasure,
             erasure.log_due,
             erasure.log_erased,
-            is_log_owed,
+            is_log_owed.then_some(erasure.revoked.unwrap_or(now)),
         ))
     }
 
@@ -59,8 +67,9 @@ impl Duty {
                 self.measure(marks.last_checkpoint(), true).filter(|measure| !measure.is_kept());
             self.measures.extend(missed);
         }
-        let Erasure { opt_out, place, content_erased, bytes_erased, log_erased, .. } =
+        let Erasure { opt_out, place, content_erased, bytes_erased, log_erased, revoked, .. } =
             &mut self.erasure;
+        *revoked = (*revoked).min(Some(now));
         if place.at > now {
             [content_erased, bytes_erased, log_erased]
                 .into_iter()
@@ -102,6 +111,10 @@ pub(super) struct Erasures {
     duties: Vec<Duty>,
     /// The duties by the hostname that opted out. It has two if it added its subdomains later.
     by_host: HashMap<String, Vec<usize>>,
+    /// The opt-outs that came in under a wider one, by hostname. They outlast its revocation.
+    covered: HashMap<String, Vec<OptOut>>,
+    /// Each revocation, with the time of its entry if it has ended an opt-out of this chain.
+    revocations: Vec<(Revocation, Option<Timestamp>)>,
     held: BTreeSet<String>,
     /// The hosts of which the log still shows more than that they are blocked.
     shown: BTreeSet<String>,
@@ -114,12 +127,27 @@ impl Erasures {
     }
 
     pub fn blocks(&self, hostname: &str) -> bool {
-        !self.covering(hostname).is_empty()
+        let mut covered = names(hostname).filter_map(|name| self.covered.get(name)).flatten();
+        !self.covering(hostname).is_empty() || covered.any(|opt_out| opt_out.covers(hostname))
     }
 
-    /// The hostnames that have opted out.
-    pub fn hostnames(&self) -> Vec<String> {
-        self.by_host.keys().cloned().collect()
+    /// Whether a page is requested before its revisit time because an opt-out, since revoked, has
+    /// erased the copy.
+    pub fn excuses(&self, hostname: &str, at: Timestamp, measure: &Measure) -> bool {
+        measure.promise == Promise::Revisit
+            && self.revocations.iter().filter(|(it, _)| it.covers(hostname)).any(|(_, ended)| {
+                ended.is_some_and(|ended| measure.observed >= Amount::Time(at.since(ended)))
+            })
+    }
+
+    /// The hostname of each opt-out, and when it was revoked.
+    pub fn recorded(&self) -> Vec<(String, Option<Timestamp>)> {
+        let erasures = self.duties.iter().map(|duty| &duty.erasure);
+        erasures.map(|it| (it.opt_out.hostname().into(), it.revoked)).collect()
+    }
+
+    pub fn revocations(&self) -> impl Iterator<Item = &Revocation> {
+        self.revocations.iter().map(|(revocation, _)| revocation)
     }
 
     /// For an opt-out that reaches the chain late, returns since when it should have bound it.
@@ -141,6 +169,7 @@ impl Erasures {
                     opt_out.doubted_clock().is_none() && (is_recovered || is_before(start, at));
                 return is_late.then_some(start);
             }
+            Event::Revoked(revocation) => self.revoke(revocation, at, is_recovered),
             Event::Hold { held, since, .. } => {
                 self.hold(hostname, *held, since.filter(|_| is_recovered).unwrap_or(at))
             }
@@ -160,9 +189,17 @@ impl Erasures {
                 }
             }
             Event::LogErased { .. } => {
-                self.complete(hostname, at, |erasure| &mut erasure.log_erased)
+                let standing = self.covering(hostname);
+                let own = self.by_host.get(hostname).into_iter().flatten();
+                let mut open = own.filter(|index| standing.contains(index));
+                if let Some(&index) =
+                    open.find(|index| self.duties[**index].erasure.log_erased.is_none())
+                {
+                    self.duties[index].erasure.log_erased = Some(at);
+                }
             }
             Event::ClockSet(marks) => {
+                self.revocations.iter_mut().for_each(|(_, ended)| *ended = (*ended).min(Some(at)));
                 self.duties.iter_mut().for_each(|duty| duty.set_clock(*marks, at))
             }
             _ if has_reason(record, Code::OptedOut) => {}
@@ -179,7 +216,8 @@ impl Erasures {
         let unerased: BTreeSet<usize> =
             self.shown.iter().flat_map(|hostname| self.covering(hostname)).collect();
         let judge = |(index, mut duty): (usize, Duty)| {
-            let (is_shown, erasure) = (unerased.contains(&index), &mut duty.erasure);
+            let (is_shown, erasure) =
+                (unerased.contains(&index) || duty.was_shown, &mut duty.erasure);
             // A site that was blocked before it knew any of the hosts has nothing to erase.
             if !is_shown
                 && erasure.content_erased.is_none()
@@ -197,6 +235,25 @@ impl Erasures {
         std::mem::take(&mut self.duties).into_iter().enumerate().filter_map(judge).collect()
     }
 
+    /// In a chain that has lost entries it is recorded after its time, and its opt-out may be lost.
+    fn revoke(&mut self, revocation: &Revocation, at: Timestamp, is_recovered: bool) {
+        let (hostname, mut has_ended) = (revocation.hostname(), is_recovered);
+        // Else a date of the operator's choice could excuse a missed deadline.
+        let is_prompt = !is_before(revocation.revoked(), at);
+        let revoked = if is_prompt || is_recovered { revocation.revoked().min(at) } else { at };
+        for index in self.covering(hostname) {
+            let duty = &mut self.duties[index];
+            if revocation.lifts(&duty.erasure.opt_out) {
+                duty.was_shown = self.shown.iter().any(|name| duty.erasure.opt_out.covers(name));
+                (duty.erasure.revoked, has_ended) = (Some(revoked), true);
+            }
+        }
+        if let Some(covered) = self.covered.get_mut(hostname) {
+            has_ended |= covered.extract_if(.., |it| revocation.lifts(it)).count() > 0;
+        }
+        self.revocations.push((revocation.clone(), has_ended.then_some(at)));
+    }
+
     fn opt_out(&mut self, opt_out: &OptOut, start: Timestamp, place: Place, profile: &Profile) {
         // To repeat an opt-out moves no deadline, unless it shows that the first came earlier.
         let is_as_wide = |index: &usize| {
@@ -207,10 +264,10 @@ impl Erasures {
             let known = &duty.erasure.opt_out;
             duty.is_reapplied |=
                 known.received() == opt_out.received() && duty.erasure.bytes_erased.is_some();
-            if start < duty.start
-                && (known.hostname(), known.subdomains())
-                    == (opt_out.hostname(), opt_out.subdomains())
+            if (known.hostname(), known.subdomains()) != (opt_out.hostname(), opt_out.subdomains())
             {
+                self.covered.entry(opt_out.hostname().into()).or_default().push(opt_out.clone());
+            } else if start < duty.start {
                 duty.restart(start);
                 duty.erasure.opt_out = opt_out.clone();
             }
@@ -222,6 +279,7 @@ impl Erasures {
         self.duties.push(Duty {
             start,
             is_reapplied: false,
+            was_shown: false,
             measures: vec![Measure::new(
                 Promise::Delisting,
                 conduct.delist_within(),
@@ -237,6 +295,7 @@ impl Erasures {
                 log_due: due,
                 log_erased: None,
                 held: false,
+                revoked: None,
             },
         });
     }
@@ -288,11 +347,15 @@ impl Erasures {
         }
     }
 
+    /// The duties whose opt-outs block a hostname at this point of the chain.
     fn covering(&self, hostname: &str) -> Vec<usize> {
-        let names = [hostname]
-            .into_iter()
-            .chain(hostname.match_indices('.').map(|(dot, _)| &hostname[dot + 1..]));
-        let indexes = names.filter_map(|name| self.by_host.get(name)).flatten().copied();
-        indexes.filter(|index| self.duties[*index].erasure.opt_out.covers(hostname)).collect()
+        let indexes = names(hostname).filter_map(|name| self.by_host.get(name)).flatten().copied();
+        let blocks = |it: &Erasure| it.revoked.is_none() && it.opt_out.covers(hostname);
+        indexes.filter(|index| blocks(&self.duties[*index].erasure)).collect()
     }
+}
+
+/// A hostname, and those that it lies under.
+fn names(hostname: &str) -> impl Iterator<Item = &str> {
+    [hostname].into_iter().chain(hostname.match_indices('.').map(|(dot, _)| &hostname[dot + 1..]))
 }

@@ -21,6 +21,7 @@ use knigge_policy::log::{Digest, Event, Excuse, Observation, Record, Ruling};
 use knigge_policy::profile::{Conduct, Unit};
 use knigge_policy::{Code, Profile, Revision, Store, Task, Timestamp, Url};
 
+use super::opt_outs::Permissions;
 use super::{Measure, OptOuts, Promise};
 use crate::source::{Files, Place, has_reason};
 use carried::Carried;
@@ -86,8 +87,8 @@ pub(crate) struct Checker {
     is_recovered: bool,
     /// Whether a later release has gone on with it.
     is_out_of_sight: bool,
-    /// The last permission under rules by which an opt-out reaches across sites.
-    last_permission: Option<Place>,
+    /// Those under rules by which an opt-out reaches across sites.
+    permissions: Permissions,
     measures: Vec<Measure>,
 }
 
@@ -155,7 +156,7 @@ impl Checker {
                 let is_in_place =
                     (task.site() == site || has_moved()) && task.hostname() == record.hostname();
                 if record.revision() != Revision::FIRST {
-                    self.last_permission = Some(Place::of(site, seq, record));
+                    self.permissions.add(Place::of(site, seq, record));
                 }
                 self.measures.push(Measure::rule(
                     Promise::Permission,
@@ -189,7 +190,8 @@ impl Checker {
 
     /// Hands on the chain's opt-outs, each with what can be measured of it as of `signed`.
     pub fn finish(self, signed: Timestamp, opt_outs: &mut OptOuts) {
-        opt_outs.close(self.last_permission, self.erasures.hostnames());
+        opt_outs.close(self.permissions, self.erasures.recorded());
+        self.erasures.revocations().for_each(|revocation| opt_outs.revoke(revocation));
         let judged = self.erasures.finish(signed.max(self.latest));
         for (erasure, measures) in judged.into_iter().filter(|_| !self.is_out_of_sight) {
             opt_outs.add(erasure, measures);
@@ -273,7 +275,8 @@ impl Checker {
         host.earlier_visit = host.visit;
         out.extend(host.visit.measure(step, self.redirects.follow(step, self.has_gaps)));
         out.extend(self.window.measure(step, terms.window));
-        out.extend(self.pages.measure(step, &self.corrections));
+        let early = self.pages.measure(step, &self.corrections);
+        out.extend(early.filter(|it| !self.erasures.excuses(task.hostname(), at, it)));
         out.extend(self.corrections.measure(step));
 
         (host.in_flight, host.last_start) = (host.in_flight + 1, at);

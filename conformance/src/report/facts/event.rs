@@ -24,6 +24,7 @@ labelled! {
             "Erneuter Abruf vom Betreiber veranlasst";
         Review "review" "Stored copy reviewed" "Gespeicherte Kopie überprüft";
         OptOut "opt_out" "Opt-out entered" "Widerspruch erfasst";
+        Revoked "revoked" "Opt-out revoked" "Widerspruch zurückgenommen";
         Hold "hold" "Legal hold set" "Löschsperre gesetzt";
         HoldEnded "hold_ended" "Legal hold lifted" "Löschsperre aufgehoben";
         ContentErased "content_erased" "Stored content erased" "Gespeicherte Inhalte gelöscht";

@@ -177,6 +177,14 @@ impl<'a> Gatherer<'a> {
                 Event { url, reasons: Vec::from_iter(correction.reason()), ..event(action) }
             }
             Logged::OptOut(_) => event(Action::OptOut),
+            Logged::Revoked(revocation) => {
+                let is_erased = |url: &str| {
+                    host::parse_hostname(url).is_ok_and(|hostname| revocation.covers(&hostname))
+                };
+                let pages = self.chain.pages.iter_mut().filter(|(url, _)| is_erased(url));
+                pages.for_each(|(_, page)| page.stored = Stored::default());
+                event(Action::Revoked)
+            }
             Logged::Hold { held, note, .. } => Event {
                 note: note.clone(),
                 ..event(if *held { Action::Hold } else { Action::HoldEnded })

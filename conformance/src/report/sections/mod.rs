@@ -17,6 +17,7 @@ pub mod promises;
 pub mod reasons;
 pub mod refusals;
 pub mod reservations;
+pub mod revocations;
 pub mod signals;
 pub mod totals;
 pub mod words;
@@ -62,6 +63,7 @@ sections! {
     pauses: Pauses,
     corrections: Corrections,
     opt_outs: OptOuts,
+    #[serde(skip_serializing_if = "revocations::Revocations::is_empty")] revocations: Revocations,
     hosts: Hosts,
     signals: Signals,
     events: Events,
@@ -74,8 +76,8 @@ sections! {
 impl Sections {
     pub fn in_csv(&self) -> Vec<&dyn Section> {
         in_order! { self =>
-            log, profiles, totals, promises, breaches, refusals, pauses, opt_outs, hosts,
-            reservations, signals, files, reasons, corrections, events, charts, words,
+            log, profiles, totals, promises, breaches, refusals, pauses, opt_outs, revocations,
+            hosts, reservations, signals, files, reasons, corrections, events, charts, words,
         }
     }
 
@@ -83,12 +85,12 @@ impl Sections {
         match is_about_one_site {
             // It answers a complaint, so what happened there comes before the promises.
             true => in_order! { self =>
-                totals, breaches, reservations, events, promises, charts, opt_outs, refusals,
-                pauses, corrections, hosts, signals, files, reasons, profiles, log, words,
+                totals, breaches, reservations, events, promises, charts, opt_outs, revocations,
+                refusals, pauses, corrections, hosts, signals, files, reasons, profiles, log, words,
             },
             false => in_order! { self =>
-                totals, breaches, promises, charts, reservations, opt_outs, refusals, pauses,
-                corrections, hosts, signals, events, files, reasons, profiles, log, words,
+                totals, breaches, promises, charts, reservations, opt_outs, revocations, refusals,
+                pauses, corrections, hosts, signals, events, files, reasons, profiles, log, words,
             },
         }
     }

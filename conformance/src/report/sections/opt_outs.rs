@@ -20,6 +20,7 @@ labelled! {
         Late "late" "Done late" "Verspätet erledigt";
         Open "open" "Open" "Offen";
         Held "held" "Legal hold" "Löschsperre";
+        Revoked "revoked" "Revoked" "Zurückgenommen";
         Done "done" "Done" "Erledigt";
     }
 }
@@ -41,6 +42,8 @@ pub struct OptOut {
     pub delist_by: Timestamp,
     pub content: Duty,
     pub log: Duty,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revoked: Option<Timestamp>,
 }
 
 impl Section for OptOuts {
@@ -89,10 +92,11 @@ impl Section for OptOuts {
 }
 
 fn opt_out(erasure: &Erasure, now: Timestamp) -> OptOut {
-    let duty = |due: Timestamp, done: Option<Timestamp>, is_held: bool| {
+    let duty = |due: Timestamp, done: Option<Timestamp>, is_held: bool, end: Option<Timestamp>| {
         let state = match done {
             Some(done) if done <= due => Progress::Done,
             Some(_) => Progress::Late,
+            None if end.is_some() => Progress::Revoked,
             None if is_held => Progress::Held,
             None if now > due => Progress::Overdue,
             None => Progress::Open,
@@ -104,7 +108,8 @@ fn opt_out(erasure: &Erasure, now: Timestamp) -> OptOut {
         subdomains: erasure.opt_out.subdomains(),
         received: erasure.opt_out.received(),
         delist_by: erasure.opt_out.removal().by(),
-        content: duty(erasure.content_due, erasure.content_done(now), false),
-        log: duty(erasure.log_due, erasure.log_erased, erasure.held),
+        content: duty(erasure.content_due, erasure.content_done(now), false, None),
+        log: duty(erasure.log_due, erasure.log_erased, erasure.held, erasure.revoked),
+        revoked: erasure.revoked,
     }
 }

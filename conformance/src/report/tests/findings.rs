@@ -205,3 +205,26 @@ fn a_corrected_clock_stands_on_the_first_page_of_each_report_that_it_bears_on() 
             && !attention("2026-03-03").contains("corrected")
     );
 }
+
+#[test]
+fn each_revocation_is_shown_in_both_languages_and_leaves_no_erasure_open() {
+    let mut sim = two_visits();
+    for _ in 0..2 {
+        sim.opt_out("news.example", false).sleep("1d").revoke("news.example").sleep("40d");
+    }
+    let log = sim.export();
+    let whole = json(&log, &about("", ""));
+    assert_eq!(whole["finding"]["result"], "no_breach_found");
+    assert_eq!(rows(&whole["revocations"], &["host"]), ["news.example"; 2]);
+    assert_eq!(whole["opt_outs"]["listed"][1]["log"]["state"], "revoked");
+    assert!(json(&log, &about("shop.example", ""))["revocations"].is_null());
+    for (lang, heading, note) in [
+        (Lang::En, "Revoked opt-outs", "has revoked an opt-out as a mistake: news.example"),
+        (Lang::De, "Zurückgenommene Widersprüche", "Versehen zurückgenommen: news.example"),
+    ] {
+        let page = written(&log, &request(lang, Format::Html));
+        assert!(page.contains(heading) && page.contains(note), "{page}");
+    }
+    let sheet = written(&log, &request(Lang::En, Format::Csv));
+    assert_eq!(sheet.lines().filter(|line| line.starts_with("opt_out,revoked,")).count(), 2);
+}

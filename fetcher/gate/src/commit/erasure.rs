@@ -1,6 +1,6 @@
 //! Carrying out in one site what the policy's ledger says of opt-outs and holds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use knigge_policy::erasure::{Duty, Erasure, Ledger};
 use knigge_policy::log::{Digest, Event, Record};
@@ -9,7 +9,7 @@ use knigge_policy::{OptOut, Task, Timestamp, host};
 use super::mail::governed;
 use super::pages::Notice;
 use super::{LockedSite, Transaction};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::store::{
     Db, erasures, files, holds, host_keys, hosts, inbox, log, pages, removals, sites, tasks,
 };
@@ -61,12 +61,45 @@ impl Transaction<'_> {
         Ok(site.state.is_blocked(hostname))
     }
 
+    /// Takes in an opt-out. If another does its work already, that one keeps it in mind.
+    pub fn receive_opt_out(&mut self, hostname: &str, subdomains: bool) -> Result<()> {
+        let own = host::site(hostname);
+        let standing = |tx: &mut Self| {
+            let ledger = ledger_of(tx.db, hostname)?;
+            Ok::<_, Error>(ledger.standing_erasure(hostname, subdomains).cloned())
+        };
+        let mut names = match standing(self)? {
+            Some(erasure) => BTreeSet::from([erasure.site().into()]),
+            None => sites_under(self.db, hostname, subdomains)?,
+        };
+        names.insert(own.into());
+        self.lock_all(&names)?;
+        let received =
+            self.engine.receive_opt_out(hostname, subdomains, self.vitals.marks, self.reading);
+        // Again under the locks, since a purge may have come first.
+        let Some(mut erasure) = standing(self)? else { return self.impose(&received?, &names) };
+        // One that would be refused by itself has nothing to outlast.
+        let Ok(opt_out) = received else { return Ok(()) };
+        if erasure.cover(&opt_out) {
+            self.on_site(own, |tx, site| {
+                let wider = Some(erasure.opt_out()).filter(|_| !site.state.is_blocked(hostname));
+                wider.into_iter().chain([&opt_out]).try_for_each(|opt_out| {
+                    let (_, record) = tx.engine.block(&mut site.state, opt_out, tx.now);
+                    tx.log(site, &record)
+                })
+            })?;
+        }
+        erasures::save(self.db, &erasure)
+    }
+
     /// Blocks an opt-out's hosts in each of these sites that has yet to hear of it, and starts to
     /// delete their content.
     pub fn impose(&mut self, opt_out: &OptOut, names: &BTreeSet<String>) -> Result<()> {
-        let ledger = Ledger::new(Vec::new(), holds::all(self.db)?);
+        let ledger = ledger_of(self.db, opt_out.hostname())?;
+        let current = ledger.current(opt_out.hostname(), opt_out.subdomains());
+        let current = HashMap::<_, _>::from_iter(current.map(|it| (it.site(), it)));
         for name in names {
-            let mut known = erasures::get(self.db, &Erasure::new(name, opt_out.clone()))?;
+            let mut known = current.get(name.as_str()).copied().cloned();
             if known.as_mut().is_some_and(|known| !known.repeat(opt_out)) {
                 continue;
             }
@@ -78,7 +111,7 @@ impl Transaction<'_> {
                 tx.log(site, &record)?;
                 match known {
                     Some(earlier) => erasures::save(tx.db, &earlier),
-                    None => tx.start_erasure(site, Erasure::new(name, opt_out)),
+                    None => tx.start_erasure(site, &mut ledger.begin(name, opt_out)),
                 }
             })?;
         }
@@ -100,14 +133,18 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    fn start_erasure(&mut self, site: &mut LockedSite, mut erasure: Erasure) -> Result<()> {
+    pub(super) fn start_erasure(
+        &mut self,
+        site: &mut LockedSite,
+        erasure: &mut Erasure,
+    ) -> Result<()> {
         // Without their keys the pages are unreadable from this commit on, however many there are.
         for hostname in site.schedule.close(|hostname| erasure.opt_out().covers(hostname)) {
             host_keys::delete(self.db, site.name(), &hostname)?;
             site.ciphers.remove(&hostname);
         }
         self.delete_mail(site.name(), Some(site.name()), erasure.opt_out())?;
-        self.delete_content(site, &mut erasure)
+        self.delete_content(site, erasure)
     }
 
     /// Deletes some more of the hosts' tasks and pages, and saves how far that has come.

@@ -11,6 +11,7 @@ mod preview;
 mod queue;
 mod relocate;
 mod request;
+mod revocation;
 mod state;
 mod time;
 

@@ -37,13 +37,22 @@ impl Notice {
     }
 
     pub fn of_host(opt_out: &OptOut) -> Self {
-        let scope = if opt_out.subdomains() { "host_and_subdomains" } else { "host" };
+        let scope = Self::scope(opt_out.subdomains());
         Self::new(
             &format!("https://{}/", opt_out.hostname()),
             scope,
             opt_out.removal(),
             opt_out.received(),
         )
+    }
+
+    /// Whether this line stands for all that an opt-out of its host with this breadth covers.
+    pub fn is_of_host(line: &str, subdomains: bool) -> bool {
+        from_json::<Self>(line).is_ok_and(|notice| notice.scope == Self::scope(subdomains))
+    }
+
+    fn scope(subdomains: bool) -> &'static str {
+        if subdomains { "host_and_subdomains" } else { "host" }
     }
 
     pub fn line(&self) -> Result<String> {
@@ -187,6 +196,7 @@ impl Transaction<'_> {
                 None => {
                     let wrapped = keyring.new_host_key(hostname)?;
                     host_keys::add(self.db, site.name(), hostname, &wrapped)?;
+                    super::revocation::withdraw_host_notices(self.db, hostname)?;
                     keyring.host_cipher(hostname, &wrapped)?
                 }
             };

@@ -9,7 +9,7 @@ pub use purge::Purged;
 pub(crate) use purge::{erase_content, purge_and_rewrite, purge_due};
 
 use crate::commit::State;
-use crate::commit::{OnDoubt, Transaction, ledger_of, sites_under, standing_opt_out};
+use crate::commit::{OnDoubt, Transaction, ledger_of, standing_opt_out};
 use crate::error::{Error, Result};
 use crate::store::{Mode, holds, hosts};
 
@@ -22,8 +22,9 @@ pub(crate) fn opt_out(
     let mode = if subdomains { Mode::Exclusive } else { Mode::Global };
     let block = |text: &str| -> Result<String> {
         let hostname = host::parse_hostname(text)?;
-        state
-            .write_on_doubt(mode, OnDoubt::UseLastStep, |tx| receive(tx, &hostname, subdomains))?;
+        state.write_on_doubt(mode, OnDoubt::UseLastStep, |tx| {
+            tx.receive_opt_out(&hostname, subdomains)
+        })?;
         Ok(hostname)
     };
     let blocked: Vec<Result<String>> = hosts.iter().copied().map(block).collect();
@@ -41,6 +42,27 @@ pub(crate) fn opt_out(
         };
         Ok(blocked.into_iter().map(|hostname| hostname.and_then(&mut receipt)).collect())
     })
+}
+
+pub(crate) fn revoke(state: &mut State, hostname: &str, subdomains: bool) -> Result<Vec<Receipt>> {
+    // In many small steps, if an erasure was cut short.
+    erase_content(state, Some(&[hostname]), OnDoubt::Stop)?;
+    // No step may block a new site by the opt-out while it ends.
+    let revocations = state.write(Mode::Exclusive, |tx| tx.revoke(hostname, subdomains))?;
+    // Of the opt-outs that it had covered.
+    erase_content(state, None, OnDoubt::Stop)?;
+    let mut receipts = state.db.transaction(Mode::Read, |db| ledger_of(db, hostname))?.receipts();
+    receipts.retain(|Receipt { opt_out, revoked, .. }| {
+        revocations.iter().any(|it| {
+            (it.hostname(), it.subdomains(), Some(it.revoked()))
+                == (opt_out.hostname(), opt_out.subdomains(), *revoked)
+        })
+    });
+    Ok(receipts)
+}
+
+pub(crate) fn is_opted_out(state: &mut State, hostname: &str) -> Result<bool> {
+    Ok(state.db.transaction(Mode::Read, |db| standing_opt_out(db, hostname))?.is_some())
 }
 
 pub(crate) fn related_hosts(state: &mut State, host: &str) -> Result<Vec<String>> {
@@ -86,15 +108,4 @@ pub(crate) fn hold(
         }
         Ok(ledger_of(tx.db, hostname)?.receipt(hostname, false))
     })
-}
-
-fn receive(tx: &mut Transaction<'_>, hostname: &str, subdomains: bool) -> Result<()> {
-    if ledger_of(tx.db, hostname)?.standing(hostname, subdomains).is_some() {
-        return Ok(());
-    }
-    let mut names = sites_under(tx.db, hostname, subdomains)?;
-    names.insert(host::site(hostname).into());
-    tx.lock_all(&names)?;
-    let opt_out = tx.engine.receive_opt_out(hostname, subdomains, tx.vitals.marks, tx.reading)?;
-    tx.impose(&opt_out, &names)
 }

@@ -44,6 +44,9 @@ pub struct Status {
     pub opt_outs: Vec<Receipt>,
     /// Hosts that the operator has paused.
     pub paused: Vec<Paused>,
+    /// Opt-outs that were revoked, oldest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub revoked: Vec<Receipt>,
     /// Hostnames under a hold.
     pub holds: Vec<String>,
 }
@@ -100,6 +103,7 @@ pub(crate) fn status(state: &mut State, host: Option<&str>) -> Result<Status> {
             is_shown(receipt.opt_out.hostname())
                 || hostname.as_ref().is_some_and(|name| receipt.opt_out.covers(name))
         });
+        status.revoked = status.opt_outs.extract_if(.., |it| it.revoked.is_some()).collect();
         status.holds = ledger
             .holds()
             .iter()

@@ -205,7 +205,7 @@ impl Import {
             }
             _ => {}
         }
-        self.missed.add(&chain.name, record, is_restored);
+        self.missed.add(tx, site, record, is_restored)?;
         self.recrawls.add(record);
         tx.recall(site, record)
     }
@@ -213,6 +213,7 @@ impl Import {
     fn close_chain(&mut self, tx: &mut Transaction<'_>) -> Result<()> {
         let Reading { name, site, length, common, lost, .. } = std::mem::take(&mut self.chain);
         self.lengths.extend((length > 0).then(|| (name.clone(), length)));
+        self.missed.close_chain(&name);
         let Some(mut site) = site else { return Ok(()) };
         let theirs = self
             .replay
@@ -258,13 +259,14 @@ impl Import {
         self.clock_sets
             .iter()
             .try_for_each(|(marks, at)| clock::set_rows(tx, *marks, *at).map(drop))?;
-        let (opt_outs, holds) = self.missed.reapply(tx)?;
+        let (opt_outs, revocations, holds) = self.missed.reapply(tx)?;
         self.recrawls.repeat(tx)?;
         meta::set(tx.db, Key::RecoveredFrom, &self.found.checkpoint.to_string())?;
         meta::set(tx.db, Key::Reconsider, "yes")?;
         let profile_differs =
             self.profile.is_some_and(|to| Some(to.to_string()) != tx.vitals.profile_digest);
         let is_continued = has_last && self.found.lost == 0;
-        Ok(Reapplied { entries: self.found, is_continued, opt_outs, holds, profile_differs })
+        let entries = self.found;
+        Ok(Reapplied { entries, is_continued, opt_outs, revocations, holds, profile_differs })
     }
 }

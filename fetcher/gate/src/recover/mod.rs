@@ -4,6 +4,7 @@ mod clock;
 mod erasures;
 mod import;
 mod recrawls;
+mod revocations;
 
 use std::io::Read;
 
@@ -50,6 +51,8 @@ pub struct Reapplied {
     pub is_continued: bool,
     /// Opt-outs.
     pub opt_outs: u64,
+    /// Revocations of opt-outs.
+    pub revocations: u64,
     /// Holds that were set or ended.
     pub holds: u64,
     /// Whether the profile was changed after the backup. The state keeps its own.

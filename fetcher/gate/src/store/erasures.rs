@@ -7,22 +7,22 @@ use super::{Db, Value, params};
 use crate::error::Result;
 
 pub(crate) fn save(db: &mut Db, erasure: &Erasure) -> Result<()> {
-    let sql = "INSERT INTO erasures (host, subdomains, site, is_finished, erasure)
-        VALUES ($1, $2, $3, $4, $5)
-        ON CONFLICT (host, subdomains, site) DO UPDATE
+    let sql = "INSERT INTO erasures (host, subdomains, site, number, is_finished, erasure)
+        VALUES ($1, $2, $3, $4, $5, $6)
+        ON CONFLICT (host, subdomains, site, number) DO UPDATE
         SET is_finished = excluded.is_finished, erasure = excluded.erasure";
     let (hostname, subdomains) = (erasure.opt_out().hostname(), erasure.opt_out().subdomains());
-    db.execute(
-        sql,
-        params![hostname, subdomains, erasure.site(), erasure.is_finished(), erasure.save()],
-    )
-    .map(drop)
+    let (site, number, is_finished) = (erasure.site(), erasure.number(), erasure.is_finished());
+    db.execute(sql, params![hostname, subdomains, site, number, is_finished, erasure.save()])
+        .map(drop)
 }
 
 /// The stored state of the same opt-out in the same site.
 pub(crate) fn get(db: &mut Db, like: &Erasure) -> Result<Option<Erasure>> {
-    let sql = "SELECT erasure FROM erasures WHERE host = $1 AND subdomains = $2 AND site = $3";
-    db.value(sql, params![like.opt_out().hostname(), like.opt_out().subdomains(), like.site()])
+    let sql = "SELECT erasure FROM erasures
+        WHERE host = $1 AND subdomains = $2 AND site = $3 AND number = $4";
+    let (hostname, subdomains) = (like.opt_out().hostname(), like.opt_out().subdomains());
+    db.value(sql, params![hostname, subdomains, like.site(), like.number()])
 }
 
 pub(crate) fn all(db: &mut Db) -> Result<Vec<Erasure>> {

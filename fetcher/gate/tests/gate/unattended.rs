@@ -220,3 +220,18 @@ fn a_lone_host_rests_exactly_as_it_asks_however_often() {
     let web = site("", |url| status(url, 429, &[("Retry-After", "5")]));
     assert_eq!(run(&crawler, &mut frontier, 240 * SECOND, &web).len(), 36);
 }
+
+#[test]
+fn a_pause_can_be_ended_after_its_host_was_erased_and_the_opt_out_revoked() {
+    let crawler = Crawler::new(Place::folder(), "search-index", "");
+    crawler.crawl(HOME, &open_site);
+    crawler.gate.pause("a.example", None).unwrap();
+    crawler.gate.opt_out("a.example", false).unwrap();
+    crawler.clock.sleep(29 * DAY);
+    crawler.gate.purge().unwrap();
+    crawler.gate.revoke_opt_out("a.example", false).unwrap();
+    assert_eq!(crawler.wait(HOME).reasons()[0].code(), Code::Paused);
+    crawler.gate.resume("a.example").unwrap();
+    assert!(crawler.fetch(HOME, &open_site).unwrap().page().is_some());
+    verified(&crawler.gate);
+}

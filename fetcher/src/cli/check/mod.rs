@@ -17,7 +17,7 @@ use knigge::policy::{
 use show::Finding;
 pub(super) use show::reason_json;
 
-use super::list::{Line, List};
+use super::list::{ColumnArg, Line, List};
 use super::{NetworkArgs, ProfileArgs, input, report};
 
 const MAX_RESPONSE_MEBIBYTES: u64 = 256;
@@ -45,6 +45,8 @@ pub struct Args {
     /// The page's HTTP response, as `curl -i` saves it
     #[arg(long, value_name = "FILE")]
     response: Option<PathBuf>,
+    #[command(flatten)]
+    column: ColumnArg,
     /// Print a JSON line for each URL
     #[arg(long)]
     json: bool,
@@ -91,7 +93,7 @@ impl Args {
                 check(argument(text).map_err(|message| (text.as_str(), message)))?;
                 continue;
             }
-            List::follow_stdin(|line| match line {
+            List::follow_stdin(&self.column, |line| match line {
                 Line::Addresses(urls) => urls.into_iter().try_for_each(|url| check(Ok(url))),
                 Line::Bad { text, message } => check(Err((&text, message))),
                 Line::Heading(message) => {

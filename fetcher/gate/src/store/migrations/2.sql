@@ -7,13 +7,15 @@ CREATE TABLE hosts (reversed TEXT NOT NULL, site TEXT NOT NULL, PRIMARY KEY (rev
 CREATE INDEX pages_hosts ON pages (host);
 
 -- An opt-out in one site, as the policy's `Erasure` saves itself. `is_finished` spares a purge those that are done with.
+-- `number` counts the revoked ones before it.
 CREATE TABLE erasures (
     host TEXT NOT NULL,
     subdomains BIGINT NOT NULL,
     site TEXT NOT NULL,
+    number BIGINT NOT NULL DEFAULT 0,
     is_finished BIGINT NOT NULL,
     erasure TEXT NOT NULL,
-    PRIMARY KEY (host, subdomains, site)
+    PRIMARY KEY (host, subdomains, site, number)
 );
 
 -- `site` is the chain that recorded the hold. Format 1 kept no time.
