@@ -108,7 +108,7 @@ sentences! {
         "Eine andere Anfrage lief noch; der Crawler wartete.";
     DomainInFlight
         "The domain had as many requests under way as it gets at once, so the crawler waited."
-        "Für die Domain liefen bereits so viele Anfragen wie zugleich zulässig; der Crawler \
+        "Für die Domain liefen bereits so viele Anfragen, wie sie zugleich erhält; der Crawler \
          wartete.";
     Gap "The crawler waited for the least gap between two requests to pass."
         "Der Crawler wartete den Mindestabstand zwischen zwei Anfragen ab.";

@@ -130,9 +130,10 @@ fn visit(lang: Lang, conduct: &Conduct) -> String {
     }
     if let (share @ 1.., Some(_)) = (conduct.growth_percent(), conduct.pages_per_visit()) {
         text += &say!(lang,
-            " From the second visit on, {share}% of the host's known pages if that is more.",
-            " Ab dem zweiten Besuch {share}\u{a0}% der bekannten Seiten des Hosts, falls das mehr \
-             ist.");
+            " From the second visit on, {share}% of the host's distinct known pages if that is \
+             more.",
+            " Ab dem zweiten Besuch {share}\u{a0}% der bekannten, voneinander verschiedenen \
+             Seiten des Hosts, falls das mehr ist.");
     }
     if !conduct.count_redirects() && conduct.pages_per_visit().is_some() {
         text += &say!(lang, " A page's redirects within the site belong to the same visit.",
@@ -186,6 +187,15 @@ fn trouble(lang: Lang, conduct: &Conduct) -> Rows {
         " Eine Anfrage, die am eigenen Netz des Crawlers scheitert, zählt nicht. Die Pause bis zum \
          nächsten Versuch wächst auf {wait}."));
     let retries = retries + &own_outage.unwrap_or_default();
+    let longest_rest = lang.duration(conduct.failure_max().max(conduct.after_failure()));
+    let seldom = lang.duration(conduct.broken_max());
+    let broken = match conduct.broken_max() > conduct.revisit() {
+        true => say!(lang,
+            " An address that keeps failing is asked for less often, with up to {seldom} between.",
+            " Eine Adresse, die immer wieder fehlschlägt, wird seltener abgerufen; der Abstand \
+             wächst auf höchstens {seldom}."),
+        false => String::new(),
+    };
     let mut barrier = say!(lang,
         "A CAPTCHA or other challenge page is never bypassed. The host then rests for {challenge}.",
         "Ein CAPTCHA oder eine andere Sperrseite wird nie umgangen. Der Host ruht danach \
@@ -200,9 +210,11 @@ fn trouble(lang: Lang, conduct: &Conduct) -> Rows {
         (lang.pick("Overload", "Überlastung"), overload),
         (lang.pick("Failure", "Störung"), say!(lang,
             "A request may take {timeout}. After a failure the address rests for {failure}, and \
-             after three in a row the whole host does. {retries}",
+             after three in a row the whole host does, for up to {longest_rest} while other pages \
+             answer. {retries}{broken}",
             "Eine Anfrage darf {timeout} dauern. Nach einem Fehlschlag ruht die Adresse {failure} \
-             lang, nach drei Fehlschlägen in Folge der ganze Host. {retries}")),
+             lang, nach drei Fehlschlägen in Folge der ganze Host, und zwar höchstens \
+             {longest_rest} lang, solange andere Seiten antworten. {retries}{broken}")),
         (lang.pick("Rejected page", "Abgewiesene Seite"), match conduct.client_error() {
             ClientError::Never => say!(lang,
                 "A page that answers with a 4xx status is never requested again.",
@@ -225,6 +237,10 @@ fn scope(lang: Lang, conduct: &Conduct) -> Rows {
     ].map(|number| lang.number(number.into()));
     let mut links = say!(lang,
         "Followed to a depth of {depth}.", "Werden bis zur Tiefe {depth} verfolgt.");
+    if let Some(most) = conduct.max_queued().map(|most| lang.number(most.into())) {
+        links += &say!(lang, " At most {most} of a host wait their turn.",
+            " Höchstens {most} je Host werden vorgemerkt.");
+    }
     if !conduct.follow_links() {
         links = say!(lang, "Not followed.", "Werden nicht verfolgt.");
     } else if !conduct.skip_rel().is_empty() {

@@ -134,8 +134,10 @@ fn count_pages(requests: &[Request]) -> usize {
 
 #[test]
 fn a_first_visit_takes_fifty_pages_and_later_ones_a_quarter_of_the_known() {
-    let pages =
-        |request: &Request| Reply::links(numbered("/", if request.path == "/" { 239 } else { 0 }));
+    let pages = |request: &Request| match &*request.path {
+        "/" => Reply::links(numbered("/", 239)),
+        path => Reply::html(format!("<p>Page {path}")),
+    };
     let bot = Bot::new("search-index", site("", pages));
     bot.crawl(&[HOME]);
     assert_eq!(bot.page_requests().len(), 50);
