@@ -115,9 +115,9 @@ impl OptOut {
             return Ok(());
         }
         for url in pages {
-            let hostname = host::hostname(url);
+            let (hostname, path) = (host::hostname(url), url.path());
             tracing::warn!(
-                "{url} is one page, but an opt-out blocks the whole host {hostname} and erases \
+                "{hostname}{path} is one page, but an opt-out blocks the whole host {hostname} and erases \
                  all its pages"
             );
         }

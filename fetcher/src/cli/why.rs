@@ -10,6 +10,9 @@ use serde_json::{Value, json};
 use super::check::reason_json;
 use super::{StateArgs, report};
 
+const TROUBLE: [Code; 5] =
+    [Code::NoAnswer, Code::OwnOutage, Code::ServerError, Code::ClientError, Code::Redirect];
+
 /// Say whether a page is stored, which rule decides, how it last answered, and what happens next
 ///
 /// It reads the state alone: nothing is requested, changed or logged.
@@ -54,8 +57,8 @@ fn last_answer(why: &Why) -> Option<&LastAnswer> {
     why.answer.as_ref().or(own_file(why)).or(unreachable.filter(|_| why.earlier_answer.is_none()))
 }
 
-/// All of them, with the one first that decides what is stored or why nothing is requested.
-fn reasons(why: &Why) -> Vec<&Reason> {
+/// Those that decide why nothing is requested, or less than all is stored.
+fn deciding(why: &Why) -> Vec<&Reason> {
     let outlook = &why.outlook;
     let answered = why.answer.iter().flat_map(|answer| &answer.reasons);
     let is_unread = |rule: &&Reason| rule.code() == Code::RobotsNeeded;
@@ -63,15 +66,25 @@ fn reasons(why: &Why) -> Vec<&Reason> {
         outlook.reasons.iter().filter(|it| outlook.is_allowed != Some(true) && !is_unread(it));
     let is_plain = |it: &&Reason| matches!(it.code(), Code::Fetched | Code::NotModified);
     let is_cut = outlook.kept.is_none_or(|kept| kept.store != Store::Full);
-    let cuts = why.review.iter().chain(answered.clone()).filter(|it| is_cut && !is_plain(it));
-    let all = bars.chain(cuts).chain(answered).chain(&why.review);
+    let cuts = why.review.iter().chain(answered).filter(|it| is_cut && !is_plain(it));
+    bars.chain(&why.skipped).chain(cuts).collect()
+}
+
+fn distinct<'a>(all: impl Iterator<Item = &'a Reason>) -> Vec<&'a Reason> {
     let mut reasons = Vec::new();
-    for reason in all.chain(&outlook.waits).chain(&outlook.reasons) {
+    for reason in all {
         if !reasons.contains(&reason) {
             reasons.push(reason);
         }
     }
     reasons
+}
+
+/// All of them, with the deciding ones first.
+fn reasons(why: &Why) -> Vec<&Reason> {
+    let answered = why.answer.iter().flat_map(|answer| &answer.reasons);
+    let rest = answered.chain(&why.review).chain(&why.outlook.waits).chain(&why.outlook.reasons);
+    distinct(deciding(why).into_iter().chain(rest))
 }
 
 pub fn json(why: &Why) -> Value {
@@ -116,7 +129,7 @@ pub fn json(why: &Why) -> Value {
 
 pub fn text(why: &Why) -> String {
     let mut next = vec![next(why)];
-    next.extend(why.outlook.waits.iter().map(Reason::to_string));
+    next.extend(why.outlook.waits.iter().filter(|_| why.skipped.is_none()).map(Reason::to_string));
     next.extend(why.similar.iter().map(|url| format!("The crawl knows a similar one: {url}")));
     let parts = [
         ("Stored", stored(why)),
@@ -158,7 +171,14 @@ fn stored(why: &Why) -> Vec<String> {
 }
 
 fn rule(why: &Why) -> Vec<String> {
-    let mut lines = Vec::from_iter(why.outlook.reasons.iter().map(Reason::to_string));
+    // What the server answered stands under its own heading, unless a rule has judged it.
+    let is_rule = |it: &&Reason| it.until().is_none() && !TROUBLE.contains(&it.code());
+    let rules = distinct(deciding(why).into_iter().filter(is_rule).chain(&why.outlook.reasons));
+    let sentence = |reason: &Reason| match reason.code() {
+        Code::RobotsNeeded if !why.is_known => "No current robots.txt is known here.".into(),
+        _ => reason.to_string(),
+    };
+    let mut lines = Vec::from_iter(rules.into_iter().map(sentence));
     let has_copy = |file: &&LastAnswer| file.reasons.is_empty();
     let copies = why.outlook.files.iter().take(1).filter(has_copy);
     lines.extend(copies.map(|file| format!("{} was last checked at {:.0}.", file.url, file.at)));
@@ -185,7 +205,13 @@ fn next(why: &Why) -> String {
         None => "as soon as a crawl gets to it".into(),
     };
     let is_opted_out = outlook.reasons.iter().any(|reason| reason.code() == Code::OptedOut);
-    let unseen = "Nothing: no seed, followed link, sitemap or redirect has put it in the queue.";
+    let unseen = match why.skipped {
+        Some(_) => "Nothing: links do not put it in the queue.",
+        None => {
+            "Nothing: no seed, sitemap, redirect or followed link within the crawl's --scope has \
+             put it in the queue."
+        }
+    };
     match (outlook.next, &outlook.first) {
         // What had led to it is erased.
         _ if is_opted_out => "Nothing: it is never requested.".into(),

@@ -116,12 +116,16 @@ fn a_wide_opt_out_ends_in_every_site_and_those_under_it_stay(store: Store) {
     keeper.opt_out("rit.edu", true);
     keeper.pass(HOUR);
     keeper.opt_out(later, false);
+    let received = keeper.open().status(None).unwrap().now;
     assert!(keeper.visit(&[met_later]).is_empty());
     assert!(refusal(&keeper, earlier, false).contains("opt-out of rit.edu and its subdomains"));
 
     keeper.pass(HOUR);
     keeper.open().revoke_opt_out("rit.edu", true).unwrap();
     assert_eq!(blocked(&keeper), [earlier, later, "rit.edu"]);
+    let receipts = keeper.open().status(Some(later)).unwrap().opt_outs;
+    let own = receipts.iter().find(|it| it.opt_out.hostname() == later).unwrap();
+    assert!(own.opt_out.erase_by() <= received + 30 * DAY, "{own:?}");
     assert_eq!(
         reached(&keeper, &[known, met_later, earlier, later, "rit.edu"]),
         [known, met_later]

@@ -19,6 +19,9 @@ const ANSWERING_SITES: usize = 3;
 /// The same with new sites among them, of which any list holds some dead ones in a row.
 const ANY_SITES: usize = 20;
 
+/// So many new sites are taken for dead if nothing at all has answered yet.
+const FEW_SITES: usize = 3;
+
 /// How often a host gets the benefit of the doubt while nothing shows whose fault it is.
 const DOUBTS: u32 = 3;
 
@@ -123,7 +126,8 @@ impl OutageWatch {
             self.outage = Some(Outage { since, latest: now, cause: cause.into(), is_presumed });
             self.longest_probe_gap = longest;
         }
-        seen.plea().filter(|_| is_excused)
+        let is_borne_out = is_outage && seen.plea() == Some(Excuse::Unreached);
+        if is_borne_out { Some(Excuse::InOutage) } else { seen.plea().filter(|_| is_excused) }
     }
 
     /// Whether an unreached host is excused, and whether it makes the outage ours.
@@ -132,8 +136,7 @@ impl OutageWatch {
         let was_up_meanwhile = self.witness > Some(start);
         let is_suspect = match standing {
             Standing::Answering => true,
-            // Without any answer so far, a list of dead hosts is as likely as a dead network.
-            Standing::New => self.witness.is_some() && !was_up_meanwhile,
+            Standing::New => !was_up_meanwhile,
             Standing::Silent => false,
         };
         if !is_suspect || doubts > 0 && self.witness > last_end {
@@ -141,6 +144,11 @@ impl OutageWatch {
         }
         if !was_up_meanwhile && self.unreached.len() < ANY_SITES {
             *self.unreached.entry(site.into()).or_default() |= standing == Standing::Answering;
+        }
+        // Without any answer so far, a few dead hosts are as likely as a dead network.
+        if standing == Standing::New && self.witness.is_none() && self.unreached.len() <= FEW_SITES
+        {
+            return (false, false);
         }
         let answering = self.unreached.values().filter(|used_to| **used_to).count();
         let is_outage = answering >= ANSWERING_SITES || self.unreached.len() >= ANY_SITES;

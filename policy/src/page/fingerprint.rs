@@ -29,10 +29,21 @@ impl Fingerprint {
 
     /// Under an address with parameters or a date, pages that differ in numbers alone are one page.
     pub(super) fn finish(&self, url: &Url) -> u64 {
-        let is_generated = url.query().is_some() || url.path().contains(';') || has_date(url);
-        let words = if is_generated { self.plain_words } else { self.all_words };
+        let words = if is_generated(url) { self.plain_words } else { self.all_words };
         mix(words, digest(host::hostname(url).as_bytes()))
     }
+}
+
+/// What is left of an address with parameters or a date without them.
+pub(crate) fn shape(url: &Url) -> Option<u64> {
+    let path = url.path().split(';').next().filter(|_| is_generated(url))?;
+    let has_date = has_date(url);
+    let kept = path.bytes().filter(|byte| !(has_date && byte.is_ascii_digit()));
+    Some(digest(&Vec::from_iter(host::origin(url).bytes().chain(kept))))
+}
+
+fn is_generated(url: &Url) -> bool {
+    url.query().is_some() || url.path().contains(';') || has_date(url)
 }
 
 fn digest(bytes: &[u8]) -> u64 {
@@ -68,6 +79,15 @@ mod tests {
         assert_eq!(of("a.example/1", "Green tea"), of("a.example/1?sid=x7", "Green tea x7"));
         assert_ne!(of("a.example/1", "Green tea"), of("a.example/1", "tea Green"));
         assert_ne!(of("a.example/1", "Green tea"), of("www.a.example/1", "Green tea"));
+    }
+
+    #[test]
+    fn addresses_that_differ_in_parameters_or_a_date_have_one_shape() {
+        let of = |path: &str| shape(&format!("https://a.example{path}").parse().unwrap());
+        assert_eq!((of("/1?s=a"), of("/2027/05/")), (of("/1;s=b"), of("/1999/1/")));
+        assert_ne!(of("/1?s=a"), of("/2?s=a"));
+        assert_ne!(of("/2027/05/tea"), of("/2027/05/rice"));
+        assert_eq!(of("/1"), None);
     }
 
     #[test]

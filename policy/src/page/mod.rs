@@ -38,6 +38,7 @@ use url::Url;
 
 pub use content::Content;
 pub(crate) use document::Document;
+pub(crate) use fingerprint::shape;
 pub(crate) use secrets::Secrets;
 
 use crate::base::{Head, Timestamp, Token};

@@ -36,8 +36,10 @@ pub(super) struct Entry {
 impl Entry {
     /// The scheme and the port are dropped: whoever lists an address means it under all of them.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let wrong =
-            |why: &str| format!("cannot list {:?}: {why}", &text[..text.floor_char_boundary(100)]);
+        // What stands before an `@` may be a password.
+        let shown = &text[text.rfind('@').unwrap_or_default()..];
+        let shown = &shown[..shown.floor_char_boundary(100)];
+        let wrong = |why: &str| format!("cannot list {shown:?}: {why}");
         let bare = text.split('#').next().unwrap_or_default().trim();
         if bare.contains(|c: char| c.is_whitespace() || c.is_control() || "\"\\".contains(c)) {
             return Err(wrong("an entry has no space, quote or backslash"));

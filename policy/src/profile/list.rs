@@ -7,9 +7,13 @@ use crate::base::Error;
 
 const MAX_BYTES: usize = 64 << 20;
 
+const SEPARATORS: [char; 4] = ['\t', ';', ',', '|'];
+
 struct Row {
     line: u32,
     cells: Vec<String>,
+    /// Whether an open quotation mark has swallowed the rows below.
+    is_torn: bool,
 }
 
 impl Row {
@@ -19,6 +23,19 @@ impl Row {
 
     fn looks_like_comment(&self) -> bool {
         self.cell(0).starts_with('#')
+    }
+
+    /// Fails if an entry may be hiding outside the column.
+    fn check(&self, column: usize) -> Result<(), Error> {
+        let is_entry = |text: &str| Entry::parse(text.trim()).is_ok();
+        let why = match self.cell(column) {
+            "" if self.cells.iter().any(|cell| is_entry(cell)) => {
+                format!("column {} is empty, but another holds a host or address", column + 1)
+            }
+            _ if self.is_torn => "a quotation mark is not closed".into(),
+            _ => return Ok(()),
+        };
+        Err(Error::at_line(self.line, why))
     }
 
     fn is_blank(&self) -> bool {
@@ -36,10 +53,15 @@ pub(super) fn read(file: &[u8]) -> Result<Vec<Entry>, Error> {
         _ => encoding_rs::WINDOWS_1252.decode(file).0,
     };
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    let (rows, column) = match b"\t;,".iter().find_map(|separator| table(&text, *separator)) {
+    // A failed export must not lift every exclusion.
+    if text.trim().is_empty() {
+        return Err(Error::new("the list is empty; if that is meant, put a `#` comment in it"));
+    }
+    let (rows, column) = match SEPARATORS.iter().find_map(|it| table(&text, *it as u8)) {
         Some(rows) => column(&rows).map(|column| (rows, column))?,
-        None => (lines(&text), 0),
+        None => (lines(&text)?, 0),
     };
+    rows.iter().try_for_each(|row| row.check(column))?;
     let (mut entries, mut is_first) = (Vec::new(), true);
     for row in rows.iter().filter(|row| !row.cell(column).is_empty()) {
         let cell = row.cell(column);
@@ -48,7 +70,7 @@ pub(super) fn read(file: &[u8]) -> Result<Vec<Entry>, Error> {
             Ok(entry) => entries.push(entry),
             Err(_) if row.looks_like_comment() => continue,
             // A heading.
-            Err(_) if is_first && !cell.contains(['.', '/']) => {}
+            Err(_) if is_first && !cell.contains(['.', '/', ',']) => {}
             Err(why) => return Err(Error::at_line(row.line, why)),
         }
         is_first = false;
@@ -56,11 +78,24 @@ pub(super) fn read(file: &[u8]) -> Result<Vec<Entry>, Error> {
     Ok(entries)
 }
 
-fn lines(text: &str) -> Vec<Row> {
+fn lines(text: &str) -> Result<Vec<Row>, Error> {
     let row = |(line, text): (u32, &str)| {
         let end = [" #", "\t#"].iter().filter_map(|comment| text.find(comment)).min();
-        let text = text[..end.unwrap_or(text.len())].trim().trim_matches('"');
-        Row { line, cells: vec![text.into()] }
+        let text = text[..end.unwrap_or(text.len())].trim();
+        // As a comment or a path, it would leave out nothing of a site that is meant as a whole.
+        let has_columns = match text.strip_prefix('#').and_then(|it| it.split_once(SEPARATORS)) {
+            Some((number, rest)) => !number.contains(' ') && Entry::parse(rest.trim()).is_ok(),
+            None => {
+                !text.starts_with('"')
+                    && SEPARATORS.iter().any(|it| text.contains(&format!("/{it}")))
+            }
+        };
+        if has_columns {
+            let why = "this line seems to have columns that others lack; give each the same, or \
+                       put an address with a separator in quotation marks";
+            return Err(Error::at_line(line, why));
+        }
+        Ok(Row { line, cells: vec![text.trim_matches('"').into()], is_torn: false })
     };
     (1..).zip(text.lines()).map(row).collect()
 }
@@ -76,7 +111,10 @@ fn table(text: &str, separator: u8) -> Option<Vec<Row>> {
         let start = record.position()?;
         let blank = text.bytes().skip(start.byte() as usize).take_while(|byte| *byte == b'\n');
         let line = start.line() as u32 + blank.count() as u32;
-        let row = Row { line, cells: record.iter().map(Into::into).collect() };
+        let source = text.get(start.byte() as usize..).unwrap_or_default();
+        let is_closed = |cell: &str| source.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
+        let is_torn = record.iter().any(|cell| cell.contains('\n') && !is_closed(cell));
+        let row = Row { line, cells: record.iter().map(Into::into).collect(), is_torn };
         if row.cells.len() > 1 {
             has_columns |= !row.looks_like_comment();
         } else if !row.is_blank() && !row.looks_like_comment() {

@@ -11,6 +11,8 @@ pub enum Excuse {
     Unsent,
     /// No connection came about, and the fault is presumed to be ours.
     Unreached,
+    /// The same, while other sites showed that the outage was ours.
+    InOutage,
     /// It was cut off. The site may have seen it, so it counts against the domain's budget.
     InFlight,
 }

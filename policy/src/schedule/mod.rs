@@ -1,6 +1,6 @@
 //! Which queue of a site is due, so that one 429 is one delay and not one for each URL.
 //!
-//! The tasks that share a [`Task::lane`] form up to three queues. The caller's store keeps them,
+//! The tasks that share a [`Task::lane`] form up to four queues. The caller's store keeps them,
 //! each under its queue's number and in the order of their due times, and the [`Schedule`] says
 //! which queue to ask the engine about, and which addresses to take in.
 
@@ -98,44 +98,56 @@ impl Schedule {
         first.map(|lane| lane.next(now).1)
     }
 
-    /// Holds the site back until its next answer if it has as many requests under way as the caller
-    /// has `free` workers. So sites that never answer cannot take them all.
-    pub fn keep_to_share(&mut self, site: &Site, free: usize, now: Timestamp) {
-        if let Some(wait) = site.crowd_wait(free, now).and_then(|reason| reason.until()) {
+    /// Holds the site back until its next answer if it has its share of the caller's workers: as
+    /// many as are `free`, or one once three quarters are `busy`. So sites that never answer cannot
+    /// take them all.
+    pub fn keep_to_share(&mut self, site: &Site, free: usize, busy: usize, now: Timestamp) {
+        let share = if free.saturating_mul(3) <= busy { 1 } else { free };
+        if let Some(wait) = site.crowd_wait(share, now).and_then(|reason| reason.until()) {
             let wait = NotBefore { until: wait, reason: Some(Code::DomainInFlight) };
             self.not_before = std::cmp::max_by_key(self.not_before, wait, |it| it.until);
         }
     }
 
-    /// Notes that a task is about to be deleted or put off. Returns the number of the queue that a
-    /// new one would join.
+    /// Notes that a task is about to be deleted or put off. Returns the number of its lane's first
+    /// queue.
     pub fn touch(&mut self, task: &Task) -> u64 {
         let lane = self.lane(task);
         lane.touch();
         lane.number
     }
 
-    /// The number of the queue that the task joins if it is new.
-    pub fn entrance(&mut self, task: &Task) -> u64 {
-        self.lane(task).number
+    /// The standing of a new task, with the number of the queue that it joins. It `is_variant` if
+    /// another task has its [shape](Task::shape).
+    pub fn entrance(&mut self, task: &Task, is_variant: bool) -> (Standing, u64) {
+        self.lane(task).entrance(is_variant && task.hops() == 0)
     }
 
     /// Counts a task that its lane did not have.
-    pub fn count_new(&mut self, task: &Task) {
-        self.lane(task).count_new();
+    pub fn count_new(&mut self, task: &Task, standing: Standing) {
+        self.lane(task).count_new(standing);
     }
 
     /// Why a new address that a link or a sitemap has named may not join the queue, if it may not.
-    pub fn refusal(&self, task: &Task, is_from_sitemap: bool, conduct: &Conduct) -> Option<Reason> {
+    pub fn refusal(
+        &self,
+        task: &Task,
+        is_from_sitemap: bool,
+        is_variant: bool,
+        conduct: &Conduct,
+    ) -> Option<Reason> {
         let most = conduct.max_queued()?;
         let all = || self.lanes.values().map(|lane| u64::from(lane.waiting())).sum::<u64>();
         let is_full = match self.lanes.get(&task.lane()) {
             None => self.lanes.len() >= MAX_LANES,
-            // No neighbours can shut a host out altogether.
-            Some(lane) if lane.waiting() < most.div_ceil(100) => false,
+            // Neither its neighbours nor a trap of its own can shut a host's new pages out.
+            Some(lane) if lane.waiting_like(is_variant) < most.div_ceil(100) => false,
             Some(lane) => {
-                let own = if lane.repeats_itself() { most.div_ceil(10) } else { most };
-                !is_from_sitemap && lane.waiting() >= own || all() >= 10 * u64::from(most)
+                let is_long = match lane.repeats_itself() {
+                    true => lane.waiting_like(is_variant) >= most.div_ceil(10),
+                    false => lane.waiting() >= most,
+                };
+                !is_from_sitemap && is_long || all() >= 10 * u64::from(most)
             }
         };
         is_full.then(|| Reason::new(Code::QueueFull))

@@ -1,7 +1,7 @@
 //! The tasks of one lane: what they have turned out to be, and which of them goes next.
 //!
-//! A lane has three parts, so that neither its start page nor the pages that it is known to have
-//! wait behind addresses that a trap makes up.
+//! A lane has four parts, so that its start page, the pages that it is known to have and its new
+//! ones do not wait behind addresses that a trap makes up.
 
 use std::time::Duration;
 
@@ -18,12 +18,18 @@ use crate::task::{Task, address_mark};
 const REST: usize = 0;
 const START: usize = 1;
 const DISTINCT: usize = 2;
+/// Copies, and new addresses of a known shape.
+const VARIANTS: usize = 3;
 
 /// A list of seeds may name every page of a host, and they cannot all go first.
 const MAX_STARTS: u32 = 4;
 
 /// How long after a spent visit has ended the next one waits for its start page.
 const PATIENCE: Duration = Duration::from_secs(86_400);
+
+/// Of this many turns, every second is a distinct page's. Where a lane repeats itself, only the
+/// last is a variant's.
+const TURNS: u8 = 8;
 
 /// A wait that the engine has named.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
@@ -45,10 +51,12 @@ impl Standing {
     const REFUSED: Self = Self(4);
     /// An error, a redirect or a sitemap.
     const OTHER: Self = Self(5);
+    /// It is waiting too, and another task has its shape.
+    const VARIANT: Self = Self(6);
 
     /// The standing that [`number`](Self::number) stands for. A new task has 0.
     pub fn from_number(number: u8) -> Self {
-        Self(number.min(Self::OTHER.0))
+        Self(number.min(Self::VARIANT.0))
     }
 
     /// Stands for it in a store.
@@ -58,13 +66,14 @@ impl Standing {
 
     /// Whether later pages with the task's [fingerprint](Task::fingerprint) are copies of it.
     pub fn is_original(self) -> bool {
-        self.part() != REST
+        matches!(self.part(), START | DISTINCT)
     }
 
     fn part(self) -> usize {
         match self {
             Self::START => START,
             Self::DISTINCT => DISTINCT,
+            Self::COPY | Self::VARIANT => VARIANTS,
             _ => REST,
         }
     }
@@ -93,23 +102,23 @@ pub(super) struct OriginQueue {
     tasks: u32,
     /// How many of them have each standing. The rest are waiting.
     #[serde(default, skip_serializing_if = "is_default")]
-    settled: [u32; 5],
+    counts: [u32; 6],
     #[serde(rename = "hold")]
     pub not_before: NotBefore,
     /// The due time of the first task of the rest.
     first: Timestamp,
-    /// The same for the start pages and the other distinct pages, if there are any.
+    /// The same for each other part that has one.
     #[serde(default, skip_serializing_if = "is_default")]
-    first_known: [Option<Timestamp>; 2],
+    other_firsts: [Option<Timestamp>; 3],
     /// The marks of its start pages.
     #[serde(default, skip_serializing_if = "is_default")]
     starts: Vec<u32>,
-    /// Whether a distinct page goes next even if one of the rest has waited longer.
+    /// Counts its answers, up to [`TURNS`]. It stays 0 where no part is preferred.
     #[serde(default, skip_serializing_if = "is_default")]
-    revisits_next: bool,
+    turn: u8,
     /// Whether each part's first task must be looked up again.
     #[serde(skip)]
-    is_stale: [bool; 3],
+    is_stale: [bool; 4],
 }
 
 impl OriginQueue {
@@ -119,13 +128,13 @@ impl OriginQueue {
             host: task.hostname().into(),
             is_control: task.kind().is_control(),
             tasks: 0,
-            settled: [0; 5],
+            counts: [0; 6],
             not_before: NotBefore::default(),
             first: Timestamp::MAX,
-            first_known: [None; 2],
+            other_firsts: [None; 3],
             starts: Vec::new(),
-            revisits_next: false,
-            is_stale: [false; 3],
+            turn: 0,
+            is_stale: [false; 4],
         }
     }
 
@@ -135,8 +144,8 @@ impl OriginQueue {
 
     /// The parts that may hold a task.
     fn parts(&self) -> impl Iterator<Item = usize> + use<> {
-        let has_originals = !self.starts.is_empty() || self.count(Standing::DISTINCT) > 0;
-        REST..=if has_originals || self.first_known != [None; 2] { DISTINCT } else { REST }
+        let has_others = self.counts != [0; 6] || self.other_firsts != [None; 3];
+        REST..=if has_others { VARIANTS } else { REST }
     }
 
     pub fn numbers(&self) -> impl Iterator<Item = u64> {
@@ -144,13 +153,13 @@ impl OriginQueue {
     }
 
     fn first_of(&self, part: usize) -> Timestamp {
-        let known = |index: usize| self.first_known[index].unwrap_or(Timestamp::MAX);
+        let known = |index: usize| self.other_firsts[index].unwrap_or(Timestamp::MAX);
         part.checked_sub(1).map_or(self.first, known)
     }
 
     /// The due time of its first task.
     pub fn first(&self) -> Timestamp {
-        self.first_known.into_iter().flatten().fold(self.first, Timestamp::min)
+        self.other_firsts.into_iter().flatten().fold(self.first, Timestamp::min)
     }
 
     /// A start page falls due a moment after its visit has ended, and later each time. Others would
@@ -164,15 +173,17 @@ impl OriginQueue {
     /// Whether the next task goes before those of the site's other lanes, and its part's number.
     pub fn next(&self, now: Timestamp) -> (bool, u64) {
         let is_due = |part| self.first_of(part) <= now;
-        // A redirect is the rest of a request that has had its turn.
-        let part = match self.first {
-            Timestamp::MIN => REST,
+        let oldest = |last| (REST..=last).min_by_key(|part| self.first_of(*part)).unwrap_or(REST);
+        // What has no time is the rest of a request that has had its turn, or a recrawl.
+        let is_urgent = self.first() == Timestamp::MIN;
+        let part = match self.turn {
+            _ if is_urgent => oldest(VARIANTS),
             _ if is_due(START) => START,
-            _ if is_due(DISTINCT) && self.revisits_next => DISTINCT,
-            rest if self.first_of(DISTINCT) < rest => DISTINCT,
-            _ => REST,
+            turn if turn % 2 == 1 && is_due(DISTINCT) => DISTINCT,
+            1..TURNS if self.repeats_itself() && is_due(oldest(DISTINCT)) => oldest(DISTINCT),
+            _ => oldest(VARIANTS),
         };
-        (part == START || self.first == Timestamp::MIN, self.number_of(part))
+        (is_urgent || part == START, self.number_of(part))
     }
 
     pub fn touch(&mut self) {
@@ -183,11 +194,11 @@ impl OriginQueue {
         &mut self,
         first: &mut impl FnMut(u64) -> Result<Option<Timestamp>, E>,
     ) -> Result<(), E> {
-        for part in REST..=DISTINCT {
+        for part in REST..=VARIANTS {
             if self.is_stale[part] {
                 let due = first(self.number_of(part))?;
                 match part.checked_sub(1) {
-                    Some(index) => self.first_known[index] = due,
+                    Some(index) => self.other_firsts[index] = due,
                     None => self.first = due.unwrap_or(Timestamp::MAX),
                 }
                 self.is_stale[part] = false;
@@ -196,9 +207,15 @@ impl OriginQueue {
         Ok(())
     }
 
-    pub fn count_new(&mut self) {
+    pub fn entrance(&self, is_variant: bool) -> (Standing, u64) {
+        let standing = if is_variant { Standing::VARIANT } else { Standing::WAITING };
+        (standing, self.number_of(standing.part()))
+    }
+
+    pub fn count_new(&mut self, standing: Standing) {
         self.tasks = self.tasks.saturating_add((!self.is_control).into());
-        self.is_stale[REST] = true;
+        self.add(standing, 1);
+        self.is_stale[standing.part()] = true;
     }
 
     /// See [`Schedule::place`](super::Schedule::place).
@@ -211,7 +228,7 @@ impl OriginQueue {
     ) -> Option<(Standing, u64)> {
         let history = &task.history;
         let has_page = history.fingerprint.is_some() || history.terms.is_some();
-        let is_new = history.is_new() || before == Standing::WAITING && history.failures > 0;
+        let was_waiting = matches!(before, Standing::WAITING | Standing::VARIANT);
         let after = match finding {
             _ if self.takes_as_start(task, has_page && finding == Finding::Plain, conduct) => {
                 Standing::START
@@ -219,12 +236,13 @@ impl OriginQueue {
             Finding::Refused => Standing::REFUSED,
             Finding::Copy => Standing::COPY,
             Finding::Plain if has_page => Standing::DISTINCT,
-            Finding::Plain if is_new || self.is_control => Standing::WAITING,
+            Finding::Plain if was_waiting && (history.is_new() || history.failures > 0) => before,
+            Finding::Plain if history.is_new() || self.is_control => Standing::WAITING,
             Finding::Plain => Standing::OTHER,
         };
         (self.is_stale[before.part()], self.is_stale[after.part()]) = (true, true);
-        if finding != Finding::Refused && before != Standing::START {
-            self.revisits_next = before != Standing::DISTINCT && most_starts(conduct) > 0;
+        if finding != Finding::Refused {
+            self.turn = if most_starts(conduct) > 0 { self.turn % TURNS + 1 } else { 0 };
         }
         self.add(before, -1);
         // A trap behind a Disallow would else be asked about in full at each visit.
@@ -253,17 +271,22 @@ impl OriginQueue {
     }
 
     fn count(&self, standing: Standing) -> u32 {
-        usize::from(standing.0).checked_sub(1).map_or_else(|| self.waiting(), |it| self.settled[it])
+        let rest = || self.counts.iter().fold(self.tasks, |rest, it| rest.saturating_sub(*it));
+        usize::from(standing.0).checked_sub(1).map_or_else(rest, |index| self.counts[index])
     }
 
     fn add(&mut self, standing: Standing, change: i32) {
         if let Some(index) = usize::from(standing.0).checked_sub(1) {
-            self.settled[index] = self.settled[index].saturating_add_signed(change);
+            self.counts[index] = self.counts[index].saturating_add_signed(change);
         }
     }
 
     pub fn waiting(&self) -> u32 {
-        self.settled.iter().fold(self.tasks, |rest, count| rest.saturating_sub(*count))
+        self.waiting_like(false).saturating_add(self.waiting_like(true))
+    }
+
+    pub fn waiting_like(&self, is_variant: bool) -> u32 {
+        self.count(if is_variant { Standing::VARIANT } else { Standing::WAITING })
     }
 
     fn originals(&self) -> u32 {

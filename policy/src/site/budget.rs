@@ -122,9 +122,12 @@ impl WindowLimits {
 }
 
 impl Window {
-    pub fn count(&mut self, end: Timestamp, limits: WindowLimits) {
+    pub fn count(&mut self, end: Timestamp) {
         self.0.insert(self.0.partition_point(|earlier| *earlier <= end), end);
-        let lapsed = self.0.partition_point(|earlier| *earlier + limits.span <= end);
+    }
+
+    pub fn trim(&mut self, limits: WindowLimits, now: Timestamp) {
+        let lapsed = self.0.partition_point(|earlier| *earlier + limits.span <= now);
         self.0.drain(..lapsed.max(self.0.len().saturating_sub(limits.requests)));
     }
 
@@ -212,7 +215,8 @@ mod tests {
     /// One request has ended in each second from 0 on.
     fn window(requests: u64) -> Window {
         let (mut window, limits) = (Window::default(), WindowLimits::default().with(&conduct()));
-        (0..requests).for_each(|second| window.count(at(second), limits));
+        (0..requests).for_each(|second| window.count(at(second)));
+        window.trim(limits, at(requests));
         window
     }
 

@@ -150,8 +150,12 @@ pub(crate) fn refund(
     }
     contact.error = seen.network_error().map(String::from);
     contact.excused = contact.excused.saturating_add(1);
-    let is_in_doubt = seen.excuse() != Some(Excuse::Unsent);
-    contact.doubts = contact.doubts.saturating_add(is_in_doubt.into());
+    contact.doubts = match seen.excuse() {
+        Some(Excuse::Unsent) => contact.doubts,
+        // Else a process that starts during the outage would charge the first hosts that it tries.
+        Some(Excuse::InOutage) => 0,
+        _ => contact.doubts.saturating_add(1),
+    };
 
     let retry = contact.wait(Some(now), conduct).map(|wait| wait.recoded(Code::Retry));
     TaskUpdate {

@@ -225,6 +225,7 @@ impl Site {
 
     pub(crate) fn forget(&mut self, is_gone: impl Fn(&str) -> bool) {
         self.hosts.retain(|hostname, _| !is_gone(hostname));
+        self.overload.end_run();
         self.origins = self.hosts.values().map(|host| host.origins.len()).sum();
     }
 
@@ -487,14 +488,24 @@ impl Site {
     pub(crate) fn expire_leases(&mut self, limits: WindowLimits, now: Timestamp) -> Vec<Lease> {
         let lapsed = self.leases.close_lapsed(now);
         lapsed.iter().for_each(|lease| self.end_lease(lease, lease.deadline, limits));
+        self.trim_windows(limits, now);
         lapsed
+    }
+
+    fn trim_windows(&mut self, limits: WindowLimits, now: Timestamp) {
+        self.window.trim(limits, now);
+        self.robots_window.trim(limits, now);
     }
 
     /// Ends a lease at `at`: the gap runs from there, and the domain's budget counts from there.
     fn end_lease(&mut self, lease: &Lease, at: Timestamp, limits: WindowLimits) {
-        self.window.count(at, limits);
+        self.window.count(at);
         if lease.is_for_robots {
-            self.robots_window.count(at, limits);
+            self.robots_window.count(at);
+        }
+        // Later requests may have been permitted under another profile, which looks further back.
+        if lease.ticket == self.tickets {
+            self.trim_windows(limits, at);
         }
         self.end_request(&lease.hostname, at, at.since(lease.start));
     }

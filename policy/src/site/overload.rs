@@ -37,7 +37,7 @@ impl OverloadRun {
         if !matches!(status, 429 | 503) {
             // A limit on requests often spares the control files.
             if !task.kind().is_control() {
-                (self.answers, self.sole_host) = (0, None);
+                self.end_run();
             }
             return None;
         }
@@ -54,6 +54,10 @@ impl OverloadRun {
         self.answers = 0;
         self.rest(&rest);
         Some(rest)
+    }
+
+    pub fn end_run(&mut self) {
+        (self.answers, self.sole_host) = (0, None);
     }
 
     pub fn wait(&self, now: Timestamp) -> Option<Reason> {

@@ -53,7 +53,11 @@ pub(crate) fn files(site: &Site, task: &Task, conduct: &Conduct) -> Vec<LastAnsw
         let fetched = &site.origin(task.url())?.control(kind)?.fetched;
         let reasons = match &fetched.finding {
             Finding::Unreachable(cause) => {
-                vec![Reason::new(unreachable_code(kind)), cause.clone().timeless()]
+                // The file's own address was in scope, or it would not have been asked for.
+                let is_barred = matches!(cause.code(), Code::Excluded | Code::OutsideTlds);
+                let codes = [Some(unreachable_code(kind)), is_barred.then_some(Code::Redirect)];
+                let reasons = codes.into_iter().flatten().map(Reason::new);
+                reasons.chain([cause.clone().timeless()]).collect()
             }
             _ => Vec::new(),
         };

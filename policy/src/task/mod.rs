@@ -258,6 +258,12 @@ impl Task {
         self.history.fingerprint
     }
 
+    /// Equal for addresses that differ only in their parameters or a date, as those of a trap do.
+    /// `None` for one that has neither.
+    pub fn shape(&self) -> Option<u64> {
+        crate::page::shape(&self.url).filter(|_| self.kind == Kind::Page)
+    }
+
     /// How many pages of this hostname the queue knows, as last set.
     pub fn known_pages(&self) -> u32 {
         self.known_pages

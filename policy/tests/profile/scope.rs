@@ -121,6 +121,7 @@ fn a_list_reads_alike_however_it_was_saved() {
         "Lfd.Nr.;Adresse;Notiz\n#17;bücher.example;\"see\nlaw.example\"\n18;*.b.example;\n;;\n\
          19;c.example/x,y;01.02.2026\n",
         "http://bücher.example/,Alpha\n*.b.example,Beta\n\"c.example/x,y\",\n",
+        "http://bücher.example/|Alpha\n*.b.example|Beta\nc.example/x,y|\n",
         "# a comment\nbücher.example\t1\n*.b.example\t2.5\nc.example/x,y\t3",
     ];
     for file in texts.map(Vec::from).into_iter().chain([utf16.collect(), latin1.collect()]) {
@@ -136,6 +137,12 @@ fn a_list_in_doubt_is_an_error() {
         ("1,a.example\n2,b.example\n3,c.example\n\n4,oops", "line 5: "),
         ("site,counsel\na.example,law.example", "columns 1 and 2"),
         ("1,Alpha\n2,Beta", "no column"),
+        ("a.example,\"Foo\nb.example,x\nc.example,y", "line 1: a quotation mark"),
+        ("https://a.example/,Alpha\nhttps://b.example/", "line 1: this line seems"),
+        ("z.example\n#17,a.example", "line 2: this line seems"),
+        ("a,example\nz.example", "line 1: "),
+        ("\r\n", "empty"),
+        ("host,note\na.example,x\nc.example,x\n,b.example", "line 4: column 1 is empty"),
     ] {
         let message = with_list(file).unwrap_err();
         assert!(message.contains(cause), "{message}");

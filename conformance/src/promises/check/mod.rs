@@ -131,6 +131,7 @@ impl Checker {
                 self.measures.extend(missed.map(|_| Measure::rule(Promise::OptOut, false)));
             }
             Event::Corrected(it) => self.corrections.take(record, it, self.last_ticket),
+            Event::LogErased { .. } | Event::Moved { .. } => self.overload.forget_run(),
             Event::Recovered(_) => self.is_recovered = true,
             Event::ClockSet(_) => self.rewind(record.at()),
             Event::CarriedOver(carry) => {
@@ -338,7 +339,7 @@ impl Checker {
         host.visit = host.earlier_visit;
         host.visit.rewind(step.at);
         self.redirects.refund(step);
-        if matches!(excuse, Excuse::Unsent | Excuse::Unreached) {
+        if matches!(excuse, Excuse::Unsent | Excuse::Unreached | Excuse::InOutage) {
             self.window.refund(start);
         }
         true

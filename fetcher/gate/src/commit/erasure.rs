@@ -63,6 +63,16 @@ impl Transaction<'_> {
 
     /// Takes in an opt-out. If another does its work already, that one keeps it in mind.
     pub fn receive_opt_out(&mut self, hostname: &str, subdomains: bool) -> Result<()> {
+        self.take_opt_out(hostname, subdomains, None)
+    }
+
+    /// The same for one that came in `earlier`, and keeps its deadlines if they can still be met.
+    pub(super) fn take_opt_out(
+        &mut self,
+        hostname: &str,
+        subdomains: bool,
+        earlier: Option<&OptOut>,
+    ) -> Result<()> {
         let own = host::site(hostname);
         let standing = |tx: &mut Self| {
             let ledger = ledger_of(tx.db, hostname)?;
@@ -74,8 +84,11 @@ impl Transaction<'_> {
         };
         names.insert(own.into());
         self.lock_all(&names)?;
-        let received =
-            self.engine.receive_opt_out(hostname, subdomains, self.vitals.marks, self.reading);
+        let (marks, reading) = (self.vitals.marks, self.reading);
+        let received = match earlier.filter(|it| it.erase_by() > reading) {
+            Some(earlier) => Ok(earlier.clone()),
+            None => self.engine.receive_opt_out(hostname, subdomains, marks, reading),
+        };
         // Again under the locks, since a purge may have come first.
         let Some(mut erasure) = standing(self)? else { return self.impose(&received?, &names) };
         // One that would be refused by itself has nothing to outlast.

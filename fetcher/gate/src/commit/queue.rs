@@ -22,11 +22,12 @@ impl Transaction<'_> {
         self.add(site, &Row { id: new_id(&task), due, phase: Phase::Queued, reason: None, task })
     }
 
-    fn add(&mut self, site: &mut LockedSite, row: &Row) -> Result<bool> {
-        let lane = site.schedule.entrance(&row.task);
-        let is_new = tasks::add(self.db, site.name(), lane, row)?;
+    pub(super) fn add(&mut self, site: &mut LockedSite, row: &Row) -> Result<bool> {
+        let is_variant = tasks::is_variant(self.db, site.name(), &row.task)?;
+        let place = site.schedule.entrance(&row.task, is_variant);
+        let is_new = tasks::add(self.db, site.name(), place, row)?;
         if is_new {
-            site.schedule.count_new(&row.task);
+            site.schedule.count_new(&row.task, place.0);
             self.events.queued += u64::from(!row.task.kind().is_control());
         }
         Ok(is_new)
@@ -55,10 +56,14 @@ impl Transaction<'_> {
     pub(super) fn admit(&mut self, site: &mut LockedSite, task: &Task, by: Kind) -> Result<bool> {
         let conduct = self.engine.profile().conduct(task.hostname());
         let is_free = task.hops() > 0 || task.kind().is_control();
+        let refusal =
+            |is_variant| site.schedule.refusal(task, by != Kind::Page, is_variant, conduct);
+        // The store is asked only about a crowded queue.
         if !is_free
-            && let Some(reason) = site.schedule.refusal(task, by != Kind::Page, conduct)
+            && refusal(false).or_else(|| refusal(true)).is_some()
             && task.site() == site.name()
             && !site.state.is_blocked(task.hostname())
+            && let Some(reason) = refusal(tasks::is_variant(self.db, site.name(), task)?)
             && tasks::standing(self.db, site.name(), new_id(task))?.is_none()
         {
             self.events.queued += 1;

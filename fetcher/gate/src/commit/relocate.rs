@@ -1,6 +1,7 @@
 //! Putting a task where the present rules look for it: under the site that the suffix list gives,
 //! and the id of its URL as it is spelt now.
 
+use knigge_policy::schedule::Standing;
 use knigge_policy::{Code, Task, Timestamp, host};
 
 use super::{LockedSite, Transaction, sites_under};
@@ -80,7 +81,7 @@ impl Transaction<'_> {
                 for row in rows {
                     let parcel = self.pack(from, row.clone())?;
                     if self.unpack(to, parcel)? {
-                        to.schedule.count_new(&row.task);
+                        to.schedule.count_new(&row.task, Standing::default());
                     }
                 }
             }
@@ -137,7 +138,7 @@ impl Transaction<'_> {
         tasks::delete(self.db, site.name(), id)?;
         pages::delete(self.db, site.name(), id)?;
         let lane = site.schedule.touch(&task.task);
-        tasks::add(self.db, site.name(), lane, &task)?;
+        tasks::add(self.db, site.name(), (Standing::default(), lane), &task)?;
         if let Some(page) = page {
             let sealed = self.cipher(site, &page.host)?.encrypt(&id, &page.sealed)?;
             pages::put(self.db, site.name(), &pages::Row { id, sealed, ..page })?;

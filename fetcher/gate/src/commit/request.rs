@@ -54,15 +54,17 @@ pub(crate) fn is_open(outcome: &Outcome) -> bool {
 }
 
 impl Transaction<'_> {
-    /// Asks about the site's due tasks until `grants` holds `wanted`.
+    /// Asks about the site's due tasks until `grants` holds `wanted`, beside `busy` earlier ones.
     pub fn serve(
         &mut self,
         site: &mut LockedSite,
         grants: &mut Vec<Grant>,
         wanted: usize,
+        busy: usize,
     ) -> Result<()> {
         for _ in 0..DECISIONS_A_ROUND {
-            site.schedule.keep_to_share(&site.state, wanted - grants.len(), self.now);
+            let (free, busy) = (wanted - grants.len(), busy + grants.len());
+            site.schedule.keep_to_share(&site.state, free, busy, self.now);
             let Some(row) = self.next_task(site)? else { break };
             if let Reply::Allow(grant) = self.ask(site, row.id, &row.task)? {
                 grants.push(*grant);
@@ -168,8 +170,11 @@ impl Transaction<'_> {
             self.keep(site, id, updated, &outcome)?;
             let mut row = Row { id, due: updated.due(), phase, reason, task: updated.clone() };
             // Something may have been merged into the row while its request was under way.
-            if tasks::get(self.db, site.name(), id)?.is_some_and(|it| row.task.merge(&it.task)) {
-                self.place_merged(&mut row);
+            match tasks::get(self.db, site.name(), id)? {
+                Some(known) if row.task.merge(&known.task) => self.place_merged(&mut row),
+                Some(_) => {}
+                // A new profile has refused it meanwhile, and the queue has forgotten it.
+                None => drop(self.add(site, &row)?),
             }
             self.reschedule(site, &row)?;
         } else if is_asked && task.kind().is_control() {

@@ -9,7 +9,7 @@ use knigge_policy::{OptOut, Revision, Timestamp, host};
 use super::pages::Notice;
 use super::{LockedSite, Transaction, ledger_of};
 use crate::error::{Error, Result};
-use crate::store::tasks::{self, Phase, Row, new_id};
+use crate::store::tasks::{Phase, Row, new_id};
 use crate::store::{Db, erasures, hosts, log, removals, sites};
 
 /// A revoked opt-out's line for its whole host stays on the feed until a page of it is stored
@@ -49,7 +49,9 @@ impl Transaction<'_> {
         }
         // The operator has taken back the opt-outs of this host, and not those of others under it.
         covered.retain(|it| it.hostname() != hostname || subdomains && !it.subdomains());
-        covered.iter().try_for_each(|it| self.receive_opt_out(it.hostname(), it.subdomains()))?;
+        covered
+            .iter()
+            .try_for_each(|it| self.take_opt_out(it.hostname(), it.subdomains(), Some(it)))?;
         Ok(revocations)
     }
 
@@ -123,8 +125,8 @@ impl Transaction<'_> {
             let row = Row { id, due, phase: Phase::Refused, reason, task };
             let add = |tx: &mut Self, site: &mut LockedSite| {
                 hosts::add(tx.db, row.task.hostname(), site.name())?;
-                let lane = site.schedule.touch(&row.task);
-                tasks::add(tx.db, site.name(), lane, &row).map(drop)
+                tx.add(site, &row)?;
+                tx.reschedule(site, &row)
             };
             // The suffix list may have given the host to another site since.
             match row.task.site() == site.name() {

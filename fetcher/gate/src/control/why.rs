@@ -33,6 +33,8 @@ pub struct Why {
     pub is_known: bool,
     /// For an unknown one, those in the queue that differ only in scheme, `www.` or a final slash.
     pub similar: Vec<Url>,
+    /// For an unknown one, why a link to it is passed over: the queue is full, or it lay too deep.
+    pub skipped: Option<Reason>,
     /// What is stored, what the rules say, and what happens next.
     pub outlook: Outlook,
     /// When the stored copy was fetched. `None` if the caller keeps the pages.
@@ -68,6 +70,7 @@ pub(crate) fn why(state: &mut State, url: &Url) -> Result<Why> {
             now,
             is_known: row.is_some(),
             similar: Vec::new(),
+            skipped: None,
             outlook,
             fetched: None,
             answer: None,
@@ -79,7 +82,9 @@ pub(crate) fn why(state: &mut State, url: &Url) -> Result<Why> {
                 return search_log(db, &name, entries, &task, &mut why).map(|()| why);
             }
             let conduct = engine.profile().conduct(seed.hostname());
-            why.outlook.waits.extend(schedule.refusal(&seed, false, conduct));
+            let full =
+                schedule.refusal(&seed, false, tasks::is_variant(db, &name, &seed)?, conduct);
+            why.skipped = last_refusal(db, &name, entries, &seed)?.or(full);
             for other in lookalikes(seed.url()) {
                 let (_, row) = locate(db, &Task::seed(other, Scope::Host))?;
                 why.similar.extend(row.map(|row| row.task.url().clone()));
@@ -180,23 +185,41 @@ fn lookalikes(url: &Url) -> impl Iterator<Item = Url> {
     all.into_iter()
 }
 
-/// Finds the task's last answer, and the last review after it.
-fn search_log(db: &mut Db, site: &str, entries: u64, task: &Task, why: &mut Why) -> Result<()> {
+/// Shows `visit` the records about a task, the latest first, until it returns something.
+fn find_record<T>(
+    db: &mut Db,
+    (site, entries): (&str, u64),
+    task: &Task,
+    mut visit: impl FnMut(Record) -> Option<T>,
+) -> Result<Option<T>> {
     let ends = (entries.saturating_sub(SEARCHED) + 1..=entries).rev().step_by(WINDOW as usize);
     for last in ends {
         let payloads = log::about(db, site, task, (last.saturating_sub(WINDOW - 1), last))?;
         // A record that this release cannot read tells it nothing.
         let records = payloads.iter().filter_map(|text| serde_json::from_str::<Record>(text).ok());
         let is_ours = |it: &Task| (it.url(), it.kind()) == (task.url(), task.kind());
-        for record in records.filter(|record| record.task().is_some_and(is_ours)) {
-            if matches!(record.event(), Event::Review { .. }) && why.review.is_empty() {
-                why.review = record.reasons().into();
-            }
-            why.answer = record.answer();
-            if why.answer.is_some() {
-                return Ok(());
-            }
+        let found =
+            records.filter(|record| record.task().is_some_and(is_ours)).find_map(&mut visit);
+        if found.is_some() {
+            return Ok(found);
         }
     }
+    Ok(None)
+}
+
+/// Finds the task's last answer, and the last review after it.
+fn search_log(db: &mut Db, site: &str, entries: u64, task: &Task, why: &mut Why) -> Result<()> {
+    why.answer = find_record(db, (site, entries), task, |record| {
+        if matches!(record.event(), Event::Review { .. }) && why.review.is_empty() {
+            why.review = record.reasons().into();
+        }
+        record.answer()
+    })?;
     Ok(())
+}
+
+/// The queue forgets some refused links. Any other refusal is found anew, but not a link's depth.
+fn last_refusal(db: &mut Db, site: &str, entries: u64, task: &Task) -> Result<Option<Reason>> {
+    let last = find_record(db, (site, entries), task, |record| record.reasons().first().cloned())?;
+    Ok(last.filter(|reason| reason.code() == Code::TooDeep))
 }

@@ -148,13 +148,13 @@ impl Frontier {
     }
 
     fn commit(&mut self, state: &mut State, wanted: usize) -> Result<Vec<Grant>> {
-        let mut has_settled = false;
+        let (busy, mut has_settled) = (self.shared.permits.load(Ordering::Relaxed) as usize, false);
         let ((sites, grants), events) = self.shared.with_answers(|answers| {
             has_settled = !answers.is_empty();
             state.write_counted(Mode::Write, |tx| {
                 tx.settle_all(answers)?;
                 let wanted = if tx.has_mailed_wait { 0 } else { wanted };
-                serve_due(tx, wanted)
+                serve_due(tx, wanted, busy)
             })
         })?;
         self.counters.add(events);
@@ -173,7 +173,7 @@ impl std::fmt::Debug for Frontier {
 }
 
 /// Serves the sites that have been due longest, passing over those that another process has locked.
-fn serve_due(tx: &mut Transaction<'_>, wanted: usize) -> Result<(usize, Vec<Grant>)> {
+fn serve_due(tx: &mut Transaction<'_>, wanted: usize, busy: usize) -> Result<(usize, Vec<Grant>)> {
     if wanted > 0 && tx.watch.outage().is_some() {
         return probe::serve(tx);
     }
@@ -181,7 +181,7 @@ fn serve_due(tx: &mut Transaction<'_>, wanted: usize) -> Result<(usize, Vec<Gran
     let names = sites::lock_due(tx.db, now, wanted as u64)?;
     for name in &names {
         if grants.len() < wanted {
-            tx.on_site(name, |tx, site| tx.serve(site, &mut grants, wanted))?;
+            tx.on_site(name, |tx, site| tx.serve(site, &mut grants, wanted, busy))?;
         }
     }
     Ok((names.len(), grants))

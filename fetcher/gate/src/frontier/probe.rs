@@ -14,7 +14,7 @@ pub(super) fn serve(tx: &mut Transaction<'_>) -> Result<(usize, Vec<Grant>)> {
     let names = sites::lock_due(tx.db, now, is_due.into())?;
     for name in &names {
         tx.on_site(name, |tx, site| {
-            tx.serve(site, &mut grants, 1)?;
+            tx.serve(site, &mut grants, 1, 0)?;
             site.schedule.yield_turn(tx.now);
             Ok(())
         })?;

@@ -84,14 +84,26 @@ pub(crate) enum Choice<'a> {
 }
 
 /// Adds a row, unless its id is taken. Returns whether it was free.
-pub(crate) fn add(db: &mut Db, site: &str, lane: u64, row: &Row) -> Result<bool> {
-    let sql = "INSERT INTO tasks (site, id, host, lane, due, phase, reason, expires, task)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT DO NOTHING";
-    let Row { id, due, phase, reason, task } = row;
-    Ok(db.execute(
-        sql,
-        params![site, id, task.hostname(), lane, due, phase, reason, task.expires(), task.save()],
-    )? > 0)
+pub(crate) fn add(db: &mut Db, site: &str, place: (Standing, u64), row: &Row) -> Result<bool> {
+    let sql = "INSERT INTO tasks
+        (site, id, host, lane, due, phase, reason, expires, task, standing, shape)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING";
+    let (Row { id, due, phase, reason, task }, (standing, lane)) = (row, place);
+    let (host, expires, shape) = (task.hostname(), task.expires(), shape_of(task));
+    let (task, standing) = (task.save(), u64::from(standing.number()));
+    let values = params![site, id, host, lane, due, phase, reason, expires, task, standing, shape];
+    Ok(db.execute(sql, values)? > 0)
+}
+
+fn shape_of(task: &Task) -> Option<i64> {
+    task.shape().map(u64::cast_signed)
+}
+
+/// Whether a row has the task's shape.
+pub(crate) fn is_variant(db: &mut Db, site: &str, task: &Task) -> Result<bool> {
+    let Some(shape) = shape_of(task) else { return Ok(false) };
+    let sql = "SELECT lane FROM tasks WHERE site = $1 AND shape = $2 LIMIT 1";
+    Ok(db.value::<u64>(sql, params![site, shape])?.is_some())
 }
 
 pub(crate) fn get(db: &mut Db, site: &str, id: Id) -> Result<Option<Row>> {

@@ -110,14 +110,24 @@ fn own_outage_of_hours_is_probed_on_each_site_in_turn_and_ends_within_a_minute()
 
 #[test]
 fn dead_hosts_alone_back_off() {
-    let mut run = Run::new("single-visit", "", sites("dead", 30));
-    assert_eq!(run.crawl(HOUR, dark).len(), 30);
+    let mut run = Run::new("single-visit", "", sites("dead", 10));
+    // All but the first three have the benefit of the doubt three times.
+    assert_eq!(run.crawl(HOUR, dark).len(), 10 + 7 * 3);
     let status = run.crawler.gate.status(None).unwrap();
     for host in &status.waiting {
         assert_eq!(host.reason, Some(Code::RobotsUnreachable));
         assert_eq!(host.cause.as_deref(), Some("timed out"));
     }
-    assert_eq!((status.waiting.len(), run.frontier.counters().excused), (30, 0));
+    assert_eq!((status.waiting.len(), run.is_out()), (10, false));
+}
+
+#[test]
+fn a_first_crawl_that_starts_without_a_route_charges_three_sites() {
+    let mut run = Run::new("single-visit", "", sites("s", 60));
+    run.crawl(HOUR, dark);
+    assert!(run.is_out());
+    run.crawl(2 * MINUTE, open_site);
+    assert_eq!((run.crawler.stored().len(), run.charged().len()), (57, 3));
 }
 
 #[test]
@@ -207,4 +217,17 @@ fn an_outage_shortens_no_crawl_delay() {
     let crawler = Crawler::new(Place::folder(), "rfc9309", "");
     drop(crawler.fetch(HOME, &site("User-agent: *\nCrawl-delay: 50", down)).unwrap());
     assert_eq!(crawler.wait(HOME).duration(), 50 * SECOND);
+}
+
+#[test]
+fn a_crawl_that_is_started_again_and_again_during_an_outage_charges_no_site() {
+    let mut run = Run::new("search-index", "", sites("a", 4));
+    run.crawl(7 * DAY - MINUTE, open_site);
+    for _ in 0..6 {
+        run.crawl(10 * MINUTE, dark);
+        assert!(run.is_out());
+        run.crawler.restart();
+        run.frontier = run.crawler.gate.frontier().unwrap();
+    }
+    assert_eq!(run.charged(), [""; 0]);
 }

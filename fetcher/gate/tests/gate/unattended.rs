@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use knigge_gate::policy::{Code, Scope, Timestamp};
-use knigge_gate::{Clock, Frontier, Permit, Response, Url};
+use knigge_gate::{Clock, Frontier, Gate, Permit, Response, Url};
 
 use crate::crawler::*;
 
@@ -141,7 +141,7 @@ fn session_trap(place: Place) {
     let queued = crawler.gate.status(None).unwrap().queued;
     assert!(queued <= 2000 && frontier.counters().refused[&Code::QueueFull] > 0, "{queued}");
     let skipped = crawler.gate.why(&url("https://a.example/1?visitor=x")).unwrap();
-    assert!(codes(&skipped.outlook.waits).contains(&Code::QueueFull), "{skipped:?}");
+    assert_eq!(skipped.skipped.map(|reason| reason.code()), Some(Code::QueueFull));
     verified(&crawler.gate);
 }
 
@@ -183,7 +183,7 @@ fn a_list_of_seeds_on_one_host_is_fetched_whole() {
 
 #[test]
 fn hanging_subdomains() {
-    for (workers, domains, most) in [(64, 1, 8), (8, 1, 4), (64, 9, 63)] {
+    for (workers, domains, most) in [(64, 1, 8), (8, 1, 4), (64, 12, 60)] {
         let crawler = Crawler::new(Place::folder(), "search-index", "");
         let domains = Vec::from_iter((0..domains).map(|it| format!("dead{it}.example")));
         let mut frontier = start(&crawler, domains.iter().flat_map(|it| subdomains(100, it)));
@@ -234,4 +234,54 @@ fn a_pause_can_be_ended_after_its_host_was_erased_and_the_opt_out_revoked() {
     crawler.gate.resume("a.example").unwrap();
     assert!(crawler.fetch(HOME, &open_site).unwrap().page().is_some());
     verified(&crawler.gate);
+}
+
+fn change_profile(crawler: &Crawler, preset: &str, changes: &str) {
+    let mut options = crawler.options.clone();
+    (options.profile, options.change_profile) = (Some(profile(preset, changes)), true);
+    Gate::open_with(&crawler.place.state, &options).unwrap();
+}
+
+#[test]
+fn an_answer_under_the_old_profile_frees_no_budget_of_the_new_one() {
+    let crawler = Crawler::new(Place::folder(), "rfc9309", "");
+    let slow = crawler.next_permit("https://slow.a.example/").unwrap();
+    change_profile(&crawler, "rfc9309", "budget.domain_requests = 3");
+    crawler.crawl(HOME, &open_site);
+    let response = open_site(slow.url());
+    drop(slow.finish(response).unwrap());
+    assert_eq!(crawler.wait("https://c.a.example/").reasons()[0].code(), Code::DomainBudget);
+}
+
+#[test]
+fn a_page_that_is_excluded_and_forgotten_while_in_flight_is_not_kept() {
+    let (small, secret) = ("discovery.max_queued = 5", "https://a.example/secret");
+    let crawler = Crawler::new(Place::folder(), "search-index", small);
+    let web = site("", |url| page(url, &[secret]));
+    drop(crawler.fetch(HOME, &web).unwrap());
+    let permit = crawler.page_permit(secret, &web).unwrap();
+    change_profile(&crawler, "search-index", &format!("{small}\nscope.exclude = ['/secret']"));
+    assert_eq!(crawler.refusal(secret, &web), Code::Excluded);
+    drop(permit.finish(web(&url(secret))).unwrap());
+    assert_eq!(crawler.stored(), [HOME]);
+}
+
+#[test]
+fn a_new_page_of_a_site_with_a_trap_is_fetched_on_the_visit_that_finds_it() {
+    let session = |id: u32| Vec::from_iter((0..25).map(|page| format!("/{page}?visitor={id}")));
+    let calendar = |id: u32| Vec::from_iter((0..40).map(|day| format!("/{id:04}/5/{day}")));
+    for (trap, news) in [(&session as &dyn Fn(u32) -> _, "/news?visitor="), (&calendar, "/news#")] {
+        let crawler = Crawler::new(Place::folder(), "search-index", "discovery.max_queued = 1000");
+        let (ids, is_out) = (Cell::new(0), Cell::new(false));
+        let web = site("", |url| {
+            let id = ids.replace(ids.get() + 1);
+            let news = is_out.get().then(|| format!("{news}{id}"));
+            titled(url, url.path(), trap(id).into_iter().chain(news))
+        });
+        let mut frontier = start(&crawler, [HOME.into()]);
+        run(&crawler, &mut frontier, 3 * WEEK, &web);
+        is_out.set(true);
+        let visit = run(&crawler, &mut frontier, WEEK, &web);
+        assert!(visit.iter().any(|request| request.1.path() == "/news"), "{news}");
+    }
 }

@@ -68,7 +68,10 @@ impl Args {
             "only one input can be `-`, for stdin"
         );
         let mut source = match [&self.robots, &self.tdmrep, &self.response] {
-            [None, None, None] => Source::Live(Checker::new(profile, &self.network.network())?),
+            [None, None, None] => {
+                self.mind_route()?;
+                Source::Live(Checker::new(profile, &self.network.network())?)
+            }
             _ => Source::Saved(Saved::read(&self, profile)?),
         };
         let (mut status, mut is_empty) = (0, true);
@@ -104,6 +107,18 @@ impl Args {
         }
         ensure!(!is_empty, "stdin holds no URL");
         Ok(status.into())
+    }
+
+    /// Whoever names a state does not expect to bypass its proxy.
+    fn mind_route(&self) -> Result<()> {
+        let state = self.state.as_ref().filter(|_| self.network.proxy.is_none());
+        let gate = state.and_then(|it| knigge::gate::Gate::open_with(it, &Default::default()).ok());
+        match gate.map(|gate| gate.route()).transpose()?.flatten() {
+            Some(proxy) if proxy.contains("://") => anyhow::bail!(
+                "this state crawls through a proxy: give --proxy {proxy}, or leave out --state"
+            ),
+            _ => Ok(()),
+        }
     }
 }
 

@@ -38,6 +38,8 @@ const HEADINGS: [&str; 18] = [
 ];
 
 pub fn quote(text: &str) -> &str {
+    // What stands before the `@` of a URL may be a password.
+    let text = text.rsplit_once('@').filter(|it| it.0.contains("://")).map_or(text, |it| it.1);
     &text[..text.floor_char_boundary(QUOTED)]
 }
 

@@ -46,6 +46,8 @@ pub type Doubt = (u64, String);
 #[derive(Default)]
 pub struct Layout {
     pub separator: Option<char>,
+    /// Whether the whole list is one line of addresses, all of which are meant.
+    pub is_series: bool,
     pub column: usize,
     /// Whether the user or a heading has named that column.
     pub is_named: bool,
@@ -86,8 +88,9 @@ pub fn is_title(row: &Row) -> bool {
 
 impl Layout {
     pub fn of(text: &Rc<[u8]>, wanted: &Wanted) -> Result<Self, Doubt> {
-        let separator = separator(text, wanted);
-        let mut layout = Self { separator, is_regular: true, ..Self::default() };
+        let is_series = wanted.column.is_none() && is_typed_series(text, wanted);
+        let separator = separator(text, wanted, is_series);
+        let mut layout = Self { separator, is_series, is_regular: true, ..Self::default() };
         let is_plain = separator.is_none() && wanted.column.is_none();
         if is_plain && !text.contains(&b'"') {
             return Ok(layout);
@@ -196,11 +199,11 @@ fn headings(row: &Row, wanted: &Wanted) -> Vec<usize> {
 
 /// The one that parts an address from other cells in most rows. A line that may be one URL counts
 /// only if no other decides.
-fn separator(text: &Rc<[u8]>, wanted: &Wanted) -> Option<char> {
+fn separator(text: &Rc<[u8]>, wanted: &Wanted, is_series: bool) -> Option<char> {
     if let [b's', b'e', b'p', b'=', stated, b'\n', ..] = **text {
         return Some(stated.into()).filter(char::is_ascii);
     }
-    if !wanted.is_of_hosts && wanted.column.is_none() && is_typed_series(text) {
+    if is_series {
         return None;
     }
     let votes = |separator: char| {
@@ -224,9 +227,12 @@ fn separator(text: &Rc<[u8]>, wanted: &Wanted) -> Option<char> {
 }
 
 /// Whether it is one line such as `a.example, b.example`, which no spreadsheet writes.
-fn is_typed_series(text: &[u8]) -> bool {
+fn is_typed_series(text: &[u8], wanted: &Wanted) -> bool {
     let line = str::from_utf8(text).unwrap_or_default().trim();
+    // To block a stranger is worse than to fetch from one, so hosts need the plainest form.
+    let is_plain = line.split(", ").all(|word| !word.contains([' ', '/', ';', '|', ',']));
     !line.contains(['\n', '\t'])
+        && (is_plain || !wanted.is_of_hosts)
         && cell::words(line).nth(1).is_some()
         && cell::words(line).all(|word| likely_address(word).is_some())
 }

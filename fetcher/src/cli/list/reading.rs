@@ -153,6 +153,7 @@ impl Reading {
         let other = cell::words(text).skip(1).find(|word| likely_address(word).is_some());
         match (all, other) {
             (Some(urls), _) if !self.wanted.is_of_hosts && row.cells.len() == 1 => Ok(urls),
+            (Some(urls), _) if self.layout.is_series => Ok(urls),
             (_, Some(word)) if self.wanted.is_of_hosts => Err(other_host(word)),
             _ => {
                 // In `https://a.example/our team.html`, the space is part of the path.

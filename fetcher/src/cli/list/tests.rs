@@ -87,11 +87,13 @@ fn a_list_of_hosts_neither_loses_nor_invents_one() {
         "https://a.example/ www.a.example",
         "a.example;*.a.example",
         "a.example;J.Smith",
-        "a.example, b.example",
+        "a.example,b.example",
+        "a.example, b.example\nc.example, d.example",
         "a.example b.example",
     ] {
         assert!(matches!(read(unclear), Line::Bad { .. }), "{unclear}");
     }
+    assert_eq!(blocked("a.example, b.example\n", None), ["a.example", "b.example"]);
     assert_eq!(blocked("A.example;3.3.2026;info@a.example", None), ["a.example"]);
     assert_eq!(blocked("a.example;https://a.example/team", None), ["a.example"]);
 }

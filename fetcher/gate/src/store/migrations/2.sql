@@ -25,3 +25,5 @@ ALTER TABLE holds ADD COLUMN since BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE tasks ADD COLUMN standing BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE tasks ADD COLUMN fingerprint BIGINT;
 CREATE INDEX tasks_fingerprints ON tasks (site, fingerprint) WHERE fingerprint IS NOT NULL;
+ALTER TABLE tasks ADD COLUMN shape BIGINT;
+CREATE INDEX tasks_shapes ON tasks (site, shape) WHERE shape IS NOT NULL;
