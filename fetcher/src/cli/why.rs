@@ -208,8 +208,7 @@ fn next(why: &Why) -> String {
     let unseen = match why.skipped {
         Some(_) => "Nothing: links do not put it in the queue.",
         None => {
-            "Nothing: no seed, sitemap, redirect or followed link within the crawl's --scope has \
-             put it in the queue."
+            "Nothing: no seed, sitemap, redirect or followed link within --scope has queued it."
         }
     };
     match (outlook.next, &outlook.first) {

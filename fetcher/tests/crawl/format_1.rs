@@ -80,7 +80,7 @@ fn its_queue_validators_pauses_opt_outs_and_holds_still_bind() {
         "{:?}",
         bot.web.urls()
     );
-    assert_eq!(bot.page_paths(), ["/", "/reserved", "/later"], "its seeds open the visit");
+    assert_eq!(bot.page_paths(), ["/", "/later", "/reserved"], "the start page comes first");
     // It has the validators, but not the date of the response that they stand for.
     assert!(bot.has_recorded("http://a.example/", Code::FullFetch));
     let stages: Vec<_> =

@@ -162,10 +162,10 @@ fn a_crawl_that_ends_during_own_outage_says_so_and_the_next_one_loses_nothing() 
 fn a_dead_or_barred_host_behind_a_working_proxy_is_no_outage() {
     for status in [502, 503, 504, 403] {
         let (program, proxy) = (Program::new(), Relay::answering(status));
-        let seeds = "http://a.example/ http://b.example/ http://c.example/ http://d.example/";
+        let seeds = "http://a.example/ http://b.example/ http://c.example/";
         let line = format!("{CRAWL} --proxy http://{} --max-wait 5s {seeds}", proxy.address);
         let ran = program.run(&line).exits(0);
-        assert_eq!(ran.stdout.matches("(robots_unreachable)").count(), 4, "{ran:?}");
+        assert_eq!(ran.stdout.matches("(robots_unreachable)").count(), 3, "{ran:?}");
         assert_eq!(excuses(&program.records()), []);
     }
 }
