@@ -144,7 +144,8 @@ impl Schedule {
             Some(lane) if lane.waiting_like(is_variant) < most.div_ceil(100) => false,
             Some(lane) => {
                 let is_long = match lane.repeats_itself() {
-                    true => lane.waiting_like(is_variant) >= most.div_ceil(10),
+                    true if is_variant => lane.waiting_like(true) >= most.div_ceil(10),
+                    true => lane.waiting_like(false) >= most,
                     false => lane.waiting() >= most,
                 };
                 !is_from_sitemap && is_long || all() >= 10 * u64::from(most)
