@@ -172,7 +172,9 @@ fn stored(why: &Why) -> Vec<String> {
 
 fn rule(why: &Why) -> Vec<String> {
     // What the server answered stands under its own heading, unless a rule has judged it.
-    let is_rule = |it: &&Reason| it.until().is_none() && !TROUBLE.contains(&it.code());
+    let is_rule = |it: &&Reason| {
+        why.outlook.reasons.contains(it) || it.until().is_none() && !TROUBLE.contains(&it.code())
+    };
     let rules = distinct(deciding(why).into_iter().filter(is_rule).chain(&why.outlook.reasons));
     let sentence = |reason: &Reason| match reason.code() {
         Code::RobotsNeeded if !why.is_known => "No current robots.txt is known here.".into(),
