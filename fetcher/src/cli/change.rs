@@ -1,6 +1,5 @@
 //! Replacing a state's profile: `knigge reload`, and what `crawl --change-profile` shares with it.
 
-use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
@@ -8,7 +7,7 @@ use knigge::gate::{Gate, Preview};
 use knigge::{ErrorKind, Options};
 
 use super::report::{self, count};
-use super::{ProfileArgs, StateArgs};
+use super::{ProfileArgs, StateArgs, input};
 
 /// Give the state a new or edited profile, which running crawls take up
 ///
@@ -71,12 +70,8 @@ fn announce(state: &StateArgs, options: &Options, is_approved: bool) -> Result<C
     let Some(preview) = gate.preview(options)? else { return Ok(Change::Same) };
     tracing::warn!("{}", describe(&preview));
     let delists = !preview.deleted.is_empty() || preview.reduced > 0;
-    if delists && !is_approved && io::stdin().is_terminal() && io::stderr().is_terminal() {
-        eprint!("Change the profile? [y/N] ");
-        let mut answer = String::new();
-        io::stdin().read_line(&mut answer)?;
-        let is_yes = matches!(&*answer.trim().to_lowercase(), "y" | "yes");
-        ensure!(is_yes, "the profile is not changed");
+    if delists && !is_approved {
+        ensure!(!input::is_declined("Change the profile?")?, "the profile is not changed");
     }
     Ok(Change::Replaces(preview))
 }

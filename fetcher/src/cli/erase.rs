@@ -1,7 +1,6 @@
 //! `knigge optout`, `knigge hold` and `knigge purge`.
 
 use std::collections::HashSet;
-use std::io::{IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -11,7 +10,7 @@ use knigge::{Options, Receipt, State};
 
 use super::list::{self, ColumnArg, List};
 use super::report::{self, BAD_INPUT, count};
-use super::{ProfileArgs, StateArgs};
+use super::{ProfileArgs, StateArgs, input};
 
 /// No top-level domain is spelt like one of these.
 const LIST_ENDINGS: [&str; 6] = [".txt", ".csv", ".tsv", ".lst", ".list", ".xlsx"];
@@ -117,8 +116,8 @@ impl OptOut {
         for url in pages {
             let (hostname, path) = (host::hostname(url), url.path());
             tracing::warn!(
-                "{hostname}{path} is one page, but an opt-out blocks the whole host {hostname} and erases \
-                 all its pages"
+                "{hostname}{path} is one page, but an opt-out blocks the whole host {hostname} \
+                 and erases all its pages"
             );
         }
         tracing::warn!(
@@ -126,18 +125,8 @@ impl OptOut {
              `scope.exclude`, which leaves pages out without an opt-out; `knigge optout HOST \
              --revoke` lifts a block, but brings back nothing that was erased"
         );
-        if self.yes || !(std::io::stdin().is_terminal() && std::io::stderr().is_terminal()) {
-            return Ok(());
-        }
-        let mut answer = String::new();
-        write!(
-            std::io::stderr(),
-            "Block and erase {}? [y/N] ",
-            count(pages.len() as u64, "whole host")
-        )?;
-        std::io::stdin().read_line(&mut answer)?;
-        let is_yes = matches!(answer.trim().to_lowercase().as_str(), "y" | "yes");
-        ensure!(is_yes, "no host was blocked");
+        let question = format!("Block and erase {}?", count(pages.len() as u64, "whole host"));
+        ensure!(self.yes || !input::is_declined(&question)?, "no host was blocked");
         Ok(())
     }
 

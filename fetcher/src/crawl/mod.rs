@@ -80,21 +80,19 @@ fn until_done(
     options: &CrawlOptions,
     progress: Progress<'_>,
 ) -> Result<()> {
-    // Once there is an ending, no request is started.
-    let (mut ending, mut outage): (Option<Result<()>>, Option<Instant>) = (None, None);
+    // Once the crawl is ending, no request is started.
+    let (mut is_ending, mut outage): (bool, Option<Instant>) = (false, None);
     loop {
         let counters = frontier.counters();
         let down_for = counters.outage.as_ref().map(|outage| outage.latest.since(outage.since));
         let gives_up = options.max_wait.is_some_and(|max_wait| down_for >= Some(max_wait));
-        if progress(&counters).is_break() || gives_up {
-            ending.get_or_insert(Ok(()));
-        }
-        if let Some(ending) = ending.take_if(|_| pool.busy == 0 && frontier.is_settled()) {
-            return ending;
+        is_ending |= progress(&counters).is_break() || gives_up;
+        if is_ending && pool.busy == 0 && frontier.is_settled() {
+            return Ok(());
         }
         let is_patient = outage.is_none_or(|start| start.elapsed() < OUTAGE)
-            || options.max_wait.is_none() && ending.is_none();
-        let free = if ending.is_none() { options.workers - pool.busy } else { 0 };
+            || options.max_wait.is_none() && !is_ending;
+        let free = if is_ending { 0 } else { options.workers - pool.busy };
         let wait = match frontier.advance(free) {
             Ok(round) => {
                 round.permits.into_iter().try_for_each(|permit| pool.send(permit))?;
@@ -116,8 +114,8 @@ fn until_done(
         if pool.busy > 0 {
             pool.collect(wait.min(POLL))?;
         } else if options.max_wait.is_some_and(|max_wait| wait > max_wait) {
-            ending.get_or_insert(Ok(()));
-        } else if !wait.is_zero() && ending.is_none() {
+            is_ending = true;
+        } else if !wait.is_zero() && !is_ending {
             clock.map_or_else(
                 || std::thread::sleep(wait.min(POLL)),
                 |clock| clock.sleep(wait.min(LONGEST_SLEEP)),

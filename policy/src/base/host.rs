@@ -45,6 +45,11 @@ pub fn is_within(hostname: &str, parent: &str) -> bool {
     hostname.strip_suffix(parent).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }
 
+/// Whether an opt-out of `named`, with or without its `subdomains`, reaches `hostname`.
+pub(crate) fn covers(named: &str, subdomains: bool, hostname: &str) -> bool {
+    hostname == named || subdomains && is_within(hostname, named)
+}
+
 /// The names that a hostname lies under, nearest first.
 pub fn parents(hostname: &str) -> impl Iterator<Item = &str> {
     hostname.match_indices('.').map(|(dot, _)| &hostname[dot + 1..])

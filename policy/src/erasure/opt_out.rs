@@ -67,7 +67,7 @@ impl OptOut {
 
     /// Whether it includes this hostname.
     pub fn covers(&self, hostname: &str) -> bool {
-        hostname == self.hostname || self.subdomains && host::is_within(hostname, &self.hostname)
+        host::covers(&self.hostname, self.subdomains, hostname)
     }
 
     /// Whether it erases the records of which

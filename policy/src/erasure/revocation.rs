@@ -43,7 +43,7 @@ impl Revocation {
 
     /// Whether the opt-out included this hostname.
     pub fn covers(&self, hostname: &str) -> bool {
-        hostname == self.hostname || self.subdomains && host::is_within(hostname, &self.hostname)
+        host::covers(&self.hostname, self.subdomains, hostname)
     }
 
     /// When the opt-out took effect. That tells it from an earlier or a later one of the same host.

@@ -337,7 +337,7 @@ impl Site {
         profile: &Profile,
         now: Timestamp,
     ) {
-        let covers = |name: &str| name == hostname || subdomains && host::is_within(name, hostname);
+        let covers = |name: &str| host::covers(hostname, subdomains, name);
         if let Some((since, until)) = self.last_wait(covers, profile, now) {
             self.remnants.add(Rest { hostname: hostname.into(), subdomains, since, until });
         }

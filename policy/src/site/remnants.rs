@@ -22,7 +22,7 @@ pub(crate) struct Rest {
 
 impl Rest {
     fn covers(&self, hostname: &str) -> bool {
-        hostname == self.hostname || self.subdomains && host::is_within(hostname, &self.hostname)
+        host::covers(&self.hostname, self.subdomains, hostname)
     }
 
     fn includes(&self, other: &Self) -> bool {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use knigge_policy::clock::Marks;
 use knigge_policy::erasure::Revocation;
 use knigge_policy::log::{Event, Record};
-use knigge_policy::{Code, OptOut, Profile, Timestamp};
+use knigge_policy::{Code, OptOut, Profile, Timestamp, host};
 
 use super::{Measure, Promise};
 use crate::promises::{Amount, Erasure};
@@ -357,5 +357,5 @@ impl Erasures {
 
 /// A hostname, and those that it lies under.
 fn names(hostname: &str) -> impl Iterator<Item = &str> {
-    [hostname].into_iter().chain(hostname.match_indices('.').map(|(dot, _)| &hostname[dot + 1..]))
+    [hostname].into_iter().chain(host::parents(hostname))
 }

@@ -45,10 +45,11 @@ impl Transaction<'_> {
         if self.is_blocked(site, &seed)? {
             return Ok(None);
         }
-        if find_row(self.db, site.name(), &seed)?.is_none() {
+        let mut row = find_row(self.db, site.name(), &seed)?;
+        if row.is_none() {
             self.seed(site, &seed)?;
+            row = find_row(self.db, site.name(), &seed)?;
         }
-        let row = find_row(self.db, site.name(), &seed)?;
         let url = Some(row.as_ref().map_or(&seed, |row| &row.task).url().clone());
         self.log_correction(site, seed.hostname(), Correction::Recrawl { url })?;
         if let Some(row) = row {

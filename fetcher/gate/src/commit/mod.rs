@@ -178,16 +178,7 @@ impl Transaction<'_> {
         let (mut site, saved) = (LockedSite::new(name), sites::load(self.db, name)?);
         (site.chain, site.schedule) =
             (Chain::resume(name, saved.entries, saved.head), from_json(&saved.schedule)?);
-        let mut failure = None;
-        let loaded = Site::load(&saved.state, |digest: Digest| {
-            let bytes = files::get(self.db, name, digest)
-                .map_err(|error| failure = Some(error))
-                .ok()
-                .flatten()?;
-            site.file_bytes = site.file_bytes.max(bytes.len());
-            Some(bytes)
-        });
-        site.state = failure.map_or_else(|| Ok(loaded?), Err)?;
+        (site.state, site.file_bytes) = files::restore(self.db, name, &saved.state)?;
         site.note_saved(version, &saved);
         Ok(site)
     }

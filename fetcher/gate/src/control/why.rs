@@ -113,11 +113,8 @@ pub(super) fn copy_of_site(
 ) -> Result<(Site, Schedule, u64)> {
     let (mut site, mut schedule, mut entries) = (Site::new(name), Schedule::default(), 0);
     if sites::schedule(db, name)?.is_some() {
-        let (saved, mut failure) = (sites::load(db, name)?, None);
-        let loaded = Site::load(&saved.state, |digest| {
-            files::get(db, name, digest).map_err(|error| failure = Some(error)).ok().flatten()
-        });
-        site = failure.map_or_else(|| Ok(loaded?), Err)?;
+        let saved = sites::load(db, name)?;
+        (site, _) = files::restore(db, name, &saved.state)?;
         (schedule, entries) = (from_json(&saved.schedule)?, saved.entries);
     }
     if let Some(opt_out) = standing_opt_out(db, hostname)? {
