@@ -57,6 +57,7 @@ fn every_setting_of_the_profile_shows_on_the_page() {
         "'Other'",
         "['OtherBot']",
         "['image/*']",
+        "['de']",
         "'https://a@example.net/'",
     ];
     for line in profile.lines().skip(2) {

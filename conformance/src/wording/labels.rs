@@ -136,6 +136,8 @@ impl Label for Field {
             Field::Heading => ("the first heading", "die erste Überschrift"),
             Field::Canonical => ("the canonical address", "die kanonische Adresse"),
             Field::Language => ("language", "Sprache"),
+            Field::MainText => ("the main text", "der Haupttext"),
+            Field::Published => ("the day of publication", "der Tag der Veröffentlichung"),
             Field::Geo => ("geo tags", "Geo-Tags"),
             Field::ImprintLink => ("the link to the imprint", "der Link zum Impressum"),
             Field::PrivacyLink => {

@@ -264,6 +264,12 @@ sentences! {
     Duplicate "The page is known under another spelling of its address, so this copy was deleted."
         "Die Seite ist unter einer anderen Schreibweise ihrer Adresse bekannt; diese Kopie wurde \
          gelöscht.";
+    Copy "The same page is stored under another address, so this copy is not kept."
+        "Dieselbe Seite ist unter einer anderen Adresse gespeichert; diese Kopie wird nicht \
+         aufbewahrt.";
+    OtherLanguage "The page is in none of the languages that the profile stores, so it is not kept."
+        "Die Seite ist in keiner der Sprachen verfasst, die das Profil speichert; sie wird nicht \
+         aufbewahrt.";
     ProfileNarrowed
         "The page had been stored under an earlier profile that kept more of it, so its copy was \
          deleted."

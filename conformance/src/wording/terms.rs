@@ -271,17 +271,30 @@ fn scope(lang: Lang, conduct: &Conduct) -> Rows {
         }),
         (lang.pick("Unchanged pages", "Unveränderte Seiten"), unchanged(lang, conduct)),
         ("Links", links),
-        ("Sitemaps", match conduct.sitemaps() {
-            true => say!(lang, "Those named in robots.txt are read, at most {sitemaps} a visit.",
-                "Die in der robots.txt genannten werden gelesen, höchstens {sitemaps} je Besuch."),
+        (lang.pick("Sitemaps and feeds", "Sitemaps und Feeds"), match conduct.sitemaps() {
+            true => say!(lang,
+                "Those that robots.txt or a page names are read, at most {sitemaps} a visit.",
+                "Die in der robots.txt oder einer Seite genannten werden gelesen, höchstens \
+                 {sitemaps} je Besuch."),
             false => say!(lang, "Not read.", "Werden nicht gelesen."),
         }),
         (lang.pick("Addresses", "Adressen"), say!(lang,
             "Skipped if longer than {length} characters, or if a part of the path occurs more than \
              {repeats} times.",
             "Werden übergangen, wenn sie länger als {length} Zeichen sind oder ein Pfadteil öfter \
-             als {repeats}-mal vorkommt.")),
+             als {repeats}-mal vorkommt.") + &dropped(lang, conduct)),
     ]
+}
+
+#[rustfmt::skip]
+fn dropped(lang: Lang, conduct: &Conduct) -> String {
+    let known = conduct.drop_tracking().then(|| say!(lang,
+        " Well-known tracking and session parameters are left out.",
+        " Bekannte Tracking- und Sitzungsparameter werden weggelassen."));
+    let names = lang.list(conduct.drop_parameters().iter().map(|name| format!("`{name}`")));
+    let listed = (!names.is_empty()).then(|| say!(lang,
+        " These parameters are left out: {names}.", " Diese Parameter werden weggelassen: {names}."));
+    known.into_iter().chain(listed).collect()
 }
 
 #[rustfmt::skip]
@@ -311,7 +324,7 @@ fn robots(lang: Lang, conduct: &Conduct) -> Rows {
         _ => lang.pick(
             "Status 401 or 403 closes every page.", "Status 401 oder 403 sperrt alle Seiten."),
     };
-    let changes = match conduct.robots_uses() {
+    let mut changes = match conduct.robots_uses() {
         Some(1) => say!(lang,
             "At once: robots.txt is read anew before every page, and no copy is used for more than \
              {age}.",
@@ -324,6 +337,13 @@ fn robots(lang: Lang, conduct: &Conduct) -> Rows {
             "Eine Kopie der robots.txt gilt {age} lang. Sie wird weder früher neu gelesen noch \
              später verwendet."),
     };
+    if conduct.recheck() {
+        changes += &say!(lang,
+            " While pages of your site are stored, it is then read again, between visits too. So a \
+             new refusal reaches those pages as well.",
+            " Solange Seiten Ihrer Website gespeichert sind, wird sie danach neu gelesen, auch \
+             zwischen den Besuchen. So erfasst ein neues Verbot auch diese Seiten.");
+    }
     let mut rows = vec![
         (lang.pick("Which rules apply", "Geltende Regeln"), match conduct.groups() {
             Groups::OwnAndAny => say!(lang,
@@ -436,6 +456,16 @@ fn storage(lang: Lang, conduct: &Conduct) -> Rows {
     if !conduct.fields().is_empty() {
         let fields = lang.list(conduct.fields().iter().map(|&field| field.label(lang)));
         stored += &say!(lang, " Also {fields}.", " Außerdem {fields}.");
+    }
+    if !conduct.languages().is_empty() {
+        let tags = lang.list(conduct.languages().iter().map(|tag| format!("`{tag}`")));
+        stored += &say!(lang, " Only pages in these languages are stored: {tags}.",
+            " Gespeichert werden nur Seiten in diesen Sprachen: {tags}.");
+    }
+    if conduct.one_copy() {
+        stored += &say!(lang,
+            " Pages with the same canonical link or equal content are stored once.",
+            " Seiten mit demselben kanonischen Link oder gleichem Inhalt werden einmal gespeichert.");
     }
     vec![
         (lang.pick("Stored", "Gespeichert"), stored),

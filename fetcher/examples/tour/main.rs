@@ -135,7 +135,7 @@ fn the_tour_meets_every_signal_and_keeps_every_promise() {
     );
     let appeared = &report["reservations"]["listed"][0];
     assert_eq!(appeared["host"], "news.example");
-    assert!(appeared["last_absent"].as_str().unwrap().starts_with("2026-03-03"), "{appeared:#}");
+    assert!(appeared["last_absent"].as_str().unwrap().starts_with("2026-03-07"), "{appeared:#}");
     assert_eq!(report["pauses"]["count"], 2);
     assert_eq!(report["opt_outs"]["listed"][0]["content"]["state"], "done");
 }

@@ -72,6 +72,11 @@ pub fn reasons(heading: &str, counts: &BTreeMap<Code, u64>) -> String {
 }
 
 pub fn waiting(status: &Status) -> String {
+    let recheck = |due| format!("Control files are due to be read again at {due:.0}.\n");
+    queue(status) + &status.next_recheck.map(recheck).unwrap_or_default()
+}
+
+fn queue(status: &Status) -> String {
     if status.queued == 0 {
         let next = status.next_due.map(|due| format!(" The next revisit is due at {due:.0}."));
         return format!("Nothing is waiting.{}\n", next.unwrap_or_default());

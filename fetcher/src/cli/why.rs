@@ -112,6 +112,7 @@ pub fn json(why: &Why) -> Value {
         "similar": why.similar,
         "stored": copy.is_some(),
         "copy": copy,
+        "original": why.original,
         "allowed": outlook.is_allowed,
         "reasons": Vec::from_iter(reasons(why).into_iter().map(reason_json)),
         "last_answer": last_answer(why).map(answer),
@@ -149,7 +150,10 @@ pub fn text(why: &Why) -> String {
 fn stored(why: &Why) -> Vec<String> {
     let mut lines = match why.outlook.kept {
         None if why.kind == Kind::Sitemap => vec!["No. A sitemap is only read.".into()],
-        None => vec!["No.".into()],
+        None => vec![match &why.original {
+            Some(original) => format!("No. The same page is stored as {original}"),
+            None => "No.".into(),
+        }],
         Some(kept) => {
             let amount =
                 if kept.store == Store::Full { "in full" } else { "title and description only" };

@@ -93,10 +93,10 @@ fn until_done(
         let is_patient = outage.is_none_or(|start| start.elapsed() < OUTAGE)
             || options.max_wait.is_none() && !is_ending;
         let free = if is_ending { 0 } else { options.workers - pool.busy };
-        let wait = match frontier.advance(free) {
+        let (wait, wait_for_work) = match frontier.advance(free) {
             Ok(round) => {
                 round.permits.into_iter().try_for_each(|permit| pool.send(permit))?;
-                round.wait
+                (round.wait, round.wait_for_work)
             }
             Err(error) if error.is_transient() && is_patient => {
                 if outage.is_none() {
@@ -113,7 +113,7 @@ fn until_done(
         }
         if pool.busy > 0 {
             pool.collect(wait.min(POLL))?;
-        } else if options.max_wait.is_some_and(|max_wait| wait > max_wait) {
+        } else if options.max_wait.is_some_and(|max_wait| wait_for_work > max_wait) {
             is_ending = true;
         } else if !wait.is_zero() && !is_ending {
             clock.map_or_else(

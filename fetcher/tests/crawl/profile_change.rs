@@ -20,7 +20,7 @@ fn ask_for(bot: &mut Bot, changes: &str) {
 
 #[test]
 fn profile_change_takes_a_field_out_and_the_pages_stay() {
-    let mut bot = Bot::new("search-index", site("", |_| Reply::html(PAGE)));
+    let mut bot = Bot::new("search-index", site("", |_| Reply::html(PAGE).distinct()));
     bot.crawl(&[HOME]);
     let (mut expected, state) = (bot.pages(), bot.try_open().unwrap());
     assert_eq!(state.gate().preview(&bot.options).unwrap(), None);
@@ -36,6 +36,12 @@ fn profile_change_takes_a_field_out_and_the_pages_stay() {
     let preview = state.gate().preview(&bot.options).unwrap().unwrap();
     assert_eq!((preview.deleted.len(), preview.reduced, preview.trimmed), (0, 0, 2));
     assert!(bot.resume_after(HOUR).is_empty());
+    for (page, earlier) in bot.pages().iter().zip(&mut expected) {
+        assert_ne!(
+            std::mem::replace(&mut earlier["digest"], page["digest"].clone()),
+            page["digest"]
+        );
+    }
     assert_eq!((bot.pages(), bot.removals()), (expected, vec![]));
     assert!(bot.has_recorded(HOME, Code::ProfileTrimmed));
     let for_the_index = bot.try_open().unwrap().export_pages(&filter, Vec::new()).unwrap();
@@ -68,7 +74,7 @@ fn profile_change_reaches_a_running_crawl_and_the_answer_under_way() {
         let held = barrier.clone();
         let pages = move |request: &Request| {
             (request.path == "/").then(|| [held.wait(), held.wait()]);
-            Reply::html(format!("{PAGE}<a href=/2>Two</a><a href=/3>Three</a>"))
+            Reply::html(format!("{PAGE}<a href=/2>Two</a><a href=/3>Three</a>")).distinct()
         };
         let mut bot = Bot::new("search-index", site("", pages));
         let mut running = bot.try_open().unwrap();
@@ -97,7 +103,8 @@ fn profile_change_reaches_a_running_crawl_and_the_answer_under_way() {
 
 /// A state with two pages, and `less.toml`, which leaves one out.
 fn crawled() -> Program {
-    let (program, server) = (Program::new(), Server::start(site("", |_| Reply::html(PAGE))));
+    let (program, server) =
+        (Program::new(), Server::start(site("", |_| Reply::html(PAGE).distinct())));
     program.run(&format!("crawl --profile fast.toml --allow-private {}", server.url("/"))).exits(0);
     program
         .write("less.toml", profile_text("rfc9309", "scope.exclude = ['/1']\nstore.fields = []"));

@@ -3,7 +3,7 @@
 use knigge::policy::Code;
 use serde_json::json;
 
-use crate::bot::{Bot, DAY, HOME, HOUR, is_page, profile, site};
+use crate::bot::{Bot, DAY, HOME, HOUR, MINUTE, SECOND, is_page, profile, site};
 use crate::support::{Reply, Request, gzip};
 
 const MODIFIED: &str = "Mon, 02 Mar 2026 08:00:00 GMT";
@@ -55,7 +55,8 @@ fn a_month_of_following_revisits_weekly() {
     let days: Vec<u64> =
         bot.page_requests().iter().map(|page| page.at.since(start).as_secs() / 86_400).collect();
     assert_eq!(days, [0, 7, 14, 21, 28]);
-    assert_eq!(bot.web.requests().len(), 3 * 5);
+    // The two control files are read on each of the 30 days.
+    assert_eq!(bot.web.requests().len(), 5 + 2 * 30);
 }
 
 #[test]
@@ -208,4 +209,18 @@ fn a_seed_with_a_wider_scope_is_read_in_full_again() {
     bot.crawl(&[HOME]);
     bot.resume_after(7 * DAY);
     assert_eq!(bot.stored_urls(), [HOME, "http://b.example/"]);
+}
+
+#[test]
+fn a_crawl_that_is_to_end_reads_control_files_again_once() {
+    let bot = Bot::with("search-index", "robots.max_age = '30s'", site("", unchanging));
+    bot.crawl(&[HOME]);
+    assert_eq!(bot.web.requests().len(), 3);
+    for pause in [SECOND, HOUR] {
+        let paths = Vec::from_iter(bot.resume_after(pause).into_iter().map(|it| it.path));
+        assert_eq!(paths, ["/robots.txt", "/.well-known/tdmrep.json"]);
+    }
+    let status = bot.try_open().unwrap().status(None).unwrap();
+    assert!(status.next_recheck < Some(bot.now() + MINUTE));
+    assert!(status.next_due > Some(bot.now() + 6 * DAY));
 }

@@ -17,7 +17,7 @@ fn operator() -> Operator {
         ("wide.example", "/") => Reply::links((0..300).map(|number| format!("/{number}"))),
         ("wide.example", _) => Reply::page(),
         ("large.example", "/") => Reply::links((0..40).map(|number| format!("/{number}"))),
-        ("large.example", _) => Reply::html("word ".repeat(60_000)),
+        ("large.example", _) => Reply::html("word ".repeat(60_000)).distinct(),
         _ => marked_site(host, path),
     })
 }

@@ -35,9 +35,11 @@ pub fn marked_site(host: &str, path: &str) -> Reply {
         "<a href=/zqpath-{host}/1>1</a><a href=/zqpath-{host}/2>2</a><a href=/zqrule-{host}>3</a>"
     );
     let head = format!("<title>zqtext-{host}</title><meta name=description content=zqtext-{host}>");
-    Reply::html(format!("<!doctype html>{head}<h1>zqtext-{host}</h1><p>{text}</p>{links}"))
-        .header("Set-Cookie", &format!("id=zqcookie-{host}"))
-        .header("ETag", &format!("\"zqetag-{host}\""))
+    Reply::html(format!(
+        "<!doctype html>{head}<h1>zqtext-{host}</h1><p>{text}</p><video src={path}></video>{links}"
+    ))
+    .header("Set-Cookie", &format!("id=zqcookie-{host}"))
+    .header("ETag", &format!("\"zqetag-{host}\""))
 }
 
 pub struct Operator {

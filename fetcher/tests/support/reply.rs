@@ -12,12 +12,20 @@ pub struct Reply {
     headers: String,
     body: Vec<u8>,
     script: Option<Script>,
+    is_described: bool,
     pub(super) is_abrupt: bool,
 }
 
 impl Reply {
     pub fn status(status: u16) -> Self {
-        Self { status, headers: String::new(), body: Vec::new(), script: None, is_abrupt: false }
+        Self {
+            status,
+            headers: String::new(),
+            body: Vec::new(),
+            script: None,
+            is_described: false,
+            is_abrupt: false,
+        }
     }
 
     pub fn text(body: impl AsRef<[u8]>) -> Self {
@@ -28,11 +36,16 @@ impl Reply {
         Self::status(200).body("text/html; charset=utf-8", body)
     }
 
-    /// A page with the title `Page` that links to each target.
+    /// Makes a page no copy of another, by a description that is its address.
+    pub fn distinct(self) -> Self {
+        Self { is_described: true, ..self }
+    }
+
+    /// A distinct page with the title `Page` that links to each target.
     pub fn links(targets: impl IntoIterator<Item = impl std::fmt::Display>) -> Self {
         let links: String =
             targets.into_iter().map(|target| format!("<a href=\"{target}\">link</a> ")).collect();
-        Self::html(format!("<!doctype html><title>Page</title><p>Some text. {links}"))
+        Self::html(format!("<!doctype html><title>Page</title><p>Some text. {links}")).distinct()
     }
 
     /// A page without links.
@@ -61,6 +74,13 @@ impl Reply {
     /// Ends a TLS connection without its closing alert.
     pub fn abrupt(self) -> Self {
         Self { is_abrupt: true, ..self }
+    }
+
+    pub(super) fn at(mut self, url: &str) -> Self {
+        if self.is_described {
+            self.body.extend(format!("<meta name=description content=\"{url}\">").bytes());
+        }
+        self
     }
 
     pub(super) fn send(self, out: &mut dyn Write) -> io::Result<()> {

@@ -223,7 +223,7 @@ impl Shared {
             requests.len() - 1
         };
         let handler = self.handler.lock().unwrap().clone();
-        let reply = handler(&request);
+        let reply = handler(&request).at(&request.url);
         self.requests.lock().unwrap()[index].answered = Some(self.now());
         reply
     }

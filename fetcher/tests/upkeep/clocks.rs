@@ -109,10 +109,9 @@ fn times_of_a_clock_that_ran_ahead_are_corrected_and_each_wait_keeps_its_length(
     // A new page is requested after the gap, under a fresh robots.txt, and the others at their
     // revisit.
     keeper.crawl(&["http://a.example/new"]);
-    assert_eq!(
-        keeper.web.paths().split_off(keeper.web.paths().len() - 3),
-        ["/robots.txt", "/.well-known/tdmrep.json", "/new"]
-    );
+    let own = keeper.web.requests().into_iter().filter(|request| request.host == "a.example");
+    let paths = Vec::from_iter(own.map(|request| request.path));
+    assert_eq!(paths[paths.len() - 3..], ["/robots.txt", "/.well-known/tdmrep.json", "/new"]);
     let hosts = |pause| {
         Vec::from_iter(keeper.resume_after(pause).into_iter().filter(is_page).map(|it| it.host))
     };

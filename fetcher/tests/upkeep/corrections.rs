@@ -64,6 +64,7 @@ fn a_recrawl_fetches_in_full_once_and_queues_an_unknown_url(store: Store) {
         site("", move |request| match request.header("if-none-match") {
             Some(_) => Reply::status(304),
             None => Reply::html(format!("<title>{title}</title><a href=/~a>a</a>"))
+                .distinct()
                 .header("ETag", "\"same\""),
         })
     };
@@ -132,6 +133,8 @@ fn no_correction_shortens_a_wait_that_was_asked_for_or_promised() {
         ("single-visit", "", "", Reply::page, spent, 90 * DAY),
     ];
     for (preset, changes, robots, reply, code, length) in cases {
+        // A control file may be read again while a visit is spent.
+        let changes = &format!("{changes}\nrobots.recheck = false");
         let bot = Bot::with(preset, changes, site(robots, move |_| reply()));
         bot.crawl(&[HOME]);
         while bot.page_requests().is_empty() {

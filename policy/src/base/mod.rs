@@ -12,6 +12,7 @@ pub(crate) mod json;
 mod printable;
 pub(crate) mod reference;
 pub(crate) mod revision;
+pub(crate) mod spelling;
 mod time;
 mod token;
 pub mod units;

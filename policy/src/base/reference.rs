@@ -30,3 +30,13 @@ fn has_authority(reference: &str) -> bool {
     let mut start = start.filter(|byte| !matches!(byte, b'\t' | b'\n' | b'\r'));
     matches!((start.next(), start.next()), (Some(b'/' | b'\\'), Some(b'/' | b'\\')))
 }
+
+/// The members of a `Link` header (RFC 8288 3), each with its target in angle brackets.
+pub(crate) fn links(header: &str) -> impl Iterator<Item = &str> {
+    let mut in_target = false;
+    let members = header.split(move |c| {
+        in_target = c == '<' || (in_target && c != '>');
+        c == ',' && !in_target
+    });
+    members.map(str::trim)
+}

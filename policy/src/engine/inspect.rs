@@ -5,6 +5,7 @@ use std::time::Duration;
 use url::Url;
 
 use crate::base::Head;
+use crate::page::language;
 use crate::profile::{Field, Store};
 use crate::reason::{Code, Reason};
 use crate::request::{Kind, control_address};
@@ -123,7 +124,7 @@ pub(super) fn inspect(
         Access::Needs(_) => (None, vec![Reason::new(Code::RobotsNeeded)]),
     };
 
-    let parser = ResponseParser { url, kind: Kind::Page, token, conduct };
+    let parser = ResponseParser { url, kind: Kind::Page, is_seed: false, token, conduct };
     let parsed = response.map(|(head, body)| parser.parse(head, body));
     let seen = parsed.as_ref().map(|(seen, _)| seen);
     let usage = check.judge(Some(origin), url, seen.map(|seen| (seen.statements(), seen.form())));
@@ -150,7 +151,10 @@ pub(super) fn inspect(
     let is_read = seen.is_some_and(|seen| {
         seen.form() != Form::Unread && (keeps_redirects || !seen.is_redirect())
     });
-    let store = if is_read && is_allowed == Some(true) { usage.store() } else { Store::None };
+    let is_wanted = document.is_none_or(|it| language::is_stored(it.language.as_deref(), conduct));
+    reasons.extend((!is_wanted).then(|| Reason::new(Code::OtherLanguage)));
+    let is_stored = is_read && is_wanted && is_allowed == Some(true);
+    let store = if is_stored { usage.store() } else { Store::None };
     let read = [Kind::Robots].into_iter().chain(conduct.tdmrep_file().then_some(Kind::Tdmrep));
     let is_assumed = |kind: &Kind| assumes_absent && origin.control(*kind).is_none();
     Inspection {

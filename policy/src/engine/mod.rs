@@ -5,6 +5,7 @@ mod effects;
 mod inspect;
 mod outcome;
 mod outlook;
+mod recheck;
 mod rests;
 mod settle;
 mod setup;
@@ -21,15 +22,17 @@ use crate::base::clock::Marks;
 use crate::base::{Digest, Error, Head, Revision, Timestamp, host};
 use crate::erasure::{Erasure, Hold, OptOut, Revocation};
 use crate::log::{Event, Record, Recovery};
+use crate::page::drop_tracking;
 use crate::profile::{Profile, Store};
 use crate::reason::{Code, Reason};
 use crate::request::{Kind, control_address, is_control_address};
 use crate::response::Fetched;
+use crate::schedule::Schedule;
 use crate::site::{
     Carry, ControlUpdate, Correction, Rest, RobotsCheck, Site, Wait, ask_again, standing,
 };
 use crate::storage::Removal;
-use crate::task::Task;
+use crate::task::{Scope, Task};
 
 pub use decide::{Decision, Verdict};
 pub use effects::Effects;
@@ -146,6 +149,13 @@ impl Engine {
         rests::count(site, self.profile(), now)
     }
 
+    /// As [`Task::seed`], without the parameters that the profile drops.
+    pub fn seed(&self, mut url: Url, scope: Scope) -> Task {
+        let conduct = self.profile().conduct(host::hostname(&url));
+        drop_tracking(&mut url, conduct);
+        Task::seed(url, scope)
+    }
+
     /// Says whether `task` may be requested at `now`. An allowed request holds a lease on its host
     /// until it is [settled](Self::settle) or its deadline has passed.
     pub fn decide(&self, site: &mut Site, task: &Task, now: Timestamp) -> Decision {
@@ -225,20 +235,75 @@ impl Engine {
     /// first commit went through.
     pub fn settle(&self, site: &mut Site, answer: &Answer, now: Timestamp) -> Outcome {
         let check = self.check(answer.task.hostname(), now.max(site.clock));
-        settle::settle(&self.setup, site, answer, None, check)
+        settle::settle(&self.setup, site, answer, &[], None, check)
     }
 
     /// As [`settle`](Self::settle), with a watch that tells an outage of our own from a site's.
     /// It must see every answer.
+    ///
+    /// `alike` are the tasks of the site's stored pages that share a key of the answer's
+    /// [likeness](Answer::likeness). If one stands for the page, that is not stored. Otherwise ask
+    /// whether it [supersedes](Self::supersede) them.
     pub fn settle_watched(
         &self,
         site: &mut Site,
         answer: &Answer,
+        alike: &[Task],
         watch: &mut OutageWatch,
         now: Timestamp,
     ) -> Outcome {
         let check = self.check(answer.task.hostname(), now.max(site.clock));
-        settle::settle(&self.setup, site, answer, Some(watch), check)
+        settle::settle(&self.setup, site, answer, alike, Some(watch), check)
+    }
+
+    /// Removes the stored page of `task` if that of `original`, which has just been stored, makes
+    /// it a copy. Returns `None` if it does not.
+    #[must_use = "the outcome says what to erase, and holds the record of it"]
+    pub fn supersede(
+        &self,
+        site: &mut Site,
+        task: &Task,
+        original: &Task,
+        now: Timestamp,
+    ) -> Option<Outcome> {
+        original.supersedes(task).then(|| self.drop_copy(site, task, now))?
+    }
+
+    pub(crate) fn drop_copy(
+        &self,
+        site: &mut Site,
+        task: &Task,
+        now: Timestamp,
+    ) -> Option<Outcome> {
+        settle::drop_copy(&self.setup, site, task, self.check(task.hostname(), now))
+    }
+
+    /// The control file to [decide](Self::decide) about now under `robots.recheck`, before any
+    /// queue of the schedule. `has_pages` says whether a queue holds a task with a stored page.
+    ///
+    /// # Errors
+    /// Those of `has_pages`.
+    pub fn recheck<E>(
+        &self,
+        site: &mut Site,
+        schedule: &mut Schedule,
+        now: Timestamp,
+        mut has_pages: impl FnMut(u64) -> Result<bool, E>,
+    ) -> Result<Option<Task>, E> {
+        while let Some((origin, queues)) = schedule.due_recheck(now) {
+            let check = self.check(host::hostname(&origin), now);
+            // The rest comes first, and is the longest and the least likely to have a page.
+            let mut answers = queues.iter().rev().map(|queue| has_pages(*queue));
+            let is_owed = check.conduct.recheck()
+                && answers.find(|it| !matches!(it, Ok(false))).transpose()?.is_some();
+            let plan = is_owed.then(|| recheck::plan(&self.setup, site, schedule, &origin, check));
+            let (task, next) = plan.unzip();
+            schedule.set_recheck(queues[0], next);
+            if let Some(task) = task.flatten() {
+                return Ok(Some(task));
+            }
+        }
+        Ok(None)
     }
 
     /// Judges a stored page again without a request: under the site's present control files and

@@ -5,22 +5,24 @@ use super::outcome::Outcome;
 use super::setup::Setup;
 use super::ticket::Answer;
 use super::watch::OutageWatch;
+use crate::base::Timestamp;
 use crate::log::Event;
 use crate::profile::Store;
 use crate::reason::Code;
 use crate::response::Body;
 use crate::site::{ControlUpdate, RobotsCheck, Site, contact};
-use crate::task::{Exchange, Task, TaskUpdate};
+use crate::task::{Exchange, OutcomeBuilder, Task, TaskUpdate};
 
 pub(super) fn settle(
     setup: &Setup,
     site: &mut Site,
     answer: &Answer,
+    alike: &[Task],
     watch: Option<&mut OutageWatch>,
     check: RobotsCheck<'_>,
 ) -> Outcome {
     let RobotsCheck { conduct, now, .. } = check;
-    let &Answer { ref task, ticket, ref seen, ref body } = answer;
+    let &Answer { ref task, ticket, ref seen, ref body, was_copy } = answer;
     let excuse = match watch.zip(contact::attempt(site, ticket, task.hostname())) {
         Some((watch, attempt)) => watch.rule(site.name(), attempt, seen, conduct, now),
         None => seen.standing_excuse(),
@@ -56,7 +58,8 @@ pub(super) fn settle(
             Some(lease) => {
                 contact::on_response(site, task, &seen);
                 let (seen, took) = (&seen, now.since(lease.start));
-                let exchange = Exchange { task, ticket, seen, body, took, pause: pause.as_ref() };
+                let pause = pause.as_ref();
+                let exchange = Exchange { task, ticket, seen, body, took, pause, alike, was_copy };
                 if task.kind().is_control() {
                     let reasons = control.on_control_response(site, &exchange);
                     TaskUpdate { reasons, found: control.found, ..TaskUpdate::default() }
@@ -103,11 +106,36 @@ pub(super) fn review(
         return None;
     }
     setup.parse_files(site, task.hostname(), check);
-    let TaskUpdate { task: updated, reasons, change, removal, .. } = site.on_review(task, check)?;
+    let update = site.on_review(task, check)?;
+    Some(reviewed(setup, site, task, update, check.now))
+}
+
+pub(super) fn drop_copy(
+    setup: &Setup,
+    site: &mut Site,
+    task: &Task,
+    check: RobotsCheck<'_>,
+) -> Option<Outcome> {
+    let RobotsCheck { conduct, now, .. } = check;
+    // Nothing but the name of a host that opted out enters the log again.
+    let is_ours = site.owns(task) && !site.is_blocked(task.hostname());
+    (is_ours && task.history.terms.is_some() && conduct.one_copy()).then(|| {
+        reviewed(setup, site, task, OutcomeBuilder::new(task, conduct, now).on_copy(), now)
+    })
+}
+
+fn reviewed(
+    setup: &Setup,
+    site: &mut Site,
+    task: &Task,
+    update: TaskUpdate,
+    now: Timestamp,
+) -> Outcome {
+    let TaskUpdate { task: updated, reasons, change, removal, .. } = update;
     let kept = updated.as_ref().unwrap_or(task).kept();
     let event = Event::Review { task: task.for_log(), reasons, kept, removal: removal.clone() };
-    let mut records = Vec::from_iter(setup.adopt(site, check.now));
-    records.push(setup.record(site, task.hostname(), event, check.now));
+    let mut records = Vec::from_iter(setup.adopt(site, now));
+    records.push(setup.record(site, task.hostname(), event, now));
     let effects = Effects { records, ..Effects::default() };
-    Some(Outcome { task: updated, change, removal, wait: None, effects, follows: false })
+    Outcome { task: updated, change, removal, wait: None, effects, follows: false }
 }

@@ -7,6 +7,7 @@ use url::Url;
 
 use super::setup::Setup;
 use crate::base::{Head, Timestamp};
+use crate::page::Likeness;
 use crate::profile::Conduct;
 use crate::request;
 use crate::request::Validators;
@@ -35,12 +36,19 @@ pub struct Answer {
     pub(crate) ticket: u64,
     pub(crate) seen: Observation,
     pub(crate) body: Body,
+    /// In a replay, whether the log says that another page stood for this one.
+    pub(crate) was_copy: bool,
 }
 
 impl Answer {
     /// The task that was requested.
     pub fn task(&self) -> &Task {
         &self.task
+    }
+
+    /// The [likeness](Task::likeness) of its page, if it has one.
+    pub fn likeness(&self) -> Option<[u64; 2]> {
+        self.body.likeness(&self.seen, self.task.history.likeness).map(Likeness::keys)
     }
 }
 
@@ -107,7 +115,7 @@ impl Ticket {
     }
 
     fn into_answer(self, seen: Observation, body: Body) -> Answer {
-        Answer { task: self.task, ticket: self.number, seen, body }
+        Answer { task: self.task, ticket: self.number, seen, body, was_copy: false }
     }
 
     fn conduct(&self) -> &Conduct {
@@ -118,6 +126,7 @@ impl Ticket {
         ResponseParser {
             url: self.task.url(),
             kind: self.task.kind(),
+            is_seed: self.task.depth == 0,
             token: &self.setup.token,
             conduct: self.conduct(),
         }

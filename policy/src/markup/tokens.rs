@@ -14,15 +14,19 @@ pub(crate) enum Attribute {
     Content,
     DataNosnippet,
     DataSrc,
+    Datetime,
     Hidden,
     Href,
     HttpEquiv,
     Id,
+    Itemprop,
     Lang,
     Name,
+    Property,
     Rel,
     Role,
     Src,
+    Style,
     Type,
 }
 
@@ -37,15 +41,19 @@ impl Attribute {
             b"content" => Self::Content,
             b"data-nosnippet" => Self::DataNosnippet,
             b"data-src" => Self::DataSrc,
+            b"datetime" => Self::Datetime,
             b"hidden" => Self::Hidden,
             b"href" => Self::Href,
             b"http-equiv" => Self::HttpEquiv,
             b"id" => Self::Id,
+            b"itemprop" => Self::Itemprop,
             b"lang" | b"xml:lang" => Self::Lang,
             b"name" => Self::Name,
+            b"property" => Self::Property,
             b"rel" => Self::Rel,
             b"role" => Self::Role,
             b"src" => Self::Src,
+            b"style" => Self::Style,
             b"type" => Self::Type,
             _ => return None,
         })
@@ -58,7 +66,7 @@ pub(crate) struct Tag {
     name: Vec<u8>,
     self_closing: bool,
     /// A bit for each [`Attribute`] that the tag has.
-    present: u16,
+    present: u32,
     spans: [Range<usize>; Attribute::COUNT],
     values: Vec<u8>,
 }
@@ -74,7 +82,7 @@ impl Tag {
     }
 
     pub(crate) fn has(&self, attribute: Attribute) -> bool {
-        self.present & (1 << attribute as u16) != 0
+        self.present & (1 << attribute as u32) != 0
     }
 
     pub(crate) fn get(&self, attribute: Attribute) -> Option<&str> {
@@ -173,7 +181,7 @@ impl<S> Feeder<'_, S> {
             Attribute::named(&self.attribute_name).filter(|&attribute| !self.tag.has(attribute));
         self.attribute_name.clear();
         if let Some(attribute) = self.attribute {
-            self.tag.present |= 1 << attribute as u16;
+            self.tag.present |= 1 << attribute as u32;
             self.tag.spans[attribute as usize] = self.tag.values.len()..self.tag.values.len();
         }
     }

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 
 use super::elements::{self, Foreign, Regions};
-use super::fingerprint::Fingerprint;
+use super::fingerprint::{self, Fingerprint};
 use super::links::{Anchors, Frames};
+use super::main::Outline;
+use super::published::Dates;
 use super::refresh::Refreshes;
 use super::text::{Text, one_line};
 use crate::base::{Head, Token};
@@ -16,8 +18,7 @@ use crate::signals::{table, terms};
 
 const MAX_IMAGES: usize = 1000;
 const MAX_SCRIPTS: usize = 100;
-/// The bytes of text that a snippet is cut from, after masking.
-pub(super) const LEAD: usize = 4096;
+const MAX_FEEDS: usize = 8;
 /// The most bytes of text, without spaces, in a mere notice such as "This page has moved".
 const NOTICE: usize = 300;
 
@@ -36,8 +37,11 @@ pub(super) struct Found {
     pub(super) statements: Vec<Statement>,
     pub(super) title: Option<Text>,
     pub(super) text: Text,
-    /// The start of the main content, or else of the text, without what `data-nosnippet` marks.
-    pub(super) lead: Text,
+    /// Only if a field needs the main content.
+    pub(super) outline: Option<Outline>,
+    pub(super) dates: Dates,
+    pub(super) og_title: Option<String>,
+    pub(super) og_description: Option<String>,
     pub(super) heading: Option<String>,
     /// Whether that is an `h1`, and so names the page instead of a part of it.
     pub(super) heading_is_main: bool,
@@ -46,6 +50,11 @@ pub(super) struct Found {
     pub(super) language: Option<String>,
     pub(super) geo: BTreeMap<String, String>,
     pub(super) canonical: Option<String>,
+    /// Whether that came before any text, where no visitor can have written it.
+    pub(super) canonical_is_in_head: bool,
+    pub(super) feeds: Vec<String>,
+    /// Stands for the addresses of its images and frames.
+    pub(super) media: u64,
     pub(super) base: Option<String>,
     pub(super) anchors: Anchors,
     pub(super) frames: Frames,
@@ -63,9 +72,6 @@ pub(super) fn collect(html: &str, head: &Head, token: &Token, conduct: &Conduct)
     tokens::run(html.as_bytes(), &mut collector);
     collector.end_heading();
     collector.end_anchor();
-    if collector.found.lead.len() == 0 {
-        collector.found.lead = collector.lead_before_main.unwrap_or_default();
-    }
     collector.found
 }
 
@@ -73,7 +79,7 @@ struct Collector<'a> {
     token: &'a Token,
     conduct: &'a Conduct,
     wants_text: bool,
-    wants_lead: bool,
+    wants_dates: bool,
     wants_labels: bool,
     found: Found,
     raw: Option<Raw>,
@@ -84,8 +90,6 @@ struct Collector<'a> {
     visible: usize,
     hidden: Regions,
     nosnippet: Regions,
-    /// The lead as it stood when the main content began. It serves if that has no text.
-    lead_before_main: Option<Text>,
     /// Where in the text the first heading starts, while it is open.
     heading_start: Option<usize>,
     /// The same for the open link.
@@ -95,15 +99,20 @@ struct Collector<'a> {
 impl<'a> Collector<'a> {
     fn new(head: &Head, token: &'a Token, conduct: &'a Conduct) -> Self {
         let wants = |fields: &[Field]| fields.iter().any(|field| conduct.fields().contains(field));
+        let wants_main = wants(&[Field::Snippet, Field::MainText, Field::Published]);
         Self {
             token,
             conduct,
-            wants_text: wants(&[Field::Text]) || conduct.mask_contacts(),
-            wants_lead: wants(&[Field::Snippet]),
+            wants_text: wants(&[Field::Text])
+                || wants_main
+                || conduct.mask_contacts()
+                || conduct.one_copy(),
+            wants_dates: wants(&[Field::Published]),
             wants_labels: wants(&[Field::ImprintLink, Field::PrivacyLink]),
             found: Found {
                 statements: Statement::from_head(head),
                 notice: Some(Text::default()),
+                outline: wants_main.then(Outline::new),
                 ..Found::default()
             },
             raw: None,
@@ -113,7 +122,6 @@ impl<'a> Collector<'a> {
             visible: 0,
             hidden: Regions::default(),
             nosnippet: Regions::default(),
-            lead_before_main: None,
             heading_start: None,
             anchor_start: None,
         }
@@ -141,6 +149,14 @@ impl<'a> Collector<'a> {
         if let Some(name) = std::iter::once(&name).chain(&header).find(is_signal) {
             return Statement::add(&mut found.statements, Source::Html, name, content);
         }
+        // Open Graph says `property`, and many pages `name`.
+        let property = tag.get(Attribute::Property).unwrap_or(&name).trim();
+        let is = |wanted: &str| self.templates == 0 && property.eq_ignore_ascii_case(wanted);
+        if is("og:title") {
+            keep_first(&mut found.og_title, content);
+        } else if is("og:description") {
+            keep_first(&mut found.og_description, content);
+        }
         match name.as_str() {
             _ if self.templates > 0 => {}
             "description" => keep_first(&mut found.description, content),
@@ -154,8 +170,13 @@ impl<'a> Collector<'a> {
 
     fn link(&mut self, tag: &Tag) {
         let Some(href) = tag.get(Attribute::Href) else { return };
-        if tag.has_rel("canonical") {
-            self.found.canonical.get_or_insert_with(|| href.into());
+        if tag.has_rel("canonical") && self.found.canonical.is_none() {
+            self.found.canonical = Some(href.into());
+            self.found.canonical_is_in_head = self.visible == 0;
+        }
+        let is_feed = has_type(tag, "application/rss+xml") || has_type(tag, "application/atom+xml");
+        if is_feed && tag.has_rel("alternate") && self.found.feeds.len() < MAX_FEEDS {
+            self.found.feeds.push(href.into());
         }
         if tag.has_rel("license") && has_type(tag, terms::RSL_TYPE) {
             Statement::add(&mut self.found.statements, Source::Html, terms::LINK, href);
@@ -213,7 +234,8 @@ impl<'a> Collector<'a> {
                 Raw::Title
             }
             b"script"
-                if has_type(tag, "application/ld+json") && self.wants(Field::StructuredData) =>
+                if has_type(tag, "application/ld+json")
+                    && (self.wants(Field::StructuredData) || self.wants_dates) =>
             {
                 if self.found.json_ld.len() == MAX_SCRIPTS {
                     return Raw::Nowhere;
@@ -224,11 +246,6 @@ impl<'a> Collector<'a> {
             b"xmp" | b"plaintext" => Raw::Visible,
             _ => Raw::Nowhere,
         }
-    }
-
-    fn break_line(&mut self) {
-        self.found.text.break_line();
-        self.found.lead.break_line();
     }
 }
 
@@ -244,17 +261,21 @@ impl Sink for Collector<'_> {
             self.hidden
                 .start(name, is_hidden && !elements::may_stay_open(name) && !tag.is_self_closing());
         }
+        // HTML takes `<div/>` for a start tag, but such a page was written as XML.
+        let is_element = self.templates == 0 && (is_html || name == b"a");
+        if let Some(outline) = &mut self.found.outline {
+            outline.start(tag, is_element && !tag.is_self_closing());
+        }
         if !is_html && name != b"a" {
             return false;
         }
-        let is_main = name == b"main"
-            || tag.get(Attribute::Role).is_some_and(|role| role.eq_ignore_ascii_case("main"));
-        if is_main
-            && self.lead_before_main.is_none()
-            && self.templates == 0
-            && !self.hidden.is_open()
-        {
-            self.lead_before_main = Some(std::mem::take(&mut self.found.lead));
+        if self.wants_dates && self.templates == 0 {
+            self.found.dates.note(tag, self.found.text.len());
+        }
+        if matches!(name, b"img" | b"frame" | b"iframe" | b"video" | b"audio" | b"source") {
+            let source = tag.get(Attribute::DataSrc).or(tag.get(Attribute::Src));
+            let source = fingerprint::digest(source.unwrap_or_default().as_bytes());
+            self.found.media = fingerprint::mix(self.found.media, source);
         }
         if tag.raw_state().is_some() {
             self.raw = Some(self.open_raw(tag));
@@ -279,7 +300,7 @@ impl Sink for Collector<'_> {
                 keep_first(&mut self.found.language, tag.get(Attribute::Lang).unwrap_or_default())
             }
             _ if elements::is_block(name) => {
-                self.break_line();
+                self.found.text.break_line();
                 if self.found.heading.is_none() && elements::is_heading(name) {
                     self.end_heading();
                     if self.found.heading.is_none() {
@@ -296,6 +317,9 @@ impl Sink for Collector<'_> {
     fn end(&mut self, name: &[u8]) {
         self.nosnippet.end(name);
         self.hidden.end(name);
+        if let Some(outline) = self.found.outline.as_mut().filter(|_| self.templates == 0) {
+            outline.end(name);
+        }
         if self.raw.take().is_none() && self.foreign.is_open() {
             self.foreign.end(name);
         }
@@ -308,7 +332,7 @@ impl Sink for Collector<'_> {
                 if elements::is_heading(name) {
                     self.end_heading();
                 }
-                self.break_line();
+                self.found.text.break_line();
             }
             _ => {}
         }
@@ -335,11 +359,11 @@ impl Sink for Collector<'_> {
                         _ => found.notice = None,
                     }
                 }
+                if let Some(outline) = &mut found.outline {
+                    outline.text(found.text.len(), self.nosnippet.is_open());
+                }
                 if self.wants_text || self.heading_start.is_some() || self.anchor_start.is_some() {
                     found.text.push(text);
-                }
-                if self.wants_lead && found.lead.len() < LEAD {
-                    found.lead.push(if self.nosnippet.is_open() { b" " } else { text });
                 }
             }
         }

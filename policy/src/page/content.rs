@@ -10,7 +10,7 @@ use super::contacts::{Kept, Medium};
 use super::cookies::{self, Cookie};
 use super::secrets::Secrets;
 use super::text::shorten;
-use crate::base::{Head, host};
+use crate::base::{Digest, Head, host, json};
 use crate::profile::{Conduct, Field, Store};
 use crate::usage::Usage;
 
@@ -58,7 +58,9 @@ content! {
     redirect_target: String,
     response_time: u64,
     cookies: Vec<Cookie>,
+    published: String,
     text: String,
+    main_text: String,
     links: Vec<String>,
     internal_links: Vec<String>,
     external_links: Vec<String>,
@@ -68,12 +70,12 @@ content! {
 }
 
 impl Content {
-    /// The `title` element.
+    /// The `title` element, or else `og:title`.
     pub fn title(&self) -> Option<&str> {
         self.title.as_deref()
     }
 
-    /// The meta description.
+    /// The meta description, or else `og:description`.
     pub fn description(&self) -> Option<&str> {
         self.description.as_deref()
     }
@@ -83,7 +85,17 @@ impl Content {
         self.text.as_deref()
     }
 
-    /// The start of the `main` element, or else of the text, within the page's snippet rules.
+    /// The main content, without menus, teasers and comments, with a line for each block.
+    pub fn main_text(&self) -> Option<&str> {
+        self.main_text.as_deref()
+    }
+
+    /// The day on which the page says that it was published, as in `2026-03-03`.
+    pub fn published(&self) -> Option<&str> {
+        self.published.as_deref()
+    }
+
+    /// The start of the main content, within the page's snippet rules.
     pub fn snippet(&self) -> Option<&str> {
         self.snippet.as_deref()
     }
@@ -141,6 +153,15 @@ impl Content {
         Some(Self { redirect_target: Some(address), cookies, ..Self::default() })
     }
 
+    /// Of the fields that come from the page, and not from one exchange with its server.
+    pub(crate) fn digest(&self) -> Option<Digest> {
+        let json = match (&self.response_time, &self.cookies) {
+            (None, None) => json::write(self),
+            _ => json::write(&Self { response_time: None, cookies: None, ..self.clone() }),
+        };
+        (*self != Self::default()).then(|| Digest::of(json.as_bytes()))
+    }
+
     /// Records the time in milliseconds, if the profile lists it.
     pub(crate) fn set_response_time(&mut self, took: Duration, conduct: &Conduct) {
         if conduct.fields().contains(&Field::ResponseTime) {
@@ -156,6 +177,7 @@ impl Content {
             &mut self.snippet,
             &mut self.heading,
             &mut self.text,
+            &mut self.main_text,
         ];
         let tags = [&mut self.keywords, &mut self.language, &mut self.robots_meta];
         let geo = self.geo.iter_mut().flat_map(BTreeMap::values_mut);

@@ -2,14 +2,16 @@
 
 use url::Url;
 
-use super::collect::{self, Found, LEAD};
+use super::collect::{self, Found};
 use super::contacts::Kept;
 use super::content::{Content, Image};
-use super::cookies;
+use super::likeness::{Likeness, Words};
 use super::links::{self, Links, Resolver};
+use super::main::Main;
 use super::secrets::Secrets;
 use super::text::{Text, one_line, shorten};
-use crate::base::{Head, Token, host};
+use super::{cookies, drop_tracking, fingerprint, language};
+use crate::base::{Head, Token, host, reference};
 use crate::markup::charset;
 use crate::profile::{Conduct, Field, Reading};
 use crate::reason::Source;
@@ -19,6 +21,10 @@ use crate::usage::Usage;
 
 /// The most characters in a snippet where the page sets no lower limit.
 const SNIPPET: usize = 300;
+/// The bytes of text that a snippet is cut from, after masking.
+const LEAD: usize = 4096;
+/// With fewer bytes of main text, a page is a list, and a change in its links is a change.
+const ARTICLE: usize = 1000;
 /// The most characters in a title, description, heading or list of keywords.
 const MAX_LINE: usize = 2048;
 
@@ -30,7 +36,24 @@ pub(crate) struct Document {
     links: Vec<Url>,
     forwards_to: Option<Url>,
     content: Content,
-    fingerprint: u64,
+    pub fingerprint: u64,
+    /// Changes with the main text of an article, and with any word of another page.
+    pub gist: u64,
+    /// Only under `store.one_copy`.
+    pub likeness: Option<Likeness>,
+    /// The page of the same site that it names as its original.
+    pub canonical: Option<Url>,
+    pub feeds: Vec<Url>,
+    /// The tag of its declared language.
+    pub language: Option<String>,
+}
+
+/// The fields that come from the main content.
+#[derive(Default)]
+struct FromMain {
+    snippet: Option<String>,
+    main_text: Option<String>,
+    published: Option<String>,
 }
 
 impl Document {
@@ -48,22 +71,31 @@ impl Document {
         secrets.remove_from_terms(&mut found.statements);
         let base = found.base.as_deref();
         let mut resolver = Resolver::new(url, base, encoding, &secrets, body.len());
-        let forward = found.refreshes.resolve(head, url, &mut resolver);
+        let mut forward = found.refreshes.resolve(head, url, &mut resolver);
+        // A cookie's value that is still in an address would go back to the server, and into the
+        // queue and the log.
+        let to_follow = |address: Url| {
+            let mut address = secrets.without_parameters(address)?;
+            address.set_fragment(None);
+            drop_tracking(&mut address, conduct);
+            Some(address)
+        };
+        let canonical = original(&found, head, url, &mut resolver).and_then(to_follow);
+        let feeds = found.feeds.iter().filter_map(|href| resolver.resolve(href));
+        let feeds = feeds.filter_map(to_follow).collect();
         let mut content = addresses(&mut found, &mut resolver, conduct);
         let links = found.anchors.resolve(&mut resolver);
         list_links(&mut content, &links, url, conduct);
         let refresh = forward.iter().map(|forward| forward.target.clone());
         let loaded = refresh.chain(found.frames.resolve(url, &mut resolver));
-        // A cookie's value that is still in a link would go back to the server, and into the queue
-        // and the log.
-        let links = links::followed(loaded.collect(), links);
-        let links: Vec<_> = links.filter_map(|link| secrets.without_parameters(link)).collect();
+        let links = links::followed(loaded.collect(), links, to_follow);
+        forward.iter_mut().for_each(|forward| drop_tracking(&mut forward.target, conduct));
+        let FromMain { snippet, main_text, published } = from_main(&found, url, conduct);
 
         let Found {
             statements,
             title,
             text,
-            lead,
             heading,
             description,
             keywords,
@@ -71,6 +103,8 @@ impl Document {
             geo,
             json_ld,
             notice,
+            og_title,
+            og_description,
             ..
         } = found;
         let title = title.map(Text::finish).filter(|title| !title.is_empty());
@@ -82,26 +116,36 @@ impl Document {
                 &notice,
                 description.is_some(),
             );
-            (replaces && links.contains(&forward.target)).then_some(forward.target)
+            (replaces && forward.target != *url && links.contains(&forward.target))
+                .then_some(forward.target)
         });
+        let (title, description) = (title.or(og_title), description.or(og_description));
+        let words = Words {
+            title: title.as_deref().unwrap_or_default(),
+            description: description.as_deref().unwrap_or_default(),
+            text: &text,
+            media: found.media,
+        };
+        let likeness = conduct.one_copy().then(|| Likeness::new(url, canonical.as_ref(), &words));
+        let article = main_text.as_ref().filter(|text| text.len() >= ARTICLE);
+        let gist = article.map(|text| fingerprint::digest(text.as_bytes()));
+        let language = language.or_else(|| head.first("content-language").map(one_line));
         let main_heading = heading.as_deref().filter(|_| found.heading_is_main);
         let kept = conduct
             .mask_contacts()
             .then(|| Kept::on_page(url, title.as_deref(), main_heading, &text));
         let field =
             |field, value: Option<String>| value.filter(|value| wants(field) && !value.is_empty());
-        let lead = lead.finish();
         content = Content {
             title,
             description: field(Field::Description, description),
             text: field(Field::Text, Some(text)),
-            snippet: field(Field::Snippet, Some(one_line(&lead[..lead.floor_char_boundary(LEAD)]))),
+            snippet: field(Field::Snippet, snippet),
+            main_text: field(Field::MainText, main_text),
+            published,
             heading: field(Field::Heading, heading),
             keywords: field(Field::Keywords, keywords),
-            language: field(
-                Field::Language,
-                language.or_else(|| head.first("content-language").map(one_line)),
-            ),
+            language: field(Field::Language, language.clone()),
             robots_meta: wants(Field::RobotsMeta)
                 .then(|| robots_meta(&statements, token))
                 .flatten(),
@@ -113,6 +157,10 @@ impl Document {
             ..content
         };
 
+        // A soft hyphen is a hint for layout, and would split the word for a search.
+        let Content { title, description, heading, snippet, main_text, .. } = &mut content;
+        let shown = [title, description, heading, snippet, main_text].into_iter().flatten();
+        shown.filter(|it| it.contains('\u{ad}')).for_each(|it| it.retain(|c| c != '\u{ad}'));
         if !secrets.is_empty() {
             content.edit(|text, _| secrets.remove_from(text));
         }
@@ -121,15 +169,27 @@ impl Document {
         }
         // Cutting comes after masking, which would not know half an address.
         content.snippet.iter_mut().for_each(|snippet| shorten(snippet, SNIPPET));
-        let Content { title, description, heading, keywords, language, .. } = &mut content;
-        [title, description, heading, keywords, language]
+        let Content { title, description, heading, keywords, language: declared, .. } =
+            &mut content;
+        [title, description, heading, keywords, declared]
             .into_iter()
             .flatten()
             .for_each(|line| shorten(line, MAX_LINE));
 
         let title = if wants(Field::Title) { content.title.clone() } else { content.title.take() };
-        let fingerprint = found.fingerprint.finish(url);
-        Self { statements, title, links, forwards_to, content, fingerprint }
+        Self {
+            statements,
+            title,
+            links,
+            forwards_to,
+            content,
+            fingerprint: found.fingerprint.finish(url),
+            gist: gist.unwrap_or(found.fingerprint.all_words()),
+            likeness,
+            canonical,
+            feeds,
+            language: language.as_deref().and_then(language::tag),
+        }
     }
 
     /// The deciding headers, then the deciding tags.
@@ -154,10 +214,6 @@ impl Document {
         self.forwards_to.as_ref()
     }
 
-    pub(crate) fn fingerprint(&self) -> u64 {
-        self.fingerprint
-    }
-
     pub(crate) fn content(&self, usage: &Usage) -> Content {
         let mut content = self.content.at_most(usage.store());
         content.restrict(usage);
@@ -173,6 +229,37 @@ impl Document {
         content.restrict(usage);
         (statements, title, links, content)
     }
+}
+
+fn from_main(found: &Found, url: &Url, conduct: &Conduct) -> FromMain {
+    let Some(outline) = &found.outline else { return FromMain::default() };
+    let title = found.title.as_ref().map(Text::as_bytes).unwrap_or_default();
+    let main = Main::find(found.text.as_bytes(), outline, title);
+    let lead = main.lead(LEAD);
+    let published = conduct.fields().contains(&Field::Published).then(|| {
+        let (span, byline) = main.surroundings();
+        found.dates.day(&found.json_ld, url, span, &byline)
+    });
+    FromMain {
+        snippet: Some(one_line(&lead[..lead.floor_char_boundary(LEAD)])),
+        main_text: Some(main.text()),
+        published: published.flatten(),
+    }
+}
+
+/// The canonical address (RFC 6596) of the `Link` header or else the page's head, if it lies within
+/// the site.
+fn original(found: &Found, head: &Head, url: &Url, resolver: &mut Resolver) -> Option<Url> {
+    let in_header = head.all("link").flat_map(reference::links).find_map(|member| {
+        let (target, parameters) = member.strip_prefix('<')?.split_once('>')?;
+        let mut parameters = parameters.split(';').filter_map(|it| it.split_once('='));
+        let rel = parameters.find(|it| it.0.trim().eq_ignore_ascii_case("rel"))?.1;
+        let is_canonical = rel.split([' ', '"']).any(|it| it.eq_ignore_ascii_case("canonical"));
+        resolver.resolve_against(url, target).filter(|_| is_canonical)
+    });
+    let href = found.canonical.as_deref().filter(|_| found.canonical_is_in_head);
+    let site = |url: &Url| host::site(host::hostname(url)).to_owned();
+    in_header.or_else(|| resolver.resolve(href?)).filter(|named| site(named) == site(url))
 }
 
 /// The fields that hold an address, apart from the lists of links.

@@ -27,6 +27,10 @@ impl Fingerprint {
         }
     }
 
+    pub(super) fn all_words(&self) -> u64 {
+        self.all_words
+    }
+
     /// Under an address with parameters or a date, pages that differ in numbers alone are one page.
     pub(super) fn finish(&self, url: &Url) -> u64 {
         let words = if is_generated(url) { self.plain_words } else { self.all_words };
@@ -46,11 +50,11 @@ fn is_generated(url: &Url) -> bool {
     url.query().is_some() || url.path().contains(';') || has_date(url)
 }
 
-fn digest(bytes: &[u8]) -> u64 {
+pub(super) fn digest(bytes: &[u8]) -> u64 {
     bytes.iter().fold(START, |state, &byte| (state ^ u64::from(byte)).wrapping_mul(PRIME))
 }
 
-fn mix(state: u64, digest: u64) -> u64 {
+pub(super) fn mix(state: u64, digest: u64) -> u64 {
     (state.rotate_left(29) ^ digest).wrapping_mul(PRIME)
 }
 

@@ -1,7 +1,7 @@
 //! A page's links: gathered as written, then resolved once the base is known.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8};
@@ -162,14 +162,7 @@ impl Anchors {
                 }
             }
         }
-        let mut firsts = BTreeMap::new();
-        for (index, (_, url, _)) in resolved.iter().enumerate() {
-            firsts.entry((url.as_str().len(), url.as_str())).or_insert(index);
-        }
-        let mut is_first = vec![false; resolved.len()];
-        firsts.into_values().for_each(|index| is_first[index] = true);
-        let mut is_first = is_first.into_iter();
-        resolved.retain(|_| is_first.next() == Some(true));
+        keep_firsts(&mut resolved, |link| &link.1);
         resolved.sort_by_key(|link| link.0);
         resolved.into_iter().map(|(_, url, follow)| (url, follow)).collect()
     }
@@ -199,14 +192,27 @@ impl Frames {
     }
 }
 
-/// The links that may be followed, after the addresses that the page loads by itself. A link that
-/// is not to be followed rules out its address for those too.
-pub(super) fn followed(mut loaded: Vec<Url>, links: Links) -> impl Iterator<Item = Url> {
+/// The links that may be followed, after the addresses that the page loads by itself, as `clean`
+/// makes them and each once. A link that is not to be followed rules out its address for all.
+pub(super) fn followed(
+    loaded: Vec<Url>,
+    links: Links,
+    clean: impl Fn(Url) -> Option<Url>,
+) -> Vec<Url> {
+    let (plain, skipped): (Links, Links) = links.into_iter().partition(|link| link.1);
+    let skipped = BTreeSet::from_iter(skipped.into_iter().map(|link| link.0));
+    let all = loaded.into_iter().chain(plain.into_iter().map(|link| link.0));
+    let cleaned = all.filter(|url| !skipped.contains(url)).filter_map(clean);
+    let mut urls = Vec::from_iter(cleaned.filter(|url| !skipped.contains(url)));
+    keep_firsts(&mut urls, |url| url);
+    urls
+}
+
+/// Drops each item whose address an earlier one has.
+fn keep_firsts<T>(items: &mut Vec<T>, url: impl Fn(&T) -> &Url) {
     let mut seen = BTreeSet::new();
-    if !loaded.is_empty() {
-        seen.extend(links.iter().filter(|link| !link.1).map(|link| link.0.clone()));
-        loaded.retain(|url| seen.insert(url.clone()));
-    }
-    let links = links.into_iter().filter(move |(url, follow)| *follow && !seen.contains(url));
-    loaded.into_iter().chain(links.map(|link| link.0))
+    // Most addresses differ in length, which is quicker to compare.
+    let keys = items.iter().map(|item| (url(item).as_str().len(), url(item).as_str()));
+    let mut is_first = Vec::from_iter(keys.map(|key| seen.insert(key))).into_iter();
+    items.retain(|_| is_first.next() == Some(true));
 }

@@ -25,8 +25,13 @@ mod cookies;
 mod document;
 mod elements;
 mod fingerprint;
+pub(crate) mod language;
+mod likeness;
 mod links;
+mod main;
+mod parameters;
 mod plain;
+mod published;
 mod refresh;
 mod remask;
 mod search;
@@ -39,6 +44,8 @@ use url::Url;
 pub use content::Content;
 pub(crate) use document::Document;
 pub(crate) use fingerprint::shape;
+pub(crate) use likeness::Likeness;
+pub(crate) use parameters::drop_tracking;
 pub(crate) use secrets::Secrets;
 
 use crate::base::{Head, Timestamp, Token};
@@ -81,7 +88,9 @@ impl HtmlPage {
             form: Form::Html,
             now,
         });
+        let is_wanted = language::is_stored(document.language.as_deref(), conduct);
         let (statements, title, mut links, content) = document.into_parts(&usage);
+        let content = if is_wanted { content } else { Content::default() };
         if !usage.follow() {
             links.clear();
         }
@@ -103,13 +112,14 @@ impl HtmlPage {
         self.title.as_deref()
     }
 
-    /// The links that the page lets us follow: absolute, http or https, without a fragment, each
-    /// once. The target of a refresh comes first, then the frames, then the others in order.
+    /// The links that the page lets us follow: absolute, http or https, without a fragment or
+    /// tracking parameters, each once. The target of a refresh comes first, then the frames, then
+    /// the others in order.
     pub fn links(&self) -> &[Url] {
         &self.links
     }
 
-    /// What may be stored.
+    /// What may be stored. Nothing, in a language that the profile does not store.
     pub fn content(&self) -> &Content {
         &self.content
     }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use url::{Position, Url};
 
-use super::cookies;
 use super::plain::Plain;
+use super::{cookies, parameters};
 use crate::base::Head;
 use crate::profile::{Conduct, Field};
 use crate::signals::statement::Statement;
@@ -83,22 +83,7 @@ impl Secrets {
         if !self.occur_in(&url[Position::BeforePath..]) {
             return;
         }
-        let is_clean = |parameter: &&str| !self.occur_in(parameter);
-        let segments = url.path().split('/').map(|segment| {
-            let mut parts = segment.split(';');
-            parts.next().into_iter().chain(parts.filter(is_clean)).collect::<Vec<_>>().join(";")
-        });
-        let path = segments.collect::<Vec<_>>().join("/");
-        // Older software separates a query's parameters with semicolons.
-        let query = url.query().and_then(|query| {
-            let pairs =
-                query.split('&').filter_map(|pair| joined(pair.split(';').filter(is_clean), ";"));
-            joined(pairs, "&")
-        });
-        url.set_path(&path);
-        if url.query() != query.as_deref() {
-            url.set_query(query.as_deref().filter(|query| !query.is_empty()));
-        }
+        parameters::retain(url, |parameter| !self.occur_in(parameter));
         if url.fragment().is_some_and(|fragment| self.occur_in(fragment)) {
             url.set_fragment(None);
         }
@@ -164,12 +149,4 @@ fn stands_alone(text: &[u8], place: &Range<usize>) -> bool {
         !is_after_escape && around.is_some_and(|it| it.iter().all(u8::is_ascii_alphanumeric))
     };
     place.len() >= MIN_UNIQUE || !(runs_on(place.start) || runs_on(place.end))
-}
-
-/// `None` if there are no parts.
-fn joined(parts: impl Iterator<Item = impl AsRef<str>>, separator: &str) -> Option<String> {
-    parts.fold(None, |all, part| match all {
-        None => Some(part.as_ref().into()),
-        Some(all) => Some(all + separator + part.as_ref()),
-    })
 }

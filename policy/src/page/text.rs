@@ -11,6 +11,10 @@ impl Text {
         self.0.len()
     }
 
+    pub(super) fn as_bytes(&self) -> &[u8] {
+        &self.0
+    }
+
     pub(super) fn push(&mut self, piece: &[u8]) {
         let start = self.0.len();
         let mut after_space = self.0.last().is_none_or(|&last| last <= b' ');

@@ -79,6 +79,9 @@ settings! {
     "robots.max_age" robots_max_age (Duration)
         "How long a copy of a control file is used. It is not read again sooner, nor used later. \
          At most 24 hours.";
+    "robots.recheck" recheck (bool)
+        "Whether the control files of a host with stored pages are read again as soon as they \
+         expire, so that a new refusal reaches those pages between visits.";
     "robots.uses" robots_uses (Option<u32>)
         "How many page requests one copy of robots.txt serves. 1 fetches it anew before each.";
     "robots.forbidden" robots_forbidden (Forbidden)
@@ -164,9 +167,14 @@ settings! {
 
     "discovery.follow_links" follow_links (bool) "Whether links are followed at all.";
     "discovery.skip_rel" skip_rel [String] "Links with one of these `rel` values are not followed.";
-    "discovery.sitemaps" sitemaps (bool) "Whether the sitemaps that robots.txt names are read.";
+    "discovery.sitemaps" sitemaps (bool)
+        "Whether sitemaps and feeds are read: those that robots.txt, a page or a seed names.";
     "discovery.sitemaps_per_visit" sitemaps_per_visit (u32)
-        "Sitemap requests to one hostname in one visit.";
+        "Requests for sitemaps and feeds to one hostname in one visit.";
+    "discovery.drop_tracking" drop_tracking (bool)
+        "Whether well-known tracking and session parameters are dropped before a URL is queued.";
+    "discovery.drop_parameters" drop_parameters [String]
+        "Further parameters to drop, by name. A `*` at the end stands for any ending.";
     "discovery.max_depth" max_depth (u32) "The most links between a seed and a page.";
     "discovery.max_queued" max_queued (Option<u32>)
         "How many addresses that links have named may wait for their first request on one origin. \
@@ -177,6 +185,11 @@ settings! {
     "store.fields" fields [Field]
         "What is kept of a page, beside its URL, time, status, refused uses and the decision's \
          id.";
+    "store.languages" languages [String]
+        "The declared languages whose pages are stored, such as `de` or `pt-BR`. `und` stands for \
+         pages that declare none. An empty list stores all.";
+    "store.one_copy" one_copy (bool)
+        "Whether pages of a site with one canonical link or equal content are stored once.";
     "store.mask_contacts" mask_contacts (bool)
         "Whether email addresses and phone numbers are masked, except an organisation's own on \
          imprint, contact and about pages.";
@@ -207,7 +220,14 @@ impl Conduct {
     /// without the work of extracting their fields.
     pub(crate) fn for_stored_pages(&self) -> Self {
         let (purposes, fields, media_types) = (Vec::new(), Vec::new(), vec!["*/*".into()]);
-        Self { purposes, fields, media_types, mask_contacts: false, ..self.clone() }
+        Self {
+            purposes,
+            fields,
+            media_types,
+            mask_contacts: false,
+            one_copy: false,
+            ..self.clone()
+        }
     }
 
     pub(crate) fn for_purpose(&self, purpose: Purpose) -> Self {
@@ -256,6 +276,14 @@ impl Conduct {
             "discovery.max_url_length" if !(32..=8192).contains(&self.max_url_length) => {
                 Some("must be from 32 to 8192")
             }
+            "discovery.drop_parameters"
+                if !self.drop_parameters.iter().all(|it| is_parameter(it)) =>
+            {
+                Some("must list names such as \"ref\" or \"campaign_*\"")
+            }
+            "store.languages" if !self.languages.iter().all(|range| is_language_range(range)) => {
+                Some("must list language tags such as \"de\" or \"pt-BR\"")
+            }
             "discovery.max_repeats" if self.max_repeats == 0 => Some("must be at least 1"),
             "discovery.sitemaps_per_visit" if self.sitemaps_per_visit == 0 => {
                 Some("must be at least 1")
@@ -274,6 +302,22 @@ fn is_media_range(range: &str) -> bool {
         || range
             .split_once('/')
             .is_some_and(|(kind, sub)| is_name(kind) && (sub == "*" || is_name(sub)))
+}
+
+fn is_parameter(pattern: &str) -> bool {
+    let name = pattern.strip_suffix('*').unwrap_or(pattern);
+    !name.is_empty() && name.bytes().all(|it| it.is_ascii_graphic() && !b"*?&;=,#".contains(&it))
+}
+
+/// As much of BCP 47 as is kept of a page's declaration: a language, a script and a region.
+fn is_language_range(range: &str) -> bool {
+    let is_subtag = |(place, part): (usize, &str)| {
+        let lengths = if place == 0 { 2..=3 } else { 2..=4 };
+        place < 3
+            && lengths.contains(&part.len())
+            && part.bytes().all(|it| it.is_ascii_alphanumeric())
+    };
+    range.split('-').enumerate().all(is_subtag)
 }
 
 /// RFC 6838 4.2.

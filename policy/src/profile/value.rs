@@ -266,14 +266,14 @@ choices! {
     /// Something that a profile may store of a page.
     #[non_exhaustive]
     Field {
-        /// The `title` element.
+        /// The `title` element, or else `og:title`.
         #[default]
         Title = "title",
-        /// The meta description.
+        /// The meta description, or else `og:description`.
         Description = "description",
         /// The visible text.
         Text = "text",
-        /// The start of the text, within the page's snippet rules.
+        /// The start of the main content, within the page's snippet rules.
         Snippet = "snippet",
         /// The address of each link.
         Links = "links",
@@ -309,5 +309,9 @@ choices! {
         PrivacyLink = "privacy_link",
         /// Each cookie's name, domain and flags, never its value.
         Cookies = "cookies",
+        /// The main content, without menus, teasers and comments.
+        MainText = "main_text",
+        /// The day on which the page says that it was published.
+        Published = "published",
     }
 }

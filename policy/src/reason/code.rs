@@ -209,6 +209,10 @@ codes! {
         "The page is missing or closed, so it is deleted";
     Duplicate "duplicate" Rfc("RFC 3986 6.2.2"),
         "The page is known under another spelling of its address, so this copy is deleted";
+    Copy "copy" Promise("store.one_copy"),
+        "The same page is stored under another address, so this copy is not";
+    OtherLanguage "other_language" Promise("store.languages"),
+        "The page is in none of the languages that the profile stores";
     ProfileNarrowed "profile_narrowed" Promise("store.fields"),
         "The page was stored under a profile that kept more of it, so it is deleted";
     ProfileTrimmed "profile_trimmed" Promise("store.fields"),

@@ -11,6 +11,7 @@ use crate::base::revision::RULES;
 use crate::base::{Digest, Revision, host};
 use crate::engine::{Answer, Engine, Outcome};
 use crate::log::{Event, Item, Record, Ruling, Snapshot};
+use crate::reason::Code;
 use crate::response::Body;
 use crate::site::Site;
 
@@ -162,6 +163,8 @@ impl Replay {
             .get(&record.profile())
             .ok_or("the profile in force is not in the log, or has no token")?;
         let now = record.at();
+        // The log has no content to compare. Its word is taken, since that can only keep less.
+        let was_copy = record.reasons().iter().any(|reason| reason.code() == Code::Copy);
         let replayed: Vec<Record> = match record.event() {
             Event::Decision { task, allows_private, verdict, .. } => {
                 let mut task = task.clone();
@@ -192,12 +195,13 @@ impl Replay {
             Event::Response { task, ticket, observed, .. } => {
                 let body =
                     observed.file().map(needed).transpose()?.map_or(Body::None, Body::Control);
-                let answer =
-                    Answer { task: task.clone(), ticket: *ticket, seen: observed.clone(), body };
+                let (task, seen) = (task.clone(), observed.clone());
+                let answer = Answer { task, ticket: *ticket, seen, body, was_copy };
                 engine.settle(site, &answer, now).into_records()
             }
             Event::Review { task, .. } => {
-                engine.review(site, task, now).map(Outcome::into_records).unwrap_or_default()
+                let step = if was_copy { Engine::drop_copy } else { Engine::review };
+                step(engine, site, task, now).map(Outcome::into_records).unwrap_or_default()
             }
             Event::OptOut(logged) if logged.received() > now => {
                 return Err("it is dated after its entry".into());

@@ -30,6 +30,9 @@ pub struct Observation {
     /// Where a page leads that holds little but a refresh to its own site.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) refresh: Option<String>,
+    /// The tag of the language that a page declares.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) language: Option<String>,
     pub(super) bytes: u64,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) problem: Option<Reason>,
@@ -175,7 +178,7 @@ impl Observation {
             return self.problem().cloned().unwrap_or_else(|| Reason::new(Code::NoAnswer));
         };
         match status {
-            200..300 if kind == Kind::Sitemap => self
+            200..300 if kind == Kind::Sitemap || self.sitemap.is_some() => self
                 .sitemap
                 .as_deref()
                 .cloned()

@@ -11,7 +11,7 @@ use super::sniff::{self, is_html};
 use super::{control_file, too_large};
 use crate::base::compression::End;
 use crate::base::{Digest, Head, Token, host, reference};
-use crate::page::{Content, Document, Secrets};
+use crate::page::{Content, Document, Likeness, Secrets, drop_tracking};
 use crate::profile::Conduct;
 use crate::reason::{Code, Reason, Source, status_reason};
 use crate::request::{Kind, redact_userinfo};
@@ -32,6 +32,15 @@ const LOGGED_HEADERS: [&str; 9] = [
     "last-modified",
 ];
 
+const FEED_TYPES: [&str; 6] = [
+    "application/rss+xml",
+    "application/x-rss+xml",
+    "application/atom+xml",
+    "application/rdf+xml",
+    "application/xml",
+    "text/xml",
+];
+
 /// Enough of an error page to recognise a challenge.
 const ERROR_PAGE_BYTES: u64 = 64 << 10;
 
@@ -48,9 +57,21 @@ pub(crate) enum Body {
     Control(Arc<[u8]>),
 }
 
+impl Body {
+    /// That of its page, or after a 304 the `earlier` one.
+    pub fn likeness(&self, seen: &Observation, earlier: Option<Likeness>) -> Option<Likeness> {
+        match self {
+            Self::Page(document) => document.likeness,
+            _ => earlier.filter(|_| seen.status() == Some(304)),
+        }
+    }
+}
+
 pub(crate) struct ResponseParser<'a> {
     pub url: &'a Url,
     pub kind: Kind,
+    /// A seed that answers with a feed is read as one.
+    pub is_seed: bool,
     pub token: &'a Token,
     pub conduct: &'a Conduct,
 }
@@ -161,14 +182,8 @@ impl ResponseParser<'_> {
                 Ok(file.map_or(Body::None, |file| Body::Control(file.into())))
             }
             _ if body.end == End::Broken && body.bytes.is_empty() => Err(body.damage()),
-            Kind::Sitemap => {
-                let text = sniff::marked(head, &body.bytes);
-                let mut sitemap = Sitemap::read(&text, body.end, Some(self.url));
-                let secrets = Secrets::new(head, Some(self.url), self.conduct);
-                sitemap.filter_map(|url| secrets.without_parameters(url));
-                seen.sitemap = Some(sitemap.reason().into());
-                Ok(Body::Sitemap(sitemap))
-            }
+            Kind::Sitemap => Ok(self.read_list(head, &body, seen)),
+            Kind::Page if self.is_feed(head) => Ok(self.read_list(head, &body, seen)),
             Kind::Page => match body.end {
                 End::Whole => self.read_page(head, &body.bytes, seen),
                 End::Cut => Err(too_large(self.max_wire_bytes())),
@@ -194,6 +209,31 @@ impl ResponseParser<'_> {
         }
     }
 
+    fn read_list(&self, head: &Head, body: &Decoded<'_>, seen: &mut Observation) -> Body {
+        let text = sniff::marked(head, &body.bytes);
+        let mut sitemap = Sitemap::read(&text, body.end, Some(self.url));
+        let secrets = Secrets::new(head, Some(self.url), self.conduct);
+        sitemap.filter_map(|url| {
+            let mut url = secrets.without_parameters(url)?;
+            drop_tracking(&mut url, self.conduct);
+            Some(url)
+        });
+        seen.sitemap = Some(sitemap.reason().into());
+        Body::Sitemap(sitemap)
+    }
+
+    /// Whether the answer to a page's request is to be read as a feed.
+    fn is_feed(&self, head: &Head) -> bool {
+        // A server that does not know the ending calls it text or mere bytes.
+        let is_named = || [".xml", ".rss", ".atom"].iter().any(|it| self.url.path().ends_with(it));
+        let is_feed = |it: String| {
+            let is_vague = matches!(&*it, "text/plain" | "application/octet-stream");
+            (FEED_TYPES.contains(&&*it) || is_vague && is_named())
+                && !self.conduct.lists_media_type(&it)
+        };
+        self.is_seed && self.conduct.sitemaps() && head.media_type().is_some_and(is_feed)
+    }
+
     fn read_page(&self, head: &Head, body: &[u8], seen: &mut Observation) -> Result<Body, Reason> {
         let is_markup = sniff::looks_like_markup(body);
         // The meta tags of a page that passes for a file would go unread.
@@ -213,6 +253,7 @@ impl ResponseParser<'_> {
         let document = Document::scan(body, head, self.url, self.token, self.conduct);
         seen.statements = document.statements().to_vec();
         seen.html_read = true;
+        seen.language.clone_from(&document.language);
         // Unlike a status, a tag is a link like any other when it leaves the site.
         let site = |url: &Url| host::site(host::hostname(url)).to_owned();
         let mut target = document.forwards_to().filter(|it| site(it) == site(self.url)).cloned();
@@ -245,8 +286,8 @@ impl ResponseParser<'_> {
         }
     }
 
-    /// The header as it came, unless it holds credentials or a cookie's value. A parameter with
-    /// such a value is dropped, so the redirect is followed without it.
+    /// The header as it came, unless it holds credentials, a cookie's value or a parameter that the
+    /// profile drops. The redirect is followed without those.
     fn location_for_log(&self, secrets: &Secrets, value: &str) -> String {
         let Some(named) = reference::resolve(self.url, value) else {
             return without(secrets, value);
@@ -259,6 +300,12 @@ impl ResponseParser<'_> {
         };
         let cleaned = secrets.without_parameters(named.clone()).filter(is_same_file);
         let mut target = cleaned.unwrap_or_else(|| named.clone());
+        let mut plain = target.clone();
+        drop_tracking(&mut plain, self.conduct);
+        // A server that insists on such a parameter gets it.
+        if !self.kind.is_control() && plain[..Position::AfterQuery] != self.url[..] {
+            target = plain;
+        }
         redact_userinfo(&mut target);
         // A cookie that holds a hostname is no secret.
         let (origin, rest) = (&target[..Position::BeforePath], &target[Position::BeforePath..]);
@@ -271,7 +318,8 @@ impl ResponseParser<'_> {
         if head.status() == 206 {
             return Some(status_reason(Code::Undecodable, 206));
         }
-        let is_loaded = |it: &str| is_html(it) || self.conduct.lists_media_type(it);
+        let is_loaded =
+            |it: &str| is_html(it) || self.conduct.lists_media_type(it) || self.is_feed(head);
         if let Some(media_type) =
             head.media_type().filter(|media_type| self.kind == Kind::Page && !is_loaded(media_type))
         {

@@ -1,17 +1,24 @@
 //! Which queue of a site is due, so that one 429 is one delay and not one for each URL.
 //!
-//! The tasks that share a [`Task::lane`] form up to four queues. The caller's store keeps them,
+//! The tasks that share a [`Task::lane`] form several queues. The caller's store keeps them,
 //! each under its queue's number and in the order of their due times, and the [`Schedule`] says
 //! which queue to ask the engine about, and which addresses to take in.
 
 mod queue;
+mod recheck;
+mod standing;
+mod turns;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use url::Url;
 
-pub use self::queue::{Finding, Standing};
+pub use self::queue::Finding;
 use self::queue::{NotBefore, OriginQueue};
+pub(crate) use self::recheck::Recheck;
+pub use self::standing::Standing;
 use crate::base::{Timestamp, host};
 use crate::profile::Conduct;
 use crate::reason::{Code, Reason};
@@ -21,6 +28,9 @@ use crate::task::Task;
 
 /// Room for every origin that a site may have, and an end to those that wildcard DNS invents.
 const MAX_LANES: usize = 4000;
+
+/// The longest that a visit waits for its start page and its sitemaps to fall due.
+const PATIENCE: Duration = Duration::from_secs(86_400);
 
 /// The queues of one site. Keep it through serde, beside the site.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -64,17 +74,21 @@ impl Schedule {
 
     /// When the first lane opens.
     pub fn due(&self) -> Timestamp {
-        self.lanes
-            .values()
-            .map(OriginQueue::due)
-            .min()
-            .unwrap_or(Timestamp::MAX)
-            .max(self.not_before.until)
+        self.first_of(self.lanes.values().map(OriginQueue::due))
     }
 
-    /// The number of the task's lane, if it has one.
-    pub fn lane_of(&self, task: &Task) -> Option<u64> {
-        self.lanes.get(&task.lane()).map(|lane| lane.number)
+    /// When a control file may have to be [read again](crate::Engine::recheck).
+    pub fn recheck_due(&self) -> Timestamp {
+        self.first_of(self.lanes.values().filter_map(|lane| Some(lane.recheck?.due)))
+    }
+
+    fn first_of(&self, times: impl Iterator<Item = Timestamp>) -> Timestamp {
+        times.min().unwrap_or(Timestamp::MAX).max(self.not_before.until)
+    }
+
+    /// The numbers of the queues of the task's lane.
+    pub fn queues_of(&self, task: &Task) -> Vec<u64> {
+        self.lanes.get(&task.lane()).into_iter().flat_map(OriginQueue::numbers).collect()
     }
 
     /// When the host's first lane opens, and the wait that keeps it shut if one does.
@@ -82,7 +96,10 @@ impl Schedule {
         let lanes = self.lanes.values().filter(|lane| lane.host == hostname);
         let lane = lanes.min_by_key(|lane| lane.due());
         let own = lane.map(|lane| {
-            let reason = lane.not_before.reason.filter(|_| lane.not_before.until >= lane.first());
+            let reason = match lane.not_before {
+                it if lane.next_visit > it.until.max(lane.first()) => Some(Code::VisitBudget),
+                it => it.reason.filter(|_| it.until >= lane.first()),
+            };
             NotBefore { until: lane.due(), reason }
         });
         let waits = own.into_iter().chain([self.not_before]);
@@ -91,11 +108,18 @@ impl Schedule {
     }
 
     /// The queue to serve: of control files, else of start pages, else of the lane whose task has
-    /// waited longest.
+    /// waited longest. A host's sitemaps go before its other pages, of which they name the new ones.
     pub fn open_lane(&self, now: Timestamp) -> Option<u64> {
-        let open = self.lanes.values().filter(|lane| lane.due().max(self.not_before.until) <= now);
-        let first = open.min_by_key(|lane| (!lane.is_control, !lane.next(now).0, lane.first()));
-        first.map(|lane| lane.next(now).1)
+        let is_open = |lane: &&OriginQueue| lane.due().max(self.not_before.until) <= now;
+        let rank = |(name, lane): &(&String, &OriginQueue)| {
+            let goes_first =
+                lane.is_urgent() || is_of(name, Kind::Page) && lane.first_start() <= now;
+            (!lane.is_control, !goes_first, lane.first())
+        };
+        let first = self.lanes.iter().filter(|it| is_open(&it.1)).min_by_key(rank)?;
+        let yields = is_of(first.0, Kind::Page) && rank(&first).1;
+        let sitemaps = yields.then(|| self.of_host(&first.1.host, Kind::Sitemap).find(is_open));
+        Some(sitemaps.flatten().unwrap_or(first.1).next(now))
     }
 
     /// Holds the site back until its next answer if it has its share of the caller's workers: as
@@ -119,13 +143,18 @@ impl Schedule {
 
     /// The standing of a new task, with the number of the queue that it joins. It `is_variant` if
     /// another task has its [shape](Task::shape).
-    pub fn entrance(&mut self, task: &Task, is_variant: bool) -> (Standing, u64) {
-        self.lane(task).entrance(is_variant && task.hops() == 0)
+    pub fn entrance(
+        &mut self,
+        task: &Task,
+        is_variant: bool,
+        conduct: &Conduct,
+    ) -> (Standing, u64) {
+        self.lane(task).entrance(task, is_variant && task.hops() == 0, conduct)
     }
 
     /// Counts a task that its lane did not have.
     pub fn count_new(&mut self, task: &Task, standing: Standing) {
-        self.lane(task).count_new(standing);
+        self.lane(task).count_new(task, standing);
     }
 
     /// Why a new address that a link or a sitemap has named may not join the queue, if it may not.
@@ -136,6 +165,11 @@ impl Schedule {
         is_variant: bool,
         conduct: &Conduct,
     ) -> Option<Reason> {
+        // Some sites have a feed for each page, and those would crowd out their sitemaps.
+        let is_crowded = |lane: &OriginQueue| lane.tasks > conduct.sitemaps_per_visit() / 5;
+        if task.is_side_feed && self.lanes.get(&task.lane()).is_some_and(is_crowded) {
+            return Some(Reason::new(Code::QueueFull));
+        }
         let most = conduct.max_queued()?;
         let all = || self.lanes.values().map(|lane| u64::from(lane.waiting())).sum::<u64>();
         let is_full = match self.lanes.get(&task.lane()) {
@@ -169,9 +203,8 @@ impl Schedule {
     /// What to pass to [`Task::set_known_pages`]: the pages that differ from each other and, while
     /// hardly any has been a copy, the addresses that wait.
     pub fn known_pages(&self, hostname: &str) -> u32 {
-        let is_of_pages = |name: &str| name.starts_with(Kind::Page.as_str());
-        let lanes = self.lanes.iter().filter(|it| it.1.host == hostname && is_of_pages(it.0));
-        lanes.fold(0, |sum, (_, lane)| lane.distinct_pages().saturating_add(sum))
+        self.of_host(hostname, Kind::Page)
+            .fold(0, |sum, lane| lane.distinct_pages().saturating_add(sum))
     }
 
     /// A due time that has just passed and lies behind every earlier one, so that new tasks keep
@@ -189,7 +222,7 @@ impl Schedule {
         &mut self,
         mut first: impl FnMut(u64) -> Result<Option<Timestamp>, E>,
     ) -> Result<(), E> {
-        self.lanes.values_mut().try_for_each(|lane| lane.refresh(&mut first))
+        self.lanes.values_mut().try_for_each(|lane| lane.refresh(self.last_place, &mut first))
     }
 
     /// Takes in a permission. Its task keeps its place, so that it comes up again if the process
@@ -203,16 +236,63 @@ impl Schedule {
     pub fn on_response(&mut self, hostname: &str, wait: Option<&Reason>) {
         let wait =
             wait.and_then(|it| Some(NotBefore { until: it.until()?, reason: Some(it.code()) }));
-        self.delay_host(hostname, wait.unwrap_or_default());
+        let wait = wait.unwrap_or_default();
+        self.delay_host(hostname, wait);
+        let lanes = self.lanes.values_mut().filter(|lane| lane.host == hostname);
+        lanes.filter_map(|lane| lane.recheck.as_mut()).for_each(|it| it.on_response(wait.until));
     }
 
     /// Takes in a delay that shuts the task's lane, or its whole site.
-    pub fn on_delay(&mut self, task: &Task, wait: Wait, reason: Option<Code>) {
+    pub fn on_delay(
+        &mut self,
+        task: &Task,
+        wait: Wait,
+        reason: Option<Code>,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) {
         let not_before = NotBefore { until: wait.until(), reason };
         match wait.reach() {
             Reach::Site => self.not_before = not_before,
             Reach::Lane | Reach::Task => self.lane(task).not_before = not_before,
         }
+        if reason == Some(Code::VisitBudget) && task.kind() == Kind::Page {
+            self.plan_visit(task.hostname(), wait.until(), conduct, now);
+        }
+    }
+
+    /// Sets when the visit opens that follows one whose pages are spent, and which ends at `end`.
+    ///
+    /// What was fetched in that one falls due a little after its end. Whatever else is waiting would
+    /// spend the next visit before it. The sitemaps wait too, since they are of most use then.
+    fn plan_visit(&mut self, hostname: &str, end: Timestamp, conduct: &Conduct, now: Timestamp) {
+        let revisit = conduct.revisit();
+        let lanes = self.lanes.values().filter(|lane| lane.host == hostname);
+        let starts = lanes.map(OriginQueue::first_start);
+        let starts = starts.filter(|due| *due <= end + PATIENCE.min(revisit / 2));
+        let last_page = Some(now + revisit).filter(|due| *due <= end + revisit / 48);
+        let awaited = starts.chain(last_page).filter(|_| turns::most_starts(conduct) > 0);
+        let opens = awaited.fold(end, Timestamp::max);
+        for lane in self.lanes.values_mut().filter(|it| it.host == hostname && !it.is_control) {
+            // A sitemap that has yet to be read is not kept waiting.
+            if lane.not_before.reason == Some(Code::VisitBudget) || lane.waiting() == 0 {
+                lane.next_visit = opens;
+            }
+        }
+    }
+
+    /// The origin whose control files are most overdue, with the numbers of its pages' queues.
+    pub(crate) fn due_recheck(&self, now: Timestamp) -> Option<(Url, Vec<u64>)> {
+        let is_due = |it: &Recheck| it.due.max(self.not_before.until) <= now;
+        let due = self.lanes.iter().filter_map(|it| Some((it.1.recheck.filter(is_due)?, it)));
+        let (_, (name, lane)) = due.min_by_key(|(recheck, _)| recheck.expires)?;
+        Some((origin_of(name)?, lane.numbers().collect()))
+    }
+
+    /// For the lane that has this queue.
+    pub(crate) fn set_recheck(&mut self, queue: u64, recheck: Option<Recheck>) {
+        let lane = self.lanes.values_mut().find(|lane| lane.number == queue);
+        lane.into_iter().for_each(|lane| lane.recheck = recheck);
     }
 
     /// Whether the task's lane is known to be shut for as long as this wait lasts, or by a request
@@ -241,14 +321,17 @@ impl Schedule {
 
     /// Has the engine asked again about the task's lane.
     pub fn reopen_lane(&mut self, task: &Task) {
-        self.lane(task).not_before = NotBefore::default();
+        let lane = self.lane(task);
+        (lane.not_before, lane.next_visit) = Default::default();
     }
 
     /// Has the engine asked again about every lane.
     pub fn reopen(&mut self) {
         self.not_before = NotBefore::default();
-        for lane in self.lanes.values_mut() {
-            lane.not_before = NotBefore::default();
+        for (name, lane) in &mut self.lanes {
+            (lane.not_before, lane.next_visit) = Default::default();
+            lane.recheck =
+                origin_of(name).filter(|_| is_of(name, Kind::Page)).map(|_| Recheck::default());
             lane.touch();
         }
     }
@@ -280,10 +363,24 @@ impl Schedule {
         self.closed_lane(|other| other == hostname).is_none()
     }
 
+    fn of_host(&self, hostname: &str, kind: Kind) -> impl Iterator<Item = &OriginQueue> {
+        let lanes = self.lanes.iter().filter(move |it| it.1.host == hostname && is_of(it.0, kind));
+        lanes.map(|(_, lane)| lane)
+    }
+
     fn lane(&mut self, task: &Task) -> &mut OriginQueue {
         self.lanes.entry(task.lane()).or_insert_with(|| {
             self.lanes_made += 1;
             OriginQueue::new(self.lanes_made, task)
         })
     }
+}
+
+fn is_of(lane: &str, kind: Kind) -> bool {
+    lane.starts_with(kind.as_str())
+}
+
+/// `None` for the lane of a seed that is no web address.
+fn origin_of(lane: &str) -> Option<Url> {
+    lane.split_once(' ')?.1.parse().ok()
 }

@@ -1,12 +1,13 @@
-//! The tasks of one lane: what they have turned out to be, and which of them goes next.
+//! The tasks of one lane: what they have turned out to be, and when the first of them is due.
 //!
-//! A lane has four parts, so that its start page, the pages that it is known to have and its new
-//! ones do not wait behind addresses that a trap makes up.
-
-use std::time::Duration;
+//! A lane has several parts, so that its start page, its news and the pages that it is known to
+//! have do not wait behind a backlog, or behind addresses that a trap makes up.
 
 use serde::{Deserialize, Serialize};
 
+use super::recheck::Recheck;
+use super::standing::{NEW, PARTS, REST, START, Standing};
+use super::turns::{Turns, most_starts};
 use crate::base::Timestamp;
 use crate::base::json::is_default;
 use crate::profile::Conduct;
@@ -14,69 +15,11 @@ use crate::reason::Code;
 use crate::request::Kind;
 use crate::task::{Task, address_mark};
 
-/// The parts, by their index.
-const REST: usize = 0;
-const START: usize = 1;
-const DISTINCT: usize = 2;
-/// Copies, and new addresses of a known shape.
-const VARIANTS: usize = 3;
-
-/// A list of seeds may name every page of a host, and they cannot all go first.
-const MAX_STARTS: u32 = 4;
-
-/// How long after a spent visit has ended the next one waits for its start page.
-const PATIENCE: Duration = Duration::from_secs(86_400);
-
-/// Of this many turns, every second is a distinct page's. Where a lane repeats itself, only the
-/// last is a variant's.
-const TURNS: u8 = 8;
-
 /// A wait that the engine has named.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct NotBefore {
     pub until: Timestamp,
     pub reason: Option<Code>,
-}
-
-/// What a queued task has turned out to be. Keep its [number](Self::number) beside the task.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Standing(u8);
-
-impl Standing {
-    /// It has been neither answered nor refused.
-    const WAITING: Self = Self(0);
-    const START: Self = Self(1);
-    const DISTINCT: Self = Self(2);
-    const COPY: Self = Self(3);
-    const REFUSED: Self = Self(4);
-    /// An error, a redirect or a sitemap.
-    const OTHER: Self = Self(5);
-    /// It is waiting too, and another task has its shape.
-    const VARIANT: Self = Self(6);
-
-    /// The standing that [`number`](Self::number) stands for. A new task has 0.
-    pub fn from_number(number: u8) -> Self {
-        Self(number.min(Self::VARIANT.0))
-    }
-
-    /// Stands for it in a store.
-    pub fn number(self) -> u8 {
-        self.0
-    }
-
-    /// Whether later pages with the task's [fingerprint](Task::fingerprint) are copies of it.
-    pub fn is_original(self) -> bool {
-        matches!(self.part(), START | DISTINCT)
-    }
-
-    fn part(self) -> usize {
-        match self {
-            Self::START => START,
-            Self::DISTINCT => DISTINCT,
-            Self::COPY | Self::VARIANT => VARIANTS,
-            _ => REST,
-        }
-    }
 }
 
 /// What the caller's store knows of a task that is [placed](super::Schedule::place).
@@ -99,42 +42,54 @@ pub(super) struct OriginQueue {
     pub is_control: bool,
     /// How many tasks it holds, control files apart.
     #[serde(rename = "pages")]
-    tasks: u32,
+    pub tasks: u32,
     /// How many of them have each standing. The rest are waiting.
     #[serde(default, skip_serializing_if = "is_default")]
-    counts: [u32; 6],
+    counts: [u32; Standing::COUNTED],
     #[serde(rename = "hold")]
     pub not_before: NotBefore,
+    /// When its host's next visit opens, once the pages of this one are spent.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub next_visit: Timestamp,
     /// The due time of the first task of the rest.
     first: Timestamp,
     /// The same for each other part that has one.
     #[serde(default, skip_serializing_if = "is_default")]
-    other_firsts: [Option<Timestamp>; 3],
+    other_firsts: [Option<Timestamp>; PARTS - 1],
+    /// Since when new pages have been waiting. Their own due times only [rank](Standing::rank) them.
+    #[serde(default, skip_serializing_if = "is_default")]
+    news_since: Timestamp,
     /// The marks of its start pages.
     #[serde(default, skip_serializing_if = "is_default")]
     starts: Vec<u32>,
-    /// Counts its answers, up to [`TURNS`]. It stays 0 where no part is preferred.
     #[serde(default, skip_serializing_if = "is_default")]
-    turn: u8,
+    turns: Turns,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recheck: Option<Recheck>,
     /// Whether each part's first task must be looked up again.
     #[serde(skip)]
-    is_stale: [bool; 4],
+    is_stale: [bool; PARTS],
 }
 
 impl OriginQueue {
     pub fn new(number: u64, task: &Task) -> Self {
+        let (tasks, counts, not_before, next_visit, other_firsts, starts, turns, recheck, is_stale) =
+            Default::default();
         Self {
             number,
             host: task.hostname().into(),
             is_control: task.kind().is_control(),
-            tasks: 0,
-            counts: [0; 6],
-            not_before: NotBefore::default(),
+            tasks,
+            counts,
+            not_before,
+            next_visit,
             first: Timestamp::MAX,
-            other_firsts: [None; 3],
-            starts: Vec::new(),
-            turn: 0,
-            is_stale: [false; 4],
+            news_since: Timestamp::MIN,
+            other_firsts,
+            starts,
+            turns,
+            recheck,
+            is_stale,
         }
     }
 
@@ -142,61 +97,64 @@ impl OriginQueue {
         self.number | (part as u64) << 40
     }
 
-    /// The parts that may hold a task.
-    fn parts(&self) -> impl Iterator<Item = usize> + use<> {
-        let has_others = self.counts != [0; 6] || self.other_firsts != [None; 3];
-        REST..=if has_others { VARIANTS } else { REST }
+    fn may_hold(&self, part: usize) -> bool {
+        part == REST || self.is_stale[part] || self.other_firsts[part - 1].is_some()
     }
 
     pub fn numbers(&self) -> impl Iterator<Item = u64> {
-        self.parts().map(|part| self.number_of(part))
+        (REST..PARTS).filter(|part| self.may_hold(*part)).map(|part| self.number_of(part))
     }
 
     fn first_of(&self, part: usize) -> Timestamp {
         let known = |index: usize| self.other_firsts[index].unwrap_or(Timestamp::MAX);
-        part.checked_sub(1).map_or(self.first, known)
+        let first = part.checked_sub(1).map_or(self.first, known);
+        if part == NEW && first > Timestamp::MIN { first.max(self.news_since) } else { first }
     }
 
     /// The due time of its first task.
     pub fn first(&self) -> Timestamp {
-        self.other_firsts.into_iter().flatten().fold(self.first, Timestamp::min)
+        (REST..PARTS).map(|part| self.first_of(part)).fold(Timestamp::MAX, Timestamp::min)
     }
 
-    /// A start page falls due a moment after its visit has ended, and later each time. Others would
-    /// spend the next visit before it.
+    /// The due time of its first start page, or of the sitemap that stands in that place.
+    pub fn first_start(&self) -> Timestamp {
+        self.first_of(START)
+    }
+
     pub fn due(&self) -> Timestamp {
-        let (NotBefore { until, reason }, start) = (self.not_before, self.first_of(START));
-        let awaits_start = reason == Some(Code::VisitBudget) && start <= until + PATIENCE;
-        if awaits_start { start } else { self.first() }.max(until)
+        self.first().max(self.not_before.until).max(self.next_visit)
     }
 
-    /// Whether the next task goes before those of the site's other lanes, and its part's number.
-    pub fn next(&self, now: Timestamp) -> (bool, u64) {
-        let is_due = |part| self.first_of(part) <= now;
-        let oldest = |last| (REST..=last).min_by_key(|part| self.first_of(*part)).unwrap_or(REST);
-        // What has no time is the rest of a request that has had its turn, or a recrawl.
-        let is_urgent = self.first() == Timestamp::MIN;
-        let part = match self.turn {
-            _ if is_urgent => oldest(VARIANTS),
-            _ if is_due(START) => START,
-            turn if turn % 2 == 1 && is_due(DISTINCT) => DISTINCT,
-            1..TURNS if self.repeats_itself() && is_due(oldest(DISTINCT)) => oldest(DISTINCT),
-            _ => oldest(VARIANTS),
-        };
-        (is_urgent || part == START, self.number_of(part))
+    /// What has no time is the rest of a request that has had its turn, or a recrawl.
+    pub fn is_urgent(&self) -> bool {
+        self.first() == Timestamp::MIN
+    }
+
+    /// The number of the part that goes next.
+    pub fn next(&self, now: Timestamp) -> u64 {
+        let firsts: [Timestamp; PARTS] = std::array::from_fn(|part| self.first_of(part));
+        let urgent = firsts.iter().position(|first| *first == Timestamp::MIN);
+        self.number_of(
+            urgent.unwrap_or_else(|| self.turns.next(firsts, self.repeats_itself(), now)),
+        )
     }
 
     pub fn touch(&mut self) {
-        self.parts().for_each(|part| self.is_stale[part] = true);
+        self.is_stale = std::array::from_fn(|part| self.may_hold(part));
     }
 
+    /// `now` is when its site last took a task in.
     pub fn refresh<E>(
         &mut self,
+        now: Timestamp,
         first: &mut impl FnMut(u64) -> Result<Option<Timestamp>, E>,
     ) -> Result<(), E> {
-        for part in REST..=VARIANTS {
+        for part in REST..PARTS {
             if self.is_stale[part] {
                 let due = first(self.number_of(part))?;
+                if part == NEW && self.other_firsts[NEW - 1].is_none() || now < self.news_since {
+                    self.news_since = now;
+                }
                 match part.checked_sub(1) {
                     Some(index) => self.other_firsts[index] = due,
                     None => self.first = due.unwrap_or(Timestamp::MAX),
@@ -207,15 +165,30 @@ impl OriginQueue {
         Ok(())
     }
 
-    pub fn entrance(&self, is_variant: bool) -> (Standing, u64) {
-        let standing = if is_variant { Standing::VARIANT } else { Standing::WAITING };
+    pub fn entrance(&self, task: &Task, is_variant: bool, conduct: &Conduct) -> (Standing, u64) {
+        let most = most_starts(conduct);
+        let is_first = task.is_root() || task.depth == 0 && (self.tasks as usize) < most;
+        let standing = match () {
+            () if is_first && most > 0 && task.kind() == Kind::Page => Standing::FIRST,
+            () if self.takes_as_news(task, conduct) => Standing::NEW,
+            () if is_variant => Standing::VARIANT,
+            () => Standing::WAITING,
+        };
         (standing, self.number_of(standing.part()))
     }
 
-    pub fn count_new(&mut self, standing: Standing) {
+    pub fn count_new(&mut self, task: &Task, standing: Standing) {
         self.tasks = self.tasks.saturating_add((!self.is_control).into());
         self.add(standing, 1);
         self.is_stale[standing.part()] = true;
+        self.admit_sitemap(task);
+    }
+
+    /// One that is new, or that the operator or another crawl asks for, awaits no visit.
+    fn admit_sitemap(&mut self, task: &Task) {
+        if task.kind() == Kind::Sitemap {
+            self.next_visit = Timestamp::MIN;
+        }
     }
 
     /// See [`Schedule::place`](super::Schedule::place).
@@ -228,22 +201,30 @@ impl OriginQueue {
     ) -> Option<(Standing, u64)> {
         let history = &task.history;
         let has_page = history.fingerprint.is_some() || history.terms.is_some();
-        let was_waiting = matches!(before, Standing::WAITING | Standing::VARIANT);
+        let is_read = has_page || history.is_list;
+        let is_unanswered = before.is_waiting() && (history.is_new() || history.failures > 0);
         let after = match finding {
-            _ if self.takes_as_start(task, has_page && finding == Finding::Plain, conduct) => {
+            _ if self.takes_as_start(task, is_read && finding == Finding::Plain, conduct) => {
                 Standing::START
             }
             Finding::Refused => Standing::REFUSED,
-            Finding::Copy => Standing::COPY,
-            Finding::Plain if has_page => Standing::DISTINCT,
-            Finding::Plain if was_waiting && (history.is_new() || history.failures > 0) => before,
-            Finding::Plain if history.is_new() || self.is_control => Standing::WAITING,
-            Finding::Plain => Standing::OTHER,
+            _ if finding == Finding::Copy || task.is_copy() => Standing::COPY,
+            _ if before != Standing::FIRST && self.takes_as_news(task, conduct) => {
+                if is_unanswered || history.is_new() { Standing::NEW } else { Standing::CHANGED }
+            }
+            _ if has_page => Standing::of_page(task),
+            _ if is_unanswered => before,
+            _ if history.is_new() || self.is_control => Standing::WAITING,
+            _ => Standing::OTHER,
         };
         (self.is_stale[before.part()], self.is_stale[after.part()]) = (true, true);
         if finding != Finding::Refused {
-            self.turn = if most_starts(conduct) > 0 { self.turn % TURNS + 1 } else { 0 };
+            self.turns.count(before, after, conduct);
         }
+        if history.terms.is_some() && conduct.recheck() {
+            self.recheck.get_or_insert_default();
+        }
+        self.admit_sitemap(task);
         self.add(before, -1);
         // A trap behind a Disallow would else be asked about in full at each visit.
         let is_surplus = |most: u32| self.count(Standing::REFUSED) >= most / 10;
@@ -256,14 +237,22 @@ impl OriginQueue {
         Some((after, self.number_of(after.part())))
     }
 
+    /// A trap's start page has new links at every visit, so there only a date counts.
+    fn takes_as_news(&self, task: &Task, conduct: &Conduct) -> bool {
+        task.history.freshness.news.is_some()
+            && most_starts(conduct) > 0
+            && (task.is_dated() || !self.repeats_itself())
+    }
+
     /// A start page is the root, or one of the first seeds. It stays one whatever it answers later.
-    fn takes_as_start(&mut self, task: &Task, has_page: bool, conduct: &Conduct) -> bool {
-        let is_root = task.url().path() == "/" && task.url().query().is_none();
-        if task.kind() != Kind::Page || !is_root && task.depth > 0 {
+    /// Among sitemaps the first that are read have that place, so an index precedes its entries.
+    fn takes_as_start(&mut self, task: &Task, is_read: bool, conduct: &Conduct) -> bool {
+        let is_root = task.is_root();
+        if self.is_control || task.kind() == Kind::Page && !is_root && task.depth > 0 {
             return false;
         }
         let mark = address_mark(task.url());
-        if has_page && !self.starts.contains(&mark) {
+        if is_read && !self.starts.contains(&mark) {
             self.starts.insert(if is_root { 0 } else { self.starts.len() }, mark);
         }
         self.starts.truncate(most_starts(conduct));
@@ -273,6 +262,10 @@ impl OriginQueue {
     fn count(&self, standing: Standing) -> u32 {
         let rest = || self.counts.iter().fold(self.tasks, |rest, it| rest.saturating_sub(*it));
         usize::from(standing.0).checked_sub(1).map_or_else(rest, |index| self.counts[index])
+    }
+
+    fn count_all(&self, standings: &[Standing]) -> u32 {
+        standings.iter().fold(0, |sum, standing| self.count(*standing).saturating_add(sum))
     }
 
     fn add(&mut self, standing: Standing, change: i32) {
@@ -286,27 +279,16 @@ impl OriginQueue {
     }
 
     pub fn waiting_like(&self, is_variant: bool) -> u32 {
-        self.count(if is_variant { Standing::VARIANT } else { Standing::WAITING })
-    }
-
-    fn originals(&self) -> u32 {
-        self.count(Standing::START).saturating_add(self.count(Standing::DISTINCT))
+        self.count_all(if is_variant { &[Standing::VARIANT] } else { &Standing::PLAIN })
     }
 
     /// Whether so many of its pages are copies that the waiting addresses promise little.
     pub fn repeats_itself(&self) -> bool {
-        self.count(Standing::COPY) > self.originals() / 10
+        self.count(Standing::COPY) > self.count_all(&Standing::ORIGINALS) / 10
     }
 
     pub fn distinct_pages(&self) -> u32 {
-        self.originals().saturating_add(if self.repeats_itself() { 0 } else { self.waiting() })
-    }
-}
-
-/// Where a visit has only a page or two, none is preferred: the others would never have a turn.
-fn most_starts(conduct: &Conduct) -> usize {
-    match conduct.pages_per_visit() {
-        Some(..=2) => 0,
-        pages => pages.map_or(MAX_STARTS, |pages| (pages / 10).clamp(1, MAX_STARTS)) as usize,
+        let waiting = if self.repeats_itself() { 0 } else { self.waiting() };
+        self.count_all(&Standing::ORIGINALS).saturating_add(waiting)
     }
 }

@@ -12,7 +12,7 @@
 
 use super::statement::Statement;
 use super::table::{Known, Reader};
-use crate::base::Head;
+use crate::base::{Head, reference};
 use crate::reason::{Code, Reason, Source};
 use crate::robots::{self, Key, Record};
 
@@ -54,12 +54,7 @@ pub fn in_head(head: &Head) -> Vec<Reason> {
 
 /// The members of a `Link` header that point to an RSL licence (RSL 4.5).
 pub(crate) fn rsl_links(header: &str) -> impl Iterator<Item = &str> {
-    let mut in_target = false;
-    let members = header.split(move |c| {
-        in_target = c == '<' || (in_target && c != '>');
-        c == ',' && !in_target
-    });
-    members.map(str::trim).filter(|member| {
+    reference::links(header).filter(|member| {
         let parameters = member.split_once('>').unwrap_or_default().1.to_ascii_lowercase();
         parameters.contains("license") && parameters.contains(RSL_TYPE)
     })

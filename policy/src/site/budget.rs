@@ -195,6 +195,18 @@ impl Window {
         let share = (total / 3).max(LEAST_ROBOTS_SHARE);
         self.wait(in_flight, share, "requests for robots.txt", conduct, now)
     }
+
+    /// Reading robots.txt between visits stops at a quarter of the domain's budget. With tdmrep.json
+    /// that is half, and leaves room for pages and for hosts that have had none yet.
+    pub fn recheck_wait(
+        &self,
+        in_flight: usize,
+        conduct: &Conduct,
+        now: Timestamp,
+    ) -> Option<Reason> {
+        let share = conduct.domain_requests()?.div_ceil(4);
+        self.wait(in_flight, share, "requests for robots.txt", conduct, now)
+    }
 }
 
 #[cfg(test)]

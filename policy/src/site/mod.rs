@@ -567,8 +567,15 @@ impl Site {
     }
 
     fn robots_wait(&self, conduct: &Conduct, now: Timestamp) -> Option<Reason> {
-        let in_flight = self.leases.iter().filter(|lease| lease.is_for_robots).count();
-        self.robots_window.robots_wait(in_flight, conduct, now)
+        self.robots_window.robots_wait(self.robots_in_flight(), conduct, now)
+    }
+
+    pub(crate) fn recheck_wait(&self, conduct: &Conduct, now: Timestamp) -> Option<Timestamp> {
+        self.robots_window.recheck_wait(self.robots_in_flight(), conduct, now)?.until()
+    }
+
+    fn robots_in_flight(&self) -> usize {
+        self.leases.iter().filter(|lease| lease.is_for_robots).count()
     }
 }
 

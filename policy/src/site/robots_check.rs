@@ -165,6 +165,16 @@ impl RobotsCheck<'_> {
         })
     }
 
+    /// From when there is no copy of a file to go by.
+    pub(crate) fn expiry(&self, origin: Option<&Origin>, kind: Kind) -> Timestamp {
+        match origin.and_then(|origin| origin.control(kind)) {
+            Some(copy) if copy.is_current(self.conduct, self.allows_private, copy.fetched.at) => {
+                copy.fetched.at + self.conduct.robots_max_age()
+            }
+            copy => copy.map_or(Timestamp::MIN, |copy| copy.fetched.at.min(self.now)),
+        }
+    }
+
     /// The copy of a file to go by, or what its lack means.
     pub(crate) fn current<'a>(
         &self,

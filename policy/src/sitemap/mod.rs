@@ -16,7 +16,7 @@ use std::borrow::Cow;
 use url::Url;
 
 use crate::base::compression::{Compression, End};
-use crate::base::reference;
+use crate::base::{Timestamp, reference};
 use crate::markup::charset::xml_encoding;
 use crate::reason::{Code, Reason};
 
@@ -32,7 +32,10 @@ const MAX_ENTRIES: usize = 4 * MAX_URLS;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Sitemap {
     urls: Vec<Url>,
+    /// When each is said to have appeared or last changed.
+    dates: Vec<Option<Timestamp>>,
     is_index: bool,
+    is_feed: bool,
     entries: usize,
     outcome: Code,
 }
@@ -46,8 +49,9 @@ impl Sitemap {
 
     /// The same for a body that came from `address`, and that stops at `end`.
     pub(crate) fn read(body: &[u8], end: End, address: Option<&Url>) -> Self {
+        let (urls, dates, is_index, is_feed, entries) = Default::default();
         let mut sitemap =
-            Self { urls: Vec::new(), is_index: false, entries: 0, outcome: Code::SitemapRead };
+            Self { urls, dates, is_index, is_feed, entries, outcome: Code::SitemapRead };
         let (bytes, own_end) = match Compression::by_signature(body) {
             Some(compression) => {
                 let (bytes, end) = compression.undo(body, MAX_BYTES);
@@ -91,8 +95,24 @@ impl Sitemap {
         Reason::new(self.outcome)
     }
 
-    pub(crate) fn filter_map(&mut self, change: impl FnMut(Url) -> Option<Url>) {
-        self.urls = std::mem::take(&mut self.urls).into_iter().filter_map(change).collect();
+    /// Each address, with the time at which it is said to have appeared or last changed.
+    pub fn entries(&self) -> impl Iterator<Item = (&Url, Option<Timestamp>)> {
+        self.urls.iter().zip(self.dates.iter().copied())
+    }
+
+    pub(crate) fn is_index(&self) -> bool {
+        self.is_index
+    }
+
+    pub(crate) fn is_feed(&self) -> bool {
+        self.is_feed
+    }
+
+    pub(crate) fn filter_map(&mut self, mut change: impl FnMut(Url) -> Option<Url>) {
+        let entries =
+            std::mem::take(&mut self.urls).into_iter().zip(std::mem::take(&mut self.dates));
+        (self.urls, self.dates) =
+            entries.filter_map(|(url, date)| Some((change(url)?, date))).unzip();
     }
 
     fn add(&mut self, address: &str, base: Option<&Url>) -> Result<(), Code> {
@@ -114,6 +134,7 @@ impl Sitemap {
         if let Some(mut url) = url {
             url.set_fragment(None);
             self.urls.push(url);
+            self.dates.push(None);
         }
         Ok(())
     }

@@ -5,6 +5,7 @@ use quick_xml::events::{BytesStart, Event};
 use url::Url;
 
 use super::{MAX_URL_LENGTH, Sitemap};
+use crate::base::date;
 use crate::reason::Code;
 
 const MAX_DEPTH: usize = 32;
@@ -28,6 +29,11 @@ const FORMATS: [(Format, &[&str]); 5] = [
     (Format::Atom, &["feed", "entry", "link"]),
 ];
 
+/// The elements that date an entry: of sitemaps, Google News, RSS, Dublin Core and Atom.
+const DATES: [&str; 6] = ["lastmod", "publication_date", "pubDate", "date", "updated", "published"];
+/// No more of them are read for one entry.
+const MAX_DATES: usize = 3;
+
 /// An open element on the way to an address.
 struct Step {
     prefix: String,
@@ -47,6 +53,11 @@ struct Walk<'a> {
     /// What stands in for an entry's link, until it turns out to have one.
     permalink: Option<String>,
     has_link: bool,
+    /// The texts of the open entry's dates, and whether the last is still being read.
+    dates: Vec<String>,
+    in_date: bool,
+    /// How many addresses came before the open entry.
+    earlier: usize,
 }
 
 /// No entity is ever expanded but XML's own five and character references.
@@ -69,7 +80,9 @@ pub(super) fn read(
     let is_root = |it: &(Format, &[&str])| it.1[0].eq_ignore_ascii_case(names(&root).1);
     let (format, path) = FORMATS.into_iter().find(is_root).ok_or(Code::SitemapInvalid)?;
     sitemap.is_index = format == Format::Index;
-    let (steps, address, permalink, in_guid, has_link) = Default::default();
+    sitemap.is_feed = !matches!(format, Format::Pages | Format::Index);
+    let (steps, address, permalink, in_guid, has_link, dates, in_date, earlier) =
+        Default::default();
     let mut walk = Walk {
         sitemap,
         own_address,
@@ -81,6 +94,9 @@ pub(super) fn read(
         in_guid,
         permalink,
         has_link,
+        dates,
+        in_date,
+        earlier,
     };
     walk.open(&root);
     let mut has_children = false;
@@ -95,6 +111,12 @@ pub(super) fn read(
             Event::End(_) => walk.close()?,
             Event::Text(text) if in_address => walk.address.push_str(&text),
             Event::CData(text) if in_address => walk.address.push_str(&text),
+            Event::Text(text) if walk.in_date => walk.push_date(&text),
+            Event::CData(text) if walk.in_date => walk.push_date(&text),
+            Event::GeneralRef(name) if walk.in_date => {
+                // Some writers escape the sign of the time zone.
+                walk.push_date(&String::from_iter(name.resolve_char_ref().ok().flatten()));
+            }
             Event::GeneralRef(name) if in_address => {
                 match (name.resolve_char_ref(), resolve_xml_entity(&name)) {
                     (Ok(Some(character)), _) => walk.address.push(character),
@@ -107,19 +129,26 @@ pub(super) fn read(
         }
     }
     // A feed may have no items, but a list whose entries hold no address is of another shape.
-    let is_misshapen = has_children && walk.sitemap.entries == 0 && !walk.is_feed();
+    let is_misshapen = has_children && walk.sitemap.entries == 0 && !walk.sitemap.is_feed;
     if is_misshapen { Err(Code::SitemapInvalid) } else { Ok(()) }
 }
 
 impl Walk<'_> {
-    fn is_feed(&self) -> bool {
-        !matches!(self.format, Format::Pages | Format::Index)
+    fn push_date(&mut self, text: &str) {
+        self.dates.last_mut().into_iter().for_each(|date| date.push_str(text));
     }
 
     fn open(&mut self, element: &BytesStart<'_>) {
         let (prefix, name) = names(element);
         let level = self.depth;
         self.depth += 1;
+        // Deeper in an entry stand the dates of its videos and its source, but also Google News's.
+        let is_entrys_own = level == self.steps.len() || prefix == "news";
+        self.in_date = self.steps.len() + 1 == self.path.len()
+            && is_entrys_own
+            && self.dates.len() < MAX_DATES
+            && DATES.iter().any(|date| date.eq_ignore_ascii_case(name));
+        self.dates.extend(self.in_date.then(String::new));
         let Some(expected) = self.path.get(level).filter(|_| self.steps.len() == level) else {
             return;
         };
@@ -144,11 +173,12 @@ impl Walk<'_> {
         } else {
             // RSS 1.0 5.5: an item is named by its link.
             self.permalink = attribute(element, "rdf:about").filter(|_| self.format == Format::Rdf);
-            self.has_link = false;
+            (self.has_link, self.earlier) = (false, self.sitemap.urls.len());
         }
     }
 
     fn close(&mut self) -> Result<(), Code> {
+        self.in_date = false;
         if self.steps.len() == self.depth {
             let address = std::mem::take(&mut self.address);
             match self.path.len() - self.depth {
@@ -157,13 +187,18 @@ impl Walk<'_> {
                     self.has_link |= !address.trim().is_empty();
                     // The sitemaps protocol demands whole addresses. A path leaves no doubt, but
                     // `example.com/a` would become one.
-                    let is_relative = self.is_feed() || address.trim_start().starts_with('/');
+                    let is_relative = self.sitemap.is_feed || address.trim_start().starts_with('/');
                     let base = (is_relative && !address.is_empty()).then(|| self.base()).flatten();
                     self.sitemap.add(&address, base.as_ref())?;
                 }
                 // Many a guid is a bare number, whatever it says of itself.
-                1 if !self.has_link => {
-                    self.sitemap.add(&self.permalink.take().unwrap_or_default(), None)?;
+                1 => {
+                    let permalink = self.permalink.take().filter(|_| !self.has_link);
+                    self.sitemap.add(&permalink.unwrap_or_default(), None)?;
+                    if let added @ [_, ..] = &mut self.sitemap.dates[self.earlier..] {
+                        added.fill(self.dates.iter().filter_map(|text| date::read(text)).max());
+                    }
+                    self.dates.clear();
                 }
                 _ => {}
             }

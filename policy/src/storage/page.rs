@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::terms::StorageTerms;
-use crate::base::{Error, Timestamp};
+use crate::base::{Digest, Error, Timestamp};
 use crate::page::Content;
 use crate::profile::{Field, Purpose, Store};
 use crate::usage::{Usage, UseLevel};
@@ -22,6 +22,10 @@ pub struct Page {
     decision: String,
     #[serde(flatten)]
     terms: StorageTerms,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    digest: Option<Digest>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    copies: Vec<Url>,
     #[serde(flatten)]
     content: Content,
     /// The fields that are left over, which only a later release can have written.
@@ -44,6 +48,8 @@ impl Page {
             status,
             decision,
             terms,
+            digest: content.digest(),
+            copies: Vec::new(),
             content,
             unknown: Default::default(),
         }
@@ -115,6 +121,38 @@ impl Page {
         &self.content
     }
 
+    /// Changes when, and only when, a field of its [content](Self::content) does, apart from the
+    /// response time and the cookies. `None` if it has no content.
+    pub fn digest(&self) -> Option<Digest> {
+        // The first release wrote none.
+        self.digest.or_else(|| self.content.digest())
+    }
+
+    /// The other addresses of this page, if it was read from an export.
+    pub fn copies(&self) -> &[Url] {
+        &self.copies
+    }
+
+    /// A [saved](Self::save) page as an export has it: with a digest, and with the addresses of its
+    /// [copies](crate::Task::is_copy). The rest stays byte for byte, since an index knows the page
+    /// by the spelling of its URL.
+    ///
+    /// # Errors
+    /// If the text is damaged.
+    pub fn export(saved: &str, copies: &[Url]) -> Result<String, Error> {
+        let mut line = saved.strip_suffix('}').unwrap_or(saved).to_owned();
+        // Within a string, the quotes would be escaped.
+        if !saved.contains(",\"digest\":")
+            && let Some(digest) = Self::load(saved)?.content.digest()
+        {
+            line += &format!(",\"digest\":\"{digest}\"");
+        }
+        if !copies.is_empty() {
+            line += &format!(",\"copies\":{}", crate::base::json::write(&copies));
+        }
+        Ok(line + "}")
+    }
+
     /// Applies a [`Change::Amend`].
     pub fn amend(&mut self, amendment: &Amendment) {
         self.terms = amendment.terms.clone();
@@ -126,6 +164,7 @@ impl Page {
             self.content.retain(&trim.fields);
         }
         self.content.restrict(&amendment.usage);
+        self.digest = self.content.digest();
     }
 
     /// The page as versioned JSON.

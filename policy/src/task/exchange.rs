@@ -16,4 +16,8 @@ pub(crate) struct Exchange<'a> {
     pub took: Duration,
     /// The pause that this response starts.
     pub pause: Option<&'a Reason>,
+    /// Stored pages of the site that may stand for this one.
+    pub alike: &'a [Task],
+    /// In a replay, whether one did.
+    pub was_copy: bool,
 }

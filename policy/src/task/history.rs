@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::news::Freshness;
 use crate::base::Timestamp;
 use crate::base::clock::Marks;
 use crate::base::json::is_default;
+use crate::page::{Likeness, language};
 use crate::profile::{ClientError, Conduct, Store};
 use crate::response::Observation;
 use crate::signals::statement::Statement;
@@ -68,6 +70,20 @@ pub(crate) struct History {
     /// Whether the last answer that said anything of the page was a 401 or 403.
     #[serde(skip_serializing_if = "is_default")]
     pub is_closed: bool,
+    /// The language that its page declared when it last came in full.
+    #[serde(skip_serializing_if = "is_default")]
+    pub language: Option<String>,
+    /// What its page has in common with its copies. It never enters the log.
+    #[serde(skip_serializing_if = "is_default")]
+    pub likeness: Option<Likeness>,
+    /// Whether its page is not stored because another stands for it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_copy: bool,
+    /// Whether its last full response was a sitemap or a feed. It never enters the log.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_list: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub freshness: Freshness,
 }
 
 impl History {
@@ -121,6 +137,20 @@ impl History {
     pub(crate) fn is_gone(&self, conduct: &Conduct) -> bool {
         let is_over = |visits| self.gone >= visits || self.ended_by.is_some();
         self.terms.is_some() && conduct.gone_visits().is_some_and(is_over)
+    }
+
+    /// Whether its page is known to be in a language that the profile does not store. The first
+    /// release did not note it, nor the time of a full response.
+    pub(crate) fn is_other_language(&self, conduct: &Conduct) -> bool {
+        self.fetched > Timestamp::MIN
+            && self.file_type.is_none()
+            && !language::is_stored(self.language.as_deref(), conduct)
+    }
+
+    /// Without what only orders the queue, or stands for the page's words.
+    pub(crate) fn strip_for_log(&mut self) {
+        self.sources.clear();
+        (self.fingerprint, self.likeness, self.is_list, self.freshness) = Default::default();
     }
 
     /// What the last full response held.

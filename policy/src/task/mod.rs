@@ -1,13 +1,14 @@
 //! A URL in the queue, with everything that grows with the number of URLs and so stays out of the
 //! site's state.
 
+mod copies;
 mod exchange;
 mod exclusions;
 mod extensions;
 mod history;
+mod news;
 mod outcome_builder;
 mod scope;
-mod spelling;
 pub(crate) mod url_filter;
 
 use serde::{Deserialize, Serialize};
@@ -16,7 +17,7 @@ use url::Url;
 use self::history::History;
 use self::scope::Home;
 use crate::base::json::is_default;
-use crate::base::{Digest, Error, Timestamp, host};
+use crate::base::{Digest, Error, Timestamp, host, spelling};
 use crate::profile::Store;
 use crate::reason::{Code, Reason};
 use crate::request::{Kind, is_control_address, redact_userinfo};
@@ -66,6 +67,9 @@ pub struct Task {
     respelt_from: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     known_pages: u32,
+    /// Whether it is a feed that a page other than a start page has named.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_side_feed: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) history: Box<History>,
     /// The end of a control file's redirects, on its way back from another host.
@@ -84,7 +88,7 @@ struct Saved<T> {
 
 impl Task {
     /// A page from which a crawl starts, or a sitemap if its path has `sitemap` in it and ends in
-    /// `.xml` or `.xml.gz`.
+    /// `.xml` or `.xml.gz`. A page that answers with a feed is read as one.
     ///
     /// ```
     /// use knigge_policy::{Scope, Task};
@@ -127,6 +131,7 @@ impl Task {
             guests: Vec::new(),
             respelt_from: None,
             known_pages: 0,
+            is_side_feed: false,
             history,
             delivery: None,
         }
@@ -189,7 +194,7 @@ impl Task {
     /// further crawl that a sitemap is to be read for. Returns whether this task, and perhaps its
     /// [`due`](Self::due) time, has changed.
     ///
-    /// A page that was found by a link or in a sitemap never brings anything.
+    /// A page that was found by a link or in a sitemap brings at most [news](Self::take_news).
     pub fn merge(&mut self, found: &Self) -> bool {
         let mut has_changed = false;
         for home in found.homes().filter(|_| found.kind == Kind::Sitemap) {
@@ -365,12 +370,12 @@ impl Task {
         })
     }
 
-    /// A task for each sitemap of this index that lies in scope or beside it, on the same host.
-    pub(crate) fn indexed_sitemaps<'a>(&'a self, urls: &'a [Url]) -> impl Iterator<Item = Self> {
-        urls.iter().filter_map(|url| match host::hostname(url) == self.hostname() {
+    /// The task for a sitemap of this index, if it lies in scope or beside it, on the same host.
+    fn indexed_sitemap(&self, url: &Url) -> Option<Self> {
+        match host::hostname(url) == self.hostname() {
             true => Some(Self { guests: self.guests.clone(), ..self.deeper(url, Kind::Sitemap) }),
             false => self.children(std::slice::from_ref(url), Kind::Sitemap).next(),
-        })
+        }
     }
 
     /// A task that this one names, in the same scope, wherever it lies.
@@ -409,6 +414,10 @@ impl Task {
         !new.is_empty()
     }
 
+    pub(crate) fn is_root(&self) -> bool {
+        self.url.path() == "/" && self.url.query().is_none()
+    }
+
     /// Whether this asks an origin for its robots.txt, and is no redirect on the way to one.
     pub(crate) fn opens_origin(&self) -> bool {
         self.kind == Kind::Robots && self.owner.is_none()
@@ -438,8 +447,7 @@ impl Task {
             .as_ref()
             .map(|fetched| Box::new(Fetched { bytes: None, ..(**fetched).clone() }));
         let mut task = Self { home: None, guests: Vec::new(), owner, delivery, ..self.clone() };
-        task.history.sources.clear();
-        task.history.fingerprint = None;
+        task.history.strip_for_log();
         task
     }
 

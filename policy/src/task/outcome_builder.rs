@@ -2,6 +2,7 @@
 //! page, and which links are followed.
 
 use super::Task;
+use super::copies::Candidate;
 use super::exchange::Exchange;
 use super::history::History;
 use crate::base::Timestamp;
@@ -74,15 +75,19 @@ impl<'a> OutcomeBuilder<'a> {
                 self.reasons.push(Reason::new(Code::PageGone));
                 self.remove();
             }
-            self.note_fingerprint(exchange);
-        } else if let Body::Sitemap(sitemap) = exchange.body {
-            self.found.extend(self.task.children(sitemap.pages(), Kind::Page));
-            self.found.extend(self.task.indexed_sitemaps(sitemap.sitemaps()));
+            self.note_words(exchange);
+        } else if let Body::Sitemap(_) = exchange.body {
             self.task.history.remember_validators(exchange.seen, true);
         }
-        // The redirects that led here matter only while they go on.
+        // A seed may have turned out to be a feed.
+        if let Body::Sitemap(list) = exchange.body {
+            self.found.extend(self.task.listed(list, self.conduct, self.now));
+            (self.task.history.fetched, self.task.history.is_list) = (self.now, true);
+        }
+        // The redirects that led here, and the news of it, matter only until it has answered.
         if self.task.history.failures == 0 {
             self.task.via.clear();
+            self.task.history.freshness.news = None;
         }
         self.finish()
     }
@@ -115,9 +120,11 @@ impl<'a> OutcomeBuilder<'a> {
         let has_expired = usage.store() != Store::None
             && now >= stored.expires.min(stored.seen + conduct.keep_unreachable());
         let is_gone = self.task.history.is_gone(conduct);
+        let is_other_language = self.task.history.is_other_language(conduct);
         let grounds = refusal
             .or_else(|| is_gone.then(|| vec![Reason::new(Code::PageGone)]))
             .or_else(|| is_narrowed.then(|| vec![Reason::new(Code::ProfileNarrowed)]))
+            .or_else(|| is_other_language.then(|| vec![Reason::new(Code::OtherLanguage)]))
             .or_else(|| has_expired.then(|| vec![Reason::new(Code::Expired)]));
         if let Some(reasons) = grounds {
             self.reasons = reasons;
@@ -140,15 +147,27 @@ impl<'a> OutcomeBuilder<'a> {
         Some(self.finish())
     }
 
-    fn note_fingerprint(&mut self, exchange: &Exchange<'_>) {
+    /// Removes a stored page for which another one now stands.
+    pub fn on_copy(mut self) -> TaskUpdate {
+        self.reasons.push(Reason::new(Code::Copy));
+        self.remove();
+        self.task.history.is_copy = true;
+        self.finish()
+    }
+
+    /// Remembers what the page said, or forgets it if there is no page any more.
+    fn note_words(&mut self, exchange: &Exchange<'_>) {
         let (seen, history) = (exchange.seen, &mut self.task.history);
-        let is_silent = seen.is_failure() || matches!(seen.status(), Some(304 | 429));
+        let is_silent = seen.is_failure() || matches!(seen.status(), Some(429));
         match exchange.body {
             Body::Page(document) if !seen.is_redirect() => {
-                history.fingerprint = Some(document.fingerprint());
+                (history.fingerprint, history.likeness, history.is_list) =
+                    (Some(document.fingerprint), document.likeness, false);
+                history.freshness.on_page(Some(document.gist));
             }
+            _ if seen.status() == Some(304) => history.freshness.on_page(None),
             _ if is_silent || seen.challenge().is_some() || history.gone > 0 => {}
-            _ => history.fingerprint = None,
+            _ => (history.fingerprint, history.likeness, history.is_copy) = (None, None, false),
         }
     }
 
@@ -244,10 +263,18 @@ impl<'a> OutcomeBuilder<'a> {
                     (terms.seen, terms.expires) = (stored.seen, stored.expires.min(terms.expires));
                 }
                 history.remember_validators(seen, false);
-                let is_lifted = usage.store() > self.task.kept();
+                let terms = stored.as_ref().map(|stored| terms.within(stored));
+                // Its original may have been stored while this request was under way.
+                self.task.history.is_copy |=
+                    terms.as_ref().is_some_and(|it| self.is_copy(exchange, it));
+                let left_out = self.left_out();
+                let is_lifted = usage.store() > self.task.kept() && left_out.is_none();
                 self.reasons.extend_from_slice(usage.reasons());
-                if let Some(stored) = stored {
-                    self.amend(terms.within(&stored), &usage);
+                self.reasons.extend(left_out.clone());
+                match terms {
+                    Some(_) if left_out.is_some() => self.remove(),
+                    Some(terms) => self.amend(terms, &usage),
+                    None => {}
                 }
                 if is_lifted {
                     // More may be kept than we hold, and only a full response can supply it.
@@ -259,7 +286,19 @@ impl<'a> OutcomeBuilder<'a> {
                 self.reasons.extend(seen.listed_type());
                 self.reasons.extend_from_slice(usage.reasons());
                 terms.index &= !seen.is_redirect();
-                if terms.store == Store::None || seen.is_redirect() && !stores_redirect {
+                let linked = match exchange.body {
+                    Body::Page(document) => self.task.linked(document, conduct),
+                    _ => Vec::new(),
+                };
+                let is_page = form == Form::Html && !seen.is_redirect();
+                let is_copy = is_page && self.is_copy(exchange, &terms);
+                let history = &mut self.task.history;
+                (history.fetched, history.is_copy) = (now, is_copy);
+                history.language.clone_from(&seen.language);
+                let left_out = self.left_out();
+                let is_unwanted = left_out.is_some() || seen.is_redirect() && !stores_redirect;
+                self.reasons.extend(left_out);
+                if terms.store == Store::None || is_unwanted {
                     self.remove();
                 } else {
                     self.removal = self.reduction(terms.store);
@@ -268,15 +307,12 @@ impl<'a> OutcomeBuilder<'a> {
                         (Some(terms), stored_fields(conduct));
                 }
                 self.task.history.remember_validators(seen, true);
-                self.task.history.fetched = now;
                 self.follows = usage.follow() && conduct.follow_links();
                 // A page's `nofollow` covers its refresh too.
                 if form == Form::Html && !usage.follow() {
                     self.found.clear();
                 }
-                if let (Body::Page(document), true) = (exchange.body, self.follows) {
-                    self.found.extend(self.task.children(document.links(), Kind::Page));
-                }
+                self.found.extend(linked.into_iter().filter(|_| self.follows));
             }
             // The page is gone, has moved, or has become something whose signals we cannot read.
             (200..=299 | 301 | 308 | 410 | 451, _) if !seen.is_failure() => {
@@ -301,6 +337,24 @@ impl<'a> OutcomeBuilder<'a> {
         }
         self.task.history.statements = statements;
         self.usage = Some(Box::new(usage));
+    }
+
+    /// Whether a stored page stands for this one, which would be stored on these terms.
+    fn is_copy(&self, exchange: &Exchange<'_>, terms: &StorageTerms) -> bool {
+        let likeness = exchange.body.likeness(exchange.seen, self.task.history.likeness);
+        let own = likeness.map(|likeness| Candidate { url: self.task.url(), likeness, terms });
+        let others = exchange.alike.iter().filter(|other| other.site() == self.task.site());
+        let mut stored = others.filter_map(Candidate::stored);
+        let has_original = own.is_some_and(|own| stored.any(|other| other.stands_for(own)));
+        self.conduct.one_copy() && terms.store != Store::None && (has_original || exchange.was_copy)
+    }
+
+    /// Why the profile does not want the page, whatever its owner allows.
+    fn left_out(&self) -> Option<Reason> {
+        let (history, conduct) = (&self.task.history, self.conduct);
+        let copy = (history.is_copy && conduct.one_copy()).then_some(Code::Copy);
+        let language = history.is_other_language(conduct).then_some(Code::OtherLanguage);
+        copy.or(language).map(Reason::new)
     }
 
     fn put(
@@ -358,6 +412,8 @@ impl<'a> OutcomeBuilder<'a> {
             Code::TdmReserved,
             Code::UnavailableAfter,
             Code::UseImmediate,
+            Code::Copy,
+            Code::OtherLanguage,
         ]
         .into_iter()
         .find(|signal| codes().any(|code| code == *signal));

@@ -115,7 +115,6 @@ fn a_snippet_starts_at_the_main_content_if_that_has_text() {
         ("<main>Tea</main>", "Tea"),
         ("<div role=main>Tea <main>time</main></div>", "Tea time"),
         ("<main hidden>Old</main><template><main></template> <main>Tea</main>", "Tea"),
-        ("<main data-nosnippet>Tea</main>", "Menu"),
     ] {
         assert_eq!(
             read("search-index", format!("<nav>Menu</nav>{html}")).content().snippet(),

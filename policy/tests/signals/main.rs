@@ -9,7 +9,12 @@ mod differential;
 mod fields;
 mod hostile;
 mod html;
+mod main_content;
 mod outside;
+mod parameters;
+#[path = "../../benches/real_pages/mod.rs"]
+#[allow(dead_code, reason = "the benchmark uses the rest")]
+mod real_pages;
 mod robots_tag;
 mod sitemap;
 mod tdmrep;
@@ -56,6 +61,12 @@ fn read_at(preset: &str, path: &str, headers: Headers<'_>, html: impl AsRef<[u8]
         Profile::preset(preset).unwrap().general(),
         now(),
     )
+}
+
+/// Under `search-index` with these lines in the profile.
+fn read_with(changes: &str, path: &str, headers: Headers<'_>, html: impl AsRef<[u8]>) -> HtmlPage {
+    let profile = Profile::parse(changes.as_bytes()).unwrap();
+    HtmlPage::read(html.as_ref(), &head(headers), &url(path), &token(), profile.general(), now())
 }
 
 fn read(preset: &str, html: impl AsRef<[u8]>) -> HtmlPage {

@@ -6,7 +6,7 @@ use knigge_policy::Head;
 use knigge_policy::signals::challenge;
 use serde_json::{Value, json};
 
-use crate::{PAGE, head, inspect};
+use crate::{PAGE, head, inspect, real_pages};
 
 #[test]
 #[ignore = "needs the folder of outside cases in KNIGGE_CASES"]
@@ -71,10 +71,15 @@ fn challenge_for_robots_among_real_files() {
 #[test]
 #[ignore = "needs the folder of outside cases in KNIGGE_CASES, and tar"]
 #[allow(clippy::disallowed_types)]
-fn challenge_for_page_among_real_pages() {
+fn real_pages_are_no_challenges_and_give_their_main_text() {
     let archive = format!("{}/real-pages.tar.xz", std::env::var("KNIGGE_CASES").unwrap());
     let folder = std::path::Path::new(env!("CARGO_TARGET_TMPDIR"));
     let mut tar = std::process::Command::new("tar");
     assert!(tar.arg("-xf").arg(archive).arg("-C").arg(folder).status().unwrap().success());
+    let pages = real_pages::load(&folder.join("real-pages"));
+    let profile = real_pages::profile("['main_text']");
+    let text = |page| real_pages::read(page, &profile).main_text().unwrap_or_default().to_owned();
+    let score = real_pages::Score::of(pages.iter().map(|page| (page, text(page))));
+    assert!(score.f1() >= 0.90, "{score}");
     assert_eq!(challenges(&folder.join("real-pages")), [""; 0]);
 }

@@ -132,3 +132,46 @@ fn an_address_is_measured_as_it_would_be_sent() {
         .map(|letters| pages(format!("https://example.com/{}", "é".repeat(letters))).0.len());
     assert_eq!(counts, [1, 0]);
 }
+
+#[test]
+fn an_entry_has_the_latest_of_its_own_dates() {
+    let link = "https://example.com/";
+    for (list, is_dated) in [
+        (
+            "<urlset><url><lastmod> 2026-03-03T13:00:00&#43;01:00 </lastmod><loc>@</loc></url></urlset>",
+            true,
+        ),
+        (
+            "<urlset><url><loc>@</loc><news:news><news:publication_date>2026-03-03T12:00Z</news:publication_date></news:news></url></urlset>",
+            true,
+        ),
+        (
+            "<sitemapindex><sitemap><loc>@</loc><lastmod><![CDATA[2026-03-03T12:00:00Z]]></lastmod></sitemap></sitemapindex>",
+            true,
+        ),
+        (
+            "<rss><channel><item><guid>@</guid><pubDate>Tue, 03 Mar 2026 07:00:00 EST</pubDate></item></channel></rss>",
+            true,
+        ),
+        (
+            "<rdf:RDF><item rdf:about='@'><dc:date>2026-03-03T12:00:00Z</dc:date></item></rdf:RDF>",
+            true,
+        ),
+        (
+            "<feed><entry><updated>2026-03-03T12:00:00Z</updated><published>2020-01-01T00:00:00Z</published><link href='@'/></entry></feed>",
+            true,
+        ),
+        (
+            "<feed><updated>2026-03-03T12:00:00Z</updated><entry><link href='@'/><source><updated>2026-03-03T12:00:00Z</updated></source></entry></feed>",
+            false,
+        ),
+        (
+            "<urlset><url><lastmod>2026-03-03T12:00:00Z</lastmod></url><url><loc>@</loc><lastmod>soon</lastmod></url></urlset>",
+            false,
+        ),
+    ] {
+        let sitemap = Sitemap::parse(list.replace('@', link).as_bytes());
+        let entries = Vec::from_iter(sitemap.entries().map(|(url, date)| (url.as_str(), date)));
+        assert_eq!(entries, [(link, is_dated.then(crate::now))], "{list}");
+    }
+}

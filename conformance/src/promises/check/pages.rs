@@ -12,6 +12,7 @@ use knigge_policy::{Code, Kind, Store, Timestamp};
 use super::corrections::Corrections;
 use super::{Measure, Promise, Step, has_problem};
 use crate::promises::Amount;
+use crate::source::has_reason;
 
 #[derive(Clone, Copy)]
 enum Last {
@@ -81,7 +82,7 @@ pub(super) fn measure_response(
         Amount::Bytes(step.conduct.max_body()),
         Amount::Bytes(bytes),
     ));
-    out.extend(measure_type(step, seen));
+    out.extend(measure_type(step, seen, kept));
     let Some(usage) = step.record.usage() else { return };
     if usage.tdm_reserved() && step.conduct.reserved() != Store::Full {
         out.push(Measure::rule(Promise::Reservation, kept <= step.conduct.reserved()));
@@ -96,14 +97,18 @@ pub(super) fn measure_response(
 }
 
 /// A page's success that is not HTML, and that the crawler did not turn down, must be of a listed
-/// type.
-fn measure_type(step: &Step<'_>, seen: &Observation) -> Option<Measure> {
+/// type, or have been read as a feed of which nothing is kept.
+fn measure_type(step: &Step<'_>, seen: &Observation, kept: Store) -> Option<Measure> {
     let is_loaded = matches!(seen.status(), Some(200..300)) && seen.problem().is_none();
     let line = seen.all("content-type").next().filter(|_| is_loaded)?;
     let media_type = line.split([';', ',']).next()?.trim().to_ascii_lowercase();
     let is_html = matches!(&*media_type, "" | "text/html" | "application/xhtml+xml");
     let family = format!("{}/*", media_type.split('/').next()?);
     let covers = |range: &String| ["*/*", &family, &media_type].contains(&&*range.to_lowercase());
-    (step.task.kind() == Kind::Page && !is_html)
+    let read_as_list = [Code::SitemapRead, Code::SitemapCut, Code::SitemapInvalid];
+    let is_feed = step.conduct.sitemaps()
+        && kept == Store::None
+        && read_as_list.into_iter().any(|code| has_reason(step.record, code));
+    (step.task.kind() == Kind::Page && !is_html && !is_feed)
         .then(|| Measure::rule(Promise::MediaTypes, step.conduct.media_types().iter().any(covers)))
 }

@@ -49,10 +49,15 @@ impl Transaction<'_> {
     /// The sitemaps of a page's origin that have yet to be read. A robots.txt that came by mail has
     /// named them in no outcome.
     pub fn unread_sitemaps(&mut self, site: &LockedSite, page: &Task) -> Result<Vec<Task>> {
-        let lane = site.schedule.lane_of(&page.twin()).filter(|_| page.kind() == Kind::Page);
-        let Some(lane) = lane else { return Ok(Vec::new()) };
-        let rows = tasks::first_of_lane(self.db, site.name(), lane, SITEMAPS_AN_OUTCOME)?;
-        Ok(rows.into_iter().filter(|row| row.due <= self.now).map(|row| row.task).collect())
+        let mut rows = Vec::new();
+        for queue in
+            site.schedule.queues_of(&page.twin()).into_iter().filter(|_| page.kind() == Kind::Page)
+        {
+            let room = SITEMAPS_AN_OUTCOME - rows.len() as u64;
+            let first = tasks::first_of_lane(self.db, site.name(), queue, room)?;
+            rows.extend(first.into_iter().filter(|row| row.due <= self.now).map(|row| row.task));
+        }
+        Ok(rows)
     }
 
     /// The row with the URL's depth and history, made if need be. A blocked host has none.
@@ -80,7 +85,7 @@ impl Transaction<'_> {
 
     /// A wait that is on record already is not logged again, however many callers ask.
     fn ask_again(&mut self, site: &mut LockedSite, mut row: Row) -> Result<Reply> {
-        row.task.set_known_pages(site.schedule.known_pages(row.task.hostname()));
+        self.prepare(site, &mut row.task)?;
         if let Some((wait, reasons)) = self.engine.peek(&mut site.state, &row.task, self.now) {
             let is_noted = match wait.reach() {
                 Reach::Task => row.due >= wait.until(),

@@ -46,6 +46,8 @@ impl Transaction<'_> {
             return Ok(None);
         }
         let mut row = find_row(self.db, site.name(), &seed)?;
+        let seed = if row.is_some() { seed } else { self.engine.seed(url.clone(), Scope::Host) };
+        row = row.map_or_else(|| find_row(self.db, site.name(), &seed), |row| Ok(Some(row)))?;
         if row.is_none() {
             self.seed(site, &seed)?;
             row = find_row(self.db, site.name(), &seed)?;

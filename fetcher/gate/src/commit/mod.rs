@@ -2,6 +2,7 @@
 
 mod asked;
 mod cache;
+mod copies;
 mod correction;
 mod erasure;
 mod mail;
@@ -19,6 +20,7 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use cache::Cache;
+pub(crate) use copies::original_of;
 pub(crate) use correction::find_row;
 pub(crate) use erasure::{ledger_of, sites_under, standing_opt_out};
 use knigge_policy::log::{Chain, Digest, Link, PROFILE_CHAIN, Record};
@@ -193,7 +195,8 @@ impl Transaction<'_> {
             state: site.state.save(),
         };
         let version = i64::from_le_bytes(random()?);
-        sites::save(self.db, site.name(), version, site.schedule.due(), &saved)?;
+        let due = [site.schedule.due(), site.schedule.recheck_due()];
+        sites::save(self.db, site.name(), version, due, &saved)?;
         site.note_saved(version, &saved);
         self.cache.put(site);
         Ok(())

@@ -24,7 +24,8 @@ impl Transaction<'_> {
 
     pub(super) fn add(&mut self, site: &mut LockedSite, row: &Row) -> Result<bool> {
         let is_variant = tasks::is_variant(self.db, site.name(), &row.task)?;
-        let place = site.schedule.entrance(&row.task, is_variant);
+        let conduct = self.engine.profile().conduct(row.task.hostname());
+        let place = site.schedule.entrance(&row.task, is_variant, conduct);
         let is_new = tasks::add(self.db, site.name(), place, row)?;
         if is_new {
             site.schedule.count_new(&row.task, place.0);
@@ -81,9 +82,9 @@ impl Transaction<'_> {
             self.has_mailed_wait |= task.due() > self.now;
             inbox::add(self.db, task.site(), task, site.schedule.next_place(self.now))?;
         } else if !self.is_blocked(site, task)? {
-            self.enqueue(site, task.clone())?;
+            let is_new = self.enqueue(site, task.clone())?;
             // The far more frequent links bring nothing to a known task, and cost no look at it.
-            if task.hops() > 0 || task.kind() == Kind::Sitemap {
+            if task.hops() > 0 || !is_new && (task.kind() == Kind::Sitemap || task.is_dated()) {
                 self.merge(site, task)?;
             }
         } else if task.hops() > 0 {
@@ -97,13 +98,13 @@ impl Transaction<'_> {
     /// Gives the row of a task that was found, perhaps not for the first time, what it brings.
     fn merge(&mut self, site: &mut LockedSite, found: &Task) -> Result<()> {
         let Some(mut row) = tasks::get(self.db, site.name(), new_id(found))? else { return Ok(()) };
-        let has_changed = row.task.merge(found);
+        let (has_changed, has_news) = (row.task.merge(found), row.task.take_news(found));
         if found.hops() > 0 && site.state.continues_visit(found) {
             site.schedule.reopen_lane(found);
             row.due = Timestamp::MIN;
         } else if has_changed {
             self.place_merged(&mut row);
-        } else {
+        } else if !has_news {
             return Ok(());
         }
         self.reschedule(site, &row)
@@ -170,7 +171,7 @@ impl Transaction<'_> {
         let first = tasks::first_of_lane(self.db, site.name(), lane, 1)?.pop();
         let mut row =
             first.ok_or_else(|| Error::damaged(format!("tasks of {} are missing", site.name())))?;
-        row.task.set_known_pages(site.schedule.known_pages(row.task.hostname()));
+        self.prepare(site, &mut row.task)?;
         Ok(Some(row))
     }
 
@@ -183,7 +184,7 @@ impl Transaction<'_> {
         let Some(before) = tasks::standing(self.db, site.name(), row.id)? else { return Ok(()) };
         let finding = match row.phase {
             Phase::Refused => Finding::Refused,
-            _ if tasks::is_copy(self.db, site.name(), row)? => Finding::Copy,
+            _ if tasks::repeats_another(self.db, site.name(), row)? => Finding::Copy,
             _ => Finding::Plain,
         };
         let conduct = self.engine.profile().conduct(row.task.hostname());

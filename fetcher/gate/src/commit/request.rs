@@ -3,8 +3,8 @@
 use std::time::Instant;
 
 use knigge_policy::{
-    Answer, Change, Code, Effects, Engine, Outcome, Reach, Reason, Response, Source, Task, Ticket,
-    Timestamp, Verdict,
+    Answer, Change, Code, Effects, Engine, Kind, Outcome, Reach, Reason, Response, Source, Task,
+    Ticket, Timestamp, Verdict,
 };
 
 use super::{Event, LockedSite, Transaction};
@@ -65,8 +65,14 @@ impl Transaction<'_> {
         for _ in 0..DECISIONS_A_ROUND {
             let (free, busy) = (wanted - grants.len(), busy + grants.len());
             site.schedule.keep_to_share(&site.state, free, busy, self.now);
-            let Some(row) = self.next_task(site)? else { break };
-            if let Reply::Allow(grant) = self.ask(site, row.id, &row.task)? {
+            let (id, task) = match self.next_recheck(site)? {
+                Some(control) => (new_id(&control), control),
+                None => match self.next_task(site)? {
+                    Some(row) => (row.id, row.task),
+                    None => break,
+                },
+            };
+            if let Reply::Allow(grant) = self.ask(site, id, &task)? {
                 grants.push(*grant);
             }
             if grants.len() >= wanted {
@@ -74,6 +80,12 @@ impl Transaction<'_> {
             }
         }
         Ok(())
+    }
+
+    fn next_recheck(&mut self, site: &mut LockedSite) -> Result<Option<Task>> {
+        let name = site.name().to_owned();
+        let has_pages = |queue| tasks::has_pages(self.db, &name, queue);
+        self.engine.recheck(&mut site.state, &mut site.schedule, self.now, has_pages)
     }
 
     pub(super) fn ask(&mut self, site: &mut LockedSite, id: Id, task: &Task) -> Result<Reply> {
@@ -90,7 +102,8 @@ impl Transaction<'_> {
     ) -> Result<Reply> {
         let is_queued = std::ptr::eq(asked, queued);
         let decision = self.engine.decide(&mut site.state, asked, self.now);
-        self.take_effects(site, asked, decision.effects())?;
+        decision.effects().records().iter().try_for_each(|record| self.log(site, record))?;
+        self.follow_up(site, asked, decision.effects())?;
         let (reasons, again) = (decision.reasons().to_vec(), decision.again());
         let reason = reasons.first().map(Reason::code);
         match decision.into_verdict() {
@@ -112,7 +125,8 @@ impl Transaction<'_> {
                 Ok(Reply::Delay(reasons))
             }
             Verdict::Delay(wait) => {
-                site.schedule.on_delay(queued, wait, reason);
+                let conduct = self.engine.profile().conduct(queued.hostname());
+                site.schedule.on_delay(queued, wait, reason, conduct, self.now);
                 Ok(Reply::Delay(reasons))
             }
             Verdict::Deny if queued.kind().is_control() => {
@@ -162,12 +176,17 @@ impl Transaction<'_> {
     ) -> Result<Outcome> {
         self.is_asked = is_asked;
         let task = answer.task();
-        let outcome = engine.settle_watched(&mut site.state, answer, self.watch, self.now);
+        let mut alike = tasks::alike(self.db, site.name(), answer.likeness())?;
+        alike.retain(|row| row.id != id);
+        let others = Vec::from_iter(alike.iter().map(|row| row.task.clone()));
+        let outcome = engine.settle_watched(&mut site.state, answer, &others, self.watch, self.now);
         let reason = outcome.reasons().first().map(Reason::code);
         let phase = if is_open(&outcome) { Phase::Queued } else { Phase::Answered };
         self.count(task, true, phase, outcome.reasons());
+        outcome.effects().records().iter().try_for_each(|record| self.log(site, record))?;
         if let Some(updated) = outcome.task() {
             self.keep(site, id, updated, &outcome)?;
+            self.keep_one(site, updated, alike)?;
             let mut row = Row { id, due: updated.due(), phase, reason, task: updated.clone() };
             // Something may have been merged into the row while its request was under way.
             match tasks::get(self.db, site.name(), id)? {
@@ -182,7 +201,7 @@ impl Transaction<'_> {
         } else if task.kind().is_control() {
             self.drop_control(site, id, task)?;
         }
-        let is_complete = self.take_effects(site, task, outcome.effects())?;
+        let is_complete = self.follow_up(site, task, outcome.effects())?;
         if !is_complete && let Some(mut row) = tasks::get(self.db, site.name(), id)? {
             // A 304 would not show the addresses that found no room.
             row.task.forget_validators();
@@ -202,17 +221,13 @@ impl Transaction<'_> {
         Ok(outcome)
     }
 
-    /// Returns whether there was room for all that was found.
-    fn take_effects(
-        &mut self,
-        site: &mut LockedSite,
-        task: &Task,
-        effects: &Effects,
-    ) -> Result<bool> {
-        effects.records().iter().try_for_each(|record| self.log(site, record))?;
+    /// Queues what a step has found, and reviews what it calls for. Returns whether there was room for all that was found.
+    fn follow_up(&mut self, site: &mut LockedSite, task: &Task, effects: &Effects) -> Result<bool> {
         let mut is_complete = true;
         for found in effects.found() {
-            is_complete &= self.admit(site, found, task.kind())?;
+            // A page's feed is not worth fetching the page in full each time.
+            let is_feed = task.kind() == Kind::Page && found.kind() == Kind::Sitemap;
+            is_complete &= self.admit(site, found, task.kind())? || is_feed;
         }
         if effects.rules_changed() {
             self.review_pages(site, Some(task.hostname()), Timestamp::MAX)?;

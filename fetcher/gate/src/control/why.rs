@@ -7,7 +7,7 @@ use knigge_policy::{
     host,
 };
 
-use crate::commit::{State, find_row, sites_under, standing_opt_out};
+use crate::commit::{State, find_row, original_of, sites_under, standing_opt_out};
 use crate::error::Result;
 use crate::store::meta::{self, Key};
 use crate::store::tasks::{self, Choice, Phase, Row, new_id};
@@ -39,6 +39,8 @@ pub struct Why {
     pub outlook: Outlook,
     /// When the stored copy was fetched. `None` if the caller keeps the pages.
     pub fetched: Option<Timestamp>,
+    /// The address whose stored page stands for this one, if it is a copy.
+    pub original: Option<Url>,
     /// Its last answer, if that is among the last 200,000 entries of its site's log.
     pub answer: Option<LastAnswer>,
     /// If not, what that answer came to, as far as the queue remembers.
@@ -48,9 +50,12 @@ pub struct Why {
 }
 
 pub(crate) fn why(state: &mut State, url: &Url) -> Result<Why> {
-    let (engine, seed) = (&state.engine, Task::seed(url.clone(), Scope::Host));
+    let (engine, exact) = (&state.engine, Task::seed(url.clone(), Scope::Host));
     state.db.transaction(Mode::Read, |db| {
         let now = db.now()?;
+        // An earlier release or profile may have queued it with the parameters that now go.
+        let is_queued_so = locate(db, &exact)?.1.is_some() || locate_unmoved(db, &exact)?.is_some();
+        let seed = if is_queued_so { exact.clone() } else { engine.seed(url.clone(), Scope::Host) };
         let (name, row) = match locate(db, &seed)? {
             (own, None) => locate_unmoved(db, &seed)?.unwrap_or((own, None)),
             found => found,
@@ -73,6 +78,7 @@ pub(crate) fn why(state: &mut State, url: &Url) -> Result<Why> {
             skipped: None,
             outlook,
             fetched: None,
+            original: None,
             answer: None,
             earlier_answer: None,
             review: Vec::new(),
@@ -92,6 +98,7 @@ pub(crate) fn why(state: &mut State, url: &Url) -> Result<Why> {
             return Ok(why);
         };
         why.fetched = pages::get(db, &name, row.id)?.map(|page| page.fetched);
+        why.original = original_of(db, &name, &row.task)?.map(|row| row.task.url().clone());
         // Every answer gives a task a time, so most of a long queue needs no search.
         if task.due() > Timestamp::MIN || row.phase == Phase::Answered || task.expires().is_some() {
             search_log(db, &name, entries, &task, &mut why)?;

@@ -16,14 +16,20 @@ use std::collections::BTreeSet;
 use std::collections::hash_map::{Entry, HashMap};
 use std::io::Write;
 
-use knigge_policy::{Timestamp, host};
+use knigge_policy::{Page, Timestamp, Url, host};
 
 use crate::commit::State;
-use crate::commit::{host_cipher, read_page, sites_under, standing_opt_out};
+use crate::commit::{host_cipher, original_of, read_page, sites_under, standing_opt_out};
 use crate::error::{Error, Result};
 use crate::keys::{Cipher, Keyring};
+use crate::store::tasks::{self, Choice, Id, Phase, Row};
 use crate::store::{Db, Mode, erasures, host_keys, pages, removals};
 use crate::upgrade;
+
+/// A page names no more of its copies, of which a trap makes thousands.
+const MAX_COPIES: usize = 1000;
+/// How many tasks are in memory at once.
+const BATCH: u64 = 1000;
 
 /// Which part of a state to export. The default is all of it.
 #[derive(Debug, Clone, Default)]
@@ -92,7 +98,7 @@ fn write_line(out: &mut impl Write, line: &str) -> Result<()> {
 }
 
 pub(crate) fn pages(state: &mut State, filter: &Filter, mut out: impl Write) -> Result<u64> {
-    each_page(state, filter, |saved| write_line(&mut out, saved))
+    each_page(state, filter, |line| write_line(&mut out, line))
 }
 
 pub(crate) fn removals(state: &mut State, filter: &Filter, mut out: impl Write) -> Result<u64> {
@@ -115,7 +121,7 @@ pub(crate) fn removals(state: &mut State, filter: &Filter, mut out: impl Write) 
     Ok(count)
 }
 
-/// Visits each selected page as `Page::save` wrote it.
+/// Visits the line of each selected page.
 fn each_page(
     state: &mut State,
     filter: &Filter,
@@ -132,6 +138,7 @@ fn each_page(
         {
             let (listed, mut ciphers) =
                 (pages::list(db, &site, selection.since, selection.until)?, HashMap::new());
+            let mut copies = if listed.is_empty() { HashMap::new() } else { copies(db, &site)? };
             for page in listed.iter().filter(|page| selection.has(&page.host)) {
                 let cipher = match ciphers.entry(&page.host) {
                     Entry::Occupied(known) => known.into_mut(),
@@ -141,13 +148,30 @@ fn each_page(
                 };
                 let Some(cipher) = cipher else { continue };
                 if let Some(saved) = read_page(db, cipher, &site, page.id)? {
-                    visit(&saved)?;
+                    let copies = copies.remove(&page.id).unwrap_or_default();
+                    visit(&Page::export(&saved, &Vec::from_iter(copies))?)?;
                     count += 1;
                 }
             }
         }
         Ok(count)
     })
+}
+
+/// The addresses for which each stored page of a site stands.
+fn copies(db: &mut Db, site: &str) -> Result<HashMap<Id, BTreeSet<Url>>> {
+    let (mut copies, mut last) = (HashMap::<Id, BTreeSet<Url>>::new(), None);
+    while let rows @ [.., end] = &tasks::after(db, site, Choice::Copies, last, BATCH)?[..] {
+        for Row { task, .. } in rows.iter().filter(|row| row.phase != Phase::Refused) {
+            let Some(original) = original_of(db, site, task)? else { continue };
+            let known = copies.entry(original.id).or_default();
+            if known.len() < MAX_COPIES && standing_opt_out(db, task.hostname())?.is_none() {
+                known.insert(task.url().clone());
+            }
+        }
+        last = Some(end.id);
+    }
+    Ok(copies)
 }
 
 /// A host that has opted out may have pages left: an erasure can be under way, or wait for an

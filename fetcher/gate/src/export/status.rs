@@ -38,6 +38,9 @@ pub struct Status {
     pub waiting: Vec<Waiting>,
     /// When the next URL comes up, revisits included.
     pub next_due: Option<Timestamp>,
+    /// When control files are next read again for the sake of stored pages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_recheck: Option<Timestamp>,
     /// Entries in the log. For one host, those of the whole sites that hold it.
     pub log_entries: u64,
     /// Opt-outs, oldest first.
@@ -92,6 +95,8 @@ pub(crate) fn status(state: &mut State, host: Option<&str>) -> Result<Status> {
                 let due = Some(extent.due).filter(|due| *due < Timestamp::MAX);
                 status.next_due =
                     status.next_due.into_iter().chain(due).min().map(|due| due.max(status.now));
+                let rechecks = status.next_recheck.into_iter().chain(extent.recheck);
+                status.next_recheck = rechecks.min().map(|due| due.max(status.now));
                 status.log_entries += extent.entries;
                 Ok(())
             })?;

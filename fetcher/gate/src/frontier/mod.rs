@@ -8,7 +8,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 pub use counters::Counters;
-use knigge_policy::{Response, Scope, Task, Timestamp, Url};
+use knigge_policy::{Response, Scope, Timestamp, Url};
 
 use crate::commit::{Grant, State, Transaction};
 use crate::error::{Error, Result};
@@ -31,6 +31,8 @@ pub struct Frontier {
     shared: Arc<Shared>,
     counters: Counters,
     last_upkeep: Option<Timestamp>,
+    /// When its first round began.
+    opened: Option<Timestamp>,
 }
 
 /// What [`Frontier::advance`] came to.
@@ -41,6 +43,9 @@ pub struct Round {
     pub permits: Vec<Permit>,
     /// How long until more is due, unless an answer comes first or another process adds work.
     pub wait: Duration,
+    /// The same for a crawl that is to end. It leaves out the next reading of control files that
+    /// this frontier has read itself, which under `robots.recheck` is always to come.
+    pub wait_for_work: Duration,
 }
 
 impl Frontier {
@@ -50,7 +55,12 @@ impl Frontier {
             upkeep::prepare(&mut state)?;
             state.db.transaction(Mode::Read, tasks::count_queued)?
         };
-        Ok(Self { shared, counters: Counters { known, ..Counters::default() }, last_upkeep: None })
+        Ok(Self {
+            shared,
+            counters: Counters { known, ..Counters::default() },
+            last_upkeep: None,
+            opened: None,
+        })
     }
 
     /// Queues URLs, from which links may lead as far as `scope` says. One that was refused is asked
@@ -59,7 +69,8 @@ impl Frontier {
     /// # Errors
     /// If the state cannot be written.
     pub fn seed(&mut self, urls: impl IntoIterator<Item = Url>, scope: Scope) -> Result<()> {
-        let mut seeds = urls.into_iter().map(|url| Task::seed(url, scope));
+        let engine = self.shared.state().engine.clone();
+        let mut seeds = urls.into_iter().map(|url| engine.seed(url, scope));
         while let batch @ [_, ..] = &mut Vec::from_iter(seeds.by_ref().take(SORTED_SEEDS))[..] {
             batch.sort_by_cached_key(|task| task.site().to_owned());
             for chunk in batch.chunks(SEEDS_A_COMMIT) {
@@ -92,11 +103,14 @@ impl Frontier {
     fn next_round(&mut self, wanted: usize) -> Result<Round> {
         let shared = self.shared.clone();
         let state = &mut *shared.state();
-        let (now, due, has_mail) = state.db.transaction(Mode::Read, |db| {
+        let (now, work, recheck, has_mail) = state.db.transaction(Mode::Read, |db| {
             let (due, has_mail) = (sites::first_due(db)?, !inbox::sites(db, 1)?.is_empty());
-            Ok((db.now()?, due, has_mail))
+            let recheck = sites::first_recheck(db)?;
+            Ok((db.now()?, due, recheck, has_mail))
         })?;
-        let mut round = Round { permits: Vec::new(), wait: Duration::ZERO };
+        let mut round =
+            Round { permits: Vec::new(), wait: Duration::ZERO, wait_for_work: Duration::ZERO };
+        let opened = *self.opened.get_or_insert(now);
         if upkeep::is_due(self.last_upkeep, now) {
             upkeep::run(state)?;
             self.last_upkeep = Some(now);
@@ -105,9 +119,10 @@ impl Frontier {
         if has_mail {
             self.counters.add(state.write_counted(Mode::Write, |tx| tx.empty_inbox())?.1);
         }
-        let due = state.watch.next_probe(now).map_or(due, |wait| due.max(now + wait));
+        let probe = state.watch.next_probe(now).map_or(Timestamp::MIN, |wait| now + wait);
+        let due = work.min(recheck).max(probe);
         if shared.has_answers() || wanted > 0 && due <= now {
-            for grant in self.commit(state, wanted)? {
+            for grant in self.commit(state, wanted, recheck <= now)? {
                 match state.engine.bars(&grant.ticket) {
                     true => shared.park(grant.finish(&Response::private_address())),
                     false => round.permits.push(Permit::new(grant.into(), None, &shared)),
@@ -115,6 +130,9 @@ impl Frontier {
             }
         } else if !has_mail {
             round.wait = if wanted == 0 { Duration::MAX } else { due.since(now) };
+            let is_owed = recheck < opened + state.profile().general().robots_max_age();
+            round.wait_for_work =
+                round.wait.max(if is_owed { Duration::ZERO } else { work.since(now) });
         }
         Ok(round)
     }
@@ -135,7 +153,7 @@ impl Frontier {
     /// If the state cannot be written, or the clock is in doubt.
     pub fn close(mut self) -> Result<Counters> {
         if !self.is_settled() {
-            self.commit(&mut self.shared.clone().state(), 0)?;
+            self.commit(&mut self.shared.clone().state(), 0, false)?;
         }
         self.note_outage();
         upkeep::run(&mut self.shared.state()).map(|()| self.counters)
@@ -147,14 +165,14 @@ impl Frontier {
         self.counters.outage = outage;
     }
 
-    fn commit(&mut self, state: &mut State, wanted: usize) -> Result<Vec<Grant>> {
+    fn commit(&mut self, state: &mut State, wanted: usize, rechecks: bool) -> Result<Vec<Grant>> {
         let (busy, mut has_settled) = (self.shared.permits.load(Ordering::Relaxed) as usize, false);
         let ((sites, grants), events) = self.shared.with_answers(|answers| {
             has_settled = !answers.is_empty();
             state.write_counted(Mode::Write, |tx| {
                 tx.settle_all(answers)?;
                 let wanted = if tx.has_mailed_wait { 0 } else { wanted };
-                serve_due(tx, wanted, busy)
+                serve_due(tx, wanted, busy, rechecks)
             })
         })?;
         self.counters.add(events);
@@ -173,12 +191,17 @@ impl std::fmt::Debug for Frontier {
 }
 
 /// Serves the sites that have been due longest, passing over those that another process has locked.
-fn serve_due(tx: &mut Transaction<'_>, wanted: usize, busy: usize) -> Result<(usize, Vec<Grant>)> {
+fn serve_due(
+    tx: &mut Transaction<'_>,
+    wanted: usize,
+    busy: usize,
+    rechecks: bool,
+) -> Result<(usize, Vec<Grant>)> {
     if wanted > 0 && tx.watch.outage().is_some() {
         return probe::serve(tx);
     }
     let (now, mut grants) = (tx.db.now()?, Vec::new());
-    let names = sites::lock_due(tx.db, now, wanted as u64)?;
+    let names = sites::lock_due(tx.db, now, wanted as u64, rechecks)?;
     for name in &names {
         if grants.len() < wanted {
             tx.on_site(name, |tx, site| tx.serve(site, &mut grants, wanted, busy))?;

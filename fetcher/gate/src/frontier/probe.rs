@@ -11,7 +11,7 @@ use crate::store::sites;
 pub(super) fn serve(tx: &mut Transaction<'_>) -> Result<(usize, Vec<Grant>)> {
     let (now, mut grants) = (tx.db.now()?, Vec::new());
     let is_due = tx.watch.next_probe(now).is_some_and(|wait| wait.is_zero());
-    let names = sites::lock_due(tx.db, now, is_due.into())?;
+    let names = sites::lock_due(tx.db, now, is_due.into(), true)?;
     for name in &names {
         tx.on_site(name, |tx, site| {
             tx.serve(site, &mut grants, 1, 0)?;

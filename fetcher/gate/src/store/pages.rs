@@ -7,7 +7,7 @@ use super::{Db, params, row};
 use crate::error::Result;
 
 row! {
-    /// `changed` is when it was last stored, confirmed or put under new refusals.
+    /// `changed` is when it was last stored, confirmed, put under new refusals or given a copy.
     pub(crate) struct Row { id: Id, host: String, fetched: Timestamp, changed: Timestamp, sealed: Vec<u8> }
 }
 
@@ -25,6 +25,12 @@ pub(crate) fn put(db: &mut Db, site: &str, row: &Row) -> Result<()> {
         ON CONFLICT (site, id) DO UPDATE
         SET fetched = excluded.fetched, changed = excluded.changed, sealed = excluded.sealed";
     db.execute(sql, params![site, row.id, row.host, row.fetched, row.changed, row.sealed]).map(drop)
+}
+
+/// Has it listed among those that changed.
+pub(crate) fn touch(db: &mut Db, site: &str, id: Id, now: Timestamp) -> Result<()> {
+    let sql = "UPDATE pages SET changed = $3 WHERE site = $1 AND id = $2";
+    db.execute(sql, params![site, id, now]).map(drop)
 }
 
 pub(crate) fn delete(db: &mut Db, site: &str, id: Id) -> Result<()> {

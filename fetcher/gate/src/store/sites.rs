@@ -12,7 +12,7 @@ row! {
 }
 
 row! {
-    pub(crate) struct Extent { due: Timestamp, entries: u64 }
+    pub(crate) struct Extent { due: Timestamp, recheck: Option<Timestamp>, entries: u64 }
 }
 
 row! {
@@ -41,13 +41,14 @@ pub(crate) fn save(
     db: &mut Db,
     site: &str,
     version: i64,
-    due: Timestamp,
+    [due, recheck]: [Timestamp; 2],
     saved: &Saved,
 ) -> Result<()> {
+    let recheck = Some(recheck).filter(|due| *due < Timestamp::MAX);
     db.update(
-        "UPDATE sites SET version = $2, due = $3, entries = $4, head = $5, schedule = $6, state = $7
-            WHERE site = $1",
-        params![site, version, due, saved.entries, saved.head, saved.schedule, saved.state],
+        "UPDATE sites SET version = $2, due = $3, entries = $4, head = $5, schedule = $6, state = $7,
+            recheck = $8 WHERE site = $1",
+        params![site, version, due, saved.entries, saved.head, saved.schedule, saved.state, recheck],
     )
 }
 
@@ -85,12 +86,30 @@ pub(crate) fn states_after(db: &mut Db, site: &str, count: u64) -> Result<Vec<Na
     db.rows("FROM sites WHERE site > $1 ORDER BY site LIMIT $2", params![site, count])
 }
 
-/// Locks those that have been due longest, passing over any that another process has locked.
-pub(crate) fn lock_due(db: &mut Db, now: Timestamp, count: u64) -> Result<Vec<String>> {
-    db.column(
-        "SELECT site FROM sites WHERE due <= $1 ORDER BY due LIMIT $2 FOR UPDATE SKIP LOCKED",
-        params![now, count],
-    )
+pub(crate) fn first_recheck(db: &mut Db) -> Result<Timestamp> {
+    let sql = "SELECT MIN(recheck) FROM sites WHERE recheck IS NOT NULL";
+    Ok(db.value(sql, &[])?.unwrap_or(Timestamp::MAX))
+}
+
+/// Locks those that have been due longest, passing over any that another process has locked. With
+/// `rechecks`, those come first whose control files are due, since they have a deadline.
+pub(crate) fn lock_due(
+    db: &mut Db,
+    now: Timestamp,
+    count: u64,
+    rechecks: bool,
+) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for column in ["recheck", "due"].into_iter().skip((!rechecks).into()) {
+        let sql = format!(
+            "SELECT site FROM sites WHERE {column} <= $1 ORDER BY {column} LIMIT $2
+                FOR UPDATE SKIP LOCKED"
+        );
+        let mut more = db.column::<String>(&sql, params![now, count - names.len() as u64])?;
+        more.retain(|name| !names.contains(name));
+        names.extend(more);
+    }
+    Ok(names)
 }
 
 /// Of one site or of all.

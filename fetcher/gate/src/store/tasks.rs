@@ -81,22 +81,54 @@ pub(crate) enum Choice<'a> {
     All,
     /// Those with a stored page, of one host or of all, that expires by this time.
     Stored(Option<&'a str>, Timestamp),
+    /// Those for whose page another is stored.
+    Copies,
 }
 
 /// Adds a row, unless its id is taken. Returns whether it was free.
 pub(crate) fn add(db: &mut Db, site: &str, place: (Standing, u64), row: &Row) -> Result<bool> {
     let sql = "INSERT INTO tasks
-        (site, id, host, lane, due, phase, reason, expires, task, standing, shape)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT DO NOTHING";
+        (site, id, host, lane, due, phase, reason, expires, task, standing, shape, address, content, is_copy)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14) ON CONFLICT DO NOTHING";
     let (Row { id, due, phase, reason, task }, (standing, lane)) = (row, place);
     let (host, expires, shape) = (task.hostname(), task.expires(), shape_of(task));
+    let (due, [address, content, is_copy]) = (standing.rank(task, *due), likeness_of(task));
     let (task, standing) = (task.save(), u64::from(standing.number()));
-    let values = params![site, id, host, lane, due, phase, reason, expires, task, standing, shape];
+    let values = params![
+        site, id, host, lane, due, phase, reason, expires, task, standing, shape, address, content,
+        is_copy
+    ];
     Ok(db.execute(sql, values)? > 0)
 }
 
 fn shape_of(task: &Task) -> Option<i64> {
     task.shape().map(u64::cast_signed)
+}
+
+/// The columns `address`, `content` and `is_copy`.
+fn likeness_of(task: &Task) -> [Option<i64>; 3] {
+    let keys = task.likeness().filter(|_| task.expires().is_some());
+    let [address, content] = [0, 1].map(|index| keys.map(|keys| keys[index].cast_signed()));
+    [address, content, task.is_copy().then_some(1)]
+}
+
+/// The stored pages that share a key of this likeness. More than one or two do only if their terms
+/// differ.
+pub(crate) fn alike(db: &mut Db, site: &str, likeness: Option<[u64; 2]>) -> Result<Vec<Row>> {
+    let Some([address, content]) = likeness.map(|it| it.map(u64::cast_signed)) else {
+        return Ok(Vec::new());
+    };
+    let from = "FROM (SELECT * FROM tasks WHERE site = $1 AND address = $2 UNION ALL
+        SELECT * FROM tasks WHERE site = $1 AND content = $3 AND address + 0 <> $2 LIMIT 16) alike";
+    db.rows(from, params![site, address, content])
+}
+
+/// Whether a lane holds a task with a stored page.
+pub(crate) fn has_pages(db: &mut Db, site: &str, lane: u64) -> Result<bool> {
+    let sql =
+        "SELECT lane FROM tasks WHERE site = $1 AND lane = $2 AND COALESCE(expires >= 0, FALSE)
+        LIMIT 1";
+    Ok(db.value::<u64>(sql, params![site, lane])?.is_some())
 }
 
 /// Whether a row has the task's shape.
@@ -141,6 +173,10 @@ pub(crate) fn after(
                 AND COALESCE(expires <= $4, FALSE) ORDER BY id LIMIT $5",
             params![site, after, hostname, expiry, count],
         ),
+        Choice::Copies => db.rows(
+            "FROM tasks WHERE site = $1 AND id > $2 AND is_copy IS NOT NULL ORDER BY id LIMIT $3",
+            params![site, after, count],
+        ),
     }
 }
 
@@ -150,7 +186,7 @@ pub(crate) fn standing(db: &mut Db, site: &str, id: Id) -> Result<Option<Standin
 }
 
 /// Whether another row holds the original of the task's page.
-pub(crate) fn is_copy(db: &mut Db, site: &str, row: &Row) -> Result<bool> {
+pub(crate) fn repeats_another(db: &mut Db, site: &str, row: &Row) -> Result<bool> {
     let Some(fingerprint) = row.task.fingerprint().map(u64::cast_signed) else { return Ok(false) };
     let sql = "SELECT lane FROM tasks WHERE site = $1 AND fingerprint = $2 AND id <> $3 LIMIT 1";
     Ok(db.value::<u64>(sql, params![site, fingerprint, row.id])?.is_some())
@@ -158,20 +194,38 @@ pub(crate) fn is_copy(db: &mut Db, site: &str, row: &Row) -> Result<bool> {
 
 pub(crate) fn save(db: &mut Db, site: &str, row: &Row, place: (Standing, u64)) -> Result<()> {
     let sql = "UPDATE tasks SET due = $3, phase = $4, reason = $5, expires = $6, task = $7,
-        standing = $8, lane = $9, fingerprint = $10 WHERE site = $1 AND id = $2";
+        standing = $8, lane = $9, fingerprint = $10, address = $11, content = $12, is_copy = $13
+        WHERE site = $1 AND id = $2";
     let (Row { id, due, phase, reason, task }, (standing, lane)) = (row, place);
     let fingerprint = task.fingerprint().filter(|_| standing.is_original()).map(u64::cast_signed);
+    let (due, [address, content, is_copy]) = (standing.rank(task, *due), likeness_of(task));
     let (expires, task, standing) = (task.expires(), task.save(), u64::from(standing.number()));
     db.update(
         sql,
-        params![site, id, due, phase, reason, expires, task, standing, lane, fingerprint],
+        params![
+            site,
+            id,
+            due,
+            phase,
+            reason,
+            expires,
+            task,
+            standing,
+            lane,
+            fingerprint,
+            address,
+            content,
+            is_copy
+        ],
     )
 }
 
 /// Saves a task's new history, and leaves its place in the queue.
 pub(crate) fn save_history(db: &mut Db, site: &str, id: Id, task: &Task) -> Result<()> {
-    let sql = "UPDATE tasks SET expires = $3, task = $4 WHERE site = $1 AND id = $2";
-    db.update(sql, params![site, id, task.expires(), task.save()])
+    let sql = "UPDATE tasks SET expires = $3, task = $4, address = $5, content = $6, is_copy = $7
+        WHERE site = $1 AND id = $2";
+    let [address, content, is_copy] = likeness_of(task);
+    db.update(sql, params![site, id, task.expires(), task.save(), address, content, is_copy])
 }
 
 pub(crate) fn postpone(db: &mut Db, site: &str, id: Id, due: Timestamp) -> Result<()> {

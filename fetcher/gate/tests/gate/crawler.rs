@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use knigge_conformance::verify::{Audit, audit};
 use knigge_gate::policy::log::Record;
-use knigge_gate::policy::{Code, Timestamp};
+use knigge_gate::policy::{Code, Scope, Timestamp};
 use knigge_gate::{
-    Clock, Filter, Gate, Options, Outcome, Permit, Profile, Response, Url, Verdict, Wait,
+    Clock, Filter, Frontier, Gate, Options, Outcome, Permit, Profile, Response, Url, Verdict, Wait,
 };
 use serde_json::Value;
 use tempfile::TempDir;
@@ -21,6 +21,7 @@ pub const HOME: &str = "https://a.example/";
 pub const SECOND: Duration = Duration::from_secs(1);
 pub const HOUR: Duration = Duration::from_secs(3600);
 pub const DAY: Duration = Duration::from_secs(86_400);
+pub const WEEK: Duration = Duration::from_secs(7 * 86_400);
 
 pub const HTML: (&str, &str) = ("Content-Type", "text/html");
 
@@ -66,10 +67,11 @@ pub fn text(url: &Url, body: &str) -> Response {
     Response::as_sent(url, 200, [("Content-Type", "text/plain")], body)
 }
 
-/// A page that links to each target.
+/// A page that links to each target, and is no copy of another.
 pub fn page(url: &Url, targets: &[&str]) -> Response {
     let links: String = targets.iter().map(|it| format!("<a href='{it}'>link</a>")).collect();
-    Response::as_sent(url, 200, [HTML], format!("<title>Page</title><p>Text {links}"))
+    let head = format!("<title>Page</title><meta name=description content='{url}'>");
+    Response::as_sent(url, 200, [HTML], format!("{head}<p>Text {links}"))
 }
 
 /// A site with this robots.txt and no tdmrep.json.
@@ -128,6 +130,14 @@ impl Crawler {
         Self { gate, clock, options, requests: Mutex::default(), place }
     }
 
+    pub fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    pub fn sleep(&self, length: Duration) {
+        self.clock.sleep(length);
+    }
+
     /// Opens the state again, as another process does.
     pub fn another_gate(&self) -> Gate {
         Gate::open_with(&self.place.state, &self.options).unwrap()
@@ -136,6 +146,12 @@ impl Crawler {
     pub fn sqlite(&self) -> rusqlite::Connection {
         let file = std::path::Path::new(&self.place.state).join("state.sqlite");
         rusqlite::Connection::open(file).unwrap()
+    }
+
+    pub fn change_profile(&mut self, preset: &str, changes: &str) {
+        (self.options.profile, self.options.change_profile) =
+            (Some(profile(preset, changes)), true);
+        self.restart();
     }
 
     pub fn restart(&mut self) {
@@ -225,10 +241,14 @@ impl Crawler {
         self.requests.lock().unwrap().windows(2).map(|pair| pair[1].0.since(pair[0].0)).collect()
     }
 
-    pub fn stored(&self) -> Vec<String> {
+    pub fn pages(&self) -> Vec<Value> {
         let mut lines = Vec::new();
         self.gate.export_pages(&Filter::default(), &mut lines).unwrap();
-        field(&lines, "/url")
+        serde_json::Deserializer::from_slice(&lines).into_iter().map(Result::unwrap).collect()
+    }
+
+    pub fn stored(&self) -> Vec<String> {
+        self.pages().iter().map(|page| page["url"].as_str().unwrap().into()).collect()
     }
 
     /// One field of each line of the removals feed.
@@ -242,4 +262,31 @@ impl Crawler {
 pub fn field(lines: &[u8], pointer: &str) -> Vec<String> {
     let values = serde_json::Deserializer::from_slice(lines).into_iter::<Value>();
     values.filter_map(|line| Some(line.unwrap().pointer(pointer)?.as_str()?.into())).collect()
+}
+
+pub fn start(crawler: &Crawler, seeds: impl IntoIterator<Item = String>) -> Frontier {
+    let mut frontier = crawler.gate.frontier().unwrap();
+    frontier.seed(seeds.into_iter().map(|seed| url(&seed)), Scope::Domain).unwrap();
+    frontier
+}
+
+/// Crawls for a time, and returns the requests whose path has no dot.
+pub fn run(
+    crawler: &Crawler,
+    frontier: &mut Frontier,
+    length: Duration,
+    web: &impl Fn(&Url) -> Response,
+) -> Vec<(Timestamp, Url)> {
+    let (end, mut requests) = (crawler.clock.now() + length, Vec::new());
+    while crawler.clock.now() < end {
+        let round = frontier.advance(64).unwrap();
+        let takes = if round.permits.is_empty() { round.wait } else { SECOND / 10 };
+        for permit in round.permits {
+            let (url, response) = (permit.url().clone(), web(permit.url()));
+            requests.extend((!url.path().contains('.')).then(|| (crawler.clock.now(), url)));
+            permit.finish_later(response);
+        }
+        crawler.clock.sleep(takes.min(end.since(crawler.clock.now())));
+    }
+    requests
 }

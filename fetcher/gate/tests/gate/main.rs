@@ -27,6 +27,7 @@ mod asking;
 #[allow(dead_code, reason = "the fetcher's tests use the rest")]
 #[path = "../../../tests/support/clock.rs"]
 mod clock;
+mod copies;
 mod crawler;
 #[cfg(feature = "postgres")]
 #[allow(dead_code, reason = "the fetcher's tests use the rest")]
@@ -34,12 +35,14 @@ mod crawler;
 mod database;
 mod errors;
 mod example;
+mod fresh;
 mod frontier;
 mod known_urls;
 mod layout;
 mod misuse;
 mod outage;
 mod queues;
+mod recheck;
 mod redirects;
 mod revisits;
 mod sharing;

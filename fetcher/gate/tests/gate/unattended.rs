@@ -1,7 +1,6 @@
 //! What keeps one site, or one domain, from ruining a crawl that nobody watches.
 
 use std::cell::Cell;
-use std::time::Duration;
 
 use knigge_gate::policy::{Code, Scope, Timestamp};
 use knigge_gate::{Clock, Frontier, Gate, Permit, Response, Url};
@@ -9,35 +8,6 @@ use knigge_gate::{Clock, Frontier, Gate, Permit, Response, Url};
 use crate::crawler::*;
 
 in_both_stores!(session_trap);
-
-const WEEK: Duration = Duration::from_secs(7 * 86_400);
-
-fn start(crawler: &Crawler, seeds: impl IntoIterator<Item = String>) -> Frontier {
-    let mut frontier = crawler.gate.frontier().unwrap();
-    frontier.seed(seeds.into_iter().map(|seed| url(&seed)), Scope::Domain).unwrap();
-    frontier
-}
-
-/// Crawls for a time, and returns the requests for pages.
-fn run(
-    crawler: &Crawler,
-    frontier: &mut Frontier,
-    length: Duration,
-    web: &impl Fn(&Url) -> Response,
-) -> Vec<(Timestamp, Url)> {
-    let (end, mut requests) = (crawler.clock.now() + length, Vec::new());
-    while crawler.clock.now() < end {
-        let round = frontier.advance(64).unwrap();
-        let takes = if round.permits.is_empty() { round.wait } else { SECOND / 10 };
-        for permit in round.permits {
-            let (url, response) = (permit.url().clone(), web(permit.url()));
-            requests.extend((!url.path().contains('.')).then(|| (crawler.clock.now(), url)));
-            permit.finish_later(response);
-        }
-        crawler.clock.sleep(takes.min(end.since(crawler.clock.now())));
-    }
-    requests
-}
 
 fn titled(url: &Url, title: &str, links: impl IntoIterator<Item = String>) -> Response {
     let links: String = links.into_iter().map(|it| format!("<a href='{it}'></a>")).collect();

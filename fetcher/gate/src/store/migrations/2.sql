@@ -27,3 +27,16 @@ ALTER TABLE tasks ADD COLUMN fingerprint BIGINT;
 CREATE INDEX tasks_fingerprints ON tasks (site, fingerprint) WHERE fingerprint IS NOT NULL;
 ALTER TABLE tasks ADD COLUMN shape BIGINT;
 CREATE INDEX tasks_shapes ON tasks (site, shape) WHERE shape IS NOT NULL;
+
+-- `address` and `content` are the keys of a stored page's likeness.
+ALTER TABLE tasks ADD COLUMN address BIGINT;
+CREATE INDEX tasks_addresses ON tasks (site, address) WHERE address IS NOT NULL;
+ALTER TABLE tasks ADD COLUMN content BIGINT;
+CREATE INDEX tasks_contents ON tasks (site, content) WHERE content IS NOT NULL;
+-- It is 1 while another page is stored in place of this one.
+ALTER TABLE tasks ADD COLUMN is_copy BIGINT;
+CREATE INDEX tasks_copies ON tasks (site, id) WHERE is_copy IS NOT NULL;
+
+-- When control files are read again between visits. `due` is for the queue alone.
+ALTER TABLE sites ADD COLUMN recheck BIGINT;
+CREATE INDEX sites_rechecks ON sites (recheck) WHERE recheck IS NOT NULL;

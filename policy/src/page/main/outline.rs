@@ -1,0 +1,109 @@
+//! Which element each piece of a page's text stands in, noted during the one pass.
+
+use super::role::Role;
+use crate::markup::tokens::{Attribute, Tag};
+use crate::page::elements;
+use crate::page::fingerprint::digest;
+
+/// An end tag is looked for among this many open elements, so that its cost is constant.
+const REACH: usize = 32;
+
+/// A block, or an element with a role. A parent comes before its children, and the first is the
+/// page.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Node {
+    pub parent: usize,
+    pub role: Role,
+}
+
+/// The text from `start` to the next piece.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Piece {
+    pub start: usize,
+    pub node: usize,
+    pub is_link: bool,
+    pub is_nosnippet: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Open {
+    name: u64,
+    node: usize,
+}
+
+/// The elements of a page, and its text by element.
+#[derive(Debug)]
+pub(in crate::page) struct Outline {
+    pub(super) nodes: Vec<Node>,
+    pub(super) pieces: Vec<Piece>,
+    open: Vec<Open>,
+    in_link: bool,
+    /// Whether a tag has come since the last piece began.
+    is_split: bool,
+}
+
+impl Outline {
+    pub fn new() -> Self {
+        let nodes = vec![Node { parent: 0, role: Role::Plain }];
+        Self { nodes, pieces: Vec::new(), open: Vec::new(), in_link: false, is_split: true }
+    }
+
+    pub(super) fn bytes<'t>(&self, text: &'t [u8], piece: usize) -> &'t [u8] {
+        let end = self.pieces.get(piece + 1).map_or(text.len(), |next| next.start);
+        &text[self.pieces[piece].start..end]
+    }
+
+    fn current(&self) -> usize {
+        self.open.last().map_or(0, |open| open.node)
+    }
+
+    /// Takes in a start tag, which `opens` an element unless that is empty or no part of the page.
+    pub fn start(&mut self, tag: &Tag, opens: bool) {
+        let name = tag.name();
+        self.is_split = true;
+        if !opens || elements::is_void(name) || matches!(name, b"html" | b"head" | b"body") {
+            return;
+        }
+        let is_block = elements::is_block(name);
+        // The end tags that HTML implies, as far as pages leave them out (13.1.2.4).
+        if is_block && name != b"button" {
+            self.open.pop_if(|open| open.name == digest(b"p"));
+        }
+        if name == b"a" || elements::may_stay_open(name) {
+            self.open.pop_if(|open| open.name == digest(name));
+        }
+        if name == b"a" {
+            self.in_link = tag.has(Attribute::Href);
+        }
+        let (mut node, role) = (self.current(), Role::of(tag));
+        if is_block || role != Role::Plain {
+            self.nodes.push(Node { parent: node, role });
+            node = self.nodes.len() - 1;
+        }
+        self.open.push(Open { name: digest(name), node });
+    }
+
+    pub fn end(&mut self, name: &[u8]) {
+        self.is_split = true;
+        self.in_link &= name != b"a";
+        let (wanted, is_block) = (digest(name), elements::is_block(name));
+        let inner = self.open.iter().rev().take(REACH).position(|open| open.name == wanted);
+        let Some(place) = inner.map(|inner| self.open.len() - 1 - inner) else { return };
+        // A stray `</b>` or `</form>` ends no block.
+        if is_block && name != b"form" || self.open[place].node == self.current() {
+            self.open.truncate(place);
+        } else {
+            self.open.remove(place);
+        }
+    }
+
+    /// Takes in that the text goes on at `start`.
+    pub fn text(&mut self, start: usize, is_nosnippet: bool) {
+        if std::mem::take(&mut self.is_split) {
+            // White space between two tags has left nothing.
+            self.pieces.pop_if(|last| last.start == start);
+            let (node, is_link) = (self.current(), self.in_link);
+            self.pieces.push(Piece { start, node, is_link, is_nosnippet });
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! Which of two addresses of one page is the one to store.
+
+use url::Url;
+
+use super::Task;
+use crate::page::Likeness;
+use crate::storage::StorageTerms;
+
+/// A page that is stored, or is about to be.
+#[derive(Clone, Copy)]
+pub(super) struct Candidate<'a> {
+    pub url: &'a Url,
+    pub likeness: Likeness,
+    pub terms: &'a StorageTerms,
+}
+
+impl<'a> Candidate<'a> {
+    pub fn stored(task: &'a Task) -> Option<Self> {
+        let history = &task.history;
+        // One that has begun to answer 404 would take its copies with it.
+        let terms = history.terms.as_ref().filter(|_| history.gone == 0)?;
+        Some(Self { url: task.url(), likeness: history.likeness?, terms })
+    }
+
+    /// Whether this may be stored in place of `other`. No refusal is lost that way.
+    pub fn stands_for(self, other: Self) -> bool {
+        self.url != other.url
+            && self.likeness.matches(&other.likeness)
+            && self.rank() <= other.rank()
+            && self.terms.clone().within(other.terms) == *self.terms
+    }
+
+    /// The owner's word comes first, and then the address that a reader would rather see.
+    fn rank(self) -> impl Ord {
+        (self.likeness.claim, self.url.scheme() != "https", self.url.as_str().len())
+    }
+}
+
+impl Task {
+    /// Two keys, of which a page shares at least one with each of its copies. `None` until a page
+    /// has been read under `store.one_copy`.
+    pub fn likeness(&self) -> Option<[u64; 2]> {
+        self.history.likeness.map(Likeness::keys)
+    }
+
+    /// Whether its page is not stored because another stands for it.
+    pub fn is_copy(&self) -> bool {
+        self.history.is_copy
+    }
+
+    /// The one among these stored pages that stands for this [copy](Self::is_copy). If none is
+    /// left, [forget its validators](Self::forget_validators), so that it can be stored again.
+    pub fn original<'a>(&self, alike: impl IntoIterator<Item = &'a Self>) -> Option<&'a Self> {
+        let own = self.history.likeness.filter(|_| self.is_copy())?;
+        let stored = alike.into_iter().filter_map(|task| Some((task, Candidate::stored(task)?)));
+        let matching = stored.filter(|(_, page)| page.likeness.matches(&own));
+        matching.min_by_key(|(_, page)| page.rank()).map(|(task, _)| task)
+    }
+
+    /// Whether the stored page of this task makes that of `other` a copy.
+    pub(crate) fn supersedes(&self, other: &Self) -> bool {
+        let pages = Candidate::stored(self).zip(Candidate::stored(other));
+        self.site() == other.site() && pages.is_some_and(|(own, other)| own.stands_for(other))
+    }
+}
