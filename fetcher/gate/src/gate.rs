@@ -15,6 +15,7 @@ use crate::erasure::{self, Purged};
 use crate::error::{Error, Result};
 use crate::export::{self, Backlog, Filter, Status};
 use crate::frontier::Frontier;
+use crate::permit::Permit;
 use crate::recover::{self, RecoverOptions, Recovered};
 use crate::shared::Shared;
 use crate::store::meta::{self, Key};
@@ -71,7 +72,7 @@ impl Gate {
 
     /// Says whether a URL may be requested now. A permit is committed before it is handed out.
     ///
-    /// This sits out no wait, but like [`Permit::finish`](crate::Permit::finish) it waits for one
+    /// This sits out no wait, but like [`Permit::finish`] it waits for one
     /// commit to the store. The first call, and one an hour, also purges and signs a checkpoint.
     ///
     /// # Errors
@@ -79,6 +80,16 @@ impl Gate {
     /// doubt. Nothing may be requested then.
     pub fn ask(&self, url: &Url) -> Result<Verdict> {
         verdict::ask(&self.shared, url)
+    }
+
+    /// The permit for a control file that `robots.recheck` has read between visits, or for a
+    /// redirect on the way to one. `None` if nothing is due. Call it at least once a minute, and
+    /// again after each permit: finishing that is what takes newly refused pages out.
+    ///
+    /// # Errors
+    /// As for [`ask`](Self::ask).
+    pub fn recheck(&self) -> Result<Option<Permit>> {
+        verdict::recheck(&self.shared)
     }
 
     /// The URLs that were asked about or [found](crate::Outcome::found) and are not done with, or

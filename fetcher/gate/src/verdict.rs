@@ -1,15 +1,15 @@
-//! Asking about one URL.
+//! Asking about one URL, or for a control file that is due.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use knigge_policy::{Reason, Response, Scope, Site, Task, Timestamp, Url, host};
 
-use crate::commit::{Reply, State, Transaction};
+use crate::commit::{Grant, Reply, State, Transaction, is_hop};
 use crate::error::Result;
 use crate::permit::Permit;
 use crate::shared::Shared;
-use crate::store::{Db, Mode, inbox};
+use crate::store::{Db, Mode, inbox, sites};
 use crate::upkeep;
 
 /// The answer of [`Gate::ask`](crate::Gate::ask). The enum is exhaustive, since a wildcard arm
@@ -50,8 +50,8 @@ impl Wait {
     }
 }
 
-pub(crate) fn ask(shared: &Arc<Shared>, url: &Url) -> Result<Verdict> {
-    let state = &mut *shared.state();
+/// Does what is owed before any permit, and returns the time.
+fn catch_up(shared: &Shared, state: &mut State) -> Result<Timestamp> {
     shared.commit_answers(state)?;
     let now = state.db.transaction(Mode::Read, Db::now)?;
     if upkeep::is_due(state.last_upkeep, now) {
@@ -62,6 +62,12 @@ pub(crate) fn ask(shared: &Arc<Shared>, url: &Url) -> Result<Verdict> {
         upkeep::run(state)?;
         state.last_upkeep = Some(now);
     }
+    Ok(now)
+}
+
+pub(crate) fn ask(shared: &Arc<Shared>, url: &Url) -> Result<Verdict> {
+    let state = &mut *shared.state();
+    let now = catch_up(shared, state)?;
     if host::hostname(url).is_empty() {
         // There is no site in whose chain the refusal could stand.
         let task = Task::seed(url.clone(), Scope::Host);
@@ -85,13 +91,47 @@ pub(crate) fn ask(shared: &Arc<Shared>, url: &Url) -> Result<Verdict> {
                 let until = state.engine.ask_again(&task, &reasons, now);
                 return Ok(Verdict::Wait(Wait { until, duration: until.since(now), reasons }));
             }
-            Reply::Allow(grant) if state.engine.bars(&grant.ticket) => {
-                shared.park(grant.finish(&Response::private_address()));
-                shared.commit_answers(state)?;
+            Reply::Allow(grant) => {
+                let Some(permit) = hand_out(shared, state, grant, Some(asked))? else { continue };
+                return Ok(Verdict::Go(permit));
             }
-            Reply::Allow(grant) => return Ok(Verdict::Go(Permit::new(grant, Some(asked), shared))),
         }
     }
+}
+
+pub(crate) fn recheck(shared: &Arc<Shared>) -> Result<Option<Permit>> {
+    let state = &mut *shared.state();
+    let now = catch_up(shared, state)?;
+    // No question about a page may be coming that would take these further.
+    let mail = state.db.transaction(Mode::Read, |db| {
+        let sites = inbox::sites(db, u32::MAX.into())?;
+        sites.iter().map(|site| inbox::read(db, site)).collect::<Result<Vec<_>>>()
+    })?;
+    for hop in mail.iter().flatten().filter(|task| is_hop(task)) {
+        if let (Some((Reply::Allow(grant), _)), _) = decide(state, |tx| tx.ask_about_hop(hop))? {
+            return hand_out(shared, state, grant, None);
+        }
+    }
+    while let Some(site) = state.db.transaction(Mode::Read, |db| sites::to_recheck(db, now))? {
+        if let (Some(Reply::Allow(grant)), _) = decide(state, |tx| tx.ask_about_files(&site))? {
+            return hand_out(shared, state, grant, None);
+        }
+    }
+    Ok(None)
+}
+
+/// The permit, unless its URL names a private address. That is settled here.
+fn hand_out(
+    shared: &Arc<Shared>,
+    state: &mut State,
+    grant: Box<Grant>,
+    asked: Option<Url>,
+) -> Result<Option<Permit>> {
+    if !state.engine.bars(&grant.ticket) {
+        return Ok(Some(Permit::new(grant, asked, shared)));
+    }
+    shared.park(grant.finish(&Response::private_address()));
+    shared.commit_answers(state).map(|()| None)
 }
 
 /// Commits a decision under the profile in force, and returns its time too.

@@ -46,6 +46,14 @@ impl Transaction<'_> {
         })
     }
 
+    /// Asks about the site's control file that is due to be read again, if it has one.
+    pub fn ask_about_files(&mut self, name: &str) -> Result<Option<Reply>> {
+        self.on_site(name, |tx, site| {
+            tx.read_mail(site)?;
+            tx.next_recheck(site)?.map(|file| tx.ask(site, new_id(&file), &file)).transpose()
+        })
+    }
+
     /// The sitemaps of a page's origin that have yet to be read. A robots.txt that came by mail has
     /// named them in no outcome.
     pub fn unread_sitemaps(&mut self, site: &LockedSite, page: &Task) -> Result<Vec<Task>> {

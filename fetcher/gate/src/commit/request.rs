@@ -82,7 +82,7 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    fn next_recheck(&mut self, site: &mut LockedSite) -> Result<Option<Task>> {
+    pub(super) fn next_recheck(&mut self, site: &mut LockedSite) -> Result<Option<Task>> {
         let name = site.name().to_owned();
         let has_pages = |queue| tasks::has_pages(self.db, &name, queue);
         self.engine.recheck(&mut site.state, &mut site.schedule, self.now, has_pages)

@@ -91,6 +91,11 @@ pub(crate) fn first_recheck(db: &mut Db) -> Result<Timestamp> {
     Ok(db.value(sql, &[])?.unwrap_or(Timestamp::MAX))
 }
 
+/// The site whose control files have been due longest.
+pub(crate) fn to_recheck(db: &mut Db, now: Timestamp) -> Result<Option<String>> {
+    db.value("SELECT site FROM sites WHERE recheck <= $1 ORDER BY recheck LIMIT 1", params![now])
+}
+
 /// Locks those that have been due longest, passing over any that another process has locked. With
 /// `rechecks`, those come first whose control files are due, since they have a deadline.
 pub(crate) fn lock_due(

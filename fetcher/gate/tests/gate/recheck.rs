@@ -6,7 +6,10 @@ use knigge_gate::{Response, Url};
 
 use crate::crawler::*;
 
-in_both_stores!(a_new_disallow_and_a_new_reservation_act_within_a_day);
+in_both_stores!(
+    a_new_disallow_and_a_new_reservation_act_within_a_day,
+    a_caller_with_its_own_queue_gets_the_permits
+);
 
 const TDMREP: &str = "/.well-known/tdmrep.json";
 
@@ -44,6 +47,35 @@ fn a_new_disallow_and_a_new_reservation_act_within_a_day(place: Place) {
     asked.take();
     run(&crawler, &mut frontier, 4 * DAY, &web);
     assert!(asked.borrow().is_empty(), "{asked:?}");
+    verified(&crawler.gate);
+}
+
+fn a_caller_with_its_own_queue_gets_the_permits(place: Place) {
+    let (crawler, robots) = (Crawler::new(place, "search-index", ""), Cell::new(""));
+    let web = |url: &Url| match url.path() {
+        "/robots.txt" => status(url, 301, &[("Location", "https://cdn.example/a.txt")]),
+        "/a.txt" => text(url, robots.get()),
+        TDMREP => status(url, 404, &[]),
+        _ => page(url, &["/a"]),
+    };
+    crawler.crawl(HOME, &web);
+    robots.set("User-agent: *\nDisallow: /a");
+    let poll = |minutes| {
+        let mut asked = Vec::new();
+        for _ in 0..minutes {
+            while let Some(permit) = crawler.gate.recheck().unwrap() {
+                asked.push(permit.url().path().to_owned());
+                let response = web(permit.url());
+                drop(permit.finish(response).unwrap());
+            }
+            crawler.sleep(60 * SECOND);
+        }
+        asked
+    };
+    crawler.sleep(DAY - HOUR);
+    assert_eq!(poll(59), [""; 0]);
+    assert_eq!(poll(30), ["/robots.txt", "/a.txt", TDMREP]);
+    assert_eq!(crawler.removals("url"), ["https://a.example/a"]);
     verified(&crawler.gate);
 }
 
