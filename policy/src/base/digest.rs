@@ -93,3 +93,8 @@ impl FromStr for Digest {
         text.parse().map(Self)
     }
 }
+
+pub(crate) fn short_digest(text: &str) -> u32 {
+    let [a, b, c, d, ..] = *Digest::of(text.as_bytes()).as_bytes();
+    u32::from_be_bytes([a, b, c, d])
+}

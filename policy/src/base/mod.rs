@@ -18,7 +18,7 @@ mod token;
 pub mod units;
 
 pub use digest::Digest;
-pub(crate) use digest::Hex;
+pub(crate) use digest::{Hex, short_digest};
 pub use error::{Error, ErrorKind};
 pub use head::Head;
 pub(crate) use head::status_of;

@@ -241,7 +241,7 @@ impl Engine {
     /// As [`settle`](Self::settle), with a watch that tells an outage of our own from a site's.
     /// It must see every answer.
     ///
-    /// `alike` are the tasks of the site's stored pages that share a key of the answer's
+    /// `alike` are the tasks of the site's stored pages that are alike by the answer's
     /// [likeness](Answer::likeness). If one stands for the page, that is not stored. Otherwise ask
     /// whether it [supersedes](Self::supersede) them.
     pub fn settle_watched(
@@ -288,22 +288,9 @@ impl Engine {
         site: &mut Site,
         schedule: &mut Schedule,
         now: Timestamp,
-        mut has_pages: impl FnMut(u64) -> Result<bool, E>,
+        has_pages: impl FnMut(u64) -> Result<bool, E>,
     ) -> Result<Option<Task>, E> {
-        while let Some((origin, queues)) = schedule.due_recheck(now) {
-            let check = self.check(host::hostname(&origin), now);
-            // The rest comes first, and is the longest and the least likely to have a page.
-            let mut answers = queues.iter().rev().map(|queue| has_pages(*queue));
-            let is_owed = check.conduct.recheck()
-                && answers.find(|it| !matches!(it, Ok(false))).transpose()?.is_some();
-            let plan = is_owed.then(|| recheck::plan(&self.setup, site, schedule, &origin, check));
-            let (task, next) = plan.unzip();
-            schedule.set_recheck(queues[0], next);
-            if let Some(task) = task.flatten() {
-                return Ok(Some(task));
-            }
-        }
-        Ok(None)
+        recheck::next(&self.setup, site, schedule, now, has_pages, |host| self.check(host, now))
     }
 
     /// Judges a stored page again without a request: under the site's present control files and

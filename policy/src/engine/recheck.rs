@@ -4,13 +4,37 @@ use url::Url;
 
 use super::decide::peek;
 use super::setup::Setup;
+use crate::base::{Timestamp, host};
 use crate::request::{Kind, control_address};
 use crate::schedule::{Recheck, Schedule};
 use crate::site::{Plan, Reach, RobotsCheck, Site};
 use crate::task::Task;
 
+pub(super) fn next<'a, E>(
+    setup: &Setup,
+    site: &mut Site,
+    schedule: &mut Schedule,
+    now: Timestamp,
+    mut has_pages: impl FnMut(u64) -> Result<bool, E>,
+    check_of: impl Fn(&str) -> RobotsCheck<'a>,
+) -> Result<Option<Task>, E> {
+    while let Some((origin, queues)) = schedule.due_recheck(now) {
+        let check = check_of(host::hostname(&origin));
+        // The first queue is the longest, and the least likely to have a page.
+        let mut answers = queues.iter().rev().map(|queue| has_pages(*queue));
+        let is_owed = check.conduct.recheck()
+            && answers.find(|it| !matches!(it, Ok(false))).transpose()?.is_some();
+        let (task, later) = is_owed.then(|| plan(setup, site, schedule, &origin, check)).unzip();
+        schedule.set_recheck(queues[0], later);
+        if let Some(task) = task.flatten() {
+            return Ok(Some(task));
+        }
+    }
+    Ok(None)
+}
+
 /// The control file of an origin that may be requested now, if any, and when to look again.
-pub(super) fn plan(
+fn plan(
     setup: &Setup,
     site: &mut Site,
     schedule: &mut Schedule,

@@ -47,7 +47,7 @@ impl Answer {
     }
 
     /// The [likeness](Task::likeness) of its page, if it has one.
-    pub fn likeness(&self) -> Option<[u64; 2]> {
+    pub fn likeness(&self) -> Option<[u64; 3]> {
         self.body.likeness(&self.seen, self.task.history.likeness).map(Likeness::keys)
     }
 }
@@ -127,6 +127,7 @@ impl Ticket {
             url: self.task.url(),
             kind: self.task.kind(),
             is_seed: self.task.depth == 0,
+            via: &self.task.via,
             token: &self.setup.token,
             conduct: self.conduct(),
         }

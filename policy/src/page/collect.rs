@@ -264,7 +264,7 @@ impl Sink for Collector<'_> {
         // HTML takes `<div/>` for a start tag, but such a page was written as XML.
         let is_element = self.templates == 0 && (is_html || name == b"a");
         if let Some(outline) = &mut self.found.outline {
-            outline.start(tag, is_element && !tag.is_self_closing());
+            outline.start(tag, is_element && !tag.is_self_closing(), self.found.text.len());
         }
         if !is_html && name != b"a" {
             return false;

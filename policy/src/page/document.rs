@@ -71,7 +71,7 @@ impl Document {
         secrets.remove_from_terms(&mut found.statements);
         let base = found.base.as_deref();
         let mut resolver = Resolver::new(url, base, encoding, &secrets, body.len());
-        let mut forward = found.refreshes.resolve(head, url, &mut resolver);
+        let forward = found.refreshes.resolve(head, url, &mut resolver);
         // A cookie's value that is still in an address would go back to the server, and into the
         // queue and the log.
         let to_follow = |address: Url| {
@@ -89,7 +89,6 @@ impl Document {
         let refresh = forward.iter().map(|forward| forward.target.clone());
         let loaded = refresh.chain(found.frames.resolve(url, &mut resolver));
         let links = links::followed(loaded.collect(), links, to_follow);
-        forward.iter_mut().for_each(|forward| drop_tracking(&mut forward.target, conduct));
         let FromMain { snippet, main_text, published } = from_main(&found, url, conduct);
 
         let Found {
@@ -116,13 +115,16 @@ impl Document {
                 &notice,
                 description.is_some(),
             );
-            (replaces && forward.target != *url && links.contains(&forward.target))
-                .then_some(forward.target)
+            let plain = to_follow(forward.target.clone()).filter(|it| links.contains(it))?;
+            // A page that leads to itself with a session's id insists on that.
+            replaces.then(|| if plain == *url { forward.target } else { plain })
         });
+        let graph = [og_title.clone(), og_description.clone()];
         let (title, description) = (title.or(og_title), description.or(og_description));
         let words = Words {
             title: title.as_deref().unwrap_or_default(),
             description: description.as_deref().unwrap_or_default(),
+            graph: graph.each_ref().map(|it| it.as_deref().unwrap_or_default()),
             text: &text,
             media: found.media,
         };
@@ -139,7 +141,7 @@ impl Document {
         content = Content {
             title,
             description: field(Field::Description, description),
-            text: field(Field::Text, Some(text)),
+            text: Some(text).filter(|it| (wants(Field::Text) || kept.is_some()) && !it.is_empty()),
             snippet: field(Field::Snippet, snippet),
             main_text: field(Field::MainText, main_text),
             published,
@@ -157,24 +159,8 @@ impl Document {
             ..content
         };
 
-        // A soft hyphen is a hint for layout, and would split the word for a search.
-        let Content { title, description, heading, snippet, main_text, .. } = &mut content;
-        let shown = [title, description, heading, snippet, main_text].into_iter().flatten();
-        shown.filter(|it| it.contains('\u{ad}')).for_each(|it| it.retain(|c| c != '\u{ad}'));
-        if !secrets.is_empty() {
-            content.edit(|text, _| secrets.remove_from(text));
-        }
-        if let Some(kept) = kept {
-            content.edit(|text, medium| kept.mask(text, medium));
-        }
-        // Cutting comes after masking, which would not know half an address.
-        content.snippet.iter_mut().for_each(|snippet| shorten(snippet, SNIPPET));
-        let Content { title, description, heading, keywords, language: declared, .. } =
-            &mut content;
-        [title, description, heading, keywords, declared]
-            .into_iter()
-            .flatten()
-            .for_each(|line| shorten(line, MAX_LINE));
+        mask_and_cut(&mut content, &secrets, kept);
+        content.text.take_if(|_| !wants(Field::Text));
 
         let title = if wants(Field::Title) { content.title.clone() } else { content.title.take() };
         Self {
@@ -229,6 +215,26 @@ impl Document {
         content.restrict(usage);
         (statements, title, links, content)
     }
+}
+
+fn mask_and_cut(content: &mut Content, secrets: &Secrets, kept: Option<Kept>) {
+    // A soft hyphen is a hint for layout, and would split the word for a search.
+    let Content { title, description, heading, snippet, main_text, .. } = content;
+    let shown = [title, description, heading, snippet, main_text].into_iter().flatten();
+    shown.filter(|it| it.contains('\u{ad}')).for_each(|it| it.retain(|c| c != '\u{ad}'));
+    if !secrets.is_empty() {
+        content.edit(|text, _| secrets.remove_from(text));
+    }
+    if let Some(kept) = kept {
+        content.mask(&kept);
+    }
+    // Cutting comes after masking, which would not know half an address.
+    content.snippet.iter_mut().for_each(|snippet| shorten(snippet, SNIPPET));
+    let Content { title, description, heading, keywords, language, .. } = content;
+    [title, description, heading, keywords, language]
+        .into_iter()
+        .flatten()
+        .for_each(|line| shorten(line, MAX_LINE));
 }
 
 fn from_main(found: &Found, url: &Url, conduct: &Conduct) -> FromMain {

@@ -25,21 +25,24 @@ const NAMES: [&str; 13] = [
     "citationpublicationdate",
     "date",
 ];
-/// The starts of each month's name in English, German, French, Spanish and Italian.
+/// Each month in English, German, French, Spanish and Italian. A name may be cut short.
 const MONTHS: [&str; 12] = [
-    "jan jän ene gen",
-    "feb fév",
-    "mar mär mrz",
-    "apr avr abr",
-    "may mai mag",
-    "jun juin giu",
-    "jul juil lug",
-    "aug aoû ago",
-    "sep set",
-    "oct okt ott",
-    "nov",
-    "dec dez déc dic",
+    "january januar jänner janvier enero gennaio",
+    "february februar février febrero febbraio",
+    "march märz mrz mars marzo",
+    "april avril abril aprile",
+    "may mai mayo maggio",
+    "june juni juin junio giugno",
+    "july juli juillet julio luglio",
+    "august août agosto",
+    "september septembre septiembre settembre",
+    "october oktober octobre octubre ottobre",
+    "november novembre noviembre",
+    "december dezember décembre diciembre dicembre",
 ];
+/// Parts of the words that call a date one of modification, in the same languages.
+const CHANGED: [&str; 8] =
+    ["modif", "updat", "edited", "aktualis", "änder", "à jour", "actualiz", "aggiorn"];
 const MAX_TIMES: usize = 1000;
 
 /// The days that a page's tags state.
@@ -47,8 +50,9 @@ const MAX_TIMES: usize = 1000;
 pub(super) struct Dates {
     /// With the place of its tag's name in [`NAMES`].
     stated: Option<(usize, Date)>,
-    /// Each `time` element, with its place in the text.
-    times: Vec<(usize, Date)>,
+    /// Each `time` element and `itemprop`, with whether it speaks of publication, and its place in the
+    /// text. It may be a comment's or a teaser's.
+    times: Vec<(bool, usize, Date)>,
 }
 
 impl Dates {
@@ -56,12 +60,19 @@ impl Dates {
     pub(super) fn note(&mut self, tag: &Tag, place: usize) {
         let value = tag.get(Attribute::Content).or_else(|| tag.get(Attribute::Datetime));
         let Some(value) = value else { return };
-        let names = [Attribute::Property, Attribute::Name, Attribute::Itemprop];
-        let rank = names.into_iter().filter_map(|name| rank(tag.get(name)?)).min();
-        if let Some(rank) = rank.filter(|rank| self.stated.is_none_or(|best| *rank < best.0)) {
-            self.stated = day_in(value).map(|day| (rank, day)).or(self.stated);
-        } else if tag.name() == b"time" && self.times.len() < MAX_TIMES {
-            self.times.extend(day_in(value).map(|day| (place, day)));
+        let ranked = |name| rank(tag.get(name)?);
+        let item = ranked(Attribute::Itemprop);
+        let ranks =
+            [ranked(Attribute::Property), ranked(Attribute::Name), item.filter(|_| place == 0)];
+        if let Some(rank) = ranks.into_iter().flatten().min() {
+            let stated = day_in(value).map(|day| (rank, day));
+            self.stated = self.stated.into_iter().chain(stated).min_by_key(|it| it.0);
+        } else if (item.is_some() || tag.name() == b"time") && self.times.len() < MAX_TIMES {
+            let hints = [Attribute::Itemprop, Attribute::Class].map(|it| tag.get(it).unwrap_or(""));
+            let hints = hints.join(" ").to_lowercase();
+            let is_named = item.is_some() || hints.contains("publish");
+            let day = day_in(value).filter(|_| is_named || before_change(&hints) == hints);
+            self.times.extend(day.map(|day| (is_named, place, day)));
         }
     }
 
@@ -79,14 +90,25 @@ impl Dates {
             let json = str::from_utf8(json).ok()?;
             day_in(json.split_once("\"datePublished\"")?.1.split('"').nth(1)?)
         };
+        let own = |is_named| {
+            Some(self.times.iter().find(|it| it.0 == is_named && main.contains(&it.1))?.2)
+        };
         let day = stated(0..1)
             .or_else(|| json_ld.iter().find_map(in_json))
             .or_else(|| stated(1..NAMES.len()))
             .or_else(|| day_in(url.path()))
-            .or_else(|| Some(self.times.iter().find(|time| main.contains(&time.0))?.1))
-            .or_else(|| day_in(byline));
+            .or_else(|| own(true))
+            .or_else(|| own(false))
+            .or_else(|| {
+                byline.lines().find_map(|line| day_in(before_change(&line.to_lowercase())))
+            });
         day.map(|day| day.to_string())
     }
+}
+
+/// What a text in lower case says before it speaks of a modification.
+fn before_change(text: &str) -> &str {
+    &text[..CHANGED.iter().filter_map(|word| text.find(word)).min().unwrap_or(text.len())]
 }
 
 fn rank(name: &str) -> Option<usize> {
@@ -107,9 +129,10 @@ fn day_in(text: &str) -> Option<Date> {
         ]
         .map(|form| Regex::new(&format!("(?:^|[^0-9]){form}(?:$|[^0-9])")).expect("it is valid"))
     });
+    let text = &text.replace('\u{a0}', " ");
     let read = |found: regex::Captures<'_>| {
         let name = found["m"].to_lowercase();
-        let named = || MONTHS.iter().position(|it| it.split(' ').any(|it| name.starts_with(it)));
+        let named = || MONTHS.iter().position(|it| it.split(' ').any(|it| it.starts_with(&name)));
         let month = name.parse().ok().or_else(|| Some(named()? as i8 + 1))?;
         let day = Date::new(found["y"].parse().ok()?, month, found["d"].parse().ok()?).ok()?;
         // An unset clock reads 1970.

@@ -10,7 +10,7 @@ use super::received::{Cut, Message, Received, Response};
 use super::sniff::{self, is_html};
 use super::{control_file, too_large};
 use crate::base::compression::End;
-use crate::base::{Digest, Head, Token, host, reference};
+use crate::base::{Digest, Head, Token, host, reference, short_digest};
 use crate::page::{Content, Document, Likeness, Secrets, drop_tracking};
 use crate::profile::Conduct;
 use crate::reason::{Code, Reason, Source, status_reason};
@@ -72,6 +72,8 @@ pub(crate) struct ResponseParser<'a> {
     pub kind: Kind,
     /// A seed that answers with a feed is read as one.
     pub is_seed: bool,
+    /// The short digest of each URL that redirected here.
+    pub via: &'a [u32],
     pub token: &'a Token,
     pub conduct: &'a Conduct,
 }
@@ -303,7 +305,9 @@ impl ResponseParser<'_> {
         let mut plain = target.clone();
         drop_tracking(&mut plain, self.conduct);
         // A server that insists on such a parameter gets it.
-        if !self.kind.is_control() && plain[..Position::AfterQuery] != self.url[..] {
+        let address = &plain[..Position::AfterQuery];
+        let leads_back = address == self.url.as_str() || self.via.contains(&short_digest(address));
+        if !self.kind.is_control() && !leads_back {
             target = plain;
         }
         redact_userinfo(&mut target);

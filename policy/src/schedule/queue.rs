@@ -237,11 +237,13 @@ impl OriginQueue {
         Some((after, self.number_of(after.part())))
     }
 
-    /// A trap's start page has new links at every visit, so there only a date counts.
+    /// A trap's start page has new links at every visit. So where nearly all pages are copies, only a
+    /// date counts.
     fn takes_as_news(&self, task: &Task, conduct: &Conduct) -> bool {
         task.history.freshness.news.is_some()
             && most_starts(conduct) > 0
-            && (task.is_dated() || !self.repeats_itself())
+            && (task.is_dated()
+                || self.count(Standing::COPY) / 3 <= self.count_all(&Standing::ORIGINALS))
     }
 
     /// A start page is the root, or one of the first seeds. It stays one whatever it answers later.

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::base::Timestamp;
 use crate::base::json::is_default;
+use crate::base::{Timestamp, short_digest};
 use crate::profile::Conduct;
 use crate::reason::{Code, Reason, status_reason};
 use crate::response::Observation;
-use crate::task::{Task, short_digest};
+use crate::task::Task;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -135,7 +135,10 @@ pub(super) fn read(
 
 impl Walk<'_> {
     fn push_date(&mut self, text: &str) {
-        self.dates.last_mut().into_iter().for_each(|date| date.push_str(text));
+        self.dates
+            .last_mut()
+            .into_iter()
+            .for_each(|date| date.push_str(&text.replace('\u{a0}', " ")));
     }
 
     fn open(&mut self, element: &BytesStart<'_>) {

@@ -22,7 +22,7 @@ impl<'a> Candidate<'a> {
         Some(Self { url: task.url(), likeness: history.likeness?, terms })
     }
 
-    /// Whether this may be stored in place of `other`. No refusal is lost that way.
+    /// Whether this may be stored in place of `other`. Its terms must be no looser.
     pub fn stands_for(self, other: Self) -> bool {
         self.url != other.url
             && self.likeness.matches(&other.likeness)
@@ -37,9 +37,10 @@ impl<'a> Candidate<'a> {
 }
 
 impl Task {
-    /// Two keys, of which a page shares at least one with each of its copies. `None` until a page
-    /// has been read under `store.one_copy`.
-    pub fn likeness(&self) -> Option<[u64; 2]> {
+    /// Three keys by which to find its copies. Keep the first two of each stored page: one that is
+    /// alike has the same first key, or as its second one of the other two. `None` until a page has
+    /// been read under `store.one_copy`.
+    pub fn likeness(&self) -> Option<[u64; 3]> {
         self.history.likeness.map(Likeness::keys)
     }
 

@@ -17,7 +17,7 @@ use url::Url;
 use self::history::History;
 use self::scope::Home;
 use crate::base::json::is_default;
-use crate::base::{Digest, Error, Timestamp, host, spelling};
+use crate::base::{Digest, Error, Timestamp, host, short_digest, spelling};
 use crate::profile::Store;
 use crate::reason::{Code, Reason};
 use crate::request::{Kind, is_control_address, redact_userinfo};
@@ -501,9 +501,4 @@ impl Task {
 /// Stands for an address in any of its spellings.
 pub(crate) fn address_mark(url: &Url) -> u32 {
     short_digest(&spelling::normal(url))
-}
-
-pub(crate) fn short_digest(text: &str) -> u32 {
-    let [a, b, c, d, ..] = *Digest::of(text.as_bytes()).as_bytes();
-    u32::from_be_bytes([a, b, c, d])
 }

@@ -81,6 +81,47 @@ fn a_text_in_several_parts_is_whole_and_a_page_of_links_is_its_links() {
     assert_eq!(parts.main_text(), Some(&*format!("{LEAD}\n{BODY}\n{BODY}")));
     let links = content("<nav>Menu</nav><ul><li><a href=/a>Green</a><li><a href=/b>Black</a></ul>");
     assert_eq!(links.main_text(), Some("Green\nBlack"));
+    let short = content("<ul><li><a href=/>Home</a><li><a href=/b>Shop</a></ul><p>Open on Monday.");
+    assert_eq!(short.snippet(), Some("Open on Monday."));
+}
+
+#[test]
+fn a_short_page_is_not_outweighed_by_its_clutter() {
+    let own = "<h1>Hours</h1><p>Monday to Friday, 8 to 6.</p>";
+    for page in [
+        format!("<div class=cookie-notice>OTHER OTHER</div><main>{own}</main>"),
+        format!("<main>{own}</main><aside><p>OTHER<p>OTHER<p>OTHER</aside>"),
+        format!("<div>OTHER</div><main>{own}</main>"),
+        format!("{own}<footer>{}</footer>", "<p>OTHER".repeat(10)),
+        format!("<a href=/>Home</a> <a href=/b>Shop</a> Menu{own}"),
+        format!("<a href=/><img src=logo.png><div>{own}</div>"),
+    ] {
+        assert_eq!(content(&page).snippet(), Some("Hours Monday to Friday, 8 to 6."), "{page}");
+    }
+}
+
+#[test]
+fn a_line_is_kept_whole_and_so_is_a_text_whose_class_only_sounds_like_clutter() {
+    let line =
+        content("<p>LEAD <span class=author>Kim</span> says: <a class=tooltip href=/t>BODY</a>");
+    assert!(line.main_text().unwrap().contains("Kim says: Black"));
+    let recipe = content("<main><h1>Tea</h1><div class=chocolate-cookies><p>LEAD<p>BODY</div>");
+    assert_eq!(recipe.main_text(), Some(&*format!("Tea\n{LEAD}\n{BODY}")));
+}
+
+#[test]
+fn a_contact_is_masked_in_each_field_even_where_its_label_is_left_out() {
+    for contact in [
+        "<span class=sr-only>Telefon</span> 2345678",
+        "<div class=sr-only>Telefon:</div>2345678",
+        "<span data-nosnippet>Tel.</span> 2345678",
+        "kim2345678<span style=display:none>nospam</span>@gmail.com",
+    ] {
+        let html = format!("<p>{LEAD}</p><div>{contact}</div><p>{BODY} In 1999.");
+        let page = stored(&read_with("store.fields = ['snippet', 'main_text']", PAGE, &[], html));
+        assert!(!page.to_string().contains("2345678") && page["text"].is_null(), "{page}");
+        assert!(page["main_text"].as_str().unwrap().ends_with("In 1999."));
+    }
 }
 
 #[test]
@@ -116,10 +157,14 @@ fn the_day_is_the_one_that_the_page_states_for_itself() {
         ("<meta itemprop=datePublished content='Tue, 04 Mar 2025 10:00:00 GMT'>", true),
         (json, true),
         ("<time datetime='2025-03-04 10:00'>Yesterday</time>", true),
-        ("<p>Von Kim, 4. März 2025", true),
+        ("<p>Von Kim, 4.&nbsp;März 2025", true),
         ("<p>04.03.2025, 10:00 Uhr", true),
         ("<p>Posted on March 4th, 2025", true),
         ("<p>4 de marzo de 2025", true),
+        ("<time class=updated datetime=2026-01-01></time><time datetime=2025-03-04></time>", true),
+        ("<p>4 Mar 2025, updated 5 Mar 2025", true),
+        ("<p>Last updated: 4 March 2025", false),
+        ("<p>Room for 4 markets 2025", false),
         ("<p>03/04/2025", false),
         ("<meta property=article:modified_time content=2025-03-04>", false),
         ("<meta name=date content=2025-02-30><meta name=pubdate content=1970-01-01>", false),
@@ -128,7 +173,8 @@ fn the_day_is_the_one_that_the_page_states_for_itself() {
             format!("{today}<article><h1>Tea</h1>{statement}<p>LEAD<p>BODY</article>{later}");
         assert_eq!(content(&page).published(), expected.then_some("2025-03-04"), "{statement}");
     }
-    let dated = read_with(FIELDS, "/2025/03/04/tea", &[], "Tea");
+    let teaser = "Tea <aside><time itemprop=datePublished datetime=2026-01-01>";
+    let dated = read_with(FIELDS, "/2025/03/04/tea", &[], teaser);
     assert_eq!(dated.content().published(), Some("2025-03-04"));
 }
 

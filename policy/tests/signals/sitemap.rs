@@ -150,7 +150,7 @@ fn an_entry_has_the_latest_of_its_own_dates() {
             true,
         ),
         (
-            "<rss><channel><item><guid>@</guid><pubDate>Tue, 03 Mar 2026 07:00:00 EST</pubDate></item></channel></rss>",
+            "<rss><channel><item><guid>@</guid><pubDate>Tue, 03\u{a0}Mar 2026 07:00:00 EST</pubDate></item></channel></rss>",
             true,
         ),
         (

@@ -108,19 +108,19 @@ fn shape_of(task: &Task) -> Option<i64> {
 /// The columns `address`, `content` and `is_copy`.
 fn likeness_of(task: &Task) -> [Option<i64>; 3] {
     let keys = task.likeness().filter(|_| task.expires().is_some());
-    let [address, content] = [0, 1].map(|index| keys.map(|keys| keys[index].cast_signed()));
+    let [content, address] = [0, 1].map(|index| keys.map(|keys| keys[index].cast_signed()));
     [address, content, task.is_copy().then_some(1)]
 }
 
-/// The stored pages that share a key of this likeness. More than one or two do only if their terms
-/// differ.
-pub(crate) fn alike(db: &mut Db, site: &str, likeness: Option<[u64; 2]>) -> Result<Vec<Row>> {
-    let Some([address, content]) = likeness.map(|it| it.map(u64::cast_signed)) else {
+/// The stored pages that are alike. There are many only where a site's canonical links are wrong.
+pub(crate) fn alike(db: &mut Db, site: &str, likeness: Option<[u64; 3]>) -> Result<Vec<Row>> {
+    let Some([content, address, other]) = likeness.map(|it| it.map(u64::cast_signed)) else {
         return Ok(Vec::new());
     };
-    let from = "FROM (SELECT * FROM tasks WHERE site = $1 AND address = $2 UNION ALL
-        SELECT * FROM tasks WHERE site = $1 AND content = $3 AND address + 0 <> $2 LIMIT 16) alike";
-    db.rows(from, params![site, address, content])
+    let from = "FROM (SELECT * FROM tasks WHERE site = $1 AND content = $2 UNION ALL
+        SELECT * FROM tasks WHERE site = $1 AND address IN ($3, $4) AND content + 0 <> $2
+        LIMIT 16) alike";
+    db.rows(from, params![site, content, address, other])
 }
 
 /// Whether a lane holds a task with a stored page.

@@ -103,6 +103,14 @@ fn pages_that_only_look_alike_are_both_stored() {
         ],
         ["<link rel=canonical href=/b?p=1>A", "<link rel=canonical href=/a?p=1>B"],
         ["<link rel=canonical href=//b.example/x>A", "<link rel=canonical href=//b.example/x>B"],
+        [
+            "<title>A</title><link rel=canonical href=/gone>A",
+            "<title>B</title><link rel=canonical href=/gone>B",
+        ],
+        [
+            "<meta property=og:title content=A><title>App</title>Loading",
+            "<title>App</title>Loading",
+        ],
         ["A", "A visitor wrote <link rel=canonical href=/a?p=1>"],
     ] {
         let groups = crawled("", &[("/a?p=1", one), ("/b?p=1", other)]);
@@ -111,7 +119,43 @@ fn pages_that_only_look_alike_are_both_stored() {
 }
 
 #[test]
-fn a_refusal_is_never_lost_with_a_copy() {
+fn a_folder_stands_only_for_the_pages_in_it_that_have_its_title() {
+    let titled = |title: &str| format!("<title>{title}</title><link rel=canonical href=/blog/>");
+    let [post, amp, print] =
+        [("Post", 1), ("Blog", 2), ("Print", 3)].map(|it| format!("{}{}", titled(it.0), it.1));
+    let mut pages = [
+        ("/blog/post", &*post),
+        ("/blog/amp/", &amp),
+        ("/print", &print),
+        ("/blog/", "<title>Blog</title>All"),
+    ];
+    for _ in 0..2 {
+        let expected = json!({"/blog/": ["/blog/amp/", "/print"], "/blog/post": null});
+        assert_eq!(crawled("", &pages), expected);
+        pages.reverse();
+    }
+}
+
+#[test]
+fn a_server_that_insists_on_a_session_gets_it() {
+    for way in ["/?PHPSESSID=1", "/init", "refresh"] {
+        let crawler = Crawler::new(Place::folder(), "search-index", "");
+        let web = site("", |url| match (url.path(), url.query(), way) {
+            (_, Some(_), _) => html(url, "Welcome"),
+            ("/init", ..) => status(url, 302, &[("Location", "/?PHPSESSID=1")]),
+            (.., "refresh") => {
+                html(url, "<meta http-equiv=refresh content='0; url=/?PHPSESSID=1'>")
+            }
+            _ => status(url, 302, &[("Location", way)]),
+        });
+        crawler.crawl(HOME, &web);
+        assert_eq!(crawler.stored(), ["https://a.example/?PHPSESSID=1"], "{way}");
+        verified(&crawler.gate);
+    }
+}
+
+#[test]
+fn a_copy_with_stricter_terms_does_not_give_way() {
     let (plain, strict) = ("Tea", "<meta name=robots content=nosnippet>Tea");
     assert_eq!(crawled("", &[("/a", plain), ("/bb", strict)]), json!({"/a": null, "/bb": null}));
     assert_eq!(crawled("", &[("/a", strict), ("/bb", plain)]), json!({"/a": ["/bb"]}));

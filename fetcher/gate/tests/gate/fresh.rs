@@ -261,3 +261,21 @@ fn the_rank_of_a_new_page_is_not_taken_for_the_time_that_it_has_waited() {
     let waited = crawler.gate.backlog().unwrap().oldest_due;
     assert!(HOUR <= waited && waited < HOUR + 5 * SECOND, "{waited:?}");
 }
+
+#[test]
+fn a_site_with_some_copies_still_has_its_undated_news_taken_first() {
+    let crawler = Crawler::new(Place::folder(), "search-index", SMALL_VISITS);
+    let opened = crawler.now();
+    let web = site("", |url| match url.path() {
+        "/" => {
+            let old = (0..60).flat_map(|it| [format!("/{it}"), format!("/{it}?print")]);
+            let week = crawler.now().since(opened).as_secs() / WEEK.as_secs();
+            let links = Vec::from_iter(old.chain([format!("/week{week}")]));
+            page(url, &Vec::from_iter(links.iter().map(|it| &**it)))
+        }
+        _ => article(url, "Text"),
+    });
+    let requests = run(&crawler, &mut start(&crawler, [HOME.into()]), 2 * WEEK + DAY, &web);
+    let visits = visits(&requests);
+    assert_eq!([visits[1][1], visits[2][1]], ["/week1", "/week2"]);
+}

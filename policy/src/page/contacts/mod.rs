@@ -14,7 +14,7 @@ use super::plain::Plain;
 use super::topic::Topic;
 
 const EMAIL: &str = "[email]";
-const PHONE: &str = "[phone]";
+pub(super) const PHONE: &str = "[phone]";
 
 /// What kind of string is being masked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -41,7 +41,7 @@ impl Blocks {
             }
         }
         let sums = sums(&nodes, lines);
-        let root = widen(&nodes, &sums, best(&nodes, &sums));
+        let root = widen(&nodes, &sums, best(&nodes, &sums, headline.is_some()));
         let (mut is_inside, mut is_dropped) =
             (vec![root == 0; nodes.len()], vec![false; nodes.len()]);
         let above = ancestors(&nodes, root);
@@ -54,7 +54,7 @@ impl Blocks {
                 Role::Noise => true,
                 Role::Aside => is_minor && !(keeps_asides && is_inside[parent]),
                 Role::Passage | Role::Heading | Role::Headline => false,
-                Role::Plain | Role::Content => is_minor && linked > 1.5 * weight,
+                Role::Plain | Role::Content | Role::Main => is_minor && linked > 1.5 * weight,
             };
             is_inside[index] = index == root || is_inside[parent];
             is_dropped[index] =
@@ -136,21 +136,29 @@ fn sums(nodes: &[Node], lines: &[Line]) -> Vec<Sums> {
 }
 
 /// The element with the most prose close beneath it.
-fn best(nodes: &[Node], sums: &[Sums]) -> usize {
-    let mut trust = vec![1.0_f32; nodes.len()];
-    let mut best = (0, sums[0].score);
-    for (index, &Node { parent, role }) in nodes.iter().enumerate().skip(1) {
+fn best(nodes: &[Node], sums: &[Sums], has_headline: bool) -> usize {
+    let main = (0..nodes.len()).find(|&it| nodes[it].role == Role::Main && sums[it].weight > 0.0);
+    let (mut trust, mut is_main) = (vec![1.0_f32; nodes.len()], vec![main.is_none(); nodes.len()]);
+    let mut best = (0, 0.0);
+    for (index, &Node { parent, role }) in nodes.iter().enumerate() {
+        is_main[index] = is_main[parent] || Some(index) == main;
+        // The text may stand in what only looks like clutter, unless the page shows where it is.
         trust[index] = match role {
+            _ if Some(index) == main => 1.0,
+            Role::Noise | Role::Aside if !is_main[index] => 0.0,
+            Role::Noise if has_headline => 0.0,
             Role::Noise => trust[parent].min(0.1),
             Role::Aside => trust[parent].min(0.3),
             _ => trust[parent],
         };
-        let claim = match role {
-            Role::Content => 1.25,
-            Role::Passage | Role::Heading | Role::Headline => 0.0,
-            _ => 1.0,
-        };
-        let score = sums[index].score * trust[index] * claim;
+        let Sums { score, clean_weight, .. } = sums[index];
+        let score = trust[index]
+            * match role {
+                Role::Passage | Role::Heading | Role::Headline => 0.0,
+                _ if !is_main[index] => 0.5 * score.min(clean_weight) - PROSE as f32,
+                Role::Content | Role::Main => 1.25 * score,
+                _ => score,
+            };
         if score >= best.1 && score > 0.0 {
             best = (index, score);
         }
@@ -162,7 +170,7 @@ fn best(nodes: &[Node], sums: &[Sums]) -> usize {
 fn widen(nodes: &[Node], sums: &[Sums], best: usize) -> usize {
     let mut root = best;
     let above = ancestors(nodes, best);
-    let outermost = above.iter().position(|&index| nodes[index].role == Role::Content);
+    let outermost = above.iter().position(|&index| nodes[index].role.is_content());
     let above = &above[outermost.unwrap_or(0)..];
     // A few words say too little of where the content is.
     if sums[best].weight < PROSE as f32 {

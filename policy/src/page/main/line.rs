@@ -33,7 +33,7 @@ impl Line {
             }
             if let Some(line) = lines.last_mut().filter(|_| is_open) {
                 (line.pieces.end, line.span.end) = (index + 1, start + bytes.len());
-                line.node = if length > 0 { line.node.min(node) } else { line.node };
+                line.node = if length > 0 { outline.around(line.node, node) } else { line.node };
                 *(if is_link { &mut line.linked } else { &mut line.plain }) += length;
             }
             is_open &= !bytes.ends_with(b"\n");

@@ -27,6 +27,8 @@ pub(super) struct Main<'a> {
     text: &'a [u8],
     outline: &'a Outline,
     lines: Vec<Line>,
+    /// Where in the text the headline starts.
+    headline: Option<usize>,
     is_dropped: Vec<bool>,
 }
 
@@ -56,7 +58,7 @@ impl<'a> Main<'a> {
         });
         // Such a heading has lost its section.
         while has_prose && lines.pop_if(|line| role(line) == Role::Heading).is_some() {}
-        Self { text, outline, lines, is_dropped }
+        Self { text, outline, lines, headline, is_dropped }
     }
 
     /// With a line for each block.
@@ -73,8 +75,12 @@ impl<'a> Main<'a> {
                 && self.outline.nodes[line.node].role != Role::Headline
                 && self.outline.pieces[line.pieces.clone()].iter().any(may_quote)
         };
+        let is_headline = |line: &Line| Some(line.span.start) == self.headline;
         let lead = |lines: &[Line]| {
-            self.join(&lines[lines.iter().position(is_start).unwrap_or(0)..], may_quote, most)
+            let first = lines.iter().position(is_start);
+            let first = first.or_else(|| lines.iter().position(is_headline));
+            let first = first.or_else(|| lines.iter().position(|line| !line.is_link()));
+            self.join(&lines[first.unwrap_or(0)..], may_quote, most)
         };
         Some(lead(&self.lines)).filter(|lead| !lead.is_empty()).unwrap_or_else(|| {
             let mut lines = Line::all(self.text, self.outline);
@@ -104,9 +110,7 @@ impl<'a> Main<'a> {
         let mut text = Text::default();
         for line in lines {
             for index in line.pieces.clone() {
-                let piece = &self.outline.pieces[index];
-                let is_clutter = self.is_dropped[piece.node] && piece.node != line.node;
-                let is_kept = is_wanted(piece) && !is_clutter;
+                let is_kept = is_wanted(&self.outline.pieces[index]);
                 text.push(if is_kept { self.outline.bytes(self.text, index) } else { b" " });
             }
             text.break_line();

@@ -37,7 +37,8 @@ pub(in crate::page) struct Outline {
     pub(super) nodes: Vec<Node>,
     pub(super) pieces: Vec<Piece>,
     open: Vec<Open>,
-    in_link: bool,
+    /// The first piece of the open link. One that is never closed would make the whole page a link.
+    link: Option<usize>,
     /// Whether a tag has come since the last piece began.
     is_split: bool,
 }
@@ -45,7 +46,7 @@ pub(in crate::page) struct Outline {
 impl Outline {
     pub fn new() -> Self {
         let nodes = vec![Node { parent: 0, role: Role::Plain }];
-        Self { nodes, pieces: Vec::new(), open: Vec::new(), in_link: false, is_split: true }
+        Self { nodes, pieces: Vec::new(), open: Vec::new(), link: None, is_split: true }
     }
 
     pub(super) fn bytes<'t>(&self, text: &'t [u8], piece: usize) -> &'t [u8] {
@@ -53,12 +54,25 @@ impl Outline {
         &text[self.pieces[piece].start..end]
     }
 
+    /// The innermost element around two that stand in one line.
+    pub(super) fn around(&self, mut one: usize, mut other: usize) -> usize {
+        for _ in 0..REACH {
+            (one, other) = (one.min(other), one.max(other));
+            if one == other {
+                break;
+            }
+            other = self.nodes[other].parent;
+        }
+        one.min(other)
+    }
+
     fn current(&self) -> usize {
         self.open.last().map_or(0, |open| open.node)
     }
 
-    /// Takes in a start tag, which `opens` an element unless that is empty or no part of the page.
-    pub fn start(&mut self, tag: &Tag, opens: bool) {
+    /// Takes in a start tag at this place in the text. It `opens` an element unless that is empty or
+    /// no part of the page.
+    pub fn start(&mut self, tag: &Tag, opens: bool, place: usize) {
         let name = tag.name();
         self.is_split = true;
         if !opens || elements::is_void(name) || matches!(name, b"html" | b"head" | b"body") {
@@ -73,7 +87,7 @@ impl Outline {
             self.open.pop_if(|open| open.name == digest(name));
         }
         if name == b"a" {
-            self.in_link = tag.has(Attribute::Href);
+            self.link = tag.has(Attribute::Href).then(|| self.next_piece(place));
         }
         let (mut node, role) = (self.current(), Role::of(tag));
         if is_block || role != Role::Plain {
@@ -85,7 +99,9 @@ impl Outline {
 
     pub fn end(&mut self, name: &[u8]) {
         self.is_split = true;
-        self.in_link &= name != b"a";
+        if let Some(first) = self.link.take_if(|_| name == b"a") {
+            self.pieces.iter_mut().skip(first).for_each(|piece| piece.is_link = true);
+        }
         let (wanted, is_block) = (digest(name), elements::is_block(name));
         let inner = self.open.iter().rev().take(REACH).position(|open| open.name == wanted);
         let Some(place) = inner.map(|inner| self.open.len() - 1 - inner) else { return };
@@ -100,10 +116,14 @@ impl Outline {
     /// Takes in that the text goes on at `start`.
     pub fn text(&mut self, start: usize, is_nosnippet: bool) {
         if std::mem::take(&mut self.is_split) {
-            // White space between two tags has left nothing.
-            self.pieces.pop_if(|last| last.start == start);
-            let (node, is_link) = (self.current(), self.in_link);
-            self.pieces.push(Piece { start, node, is_link, is_nosnippet });
+            self.next_piece(start);
+            self.pieces.push(Piece { start, node: self.current(), is_link: false, is_nosnippet });
         }
+    }
+
+    /// The index of a piece that starts there. White space between two tags has left none.
+    fn next_piece(&mut self, start: usize) -> usize {
+        self.pieces.pop_if(|last| last.start == start);
+        self.pieces.len()
     }
 }

@@ -17,6 +17,8 @@ pub(super) enum Role {
     Headline,
     /// It claims to hold the main content.
     Content,
+    /// The same by HTML or ARIA, for the whole page.
+    Main,
     /// Probably no main content. Such names also stand on the wrapper of a whole page.
     Aside,
     /// No main content, however much prose it has.
@@ -25,13 +27,14 @@ pub(super) enum Role {
 
 /// Parts of class names. `<` and `>` stand for the start and the end of a word.
 const NOISE: &str = "comments?(?:>|list|form|s|box|area)|kommentar[el]|disqus|<respond>|<repl(?:y|ies)>\
-    |cookie|consent|gdpr|footer|<sr-only|screen-?reader|visually-?hidden|<skip";
+    |cookies?[-_]*(?:ba[nr]|not|law|hinweis|message|info|warn|pop|dialog|modal)\
+    |consent|gdpr|footer|<sr-only|screen-?reader|visually-?hidden|<skip";
 const ASIDE: &str = "<nav|nav>|navi>|navigation|menu|breadcrumb|pagination|<pager|toolbar|masthead\
     |sidebar|<aside|widget|related|recommend|popular|trending|similar|read-?(?:more|next|also)\
     |<more-|outbrain|taboola|share|sharing|social|newsletter|subscri|sign-?up|login|paywall|<cta>\
     |<ads?>|advert|sponsor|promo|banner|werbung|anzeige>|author|byline|<bio>|<meta>|metadata\
     |<tags>|tag-?(?:list|cloud)|categories|caption|credit|copyright|disclaimer|rating\
-    |modal|popup|overlay|tooltip|<button|<btn>|<print|no-?print";
+    |cookie|modal|popup|overlay|tooltip|<button|<btn>|<print|no-?print";
 const CONTENT: &str = "(?:article|post|entry|story|blog|news|main|page)[-_]*(?:body|content|text)>";
 /// A class that tells of a state or a topic, as in `has-sidebar` or `tag-social-media`.
 const REMARK: &str =
@@ -44,7 +47,8 @@ impl Role {
                 return Self::Noise;
             }
             b"aside" | b"form" | b"figcaption" | b"noscript" | b"menu" => Self::Aside,
-            b"main" | b"article" => Self::Content,
+            b"main" => return Self::Main,
+            b"article" => Self::Content,
             b"h1" => Self::Headline,
             name if elements::is_heading(name) => Self::Heading,
             b"p" | b"li" | b"ul" | b"ol" | b"dl" | b"dt" | b"dd" | b"tr" => Self::Passage,
@@ -55,7 +59,8 @@ impl Role {
             |value: &str, words: &[&str]| words.iter().any(|it| value.eq_ignore_ascii_case(it));
         match tag.get(Attribute::Role).unwrap_or_default() {
             "" => {}
-            role if is(role, &["main", "article"]) => return Self::Content,
+            role if is(role, &["main"]) => return Self::Main,
+            role if is(role, &["article"]) => return Self::Content,
             role if is(role, &["navigation", "contentinfo", "dialog", "alertdialog", "search"]) => {
                 return Self::Noise;
             }
@@ -95,6 +100,10 @@ impl Role {
             |words: &Regex| names.clone().any(|it| words.is_match(it) && !remark.is_match(it));
         let roles = [(noise, Self::Noise), (aside, Self::Aside), (content, Self::Content)];
         roles.into_iter().find(|(words, _)| has(words)).map(|(_, role)| role)
+    }
+
+    pub fn is_content(self) -> bool {
+        matches!(self, Self::Content | Self::Main)
     }
 
     pub fn is_clutter(self) -> bool {
