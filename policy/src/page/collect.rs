@@ -274,7 +274,7 @@ impl Sink for Collector<'_> {
         }
         if matches!(name, b"img" | b"frame" | b"iframe" | b"video" | b"audio" | b"source") {
             let source = tag.get(Attribute::DataSrc).or(tag.get(Attribute::Src));
-            let source = fingerprint::digest(source.unwrap_or_default().as_bytes());
+            let source = fingerprint::quick_digest(source.unwrap_or_default().as_bytes());
             self.found.media = fingerprint::mix(self.found.media, source);
         }
         if tag.raw_state().is_some() {

@@ -10,7 +10,7 @@ use super::links::{self, Links, Resolver};
 use super::main::Main;
 use super::secrets::Secrets;
 use super::text::{Text, one_line, shorten};
-use super::{cookies, drop_tracking, fingerprint, language};
+use super::{cookies, drop_tracking, language};
 use crate::base::{Head, Token, host, reference};
 use crate::markup::charset;
 use crate::profile::{Conduct, Field, Reading};
@@ -23,8 +23,6 @@ use crate::usage::Usage;
 const SNIPPET: usize = 300;
 /// The bytes of text that a snippet is cut from, after masking.
 const LEAD: usize = 4096;
-/// With fewer bytes of main text, a page is a list, and a change in its links is a change.
-const ARTICLE: usize = 1000;
 /// The most characters in a title, description, heading or list of keywords.
 const MAX_LINE: usize = 2048;
 
@@ -54,6 +52,7 @@ struct FromMain {
     snippet: Option<String>,
     main_text: Option<String>,
     published: Option<String>,
+    gist: Option<u64>,
 }
 
 impl Document {
@@ -89,7 +88,7 @@ impl Document {
         let refresh = forward.iter().map(|forward| forward.target.clone());
         let loaded = refresh.chain(found.frames.resolve(url, &mut resolver));
         let links = links::followed(loaded.collect(), links, to_follow);
-        let FromMain { snippet, main_text, published } = from_main(&found, url, conduct);
+        let FromMain { snippet, main_text, published, gist } = from_main(&found, url, conduct);
 
         let Found {
             statements,
@@ -129,8 +128,6 @@ impl Document {
             media: found.media,
         };
         let likeness = conduct.one_copy().then(|| Likeness::new(url, canonical.as_ref(), &words));
-        let article = main_text.as_ref().filter(|text| text.len() >= ARTICLE);
-        let gist = article.map(|text| fingerprint::digest(text.as_bytes()));
         let language = language.or_else(|| head.first("content-language").map(one_line));
         let main_heading = heading.as_deref().filter(|_| found.heading_is_main);
         let kept = conduct
@@ -248,7 +245,8 @@ fn from_main(found: &Found, url: &Url, conduct: &Conduct) -> FromMain {
     });
     FromMain {
         snippet: Some(one_line(&lead[..lead.floor_char_boundary(LEAD)])),
-        main_text: Some(main.text()),
+        main_text: conduct.fields().contains(&Field::MainText).then(|| main.text()),
+        gist: main.gist(),
         published: published.flatten(),
     }
 }

@@ -54,6 +54,12 @@ pub(super) fn digest(bytes: &[u8]) -> u64 {
     bytes.iter().fold(START, |state, &byte| (state ^ u64::from(byte)).wrapping_mul(PRIME))
 }
 
+/// The same for longer texts, eight bytes at a time.
+pub(super) fn quick_digest(bytes: &[u8]) -> u64 {
+    let (words, rest) = bytes.as_chunks();
+    words.iter().fold(digest(rest), |state, word| mix(state, u64::from_le_bytes(*word)))
+}
+
 pub(super) fn mix(state: u64, digest: u64) -> u64 {
     (state.rotate_left(29) ^ digest).wrapping_mul(PRIME)
 }

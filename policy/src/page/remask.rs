@@ -7,17 +7,28 @@ use url::Url;
 use super::contacts::{Kept, Medium, PHONE};
 use super::content::Content;
 
+/// A shorter run of digits gives no number away.
+const LEAST_DIGITS: usize = 3;
+
 impl Content {
     pub(super) fn mask(&mut self, kept: &Kept) {
         self.edit(|text, medium| kept.mask(text, medium));
         // A part of the text may lack the label by which a number was known for a phone's.
         let Some(text) = self.text.as_deref().filter(|text| text.contains(PHONE)) else { return };
-        let left = BTreeSet::from_iter(text.split(|c: char| !c.is_ascii_digit()));
+        let runs = text.as_bytes().split(|byte| !byte.is_ascii_digit());
+        let left = BTreeSet::from_iter(runs.filter(|run| run.len() >= LEAST_DIGITS));
         for part in [&mut self.snippet, &mut self.main_text].into_iter().flatten() {
             let runs = part.split_inclusive(|c: char| !c.is_ascii_digit()).flat_map(|run| {
                 let (digits, rest) =
                     run.split_at(run.bytes().take_while(u8::is_ascii_digit).count());
-                [if digits.len() < 3 || left.contains(digits) { digits } else { PHONE }, rest]
+                [
+                    if digits.len() < LEAST_DIGITS || left.contains(digits.as_bytes()) {
+                        digits
+                    } else {
+                        PHONE
+                    },
+                    rest,
+                ]
             });
             *part = runs.collect();
         }

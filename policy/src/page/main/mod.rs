@@ -15,8 +15,11 @@ use self::line::{Line, PROSE};
 pub(super) use self::outline::Outline;
 use self::outline::Piece;
 use self::role::Role;
+use super::fingerprint::{mix, quick_digest};
 use super::text::Text;
 
+/// The fewest bytes of an article.
+const ARTICLE: usize = 1000;
 /// A byline stands no more than this many bytes of text from the content.
 const BYLINE: usize = 150;
 /// No more short lines than this lie between a headline and its text.
@@ -64,6 +67,13 @@ impl<'a> Main<'a> {
     /// With a line for each block.
     pub fn text(&self) -> String {
         self.join(&self.lines, |_| true, usize::MAX)
+    }
+
+    /// Changes with its words. `None` if it is so short that the page is rather a list of links.
+    pub fn gist(&self) -> Option<u64> {
+        let lines = self.lines.iter().map(|line| self.text[line.span.clone()].trim_ascii());
+        let is_article = lines.clone().map(<[u8]>::len).sum::<usize>() >= ARTICLE;
+        is_article.then(|| lines.fold(0, |sum, line| mix(sum, quick_digest(line))))
     }
 
     /// At least `most` bytes, if there are so many, from the first prose on and without what

@@ -1,6 +1,6 @@
 //! Which element each piece of a page's text stands in, noted during the one pass.
 
-use super::role::Role;
+use super::role::{KnownNames, Role};
 use crate::markup::tokens::{Attribute, Tag};
 use crate::page::elements;
 use crate::page::fingerprint::digest;
@@ -37,6 +37,7 @@ pub(in crate::page) struct Outline {
     pub(super) nodes: Vec<Node>,
     pub(super) pieces: Vec<Piece>,
     open: Vec<Open>,
+    names: KnownNames,
     /// The first piece of the open link. One that is never closed would make the whole page a link.
     link: Option<usize>,
     /// Whether a tag has come since the last piece began.
@@ -46,7 +47,14 @@ pub(in crate::page) struct Outline {
 impl Outline {
     pub fn new() -> Self {
         let nodes = vec![Node { parent: 0, role: Role::Plain }];
-        Self { nodes, pieces: Vec::new(), open: Vec::new(), link: None, is_split: true }
+        Self {
+            nodes,
+            pieces: Vec::new(),
+            open: Vec::new(),
+            names: KnownNames::new(),
+            link: None,
+            is_split: true,
+        }
     }
 
     pub(super) fn bytes<'t>(&self, text: &'t [u8], piece: usize) -> &'t [u8] {
@@ -89,7 +97,7 @@ impl Outline {
         if name == b"a" {
             self.link = tag.has(Attribute::Href).then(|| self.next_piece(place));
         }
-        let (mut node, role) = (self.current(), Role::of(tag));
+        let (mut node, role) = (self.current(), Role::of(tag, &mut self.names));
         if is_block || role != Role::Plain {
             self.nodes.push(Node { parent: node, role });
             node = self.nodes.len() - 1;

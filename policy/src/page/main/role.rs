@@ -6,6 +6,7 @@ use regex::bytes::Regex;
 
 use crate::markup::tokens::{Attribute, Tag};
 use crate::page::elements;
+use crate::page::fingerprint::quick_digest;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Role {
@@ -40,8 +41,27 @@ const CONTENT: &str = "(?:article|post|entry|story|blog|news|main|page)[-_]*(?:b
 const REMARK: &str =
     r"^(?:has|is|with|without|no|not|tag|category|author|format|type|status|layout)[-_]";
 
+/// What the classes meant that came last, by their digest. Most of a page's recur.
+#[derive(Debug)]
+pub(super) struct KnownNames([(u64, Option<Role>); 251]);
+
+impl KnownNames {
+    pub fn new() -> Self {
+        Self([(0, None); _])
+    }
+
+    fn role(&mut self, names: &str) -> Option<Role> {
+        let digest = quick_digest(names.as_bytes());
+        let known = &mut self.0[(digest % 251) as usize];
+        if known.0 != digest {
+            *known = (digest, Role::of_names(names));
+        }
+        known.1
+    }
+}
+
 impl Role {
-    pub fn of(tag: &Tag) -> Self {
+    pub fn of(tag: &Tag, known: &mut KnownNames) -> Self {
         let named = match tag.name() {
             b"nav" | b"footer" | b"button" | b"select" | b"label" | b"dialog" => {
                 return Self::Noise;
@@ -76,7 +96,8 @@ impl Role {
         // The id of a heading repeats its words.
         let id =
             tag.get(Attribute::Id).filter(|_| !matches!(named, Self::Heading | Self::Headline));
-        let hinted = tag.get(Attribute::Class).into_iter().chain(id).filter_map(Self::of_names);
+        let hinted =
+            tag.get(Attribute::Class).into_iter().chain(id).filter_map(|names| known.role(names));
         match hinted.max_by_key(|role| *role as u8) {
             Some(Self::Content) if named != Self::Plain => named,
             Some(Self::Aside) if matches!(named, Self::Content | Self::Headline) => named,
