@@ -90,7 +90,7 @@ fn serve(mut stream: &TcpStream, pages: usize, log: &Log) -> io::Result<()> {
             let links = [2 * page + 1, 2 * page + 2].into_iter().filter(|target| *target < pages);
             (
                 "text/html",
-                links.fold("<title>Page</title>".into(), |body, target| {
+                links.fold(format!("<title>Page {page}</title>"), |body, target| {
                     format!("{body}<a href={target}>.</a>")
                 }),
             )
