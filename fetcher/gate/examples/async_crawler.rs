@@ -11,16 +11,16 @@ async fn main() -> Result<()> {
     let [_, profile, state, seed] = args.context("usage: async_crawler PROFILE STATE URL")?;
     let gate = Gate::open(state, Profile::parse(&std::fs::read(profile)?)?)?;
     gate.dangerous_allow_private(host::names_private(&seed.parse()?))?;
-    let client = Client::builder().redirect(Policy::none()).retry(reqwest::retry::never());
-    let client = client.no_proxy().pool_max_idle_per_host(0).build()?;
+    let it = Client::builder().redirect(Policy::none()).retry(reqwest::retry::never());
+    let it = it.http1_allow_obsolete_multiline_headers_in_responses(true).no_proxy();
+    let it = it.http1_allow_spaces_after_header_name_in_responses(true).pool_max_idle_per_host(0);
     let (mut seen, mut visits) = (std::collections::HashSet::new(), JoinSet::new());
-    let mut found = [vec![seed.parse()?], gate.pending()?].concat();
+    let (client, mut found) = (it.build()?, [vec![seed.parse()?], gate.pending()?].concat());
     loop {
         for url in found.into_iter().filter(|url| seen.insert(url.clone())) {
             visits.spawn(visit(gate.clone(), client.clone(), url));
         }
-        let Some(visited) = visits.join_next().await else { return Ok(()) };
-        found = visited??;
+        found = if let Some(urls) = visits.join_next().await { urls?? } else { return Ok(()) };
     }
 }
 
