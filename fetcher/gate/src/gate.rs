@@ -82,7 +82,7 @@ impl Gate {
         verdict::ask(&self.shared, url)
     }
 
-    /// The permit for a control file that `robots.recheck` has read between visits, or for a
+    /// The permit for a control file that is to be read again under `robots.recheck`, or for a
     /// redirect on the way to one. `None` if nothing is due. Call it at least once a minute, and
     /// again after each permit: finishing that is what takes newly refused pages out.
     ///

@@ -58,9 +58,10 @@ impl Transaction<'_> {
     /// named them in no outcome.
     pub fn unread_sitemaps(&mut self, site: &LockedSite, page: &Task) -> Result<Vec<Task>> {
         let mut rows = Vec::new();
-        for queue in
-            site.schedule.queues_of(&page.twin()).into_iter().filter(|_| page.kind() == Kind::Page)
-        {
+        if page.kind() != Kind::Page {
+            return Ok(rows);
+        }
+        for queue in site.schedule.queues_of(&page.twin()) {
             let room = SITEMAPS_AN_OUTCOME - rows.len() as u64;
             let first = tasks::first_of_lane(self.db, site.name(), queue, room)?;
             rows.extend(first.into_iter().filter(|row| row.due <= self.now).map(|row| row.task));

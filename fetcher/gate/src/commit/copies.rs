@@ -45,7 +45,7 @@ impl Transaction<'_> {
             let row = Row { task: outcome.task().unwrap_or(&row.task).clone(), ..row };
             self.keep(site, row.id, &row.task, &outcome)?;
             self.reschedule(site, &row)?;
-            outcome.effects().records().iter().try_for_each(|record| self.log(site, record))?;
+            self.log_all(site, outcome.effects().records())?;
         }
         Ok(())
     }

@@ -41,13 +41,15 @@ impl Transaction<'_> {
     /// Puts one address at the front of its queue, as a seed if it is unknown. Returns `None` if
     /// its host has opted out, since no URL of that may enter the log again.
     pub fn recrawl(&mut self, site: &mut LockedSite, url: &Url) -> Result<Option<()>> {
-        let seed = Task::seed(url.clone(), Scope::Host);
+        let mut seed = Task::seed(url.clone(), Scope::Host);
         if self.is_blocked(site, &seed)? {
             return Ok(None);
         }
         let mut row = find_row(self.db, site.name(), &seed)?;
-        let seed = if row.is_some() { seed } else { self.engine.seed(url.clone(), Scope::Host) };
-        row = row.map_or_else(|| find_row(self.db, site.name(), &seed), |row| Ok(Some(row)))?;
+        if row.is_none() {
+            seed = self.engine.seed(url.clone(), Scope::Host);
+            row = find_row(self.db, site.name(), &seed)?;
+        }
         if row.is_none() {
             self.seed(site, &seed)?;
             row = find_row(self.db, site.name(), &seed)?;

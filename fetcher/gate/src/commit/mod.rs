@@ -219,6 +219,10 @@ impl Transaction<'_> {
         log::add(self.db, site.name(), &link, record.at(), Some(record))
     }
 
+    fn log_all(&mut self, site: &mut LockedSite, records: &[Record]) -> Result<()> {
+        records.iter().try_for_each(|record| self.log(site, record))
+    }
+
     /// Puts an exported entry back at the end of the site's chain, where it belongs.
     pub fn restore(
         &mut self,

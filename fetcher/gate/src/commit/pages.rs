@@ -134,7 +134,7 @@ impl Transaction<'_> {
         let updated = outcome.task().unwrap_or(task);
         tasks::save_history(self.db, site.name(), id, updated)?;
         self.keep(site, id, updated, &outcome)?;
-        outcome.effects().records().iter().try_for_each(|record| self.log(site, record))
+        self.log_all(site, outcome.effects().records())
     }
 
     /// Reviews the stored pages, of one host or of all, that expire by the given time.

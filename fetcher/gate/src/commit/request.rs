@@ -102,7 +102,7 @@ impl Transaction<'_> {
     ) -> Result<Reply> {
         let is_queued = std::ptr::eq(asked, queued);
         let decision = self.engine.decide(&mut site.state, asked, self.now);
-        decision.effects().records().iter().try_for_each(|record| self.log(site, record))?;
+        self.log_all(site, decision.effects().records())?;
         self.follow_up(site, asked, decision.effects())?;
         let (reasons, again) = (decision.reasons().to_vec(), decision.again());
         let reason = reasons.first().map(Reason::code);
@@ -183,7 +183,7 @@ impl Transaction<'_> {
         let reason = outcome.reasons().first().map(Reason::code);
         let phase = if is_open(&outcome) { Phase::Queued } else { Phase::Answered };
         self.count(task, true, phase, outcome.reasons());
-        outcome.effects().records().iter().try_for_each(|record| self.log(site, record))?;
+        self.log_all(site, outcome.effects().records())?;
         if let Some(updated) = outcome.task() {
             self.keep(site, id, updated, &outcome)?;
             self.keep_one(site, updated, alike)?;
@@ -221,7 +221,8 @@ impl Transaction<'_> {
         Ok(outcome)
     }
 
-    /// Queues what a step has found, and reviews what it calls for. Returns whether there was room for all that was found.
+    /// Queues what a step has found, and reviews what it calls for. Returns whether there was room
+    /// for all that was found.
     fn follow_up(&mut self, site: &mut LockedSite, task: &Task, effects: &Effects) -> Result<bool> {
         let mut is_complete = true;
         for found in effects.found() {

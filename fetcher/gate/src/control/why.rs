@@ -54,12 +54,12 @@ pub(crate) fn why(state: &mut State, url: &Url) -> Result<Why> {
     state.db.transaction(Mode::Read, |db| {
         let now = db.now()?;
         // An earlier release or profile may have queued it with the parameters that now go.
-        let is_queued_so = locate(db, &exact)?.1.is_some() || locate_unmoved(db, &exact)?.is_some();
-        let seed = if is_queued_so { exact.clone() } else { engine.seed(url.clone(), Scope::Host) };
-        let (name, row) = match locate(db, &seed)? {
-            (own, None) => locate_unmoved(db, &seed)?.unwrap_or((own, None)),
-            found => found,
-        };
+        let (mut seed, plain) = (exact.clone(), engine.seed(url.clone(), Scope::Host));
+        let (mut name, mut row) = locate_anywhere(db, &seed)?;
+        if row.is_none() && plain != seed {
+            seed = plain;
+            (name, row) = locate_anywhere(db, &seed)?;
+        }
         let (site, schedule, entries) = copy_of_site(db, engine, &name, seed.hostname(), now)?;
         // An opt-out deletes the key first. Rows that are left then are unreadable.
         let is_blocked = site.is_blocked(seed.hostname());
@@ -128,6 +128,13 @@ pub(super) fn copy_of_site(
         let _ = engine.block(&mut site, &opt_out, now);
     }
     Ok((site, schedule, entries))
+}
+
+fn locate_anywhere(db: &mut Db, seed: &Task) -> Result<(String, Option<Row>)> {
+    Ok(match locate(db, seed)? {
+        (own, None) => locate_unmoved(db, seed)?.unwrap_or((own, None)),
+        found => found,
+    })
 }
 
 /// The site of an address, and its row.
