@@ -19,3 +19,5 @@ mod suite;
 #[doc(hidden)]
 pub mod verify;
 mod wording;
+
+pub use cli::program::run;

@@ -20,13 +20,17 @@
 //! ```
 
 mod check;
+mod cli;
 mod crawl;
+mod files;
 mod http;
 mod state;
 
 pub use check::{Checked, Checker};
+pub use cli::program::run;
 pub use crawl::CrawlOptions;
-pub use http::Network;
+pub use files::read_profile;
+pub use http::{Client, Network};
 pub use knigge_gate::{
     self as gate, Clock, ClockSet, Counters as Summary, Error, ErrorKind, Filter, Migrated,
     Options, Purged, Reapplied, Receipt, RecoverOptions, Recovered, Status, Waiting, migrate,

@@ -100,7 +100,7 @@ pub use base::{
 };
 pub use engine::{
     Answer, Decision, Effects, Engine, Inspection, Kept, Next, Outage, OutageWatch, Outcome,
-    Outlook, Ticket, Verdict,
+    Outlook, Ticket, Verdict, View,
 };
 pub use erasure::OptOut;
 pub use offline::{Fetched, Judgement, May, Missing, Offline};

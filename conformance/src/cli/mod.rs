@@ -2,6 +2,7 @@
 
 pub mod botpage;
 pub mod probe;
+pub(crate) mod program;
 pub mod report;
 pub mod suite;
 pub mod verify;

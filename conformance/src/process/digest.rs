@@ -1,9 +1,13 @@
 //! The digests by which a result names the files behind it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+
+/// The file that holds this program, if another executable has loaded it.
+pub static LIBRARY: OnceLock<Option<PathBuf>> = OnceLock::new();
 
 /// A file's name and SHA-256.
 #[derive(Debug, Clone, Serialize)]
@@ -26,5 +30,6 @@ impl FileDigest {
 
 /// The digest of this program, unless it cannot read its own binary.
 pub fn own_sha256() -> Option<String> {
-    Some(FileDigest::of_path(&std::env::current_exe().ok()?)?.sha256)
+    let path = LIBRARY.get().cloned().flatten().or_else(|| std::env::current_exe().ok())?;
+    Some(FileDigest::of_path(&path)?.sha256)
 }

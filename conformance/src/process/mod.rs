@@ -4,4 +4,4 @@ mod command;
 mod digest;
 
 pub(crate) use command::{Outcome, Template};
-pub(crate) use digest::{FileDigest, own_sha256};
+pub(crate) use digest::{FileDigest, LIBRARY, own_sha256};

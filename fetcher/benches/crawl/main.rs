@@ -1,7 +1,7 @@
 //! Whole crawls by the `knigge` program, measured at loopback servers. Needs Linux.
 //!
-//! `cargo bench -p knigge --bench crawl [-- speed | gaps | million |
-//! optout]`. To compare with Scrapy, set `KNIGGE_SCRAPY` to a Python that has it.
+//! `cargo bench -p knigge --bench crawl [-- speed | addon | gaps | million | optout]`. To compare
+//! with Scrapy, set `KNIGGE_SCRAPY` to a Python that has it, and for `addon` the package `knigge`.
 
 mod server;
 
@@ -29,6 +29,12 @@ impl Run {
     }
 }
 
+impl std::fmt::Display for Run {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{:.0} pages/s, {:.0} MiB", self.page_rate(), self.mebibytes)
+    }
+}
+
 fn main() -> Result<()> {
     let wanted: Vec<String> =
         std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
@@ -36,6 +42,9 @@ fn main() -> Result<()> {
     if is_wanted("speed") {
         speed(100, 200)?;
         speed(1, 5000)?;
+    }
+    if is_wanted("addon") {
+        addon()?;
     }
     if is_wanted("gaps") {
         gaps()?;
@@ -76,35 +85,50 @@ fn opt_out(hosts: u64) -> Result<Duration> {
     Ok(times[4])
 }
 
-fn speed(hosts: u8, pages: u32) -> Result<()> {
-    let (sites, expected) = (Sites::new(pages), u64::from(hosts) * u64::from(pages));
+/// Serves each host at an address of its own, and lists their start pages as the seeds.
+fn spread(sites: &Sites, hosts: u8) -> Result<TempDir> {
     let addresses = (1..=hosts).map(|host| sites.listen(Ipv4Addr::new(127, 0, 1, host), 1));
-    let folder = prepare(
-        UNPACED,
-        addresses.collect::<Result<Vec<_>, _>>()?.iter().map(|host| format!("http://{host}/0")),
-    )?;
-    let show = |name: &str, run: &Run| {
-        println!(
-            "{name}, {expected} pages on {hosts} hosts: {:.0} pages/s, {:.0} MiB",
-            run.page_rate(),
-            run.mebibytes
-        );
-    };
-    let ours = run(&mut knigge(), &folder, &sites, expected)?;
-    show("knigge", &ours);
+    let addresses = addresses.collect::<Result<Vec<_>, _>>()?;
+    prepare(UNPACED, addresses.iter().map(|host| format!("http://{host}/0")))
+}
+
+fn scrapy() -> Option<Command> {
     let Some(python) = std::env::var_os("KNIGGE_SCRAPY") else {
         println!("Scrapy is skipped, since KNIGGE_SCRAPY is not set");
-        return Ok(());
+        return None;
     };
     let spider = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/crawl/spider.py");
-    let theirs = run(
-        Command::new(python).args([spider, "seeds", "items.jsonl"]),
-        &folder,
-        &sites,
-        expected,
-    )?;
+    let mut command = Command::new(python);
+    command.args([spider, "seeds", "items.jsonl"]);
+    Some(command)
+}
+
+fn speed(hosts: u8, pages: u32) -> Result<()> {
+    let (sites, expected) = (Sites::new(pages), u64::from(hosts) * u64::from(pages));
+    let folder = spread(&sites, hosts)?;
+    let show = |name: &str, run: &Run| println!("{name}, {expected} pages on {hosts} hosts: {run}");
+    let ours = run(&mut knigge(), &folder, &sites, expected)?;
+    show("knigge", &ours);
+    let Some(mut scrapy) = scrapy() else { return Ok(()) };
+    let theirs = run(&mut scrapy, &folder, &sites, expected)?;
     show("Scrapy", &theirs);
     println!("scrapy_ratio_{hosts}_hosts {:.1}", ours.page_rate() / theirs.page_rate());
+    Ok(())
+}
+
+/// The same spider without the add-on and with it, in turns, on 100 pages of each of 50 hosts.
+fn addon() -> Result<()> {
+    let (sites, mut ratios) = (Sites::new(100), Vec::new());
+    let folder = spread(&sites, 50)?;
+    for state in ["a", "b", "c"] {
+        let Some(mut scrapy) = scrapy() else { return Ok(()) };
+        let alone = run(&mut scrapy, &folder, &sites, 5000)?;
+        let gated = run(scrapy.args(["profile", state]), &folder, &sites, 5000)?;
+        println!("Scrapy: {alone}; with the add-on: {gated}");
+        ratios.push(gated.page_rate() / alone.page_rate());
+    }
+    ratios.sort_by(f64::total_cmp);
+    println!("addon_ratio {:.2}", ratios[1]);
     Ok(())
 }
 

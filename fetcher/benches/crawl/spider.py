@@ -1,6 +1,7 @@
-"""Scrapy's side of the crawl benchmark: python spider.py SEEDS OUTPUT
+"""Scrapy's side of the crawl benchmark: python spider.py SEEDS OUTPUT [PROFILE STATE]
 
-It obeys robots.txt, waits for nothing, follows every link and writes each page's title and text to a file.
+It obeys robots.txt, waits for nothing, follows every link and writes each page's title and text
+to a file. With a profile, it runs behind Knigge's add-on.
 """
 
 import sys
@@ -34,6 +35,11 @@ process = CrawlerProcess(
         "REMOTE_CONTROL_ENABLED": False,
     }
 )
+if sys.argv[3:]:
+    addon = {"KNIGGE_PROFILE": sys.argv[3], "KNIGGE_STATE": sys.argv[4]}
+    process.settings.setdict(
+        {"ADDONS": {"knigge.scrapy.Addon": 0}, "KNIGGE_ALLOW_PRIVATE": True, **addon}
+    )
 with open(sys.argv[1], encoding="utf-8") as seeds:
     process.crawl(Spider, start_urls=seeds.read().split())
 process.start()

@@ -31,6 +31,25 @@ pub enum ErrorKind {
     Io,
 }
 
+impl ErrorKind {
+    /// Its spelling in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Invalid => "invalid",
+            Self::NoState => "no_state",
+            Self::ProfileDiffers => "profile_differs",
+            Self::MasterKey => "master_key",
+            Self::Clock => "clock",
+            Self::Unavailable => "unavailable",
+            Self::Store => "store",
+            Self::Superseded => "superseded",
+            Self::LaterRelease => "later_release",
+            Self::Damaged => "damaged",
+            Self::Io => "io",
+        }
+    }
+}
+
 /// Why an operation failed. The message names the cause, and never holds a password or a key.
 #[derive(Debug)]
 pub struct Error {

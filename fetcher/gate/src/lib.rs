@@ -83,7 +83,7 @@ pub use frontier::{Counters, Frontier, Round};
 pub use gate::Gate;
 pub use knigge_policy as policy;
 pub use knigge_policy::erasure::Receipt;
-pub use knigge_policy::{Profile, Response, Url};
+pub use knigge_policy::{Profile, Response, Url, View};
 #[cfg(feature = "postgres")]
 pub use migrate::{Migrated, migrate};
 pub use outcome::Outcome;

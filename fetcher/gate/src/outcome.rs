@@ -1,15 +1,20 @@
 //! What a finished request comes to.
 
-use knigge_policy::{Change, Page, Reason, Removal, Url};
+use std::time::Duration;
+
+use knigge_policy::{Change, Page, Reason, Removal, Response, Url, View};
+
+use crate::commit::Answered;
 
 /// What a finished request comes to. All of it has been committed.
-#[derive(Debug)]
 #[must_use = "it says whether to ask again, and whether the page may be kept"]
 pub struct Outcome {
     pub(crate) settled: knigge_policy::Outcome,
     pub(crate) is_done: bool,
     pub(crate) found: Vec<Url>,
-    pub(crate) links: Vec<Url>,
+    pub(crate) rest: Duration,
+    pub(crate) answered: Answered,
+    pub(crate) response: Response,
 }
 
 impl Outcome {
@@ -53,6 +58,34 @@ impl Outcome {
 
     /// Every link that the page lets this crawler follow, wherever it leads.
     pub fn links(&self) -> &[Url] {
-        &self.links
+        self.settled.links(&self.answered.answer)
+    }
+
+    /// The response as far as your own parser may see it, with the test for each link that it
+    /// finds. `None` for a control file, a failure, a challenge, or a body that was not read.
+    ///
+    /// Each call masks the page anew.
+    pub fn view(&self) -> Option<View> {
+        self.answered.engine.view(&self.response, &self.answered.answer, &self.settled)
+    }
+
+    /// Whether the request was for robots.txt or tdmrep.json, and not for a URL of yours.
+    pub fn is_control_file(&self) -> bool {
+        self.answered.answer.task().kind().is_control()
+    }
+
+    /// How long it is no use to ask about the host that has answered.
+    pub fn rest(&self) -> Duration {
+        self.rest
+    }
+}
+
+impl std::fmt::Debug for Outcome {
+    /// Leaves out the response, which may hold what must not be kept.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Outcome")
+            .field("is_done", &self.is_done)
+            .field("settled", &self.settled)
+            .finish_non_exhaustive()
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use knigge_policy::{Head, HeaderLines, Kind, Response, Task, Ticket, Url};
+use knigge_policy::{Head, HeaderLines, Kind, Outcome as Settled, Response, Task, Ticket, Url};
 
 use crate::commit::{Answered, Grant, State, is_hop, is_open};
 use crate::error::Result;
@@ -71,9 +71,17 @@ impl Permit {
         let answered = self.answer(&response);
         let state = &mut *self.shared.state();
         let asked = self.asked.as_ref();
-        let outcome =
-            self.shared.commit_answers(state).and_then(|()| settle(state, &answered, asked));
-        outcome.inspect_err(|error| self.shared.keep(vec![answered], error))
+        let settled = self.shared.commit_answers(state).and_then(|()| settle(state, &answered));
+        match settled {
+            Ok((settled, sitemaps, rest)) => {
+                let (is_done, found) = follow_up(&settled, &sitemaps, asked);
+                Ok(Outcome { settled, is_done, found, rest, answered, response })
+            }
+            Err(error) => {
+                self.shared.keep(vec![answered], &error);
+                Err(error)
+            }
+        }
     }
 
     /// Parses the response, and leaves it for the gate's next call to commit. A
@@ -92,11 +100,12 @@ impl Permit {
     }
 }
 
-fn settle(state: &mut State, answered: &Answered, asked: Option<&Url>) -> Result<Outcome> {
-    let (answer, task) = (&answered.answer, answered.answer.task());
-    let (settled, sitemaps) = state.write(Mode::Write, |tx| {
+/// Also returns the origin's unread sitemaps, and how long the host now rests.
+fn settle(state: &mut State, answered: &Answered) -> Result<(Settled, Vec<Task>, Duration)> {
+    let task = answered.answer.task();
+    let (settled, sitemaps, now) = state.write(Mode::Write, |tx| {
         tx.on_site(task.site(), |tx, site| {
-            Ok((tx.settle(site, answered)?, tx.unread_sitemaps(site, task)?))
+            Ok((tx.settle(site, answered)?, tx.unread_sitemaps(site, task)?, tx.now))
         })
     })?;
     let mailed = settled
@@ -109,7 +118,14 @@ fn settle(state: &mut State, answered: &Answered, asked: Option<&Url>) -> Result
         // The outcome is committed, and the caller must get it.
         tracing::warn!("a redirect waits for the hourly upkeep: {error}");
     }
-    let (found, mut seen) = (settled.effects().found().iter().chain(&sitemaps), HashSet::new());
+    let until = |wait| state.engine.ask_again(task, std::slice::from_ref(wait), now);
+    let rest = settled.wait().map_or(now, until).since(now);
+    Ok((settled, sitemaps, rest))
+}
+
+/// Whether the URL that was `asked` about is done with, and what to ask about next.
+fn follow_up(settled: &Settled, sitemaps: &[Task], asked: Option<&Url>) -> (bool, Vec<Url>) {
+    let (found, mut seen) = (settled.effects().found().iter().chain(sitemaps), HashSet::new());
     let found = found.filter(|it| matches!(it.kind(), Kind::Page | Kind::Sitemap));
     // An address may be found both as a page and as a sitemap, and in several spellings.
     let mut keys = HashSet::new();
@@ -118,8 +134,8 @@ fn settle(state: &mut State, answered: &Answered, asked: Option<&Url>) -> Result
     // The caller's queue would take a redirect to the very spelling that it asked about for known.
     let is_asked_for =
         |it: &Task| it.hops() > 0 && Some(it.url()) == asked && !it.kind().is_control();
-    let is_done = !is_open(&settled) && !settled.effects().found().iter().any(is_asked_for);
-    Ok(Outcome { is_done, found, links: settled.links(answer).into(), settled })
+    let is_done = !is_open(settled) && !settled.effects().found().iter().any(is_asked_for);
+    (is_done, found)
 }
 
 impl Drop for Permit {

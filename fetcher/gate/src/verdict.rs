@@ -31,6 +31,7 @@ pub struct Wait {
     until: Timestamp,
     duration: Duration,
     reasons: Vec<Reason>,
+    holds_origin: bool,
 }
 
 impl Wait {
@@ -47,6 +48,12 @@ impl Wait {
     /// Why, with the longest wait first.
     pub fn reasons(&self) -> &[Reason] {
         &self.reasons
+    }
+
+    /// Whether you need not ask about other pages of the same scheme, host and port until then,
+    /// apart from the target of a redirect. Otherwise the wait is this URL's own.
+    pub fn holds_origin(&self) -> bool {
+        self.holds_origin
     }
 }
 
@@ -87,9 +94,11 @@ pub(crate) fn ask(shared: &Arc<Shared>, url: &Url) -> Result<Verdict> {
         }
         match reply {
             Reply::Deny(reasons) => return Ok(Verdict::No(reasons)),
-            Reply::Delay(reasons) => {
+            Reply::Delay(reasons, holds_origin) => {
                 let until = state.engine.ask_again(&task, &reasons, now);
-                return Ok(Verdict::Wait(Wait { until, duration: until.since(now), reasons }));
+                // Every page of the origin needs the control file that a hop leads to.
+                let (duration, holds_origin) = (until.since(now), holds_origin || is_hop(&task));
+                return Ok(Verdict::Wait(Wait { until, duration, reasons, holds_origin }));
             }
             Reply::Allow(grant) => {
                 let Some(permit) = hand_out(shared, state, grant, Some(asked))? else { continue };

@@ -46,7 +46,7 @@ impl Checker {
     pub fn new(profile: Profile, network: &Network) -> Result<Self> {
         Ok(Self {
             engine: Engine::for_inspection(profile)?,
-            client: Client::new(network)?.impatient(),
+            client: Client::impatient(network)?,
             sites: HashMap::new(),
         })
     }

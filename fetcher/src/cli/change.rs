@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
+use crate::gate::{Gate, Preview};
+use crate::{ErrorKind, Options};
 use anyhow::{Result, ensure};
-use knigge::gate::{Gate, Preview};
-use knigge::{ErrorKind, Options};
 
 use super::report::{self, count};
 use super::{ProfileArgs, StateArgs, input};

@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use crate::gate::Corrected;
+use crate::policy::{Code, Reason, Timestamp, units};
+use crate::{Options, State};
 use anyhow::Result;
-use knigge::gate::Corrected;
-use knigge::policy::{Code, Reason, Timestamp, units};
-use knigge::{Options, State};
 use serde_json::json;
 
 use super::check::reason_json;

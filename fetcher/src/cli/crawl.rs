@@ -6,10 +6,10 @@ use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use crate::policy::{self, Code, Url, host, printable, units};
+use crate::{CrawlOptions, Network, Status, Summary};
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use knigge::policy::{self, Code, Url, host, printable, units};
-use knigge::{CrawlOptions, Status, Summary};
 
 use super::list::{ColumnArg, List};
 use super::metrics::Metrics;
@@ -106,15 +106,14 @@ impl Args {
         }
         let mut state = self.state.open_to_write(options)?;
         metrics.iter_mut().try_for_each(|metrics| metrics.watch(state.gate()))?;
-        let mut options = CrawlOptions::default();
-        options.scope = match self.scope {
+        let scope = match self.scope {
             Scope::Host => policy::Scope::Host,
             Scope::Domain => policy::Scope::Domain,
             Scope::Any => policy::Scope::Any,
         };
-        options.max_wait = (!self.follow).then_some(self.max_wait);
-        (options.workers, options.network) = (self.workers, self.network.network());
-        options.network.direct = self.direct;
+        let network = Network { direct: self.direct, ..self.network.network() };
+        let max_wait = (!self.follow).then_some(self.max_wait);
+        let options = CrawlOptions { scope, workers: self.workers, max_wait, network };
 
         ctrlc::set_handler(on_signal)?;
         let user_agent = state.profile().identity().user_agent();

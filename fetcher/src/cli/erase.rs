@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use crate::policy::{Profile, Url, host};
+use crate::{Options, Receipt, State};
 use anyhow::{Result, ensure};
-use knigge::policy::{Profile, Url, host};
-use knigge::{Options, Receipt, State};
 
 use super::list::{self, ColumnArg, List};
 use super::report::{self, BAD_INPUT, count};

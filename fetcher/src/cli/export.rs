@@ -3,10 +3,10 @@
 use std::io::{BufWriter, IsTerminal, Write};
 use std::process::ExitCode;
 
+use crate::policy::Timestamp;
+use crate::policy::units::parse_period;
+use crate::{Filter, Options};
 use anyhow::{Result, ensure};
-use knigge::policy::Timestamp;
-use knigge::policy::units::parse_period;
-use knigge::{Filter, Options};
 
 use super::{StateArgs, report};
 

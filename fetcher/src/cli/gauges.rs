@@ -4,8 +4,8 @@
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use crate::gate::{Backlog, Gate};
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender, bounded, unbounded};
-use knigge::gate::{Backlog, Gate};
 
 const INTERVAL: Duration = Duration::from_secs(60);
 

@@ -3,7 +3,7 @@
 use clap::Command;
 
 const JOBS: [(&str, &[&str]); 5] = [
-    ("Crawl", &["init", "check", "crawl", "reload"]),
+    ("Crawl", &["init", "check", "crawl", "gate", "reload"]),
     ("See what happened", &["status", "why", "export"]),
     ("Correct a crawl", &["pause", "resume", "recrawl"]),
     ("Answer site owners", &["optout", "hold", "purge"]),

@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use crate::policy::Profile;
 use anyhow::Result;
-use knigge::policy::Profile;
 
 use super::{ProfileArgs, report};
 

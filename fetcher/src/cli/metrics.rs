@@ -6,10 +6,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant, SystemTime};
 
+use crate::Summary;
+use crate::gate::{Backlog, Gate};
+use crate::policy::Code;
 use anyhow::{Context, Result, ensure};
-use knigge::Summary;
-use knigge::gate::{Backlog, Gate};
-use knigge::policy::Code;
 
 use super::gauges::Gauges;
 

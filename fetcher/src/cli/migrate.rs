@@ -24,7 +24,7 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let folder = Path::new(&self.state.state);
-        let moved = knigge::migrate(folder, &self.to)?;
+        let moved = crate::migrate(folder, &self.to)?;
         if self.json {
             return report::print_json(
                 &serde_json::json!({"target": moved.target, "rows": moved.rows}),

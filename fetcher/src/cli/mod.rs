@@ -6,6 +6,7 @@ pub mod correct;
 pub mod crawl;
 pub mod erase;
 pub mod export;
+pub mod gate;
 mod gauges;
 pub mod help;
 pub mod init;
@@ -13,17 +14,18 @@ mod input;
 mod list;
 mod metrics;
 pub mod migrate;
+pub mod program;
 pub mod recover;
 pub mod report;
 pub mod status;
 pub mod why;
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+use crate::policy::Profile;
+use crate::{ErrorKind, Network, Options, State, read_profile};
 use anyhow::{Context, Result};
-use knigge::policy::Profile;
-use knigge::{ErrorKind, Network, Options, State};
 
 #[derive(clap::Args)]
 pub struct ProfileArgs {
@@ -75,24 +77,6 @@ fn remembered_profile(location: &OsString) -> Result<Option<Profile>> {
         }
         opened => Ok(Some(opened?.profile().clone())),
     }
-}
-
-fn read_profile(name: &str) -> Result<Profile> {
-    Profile::preset(name).or_else(|_| {
-        let presets = Profile::presets().collect::<Vec<_>>().join(", ");
-        // Enough for the parser to see that a file is over its limit.
-        let bytes = input::read_start(Path::new(name), 2 << 20).with_context(|| {
-            format!("{name:?} is neither a preset ({presets}) nor a profile file")
-        })?;
-        let profile = Profile::parse(&bytes).with_context(|| name.to_owned())?;
-        let Some(list) = profile.exclude_file() else { return Ok(profile) };
-        // The dot keeps a file named `-` from meaning stdin.
-        let folder = Path::new(name).parent().filter(|folder| *folder != Path::new(""));
-        let path = folder.unwrap_or(Path::new(".")).join(list);
-        let bytes =
-            input::read(&path, 64).with_context(|| format!("{name}: `scope.exclude_file`"))?;
-        profile.with_exclude_file(&bytes).with_context(|| path.display().to_string())
-    })
 }
 
 #[derive(clap::Args)]

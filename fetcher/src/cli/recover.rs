@@ -5,8 +5,8 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use crate::{ClockSet, Reapplied, RecoverOptions};
 use anyhow::{Context, Result};
-use knigge::{ClockSet, Reapplied, RecoverOptions};
 
 use super::StateArgs;
 use super::report::{self, count};

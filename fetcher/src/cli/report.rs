@@ -5,9 +5,9 @@ use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
+use crate::policy::{printable, printable_json};
 use anyhow::Result;
 use indicatif::ProgressBar;
-use knigge::policy::{printable, printable_json};
 use serde::Serialize;
 use tracing::field::Field;
 use tracing::{Event, Level, Subscriber};

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
+use crate::policy::{Code, Timestamp, printable};
+use crate::{Receipt, Status};
 use anyhow::Result;
-use knigge::policy::{Code, Timestamp, printable};
-use knigge::{Receipt, Status};
 
 use super::StateArgs;
 use super::report::{self, count};

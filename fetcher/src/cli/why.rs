@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
+use crate::gate::{Gate, Why};
+use crate::policy::{Code, Kind, LastAnswer, Next, Reason, Store, host, printable};
 use anyhow::Result;
-use knigge::gate::{Gate, Why};
-use knigge::policy::{Code, Kind, LastAnswer, Next, Reason, Store, host, printable};
 use serde_json::{Value, json};
 
 use super::check::reason_json;

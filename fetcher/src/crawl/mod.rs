@@ -3,7 +3,6 @@
 //! commit, and none precedes it.
 
 mod pool;
-mod route;
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -62,10 +61,8 @@ pub(crate) fn run(
         let message = format!("the number of workers must be from 1 to {MAX_WORKERS}");
         return Err(Error::new(ErrorKind::Invalid, message));
     }
-    let client = Client::new(&route::choose(gate, &options.network)?)?;
-    gate.dangerous_allow_private(options.network.dangerous_allow_private)?;
+    let client = Client::new(gate, &options.network)?;
     let mut frontier = gate.frontier()?;
-    route::remember(gate, &options.network)?;
     frontier.seed(seeds, options.scope)?;
     std::thread::scope(|scope| {
         until_done(&mut frontier, Pool::new(scope, &client), clock, options, progress)

@@ -2,7 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread::Scope;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use knigge_gate::{Error, ErrorKind, Permit};
@@ -33,8 +33,7 @@ impl<'scope, 'env> Pool<'scope, 'env> {
             let work = move || {
                 for permit in permits {
                     let result = catch_unwind(AssertUnwindSafe(|| {
-                        let response =
-                            client.get(permit.ticket(), Instant::now() + permit.timeout());
+                        let response = client.send(&permit);
                         permit.finish_later(response);
                     }));
                     // Nobody listens once the crawl has failed.

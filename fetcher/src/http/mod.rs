@@ -3,6 +3,7 @@
 mod blame;
 mod guard;
 mod head;
+mod route;
 mod wire;
 
 use std::io::{ErrorKind, Read};
@@ -12,6 +13,7 @@ use std::time::Instant;
 
 use blame::{Blame, Progress, Stage};
 use guard::{Guard, PrivateAddress};
+use knigge_gate::{Gate, Permit};
 use knigge_policy::{Head, Response, Ticket, Url};
 use ureq::config::ConfigBuilder;
 use ureq::http::{self, Request};
@@ -55,7 +57,12 @@ impl std::fmt::Debug for Network {
     }
 }
 
-pub(crate) struct Client {
+/// The HTTP client of `knigge`, for a crawler that has a queue of its own.
+///
+/// It keeps to all that a [`Permit`] asks, dials no private address, reads odd heads, and tells an
+/// outage of our own from a site's. It blocks, and any number of threads may share it.
+#[derive(Clone)]
+pub struct Client {
     tls_config: TlsConfig,
     tls: Arc<RustlsConnector>,
     proxy: Option<Proxy>,
@@ -63,8 +70,40 @@ pub(crate) struct Client {
     tells_outages: bool,
 }
 
+impl std::fmt::Debug for Client {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Client").finish_non_exhaustive()
+    }
+}
+
 impl Client {
-    pub fn new(network: &Network) -> Result<Self> {
+    /// A client for this gate's permits. It takes the route that the state remembers, unless
+    /// `network` names another, and tells the gate whether private addresses are allowed.
+    ///
+    /// # Errors
+    /// If the proxy or the certificates cannot be used, or the state cannot be written.
+    pub fn new(gate: &Gate, network: &Network) -> Result<Self> {
+        let client = Self::on(&route::choose(gate, network)?)?;
+        gate.dangerous_allow_private(network.dangerous_allow_private)?;
+        // Whoever lacks the key cannot crawl, and must not change the route for those who can.
+        gate.public_key()?;
+        route::remember(gate, network).map(|()| client)
+    }
+
+    /// The same through another proxy, which the state does not remember.
+    ///
+    /// # Errors
+    /// If that is no `http://` or `https://` URL.
+    pub fn via(&self, proxy: &str) -> Result<Self> {
+        Ok(Self { proxy: Some(read_proxy(proxy)?), ..self.clone() })
+    }
+
+    /// Sends the permit's request. Hand the result to [`Permit::finish`].
+    pub fn send(&self, permit: &Permit) -> Response {
+        self.get(permit.ticket(), Instant::now() + permit.timeout())
+    }
+
+    fn on(network: &Network) -> Result<Self> {
         let roots = network.ca_file.as_deref().map_or(Ok(RootCerts::WebPki), read_certificates)?;
         Ok(Self {
             tls_config: TlsConfig::builder().root_certs(roots).build(),
@@ -76,13 +115,13 @@ impl Client {
     }
 
     /// Reports an outage of our own as any other failure, for a caller that will not sit one out.
-    pub fn impatient(self) -> Self {
-        Self { tells_outages: false, ..self }
+    pub(crate) fn impatient(network: &Network) -> Result<Self> {
+        Ok(Self { tells_outages: false, ..Self::on(network)? })
     }
 
     /// Sends nothing after `deadline`, which is the ticket's on this machine's steady clock, and
     /// hangs up by then.
-    pub fn get(&self, ticket: &Ticket, deadline: Instant) -> Response {
+    pub(crate) fn get(&self, ticket: &Ticket, deadline: Instant) -> Response {
         let wire = Wire {
             tls: self.tls.clone(),
             allowance: Allowance::new(),
@@ -92,7 +131,7 @@ impl Client {
             has_proxy: self.proxy.is_some(),
         };
         let mut bytes = Vec::new();
-        let result = self.send(ticket, deadline, wire.clone()).and_then(|response| {
+        let result = self.exchange(ticket, deadline, wire.clone()).and_then(|response| {
             let limit = wire.arrived.get().map_or(0, |(head, _)| ticket.body_limit(head));
             wire.allowance.add_body(limit);
             Ok(response.into_body().into_reader().take(limit).read_to_end(&mut bytes)?)
@@ -132,7 +171,7 @@ impl Client {
     }
 
     /// Each request has an agent of its own, so no connection or cookie can outlive it.
-    fn send(
+    fn exchange(
         &self,
         ticket: &Ticket,
         deadline: Instant,
@@ -227,7 +266,7 @@ fn invalid(message: impl Into<String>) -> Error {
     Error::new(knigge_gate::ErrorKind::Invalid, message)
 }
 
-pub(crate) fn read_proxy(address: &str) -> Result<Proxy> {
+fn read_proxy(address: &str) -> Result<Proxy> {
     let is_http =
         |proxy: &Proxy| matches!(proxy.protocol(), ProxyProtocol::Http | ProxyProtocol::Https);
     Proxy::new(address)

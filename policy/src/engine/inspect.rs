@@ -124,7 +124,7 @@ pub(super) fn inspect(
         Access::Needs(_) => (None, vec![Reason::new(Code::RobotsNeeded)]),
     };
 
-    let parser = ResponseParser { url, kind: Kind::Page, is_seed: false, via: &[], token, conduct };
+    let parser = ResponseParser::plain(url, Kind::Page, token, conduct);
     let parsed = response.map(|(head, body)| parser.parse(head, body));
     let seen = parsed.as_ref().map(|(seen, _)| seen);
     let usage = check.judge(Some(origin), url, seen.map(|seen| (seen.statements(), seen.form())));

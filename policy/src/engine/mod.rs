@@ -11,6 +11,7 @@ mod settle;
 mod setup;
 mod shares;
 mod ticket;
+mod view;
 mod watch;
 
 use std::sync::Arc;
@@ -26,7 +27,7 @@ use crate::page::drop_tracking;
 use crate::profile::{Profile, Store};
 use crate::reason::{Code, Reason};
 use crate::request::{Kind, control_address, is_control_address};
-use crate::response::Fetched;
+use crate::response::{Fetched, Response};
 use crate::schedule::Schedule;
 use crate::site::{
     Carry, ControlUpdate, Correction, Rest, RobotsCheck, Site, Wait, ask_again, standing,
@@ -40,6 +41,7 @@ pub use inspect::Inspection;
 pub use outcome::Outcome;
 pub use outlook::{Kept, Next, Outlook};
 pub use ticket::{Answer, Ticket};
+pub use view::View;
 pub use watch::{Outage, OutageWatch};
 
 /// Enforces one profile. It holds no state of its own, and is cheap to clone and share between
@@ -236,6 +238,12 @@ impl Engine {
     pub fn settle(&self, site: &mut Site, answer: &Answer, now: Timestamp) -> Outcome {
         let check = self.check(answer.task.hostname(), now.max(site.clock));
         settle::settle(&self.setup, site, answer, &[], None, check)
+    }
+
+    /// The response behind a settled answer, cut down to what its outcome allows. `None` if there
+    /// is nothing to show: for a control file, a failure, a challenge, or a body that was not read.
+    pub fn view(&self, response: &Response, answer: &Answer, outcome: &Outcome) -> Option<View> {
+        View::new(&self.setup, answer, outcome, response)
     }
 
     /// As [`settle`](Self::settle), with a watch that tells an outage of our own from a site's.

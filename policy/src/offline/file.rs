@@ -70,8 +70,7 @@ impl ControlFile {
     fn parse(&self, given: &Fetched, address: Url, check: RobotsCheck<'_>) -> Parsed {
         let (RobotsCheck { token, conduct, now, .. }, kind) = (check, self.kind);
         let response = given.response.clone().of(&address);
-        let parser =
-            ResponseParser { url: &address, kind, is_seed: false, via: &[], token, conduct };
+        let parser = ResponseParser::plain(&address, kind, token, conduct);
         let (seen, body) = parser.receive(&response);
         let finding = Finding::of(&seen, kind, || seen.describe(kind));
         let mut origin = Origin::new(&address);

@@ -83,8 +83,7 @@ impl Offline {
         }
         let (task, token) = (Task::new(url.clone(), Kind::Page), &self.token);
         let conduct = &self.profile.conduct(task.hostname()).for_stored_pages();
-        let parser =
-            ResponseParser { url, kind: Kind::Page, is_seed: false, via: &[], token, conduct };
+        let parser = ResponseParser::plain(url, Kind::Page, token, conduct);
         let (seen, flaw) = stored::page(&parser, response.borrow());
 
         let url = task.url();

@@ -10,7 +10,7 @@ use super::links::{self, Links, Resolver};
 use super::main::Main;
 use super::secrets::Secrets;
 use super::text::{Text, one_line, shorten};
-use super::{cookies, drop_tracking, language};
+use super::{cookies, drop_tracking, language, markup};
 use crate::base::{Head, Token, host, reference};
 use crate::markup::charset;
 use crate::profile::{Conduct, Field, Reading};
@@ -32,7 +32,11 @@ pub(crate) struct Document {
     statements: Vec<Statement>,
     title: Option<String>,
     links: Vec<Url>,
+    /// Those whose `rel` rules out following them.
+    pub refused_links: Vec<Url>,
     forwards_to: Option<Url>,
+    /// The contact details that it may keep, if the profile masks any.
+    kept: Option<Kept>,
     content: Content,
     pub fingerprint: u64,
     /// Changes with the main text of an article, and with any word of another page.
@@ -87,6 +91,7 @@ impl Document {
         list_links(&mut content, &links, url, conduct);
         let refresh = forward.iter().map(|forward| forward.target.clone());
         let loaded = refresh.chain(found.frames.resolve(url, &mut resolver));
+        let refused_links = links.iter().filter(|it| !it.1).map(|it| it.0.clone()).collect();
         let links = links::followed(loaded.collect(), links, to_follow);
         let FromMain { snippet, main_text, published, gist } = from_main(&found, url, conduct);
 
@@ -156,7 +161,7 @@ impl Document {
             ..content
         };
 
-        mask_and_cut(&mut content, &secrets, kept);
+        mask_and_cut(&mut content, &secrets, kept.as_ref());
         content.text.take_if(|_| !wants(Field::Text));
 
         let title = if wants(Field::Title) { content.title.clone() } else { content.title.take() };
@@ -164,7 +169,9 @@ impl Document {
             statements,
             title,
             links,
+            refused_links,
             forwards_to,
+            kept,
             content,
             fingerprint: found.fingerprint.finish(url),
             gist: gist.unwrap_or(found.fingerprint.all_words()),
@@ -203,6 +210,20 @@ impl Document {
         content
     }
 
+    /// The masked markup of the response that this was scanned from, unless that holds a text or
+    /// images that are not kept, or the owner refuses a copy.
+    pub(crate) fn markup(
+        &self,
+        response: (&Head, &[u8]),
+        url: &Url,
+        usage: &Usage,
+        (token, conduct): (&Token, &Conduct),
+    ) -> Option<markup::Markup> {
+        let is_text = |field: &Field| matches!(field, Field::Text | Field::MainText | Field::Html);
+        (conduct.fields().iter().any(is_text) && usage.keeps_copy() && usage.keeps_images())
+            .then(|| markup::masked(response, url, self.kept.as_ref(), (token, conduct)))?
+    }
+
     /// Title, links and content, without a copy.
     pub(super) fn into_parts(
         self,
@@ -214,7 +235,7 @@ impl Document {
     }
 }
 
-fn mask_and_cut(content: &mut Content, secrets: &Secrets, kept: Option<Kept>) {
+fn mask_and_cut(content: &mut Content, secrets: &Secrets, kept: Option<&Kept>) {
     // A soft hyphen is a hint for layout, and would split the word for a search.
     let Content { title, description, heading, snippet, main_text, .. } = content;
     let shown = [title, description, heading, snippet, main_text].into_iter().flatten();
@@ -223,7 +244,7 @@ fn mask_and_cut(content: &mut Content, secrets: &Secrets, kept: Option<Kept>) {
         content.edit(|text, _| secrets.remove_from(text));
     }
     if let Some(kept) = kept {
-        content.mask(&kept);
+        content.mask(kept);
     }
     // Cutting comes after masking, which would not know half an address.
     content.snippet.iter_mut().for_each(|snippet| shorten(snippet, SNIPPET));

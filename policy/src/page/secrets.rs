@@ -19,7 +19,7 @@ const MIN_UNIQUE: usize = 12;
 /// The most values that may end at one byte. More would let a head multiply the cost of its page.
 /// The last of so many is no shorter than [`MIN_UNIQUE`], so it gives away any that ends with it.
 const MAX_NESTED: usize = 8;
-const MASK: &str = "[…]";
+pub(super) const MASK: &str = "[…]";
 
 /// The values of a response's cookies, for removing them where the page repeats them.
 pub(crate) struct Secrets {

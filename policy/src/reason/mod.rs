@@ -118,6 +118,17 @@ impl Reason {
     pub fn is_overruled(&self) -> bool {
         self.overruled
     }
+
+    /// Its fields with its sentence as `text`, to serialise for a program in another language.
+    pub fn with_text(&self) -> impl Serialize + '_ {
+        #[derive(Serialize)]
+        struct Explained<'a> {
+            #[serde(flatten)]
+            reason: &'a Reason,
+            text: String,
+        }
+        Explained { reason: self, text: self.to_string() }
+    }
 }
 
 impl fmt::Display for Reason {

@@ -1,5 +1,6 @@
 //! Reading a response within its limits, into the facts for the log and the parsed body.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use url::{Position, Url};
@@ -78,7 +79,12 @@ pub(crate) struct ResponseParser<'a> {
     pub conduct: &'a Conduct,
 }
 
-impl ResponseParser<'_> {
+impl<'a> ResponseParser<'a> {
+    /// For an address that is no seed, and that nothing redirected to.
+    pub fn plain(url: &'a Url, kind: Kind, token: &'a Token, conduct: &'a Conduct) -> Self {
+        Self { url, kind, is_seed: false, via: &[], token, conduct }
+    }
+
     pub fn body_limit(&self, head: &Head) -> u64 {
         let is_text = |it: String| is_html(&it) || it.starts_with("text/") || it.ends_with("json");
         let may_be_challenge = head.media_type().is_none_or(is_text);
@@ -191,6 +197,14 @@ impl ResponseParser<'_> {
                 End::Cut => Err(too_large(self.max_wire_bytes())),
                 End::Broken => Err(body.damage()),
             },
+        }
+    }
+
+    /// The body as it was read.
+    pub fn decoded<'b>(&self, message: &'b Message) -> Cow<'b, [u8]> {
+        match message.is_coded() {
+            true => self.decode(&message.head, &message.body).bytes,
+            false => self.decode(&coding::without_codings(&message.head), &message.body).bytes,
         }
     }
 

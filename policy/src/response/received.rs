@@ -5,7 +5,7 @@ use std::fmt::Display;
 use url::Url;
 
 use super::{Excuse, coding};
-use crate::base::Head;
+use crate::base::{Error, Head};
 
 /// A collection that can hold several header lines of one name: pairs in an array, a slice or a
 /// `Vec`, a [`Head`], or with the feature `http` a `HeaderMap`.
@@ -187,10 +187,35 @@ impl Response {
         Self(Received::PrivateAddress)
     }
 
+    /// One of the answers without a head, by the name of its function.
+    ///
+    /// # Errors
+    /// If `kind` names none.
+    pub fn of_fault(kind: &str, cause: impl Display) -> Result<Self, Error> {
+        match kind {
+            "failed" => Ok(Self::failed(cause)),
+            "unreached" => Ok(Self::unreached(cause)),
+            "outage" => Ok(Self::outage(cause)),
+            "outage_in_flight" => Ok(Self::outage_in_flight(cause)),
+            "private_address" => Ok(Self::private_address()),
+            _ => Err(Error::new(
+                "`kind` is one of failed, unreached, outage, outage_in_flight and private_address",
+            )),
+        }
+    }
+
     /// The head and the body, if both arrived whole.
     pub fn complete(&self) -> Option<(&Head, &[u8])> {
         match &self.0 {
             Received::Message(Message { head, body, cut: None, .. }) => Some((head, body)),
+            _ => None,
+        }
+    }
+
+    /// What arrived, if any head did.
+    pub(crate) fn message(&self) -> Option<&Message> {
+        match &self.0 {
+            Received::Message(message) => Some(message),
             _ => None,
         }
     }

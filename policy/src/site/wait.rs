@@ -6,6 +6,8 @@ use std::time::Duration;
 use crate::base::Timestamp;
 use crate::profile::Conduct;
 use crate::reason::{Code, Reason};
+use crate::request::Kind;
+use crate::task::Task;
 
 /// Without a gap, callers that wait for a request under way would ask in a tight loop.
 const LEAST_POLL: Duration = Duration::from_millis(50);
@@ -44,6 +46,13 @@ impl Wait {
     /// Which other tasks would get the same answer.
     pub fn reach(&self) -> Reach {
         self.reach
+    }
+
+    /// Whether the other pages of the task's origin must wait as long, given the reasons of this
+    /// delay. Sitemaps have a budget of their own.
+    pub fn holds_pages(&self, task: &Task, reasons: &[Reason]) -> bool {
+        let is_budget = reasons.first().is_some_and(|it| it.code() == Code::VisitBudget);
+        self.reach != Reach::Task && !(is_budget && task.kind() == Kind::Sitemap)
     }
 
     /// Of several waits the longest wins. Its reason comes first.

@@ -36,8 +36,8 @@ impl Transaction<'_> {
                 return Ok(None);
             }
             tx.is_blocked(site, hop)?;
-            if let Some((_, reasons)) = tx.engine.peek(&mut site.state, hop, tx.now) {
-                return Ok(Some(with_next_hop(hop, Reply::Delay(reasons), hops)));
+            if let Some((wait, reasons)) = tx.engine.peek(&mut site.state, hop, tx.now) {
+                return Ok(Some(with_next_hop(hop, Reply::delay(hop, wait, reasons), hops)));
             }
             match tx.ask(site, new_id(hop), hop)? {
                 Reply::Deny(_) => tx.discard_hops(hop).map(|()| None),
@@ -101,7 +101,7 @@ impl Transaction<'_> {
                 _ => site.schedule.has_noted(&row.task, wait, reasons.first().map(Reason::code)),
             };
             if is_noted {
-                return Ok(Reply::Delay(reasons));
+                return Ok(Reply::delay(&row.task, wait, reasons));
             }
         }
         self.ask(site, row.id, &row.task)
@@ -118,7 +118,7 @@ fn with_next_hop(task: &Task, reply: Reply, hops: Vec<Task>) -> (Reply, Option<T
 
 /// Whether a URL waits for the redirects of this control file.
 fn is_awaited(file: Kind, reply: &Reply) -> bool {
-    let Reply::Delay(reasons) = reply else { return false };
+    let Reply::Delay(reasons, _) = reply else { return false };
     let lack = if file == Kind::Robots { Code::RobotsUnreachable } else { Code::TdmrepUnreachable };
     [lack, Code::Redirect].iter().all(|code| reasons.iter().any(|reason| reason.code() == *code))
 }

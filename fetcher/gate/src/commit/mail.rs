@@ -36,7 +36,7 @@ impl Transaction<'_> {
         }
         // A control file is taken in by asking about it, which only a wrong clock can delay.
         match self.ask(site, new_id(task), task)? {
-            Reply::Delay(_) => self.mail_control(task),
+            Reply::Delay(..) => self.mail_control(task),
             Reply::Allow(_) | Reply::Deny(_) => Ok(()),
         }
     }

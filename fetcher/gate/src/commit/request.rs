@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use knigge_policy::{
     Answer, Change, Code, Effects, Engine, Kind, Outcome, Reach, Reason, Response, Source, Task,
-    Ticket, Timestamp, Verdict,
+    Ticket, Timestamp, Verdict, Wait,
 };
 
 use super::{Event, LockedSite, Transaction};
@@ -38,14 +38,22 @@ pub(crate) struct Answered {
     id: Id,
     is_asked: bool,
     /// The one that permitted the request. It was sent and read by that profile's limits.
-    engine: Engine,
+    pub engine: Engine,
 }
 
 /// The engine's verdict on a task, or on a control file that it needs.
 pub(crate) enum Reply {
     Allow(Box<Grant>),
-    Delay(Vec<Reason>),
+    /// With whether the other pages of its origin must wait too.
+    Delay(Vec<Reason>, bool),
     Deny(Vec<Reason>),
+}
+
+impl Reply {
+    pub fn delay(task: &Task, wait: Wait, reasons: Vec<Reason>) -> Self {
+        let holds_pages = wait.holds_pages(task, &reasons);
+        Self::Delay(reasons, holds_pages)
+    }
 }
 
 /// Whether the URL that led to this outcome has yet to be requested, or is to be retried.
@@ -116,18 +124,18 @@ impl Transaction<'_> {
             }
             Verdict::FetchFirst(control) => self.ask_for(site, &control, id, queued),
             // One that waits in the inbox has no row and no lane.
-            Verdict::Delay(_) if self.is_asked && queued.kind().is_control() => {
-                Ok(Reply::Delay(reasons))
+            Verdict::Delay(wait) if self.is_asked && queued.kind().is_control() => {
+                Ok(Reply::delay(queued, wait, reasons))
             }
             Verdict::Delay(wait) if wait.reach() == Reach::Task && is_queued => {
                 site.schedule.touch(queued);
                 tasks::postpone(self.db, site.name(), id, wait.until())?;
-                Ok(Reply::Delay(reasons))
+                Ok(Reply::delay(queued, wait, reasons))
             }
             Verdict::Delay(wait) => {
                 let conduct = self.engine.profile().conduct(queued.hostname());
                 site.schedule.on_delay(queued, wait, reason, conduct, self.now);
-                Ok(Reply::Delay(reasons))
+                Ok(Reply::delay(queued, wait, reasons))
             }
             Verdict::Deny if queued.kind().is_control() => {
                 // It may have been a delivery, which ends its host's wait for the file.

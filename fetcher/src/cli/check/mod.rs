@@ -8,17 +8,18 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::SystemTime;
 
-use anyhow::{Context, Result, ensure};
-use knigge::Checker;
-use knigge::policy::signals::tdmrep::TdmRep;
-use knigge::policy::{
+use crate::Checker;
+use crate::policy::signals::tdmrep::TdmRep;
+use crate::policy::{
     Engine, Inspection, Kind, Profile, Response, Site, Task, Timestamp, Url, host, robots,
 };
+use anyhow::{Context, Result, ensure};
 use show::Finding;
 pub(super) use show::reason_json;
 
 use super::list::{ColumnArg, Line, List};
-use super::{NetworkArgs, ProfileArgs, input, report};
+use super::{NetworkArgs, ProfileArgs, report};
+use crate::files;
 
 const MAX_RESPONSE_MEBIBYTES: u64 = 256;
 
@@ -112,7 +113,7 @@ impl Args {
     /// Whoever names a state does not expect to bypass its proxy.
     fn mind_route(&self) -> Result<()> {
         let state = self.state.as_ref().filter(|_| self.network.proxy.is_none());
-        let gate = state.and_then(|it| knigge::gate::Gate::open_with(it, &Default::default()).ok());
+        let gate = state.and_then(|it| crate::gate::Gate::open_with(it, &Default::default()).ok());
         match gate.map(|gate| gate.route()).transpose()?.flatten() {
             Some(proxy) if proxy.contains("://") => anyhow::bail!(
                 "this state crawls through a proxy: give --proxy {proxy}, or leave out --state"
@@ -166,7 +167,7 @@ impl Saved {
         let mut files = Vec::new();
         for (kind, path) in [(Kind::Robots, &args.robots), (Kind::Tdmrep, &args.tdmrep)] {
             let Some(path) = path else { continue };
-            let bytes = input::read_start(path, robots::MAX_BYTES as u64 + 1)?;
+            let bytes = files::read_start(path, robots::MAX_BYTES as u64 + 1)?;
             if kind == Kind::Robots && !args.json {
                 show::diagnostics(path, &robots::diagnose(&bytes));
             }
@@ -181,7 +182,7 @@ impl Saved {
         }
         let read_response = |path: &Path| {
             // It stands for the response of every URL, so it has no address of its own.
-            Response::saved("", &input::read(path, MAX_RESPONSE_MEBIBYTES)?)
+            Response::saved("", &files::read_whole(path, MAX_RESPONSE_MEBIBYTES)?)
                 .with_context(|| path.display().to_string())
         };
         let response = args.response.as_deref().map(read_response).transpose()?;

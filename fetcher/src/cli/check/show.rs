@@ -3,10 +3,10 @@
 use std::fmt;
 use std::path::Path;
 
-use knigge::policy::robots::Diagnostic;
-use knigge::policy::units::format_duration;
-use knigge::policy::usage::Presence;
-use knigge::policy::{Code, Inspection, Kind, Purpose, Reason, Store, Url, printable};
+use crate::policy::robots::Diagnostic;
+use crate::policy::units::format_duration;
+use crate::policy::usage::Presence;
+use crate::policy::{Code, Inspection, Kind, Purpose, Reason, Store, Url, printable};
 use serde_json::{Map, Value, json};
 
 use crate::cli::report::{BAD_INPUT, count};

@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use knigge::policy::{Url, host};
+use crate::policy::{Url, host};
 
 /// How much of a cell or a line a message repeats.
 const QUOTED: usize = 100;

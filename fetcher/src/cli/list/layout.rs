@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::str::FromStr;
 
-use knigge::policy::host;
+use crate::policy::host;
 
 use super::cell::{self, SEPARATORS, likely_address, quote};
 use super::rows::{Row, Rows};

@@ -11,10 +11,10 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 use std::rc::Rc;
 
+use crate::policy::Url;
 use anyhow::{Context, Result, bail, ensure};
 pub use cell::address;
 use encoding_rs_io::DecodeReaderBytes;
-use knigge::policy::Url;
 use layout::{Column, Wanted};
 use reading::{Found, Reading};
 
@@ -57,7 +57,7 @@ pub struct List {
 impl List {
     pub fn read(path: &Path) -> Result<Self> {
         let name = if path == Path::new("-") { "stdin".into() } else { path.display().to_string() };
-        Self::new(name, super::input::read(path, MAX_MEBIBYTES)?)
+        Self::new(name, crate::files::read_whole(path, MAX_MEBIBYTES)?)
     }
 
     fn new(name: String, bytes: Vec<u8>) -> Result<Self> {

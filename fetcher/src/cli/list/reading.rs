@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use knigge::policy::{Url, host};
+use crate::policy::{Url, host};
 
 use super::cell::{self, SEPARATORS, address, likely_address, quote};
 use super::layout::{self, ASK, Doubt, Layout, Wanted};

@@ -8,12 +8,13 @@ mod phone;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use url::Url;
 
 use super::plain::Plain;
 use super::topic::Topic;
 
-const EMAIL: &str = "[email]";
+pub(super) const EMAIL: &str = "[email]";
 pub(super) const PHONE: &str = "[phone]";
 
 /// What kind of string is being masked.
@@ -71,9 +72,38 @@ impl Kept {
         }
     }
 
+    pub(super) fn has_nothing_to_mask(&self, text: &str) -> bool {
+        self.spans(&Plain::new(text), Medium::Prose).is_empty()
+    }
+
+    /// Masks in `markup` what would be masked in its `text`, and returns whether there is any.
+    pub(super) fn mask_as_in(&self, text: &str, markup: &mut String) -> bool {
+        let text = Plain::new(text);
+        let spans = self.spans(&text, Medium::Prose);
+        if spans.is_empty() {
+            return false;
+        }
+        let mut builder = AhoCorasick::builder();
+        builder
+            .kind(Some(AhoCorasickKind::NoncontiguousNFA))
+            .match_kind(MatchKind::LeftmostLongest);
+        let sought = builder.build(spans.iter().map(|(span, _)| &text.text[span.clone()]));
+        let (sought, plain) = (sought.expect("a page is far below 2 GiB"), Plain::new(markup));
+        let found = sought.find_iter(&*plain.text).map(|it| (it.range(), spans[it.pattern()].1));
+        if let Some(masked) = plain.replace(found.collect()) {
+            *markup = masked;
+        }
+        true
+    }
+
     /// `None` if there is nothing to mask. All else stays as it was written, escapes included.
     fn masked(&self, text: &str, medium: Medium) -> Option<String> {
         let plain = Plain::new(text);
+        plain.replace(self.spans(&plain, medium))
+    }
+
+    /// Each place to mask, with its mask.
+    fn spans(&self, plain: &Plain<'_>, medium: Medium) -> Vec<(Range<usize>, &'static str)> {
         let is_kept = |address: &str| {
             self.impersonal
                 && (email::names_role(address) || self.personal.contains(&address.to_lowercase()))
@@ -87,6 +117,6 @@ impl Kept {
                     .map(|span| (span, PHONE)),
             );
         }
-        plain.replace(spans)
+        spans
     }
 }

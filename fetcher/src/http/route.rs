@@ -2,8 +2,8 @@
 
 use knigge_gate::{Error, ErrorKind, Gate};
 
+use super::{Network, read_proxy};
 use crate::Result;
-use crate::http::{Network, read_proxy};
 
 /// What is remembered once a proxy has been given up.
 const DIRECT: &str = "direct";

@@ -1,0 +1,88 @@
+"""The add-on's settings."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from scrapy.crawler import Crawler
+from scrapy.settings import BaseSettings
+
+from knigge._errors import InvalidError
+from knigge._native import Gate
+from knigge.scrapy._crawl import Crawl
+from knigge.scrapy._download import Handler, Parking
+from knigge.scrapy._links import Links
+from knigge.scrapy._queue import Queue
+from knigge.scrapy._rechecks import Rechecks
+
+# Above the command line's, since a new project turns some of these on.
+_PRIORITY = 100
+
+_OFF = [
+    "COOKIES_ENABLED",
+    # A cache would keep pages past an opt-out, and serve them without a decision.
+    "HTTPCACHE_ENABLED",
+    # It would follow a refresh under `nofollow`. The gate turns those that count into redirects.
+    "METAREFRESH_ENABLED",
+    "RETRY_ENABLED",
+    "ROBOTSTXT_OBEY",
+]
+
+# The gate refuses the last two, whose handlers would reach the network past it.
+_SCHEMES = ["http", "https", "ftp", "s3"]
+
+
+class Addon:
+    """Sends every request through the gate, and shows the spider only what may be kept."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Addon:
+        return cls(crawler)
+
+    def update_settings(self, settings: BaseSettings) -> None:
+        _refuse_conflicts(settings)
+        # Here, an error ends the process. Later, Scrapy would log it and go on.
+        self._crawl = Crawl(self._crawler, _open(settings))
+        self._rechecks = Rechecks(self._crawl)
+        parts: dict[str, dict[Any, Any]] = {
+            "DOWNLOAD_HANDLERS": dict.fromkeys(_SCHEMES, Handler),
+            # No other middleware takes a wait for a failure, and none adds a link unseen.
+            "DOWNLOADER_MIDDLEWARES": {Parking: 100_000},
+            "SPIDER_MIDDLEWARES": {Links: 1},
+        }
+        for name, ours in parts.items():
+            settings.set(name, {**settings.getdict(name), **ours}, _PRIORITY)
+        settings.set("SCHEDULER_PRIORITY_QUEUE", Queue, _PRIORITY)
+        settings.setdict(dict.fromkeys(_OFF, False), _PRIORITY)
+
+
+def _open(settings: BaseSettings) -> Gate:
+    return Gate(
+        settings.get("KNIGGE_STATE", "knigge-state"),
+        settings.get("KNIGGE_PROFILE"),
+        agent=settings.get("KNIGGE_AGENT"),
+        contact=settings.get("KNIGGE_CONTACT"),
+        key_file=settings.get("KNIGGE_KEY_FILE"),
+        discard_pages=settings.getbool("KNIGGE_DISCARD_PAGES"),
+        allow_private=settings.getbool("KNIGGE_ALLOW_PRIVATE"),
+        proxy=settings.get("KNIGGE_PROXY"),
+        direct=settings.getbool("KNIGGE_DIRECT"),
+        ca_file=settings.get("KNIGGE_CA_FILE"),
+    )
+
+
+def _refuse_conflicts(settings: BaseSettings) -> None:
+    """To ignore these would send requests another way than the operator believes."""
+    for scheme in ["http", "https"]:
+        handler = settings.getdict("DOWNLOAD_HANDLERS").get(scheme) or Handler
+        path = handler if isinstance(handler, str) else handler.__module__
+        if not path.startswith(("scrapy.", "knigge.")):
+            raise InvalidError(
+                f"Knigge sends each request itself, so {path} cannot be used: remove it from "
+                "DOWNLOAD_HANDLERS, or drive that client with knigge.Gate"
+            )
+    if settings.get("DOWNLOAD_BIND_ADDRESS"):
+        raise InvalidError("Knigge's client cannot choose its address: unset DOWNLOAD_BIND_ADDRESS")
