@@ -65,12 +65,7 @@ impl Gate {
     /// Asks, and sends the one request that is permitted: an Outcome, a Wait or a No.
     #[pyo3(signature = (url, *, proxy = None))]
     fn fetch(&self, py: Python<'_>, url: &str, proxy: Option<&str>) -> PyResult<Answer<Outcome>> {
-        let ((gate, client), url) = (self.parts()?, values::url(url)?);
-        // One release of the GIL for all of it, so that no busy thread can hold up a permit.
-        blocking(py, move || {
-            let client = proxy.map_or(Ok(client.clone()), |proxy| client.via(proxy))?;
-            Answer::of(gate.ask(&url)?, |permit| Outcome::sent(permit, &client))
-        })
+        blocking(py, self.prepare(url, proxy)?)
     }
 
     /// The permit for a control file that is due to be read again, if there is one.
@@ -117,6 +112,18 @@ impl Gate {
 }
 
 impl Gate {
+    /// All of a fetch as one piece of work, so that no wait for the GIL can hold up its permit.
+    pub fn prepare(
+        &self,
+        url: &str,
+        proxy: Option<&str>,
+    ) -> PyResult<impl FnOnce() -> Result<Answer<Outcome>, Error> + use<>> {
+        let ((gate, client), url) = (self.parts()?, values::url(url)?);
+        let other = proxy.map(|proxy| client.via(proxy)).transpose().map_err(call::exception)?;
+        let client = other.unwrap_or(client);
+        Ok(move || Answer::of(gate.ask(&url)?, |permit| Outcome::sent(permit, &client)))
+    }
+
     fn parts(&self) -> PyResult<(gate::Gate, Client)> {
         self.0.with(Clone::clone)
     }
@@ -124,7 +131,7 @@ impl Gate {
 
 /// A verdict, with what became of its permit.
 #[derive(IntoPyObject)]
-enum Answer<T> {
+pub enum Answer<T> {
     Go(T),
     Wait(Wait),
     No(No),

@@ -5,6 +5,7 @@
 #![cfg(feature = "python")]
 
 mod call;
+mod fetches;
 mod gate;
 mod offline;
 mod outcome;
@@ -21,6 +22,8 @@ mod _native {
 
     use pyo3::prelude::*;
 
+    #[pymodule_export]
+    use crate::fetches::Fetches;
     #[pymodule_export]
     use crate::gate::{Gate, No, Wait};
     #[pymodule_export]

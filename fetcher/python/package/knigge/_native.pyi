@@ -13,6 +13,7 @@ _Fault: TypeAlias = Literal["failed", "unreached", "outage", "outage_in_flight",
 
 __all__ = [
     "VERSION",
+    "Fetches",
     "Gate",
     "Judgement",
     "Match",
@@ -33,6 +34,12 @@ VERSION: str
 def run_knigge(args: list[str]) -> int: ...
 def run_audit(args: list[str], library: _Path) -> int: ...
 def load_offline(profile: str) -> Offline: ...
+
+@final
+class Fetches:
+    def start(self, number: int, gate: Gate, url: str, proxy: str | None) -> None: ...
+    def wait(self) -> None: ...
+    def take(self) -> list[tuple[int, Outcome | Wait | No | Exception]]: ...
 
 @final
 class Robots:

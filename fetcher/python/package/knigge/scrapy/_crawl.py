@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, TypeVar
 from scrapy import signals
 from scrapy.crawler import Crawler
 from scrapy.utils.asyncio import is_asyncio_available
-from scrapy.utils.defer import deferred_from_coro
+from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from twisted.internet.defer import Deferred
 
-from knigge._native import Gate
+from knigge._native import Fetches, Gate, No, Outcome, Wait
 
 if TYPE_CHECKING:
     from knigge.scrapy._queue import Queue
@@ -24,8 +24,8 @@ logger = logging.getLogger("knigge")
 
 _T = TypeVar("_T")
 
-# Threads start only as they are needed, and CONCURRENT_REQUESTS bounds that.
-_MAX_THREADS = 1024
+# For the rechecks, and one that collects the fetches.
+_THREADS = 8
 
 
 class Crawl:
@@ -34,7 +34,10 @@ class Crawl:
         self.gate = gate
         self.max_wait = crawler.settings.getfloat("KNIGGE_MAX_WAIT", 60)
         self.queues: list[Queue] = []
-        self._threads = ThreadPoolExecutor(_MAX_THREADS, thread_name_prefix="knigge")
+        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="knigge")
+        self._fetches = Fetches()
+        self._waiting: dict[int, Deferred[Outcome | Wait | No]] = {}
+        self._is_collecting = False
         self._troubles: dict[str, float] = {}
         self._is_given_up = False
         crawler.signals.connect(self._close, signals.engine_stopped)
@@ -55,6 +58,26 @@ class Crawl:
         future.add_done_callback(lambda _: reactor.callFromThread(done.callback, None))
         await done
         return future.result()
+
+    async def fetch(self, url: str, proxy: str | None) -> Outcome | Wait | No:
+        result: Deferred[Outcome | Wait | No] = Deferred()
+        self._fetches.start(id(result), self.gate, url, proxy)
+        self._waiting[id(result)] = result
+        if not self._is_collecting:
+            self._is_collecting = True
+            deferred_from_coro(self._collect())
+        return await maybe_deferred_to_future(result)
+
+    async def _collect(self) -> None:
+        while self._waiting:
+            await self.run(self._fetches.wait)
+            for number, result in self._fetches.take():
+                waiting = self._waiting.pop(number)
+                if isinstance(result, Exception):
+                    waiting.errback(result)
+                else:
+                    waiting.callback(result)
+        self._is_collecting = False
 
     def count(self, name: str, number: int = 1) -> None:
         self.crawler.stats.inc_value(f"knigge/{name}", number)

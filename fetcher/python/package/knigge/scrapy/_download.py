@@ -84,7 +84,7 @@ class Handler(BaseDownloadHandler):
         crawl = self._crawl
         while True:
             try:
-                step = await crawl.run(lambda: crawl.gate.fetch(request.url, proxy=proxy))
+                step = await crawl.fetch(request.url, proxy)
             except InvalidError:
                 raise
             except Error as error:
