@@ -6,7 +6,8 @@ try:
     from protego import Protego
 
     file, agent, url = sys.argv[1:]
-    # Protego takes text, so decoding is the caller's choice. This one drops a byte order mark and invalid bytes.
+    # Protego takes text, so decoding is the caller's choice. This one drops a byte order mark
+    # and invalid bytes.
     with open(file, encoding="utf-8-sig", errors="ignore", newline="") as robots:
         allowed = Protego.parse(robots.read()).can_fetch(url, agent)
 except Exception as error:

@@ -4,22 +4,27 @@ It follows every link, with the settings that `scrapy startproject` writes.
 """
 
 import sys
+from collections.abc import Iterator
 
 import scrapy
 from scrapy.crawler import CrawlerProcess
 from scrapy.downloadermiddlewares import cookies
+from scrapy.http import TextResponse
 from scrapy.linkextractors import LinkExtractor
 from tldextract import TLDExtract
 
-# The cookie jar would download the public suffix list. No setting turns that off, so it gets the bundled copy.
-cookies._split_domain = TLDExtract(suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True)
+# The cookie jar would download the public suffix list. No setting turns that off, so it gets the
+# bundled copy.
+cookies._split_domain = TLDExtract(
+    suffix_list_urls=(), cache_dir=None, include_psl_private_domains=True
+)
 
 
 class Spider(scrapy.Spider):
     name = "probe"
-    allowed_domains = ["127.0.0.1"]
+    allowed_domains = ("127.0.0.1",)
 
-    def parse(self, response):
+    def parse(self, response: TextResponse) -> Iterator[scrapy.Request]:  # type: ignore[override]
         yield from response.follow_all(LinkExtractor().extract_links(response))
 
 

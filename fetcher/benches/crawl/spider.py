@@ -9,13 +9,13 @@ from collections.abc import Iterator
 
 import scrapy
 from scrapy.crawler import CrawlerProcess
-from scrapy.http import Response
+from scrapy.http import TextResponse
 
 
 class Spider(scrapy.Spider):
     name = "bench"
 
-    def parse(self, response: Response) -> Iterator[object]:
+    def parse(self, response: TextResponse) -> Iterator[object]:  # type: ignore[override]
         text = " ".join(response.css("body ::text").getall())
         yield {"url": response.url, "title": response.css("title::text").get(), "text": text}
         yield from response.follow_all(css="a")

@@ -25,7 +25,9 @@ def texts() -> list[str]:
     return ["User-agent: *\n" + "".join(rules[:count]) for count in range(100)] * 10
 
 
-def compare(name: str, count: int, ours: Callable[[], object], theirs: Callable[[], object]) -> None:
+def compare(
+    name: str, count: int, ours: Callable[[], object], theirs: Callable[[], object]
+) -> None:
     def micros(work: Callable[[], object]) -> float:
         started = time.perf_counter()
         work()

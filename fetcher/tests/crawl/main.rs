@@ -10,6 +10,7 @@ mod format_1;
 #[cfg(target_os = "linux")]
 mod gate;
 mod hostile;
+mod lines;
 mod network;
 mod odd;
 mod outage;

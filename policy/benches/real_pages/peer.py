@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-import trafilatura
+import trafilatura  # type: ignore[import-not-found, unused-ignore]
 
 
 def extract(html: bytes) -> dict[str, str | float | None]:
@@ -22,9 +22,6 @@ def extract(html: bytes) -> dict[str, str | float | None]:
 
 
 json.dump(
-    {
-        path.name: extract(path.read_bytes())
-        for path in Path(sys.argv[1]).glob("*.html")
-    },
+    {path.name: extract(path.read_bytes()) for path in Path(sys.argv[1]).glob("*.html")},
     sys.stdout,
 )

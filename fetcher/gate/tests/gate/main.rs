@@ -48,4 +48,5 @@ mod revisits;
 mod sharing;
 mod simulation;
 mod unattended;
+mod views;
 mod year;
