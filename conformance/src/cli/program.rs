@@ -6,7 +6,8 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
-use crate::{cli, process};
+use crate::cli;
+use crate::process::LIBRARY;
 
 /// Audits any crawler against RFC 9309 and against its own promises.
 ///
@@ -58,6 +59,6 @@ fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
 ///
 /// Results name the digest of the auditing code. Give its `library` if that is not the executable.
 pub fn run(args: impl IntoIterator<Item = OsString>, library: Option<PathBuf>) -> ExitCode {
-    process::LIBRARY.get_or_init(|| library);
+    LIBRARY.get_or_init(|| library);
     dispatch(Cli::parse_from(args).command).unwrap_or_else(|error| cli::fail(&error))
 }
