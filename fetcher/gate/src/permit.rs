@@ -13,6 +13,8 @@ use crate::outcome::Outcome;
 use crate::shared::Shared;
 use crate::store::Mode;
 
+const RETRY: Duration = Duration::from_millis(200);
+
 /// Leave to send one GET request. The log has it on record already.
 ///
 /// Send it at once, with these headers and no cookie. Follow no redirect and retry nothing: each
@@ -66,20 +68,36 @@ impl Permit {
     /// # Errors
     /// If the state cannot be written. The gate then keeps the response, and commits it before it
     /// permits anything else.
-    pub fn finish(mut self, response: Response) -> Result<Outcome> {
+    pub fn finish(self, response: Response) -> Result<Outcome> {
+        self.finish_within(response, Duration::ZERO)
+    }
+
+    /// As [`finish`](Self::finish), but sits out a store that is out of reach for up to
+    /// `patience`, so that the outcome is not lost to you. The gate's other calls wait meanwhile.
+    ///
+    /// # Errors
+    /// As for `finish`.
+    pub fn finish_within(mut self, response: Response, patience: Duration) -> Result<Outcome> {
         // Parsing takes the longest, so it stays outside the lock.
-        let answered = self.answer(&response);
-        let state = &mut *self.shared.state();
-        let asked = self.asked.as_ref();
-        let settled = self.shared.commit_answers(state).and_then(|()| settle(state, &answered));
-        match settled {
-            Ok((settled, sitemaps, rest)) => {
-                let (is_done, found) = follow_up(&settled, &sitemaps, asked);
-                Ok(Outcome { settled, is_done, found, rest, answered, response })
-            }
-            Err(error) => {
-                self.shared.keep(vec![answered], &error);
-                Err(error)
+        let (answered, started) = (self.answer(&response), Instant::now());
+        // The lock is kept, so that no permit comes before a 429 that is yet to be committed.
+        let (state, mut has_warned) = (&mut *self.shared.state(), false);
+        loop {
+            match self.shared.commit_answers(state).and_then(|()| settle(state, &answered)) {
+                Ok((settled, sitemaps, rest)) => {
+                    let (is_done, found) = follow_up(&settled, &sitemaps, self.asked.as_ref());
+                    return Ok(Outcome { settled, is_done, found, rest, answered, response });
+                }
+                Err(error) if error.is_transient() && started.elapsed() < patience => {
+                    if !std::mem::replace(&mut has_warned, true) {
+                        tracing::warn!("nothing is fetched until the state is back: {error}");
+                    }
+                    std::thread::sleep(RETRY);
+                }
+                Err(error) => {
+                    self.shared.keep(vec![answered], &error);
+                    return Err(error);
+                }
             }
         }
     }

@@ -1,6 +1,7 @@
 //! `knigge.Gate`, and its verdicts.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use knigge::gate::{self, Verdict};
 use knigge::policy::Reason;
@@ -9,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use crate::call::{self, blocking};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, PATIENCE};
 use crate::owned::{Owned, check_process};
 use crate::permit::Permit;
 use crate::values;
@@ -65,7 +66,7 @@ impl Gate {
     /// Asks, and sends the one request that is permitted: an Outcome, a Wait or a No.
     #[pyo3(signature = (url, *, proxy = None))]
     fn fetch(&self, py: Python<'_>, url: &str, proxy: Option<&str>) -> PyResult<Answer<Outcome>> {
-        blocking(py, self.prepare(url, proxy)?)
+        blocking(py, self.prepare(url, proxy, PATIENCE)?)
     }
 
     /// The permit for a control file that is due to be read again, if there is one.
@@ -117,11 +118,12 @@ impl Gate {
         &self,
         url: &str,
         proxy: Option<&str>,
+        patience: Duration,
     ) -> PyResult<impl FnOnce() -> Result<Answer<Outcome>, Error> + use<>> {
         let ((gate, client), url) = (self.parts()?, values::url(url)?);
         let other = proxy.map(|proxy| client.via(proxy)).transpose().map_err(call::exception)?;
         let client = other.unwrap_or(client);
-        Ok(move || Answer::of(gate.ask(&url)?, |permit| Outcome::sent(permit, &client)))
+        Ok(move || Answer::of(gate.ask(&url)?, |permit| Outcome::sent(permit, &client, patience)))
     }
 
     fn parts(&self) -> PyResult<(gate::Gate, Client)> {

@@ -1,6 +1,7 @@
 //! `knigge.Outcome` and `knigge.View`.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use knigge::gate;
 use knigge::policy::{HeaderLines, Page, Reason, Store};
@@ -8,6 +9,9 @@ use knigge::{Client, Error};
 use pyo3::prelude::*;
 
 use crate::values;
+
+/// How long an answer waits for a store that is out of reach.
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 /// What a finished request comes to. All of it has been committed.
 #[pyclass(frozen, module = "knigge")]
@@ -22,9 +26,9 @@ impl Outcome {
     }
 
     /// The caller has no response of its own, so its view is made while the GIL is free anyway.
-    pub fn sent(permit: gate::Permit, client: &Client) -> Result<Self, Error> {
+    pub fn sent(permit: gate::Permit, client: &Client, patience: Duration) -> Result<Self, Error> {
         let response = client.send(&permit);
-        let outcome = Self::new(permit.finish(response)?);
+        let outcome = Self::new(permit.finish_within(response, patience)?);
         outcome.make_view();
         Ok(outcome)
     }
@@ -136,7 +140,7 @@ impl View {
     }
 
     /// What to ask about in place of a URL that was read from the body, or None if it is refused.
-    fn follow(&self, url: &str) -> Option<String> {
-        self.0.follow(&url.parse().ok()?).map(String::from)
+    fn follow(&self, url: &str) -> PyResult<Option<String>> {
+        Ok(self.0.follow(&values::url(url)?).map(String::from))
     }
 }

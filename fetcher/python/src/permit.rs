@@ -5,7 +5,7 @@ use knigge::gate::{self, Response};
 use pyo3::prelude::*;
 
 use crate::call::{blocking, exception};
-use crate::outcome::Outcome;
+use crate::outcome::{Outcome, PATIENCE};
 use crate::owned::Owned;
 use crate::values::{self, Data, Headers};
 
@@ -29,7 +29,7 @@ impl Permit {
 
     fn settle(&self, py: Python<'_>, response: Response) -> PyResult<Outcome> {
         let permit = self.permit.take()?;
-        blocking(py, || permit.finish(response).map(Outcome::new))
+        blocking(py, || permit.finish_within(response, PATIENCE).map(Outcome::new))
     }
 }
 
@@ -50,7 +50,7 @@ impl Permit {
     fn send(&self, py: Python<'_>, proxy: Option<&str>) -> PyResult<Outcome> {
         let other = proxy.map(|proxy| self.client.via(proxy)).transpose().map_err(exception)?;
         let permit = self.permit.take()?;
-        blocking(py, || Outcome::sent(permit, other.as_ref().unwrap_or(&self.client)))
+        blocking(py, || Outcome::sent(permit, other.as_ref().unwrap_or(&self.client), PATIENCE))
     }
 
     /// Commits the answer that your own client got.

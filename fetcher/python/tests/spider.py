@@ -8,7 +8,7 @@ import scrapy
 from scrapy.crawler import AsyncCrawlerProcess, CrawlerProcess
 from scrapy.http import HtmlResponse
 from scrapy.linkextractors import LinkExtractor
-from scrapy.spiders import SitemapSpider
+from scrapy.spiders import CrawlSpider, Rule, SitemapSpider
 from scrapy.utils.asyncio import create_looping_call
 
 from knigge.scrapy import outcome_of
@@ -53,6 +53,25 @@ class Ticking(Plain):
         self.timer.start(0.01)
         async for request in super().start():
             yield request
+
+
+class Files(Plain):
+    def parse(self, response):
+        yield {
+            "file_urls": [
+                response.urljoin(it) for it in response.css("a.file::attr(href)").getall()
+            ]
+        }
+        yield from response.follow_all(css="a:not(.file)")
+
+
+class Ruled(CrawlSpider):
+    name = "ruled"
+    start_urls = job["urls"]
+    rules = (Rule(LinkExtractor(deny="/4"), "on_page", follow=True),)
+
+    def on_page(self, response):
+        note(response)
 
 
 class Sitemaps(SitemapSpider):

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import time
+import uuid
 from pathlib import Path
 
 import pytest
@@ -201,6 +202,57 @@ def test_a_later_run_takes_up_what_had_to_wait(serve, work, later):
     assert second.stats["knigge/left/not_due"] == 1
 
 
+def test_resumed_pages_reach_the_callbacks_of_their_rules(serve, work):
+    site = serve(tree(5))
+    Crawl([site.url()], {"CRAWLSPIDER_FOLLOW_LINKS": False}, spider="Ruled").end()
+    assert site.pages == ["/"]
+    ran = Crawl([], {"KNIGGE_RESUME": True}, spider="Ruled").end()
+    assert sorted(it["url"] for it in ran.responses) == [site.url(f"/{it}") for it in range(4)]
+
+
+def test_a_request_keeps_its_turn_through_a_wait(serve, work):
+    work.profile("single-visit", pace__gap="20ms")
+    site = serve(tree(3))
+    site.routes["/start"] = redirect("/")
+    crawl(*map(site.url, ["/start", "/0", "/1", "/2"]))
+    assert site.pages == ["/start", "/"]
+
+
+def test_a_failure_reaches_the_errback_if_its_retry_is_for_a_later_run(serve):
+    sites = [serve({"/": reply}) for reply in [None, (500, [], ""), (503, [], "")]]
+    ran = crawl(*(site.url() for site in sites), KNIGGE_MAX_WAIT=5)
+    assert sorted(it["type"] for it in ran.errors) == ["DownloadFailedError", "HttpError"]
+
+
+def test_the_files_pipeline_saves_only_what_may_be_kept_and_starves_no_host(serve, work):
+    work.profile(fetch__media_types=["application/pdf"])
+    pdf = (200, [("Content-Type", "application/pdf")], "%PDF-1.7")
+    slow = serve({}, robots="User-agent: *\nCrawl-delay: 30")
+    files = ["/a.pdf", "/stub.pdf", *(slow.url(f"/{number}.pdf") for number in range(20))]
+    body = "".join(f'<a class="file" href="{url}">x</a>' for url in files)
+    body += '<a class="file" rel="nofollow" href="/never.pdf">x</a>' + links("/0")
+    chain = {f"/{number}": page(number, links(f"/{number + 1}")) for number in range(20)}
+    stub = page("Hidden", headers=[("X-Robots-Tag", "noindex")])
+    site = serve({"/": page("Home", body), "/a.pdf": pdf, "/stub.pdf": stub, **chain})
+    pipelines = {"scrapy.pipelines.files.FilesPipeline": 1}
+    settings = {"ITEM_PIPELINES": pipelines, "FILES_STORE": "files", "CLOSESPIDER_PAGECOUNT": 22}
+    Crawl([site.url()], settings, spider="Files").end()
+
+    assert set(chain) <= set(site.pages) and slow.pages == []
+    assert "/never.pdf" not in site.pages
+    assert [file.read_text() for file in Path("files/full").iterdir()] == ["%PDF-1.7"]
+
+
+def test_a_project_has_one_state_in_whichever_folder_it_runs(serve, work, monkeypatch):
+    site = serve(tree(1))
+    Path("scrapy.cfg").touch()
+    work.run("knigge", "reload", "--profile", "bot.toml")
+    work.run("knigge", "optout", "127.0.0.1")
+    Path("spiders").mkdir()
+    monkeypatch.chdir("spiders")
+    assert [codes(it) for it in crawl(site.url()).errors] == [["opted_out"]]
+
+
 def test_an_opt_out_stops_a_running_crawl(serve, work):
     site = serve(tree(10))
     site.routes["/start"] = page("Start", links("/last"))
@@ -315,19 +367,45 @@ def test_a_spider_does_not_start_without_its_gate(serve, work, settings, message
     assert site.paths == []
 
 
-@pytest.mark.skipif("KNIGGE_TEST_POSTGRES" not in os.environ, reason="needs .ci/postgres")
-def test_processes_on_one_database_keep_the_promises_together(serve, work):
+@pytest.fixture
+def database(work, tmp_path):
+    """The settings for a new database of the cluster."""
+    if not (cluster := os.environ.get("KNIGGE_TEST_POSTGRES")):
+        pytest.skip("needs .ci/postgres")
+    name = uuid.uuid4().hex
+    work.run("psql", cluster, "-c", f'CREATE DATABASE "{name}"')
+    return {"KNIGGE_STATE": f"{cluster.rpartition('/')[0]}/{name}", "KNIGGE_KEY_FILE": "master.key"}
+
+
+def test_a_restart_of_the_database_loses_no_page(serve, work, database):
+    control = os.environ["KNIGGE_TEST_POSTGRES_CLUSTER"] + "/ctl"
+    site = serve({"/": page("Home", links("/last")), "/last": page("Last")})
+    home = site.routes["/"]
+    start = threading.Timer(0.5, subprocess.run, [[control, "start"]])
+
+    def stop_and_answer():
+        site.routes["/"] = home
+        work.run(control, "stop", "--mode", "immediate")
+        start.start()
+        return home
+
+    site.routes["/"] = stop_and_answer
+    ran = Crawl([site.url()], database).end()
+    start.join()
+    assert [it["page"]["title"] for it in ran.responses] == ["Home", "Last"]
+    assert site.pages == ["/", "/last"]
+
+
+def test_processes_on_one_database_keep_the_promises_together(serve, work, database):
     work.profile(pace__gap="100ms", budget__pages_per_visit=24)
     site = serve(tree(45))
-    state = os.environ["KNIGGE_TEST_POSTGRES"]
-    settings = {"KNIGGE_STATE": state, "KNIGGE_KEY_FILE": "master.key"}
     # Each has all pages, and starts at another.
     urls = [site.url(f"/{number}") for number in range(45)]
-    crawls = [Crawl(urls[first:] + urls[:first], settings) for first in [0, 15, 30]]
+    crawls = [Crawl(urls[first:] + urls[:first], database) for first in [0, 15, 30]]
     seen = [response["url"] for ran in crawls for response in ran.end().responses]
 
     assert len(site.pages) == len(set(site.pages)) == len(seen) == 24
     assert site.paths.count("/robots.txt") == 1
     assert all(b.start - a.end >= 0.1 for a, b in itertools.pairwise(site.seen))
     assert [ran.errors for ran in crawls] == [[]] * 3
-    work.verify("--state", state, "--key-file", "master.key")
+    work.verify("--state", database["KNIGGE_STATE"], "--key-file", "master.key")

@@ -9,7 +9,7 @@ use super::outcome::Outcome;
 use super::setup::Setup;
 use super::ticket::Answer;
 use crate::base::Head;
-use crate::page::{RefusedLinks, Secrets, rebuilt};
+use crate::page::{Markup, RefusedLinks, Secrets, rebuilt};
 use crate::profile::Store;
 use crate::response::{Body, Response, ResponseParser};
 use crate::sitemap::Sitemap;
@@ -87,15 +87,12 @@ impl View {
                     document.markup((head, &parser.decoded(message)), url, usage, (token, conduct))
                 });
                 is_whole = markup.is_some();
-                links = match outcome.follows {
-                    true => Links::AllBut(RefusedLinks::new(&document.refused_links)),
-                    false => Links::None,
-                };
                 let content = page.map(|page| page.content());
-                let (html, charset) = markup.unwrap_or_else(|| {
+                let Markup { bytes, charset, refused } = markup.unwrap_or_else(|| {
                     rebuilt(content.unwrap_or(&Default::default()), outcome.links(answer))
                 });
-                (html, Some(("content-type", format!("text/html; charset={charset}"))))
+                links = if outcome.follows { Links::AllBut(refused) } else { Links::None };
+                (bytes, Some(("content-type", format!("text/html; charset={charset}"))))
             }
             Body::File if page.is_some() => {
                 is_whole = true;

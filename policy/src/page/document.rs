@@ -32,8 +32,6 @@ pub(crate) struct Document {
     statements: Vec<Statement>,
     title: Option<String>,
     links: Vec<Url>,
-    /// Those whose `rel` rules out following them.
-    pub refused_links: Vec<Url>,
     forwards_to: Option<Url>,
     /// The contact details that it may keep, if the profile masks any.
     kept: Option<Kept>,
@@ -91,7 +89,6 @@ impl Document {
         list_links(&mut content, &links, url, conduct);
         let refresh = forward.iter().map(|forward| forward.target.clone());
         let loaded = refresh.chain(found.frames.resolve(url, &mut resolver));
-        let refused_links = links.iter().filter(|it| !it.1).map(|it| it.0.clone()).collect();
         let links = links::followed(loaded.collect(), links, to_follow);
         let FromMain { snippet, main_text, published, gist } = from_main(&found, url, conduct);
 
@@ -169,7 +166,6 @@ impl Document {
             statements,
             title,
             links,
-            refused_links,
             forwards_to,
             kept,
             content,

@@ -8,13 +8,17 @@ use url::Url;
 use super::collect::collect;
 use super::contacts::{Kept, Medium};
 use super::content::Content;
+use super::refused::RefusedLinks;
 use super::secrets::Secrets;
 use crate::base::{Head, Token};
 use crate::markup::charset;
 use crate::profile::Conduct;
 
-/// Bytes, and the name of their character set.
-pub(crate) type Markup = (Vec<u8>, &'static str);
+pub(crate) struct Markup {
+    pub bytes: Vec<u8>,
+    pub charset: &'static str,
+    pub refused: RefusedLinks,
+}
 
 /// The markup without the cookies' values and the contact details that the page may not keep.
 /// `None` if its text would still show one, as when a tag cuts through it.
@@ -26,7 +30,8 @@ pub(super) fn masked(
 ) -> Option<Markup> {
     let (html, encoding) = charset::decode_page(body, head, url);
     let mut html = html.into_owned();
-    Secrets::new(head, Some(url), conduct).remove_from(&mut html);
+    let secrets = Secrets::new(head, Some(url), conduct);
+    secrets.remove_from(&mut html);
     if let Some(kept) = kept {
         let text = |html: &str| collect(html, head, token, conduct).text.finish();
         // A number may be known for a phone's only by a label in another element.
@@ -36,9 +41,10 @@ pub(super) fn masked(
             return None;
         }
     }
+    let refused = RefusedLinks::scan((&html, encoding), url, &secrets, conduct);
     // The queries of its links are sent in its own encoding.
     let (bytes, encoding, _) = encoding.encode(&html);
-    Some((bytes.into(), encoding.name()))
+    Some(Markup { bytes: bytes.into(), charset: encoding.name(), refused })
 }
 
 /// A page that holds only these fields and links.
@@ -58,5 +64,6 @@ pub(crate) fn rebuilt(content: &Content, links: &[Url]) -> Markup {
         line(&format!("<img src=\"{}\" alt=\"", escape(&image.url)), &image.alt, "\">");
     }
     links.iter().for_each(|link| line("<a href=\"", link.as_str(), "\"></a>"));
-    ((html + "</body></html>\n").into(), "UTF-8")
+    let bytes = (html + "</body></html>\n").into();
+    Markup { bytes, charset: "UTF-8", refused: RefusedLinks::default() }
 }

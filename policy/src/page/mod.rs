@@ -47,7 +47,7 @@ pub use content::Content;
 pub(crate) use document::Document;
 pub(crate) use fingerprint::shape;
 pub(crate) use likeness::Likeness;
-pub(crate) use markup::rebuilt;
+pub(crate) use markup::{Markup, rebuilt};
 pub(crate) use parameters::drop_tracking;
 pub(crate) use refused::RefusedLinks;
 pub(crate) use secrets::Secrets;

@@ -104,6 +104,10 @@ fn refused_links_are_known_in_other_spellings() {
     {
         assert_eq!(follow(&open, refused), None, "{refused}");
     }
+    let odd = "<base href=/dir/><a rel=ugc href=a></a><link rel='next nofollow' href=/b>\
+        <a rel=ugc href='/c;'></a><template><a rel=sponsored href=/d></a></template>";
+    let odd = view(&[], odd);
+    assert_eq!(["/dir/a", "/a", "/b", "/c", "/d"].map(|it| follow(&odd, it)), [const { None }; 5]);
     assert_eq!(follow(&open, "/next?utm_source=x").as_deref(), Some("/next"));
     assert_eq!(follow(&open, "/ad?b=3").as_deref(), Some("/ad?b=3"));
     assert_eq!(follow(&view(&[("X-Robots-Tag", "nofollow")], PAGE), "/next"), None);

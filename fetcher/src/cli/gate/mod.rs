@@ -6,6 +6,7 @@ mod request;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead, Read, Write};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -20,6 +21,9 @@ const LINE_MEBIBYTES: u64 = 96;
 
 /// Beyond this many open permits, those that have lapsed are given up.
 const OPEN_PERMITS: usize = 10_000;
+
+/// How long an answer waits for a store that is out of reach.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Answer another crawler's questions, as JSON Lines on stdin and stdout
 ///
@@ -121,7 +125,7 @@ impl Session {
 
     fn finish(&mut self, number: u64, response: Response) -> Result<Value> {
         let permit = self.permits.remove(&number).ok_or_else(|| unknown(number))?;
-        Ok(reply::outcome(&permit.finish(response)?))
+        Ok(reply::outcome(&permit.finish_within(response, PATIENCE)?))
     }
 
     fn hand_out(&mut self, permit: Permit) -> Value {

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 from scrapy.crawler import Crawler
-from scrapy.settings import BaseSettings
+from scrapy.settings import SETTINGS_PRIORITIES, BaseSettings
+from scrapy.utils.conf import closest_scrapy_cfg
 
 from knigge._errors import InvalidError
 from knigge._native import Gate
-from knigge.scrapy._crawl import Crawl
-from knigge.scrapy._download import Handler, Parking
+from knigge.scrapy._crawl import Crawl, logger
+from knigge.scrapy._download import Handler
 from knigge.scrapy._links import Links
 from knigge.scrapy._queue import Queue
 from knigge.scrapy._rechecks import Rechecks
+from knigge.scrapy._waiting import Downloader, Parking
 
 # Above the command line's, since a new project turns some of these on.
 _PRIORITY = 100
@@ -56,22 +59,40 @@ class Addon:
         for name, ours in parts.items():
             settings.set(name, {**settings.getdict(name), **ours}, _PRIORITY)
         settings.set("SCHEDULER_PRIORITY_QUEUE", Queue, _PRIORITY)
+        settings.set("DOWNLOADER", Downloader, "addon")
         settings.setdict(dict.fromkeys(_OFF, False), _PRIORITY)
 
 
 def _open(settings: BaseSettings) -> Gate:
+    state = settings.get("KNIGGE_STATE", "knigge-state")
+    if not str(state).lower().startswith(("postgres://", "postgresql://")):
+        state = _in_project(settings, "KNIGGE_STATE", state)
+        logger.info("The gate's state is %s", state.absolute())
+    files = {
+        name: _in_project(settings, name, settings[name])
+        for name in ["KNIGGE_PROFILE", "KNIGGE_KEY_FILE", "KNIGGE_CA_FILE"]
+        if settings.get(name)
+    }
+    profile = files.get("KNIGGE_PROFILE")
     return Gate(
-        settings.get("KNIGGE_STATE", "knigge-state"),
-        settings.get("KNIGGE_PROFILE"),
+        state,
+        # What is no file may be a preset.
+        profile if profile and profile.exists() else settings.get("KNIGGE_PROFILE"),
         agent=settings.get("KNIGGE_AGENT"),
         contact=settings.get("KNIGGE_CONTACT"),
-        key_file=settings.get("KNIGGE_KEY_FILE"),
+        key_file=files.get("KNIGGE_KEY_FILE"),
         discard_pages=settings.getbool("KNIGGE_DISCARD_PAGES"),
         allow_private=settings.getbool("KNIGGE_ALLOW_PRIVATE"),
         proxy=settings.get("KNIGGE_PROXY"),
         direct=settings.getbool("KNIGGE_DIRECT"),
-        ca_file=settings.get("KNIGGE_CA_FILE"),
+        ca_file=files.get("KNIGGE_CA_FILE"),
     )
+
+
+def _in_project(settings: BaseSettings, name: str, path: str) -> Path:
+    """Scrapy runs in any folder of a project, and a new state there would know no opt-out."""
+    is_typed = settings.getpriority(name) == SETTINGS_PRIORITIES["cmdline"]
+    return Path(path) if is_typed else Path(closest_scrapy_cfg()).parent / path
 
 
 def _refuse_conflicts(settings: BaseSettings) -> None:

@@ -9,9 +9,9 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, TypeVar
 
-from scrapy import signals
+from scrapy import Request, signals
 from scrapy.crawler import Crawler
-from scrapy.utils.asyncio import is_asyncio_available
+from scrapy.utils.asyncio import is_asyncio_available, sleep
 from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from twisted.internet.defer import Deferred
 
@@ -34,8 +34,9 @@ class Crawl:
         self.gate = gate
         self.max_wait = crawler.settings.getfloat("KNIGGE_MAX_WAIT", 60)
         self.queues: list[Queue] = []
+        self.sleepers: set[Request] = set()
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="knigge")
-        self._fetches = Fetches()
+        self._fetches = Fetches(self.max_wait)
         self._waiting: dict[int, Deferred[Outcome | Wait | No]] = {}
         self._is_collecting = False
         self._troubles: dict[str, float] = {}
@@ -79,6 +80,17 @@ class Crawl:
                     waiting.callback(result)
         self._is_collecting = False
 
+    async def sleep(self, request: Request, seconds: float) -> None:
+        """Waits in place, but not beyond the spider's close."""
+        end = time.monotonic() + seconds
+        self.sleepers.add(request)
+        self.wake()
+        try:
+            while (left := end - time.monotonic()) > 0 and not self.is_closing():
+                await sleep(min(left, 1))
+        finally:
+            self.sleepers.remove(request)
+
     def count(self, name: str, number: int = 1) -> None:
         self.crawler.stats.inc_value(f"knigge/{name}", number)
 
@@ -96,11 +108,11 @@ class Crawl:
         slot = self.crawler.engine._slot
         return slot is not None and not slot.close_if_idle
 
-    def on_trouble(self, name: str, message: str) -> None:
+    def on_trouble(self, name: str, message: str, since: float) -> None:
         """Sits out a trouble of our own for up to `max_wait`."""
         if name not in self._troubles:
             logger.warning("Nothing is fetched until this ends: %s", message)
-        since = self._troubles.setdefault(name, time.monotonic())
+        since = self._troubles.setdefault(name, since)
         if time.monotonic() - since >= self.max_wait:
             self.give_up(name, message)
 

@@ -4,25 +4,26 @@ or come between a permit and its request."""
 from __future__ import annotations
 
 import base64
+import logging
 import time
 from urllib.parse import urlsplit
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
 
-from scrapy import Request, signals
+from scrapy import Request
 from scrapy.core.downloader.handlers.base import BaseDownloadHandler
 from scrapy.crawler import Crawler
 from scrapy.exceptions import DownloadFailedError, IgnoreRequest
 from scrapy.http import Headers, Response, TextResponse
+from scrapy.http.request import NO_CALLBACK
 from scrapy.responsetypes import responsetypes
-from scrapy.utils.asyncio import sleep
 from scrapy.utils.httpobj import urlparse_cached
-from scrapy.utils.request import request_httprepr
 
 from knigge._errors import Error, InvalidError
 from knigge._native import No, Outcome, Permit, Wait
 from knigge._types import has_code, is_from_network, summary, unanswered
 from knigge.scrapy._crawl import Crawl, logger
 from knigge.scrapy._queue import Queue
+from knigge.scrapy._waiting import Parked
 
 # The key in `meta` of the permit for a control file that is read again.
 PERMIT = "_knigge_permit"
@@ -34,10 +35,6 @@ _OUTCOMES: WeakKeyDictionary[Request, Outcome] = WeakKeyDictionary()
 
 class Refused(IgnoreRequest):
     """The request may not be sent, or nothing of its answer may be seen."""
-
-
-class _Parked(IgnoreRequest):
-    """The queue has taken the request back."""
 
 
 def outcome_of(response: Response) -> Outcome | None:
@@ -60,6 +57,7 @@ class Handler(BaseDownloadHandler):
             crawl.count("refused/not_get")
             logger.warning("Only GET is permitted, so %s is not sent.", request)
             raise Refused(f"Only GET is permitted, not {request.method}.")
+        failure = None
         while True:
             started = time.monotonic()
             step = await self._fetch(request, proxy)
@@ -68,7 +66,11 @@ class Handler(BaseDownloadHandler):
                 self._count(step)
                 if step.done:
                     return self._respond(request, step)
+                failure = step if _is_failure(step) else None
                 continue
+            if failure and isinstance(step, Wait) and step.seconds > crawl.max_wait:
+                # Its retry is for a later run, so this one hears of it.
+                return self._respond(request, failure)
             reasons = step.reasons
             request.meta["knigge"] = unanswered(reasons)
             if isinstance(step, No):
@@ -76,19 +78,23 @@ class Handler(BaseDownloadHandler):
                 logger.debug("Refused %s: %s", request, summary(reasons))
                 raise Refused(summary(reasons))
             crawl.count(f"waited/{reasons[0]['code']}")
-            if step.seconds > crawl.max_wait and step.holds_origin:
-                logger.info("%s waits with its whole site: %s", request, summary(reasons))
+            if step.seconds > crawl.max_wait:
+                self._announce(request, step)
             await self._wait(request, step.seconds, step.holds_origin, summary(reasons))
 
     async def _fetch(self, request: Request, proxy: str | None) -> Outcome | Wait | No:
         crawl = self._crawl
         while True:
+            started = time.monotonic()
             try:
                 step = await crawl.fetch(request.url, proxy)
             except InvalidError:
                 raise
             except Error as error:
-                (crawl.on_trouble if error.transient else crawl.give_up)("error", str(error))
+                if error.transient:
+                    crawl.on_trouble("error", str(error), started)
+                else:
+                    crawl.give_up("error", str(error))
                 await self._wait(request, _STORE_POLL_SECONDS, True, str(error))
             else:
                 crawl.on_recovery("error")
@@ -97,22 +103,31 @@ class Handler(BaseDownloadHandler):
     async def _wait(self, request: Request, seconds: float, holds_origin: bool, why: str) -> None:
         if (queue := self._queue_of(request)) is not None:
             queue.take_back(request, seconds, holds_origin)
-            raise _Parked
+            raise Parked
         # Whoever has asked the engine directly is waiting for an answer.
+        if seconds <= self._crawl.max_wait:
+            await self._crawl.sleep(request, seconds)
         if seconds > self._crawl.max_wait or self._crawl.is_closing():
+            logger.warning("%s is not sent: %s", request, why)
             raise Refused(why)
-        await sleep(seconds)
 
     def _queue_of(self, request: Request) -> Queue | None:
         queues = [] if self._crawl.is_shell() else self._crawl.queues
         return next((queue for queue in queues if queue.gave_out(request)), None)
+
+    def _announce(self, request: Request, wait: Wait) -> None:
+        """A later run may skip every page, so of those only the first is told."""
+        code = wait.reasons[0]["code"]
+        is_first = self.crawler.stats.get_value(f"knigge/waited/{code}") == 1
+        level = logging.INFO if wait.holds_origin or is_first else logging.DEBUG
+        logger.log(level, "%s is left waiting: %s", request, summary(wait.reasons))
 
     def _count(self, outcome: Outcome) -> None:
         crawl, reasons = self._crawl, outcome.reasons
         crawl.count("control_files" if outcome.control_file else "requests")
         crawl.count(f"answered/{reasons[0]['code']}")
         if has_code(reasons, "own_outage"):
-            crawl.on_trouble("outage", summary(reasons))
+            crawl.on_trouble("outage", summary(reasons), time.monotonic())
         else:
             crawl.on_recovery("outage")
 
@@ -124,7 +139,9 @@ class Handler(BaseDownloadHandler):
         decision = request.meta["knigge"] = outcome.decision
         _OUTCOMES[request] = outcome
         self._crawl.count(f"kept/{decision['store']}")
-        if view := outcome.view:
+        view = outcome.view
+        # A media pipeline would save a page that was cut down as the file.
+        if view and (view.whole or view.status >= 300 or request.callback is not NO_CALLBACK):
             headers = Headers()
             for name, value in view.headers:
                 headers.appendlist(name, value)
@@ -138,6 +155,14 @@ class Handler(BaseDownloadHandler):
         raise (DownloadFailedError if is_from_network(reasons) else Refused)(summary(reasons))
 
 
+def _is_failure(outcome: Outcome) -> bool:
+    """Whether the page itself has failed. A host that asks for a pause has not."""
+    if outcome.control_file or has_code(outcome.reasons, "own_outage"):
+        return False
+    view = outcome.view
+    return view.status >= 500 and view.status != 503 if view else is_from_network(outcome.reasons)
+
+
 def _proxy_of(request: Request) -> str | None:
     """Scrapy's middleware has moved the login from the proxy's URL into a header."""
     proxy: str | None = request.meta.get("proxy")
@@ -146,35 +171,3 @@ def _proxy_of(request: Request) -> str | None:
         return proxy or None
     parts = urlsplit(proxy if "://" in proxy else f"http://{proxy}")
     return f"{parts.scheme}://{base64.b64decode(login).decode('latin-1')}@{parts.netloc}"
-
-
-class Parking:
-    """Ends the download of a request that has to wait, without a callback or an errback.
-
-    Only a request that is returned does that. The queue has it already, so it is not scheduled.
-    """
-
-    def __init__(self, crawler: Crawler) -> None:
-        self._crawler = crawler
-        self._returned: WeakSet[Request] = WeakSet()
-        crawler.signals.connect(self._on_scheduled, signals.request_scheduled)
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler) -> Parking:
-        return cls(crawler)
-
-    def process_exception(self, request: Request, exception: Exception) -> Request | None:
-        if not isinstance(exception, _Parked):
-            return None
-        # It is counted again when its turn comes.
-        counted = {"count": 1, "method_count/GET": 1, "bytes": len(request_httprepr(request))}
-        for name, number in counted.items():
-            if self._crawler.stats.get_value(f"downloader/request_{name}"):
-                self._crawler.stats.inc_value(f"downloader/request_{name}", -number)
-        self._returned.add(request)
-        return request
-
-    def _on_scheduled(self, request: Request) -> None:
-        if request in self._returned:
-            self._returned.remove(request)
-            raise IgnoreRequest

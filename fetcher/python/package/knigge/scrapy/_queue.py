@@ -15,6 +15,9 @@ from scrapy.utils.httpobj import urlparse_cached
 
 from knigge.scrapy._crawl import Crawl, logger
 
+_RESTING = "Requests left, since their sites rest: %d. JOBDIR or KNIGGE_RESUME takes them up later."
+_NOT_DUE = "Requests left, since their pages are not due: %d. `knigge recrawl` makes them due."
+
 
 class Queue(DownloaderAwarePriorityQueue):
     """Gives out one request of an origin at a time, and none while the origin rests.
@@ -34,8 +37,10 @@ class Queue(DownloaderAwarePriorityQueue):
         self._busy: set[str] = set()
         self._resting: dict[str, CallLaterResult] = {}
         self._dormant: set[str] = set()
-        # Requests with a wait of their own.
-        self._aside: dict[Request, CallLaterResult] = {}
+        # By origin, the request that has had to wait and keeps its turn.
+        self._first: dict[str, Request] = {}
+        # The requests with a wait of their own, and whether they count. A dormant one goes by URL.
+        self._aside: dict[object, tuple[Request, CallLaterResult, bool]] = {}
         # The scheduler closes only a queue that is on disk.
         self.crawler.signals.connect(self._leave, signals.spider_closed)
 
@@ -47,8 +52,12 @@ class Queue(DownloaderAwarePriorityQueue):
         origin = f"{url.scheme}://{url.netloc}"
         # It may belong to a visit whose budget holds all other pages.
         if "redirect_times" in request.meta and origin in self._dormant:
+            if first := self._first.pop(origin, None):
+                self._store(origin, first)
             self._end_rest(origin)
-        self._add(origin, request)
+        self._store(origin, request)
+        self._awake += origin not in self._dormant
+        self._offer(origin)
 
     def pop(self) -> Request | None:
         active = self.crawler.engine.downloader.active
@@ -58,14 +67,7 @@ class Queue(DownloaderAwarePriorityQueue):
             self._offer(origin)
         while self._ready:
             origin, _ = self._ready.popitem(last=False)
-            queue = self.pqueues[origin]
-            request = queue.pop()
-            if not queue:
-                self.pqueues.pop(origin).close()
-                with suppress(OSError):
-                    if self.key:
-                        Path(queue.key).rmdir()
-            if request is not None:
+            if request := self._first.pop(origin, None) or self._load(origin):
                 self._awake -= 1
                 self._out[request] = origin
                 self._busy.add(origin)
@@ -81,61 +83,72 @@ class Queue(DownloaderAwarePriorityQueue):
         self._resting[origin] = call_later(seconds, self._end_rest, origin)
         if seconds > self._crawl.max_wait:
             self._dormant.add(origin)
-            self._awake -= len(self.pqueues.get(origin, ()))
+            self._awake -= self._size(origin)
 
     def take_back(self, request: Request, seconds: float, holds_origin: bool) -> None:
         if holds_origin:
-            self._add(self._out[request], request)
+            self._first[self._out[request]] = request
+            self._awake += 1
             self.rest(request, seconds)
             return
         is_awake = seconds <= self._crawl.max_wait
-        self._awake += is_awake
-        self._aside[request] = call_later(seconds, self._end_wait, request, is_awake)
+        # Only one of them will get the page, and a JOBDIR would gain the seeds with each run.
+        key = request if is_awake else request.url
+        if key not in self._aside:
+            self._awake += is_awake
+            self._aside[key] = request, call_later(seconds, self._end_wait, key), is_awake
 
     def close(self) -> dict[str, list[int]]:
-        aside = list(self._aside)
+        held = [*self._first.values(), *(request for request, _, _ in self._aside.values())]
         self._leave()
-        for request in aside:
+        for request in held:
             self.push(request)
         return super().close()
 
     def _leave(self) -> None:
-        for timer in [*self._resting.values(), *self._aside.values()]:
+        for timer in [*self._resting.values(), *(timer for _, timer, _ in self._aside.values())]:
             timer.cancel()
-        if waiting := sum(len(self.pqueues.get(origin, ())) for origin in self._dormant):
+        if waiting := sum(map(self._size, self._dormant)):
             self._crawl.count("left/waiting", waiting)
-            logger.warning("Requests left, since their sites rest: %d. %s", waiting, _ADVICE)
+            logger.warning(_RESTING, waiting)
         if self._aside:
             self._crawl.count("left/not_due", len(self._aside))
-            logger.info("Requests left, since they are not due: %d. %s", len(self._aside), _ADVICE)
-        self._resting.clear()
-        self._dormant.clear()
-        self._aside.clear()
+            logger.info(_NOT_DUE, len(self._aside))
+        for part in (self._resting, self._dormant, self._first, self._aside):
+            part.clear()
 
-    def _add(self, origin: str, request: Request) -> None:
+    def _store(self, origin: str, request: Request) -> None:
         if origin not in self.pqueues:
             self.pqueues[origin] = self.pqfactory(origin)
         self.pqueues[origin].push(request)
-        self._awake += origin not in self._dormant
-        self._offer(origin)
+
+    def _load(self, origin: str) -> Request | None:
+        queue = self.pqueues[origin]
+        request = queue.pop()
+        if not queue:
+            self.pqueues.pop(origin).close()
+            if self.key:
+                with suppress(OSError):
+                    Path(queue.key).rmdir()
+        return request
+
+    def _size(self, origin: str) -> int:
+        return len(self.pqueues.get(origin, ())) + (origin in self._first)
 
     def _offer(self, origin: str) -> None:
-        if origin in self.pqueues and origin not in self._busy and origin not in self._resting:
+        if origin not in self._busy and origin not in self._resting and self._size(origin):
             self._ready[origin] = None
 
     def _end_rest(self, origin: str) -> None:
         self._resting.pop(origin).cancel()
         if origin in self._dormant:
             self._dormant.remove(origin)
-            self._awake += len(self.pqueues.get(origin, ()))
+            self._awake += self._size(origin)
         self._offer(origin)
         self._crawl.wake()
 
-    def _end_wait(self, request: Request, was_awake: bool) -> None:
-        del self._aside[request]
+    def _end_wait(self, key: object) -> None:
+        request, _, was_awake = self._aside.pop(key)
         self._awake -= was_awake
         self.push(request)
         self._crawl.wake()
-
-
-_ADVICE = "`knigge why URL` explains one, and JOBDIR or KNIGGE_RESUME takes them up in a later run."
