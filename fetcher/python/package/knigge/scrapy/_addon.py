@@ -65,7 +65,8 @@ class Addon:
 
 def _open(settings: BaseSettings) -> Gate:
     state = settings.get("KNIGGE_STATE", "knigge-state")
-    if not str(state).lower().startswith(("postgres://", "postgresql://")):
+    # A database's URL may hold a password.
+    if "postgres" not in str(state).lower().rpartition(":/")[0]:
         state = _in_project(settings, "KNIGGE_STATE", state)
         logger.info("The gate's state is %s", state.absolute())
     files = {

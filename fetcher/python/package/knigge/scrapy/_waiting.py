@@ -12,6 +12,9 @@ from scrapy.utils.request import request_httprepr
 
 from knigge.scrapy._crawl import Crawl
 
+# Or a scheduler of another kind would be emptied into the downloader.
+_MOST_WAITING = 1000
+
 
 class Parked(IgnoreRequest):
     """The queue has taken the request back."""
@@ -59,6 +62,8 @@ class Downloader(downloader.Downloader):
     def needs_backout(self) -> bool:
         if not super().needs_backout():
             return False
+        if len(self.active) >= self.total_concurrency + _MOST_WAITING:
+            return True
         keys = {self.get_slot_key(request) for request in self._sleepers}
         waiting = sum(len(self.slots[key].active) for key in keys if key in self.slots)
         return len(self.active) - waiting >= self.total_concurrency
