@@ -67,7 +67,7 @@ impl<'a> Resolver<'a> {
         (url.as_str().len() <= MAX_URL_LENGTH).then_some(url)
     }
 
-    fn is_spent(&self) -> bool {
+    pub(super) fn is_spent(&self) -> bool {
         self.budget == 0
     }
 }

@@ -21,7 +21,8 @@ pub(crate) struct Markup {
 }
 
 /// The markup without the cookies' values and the contact details that the page may not keep.
-/// `None` if its text would still show one, as when a tag cuts through it.
+/// `None` if its text would still show one, as when a tag cuts through it, or if its refused
+/// links cannot all be known.
 pub(super) fn masked(
     (head, body): (&Head, &[u8]),
     url: &Url,
@@ -41,7 +42,7 @@ pub(super) fn masked(
             return None;
         }
     }
-    let refused = RefusedLinks::scan((&html, encoding), url, &secrets, conduct);
+    let refused = RefusedLinks::scan((&html, encoding), url, &secrets, conduct)?;
     // The queries of its links are sent in its own encoding.
     let (bytes, encoding, _) = encoding.encode(&html);
     Some(Markup { bytes: bytes.into(), charset: encoding.name(), refused })

@@ -20,12 +20,13 @@ pub(crate) struct RefusedLinks(BTreeSet<String>);
 
 impl RefusedLinks {
     /// Takes any element, in a template too, since it is unknown which the caller will follow.
+    /// `None` if they are too many to resolve.
     pub(super) fn scan(
         (html, encoding): (&str, &'static Encoding),
         page: &Url,
         secrets: &Secrets,
         conduct: &Conduct,
-    ) -> Self {
+    ) -> Option<Self> {
         let mut marked = Marked { conduct, base: None, hrefs: BTreeSet::new() };
         tokens::run(html.as_bytes(), &mut marked);
         let mut keys = BTreeSet::new();
@@ -34,8 +35,11 @@ impl RefusedLinks {
             let mut resolver = Resolver::new(page, base, encoding, secrets, html.len());
             let urls = marked.hrefs.iter().filter_map(|href| resolver.resolve(href));
             keys.extend(urls.map(|url| key(&without_secrets(url))));
+            if resolver.is_spent() {
+                return None;
+            }
         }
-        Self(keys)
+        Some(Self(keys))
     }
 
     /// The address to request for one that was read from the page's masked markup.

@@ -116,6 +116,13 @@ fn refused_links_are_known_in_other_spellings() {
 }
 
 #[test]
+fn a_page_with_more_refused_links_than_can_be_resolved_shows_none_of_them() {
+    let links = String::from_iter((0..1000).map(|it| format!("<a rel=ugc href=ad{it}></a>")));
+    let view = view(&[], &format!("<base href=/{}/><p>Tea{links}", "b".repeat(4000)));
+    assert!(!view.is_whole() && !text(&view).contains("ad9"));
+}
+
+#[test]
 fn only_a_redirect_that_may_be_followed_has_a_location() {
     let moved = |target| view_under("", |url| status(url, 301, &[("Location", target)])).unwrap();
     assert_eq!(header(&moved("/b?utm_source=x"), "location"), Some("https://a.example/b"));

@@ -83,13 +83,16 @@ impl Kept {
         if spans.is_empty() {
             return false;
         }
+        // A pattern that is given twice costs the square.
+        let distinct = spans.into_iter().map(|(span, mask)| (&text.text[span], mask));
+        let (details, masks): (Vec<_>, Vec<_>) = BTreeSet::from_iter(distinct).into_iter().unzip();
         let mut builder = AhoCorasick::builder();
         builder
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
             .match_kind(MatchKind::LeftmostLongest);
-        let sought = builder.build(spans.iter().map(|(span, _)| &text.text[span.clone()]));
+        let sought = builder.build(details);
         let (sought, plain) = (sought.expect("a page is far below 2 GiB"), Plain::new(markup));
-        let found = sought.find_iter(&*plain.text).map(|it| (it.range(), spans[it.pattern()].1));
+        let found = sought.find_iter(&*plain.text).map(|it| (it.range(), masks[it.pattern()]));
         if let Some(masked) = plain.replace(found.collect()) {
             *markup = masked;
         }

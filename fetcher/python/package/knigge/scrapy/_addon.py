@@ -65,8 +65,8 @@ class Addon:
 
 def _open(settings: BaseSettings) -> Gate:
     state = settings.get("KNIGGE_STATE", "knigge-state")
-    # A database's URL may hold a password.
-    if "postgres" not in str(state).lower().rpartition(":/")[0]:
+    # Anything else may be meant as a database's address, with a password in it.
+    if not any(mark in str(state) for mark in ":="):
         state = _in_project(settings, "KNIGGE_STATE", state)
         logger.info("The gate's state is %s", state.absolute())
     files = {
