@@ -5,7 +5,7 @@ use std::fs;
 
 use super::super::OwnEngine;
 use super::super::case::{Binds, Class, Level};
-use super::{SUITE, failures, run};
+use super::{COMBINED, SUITE, failures, run};
 
 #[test]
 fn the_engine_passes_every_case_and_makes_every_listed_choice() {
@@ -60,8 +60,9 @@ fn each_capitalised_keyword_of_the_rfc_is_listed() {
             .zip('a'..)
             .map(move |(level, letter)| format!("9309-{section}-{letter} {level}"))
     });
+    let has_keyword = |id: &str| !id.contains("-n") && id != COMBINED;
     let listed =
-        SUITE.requirements.iter().filter(|it| it.class == Class::Rfc9309 && !it.id.contains("-n"));
+        SUITE.requirements.iter().filter(|it| it.class == Class::Rfc9309 && has_keyword(&it.id));
     assert_eq!(
         listed.map(|it| format!("{} {}", it.id, it.level)).collect::<Vec<_>>(),
         expected.collect::<Vec<_>>()

@@ -11,6 +11,9 @@ use std::sync::LazyLock;
 use super::results::Results;
 use super::{Subject, Suite};
 
+/// The clause of the cases that need several others at once.
+const COMBINED: &str = "9309-combined";
+
 static SUITE: LazyLock<Suite> = LazyLock::new(|| Suite::load(&[""; 0]).unwrap());
 
 fn run(subject: &dyn Subject, only: &str) -> Results {

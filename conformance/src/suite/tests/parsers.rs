@@ -1,28 +1,35 @@
 //! A parser that shares no code with the engine passes, and each fault built into it fails the
-//! clause that it breaks.
+//! clauses that it breaks, and no others.
 
 use std::collections::BTreeSet;
 
 use super::super::case::{Case, Level};
-use super::super::results::{Description, Status, Trial};
+use super::super::results::{Description, Trial};
 use super::super::{Subject, wrong_answer};
-use super::{SUITE, failures, run};
+use super::{COMBINED, SUITE, failures, run};
 
 macro_rules! faults {
-    ($($fault:ident => $clause:literal,)*) => {
+    ($($fault:ident => $clauses:literal,)*) => {
         #[derive(Debug, Clone, Copy, PartialEq)]
         enum Fault { None, $($fault,)* }
-        const FAULTS: &[(Fault, &str)] = &[$((Fault::$fault, concat!("9309-", $clause)),)*];
+        const FAULTS: &[(Fault, &str)] = &[$((Fault::$fault, $clauses),)*];
     };
 }
 
+/// What any case may rely on, since no file can be put to a parser without it: groups of one or
+/// more agents, the `*` group, rules as prefixes of path and query, and "allowed" by default.
+const BASICS: [&str; 5] = ["2.1-n2", "2.2.1-g", "2.2.2-a", "2.2.2-n1", "2.2.2-n3"];
+
+// Each fault with the clauses that it breaks. The example of 5.1 uses much of the RFC.
 faults! {
-    EmptyGroupIsNoGroup => "2.1-n1",
+    EmptyGroupIsNoGroup => "2.1-n1 5.1-n1",
     EachAgentLineStartsAGroup => "2.1-n2",
     OnlyLineFeedEndsALine => "2.2-n1",
     TabIsNoSpace => "2.2-n2",
-    KeysHaveCase => "2.2-n3",
+    NoBreakSpaceIsSpace => "2.2-n2",
+    KeysHaveCase => "2.2-n3 5.1-n1",
     EmptyPatternMatches => "2.2-n4",
+    EmptyRuleIsNoRule => "2.2-n4",
     EmptyLineEndsAGroup => "2.2-n5",
     AgentsHaveCase => "2.2.1-e",
     AgentsMatchInPart => "2.2.1-e",
@@ -32,7 +39,7 @@ faults! {
     QueryIsDropped => "2.2.2-a",
     PathsHaveNoCase => "2.2.2-b",
     MatchStartsAnywhere => "2.2.2-c",
-    FirstMatchWins => "2.2.2-d",
+    FirstMatchWins => "2.2.2-d 2.2.2-f 5.1-n1 5.2-a",
     DisallowWinsATie => "2.2.2-f",
     NonAsciiStaysRaw => "2.2.2-g",
     NothingIsDecoded => "2.2.2-h",
@@ -42,17 +49,17 @@ faults! {
     RobotsCanBeDenied => "2.2.2-n2",
     WholePathMustMatch => "2.2.2-n3",
     NoComments => "2.2.3-a",
-    NoWildcard => "2.2.3-a",
-    NoEndMark => "2.2.3-a",
+    NoWildcard => "2.2.3-a 5.1-n1",
+    NoEndMark => "2.2.3-a 5.1-n1",
     EscapedSpecialsNeverMatch => "2.2.3-b",
     CrawlDelayEndsTheAgents => "2.2.4-c",
     SitemapEndsAGroup => "2.2.4-d",
     StopsAtABadLine => "2.3.1.5-a",
-    BadLineVoidsTheFile => "2.3.1.5-b",
+    BadLineVoidsTheFile => "2.3.1.5-a 2.3.1.5-b",
     LimitOf500000Bytes => "2.5-b",
     StopsAtNul => "3-n1",
-    PatternNeedsASlash => "5.1-n1",
-    AnyAllowWins => "5.2-a",
+    PatternNeedsASlash => "2.2.3-a 5.1-n1",
+    AnyAllowWins => "2.2.2-d 5.2-a",
 }
 
 #[derive(Default)]
@@ -82,13 +89,21 @@ impl Fault {
             ..Group::default()
         };
         let mut groups = vec![loose()];
-        for line in file
-            .split(|byte| *byte == b'\n' || *byte == b'\r' && self != Self::OnlyLineFeedEndsALine)
-        {
+        let knows_cr = self != Self::OnlyLineFeedEndsALine;
+        let lines = file
+            .split(|byte| *byte == b'\n')
+            .map(|line| line.strip_suffix(b"\r").filter(|_| knows_cr).unwrap_or(line))
+            .flat_map(|line| line.split(|byte| *byte == b'\r' && knows_cr));
+        for line in lines {
+            let is_empty = trim(line).is_empty();
+            let line = match self {
+                Self::NoBreakSpaceIsSpace => line.strip_suffix("\u{a0}".as_bytes()).unwrap_or(line),
+                _ => line,
+            };
             let line = line.split(|byte| *byte == b'#' && self != Self::NoComments).next().unwrap();
             let Some(colon) = line.iter().position(|byte| *byte == b':') else {
                 match (self, trim(line).is_empty()) {
-                    (Self::EmptyLineEndsAGroup, true) => groups.push(loose()),
+                    (Self::EmptyLineEndsAGroup, _) if is_empty => groups.push(loose()),
                     (Self::StopsAtABadLine, false) => break,
                     (Self::BadLineVoidsTheFile, false) => return Vec::new(),
                     _ => {}
@@ -96,8 +111,11 @@ impl Fault {
                 continue;
             };
             let (mut key, value) = (trim(&line[..colon]), trim(&line[colon + 1..]));
-            let folded = if self == Self::KeysHaveCase { 1.min(key.len()) } else { key.len() };
-            key[..folded].make_ascii_lowercase();
+            let is_usual = matches!(&key[..], b"User-agent" | b"Allow" | b"Disallow");
+            if self == Self::KeysHaveCase && !is_usual {
+                continue;
+            }
+            key.make_ascii_lowercase();
             let group = groups.last_mut().unwrap();
             match &key[..] {
                 b"user-agent" if group.takes_agents && self != Self::EachAgentLineStartsAGroup => {
@@ -108,6 +126,7 @@ impl Fault {
                     rules: Vec::new(),
                     takes_agents: true,
                 }),
+                _ if value.is_empty() && self == Self::EmptyRuleIsNoRule => {}
                 b"allow" | b"disallow" => {
                     group.takes_agents = false;
                     group.rules.push((key == b"allow", value));
@@ -139,7 +158,7 @@ impl Fault {
                 .collect();
         }
         if chosen.is_empty() && self == Self::FallbackToAnyGroup {
-            chosen = others;
+            chosen = others.into_iter().filter(|group| !group.agents.is_empty()).collect();
         }
         chosen.truncate(if self == Self::FirstGroupOnly { 1 } else { usize::MAX });
         chosen.into_iter().flat_map(|group| group.rules).collect()
@@ -246,19 +265,32 @@ fn a_plain_reading_of_the_rfc_passes_though_it_makes_other_choices() {
     assert!(results.passed && results.other_choices().count() > 0);
 }
 
+/// The clauses of these cases, as `faults!` writes them.
+fn clauses<'a>(ids: impl Iterator<Item = &'a String>) -> BTreeSet<&'a str> {
+    ids.filter(|id| *id != COMBINED).map(|id| id.strip_prefix("9309-").unwrap()).collect()
+}
+
 #[test]
-fn each_broken_parser_fails_the_clause_that_it_breaks() {
-    let survives = |(fault, clause): &&(Fault, &str)| {
-        !run(fault, clause)
-            .cases()
-            .any(|(it, case)| it.requirement.id == *clause && case.status == Status::Fail)
-    };
-    assert_eq!(FAULTS.iter().filter(survives).collect::<Vec<_>>(), [&(Fault::None, ""); 0]);
+fn each_broken_parser_fails_the_clauses_that_it_breaks_and_no_others() {
+    let mut wrong = Vec::new();
+    for (fault, broken) in FAULTS {
+        let results = run(fault, "9309-");
+        let mut failed = clauses(results.failures().map(|(clause, _)| &clause.requirement.id));
+        if BASICS.contains(broken) {
+            failed.retain(|clause| clause == broken);
+        }
+        if failed != broken.split(' ').collect() {
+            wrong.push(format!("{fault:?} fails {failed:?}: {:#?}", failures(&results)));
+        }
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 #[test]
 fn each_clause_that_a_parser_can_fail_has_a_broken_parser() {
     let cases = SUITE.cases.iter().filter(|case| case.is_for_parsers() && case.level != Level::May);
-    let clauses: BTreeSet<&str> = cases.map(|case| case.clause.as_str()).collect();
-    assert_eq!(clauses, FAULTS.iter().map(|(_, clause)| *clause).collect());
+    assert_eq!(
+        clauses(cases.map(|case| &case.clause)),
+        FAULTS.iter().flat_map(|(_, broken)| broken.split(' ')).collect()
+    );
 }
