@@ -34,9 +34,14 @@ fn suite(file: impl AsRef<[u8]>, options: &[&str]) -> (i32, String, String) {
     (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
 }
 
-/// A parser that is this shell script, with the file, agent and URL in `$1` to `$3`.
-fn script(text: &str) -> String {
+/// A program that is this shell script, with the file, agent and URL in `$1` to `$3`.
+fn program(text: &str) -> String {
     format!("sh -c '{text}' sh %robots% %user-agent% %url%")
+}
+
+/// A parser that runs this script for the file of `CASES`, and allows everything otherwise.
+fn script(text: &str) -> String {
+    program(&format!(r#"grep -q till "$1" || exit 0; {text}"#))
 }
 
 fn own_case(json: &str) -> Value {
@@ -49,9 +54,8 @@ fn own_case(json: &str) -> Value {
 #[test]
 fn a_parser_gets_the_file_the_agent_and_the_address_as_written() {
     let cases = CASES.replace("/café", "/a b;$(exit 1)&%robots%");
-    let parser = script(
-        r#"grep -q till "$1" && test "$2 $3" = "ExampleBot https://example.com/a b;\$(exit 1)&%rob""ots%""#,
-    );
+    let parser =
+        script(r#"test "$2 $3" = "ExampleBot https://example.com/a b;\$(exit 1)&%rob""ots%""#);
     let (status, text, stderr) = suite(cases, &["--parser", &parser]);
     assert_eq!(status, 0, "{text}{stderr}");
     assert!(text.contains("Passed all 1 MUST"), "{text}");
@@ -63,7 +67,7 @@ fn a_wrong_answer_a_crash_and_a_hang_are_results() {
         ("exit 0", "1min", "wrong_answer", "expected disallowed, got allowed", "<failure"),
         ("exit 3", "1min", "crash", "exited with status 3", "<error"),
         ("kill -KILL $$", "1min", "crash", "crashed with signal 9", "<error"),
-        ("sleep 600", "100ms", "hang", "did not end", "<error"),
+        ("sleep 600", "1s", "hang", "did not end", "<error"),
     ] {
         let run = |format| {
             suite(CASES, &["--parser", &script(text), "--timeout", timeout, "--format", format])
@@ -73,6 +77,44 @@ fn a_wrong_answer_a_crash_and_a_hang_are_results() {
         assert_eq!((status, finding["problem"].as_str()), (1, Some(problem)));
         assert!(finding["text"].as_str().unwrap().contains(words), "{finding}");
         assert!(run("junit").1.contains(element), "{text}");
+    }
+}
+
+#[test]
+fn a_parser_that_does_not_start_is_not_scored() {
+    let trace = "echo no module named rules >&2; seq 1000 1200 >&2; exit 1";
+    for (parser, timeout, cause) in [
+        ("sh missing.sh %robots% %user-agent% %url%".into(), "1min", "missing.sh"),
+        (program(trace), "1min", "status 1, and wrote to stderr:\nno module named rules"),
+        (program("echo usage; exit 2"), "1min", "status 2, and wrote to stdout:\nusage"),
+        (program("exit 1"), "1min", "status 1, and printed nothing"),
+        (program("kill -KILL $$"), "1min", "crashed with signal 9"),
+        (program("sleep 600"), "100ms", "did not end"),
+    ] {
+        let (status, stdout, stderr) = suite(CASES, &["--parser", &parser, "--timeout", timeout]);
+        assert_eq!((status, stdout.as_str()), (2, ""), "{parser}");
+        assert!(stderr.contains("nothing was scored") && stderr.contains(cause), "{stderr}");
+    }
+}
+
+#[test]
+fn a_poor_parser_is_scored() {
+    let denies_by_default = r#"echo warning >&2; grep -q "^Allow" "$1""#;
+    let is_inverted = r#"grep -q "^Disallow: ${3#https://example.com}" "$1""#;
+    for parser in [denies_by_default, is_inverted, "exit 0"] {
+        let kept = tempfile::tempdir().unwrap();
+        let options = ["--parser", &program(parser), "--keep", kept.path().to_str().unwrap()];
+        let (status, text, stderr) = suite(CASES, &options);
+        assert!(status == 1 && text.contains("Failed 1 of 1 MUST"), "{parser}: {text}{stderr}");
+        let files = std::fs::read_dir(&kept).unwrap().map(|entry| entry.unwrap().file_name());
+        assert_eq!(files.collect::<Vec<_>>(), ["own-shop.txt"]);
+    }
+}
+
+#[test]
+fn the_formats_for_people_say_who_labelled_the_cases() {
+    for format in ["text", "html"] {
+        assert!(suite(CASES, &["--format", format]).1.contains("are model-labelled"), "{format}");
     }
 }
 

@@ -16,6 +16,7 @@ use crate::suite::{self, OwnEngine, Parser, Subject, Suite};
 /// Test a robots.txt parser, or Knigge's engine, clause by clause
 ///
 /// Exits 0 if every MUST and SHOULD case that ran passes, and 1 otherwise. A MAY case never fails.
+/// A parser that does not start is not scored, and the exit status is 2.
 #[derive(clap::Args)]
 pub struct Args {
     /// The program to test, as in 'my-parser %robots% %user-agent% %url%'. It exits 0 for allowed

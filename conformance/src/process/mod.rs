@@ -3,5 +3,5 @@
 mod command;
 mod digest;
 
-pub(crate) use command::{Outcome, Template};
+pub(crate) use command::{Outcome, Run, Template};
 pub(crate) use digest::{FileDigest, LIBRARY, own_sha256};

@@ -6,13 +6,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 use std::{env, fs};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use tempfile::TempDir;
 
-use super::case::{Case, Level};
+use super::case::{Case, HOME, Level};
 use super::results::{Description, Finding, Problem, Trial};
 use super::{Subject, wrong_answer};
-use crate::process::{FileDigest, Outcome, Template};
+use crate::process::{FileDigest, Outcome, Run, Template};
 
 const PLACEHOLDERS: [&str; 3] = ["%robots%", "%user-agent%", "%url%"];
 
@@ -22,6 +22,13 @@ const MAX_HANGS: usize = 10;
 
 /// How many characters from the end of a parser's stderr a finding quotes.
 const MAX_QUOTE: usize = 400;
+
+/// The same for a parser that does not start, whose message may stand above a long stack trace.
+const MAX_START_QUOTE: usize = 2000;
+
+/// The rules of files under which `/page` is asked for before any case. The last forbids it, so
+/// that a parser with its answers the wrong way round is still scored.
+const PLAIN_RULES: [&str; 3] = ["Disallow: /other", "Allow: /page", "Disallow: /page"];
 
 /// A parser that is run as a program.
 pub struct Parser {
@@ -33,7 +40,8 @@ pub struct Parser {
 }
 
 impl Parser {
-    /// With `keep`, the robots.txt files are written to that folder and stay there.
+    /// With `keep`, the robots.txt files are written to that folder and stay there. It is an
+    /// error if the parser does not start.
     pub fn new(command: &str, timeout: Duration, keep: Option<&Path>) -> anyhow::Result<Self> {
         let command = Template::parse(command)?;
         for placeholder in PLACEHOLDERS {
@@ -51,8 +59,60 @@ impl Parser {
         };
         fs::create_dir_all(&folder)
             .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-        Ok(Self { command, timeout, folder, _scratch: scratch, hangs: AtomicUsize::new(0) })
+        let parser =
+            Self { command, timeout, folder, _scratch: scratch, hangs: AtomicUsize::new(0) };
+        parser.check_start()?;
+        Ok(parser)
     }
+
+    /// An interpreter that lacks a script or a module often exits 1, like a parser that disallows.
+    /// So only an exit with 0 shows that a parser is at work.
+    fn check_start(&self) -> anyhow::Result<()> {
+        let mut first = None;
+        for rule in PLAIN_RULES {
+            // No case's id has a `+`.
+            let file = self.write("start+check", format!("User-agent: *\n{rule}\n").as_bytes())?;
+            let run = self.ask(&file, "ExampleBot", &format!("{HOME}/page"));
+            fs::remove_file(&file).with_context(|| format!("cannot remove {file}"))?;
+            match run? {
+                Run { outcome: Outcome::Exit(0), .. } => return Ok(()),
+                run => first.get_or_insert(run),
+            };
+        }
+        let Run { outcome, stdout, stderr } = first.expect("there are plain rules");
+        let output = match (tail(&stderr, MAX_START_QUOTE), tail(&stdout, MAX_START_QUOTE)) {
+            ("", "") => "printed nothing.".into(),
+            ("", stdout) => format!("wrote to stdout:\n{stdout}"),
+            (stderr, _) => format!("wrote to stderr:\n{stderr}"),
+        };
+        bail!(
+            "--parser does not seem to start, so nothing was scored: it exited with 0 (allowed) \
+             for none of {} plain files.\nFor an address that no rule matches, it {outcome}, and \
+             {output}",
+            PLAIN_RULES.len()
+        )
+    }
+
+    /// Writes a robots.txt file, and gives its path.
+    fn write(&self, name: &str, bytes: &[u8]) -> anyhow::Result<String> {
+        let file = self.folder.join(format!("{name}.txt"));
+        let path = file
+            .to_str()
+            .context("the folder for robots.txt files has a name that is not UTF-8")?;
+        fs::write(path, bytes).with_context(|| format!("cannot write {path}"))?;
+        Ok(path.into())
+    }
+
+    fn ask(&self, file: &str, agent: &str, url: &str) -> anyhow::Result<Run> {
+        let values: Vec<_> = PLACEHOLDERS.into_iter().zip([file, agent, url]).collect();
+        self.command.run(&values, None, self.timeout)
+    }
+}
+
+/// The last `chars` characters of a program's output.
+fn tail(output: &str, chars: usize) -> &str {
+    let output = output.trim();
+    &output[output.char_indices().rev().nth(chars - 1).map_or(0, |(start, _)| start)..]
 }
 
 impl Subject for Parser {
@@ -86,18 +146,11 @@ impl Subject for Parser {
                 "the parser had already hung in {MAX_HANGS} cases"
             )));
         }
-        let file = self.folder.join(format!("{}.txt", case.id));
-        fs::write(&file, robots.bytes())
-            .with_context(|| format!("cannot write {}", file.display()))?;
-        let file = file
-            .to_str()
-            .context("the folder for robots.txt files has a name that is not UTF-8")?;
+        let file = self.write(&case.id, &robots.bytes())?;
 
         let mut findings = Vec::new();
         for (address, expected) in case.questions() {
-            let values: Vec<_> =
-                PLACEHOLDERS.into_iter().zip([file, &case.agent, &address.written]).collect();
-            let run = self.command.run(&values, None, self.timeout)?;
+            let run = self.ask(&file, &case.agent, &address.written)?;
             let mut finding = match run.outcome {
                 Outcome::Exit(status @ (0 | 1)) if (status == 0) == expected => continue,
                 Outcome::Exit(0 | 1) => wrong_answer(address, expected),
@@ -106,10 +159,7 @@ impl Subject for Parser {
                 }
                 _ => Finding::new(Problem::Crash, format!("{address}: the parser {}", run.outcome)),
             };
-            let stderr = run.stderr.trim();
-            let start =
-                stderr.char_indices().rev().nth(MAX_QUOTE - 1).map_or(0, |(start, _)| start);
-            finding.stderr = stderr[start..].into();
+            finding.stderr = tail(&run.stderr, MAX_QUOTE).into();
             findings.push(finding);
             if run.outcome == Outcome::Hang {
                 self.hangs.fetch_add(usize::from(case.level != Level::May), Ordering::Relaxed);

@@ -7,6 +7,10 @@ use askama::Template;
 use super::results::{ClassResult, ClauseResult, Results, Status};
 use crate::output::{Format, json, printable_lines};
 
+/// Where the expected results come from, and how far a pass goes.
+const CAVEAT: &str = "The suite's cases are model-labelled: a language model took each expected \
+    result from the text of the source. A pass covers these cases only and is no certification.";
+
 #[derive(Template)]
 #[template(path = "suite.html")]
 struct Page<'a> {
@@ -65,6 +69,7 @@ fn text(results: &Results) -> Result<String, fmt::Error> {
     for omission in &results.untested {
         writeln!(out, "  {}: {}", omission.extent(), omission.reason)?;
     }
+    writeln!(out, "\n{CAVEAT}")?;
     writeln!(out, "\nSHA-256, at {}", results.time)?;
     for (_, name, sha256) in results.provenance() {
         writeln!(out, "  {sha256}  {name}")?;
