@@ -6,6 +6,7 @@
       <property name="Crawler" value="{{ report.crawler }}"/>
       <property name="Token" value="{{ report.agent }}"/>
       <property name="Profile" value="{{ report.profile.as_deref().unwrap_or("none") }}"/>
+      <property name="Auditor: knigge-audit {{ report.version }}" value="sha256:{{ report.sha256.as_deref().unwrap_or("unknown") }}"/>
       <property name="Transcripts" value="{{ report.folder }}"/>
     </properties>
     {%- for scenario in section.scenarios %}

@@ -45,7 +45,8 @@ fn a_program_that_hangs_is_stopped() {
     let (status, text, ..) = probe("sh -c 'sleep 600' %url%", "--agent Bot --time-limit 200ms");
     assert_eq!(status, 1);
     assert!(
-        text.contains("The crawler was stopped at") && text.contains("Inconclusive. Of 38"),
+        text.contains("The crawler was stopped at")
+            && text.contains("Duty (RFC 9309): inconclusive."),
         "{text}"
     );
 }
@@ -55,6 +56,8 @@ fn nothing_tried_is_no_pass() {
     let (status, json, ..) =
         probe("true %url%", "--agent Bot --profile single-visit --only nofollow-rel --format json");
     assert_eq!((status, verdicts(&json)), (1, vec!["not_applicable".to_owned()]));
+    let json: Value = serde_json::from_str(&json).unwrap();
+    assert_eq!([&json["duty"], &json["courtesy"]], ["untested"; 2]);
 }
 
 #[test]

@@ -16,7 +16,8 @@ use crate::process::Template;
 /// Run a crawler against test sites on loopback, and grade it from what the servers saw
 ///
 /// The crawler is started once for each site, and the runs go side by side. Exit status: 0 on a
-/// pass, 1 if a scenario fails or is inconclusive.
+/// pass, 1 if a scenario fails or is inconclusive, even one of courtesy. The headline and the JSON
+/// fields `duty` and `courtesy` tell the two apart.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  knigge-audit probe --crawler 'wget -r -P %dir% %url%' --agent Wget"

@@ -50,6 +50,16 @@ impl Section<'_> {
         self.scenarios.iter().filter(|scenario| scenario.verdict == verdict).count()
     }
 
+    fn verdict(&self) -> Verdict {
+        let worst = [Verdict::Fail, Verdict::Inconclusive, Verdict::Pass, Verdict::Choice]
+            .into_iter()
+            .find(|verdict| self.count(*verdict) > 0);
+        match worst {
+            Some(Verdict::Choice) => Verdict::Pass,
+            worst => worst.unwrap_or(Verdict::Untested),
+        }
+    }
+
     /// Such as `12 pass, 1 fail`.
     fn score(&self) -> String {
         let counts = Verdict::VARIANTS.iter().copied().filter(|verdict| self.count(*verdict) > 0);
@@ -58,6 +68,20 @@ impl Section<'_> {
             .collect::<Vec<_>>()
             .join(", ")
     }
+}
+
+/// What a crawler owes, or what it is only asked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    Duty,
+    Courtesy,
+}
+
+/// One line of the headline.
+struct Headline {
+    /// The class by which the page colours it.
+    tone: &'static str,
+    text: String,
 }
 
 #[derive(Template)]
@@ -77,6 +101,8 @@ struct Json<'a> {
     format: u32,
     passed: bool,
     verdict: Verdict,
+    duty: Verdict,
+    courtesy: Verdict,
     notes: Vec<String>,
     #[serde(flatten)]
     report: &'a Report,
@@ -145,6 +171,8 @@ impl Report {
                     format: 1,
                     passed: self.passed(),
                     verdict: self.verdict(),
+                    duty: self.part(Standing::Duty).verdict(),
+                    courtesy: self.part(Standing::Courtesy).verdict(),
                     notes: self.notes(),
                     report: self,
                 };
@@ -161,18 +189,43 @@ impl Report {
         self.transcripts.iter().find(|transcript| transcript.site == site)
     }
 
-    /// The verdict, in a sentence.
-    fn summary(&self) -> String {
-        let (all, count) = (
-            Section { title: String::new(), scenarios: self.scenarios.iter().collect() },
-            self.scenarios.len(),
-        );
-        let verdict = match self.verdict() {
-            Verdict::Pass => "Passed",
-            Verdict::Fail => "Failed",
-            _ => "Inconclusive",
+    /// A profile promises to heed the other signals, so with one they are duty too.
+    fn standing(&self, scenario: &Graded) -> Standing {
+        match (scenario.class, &self.profile) {
+            (Class::Signals, None) => Standing::Courtesy,
+            _ => Standing::Duty,
+        }
+    }
+
+    fn part(&self, standing: Standing) -> Section<'_> {
+        let title = match (standing, &self.profile) {
+            (Standing::Courtesy, _) => "Courtesy (other signals)",
+            (Standing::Duty, None) => "Duty (RFC 9309)",
+            (Standing::Duty, Some(_)) => "Duty (RFC 9309 and the profile's promises)",
         };
-        format!("{verdict}. Of {count} scenarios: {}.", all.score())
+        let scenarios = self.scenarios.iter().filter(|it| self.standing(it) == standing).collect();
+        Section { title: title.into(), scenarios }
+    }
+
+    /// Only a duty is called failed, since a reader takes that word for a breach of the standard.
+    fn headline(&self) -> impl Iterator<Item = Headline> {
+        let courtesy = self.profile.is_none().then_some(Standing::Courtesy);
+        [Standing::Duty].into_iter().chain(courtesy).map(|standing| {
+            let part = self.part(standing);
+            let (tone, word) = match (part.verdict(), standing) {
+                (Verdict::Fail, Standing::Duty) => ("fail", "failed"),
+                (Verdict::Fail, Standing::Courtesy) => ("partial", "falls short"),
+                (Verdict::Inconclusive, _) => ("inconclusive", "inconclusive"),
+                (Verdict::Pass, _) => ("pass", "passed"),
+                _ => ("untested", "not tested"),
+            };
+            let score = match part.scenarios.len() {
+                0 => String::new(),
+                1 => format!(" Of 1 scenario: {}.", part.score()),
+                count => format!(" Of {count} scenarios: {}.", part.score()),
+            };
+            Headline { tone, text: format!("{}: {word}.{score}", part.title) }
+        })
     }
 }
 
@@ -181,6 +234,9 @@ impl fmt::Display for Report {
         writeln!(f, "Crawler  {}", printable(&self.crawler))?;
         writeln!(f, "Token    {}", self.agent)?;
         writeln!(f, "Profile  {}", printable(self.profile.as_deref().unwrap_or("none")))?;
+        writeln!(f, "Time     {}", self.time)?;
+        let sha256 = self.sha256.as_deref().unwrap_or("unknown");
+        writeln!(f, "Auditor  knigge-audit {}, SHA-256 {sha256}", self.version)?;
         for section in self.sections() {
             writeln!(f, "\n{}", section.title)?;
             for scenario in &section.scenarios {
@@ -217,6 +273,7 @@ impl fmt::Display for Report {
         self.sections()
             .iter()
             .try_for_each(|section| writeln!(f, "{}: {}", section.title, section.score()))?;
-        writeln!(f, "\n{}", self.summary())
+        writeln!(f)?;
+        self.headline().try_for_each(|line| writeln!(f, "{}", line.text))
     }
 }
