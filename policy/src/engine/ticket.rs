@@ -130,6 +130,7 @@ impl Ticket {
             via: &self.task.via,
             token: &self.setup.token,
             conduct: self.conduct(),
+            skims: false,
         }
     }
 }

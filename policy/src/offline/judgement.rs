@@ -4,8 +4,9 @@ use std::fmt;
 
 use crate::base::Timestamp;
 use crate::profile::Purpose;
-use crate::reason::Reason;
+use crate::reason::{Code, Reason};
 use crate::signals::preferences::PURPOSES;
+use crate::usage::{Presence, Signal, Usage};
 
 /// What the evidence says of one page, for each purpose.
 #[derive(Debug, Clone)]
@@ -13,8 +14,8 @@ use crate::signals::preferences::PURPOSES;
 pub struct Judgement {
     /// In the order of [`PURPOSES`], and as if the page never expired.
     answers: [May; PURPOSES.len()],
-    /// Its `unavailable_after`.
-    expiry: Option<(Timestamp, Reason)>,
+    /// `None` if the URL is refused before any signal is read.
+    usage: Option<Usage>,
     /// The response's Date, which shows only that it is no earlier now.
     date: Option<Timestamp>,
     now: Option<Timestamp>,
@@ -23,10 +24,10 @@ pub struct Judgement {
 impl Judgement {
     pub(super) fn new(
         answers: [May; PURPOSES.len()],
-        expiry: Option<(Timestamp, Reason)>,
+        usage: Option<Usage>,
         date: Option<Timestamp>,
     ) -> Self {
-        Self { answers, expiry, date, now: None }
+        Self { answers, usage, date, now: None }
     }
 
     /// Says when the page is to be used. Only a page with an `unavailable_after` needs that.
@@ -41,14 +42,29 @@ impl Judgement {
             May::No(refusals) => (refusals, Vec::new()),
             May::Unknown(missing) => (Vec::new(), missing),
         };
-        match &self.expiry {
-            Some((time, reason)) if self.now.max(self.date) >= Some(*time) => {
-                refusals.push(reason.clone())
-            }
-            Some((_, reason)) if self.now.is_none() => missing.push(Missing::Time(reason.clone())),
+        match self.expiry() {
+            Some((time, reason)) if self.now.max(self.date) >= Some(time) => refusals.push(reason),
+            Some((_, reason)) if self.now.is_none() => missing.push(Missing::Time(reason)),
             _ => {}
         }
         May::new(refusals, missing)
+    }
+
+    /// Whether any of the evidence reserves text and data mining.
+    pub fn tdm_reserved(&self) -> bool {
+        self.usage.as_ref().is_some_and(Usage::tdm_reserved)
+    }
+
+    /// Every signal, with what looking for it showed.
+    pub fn signals(&self) -> impl Iterator<Item = (Signal, Presence)> {
+        self.usage.iter().flat_map(Usage::signals)
+    }
+
+    fn expiry(&self) -> Option<(Timestamp, Reason)> {
+        let usage = self.usage.as_ref()?;
+        let time = usage.unavailable_after()?;
+        let stated = usage.reasons().iter().find(|reason| reason.code() == Code::UnavailableAfter);
+        Some((time, stated.cloned().unwrap_or_else(|| Reason::new(Code::UnavailableAfter))))
     }
 }
 

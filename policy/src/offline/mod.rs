@@ -11,15 +11,15 @@ use std::sync::Arc;
 use url::Url;
 
 use self::file::ControlFile;
-use crate::base::{Error, Timestamp, Token, date};
+use crate::base::{Error, Timestamp, Token, date, host};
 use crate::profile::{Conduct, Profile, Purpose};
-use crate::reason::{Code, Reason};
+use crate::reason::Reason;
 use crate::request::Kind;
 use crate::response::{Observation, Response, ResponseParser};
 use crate::signals::preferences::PURPOSES;
 use crate::site::{Access, Origin, RobotsCheck};
 use crate::task::{Exclusions, Task, url_filter};
-use crate::usage::{self, Evidence, FileState};
+use crate::usage::{self, Evidence, FileState, Form};
 
 pub use fetched::Fetched;
 pub use judgement::{Judgement, May, Missing};
@@ -78,14 +78,51 @@ impl Offline {
     /// Weighs the response to a request for `url`, for every purpose, whichever the profile
     /// declares. HTML needs its body; any other type is judged by its headers.
     pub fn judge(&self, url: &Url, response: impl Borrow<Response>) -> Judgement {
+        let (seen, flaw) = self.read(url, Kind::Page, |it| stored::page(it, response.borrow()));
+        self.weigh(url, &seen, flaw)
+    }
+
+    /// The facts of a response to a request for `url`, and the text of a control file. The facts
+    /// hold none of a page's text and can be serialised, so a page need not wait in memory for
+    /// control files that come later in an archive.
+    pub fn observe(
+        &self,
+        url: &Url,
+        kind: Kind,
+        response: &Response,
+    ) -> (Observation, Option<Arc<[u8]>>) {
+        let (seen, flaw, file) = self.read(url, kind, |parser| match kind.is_control() {
+            true => stored::control(parser, response),
+            false => {
+                let (seen, flaw) = stored::page(parser, response);
+                let is_read = seen.form() != Form::Unread;
+                (seen, flaw.filter(|_| is_read), None)
+            }
+        });
+        (seen.with_problem(flaw), file)
+    }
+
+    /// As [`judge`](Self::judge), from what [`observe`](Self::observe) found of a page.
+    pub fn judge_observed(&self, url: &Url, seen: &Observation) -> Judgement {
+        let is_flawed = seen.problem().is_some() || seen.form() == Form::Unread;
+        self.weigh(url, seen, is_flawed.then(|| seen.describe(Kind::Page)))
+    }
+
+    fn read<T>(&self, url: &Url, kind: Kind, read: impl FnOnce(&ResponseParser<'_>) -> T) -> T {
+        let conduct = &self.profile.conduct(host::hostname(url)).for_stored_pages();
+        let kind = if kind.is_control() { kind } else { Kind::Page };
+        read(&ResponseParser {
+            skims: true,
+            ..ResponseParser::plain(url, kind, &self.token, conduct)
+        })
+    }
+
+    fn weigh(&self, url: &Url, seen: &Observation, flaw: Option<Reason>) -> Judgement {
         if let Some(reason) = url_filter::invalidity(url).or_else(|| self.exclusions.of_page(url)) {
             return Judgement::new(PURPOSES.map(|_| May::No(vec![reason.clone()])), None, None);
         }
         let (task, token) = (Task::new(url.clone(), Kind::Page), &self.token);
         let conduct = &self.profile.conduct(task.hostname()).for_stored_pages();
-        let parser = ResponseParser::plain(url, Kind::Page, token, conduct);
-        let (seen, flaw) = stored::page(&parser, response.borrow());
-
         let url = task.url();
         // No time has come yet, so `unavailable_after` is left to the judgement.
         let (exclusions, now) = (&*self.exclusions, Timestamp::MIN);
@@ -106,7 +143,7 @@ impl Offline {
             conduct,
             robots: robots.map_or(FileState::NotChecked, Origin::usage_lines),
             tdmrep: tdmrep.map_or(FileState::NotChecked, Origin::reservations),
-            statements: speaks_for_page(&seen).then(|| seen.statements()),
+            statements: speaks_for_page(seen).then(|| seen.statements()),
             form: seen.form(),
             now: check.now,
         };
@@ -121,7 +158,8 @@ impl Offline {
             ];
             May::new(refusals, missing.into_iter().flatten().collect())
         });
-        Judgement::new(answers, expiry(&evidence), seen.header("date").and_then(date::read))
+        let date = seen.header("date").and_then(date::read);
+        Judgement::new(answers, Some(usage::judge(&evidence)), date)
     }
 }
 
@@ -133,11 +171,4 @@ fn speaks_for_page(seen: &Observation) -> bool {
 /// A reservation refuses every use for AI, so a profile cannot waive the search for one.
 fn needs_tdmrep(purpose: Purpose, conduct: &Conduct) -> bool {
     purpose != Purpose::Search || conduct.tdmrep_file()
-}
-
-fn expiry(evidence: &Evidence<'_>) -> Option<(Timestamp, Reason)> {
-    let usage = usage::judge(evidence);
-    let time = usage.unavailable_after()?;
-    let stated = usage.reasons().iter().find(|reason| reason.code() == Code::UnavailableAfter);
-    Some((time, stated.cloned().unwrap_or_else(|| Reason::new(Code::UnavailableAfter))))
 }

@@ -2,12 +2,13 @@
 //! but an archive may have dropped it, cut it, or lost the header that names its coding.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use crate::base::compression::End;
 use crate::reason::{Code, Reason, Source};
 use crate::request::Kind;
 use crate::response::{
-    self, Decoded, Message, Observation, Received, Response, ResponseParser, sniff,
+    self, Body, Decoded, Message, Observation, Received, Response, ResponseParser, sniff,
 };
 use crate::robots;
 use crate::usage::Form;
@@ -42,6 +43,18 @@ pub(super) fn page(
         Form::Image | Form::File => None,
     };
     (seen, flaw)
+}
+
+/// The facts of a control file's response, why they do not show the file, and its text.
+pub(super) fn control(
+    parser: &ResponseParser<'_>,
+    response: &Response,
+) -> (Observation, Option<Reason>, Option<Arc<[u8]>>) {
+    let (seen, body) = parser.receive(response);
+    // A web page in place of the file is a file without rules, as it is in a crawl.
+    let flaw = control_flaw(response).filter(|flaw| flaw.code() != Code::PageInPlaceOfFile);
+    let file = if let (Body::Control(file), None) = (body, &flaw) { Some(file) } else { None };
+    (seen, flaw, file)
 }
 
 /// Why the success of a control file may not be the site's file. The engine goes on after a web

@@ -75,6 +75,34 @@ pub(super) fn collect(html: &str, head: &Head, token: &Token, conduct: &Conduct)
     collector.found
 }
 
+/// The statements alone, of a page that has at most `count` tags with one.
+pub(super) fn statements(
+    html: &str,
+    head: &Head,
+    (token, conduct): (&Token, &Conduct),
+    count: Option<usize>,
+) -> Vec<Statement> {
+    let mut collector = Collector { awaited: count, ..Collector::new(head, token, conduct) };
+    tokens::run(html.as_bytes(), &mut collector);
+    collector.found.statements
+}
+
+/// The name under which a `meta` element states a signal to this crawler.
+pub(super) fn signal_name(tag: &Tag, token: &Token, conduct: &Conduct) -> Option<String> {
+    let name = tag.get(Attribute::Name).unwrap_or_default().trim().to_ascii_lowercase();
+    let header = tag
+        .get(Attribute::HttpEquiv)
+        .map(|h| format!("{HTTP_EQUIV}{}", h.trim().to_ascii_lowercase()));
+    let tokens = || std::iter::once(token).chain(conduct.also_heed());
+    let is_signal = |name: &String| tokens().any(|token| table::is_meta(name, token));
+    std::iter::once(name).chain(header).find(is_signal)
+}
+
+/// Whether a `link` element points to terms.
+pub(super) fn is_licence(tag: &Tag) -> bool {
+    tag.has_rel("license") && has_type(tag, terms::RSL_TYPE)
+}
+
 struct Collector<'a> {
     token: &'a Token,
     conduct: &'a Conduct,
@@ -94,6 +122,8 @@ struct Collector<'a> {
     heading_start: Option<usize>,
     /// The same for the open link.
     anchor_start: Option<usize>,
+    /// How many more tags with a statement can come, if the pass may end after them.
+    awaited: Option<usize>,
 }
 
 impl<'a> Collector<'a> {
@@ -124,6 +154,7 @@ impl<'a> Collector<'a> {
             nosnippet: Regions::default(),
             heading_start: None,
             anchor_start: None,
+            awaited: None,
         }
     }
 
@@ -140,15 +171,11 @@ impl<'a> Collector<'a> {
         if let Some(refresh) = tag.pragma("refresh").filter(|_| self.templates == 0) {
             found.refreshes.add(refresh, found.base.is_some(), self.noscript.is_open());
         }
-        let name = tag.get(Attribute::Name).unwrap_or_default().trim().to_ascii_lowercase();
-        let header = tag
-            .get(Attribute::HttpEquiv)
-            .map(|h| format!("{HTTP_EQUIV}{}", h.trim().to_ascii_lowercase()));
-        let tokens = || std::iter::once(self.token).chain(self.conduct.also_heed());
-        let is_signal = |name: &&String| tokens().any(|token| table::is_meta(name, token));
-        if let Some(name) = std::iter::once(&name).chain(&header).find(is_signal) {
-            return Statement::add(&mut found.statements, Source::Html, name, content);
+        if let Some(name) = signal_name(tag, self.token, self.conduct) {
+            self.awaited = self.awaited.map(|count| count.saturating_sub(1));
+            return Statement::add(&mut found.statements, Source::Html, &name, content);
         }
+        let name = tag.get(Attribute::Name).unwrap_or_default().trim().to_ascii_lowercase();
         // Open Graph says `property`, and many pages `name`.
         let property = tag.get(Attribute::Property).unwrap_or(&name).trim();
         let is = |wanted: &str| self.templates == 0 && property.eq_ignore_ascii_case(wanted);
@@ -178,7 +205,8 @@ impl<'a> Collector<'a> {
         if is_feed && tag.has_rel("alternate") && self.found.feeds.len() < MAX_FEEDS {
             self.found.feeds.push(href.into());
         }
-        if tag.has_rel("license") && has_type(tag, terms::RSL_TYPE) {
+        if is_licence(tag) {
+            self.awaited = self.awaited.map(|count| count.saturating_sub(1));
             Statement::add(&mut self.found.statements, Source::Html, terms::LINK, href);
         }
     }
@@ -371,6 +399,10 @@ impl Sink for Collector<'_> {
 
     fn is_foreign(&self) -> bool {
         self.foreign.is_current()
+    }
+
+    fn is_done(&self) -> bool {
+        self.awaited == Some(0)
     }
 }
 

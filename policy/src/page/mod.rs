@@ -38,6 +38,7 @@ mod refused;
 mod remask;
 mod search;
 mod secrets;
+pub(crate) mod statements;
 mod text;
 mod topic;
 

@@ -109,6 +109,10 @@ impl Observation {
         seen
     }
 
+    pub(crate) fn with_problem(self, problem: Option<Reason>) -> Self {
+        Self { problem: self.problem.or(problem), ..self }
+    }
+
     pub(crate) fn form(&self) -> Form {
         Form::of(self.html_read, self.file_type.as_deref())
     }

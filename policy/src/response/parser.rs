@@ -12,7 +12,7 @@ use super::sniff::{self, is_html};
 use super::{control_file, too_large};
 use crate::base::compression::End;
 use crate::base::{Digest, Head, Token, host, reference, short_digest};
-use crate::page::{Content, Document, Likeness, Secrets, drop_tracking};
+use crate::page::{Content, Document, Likeness, Secrets, drop_tracking, statements};
 use crate::profile::Conduct;
 use crate::reason::{Code, Reason, Source, status_reason};
 use crate::request::{Kind, redact_userinfo};
@@ -77,12 +77,14 @@ pub(crate) struct ResponseParser<'a> {
     pub via: &'a [u32],
     pub token: &'a Token,
     pub conduct: &'a Conduct,
+    /// Whether a page's signals are all that is needed of it.
+    pub skims: bool,
 }
 
 impl<'a> ResponseParser<'a> {
     /// For an address that is no seed, and that nothing redirected to.
     pub fn plain(url: &'a Url, kind: Kind, token: &'a Token, conduct: &'a Conduct) -> Self {
-        Self { url, kind, is_seed: false, via: &[], token, conduct }
+        Self { url, kind, is_seed: false, via: &[], token, conduct, skims: false }
     }
 
     pub fn body_limit(&self, head: &Head) -> u64 {
@@ -266,9 +268,13 @@ impl<'a> ResponseParser<'a> {
         {
             return Err(Reason::new(Code::Undecodable));
         }
+        seen.html_read = true;
+        if self.skims {
+            seen.statements = statements::of(body, head, self.url, (self.token, self.conduct));
+            return Ok(Body::None);
+        }
         let document = Document::scan(body, head, self.url, self.token, self.conduct);
         seen.statements = document.statements().to_vec();
-        seen.html_read = true;
         seen.language.clone_from(&document.language);
         // Unlike a status, a tag is a link like any other when it leaves the site.
         let site = |url: &Url| host::site(host::hostname(url)).to_owned();
