@@ -13,6 +13,7 @@ mod output;
 mod probe;
 mod process;
 mod promises;
+mod reconcile;
 mod report;
 mod source;
 mod suite;

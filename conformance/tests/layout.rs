@@ -4,9 +4,19 @@ use std::fs;
 use std::path::Path;
 
 /// A folder imports only those before it.
-const ORDER: [&str; 11] = [
-    "output", "wording", "process", "source", "promises", "verify", "suite", "probe", "report",
-    "botpage", "cli",
+const ORDER: [&str; 12] = [
+    "output",
+    "wording",
+    "process",
+    "source",
+    "promises",
+    "verify",
+    "reconcile",
+    "suite",
+    "probe",
+    "report",
+    "botpage",
+    "cli",
 ];
 
 /// The ways into the engine. `promises`, and so all that it may import, must not take them.

@@ -1,8 +1,10 @@
 //! The subcommands of `knigge-audit`, one a file, each with `Args` and `run`.
 
 pub mod botpage;
+pub mod inspect;
 pub mod probe;
 pub(crate) mod program;
+pub mod reconcile;
 pub mod report;
 pub mod suite;
 pub mod verify;

@@ -44,6 +44,8 @@ subcommands! {
     Probe => probe,
     Verify => verify,
     Report => report,
+    Inspect => inspect,
+    Reconcile => reconcile,
     Botpage => botpage,
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 use knigge_policy::host;
 
 use super::verify::{open, read_key};
-use crate::report::{Calendar, Format, Report, Request};
+use crate::report::{Calendar, Format, Report, Request, Subject};
 use crate::source::Filter;
 use crate::wording::Lang;
 
@@ -33,12 +33,6 @@ pub struct Args {
     /// Up to this time, or to the end of this day
     #[arg(long, value_name = "DATE")]
     until: Option<String>,
-    /// The zone in which dates are read and shown, such as Europe/Berlin
-    #[arg(long, visible_alias = "tz", value_name = "ZONE", default_value = "UTC")]
-    timezone: String,
-    /// The language of the report
-    #[arg(long, value_enum, ignore_case = true, default_value_t = Lang::En)]
-    lang: Lang,
     /// How to write the report
     #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Html)]
     format: Format,
@@ -46,9 +40,46 @@ pub struct Args {
     /// signed the log
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
-    /// List every event of a large crawl, as a report on a site or a period does
+    #[command(flatten)]
+    form: Form,
+}
+
+/// The options of every command that writes a report.
+#[derive(clap::Args)]
+pub(super) struct Form {
+    /// The zone in which dates are read and shown, such as Europe/Berlin
+    #[arg(long, visible_alias = "tz", value_name = "ZONE", default_value = "UTC")]
+    timezone: String,
+    /// The language of the report
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Lang::En)]
+    lang: Lang,
+    /// List every request of a large crawl, instead of the first or none
     #[arg(long)]
     all: bool,
+}
+
+impl Form {
+    pub fn request(
+        &self,
+        subject: Subject,
+        format: Format,
+        host: Option<String>,
+    ) -> anyhow::Result<Request> {
+        let calendar = Calendar::new(self.lang, &self.timezone).context("--timezone")?;
+        let filter = Filter { host, ..Filter::default() };
+        Ok(Request { subject, filter, key: None, calendar, format, all: self.all })
+    }
+}
+
+/// Prints a report, and gives the exit status of its finding, even if the pipe is closed.
+pub(super) fn conclude(report: &Report, format: Format) -> anyhow::Result<ExitCode> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    match report.write(format, &mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => return Err(error.into()),
+        _ if format == Format::Text => {}
+        _ => drop(writeln!(io::stderr(), "{}", report.headline())),
+    }
+    Ok(ExitCode::from(u8::from(!report.passed())))
 }
 
 /// Prints the report.
@@ -62,20 +93,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// Writes the report, and returns its finding. Nothing is written before the whole log has been
 /// read.
 pub fn write(args: &Args, out: impl Write) -> anyhow::Result<String> {
-    let calendar = Calendar::new(args.lang, &args.timezone).context("--timezone")?;
+    let host = args.site.as_deref().map(host::parse_hostname).transpose().context("--site")?;
+    let mut request = args.form.request(Subject::OwnLog, args.format, host)?;
+    let Request { calendar, filter, .. } = &mut request;
     let period =
         |text: &Option<String>| text.as_deref().map(|text| calendar.period(text)).transpose();
-    let filter = Filter {
-        host: args.site.as_deref().map(host::parse_hostname).transpose().context("--site")?,
-        since: period(&args.since).context("--since")?.map(|period| period.0),
-        until: period(&args.until).context("--until")?.map(|period| period.1),
-    };
+    filter.since = period(&args.since).context("--since")?.map(|period| period.0);
+    filter.until = period(&args.until).context("--until")?.map(|period| period.1);
     ensure!(
         filter.until.is_none() || filter.since <= filter.until,
         "--since is later than --until"
     );
-    let key = args.key.as_deref().map(read_key).transpose()?;
-    let request = Request { filter, key, calendar, format: args.format, all: args.all };
+    request.key = args.key.as_deref().map(read_key).transpose()?;
     let report = Report::read(open(&args.log)?, &request)
         .with_context(|| format!("no report can be made from {}", args.log.display()))?;
     let mut out = BufWriter::new(out);

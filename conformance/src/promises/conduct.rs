@@ -27,6 +27,7 @@ impl Default for Conduct {
             promise,
             limit: None,
             checked: 0,
+            undecided: 0,
             worst: None,
             breaches: Findings::default(),
         };
@@ -72,6 +73,10 @@ impl Conduct {
         }
     }
 
+    pub(crate) fn leave_open(&mut self, promise: Promise) {
+        self.promises[promise as usize].undecided += 1;
+    }
+
     pub(crate) fn state_limits(&mut self, conduct: &knigge_policy::profile::Conduct) {
         for counters in &mut self.promises {
             counters.limit = counters.limit.or(counters.promise.stated(conduct));
@@ -89,6 +94,9 @@ pub struct Counters {
     pub limit: Option<Amount>,
     /// How often it was put to the test. 0 means that the occasion never arose.
     pub checked: u64,
+    /// For how many requests the source cannot tell. Knigge's own log always can.
+    #[serde(skip)]
+    pub undecided: u64,
     /// The case with the least room for its limit.
     pub worst: Option<Case>,
     /// The cases that broke it.

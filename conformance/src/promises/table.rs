@@ -1,7 +1,7 @@
 //! Every promise, one row each: all that the checker, `verify` and the report say of it.
 //!
 //! A new promise takes a row here, a `Measure` in `check`, and a crawler that breaks it in
-//! `tests/verify/impolite.rs`.
+//! `tests/verify/impolite.rs`. If an archive or an access log can show it, say so in `sight`.
 
 use knigge_policy::Basis::{self, Courtesy, Promise as Stated, Rfc, Signal};
 use knigge_policy::profile::Conduct;

@@ -38,7 +38,7 @@ impl Clues {
                     self.other_hosts.insert(hostname.into());
                 }
             }
-            Fact::OfHost(_, record) => {
+            Fact::OfHost(record) => {
                 let at = record.at();
                 let is_before = filter.since.is_some_and(|since| at < since);
                 let is_after = filter.until.is_some_and(|until| at > until);

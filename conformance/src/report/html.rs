@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use askama::Template;
 
-use super::Report;
 use super::page::Page;
 use super::sections::Sections;
+use super::{Report, Subject};
 use crate::wording::{Label, Lang, say};
 
 #[derive(Template)]
@@ -19,12 +19,20 @@ struct Document<'a> {
 
 pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let lang = report.language;
-    Document { r: report, page: Page { lang, calendar: &report.calendar }, lang }
-        .write_into(out)?;
+    Document { r: report, page: report.page(), lang }.write_into(out)?;
     writeln!(out)
 }
 
 impl Document<'_> {
+    fn kicker(&self) -> &'static str {
+        match self.r.subject {
+            Subject::Reconciliation => {
+                self.lang.pick("Comparison of logs", "Abgleich der Protokolle")
+            }
+            _ => self.lang.pick("Crawl report", "Prüfbericht"),
+        }
+    }
+
     fn title(&self) -> String {
         self.r.site.clone().unwrap_or_else(|| self.lang.pick("All sites", "Alle Websites").into())
     }
@@ -40,31 +48,47 @@ impl Document<'_> {
             [Some(first), Some(last)] => say!(lang, "{first} to {last}", "{first} bis {last}"),
             [Some(first), None] => say!(lang, "From {first}", "Ab {first}"),
             [None, Some(last)] => say!(lang, "Up to {last}", "Bis {last}"),
+            [None, None] if !self.page.is_own => say!(lang, "No requests", "Keine Anfragen"),
             [None, None] => say!(lang, "The whole log", "Gesamtes Protokoll"),
         }
     }
 
     fn figures(&self) -> Vec<(String, String)> {
-        let Sections { totals, reservations, opt_outs, .. } = &self.r.sections;
-        let figures = [
-            (totals.requests, "request sent|requests sent", "Anfrage gesendet|Anfragen gesendet"),
-            (
-                totals.pages.fetched,
-                "page fetched|pages fetched",
-                "Seite abgerufen|Seiten abgerufen",
-            ),
-            (
-                totals.refusals,
-                "request withheld|requests withheld",
-                "Abruf unterlassen|Abrufe unterlassen",
-            ),
-            (
-                reservations.in_period,
-                "reservation known|reservations known",
-                "Vorbehalt bekannt|Vorbehalte bekannt",
-            ),
-            (opt_outs.0.count, "opt-out|opt-outs", "Widerspruch|Widersprüche"),
-        ];
+        let Sections { totals, reservations, opt_outs, hosts, pages, .. } = &self.r.sections;
+        let (compared, fetched) = (&self.r.sections.reconciliation, totals.pages.fetched);
+        let sent =
+            (totals.requests, "request sent|requests sent", "Anfrage gesendet|Anfragen gesendet");
+        let fetched = (fetched, "page fetched|pages fetched", "Seite abgerufen|Seiten abgerufen");
+        #[rustfmt::skip]
+        let mut figures = match self.r.subject {
+            Subject::OwnLog => vec![
+                sent,
+                fetched,
+                (totals.refusals, "request withheld|requests withheld",
+                    "Abruf unterlassen|Abrufe unterlassen"),
+                (reservations.in_period, "reservation known|reservations known",
+                    "Vorbehalt bekannt|Vorbehalte bekannt"),
+                (opt_outs.0.count, "opt-out|opt-outs", "Widerspruch|Widersprüche"),
+            ],
+            Subject::Inspection => vec![
+                sent,
+                fetched,
+                (hosts.table.count, "host|hosts", "Host|Hosts"),
+                (totals.breaches, "breach|breaches", "Verstoß|Verstöße"),
+            ],
+            Subject::Reconciliation => vec![
+                (compared.in_both.count, "in both logs", "in beiden Protokollen"),
+                (compared.only_in_theirs.count, "only in the site's log",
+                    "nur im Protokoll der Website"),
+                (compared.only_in_ours.count, "only in the crawler's log",
+                    "nur im Protokoll des Crawlers"),
+            ],
+        };
+        figures.extend(pages.is_on.then_some((
+            pages.refused,
+            "page with a refusal or reservation|pages with a refusal or reservation",
+            "Seite mit Vorbehalt oder Verbot|Seiten mit Vorbehalt oder Verbot",
+        )));
         let split = |text: String| {
             text.split_once(' ').map(|(number, label)| (number.into(), label.into()))
         };

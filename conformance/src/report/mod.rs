@@ -1,8 +1,8 @@
-//! The report for legal: what a log shows of a crawl, or of one site in one period.
+//! The report for legal: what a log, archives or access logs show of a crawl.
 //!
-//! `facts` turns the entries into events while [`verify::audit`] reads the log. Each of the
-//! `sections` gathers what it needs of them, and `finding` weighs the sections for the first page.
-//! The same [`Report`] is then written as HTML, CSV or JSON.
+//! `facts` turns what the source holds into events. Each of the `sections` gathers what it needs of
+//! them, and `finding` weighs the sections for the first page. The same [`Report`] is then written
+//! as HTML, CSV, JSON or text.
 
 mod calendar;
 mod clues;
@@ -18,21 +18,29 @@ mod sheet;
 mod table;
 #[cfg(test)]
 mod tests;
+mod text;
 
 use std::io::{Read, Write};
+use std::path::PathBuf;
 
 use knigge_policy::Timestamp;
 use serde::Serialize;
 
 use crate::output::json;
-use crate::verify;
+use crate::promises::Promise;
+use crate::reconcile::{self, Ours};
+use crate::source::Form;
+use crate::verify::{self, Audit, Seen};
 use crate::wording::Lang;
 pub(crate) use calendar::Calendar;
-pub(crate) use request::{Format, Request};
+pub(crate) use facts::Inspection;
+pub(crate) use request::{Format, Request, Subject};
 use sections::Sections;
 
 /// The version of the JSON and the CSV.
 const FORMAT: u32 = 1;
+
+type Period = Option<(Timestamp, Timestamp)>;
 
 /// Every fact of a report. Its fields are those of the JSON.
 #[derive(Serialize)]
@@ -46,31 +54,71 @@ pub(crate) struct Report {
     finding: finding::Finding,
     attention: Vec<finding::Note>,
     /// The first and the last entry within the selection.
-    period: Option<(Timestamp, Timestamp)>,
+    period: Period,
     #[serde(flatten)]
     sections: Sections,
     #[serde(skip)]
     calendar: Calendar,
+    #[serde(skip)]
+    subject: Subject,
 }
 
 impl Report {
     /// Verifies the log and gathers its facts, in one pass.
     pub fn read(log: impl Read, request: &Request) -> anyhow::Result<Self> {
-        let Request { filter, calendar, .. } = request;
-        let (mut sections, mut clues) = (Sections::default(), clues::Clues::default());
+        let (mut sections, clues, period) = from_log(log, request, |_| {})?;
+        sections.revocations.is_on = !sections.revocations.is_empty();
+        let first_page = finding::log::judge(request, &sections, &clues);
+        Ok(Self::new(request, first_page, period, sections))
+    }
+
+    /// Judges archives or access logs. Every page with a refusal is written to `list`.
+    pub fn inspect(
+        inspection: &Inspection,
+        request: &Request,
+        list: Option<&mut dyn Write>,
+    ) -> anyhow::Result<Self> {
+        let mut sections = Sections::new(request.subject);
+        *sections.totals = sections::totals::Totals::new(request);
         let mut tell = |fact: facts::Fact<'_>| {
-            sections.each_mut().for_each(|section| section.gather(fact, request));
-            clues.gather(fact, filter);
+            sections.each_mut().for_each(|section| section.gather(fact, request))
         };
-        let mut gatherer = facts::Gatherer::new(request, &mut tell);
-        let options =
-            verify::Options { key: request.key, filter: filter.clone(), ..Default::default() };
-        let audit = verify::audit(log, options, |seen| gatherer.see(seen))?;
-        let period = gatherer.finish();
-        let end = section::End { request, lang: calendar.lang, audit: &audit, period };
-        sections.each_mut().for_each(|section| section.finish(&end));
-        let (finding, attention) = finding::judge(request, &sections, &clues);
-        Ok(Self {
+        let (audit, inventory, period) = inspection.run(&mut tell, list)?;
+        let has_archive = inventory.forms().contains(&Form::Warc);
+        (sections.pages.is_on, sections.signals.is_on) = (has_archive, has_archive);
+        sections.files.is_on = has_archive;
+        sections.evidence.of_inspection(inspection, inventory, request);
+        finish(&mut sections, request, &audit, inspection.standard.promises(), period);
+        let first_page = finding::inspection::judge(request.calendar.lang, &sections);
+        Ok(Self::new(request, first_page, period, sections))
+    }
+
+    /// Verifies the log, and lays the access logs of `ours`' host beside it.
+    pub fn reconcile(
+        log: impl Read,
+        mut ours: Ours,
+        theirs: &[PathBuf],
+        request: &Request,
+    ) -> anyhow::Result<Self> {
+        let (mut sections, ..) = from_log(log, request, |seen| ours.see(seen))?;
+        let agent = ours.name();
+        let covered = sections.log.signed.filter(|_| sections.log.is_whole());
+        let (compared, inventory) = reconcile::compare(ours, theirs, covered, request.max_rows())?;
+        let period = inventory.period;
+        *sections.reconciliation = compared.into();
+        sections.evidence.of_reconciliation(agent, inventory, request);
+        let first_page = finding::reconciliation::judge(&request.calendar, &sections);
+        Ok(Self::new(request, first_page, period, sections))
+    }
+
+    fn new(
+        request: &Request,
+        (finding, attention): (finding::Finding, Vec<finding::Note>),
+        period: Period,
+        sections: Sections,
+    ) -> Self {
+        let Request { subject, filter, calendar, .. } = request;
+        Self {
             format: FORMAT,
             language: calendar.lang,
             timezone: calendar.zone_name().into(),
@@ -82,7 +130,13 @@ impl Report {
             period,
             sections,
             calendar: calendar.clone(),
-        })
+            subject: *subject,
+        }
+    }
+
+    fn page(&self) -> page::Page<'_> {
+        let is_own = self.subject == Subject::OwnLog;
+        page::Page { lang: self.language, calendar: &self.calendar, is_own }
     }
 
     pub fn write(&self, format: Format, out: &mut impl Write) -> std::io::Result<()> {
@@ -90,6 +144,7 @@ impl Report {
             Format::Html => html::write(self, out),
             Format::Csv => csv::write(self, out),
             Format::Json => json::write(self, out),
+            Format::Text => text::write(self, out),
         }
     }
 
@@ -97,4 +152,48 @@ impl Report {
     pub fn headline(&self) -> &str {
         self.finding.headline
     }
+
+    /// Whether the source holds pages.
+    pub fn has_pages(&self) -> bool {
+        self.sections.pages.is_on
+    }
+
+    /// Whether there is neither a finding nor too little evidence.
+    pub fn passed(&self) -> bool {
+        matches!(self.finding.result, finding::Verdict::NoBreach | finding::Verdict::Agree)
+    }
+}
+
+fn from_log(
+    log: impl Read,
+    request: &Request,
+    mut visit: impl FnMut(&Seen<'_>),
+) -> anyhow::Result<(Sections, clues::Clues, Period)> {
+    let filter = &request.filter;
+    let (mut sections, mut clues) = (Sections::new(request.subject), clues::Clues::default());
+    let mut tell = |fact: facts::Fact<'_>| {
+        sections.each_mut().for_each(|section| section.gather(fact, request));
+        clues.gather(fact, filter);
+    };
+    let mut gatherer = facts::Gatherer::new(request, &mut tell);
+    let options =
+        verify::Options { key: request.key, filter: filter.clone(), ..Default::default() };
+    let audit = verify::audit(log, options, |seen| {
+        gatherer.see(seen);
+        visit(seen);
+    })?;
+    let period = gatherer.finish();
+    finish(&mut sections, request, &audit, Promise::ALL, period);
+    Ok((sections, clues, period))
+}
+
+fn finish(
+    sections: &mut Sections,
+    request: &Request,
+    audit: &Audit,
+    promises: &[Promise],
+    period: Period,
+) {
+    let end = section::End { request, lang: request.calendar.lang, audit, promises, period };
+    sections.each_mut().for_each(|section| section.finish(&end));
 }

@@ -11,10 +11,13 @@ use crate::wording::{self, Label, Lang, pieces, say};
 
 /// The most characters of an address or a quote that a page shows.
 const MAX_SHOWN: usize = 400;
+const MAX_LINES: usize = 10;
 
 pub struct Page<'a> {
     pub lang: Lang,
     pub calendar: &'a Calendar,
+    /// Whether the facts come from the crawler's own log.
+    pub is_own: bool,
 }
 
 impl Page<'_> {
@@ -68,11 +71,32 @@ impl Page<'_> {
         })
     }
 
+    /// "access.log:12".
+    pub fn entry(&self, file: &str, entry: &u64) -> String {
+        format!("{}:{entry}", self.text(file))
+    }
+
+    /// As much of a table as a terminal should show.
+    pub fn first_lines<T>(&self, table: &Table<T>, line: impl Fn(&T) -> String) -> Vec<String> {
+        let mut lines = Vec::from_iter(table.listed.iter().take(MAX_LINES).map(line));
+        let more = Some(table.count - lines.len() as u64).filter(|more| *more > 0);
+        let more = more.map(|more| self.n(more));
+        lines.extend(more.map(|more| say!(self.lang, "… and {more} more", "… und {more} weitere")));
+        lines
+    }
+
     /// What to say under a table that is not complete.
     pub fn omitted<T>(&self, table: &Table<T>) -> Option<String> {
         let (lang, listed, count) =
             (self.lang, self.n(table.listed.len() as u64), self.n(table.count));
         (table.count > table.listed.len() as u64).then(|| {
+            if !self.is_own {
+                return say!(
+                    lang,
+                    "Listed here: {listed} of {count}. CSV or JSON with --all lists more.",
+                    "Hier aufgeführt: {listed} von {count}. Mehr zeigt CSV oder JSON mit --all."
+                );
+            }
             say!(
                 lang,
                 "Listed here: {listed} of {count}. A report on one site (--site) or a shorter \

@@ -20,10 +20,23 @@ pub(crate) enum Format {
     Csv,
     /// For programs
     Json,
+    /// The finding and its grounds, for a terminal
+    Text,
+}
+
+/// What a report is made from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Subject {
+    OwnLog,
+    /// Archives or access logs.
+    Inspection,
+    /// Our log beside a publisher's.
+    Reconciliation,
 }
 
 /// What to report on, and how.
 pub(crate) struct Request {
+    pub subject: Subject,
     pub filter: Filter,
     pub key: Option<PublicKey>,
     pub calendar: Calendar,
@@ -50,7 +63,9 @@ impl Request {
     pub fn max_rows(&self) -> usize {
         match self.format {
             _ if self.is_overview() => OVERVIEW_ROWS,
-            Format::Html => HTML_ROWS,
+            Format::Html | Format::Text => HTML_ROWS,
+            // A host selects nothing in a publisher's log, which may have millions of lines.
+            _ if self.subject != Subject::OwnLog && !self.all => HTML_ROWS,
             Format::Csv | Format::Json => usize::MAX,
         }
     }

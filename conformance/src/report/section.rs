@@ -8,8 +8,9 @@ use knigge_policy::Timestamp;
 pub(super) use super::facts::Fact;
 pub(super) use super::page::Page;
 pub(super) use super::request::Request;
-pub(super) use super::sheet::{Sheet, number, quote, row, unit};
+pub(super) use super::sheet::{Sheet, entry, number, quote, row, unit};
 pub(super) use super::table::Table;
+use crate::promises::Promise;
 use crate::verify::Audit;
 use crate::wording::Lang;
 
@@ -17,7 +18,10 @@ use crate::wording::Lang;
 pub struct End<'a> {
     pub request: &'a Request,
     pub lang: Lang,
+    /// For an inspection, only its conduct is filled in.
     pub audit: &'a Audit,
+    /// The promises that the crawler is held to.
+    pub promises: &'a [Promise],
     /// The first and the last entry within the selection.
     pub period: Option<(Timestamp, Timestamp)>,
 }
@@ -34,6 +38,11 @@ pub trait Section {
 
     /// Its part of the HTML. Write this method with [`template`].
     fn html(&self, page: &Page<'_>) -> askama::Result<String>;
+
+    /// Its lines for a terminal, where only what bears on the finding is shown.
+    fn text(&self, _: &Page<'_>) -> Vec<String> {
+        Vec::new()
+    }
 
     /// Its anchor and label in the first page's navigation, if it has a place there.
     fn link(&self, _: Lang) -> Option<(&'static str, &'static str)> {

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use knigge_policy::Reason;
 
 use super::calendar::Calendar;
+use super::page::Page;
 use super::table::Table;
 use crate::output::{cell, inert};
 use crate::promises::Amount;
@@ -42,6 +43,11 @@ impl<'a> Sheet<'a> {
         let mut sheet = Self { lang: calendar.lang, calendar, out: csv::Writer::from_writer(out) };
         sheet.record(COLUMNS)?;
         Ok(sheet)
+    }
+
+    /// For the texts that the HTML has too.
+    pub fn page(&self) -> Page<'a> {
+        Page { lang: self.lang, calendar: self.calendar, is_own: false }
     }
 
     pub fn finish(mut self) -> io::Result<()> {
@@ -82,6 +88,11 @@ pub fn quote(reason: &Reason) -> Option<String> {
     let line = reason.line().map(|line| format!(":{line}")).unwrap_or_default();
     let overruled = if reason.is_overruled() { " (overruled)" } else { "" };
     Some(format!("{}{line}{overruled}: {}", cell(&reason.source()?), reason.quote()?))
+}
+
+/// The number of a log's entry, or "access.log:12".
+pub fn entry(file: Option<&str>, entry: u64) -> String {
+    file.map_or_else(|| entry.to_string(), |file| format!("{file}:{entry}"))
 }
 
 pub fn number(amount: Amount) -> String {

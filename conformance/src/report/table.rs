@@ -30,6 +30,12 @@ impl<T> Table<T> {
         Self { count, listed, unlisted: Vec::new() }
     }
 
+    /// Counts a row, and lists it while there is room.
+    pub fn add(&mut self, max_rows: usize, row: impl FnOnce() -> T) {
+        self.count += 1;
+        self.listed.extend((self.listed.len() < max_rows).then(row));
+    }
+
     /// Ends a table whose rows were pushed to `listed`.
     pub fn cut(&mut self, max_rows: usize) {
         self.count = self.listed.len() as u64;

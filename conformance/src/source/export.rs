@@ -27,6 +27,11 @@ pub fn read(
     Ok(reader)
 }
 
+/// Whether a file that starts so is an exported log.
+pub fn is_export(start: &[u8]) -> bool {
+    memchr::memmem::find(start, br#"{"knigge_log""#).is_some()
+}
+
 /// The chain that is being read.
 #[derive(Default)]
 pub struct Chain {

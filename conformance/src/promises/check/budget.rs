@@ -4,9 +4,12 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use knigge_policy::profile::Conduct;
-use knigge_policy::{Kind, Profile, Timestamp};
+use knigge_policy::{Kind, Profile, Task, Timestamp};
 
 use super::{Measure, Promise, Step};
+
+/// Ten times the largest budget, so counting further would show nothing new.
+const MAX_WINDOW: usize = 1_000_000;
 
 /// A visit starts with a page or sitemap request, and lasts for `budget.revisit`.
 #[derive(Clone, Copy, Default, serde::Deserialize)]
@@ -26,15 +29,15 @@ impl Visit {
 
     /// `is_hop` if the request follows a redirect that belongs to another page's visit.
     pub fn measure(&mut self, step: &Step<'_>, is_hop: bool) -> Option<Measure> {
-        let &Step { task, at, conduct, .. } = step;
-        if task.kind().is_control() {
+        let &Step { at, conduct, .. } = step;
+        if step.kind.is_control() {
             return None;
         }
         if self.start.is_none_or(|start| at.since(start) >= conduct.revisit()) {
-            let known_pages = self.start.map_or(0, |_| task.known_pages());
+            let known_pages = self.start.and(step.task()).map_or(0, Task::known_pages);
             *self = Self { start: Some(at), pages: 0, sitemaps: 0, known_pages };
         }
-        if task.kind() == Kind::Sitemap {
+        if step.kind == Kind::Sitemap {
             self.sitemaps = self.sitemaps.saturating_add(1);
             return Some(Measure::new(
                 Promise::VisitSitemaps,
@@ -102,9 +105,10 @@ impl Window {
         let now = step.at.max(self.0.back().copied().unwrap_or_default());
         let older_than =
             |starts: &VecDeque<_>, span| starts.partition_point(|start| now.since(*start) >= span);
-        self.0.push_back(now);
-        self.0.drain(..older_than(&self.0, longest.unwrap_or_default()));
-        let within = self.0.len() - older_than(&self.0, step.conduct.domain_window());
+        let is_over = usize::from(self.0.len() == MAX_WINDOW);
+        self.0.drain(..older_than(&self.0, longest.unwrap_or_default()).max(is_over));
+        let within = self.0.len() - older_than(&self.0, step.conduct.domain_window()) + 1;
+        self.0.push_back(step.earliest.max(self.0.back().copied().unwrap_or_default()));
         Some(Measure::new(Promise::DomainBudget, step.conduct.domain_requests()?, within as u32))
     }
 }

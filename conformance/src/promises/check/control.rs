@@ -6,13 +6,12 @@ use std::time::Duration;
 
 use knigge_policy::log::{Digest, FileCopy, Observation};
 use knigge_policy::profile::Forbidden;
-use knigge_policy::robots::Robots;
+use knigge_policy::robots::{Match, Robots};
 use knigge_policy::signals::tdmrep::TdmRep;
 use knigge_policy::{Code, Kind, Timestamp, Url, host};
 
 use super::carried::{File, Finding};
 use super::{Measure, Promise, Step, earlier_rules};
-use crate::source::first_code;
 
 /// An answer that settles what a control file says (RFC 9309 2.3.1.1 and 2.3.1.3).
 #[derive(Clone, Copy)]
@@ -58,7 +57,8 @@ struct Parsed {
     file: Digest,
     profile: Digest,
     today: Rules,
-    /// As earlier rules read it, while the entries are theirs.
+    /// What the crawler may go by instead: the file as earlier rules read it, while the entries
+    /// are theirs, or the file before it, while an observer cannot tell that it has arrived.
     earlier: Option<Rules>,
 }
 
@@ -102,14 +102,14 @@ impl Origin {
 
     fn parse(&mut self, step: &Step<'_>) {
         let Some(copy) = self.robots else { return };
-        let profile = step.record.profile();
+        let profile = step.digest;
         if self.rules.as_ref().is_some_and(|it| (Some(it.file), it.profile) == (copy.file, profile))
         {
             return;
         }
         self.rules = copy.file.and_then(|file| {
             let bytes = step.files.get(&file)?;
-            let is_earlier = earlier_rules::decided(step.record.revision());
+            let is_earlier = earlier_rules::decided(step.revision());
             let earlier = is_earlier.then(|| Rules::parse(&earlier_rules::robots_txt(bytes), step));
             Some(Parsed {
                 file,
@@ -123,16 +123,16 @@ impl Origin {
     /// Whether the copy of tdmrep.json reserves the step's address.
     fn is_reserved(&mut self, step: &Step<'_>) -> bool {
         let Some(digest) = self.tdmrep.and_then(|copy| copy.file) else { return false };
-        let profile = step.record.profile();
+        let profile = step.digest;
         self.reservations.take_if(|known| (known.0, known.1) != (digest, profile));
         let parse = || {
             let bytes = step.files.get(&digest)?;
-            let is_earlier = earlier_rules::decided(step.record.revision());
+            let is_earlier = earlier_rules::decided(step.revision());
             TdmRep::parse(bytes, step.conduct.reading())
                 .filter(|_| !(is_earlier && earlier_rules::misread_tdmrep(bytes)))
         };
         let (_, _, file) = self.reservations.get_or_insert_with(|| (digest, profile, parse()));
-        file.as_ref().is_some_and(|file| file.check(step.task.url()).is_reserved())
+        file.as_ref().is_some_and(|file| file.check(step.url).is_reserved())
     }
 }
 
@@ -153,23 +153,25 @@ impl Controls {
     }
 
     pub fn measure(&mut self, step: &Step<'_>, out: &mut Vec<Measure>) {
-        let &Step { task, at, conduct, .. } = step;
-        let is_current = !earlier_rules::decided(step.record.revision());
-        let is_upgraded = !std::mem::replace(&mut self.is_current, is_current) && is_current;
+        let &Step { at, conduct, .. } = step;
+        let is_current = !earlier_rules::decided(step.revision());
+        let is_upgraded = !std::mem::replace(&mut self.is_current, is_current)
+            && is_current
+            && step.record.is_some();
         if is_upgraded {
             for origin in self.origins.values_mut() {
                 origin.rules.iter_mut().for_each(|rules| rules.earlier = None);
                 origin.reservations = None;
             }
         }
-        if self.profile.replace(step.record.profile()) != self.profile || is_upgraded {
+        if self.profile.replace(step.digest) != self.profile || is_upgraded {
             self.origins.values_mut().for_each(|origin| origin.parse(step));
             self.find_crawl_delay();
         }
-        let origin = self.origin(task.url());
-        if task.kind().is_control() {
-            let is_refetch = task.kind() == Kind::Robots
-                && task.owner().is_none()
+        let origin = self.origin(step.url);
+        if step.kind.is_control() {
+            let is_refetch = step.kind == Kind::Robots
+                && step.owner.is_none()
                 && conduct.robots_uses().is_none();
             let age = origin.robots.filter(|_| is_refetch).map(|copy| at.since(copy.at));
             out.extend(
@@ -185,14 +187,14 @@ impl Controls {
         let allows = |test: &dyn Fn(&Rules) -> bool| {
             origin.rules.as_ref().map_or(Some(true), |rules| rules.allows(test))
         };
-        let is_open = |group: &Robots| group.check(task.url()).is_allowed();
+        let is_open = |group: &Robots| group.check(step.url).is_allowed();
         let by_own = allows(&|rules| is_open(&rules.own));
         out.extend(by_own.map(|it| Measure::rule(Promise::RobotsRules, it && !is_forbidden)));
         if !conduct.also_heed().is_empty() {
             let by_others = allows(&|rules| rules.heeded.iter().all(is_open));
             out.extend(by_others.map(|it| Measure::rule(Promise::OtherGroups, it)));
         }
-        if task.kind() == Kind::Page {
+        if step.kind == Kind::Page {
             if conduct.skip_reserved() && conduct.tdmrep_file() {
                 out.push(Measure::rule(Promise::SkipReserved, !origin.is_reserved(step)));
             }
@@ -223,34 +225,29 @@ impl Controls {
 
     /// Takes the answer to a request. A redirect's end counts for the origin that it started from.
     pub fn on_response(&mut self, step: &Step<'_>, seen: &Observation) {
-        let task = step.task;
-        if task.owner().is_some()
-            && matches!(task.url().path(), "/robots.txt" | "/.well-known/tdmrep.json")
+        if step.owner.is_some()
+            && matches!(step.url.path(), "/robots.txt" | "/.well-known/tdmrep.json")
         {
-            self.origin(task.url()).is_in_redirect = true;
+            self.origin(step.url).is_in_redirect = true;
         }
         let owner =
-            task.owner().map_or_else(|| Some(task.url().clone()), |owner| Url::parse(owner).ok());
-        let Some(owner) = owner
-            .filter(|owner| task.kind().is_control() && host::hostname(owner) == task.hostname())
+            step.owner.map_or_else(|| Some(step.url.clone()), |owner| Url::parse(owner).ok());
+        let Some(owner) =
+            owner.filter(|owner| step.kind.is_control() && host::hostname(owner) == step.hostname)
         else {
             return;
         };
         let origin = self.origin(&owner);
         let is_redirect = matches!(seen.status(), Some(300..400));
         origin.is_in_redirect |= is_redirect;
-        if is_redirect && task.owner().is_some() && first_code(step.record) == Some(Code::Redirect)
-        {
+        if is_redirect && step.owner.is_some() && step.first_code() == Some(Code::Redirect) {
             return;
         }
         // A 403 that reports a spent quota says nothing of the file, and is asked for again.
         let is_throttled = seen.status() == Some(403)
-            && matches!(
-                first_code(step.record),
-                Some(Code::RobotsUnreachable | Code::TdmrepUnreachable)
-            );
+            && matches!(step.first_code(), Some(Code::RobotsUnreachable | Code::TdmrepUnreachable));
         let status = seen.status().filter(|_| seen.problem().is_none() && !is_throttled);
-        origin.take(task.kind(), Settled::new(step.at, status, seen.file()), step);
+        origin.take(step.kind, Settled::new(step.at, status, seen.file()), step);
         self.find_crawl_delay();
     }
 
@@ -262,13 +259,13 @@ impl Controls {
         robots: Option<&FileCopy>,
         tdmrep: Option<&FileCopy>,
     ) {
-        let (kind, origin) = (step.task.kind(), self.origin(step.task.url()));
+        let (kind, origin) = (step.kind, self.origin(step.url));
         let Some(copy) =
             if kind == Kind::Robots { robots } else { tdmrep }.filter(|_| origin.is_in_redirect)
         else {
             return;
         };
-        let copy = match first_code(step.record) {
+        let copy = match step.first_code() {
             Some(Code::TdmrepAbsent) if copy.status().is_none() => Settled::unread(copy.fetched()),
             Some(
                 Code::RobotsRead
@@ -282,6 +279,29 @@ impl Controls {
         };
         origin.take(kind, copy, step);
         self.find_crawl_delay();
+    }
+
+    /// Takes a copy that someone else has recorded, or that stands in for one. If `is_in_doubt`,
+    /// the crawler may still act on the rules before it, until [`Self::end_doubt`].
+    pub fn hold(&mut self, step: &Step<'_>, status: u16, file: Option<Digest>, is_in_doubt: bool) {
+        let origin = self.origin(step.url);
+        let is_new = step.kind == Kind::Robots && origin.rules.as_ref().map(|it| it.file) != file;
+        let former = origin.rules.take_if(|_| is_new).map(|it| it.earlier.unwrap_or(it.today));
+        origin.take(step.kind, Some(Settled { at: step.at, status, file }), step);
+        if let Some(rules) = origin.rules.as_mut().filter(|_| is_new && is_in_doubt) {
+            rules.earlier = former.or_else(|| Rules::parse(b"", step));
+        }
+        self.find_crawl_delay();
+    }
+
+    pub fn end_doubt(&mut self, url: &Url) {
+        self.origin(url).rules.iter_mut().for_each(|rules| rules.earlier = None);
+        self.find_crawl_delay();
+    }
+
+    /// The rule that decides an address for the crawler's own group.
+    pub fn rule(&mut self, url: &Url) -> Option<Match<'_>> {
+        Some(self.origin(url).rules.as_ref()?.today.own.check(url))
     }
 
     /// Takes a copy whose request stands in another chain.

@@ -8,7 +8,6 @@ use knigge_policy::profile::{ClientError, Field};
 use knigge_policy::{Code, Kind, Store, Task, Timestamp};
 
 use super::{Measure, Promise, Step, has_problem};
-use crate::source::has_reason;
 
 /// A site may have millions of pages, so each is known by a 64-bit hash of its URL.
 #[derive(Default)]
@@ -32,9 +31,9 @@ impl Copies {
         start: Timestamp,
         kept: Store,
     ) -> Option<Measure> {
-        let &Step { record, task, at, conduct, .. } = step;
-        let status = seen.status().filter(|_| task.kind() == Kind::Page)?;
-        let key = self.fetched.hasher().hash_one(task.url().as_str());
+        let &Step { at, conduct, .. } = step;
+        let status = seen.status().filter(|_| step.kind == Kind::Page)?;
+        let key = self.fetched.hasher().hash_one(step.url.as_str());
         let missed = self.gone.remove(&key);
         match status {
             // The status of an answer that broke off says nothing of the page.
@@ -45,7 +44,7 @@ impl Copies {
                 self.fetched.insert(key, at);
             }
             200..300 => drop(self.fetched.remove(&key)),
-            304 if conduct.conditional() && has_validators(task) => {
+            304 if conduct.conditional() && step.task().is_some_and(has_validators) => {
                 // The full response may stand in another chain, and then came no later than this.
                 let age = start.since(*self.fetched.entry(key).or_insert(start));
                 let limit = Promise::FullFetch.stated(conduct)?;
@@ -59,7 +58,7 @@ impl Copies {
                 if kept == Store::None {
                     // A limit that was lowered since the last visit could not have been met sooner.
                     let removal = Measure::new(Promise::GoneVisits, limit, visits.min(limit));
-                    return has_reason(record, Code::PageGone).then_some(removal);
+                    return step.has_reason(Code::PageGone).then_some(removal);
                 }
                 self.gone.insert(key, visits);
                 // It stays until the next visit at least.

@@ -57,14 +57,14 @@ impl Corrections {
     }
 
     pub fn measure(&self, step: &Step<'_>) -> Option<Measure> {
-        let (_, end) = self.pauses.get(step.task.hostname())?;
+        let (_, end) = self.pauses.get(step.hostname)?;
         Some(Measure::rule(Promise::Pause, step.at >= *end))
     }
 
     /// Whether a recrawl of the page was ordered since the permission with this number. So one
     /// order serves one fetch.
     pub fn is_ordered_since(&self, step: &Step<'_>, ticket: u64) -> bool {
-        let orders = [self.hosts.get(step.task.hostname()), self.pages.get(step.task.url())];
+        let orders = [self.hosts.get(step.hostname), self.pages.get(step.url)];
         orders.into_iter().flatten().any(|it| ticket <= it.after_ticket && it.at <= step.at)
     }
 }

@@ -1,4 +1,5 @@
-//! The checker: it recomputes each promise from the times, statuses and files in one chain.
+//! The checker: it recomputes each promise from the times, statuses and files of one site's
+//! requests. They come from a chain of the log, or through [`Observer`] from someone else's record.
 
 mod budget;
 mod carried;
@@ -7,25 +8,29 @@ mod copies;
 mod corrections;
 mod earlier_rules;
 mod erasure;
+mod observer;
 mod overload;
 mod pace;
 mod pages;
 mod redirects;
 mod retry_after;
+mod step;
 mod tdmrep_hop;
 
 use std::collections::{BTreeMap, HashMap};
 
 use knigge_policy::host::is_within;
 use knigge_policy::log::{Digest, Event, Excuse, Observation, Record, Ruling};
-use knigge_policy::profile::{Conduct, Unit};
+use knigge_policy::profile::Unit;
 use knigge_policy::{Code, Profile, Revision, Store, Task, Timestamp, Url};
 
 use super::opt_outs::Permissions;
 use super::{Measure, OptOuts, Promise};
-use crate::source::{Files, Place, has_reason};
+use crate::source::{Files, Place};
 use carried::Carried;
 pub(crate) use erasure::Timeline;
+pub(crate) use observer::{Given, Held, Judged, Observer, Standard};
+use step::Step;
 
 /// A request from its permission to its end.
 struct Request {
@@ -51,16 +56,6 @@ struct Terms {
     digest: Digest,
     user_agent: Option<String>,
     window: Option<std::time::Duration>,
-}
-
-/// One entry about a task, with the promises that bind it.
-struct Step<'a> {
-    record: &'a Record,
-    task: &'a Task,
-    at: Timestamp,
-    profile: &'a Profile,
-    conduct: &'a Conduct,
-    files: &'a Files,
 }
 
 /// Checks one chain.
@@ -140,14 +135,7 @@ impl Checker {
             _ => {}
         }
         let Some(task) = record.task() else { return &self.measures };
-        let step = Step {
-            record,
-            task,
-            at: record.at(),
-            profile,
-            conduct: profile.conduct(task.hostname()),
-            files,
-        };
+        let step = Step::logged(record, task, profile, files);
         match record.event() {
             Event::Decision { verdict: Ruling::Allow { ticket, deadline, .. }, .. } => {
                 // Other rules had another suffix list, and the replay counts each host that it
@@ -242,28 +230,28 @@ impl Checker {
             let task = &Task::seed(file.origin.clone(), Default::default());
             let conduct = profile.conduct(record.hostname());
             host.controls
-                .carry(file, &Step { record, task, at: record.at(), profile, conduct, files });
+                .carry(file, &Step { conduct, ..Step::logged(record, task, profile, files) });
         }
     }
 
     fn start(&mut self, step: &Step<'_>, ticket: u64, deadline: Timestamp) {
-        let &Step { record, task, at, profile, conduct, .. } = step;
-        self.terms.take_if(|terms| terms.digest != record.profile());
+        let &Step { url, hostname, at, profile, digest, conduct, .. } = step;
+        self.terms.take_if(|terms| terms.digest != digest);
         let terms = self.terms.get_or_insert_with(|| Terms {
-            digest: record.profile(),
+            digest,
             user_agent: profile.identity().user_agent(),
             window: budget::longest_window(profile),
         });
-        let (host, out) = (host(&mut self.hosts, task.hostname()), &mut self.measures);
+        let (host, out) = (host(&mut self.hosts, hostname), &mut self.measures);
         let (others, last_end) = match conduct.one_request_per() {
             Unit::Site => (self.open.len() as u32, self.last_end),
             _ => (host.in_flight, host.pace.last_end()),
         };
         out.push(Measure::rule(
             Promise::UserAgent,
-            terms.user_agent.as_deref() == Some(record.user_agent()),
+            terms.user_agent.as_deref() == step.record.map(Record::user_agent),
         ));
-        out.push(Measure::rule(Promise::OptOut, !self.erasures.blocks(task.hostname())));
+        out.push(Measure::rule(Promise::OptOut, !self.erasures.blocks(hostname)));
         out.push(Measure::new(Promise::Timeout, conduct.timeout(), deadline.since(at)));
         out.push(Measure::new(Promise::OneAtATime, 1, others + 1));
         let at_once = |most| Measure::new(Promise::DomainAtOnce, most, self.open.len() as u32 + 1);
@@ -277,7 +265,7 @@ impl Checker {
         out.extend(host.visit.measure(step, self.redirects.follow(step, self.has_gaps)));
         out.extend(self.window.measure(step, terms.window));
         let early = self.pages.measure(step, &self.corrections);
-        out.extend(early.filter(|it| !self.erasures.excuses(task.hostname(), at, it)));
+        out.extend(early.filter(|it| !self.erasures.excuses(hostname, at, it)));
         out.extend(self.corrections.measure(step));
 
         (host.in_flight, host.last_start) = (host.in_flight + 1, at);
@@ -285,12 +273,7 @@ impl Checker {
         self.close(ticket);
         self.open.insert(
             ticket,
-            Request {
-                url: task.url().clone(),
-                hostname: task.hostname().into(),
-                start: at,
-                deadline,
-            },
+            Request { url: url.clone(), hostname: hostname.into(), start: at, deadline },
         );
     }
 
@@ -299,13 +282,11 @@ impl Checker {
         // An answer may come after its permission has lapsed, or be recorded twice, but then
         // nothing of it is used.
         let is_permitted = match &request {
-            Some(request) => request.url == *step.task.url(),
-            None if self.erasures.blocks(step.task.hostname())
-                && has_reason(step.record, Code::OptedOut) =>
-            {
+            Some(request) => request.url == *step.url,
+            None if self.erasures.blocks(step.hostname) && step.has_reason(Code::OptedOut) => {
                 return;
             }
-            None => ticket <= self.last_ticket && has_reason(step.record, Code::LateAnswer),
+            None => ticket <= self.last_ticket && step.has_reason(Code::LateAnswer),
         };
         if !is_permitted || has_problem(seen, Code::RedirectFollowed) {
             self.measures.push(Measure::rule(Promise::Permission, false));
@@ -315,7 +296,7 @@ impl Checker {
         if self.excuse(step, seen, start) {
             return;
         }
-        let host = self.end(step.task.hostname(), step.at.max(start.unwrap_or_default()), start);
+        let host = self.end(step.hostname, step.at.max(start.unwrap_or_default()), start);
         host.pace.on_response(step, seen, host.controls.crawl_delay());
         if let Some(start) = start {
             host.pace.count_forbidden(step, seen);
@@ -334,7 +315,7 @@ impl Checker {
     fn excuse(&mut self, step: &Step<'_>, seen: &Observation, start: Option<Timestamp>) -> bool {
         let is_allowed = step.conduct.own_outage().is_some() && seen.status().is_none();
         let Some(excuse) = seen.excuse().filter(|_| is_allowed) else { return false };
-        let host = self.end(step.task.hostname(), step.at.max(start.unwrap_or_default()), start);
+        let host = self.end(step.hostname, step.at.max(start.unwrap_or_default()), start);
         let Some(start) = start else { return true };
         host.visit = host.earlier_visit;
         host.visit.rewind(step.at);

@@ -32,7 +32,7 @@ impl Overload {
     }
 
     pub fn on_response(&mut self, step: &Step<'_>, seen: &Observation) {
-        let &Step { task, at, conduct, .. } = step;
+        let &Step { at, conduct, .. } = step;
         let is_overload = matches!(seen.status(), Some(429 | 503));
         let Some(limit) = conduct.domain_run().filter(|_| is_overload) else {
             return self.forget_run();
@@ -42,11 +42,11 @@ impl Overload {
         let run = self.run.get_or_insert_with(|| Run {
             answers: 0,
             last: at,
-            first_host: task.hostname().into(),
+            first_host: step.hostname.into(),
             is_spread: false,
         });
         (run.answers, run.last) = (run.answers + 1, at);
-        run.is_spread |= run.first_host != task.hostname();
+        run.is_spread |= run.first_host != step.hostname;
         if run.answers >= limit && run.is_spread {
             (self.run, self.rest) = (None, Some((at, conduct.domain_rest())));
         }

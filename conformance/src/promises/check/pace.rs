@@ -68,16 +68,14 @@ impl Pace {
         crawl_delay: Option<Duration>,
         out: &mut Vec<Measure>,
     ) {
-        let Some(gap) = self.last_end.map(|end| step.at.since(end)) else { return };
-        out.extend(crawl_delay.map(|delay| Measure::new(Promise::CrawlDelay, delay, gap)));
-        let slow =
-            self.last_took.saturating_mul(step.conduct.slow_factor()).min(step.conduct.slow_max());
-        let longer = [(Promise::SlowServer, slow), (Promise::GrownGap, self.grown_gap)].into_iter();
-        out.extend(
-            longer
-                .filter(|due| due.1 > step.conduct.gap())
-                .map(|(promise, due)| Measure::new(promise, due, gap)),
-        );
+        if let Some(gap) = self.last_end.map(|end| step.at.since(end)) {
+            let conduct = step.conduct;
+            out.extend(crawl_delay.map(|delay| Measure::new(Promise::CrawlDelay, delay, gap)));
+            let slow = self.last_took.saturating_mul(conduct.slow_factor()).min(conduct.slow_max());
+            let longer = [(Promise::SlowServer, slow), (Promise::GrownGap, self.grown_gap)];
+            let longer = longer.into_iter().filter(|due| due.1 > conduct.gap());
+            out.extend(longer.map(|(promise, due)| Measure::new(promise, due, gap)));
+        }
         // A pause that is broken stays, so that each request within it counts.
         self.pauses.retain(|promise, (start, length)| {
             out.push(Measure::new(*promise, *length, step.at.since(*start)));
@@ -93,15 +91,13 @@ impl Pace {
     ) {
         let &Step { at, conduct, .. } = step;
         let usual_gap = conduct.gap().max(crawl_delay.unwrap_or_default());
-        let demand = if seen.status() >= Some(400) {
-            retry_after::demand(seen, at)
-        } else {
-            Demand::Nothing
-        };
+        let now = retry_after::clock(step, seen);
+        let is_error = seen.status() >= Some(400);
+        let demand = if is_error { retry_after::demand(seen, now) } else { Demand::Nothing };
         if let Demand::Pause(length) = demand {
             self.pause(Promise::RetryAfter, at, length);
         }
-        if let Some(length) = retry_after::reset(seen, at).filter(|_| demand == Demand::Nothing) {
+        if let Some(length) = retry_after::reset(seen, now).filter(|_| demand == Demand::Nothing) {
             self.pause(Promise::RateLimit, at, length);
         }
         if has_problem(seen, Code::Challenge) {
@@ -121,7 +117,7 @@ impl Pace {
                     self.overloads = self.overloads.saturating_add(1);
                 }
             }
-            _ if step.task.kind().is_control() => {}
+            _ if step.kind.is_control() => {}
             status if status >= Some(500) || has_problem(seen, Code::NoAnswer) => {
                 self.failures = self.failures.saturating_add(1);
                 if let (Demand::Nothing, Some(repeats)) =
@@ -143,12 +139,12 @@ impl Pace {
 
     /// Takes an answer that came in time.
     pub fn count_forbidden(&mut self, step: &Step<'_>, seen: &Observation) {
-        let &Step { task, at, conduct, .. } = step;
+        let &Step { at, conduct, .. } = step;
         let Some(limit) = conduct.forbidden_run() else { return };
         let rest = conduct.after_forbidden_run();
         let is_trouble = has_problem(seen, Code::Challenge) || has_problem(seen, Code::NoAnswer);
         match seen.status() {
-            _ if task.kind().is_control() || seen.is_redirect() || is_trouble => {}
+            _ if step.kind.is_control() || seen.is_redirect() || is_trouble => {}
             Some(401 | 403) => {
                 // A run that began in another chain may have had its rest by now.
                 let (earlier, last) = self.forbidden;

@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::hash::BuildHasher;
 
-use knigge_policy::log::Observation;
+use knigge_policy::log::{Observation, Record};
 use knigge_policy::profile::ClientError;
 use knigge_policy::usage::UseLevel;
 use knigge_policy::{Code, Kind, Store, Timestamp};
@@ -12,7 +12,6 @@ use knigge_policy::{Code, Kind, Store, Timestamp};
 use super::corrections::Corrections;
 use super::{Measure, Promise, Step, has_problem};
 use crate::promises::Amount;
-use crate::source::has_reason;
 
 #[derive(Clone, Copy)]
 enum Last {
@@ -27,6 +26,10 @@ enum Last {
 pub(super) struct Pages(HashMap<u64, Last>);
 
 impl Pages {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
     pub fn rewind(&mut self, now: Timestamp) {
         for last in self.0.values_mut() {
             if let Last::Fetched(at, ..) = last {
@@ -61,7 +64,7 @@ impl Pages {
     }
 
     fn key(&self, step: &Step<'_>) -> Option<u64> {
-        (step.task.kind() == Kind::Page).then(|| self.0.hasher().hash_one(step.task.url().as_str()))
+        (step.kind == Kind::Page).then(|| self.0.hasher().hash_one(step.url.as_str()))
     }
 }
 
@@ -71,11 +74,11 @@ pub(super) fn measure_response(
     kept: Store,
     out: &mut Vec<Measure>,
 ) {
-    if step.task.kind().is_control() {
+    if step.kind.is_control() {
         return;
     }
     // One byte past the limit is what shows that a body is too large.
-    let is_cut = step.record.reasons().iter().any(|reason| reason.code() == Code::SitemapCut);
+    let is_cut = step.has_reason(Code::SitemapCut);
     let bytes = seen.bytes().saturating_sub((is_cut || has_problem(seen, Code::TooLarge)).into());
     out.push(Measure::new(
         Promise::BodySize,
@@ -83,7 +86,7 @@ pub(super) fn measure_response(
         Amount::Bytes(bytes),
     ));
     out.extend(measure_type(step, seen, kept));
-    let Some(usage) = step.record.usage() else { return };
+    let Some(usage) = step.record.and_then(Record::usage) else { return };
     if usage.tdm_reserved() && step.conduct.reserved() != Store::Full {
         out.push(Measure::rule(Promise::Reservation, kept <= step.conduct.reserved()));
     }
@@ -98,7 +101,7 @@ pub(super) fn measure_response(
 
 /// A page's success that is not HTML, and that the crawler did not turn down, must be of a listed
 /// type, or have been read as a feed of which nothing is kept.
-fn measure_type(step: &Step<'_>, seen: &Observation, kept: Store) -> Option<Measure> {
+pub(super) fn measure_type(step: &Step<'_>, seen: &Observation, kept: Store) -> Option<Measure> {
     let is_loaded = matches!(seen.status(), Some(200..300)) && seen.problem().is_none();
     let line = seen.all("content-type").next().filter(|_| is_loaded)?;
     let media_type = line.split([';', ',']).next()?.trim().to_ascii_lowercase();
@@ -106,9 +109,12 @@ fn measure_type(step: &Step<'_>, seen: &Observation, kept: Store) -> Option<Meas
     let family = format!("{}/*", media_type.split('/').next()?);
     let covers = |range: &String| ["*/*", &family, &media_type].contains(&&*range.to_lowercase());
     let read_as_list = [Code::SitemapRead, Code::SitemapCut, Code::SitemapInvalid];
-    let is_feed = step.conduct.sitemaps()
-        && kept == Store::None
-        && read_as_list.into_iter().any(|code| has_reason(step.record, code));
-    (step.task.kind() == Kind::Page && !is_html && !is_feed)
+    let is_list = match step.record {
+        Some(_) => read_as_list.into_iter().any(|code| step.has_reason(code)),
+        // Only the crawler knows what it took a file for.
+        None => ["xml", "gzip", "text/plain"].iter().any(|it| media_type.ends_with(it)),
+    };
+    let is_feed = step.conduct.sitemaps() && kept == Store::None && is_list;
+    (step.kind == Kind::Page && !is_html && !is_feed)
         .then(|| Measure::rule(Promise::MediaTypes, step.conduct.media_types().iter().any(covers)))
 }

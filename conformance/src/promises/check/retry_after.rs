@@ -6,6 +6,8 @@ use knigge_policy::Timestamp;
 use knigge_policy::log::Observation;
 use sfv::{BareItem, Dictionary, List, ListEntry, Parser};
 
+use super::Step;
+
 /// How the names of a quota's headers start.
 const RATE_LIMITS: [&str; 4] = ["ratelimit", "rate-limit", "x-ratelimit", "x-rate-limit"];
 
@@ -20,15 +22,14 @@ pub(super) enum Demand {
     Pause(Duration),
 }
 
-pub(super) fn demand(seen: &Observation, now: Timestamp) -> Demand {
-    let from = earlier_clock(seen, now);
+pub(super) fn demand(seen: &Observation, from: Timestamp) -> Demand {
     seen.all("retry-after").map(|value| read(value, from)).max().unwrap_or(Demand::Nothing)
 }
 
 /// The pause until each spent quota is renewed, as far as the headers have a common name and form.
 /// Earlier releases logged none of them, so nothing is held against those.
-pub(super) fn reset(seen: &Observation, now: Timestamp) -> Option<Duration> {
-    let (from, is_overload) = (earlier_clock(seen, now), matches!(seen.status(), Some(429 | 503)));
+pub(super) fn reset(seen: &Observation, from: Timestamp) -> Option<Duration> {
+    let is_overload = matches!(seen.status(), Some(429 | 503));
     let values = |part: &str| -> Vec<String> {
         let names = RATE_LIMITS.map(|name| format!("{name}-{part}"));
         names.iter().flat_map(|name| seen.all(name)).map(String::from).collect()
@@ -68,9 +69,11 @@ fn spent_in_field(value: &str) -> Vec<String> {
     spent.filter_map(|[_, reset]| Some(reset?.to_string())).collect()
 }
 
-/// Our clock or the server's, since either may be wrong.
-fn earlier_clock(seen: &Observation, now: Timestamp) -> Timestamp {
-    now.min(seen.all("date").next().and_then(date).unwrap_or(now))
+/// The crawler's clock or the server's, since either may be wrong. The engine promises the longer
+/// wait, and anyone else is held to the shorter.
+pub(super) fn clock(step: &Step<'_>, seen: &Observation) -> Timestamp {
+    let server = seen.all("date").next().and_then(date).unwrap_or(step.at);
+    if step.record.is_some() { step.at.min(server) } else { step.at.max(server) }
 }
 
 fn read(value: &str, from: Timestamp) -> Demand {

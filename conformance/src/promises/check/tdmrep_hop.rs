@@ -9,9 +9,9 @@ use super::{Measure, Promise, Step};
 const SINCE_REVISION: u32 = 3;
 
 pub(super) fn measure(step: &Step<'_>, controls: &mut Controls) -> Option<Measure> {
-    let (task, url) = (step.task, step.task.url());
-    let owner = task.owner().filter(|_| task.kind() == Kind::Tdmrep)?;
-    if step.record.revision().number() < SINCE_REVISION {
+    let url = step.url;
+    let owner = step.owner.filter(|_| step.kind == Kind::Tdmrep)?;
+    if step.revision().number() < SINCE_REVISION {
         return None;
     }
     let Some(is_allowed) = controls.allows(url, step) else {
@@ -19,7 +19,7 @@ pub(super) fn measure(step: &Step<'_>, controls: &mut Controls) -> Option<Measur
     };
     // An origin's own file is requested before any of its pages, so no rule there bars it.
     let is_own_file = url.path() == "/.well-known/tdmrep.json" && url.query().is_none();
-    let is_same_host = Url::parse(owner).is_ok_and(|it| host::hostname(&it) == task.hostname());
+    let is_same_host = Url::parse(owner).is_ok_and(|it| host::hostname(&it) == step.hostname);
     let is_open = url.join("/").is_ok_and(|home| controls.allows(&home, step) == Some(true));
     Some(Measure::rule(
         Promise::RobotsRules,

@@ -54,8 +54,10 @@ pub struct Stored {
 pub struct Event {
     pub time: Timestamp,
     pub local_time: String,
-    /// The entry's number in the chain of the host's site.
+    /// The entry's number in the chain of the host's site, or else in `file`.
     pub entry: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
     pub action: Action,
     pub host: String,
     pub url: Option<String>,
@@ -83,13 +85,24 @@ impl Event {
     pub fn new(action: Action, seen: &Seen<'_>, record: &Record) -> Self {
         let task = record.task();
         let mut event = Self {
-            time: record.at(),
-            local_time: String::new(),
-            entry: seen.seq,
-            action,
-            host: record.hostname().into(),
             url: task.map(|task| task.url().as_str().into()),
             kind: task.map(|task| task.kind()),
+            ..Self::bare(action, record.at(), seen.seq, record.hostname())
+        };
+        event.add(seen, record);
+        event
+    }
+
+    pub fn bare(action: Action, time: Timestamp, entry: u64, host: &str) -> Self {
+        Self {
+            time,
+            local_time: String::new(),
+            entry,
+            file: None,
+            action,
+            host: host.into(),
+            url: None,
+            kind: None,
             status: None,
             fetched: None,
             stored: None,
@@ -103,9 +116,7 @@ impl Event {
             reasons: Vec::new(),
             note: None,
             breaches: Vec::new(),
-        };
-        event.add(seen, record);
-        event
+        }
     }
 
     /// Takes in the reasons, signals and breaches of an entry.

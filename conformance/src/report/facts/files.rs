@@ -38,6 +38,34 @@ pub struct Version {
 }
 
 impl Version {
+    /// Adds one read to the versions of an address.
+    pub fn note(
+        versions: &mut Vec<Self>,
+        url: Url,
+        at: Timestamp,
+        file: Option<(Digest, Arc<[u8]>)>,
+    ) {
+        let (sha256, bytes) = file.unzip();
+        let is_change = !versions.is_empty();
+        match versions.last_mut() {
+            Some(last) if last.sha256 == sha256 => return last.last_read = last.last_read.max(at),
+            Some(last) => last.replaced = Some(at),
+            None => {}
+        }
+        let (first_read, last_read) = (at, at);
+        versions.push(Self {
+            url,
+            first_read,
+            last_read,
+            replaced: None,
+            sha256,
+            text: None,
+            is_cut: false,
+            is_change,
+            bytes,
+        });
+    }
+
     pub fn with_text(mut self) -> Self {
         if let Some(bytes) = self.bytes.take() {
             self.is_cut = bytes.len() > MAX_TEXT;
@@ -116,24 +144,7 @@ impl Files {
         let new =
             || History { kind: task.kind(), profile, versions: Vec::new(), cited: BTreeMap::new() };
         let versions = &mut self.0.entry(url.clone()).or_insert_with(new).versions;
-        let is_change = !versions.is_empty();
-        match versions.last_mut() {
-            Some(last) if last.sha256 == sha256 => return last.last_read = last.last_read.max(at),
-            Some(last) => last.replaced = Some(at),
-            None => {}
-        }
-        let (first_read, last_read) = (at, at);
-        versions.push(Version {
-            url,
-            first_read,
-            last_read,
-            replaced: None,
-            sha256,
-            text: None,
-            is_cut: false,
-            is_change,
-            bytes,
-        });
+        Version::note(versions, url, at, sha256.zip(bytes));
     }
 
     /// Enters each file's reservations in the ledger, and returns every version.

@@ -3,22 +3,28 @@
 
 mod event;
 mod files;
+mod observed;
+mod page;
 mod pauses;
 mod reservations;
 
 use std::collections::{BTreeMap, HashMap};
 
 use knigge_policy::log::{Correction, Event as Logged, Observation, Record, Ruling};
+use knigge_policy::profile::Conduct;
 use knigge_policy::{Code, Kind, Reason, Source, Store, Timestamp, host};
 use serde::Serialize;
 
 use super::request::Request;
-use crate::source::first_code;
+use crate::promises::Measure;
+use crate::source::{first_code, is_permission};
 use crate::verify::Seen;
 use event::Stored;
 pub use event::{Action, Event, Fetched};
 pub use files::Version;
 use files::{Files, Judges};
+pub use observed::{Inspection, Sighting};
+pub use page::CapturedPage;
 use pauses::OperatorPauses;
 pub use reservations::Reservation;
 use reservations::{Ledger, Watch};
@@ -33,9 +39,13 @@ pub enum Fact<'a> {
     /// Any entry, erased or not.
     Entry(&'a Seen<'a>),
     /// A record of a selected host, whatever its time.
-    OfHost(&'a Seen<'a>, &'a Record),
+    OfHost(&'a Record),
     /// A record of a selected host within the period.
     Selected(&'a Seen<'a>, &'a Record),
+    /// A request to a selected host that began within the period.
+    Sent(&'a Sent<'a>),
+    /// A request in an archive or an access log.
+    Sighting(&'a Sighting<'a>),
     /// An event of a selected host within the period.
     Event(&'a Event),
     /// A pause of a selected host that reaches into the period.
@@ -46,6 +56,15 @@ pub enum Fact<'a> {
     Reservation(&'a Reservation),
     /// The last fact of a chain, and whether that chain is or may have been a selected host's.
     ChainEnd { site: &'a str, is_selected: bool },
+}
+
+pub struct Sent<'a> {
+    pub site: &'a str,
+    pub hostname: &'a str,
+    pub at: Timestamp,
+    /// `None` unless a log states the limits and the exact times.
+    pub conduct: Option<&'a Conduct>,
+    pub measures: &'a [Measure],
 }
 
 /// A time in which a host was to be left alone.
@@ -105,7 +124,7 @@ impl<'a> Gatherer<'a> {
             return;
         }
         self.chain.is_selected = true;
-        (self.tell)(Fact::OfHost(seen, record));
+        (self.tell)(Fact::OfHost(record));
         if let Some(profile) = seen.profile {
             self.chain.files.see(record, profile, seen.files);
         }
@@ -113,6 +132,11 @@ impl<'a> Gatherer<'a> {
             let (first, last) = self.period.unwrap_or((at, at));
             self.period = Some((first.min(at), last.max(at)));
             (self.tell)(Fact::Selected(seen, record));
+        }
+        if is_permission(record) && filter.overlaps(at, at) {
+            let conduct = seen.profile.map(|profile| profile.conduct(hostname));
+            let (site, measures) = (seen.site, seen.measures);
+            (self.tell)(Fact::Sent(&Sent { site, hostname, at, conduct, measures }));
         }
         self.follow(seen, record);
     }

@@ -1,47 +1,17 @@
-//! The first page: the finding, the facts behind it, and what needs attention.
+//! The first page of a report on Knigge's own log.
 
 use std::collections::BTreeSet;
 
 use knigge_policy::{Code, printable};
-use serde::Serialize;
 
-use super::clues::Clues;
-use super::facts::Reservation;
-use super::request::Request;
-use super::sections::Sections;
-use super::sections::opt_outs::Progress;
-use super::sections::promises::Standing;
-use crate::wording::{Label, Lang, labelled, say};
-
-/// How many hosts, promises or reservations a sentence of the first page names.
-const NAMED: usize = 3;
-
-labelled! {
-    Verdict {
-        NoBreach "no_breach_found" "No breach found" "Kein Verstoß festgestellt";
-        Breach "breach" "Breach" "Verstoß festgestellt";
-        NotEnoughEvidence "not_enough_evidence" "Not enough evidence" "Nachweis nicht ausreichend";
-    }
-}
-
-#[derive(Debug, Serialize)]
-pub(super) struct Finding {
-    pub result: Verdict,
-    pub headline: &'static str,
-    /// Why it is this finding.
-    pub grounds: Vec<String>,
-    /// What the log shows of reservations and stored pages.
-    pub facts: Vec<String>,
-}
-
-/// Something that needs attention.
-#[derive(Debug, Serialize)]
-pub(super) struct Note {
-    pub urgent: bool,
-    /// The part of the report that has the details.
-    pub see: &'static str,
-    pub text: String,
-}
+use super::{Finding, NAMED, Note, Verdict};
+use crate::report::clues::Clues;
+use crate::report::facts::Reservation;
+use crate::report::request::Request;
+use crate::report::sections::Sections;
+use crate::report::sections::opt_outs::Progress;
+use crate::report::sections::promises::Standing;
+use crate::wording::{Label, Lang, say};
 
 struct Case<'a> {
     request: &'a Request,
@@ -49,7 +19,7 @@ struct Case<'a> {
     clues: &'a Clues,
 }
 
-pub(super) fn judge(request: &Request, sections: &Sections, clues: &Clues) -> (Finding, Vec<Note>) {
+pub fn judge(request: &Request, sections: &Sections, clues: &Clues) -> (Finding, Vec<Note>) {
     let case = Case { request, sections, clues };
     let lang = case.lang();
     let (breaches, gaps) = (case.breaches(), case.gaps());
@@ -319,12 +289,7 @@ impl Case<'_> {
             "Have the log exported again before you rely on this report.",
             "Lassen Sie das Protokoll neu exportieren, bevor Sie sich auf diesen Bericht \
              stützen.")));
-        for row in self.sections.promises.with(Standing::Broken) {
-            let (title, cases) = (row.title, lang.count(row.breaches, "case|cases", "Fall|Fällen"));
-            note(true, "breaches", Some(say!(lang,
-                "Promise broken in {cases}: “{title}”.",
-                "Zusage in {cases} verletzt: „{title}“.")));
-        }
+        super::broken(lang, self.sections).for_each(|text| note(true, "breaches", Some(text)));
         log.upkeep.listed.iter().filter(|row| row.bears_on(filter)).take(NAMED)
             .for_each(|row| note(true, "log", Some(row.text.clone())));
         let hosts_in = |state| {
@@ -384,11 +349,7 @@ impl Case<'_> {
         note(false, "log", (!log.complete).then(|| say!(lang,
             "The log is an extract, and says nothing of the sites that it leaves out.",
             "Das Protokoll ist ein Auszug und sagt über die ausgelassenen Websites nichts aus.")));
-        note(false, "log", (log.intact && !log.key_confirmed).then(|| say!(lang,
-            "The signature was not compared with the operator's key (option --key), so it does not \
-             show who wrote the log.",
-            "Die Signatur wurde nicht mit dem Schlüssel des Betreibers abgeglichen (Option --key). \
-             Sie belegt daher nicht, von wem das Protokoll stammt.")));
+        note(false, "log", super::unconfirmed(lang, log));
         notes
     }
 }

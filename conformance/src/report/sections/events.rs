@@ -6,7 +6,9 @@ use knigge_policy::{Code, Reason, Source, Timestamp};
 use serde::Serialize;
 
 use crate::report::facts::{Action, Event, Fact};
-use crate::report::section::{End, Page, Request, Section, Sheet, Table, quote, row, template};
+use crate::report::section::{
+    End, Page, Request, Section, Sheet, Table, entry, quote, row, template,
+};
 use crate::wording::{self, Label, Lang, say};
 
 #[derive(Default, Serialize)]
@@ -59,7 +61,8 @@ impl Section for Events {
                 tdmrep_copy_utc = event.tdmrep_copy,
                 law = codes().find_map(|code| wording::law(lang, code)),
                 until_utc = event.reasons.iter().filter_map(Reason::until).max(),
-                not_checked = event.not_checked, breaches = event.breaches, entry = event.entry,
+                not_checked = event.not_checked, breaches = event.breaches,
+                entry = entry(event.file.as_deref(), event.entry),
             }
         }
         Ok(())
@@ -115,7 +118,10 @@ fn footnote(page: &Page<'_>, event: &Event) -> String {
     let unchecked = (!unchecked.is_empty())
         .then(|| say!(lang, "not checked: {unchecked}", "nicht geprüft: {unchecked}"));
     let entry = event.entry;
-    let entry = say!(lang, "log entry {entry}", "Eintrag {entry}");
+    let entry = match &event.file {
+        Some(file) => page.entry(file, &entry),
+        None => say!(lang, "log entry {entry}", "Eintrag {entry}"),
+    };
     let parts = [
         age("robots.txt", event.robots_copy),
         age("tdmrep.json", event.tdmrep_copy),

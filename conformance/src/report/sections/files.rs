@@ -46,7 +46,7 @@ impl Section for Files {
     template!(Files, "report/sections/files.html");
 }
 
-fn lines<'t>(text: &'t str) -> Vec<Cow<'t, str>> {
+pub(super) fn lines<'t>(text: &'t str) -> Vec<Cow<'t, str>> {
     // As in robots.txt, a CR alone ends a line too.
     let lines = text.lines().flat_map(|line| line.split('\r'));
     lines.map(|line| printable(&line.replace('\t', "    ")).into_owned().into()).collect()

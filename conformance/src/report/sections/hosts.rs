@@ -26,9 +26,12 @@ pub struct Host {
 }
 
 impl Section for Hosts {
-    fn gather(&mut self, fact: Fact<'_>, _: &Request) {
+    fn gather(&mut self, fact: Fact<'_>, request: &Request) {
         if let Fact::Event(event) = fact {
-            self.totals.entry(event.host.clone()).or_default().add(event);
+            self.totals
+                .entry(event.host.clone())
+                .or_insert_with(|| Totals::new(request))
+                .add(event);
         }
     }
 

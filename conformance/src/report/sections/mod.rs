@@ -7,14 +7,17 @@ pub mod breaches;
 pub mod charts;
 pub mod corrections;
 pub mod events;
+pub mod evidence;
 pub mod files;
 pub mod hosts;
 pub mod log;
 pub mod opt_outs;
+pub mod pages;
 pub mod pauses;
 pub mod profiles;
 pub mod promises;
 pub mod reasons;
+pub mod reconciliation;
 pub mod refusals;
 pub mod reservations;
 pub mod revocations;
@@ -22,21 +25,60 @@ pub mod signals;
 pub mod totals;
 pub mod words;
 
+use std::ops::{Deref, DerefMut};
+
 use serde::Serialize;
 
+use super::Subject::{self, Inspection, OwnLog, Reconciliation};
 use super::section::Section;
 use crate::wording::Lang;
 
+/// A section, which is left out in every form if its source has nothing to say of it. Even an empty
+/// one would be a claim.
+#[derive(Default, Serialize)]
+#[serde(transparent)]
+pub struct Slot<S> {
+    #[serde(skip)]
+    pub is_on: bool,
+    section: S,
+}
+
+impl<S> Slot<S> {
+    fn is_off(&self) -> bool {
+        !self.is_on
+    }
+}
+
+impl<S> Deref for Slot<S> {
+    type Target = S;
+
+    fn deref(&self) -> &S {
+        &self.section
+    }
+}
+
+impl<S> DerefMut for Slot<S> {
+    fn deref_mut(&mut self) -> &mut S {
+        &mut self.section
+    }
+}
+
 macro_rules! sections {
-    ($($(#[$serde:meta])* $name:ident: $section:ident,)*) => {
-        #[derive(Default, Serialize)]
+    ($($(#[$serde:meta])* $name:ident: $section:ident for $subjects:pat,)*) => {
+        #[derive(Serialize)]
         pub struct Sections {
-            $($(#[$serde])* pub $name: $name::$section,)*
+            $($(#[$serde])* #[serde(skip_serializing_if = "Slot::is_off")]
+            pub $name: Slot<$name::$section>,)*
         }
 
         impl Sections {
+            pub fn new(subject: Subject) -> Self {
+                Self { $($name: Slot { is_on: matches!(subject, $subjects), ..Slot::default() },)* }
+            }
+
             pub fn each_mut(&mut self) -> impl Iterator<Item = &mut dyn Section> {
-                [$(&mut self.$name as &mut dyn Section),*].into_iter()
+                let on = [$(self.$name.is_on.then_some(&mut self.$name.section as &mut dyn Section)),*];
+                on.into_iter().flatten()
             }
         }
     };
@@ -47,37 +89,41 @@ macro_rules! sections {
 macro_rules! in_order {
     ($sections:expr => $($name:ident),* $(,)?) => {{
         let Sections { $($name),* } = $sections;
-        vec![$($name as &dyn Section),*]
+        [$($name.is_on.then_some(&$name.section as &dyn Section)),*].into_iter().flatten().collect()
     }};
 }
 
 // In the order of the JSON, and under these keys.
 sections! {
-    log: Log,
-    profiles: Profiles,
-    totals: Totals,
-    promises: Promises,
-    breaches: Breaches,
-    #[serde(flatten)] reservations: Reservations,
-    refusals: Refusals,
-    pauses: Pauses,
-    corrections: Corrections,
-    opt_outs: OptOuts,
-    #[serde(skip_serializing_if = "revocations::Revocations::is_empty")] revocations: Revocations,
-    hosts: Hosts,
-    signals: Signals,
-    events: Events,
-    files: Files,
-    reasons: Reasons,
-    #[serde(skip)] charts: Charts,
-    #[serde(skip)] words: Words,
+    reconciliation: Reconciliation for Reconciliation,
+    evidence: Evidence for Inspection | Reconciliation,
+    log: Log for OwnLog | Reconciliation,
+    profiles: Profiles for OwnLog,
+    totals: Totals for OwnLog | Inspection,
+    promises: Promises for OwnLog | Inspection,
+    breaches: Breaches for OwnLog | Inspection,
+    #[serde(flatten)] reservations: Reservations for OwnLog,
+    pages: Pages for Inspection,
+    refusals: Refusals for OwnLog,
+    pauses: Pauses for OwnLog,
+    corrections: Corrections for OwnLog,
+    opt_outs: OptOuts for OwnLog,
+    revocations: Revocations for OwnLog,
+    hosts: Hosts for OwnLog | Inspection,
+    signals: Signals for OwnLog | Inspection,
+    events: Events for OwnLog | Inspection,
+    files: Files for OwnLog | Inspection,
+    reasons: Reasons for OwnLog | Inspection,
+    #[serde(skip)] charts: Charts for OwnLog | Inspection,
+    #[serde(skip)] words: Words for OwnLog | Inspection,
 }
 
 impl Sections {
     pub fn in_csv(&self) -> Vec<&dyn Section> {
         in_order! { self =>
-            log, profiles, totals, promises, breaches, refusals, pauses, opt_outs, revocations,
-            hosts, reservations, signals, files, reasons, corrections, events, charts, words,
+            reconciliation, evidence, log, profiles, totals, promises, breaches, refusals, pauses,
+            opt_outs, revocations, hosts, reservations, pages, signals, files, reasons, corrections,
+            events, charts, words,
         }
     }
 
@@ -85,12 +131,14 @@ impl Sections {
         match is_about_one_site {
             // It answers a complaint, so what happened there comes before the promises.
             true => in_order! { self =>
-                totals, breaches, reservations, events, promises, charts, opt_outs, revocations,
-                refusals, pauses, corrections, hosts, signals, files, reasons, profiles, log, words,
+                totals, reconciliation, breaches, reservations, pages, evidence, events, promises,
+                charts, opt_outs, revocations, refusals, pauses, corrections, hosts, signals, files,
+                reasons, profiles, log, words,
             },
             false => in_order! { self =>
-                totals, breaches, promises, charts, reservations, opt_outs, revocations, refusals,
-                pauses, corrections, hosts, signals, events, files, reasons, profiles, log, words,
+                totals, reconciliation, breaches, promises, evidence, charts, reservations, pages,
+                opt_outs, revocations, refusals, pauses, corrections, hosts, signals, events, files,
+                reasons, profiles, log, words,
             },
         }
     }

@@ -1,11 +1,14 @@
 //! Each promise, and whether it was kept.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use serde::Serialize;
 
-use crate::promises::{Amount, Counters, Promise};
-use crate::report::section::{End, Fact, Request, Section, Sheet, number, row, template, unit};
+use crate::promises::{Amount, Counters, Needs, Promise};
+use crate::report::section::{
+    End, Fact, Page, Request, Section, Sheet, number, row, template, unit,
+};
 use crate::wording::{Label, Lang, labelled};
 
 #[derive(Default, Serialize)]
@@ -16,6 +19,7 @@ labelled! {
         Broken "broken" "Broken" "Verletzt";
         Kept "kept" "Kept" "Eingehalten";
         Unproven "unproven" "Unproven" "Nicht belegt";
+        NotObservable "not_observable" "Not observable" "Nicht feststellbar";
         NoOccasion "no_occasion" "Did not arise" "Nicht vorgekommen";
     }
 }
@@ -30,13 +34,20 @@ pub struct PromiseResult {
     pub checked: u64,
     pub breaches: u64,
     pub basis: String,
+    /// Why the source cannot show it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Needs>,
+    /// For how many requests it cannot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_observable: Option<u64>,
 }
 
 impl PromiseResult {
     fn new(counters: &Counters, is_intact: bool, lang: Lang) -> Self {
         let result = match counters.checked {
-            0 => Standing::NoOccasion,
             _ if !counters.is_kept() => Standing::Broken,
+            _ if counters.undecided > 0 => Standing::NotObservable,
+            0 => Standing::NoOccasion,
             _ if is_intact => Standing::Kept,
             _ => Standing::Unproven,
         };
@@ -49,6 +60,8 @@ impl PromiseResult {
             checked: counters.checked,
             breaches: counters.breaches.count,
             basis: counters.promise.basis_text(lang),
+            needs: Needs::of(counters.promise).filter(|_| counters.undecided > 0),
+            not_observable: Some(counters.undecided).filter(|count| *count > 0),
         }
     }
 
@@ -73,9 +86,18 @@ impl Promises {
     /// Broken promises come first.
     fn tested(&self) -> Vec<&PromiseResult> {
         let mut tested: Vec<_> =
-            self.0.iter().filter(|row| row.result != Standing::NoOccasion).collect();
+            self.0.iter().filter(|row| row.result < Standing::NotObservable).collect();
         tested.sort_by_key(|row| row.result);
         tested
+    }
+
+    /// Those that the source cannot show, by what it lacks.
+    fn unseen(&self) -> BTreeMap<Needs, Vec<&PromiseResult>> {
+        let mut unseen = BTreeMap::<_, Vec<_>>::new();
+        for row in self.with(Standing::NotObservable) {
+            row.needs.into_iter().for_each(|needs| unseen.entry(needs).or_default().push(row));
+        }
+        unseen
     }
 
     fn untested(&self) -> Vec<&PromiseResult> {
@@ -87,9 +109,9 @@ impl Section for Promises {
     fn gather(&mut self, _: Fact<'_>, _: &Request) {}
 
     fn finish(&mut self, end: &End<'_>) {
-        let result =
-            |counters| PromiseResult::new(counters, end.audit.integrity.is_intact(), end.lang);
-        self.0 = end.audit.conduct.promises.iter().map(result).collect();
+        let (audit, is_intact) = (end.audit, end.audit.integrity.is_intact());
+        let result = |&promise| PromiseResult::new(audit.conduct.of(promise), is_intact, end.lang);
+        self.0 = end.promises.iter().map(result).collect();
     }
 
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
@@ -98,12 +120,26 @@ impl Section for Promises {
                 name = row.promise, result = row.result, text = row.title, basis = row.basis,
                 limit = row.limit.map(number), observed = row.worst.map(number),
                 unit = row.limit.map(unit), count = row.checked, breaches = row.breaches,
+                not_checked = row.needs,
             }
         }
         Ok(())
     }
 
     template!(Promises, "report/sections/promises.html");
+
+    fn text(&self, page: &Page<'_>) -> Vec<String> {
+        let lang = page.lang;
+        let line = |row: &PromiseResult, detail: String| {
+            format!("{:18} {}{detail}", row.result.label(lang), row.title)
+        };
+        let tested = self.tested().into_iter().map(|row| match row.promise.is_rule() {
+            true => line(row, format!(": {}", row.worst_text(lang))),
+            false => line(row, format!(": {} ({})", row.worst_text(lang), row.limit_text(lang))),
+        });
+        let unseen = self.with(Standing::NotObservable).map(|row| line(row, String::new()));
+        tested.chain(unseen).collect()
+    }
 
     fn link(&self, lang: Lang) -> Option<(&'static str, &'static str)> {
         Some(("promises", lang.pick("Promises", "Zusagen")))

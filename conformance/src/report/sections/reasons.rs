@@ -7,6 +7,7 @@ use knigge_policy::log::Event as Logged;
 use knigge_policy::{Code, Reason};
 use serde::Serialize;
 
+use crate::report::facts::Sighting;
 use crate::report::section::{End, Fact, Request, Section, Sheet, row, template};
 use crate::wording;
 
@@ -31,8 +32,9 @@ impl Section for Reasons {
         let reasons = match fact {
             Fact::Event(event) => &event.reasons[..],
             Fact::Pause(pause) => std::slice::from_ref(&pause.reason),
+            Fact::Sighting(Sighting { page: Some(page), .. }) => &page.reasons,
             Fact::Reservation(reservation) => &reservation.statements,
-            Fact::OfHost(_, record) => {
+            Fact::OfHost(record) => {
                 if let Logged::OptOut(opt_out) = record.event()
                     && request.filter.takes(opt_out.hostname(), record.at())
                 {

@@ -2,9 +2,11 @@
 
 use std::io;
 
-use knigge_policy::usage::{Presence, Signal};
+use knigge_policy::Revision;
+use knigge_policy::usage::{Presence, Signal, Usage};
 use serde::Serialize;
 
+use crate::report::facts::Sighting;
 use crate::report::section::{End, Fact, Request, Section, Sheet, row, template};
 use crate::wording::{Label, Lang};
 
@@ -39,12 +41,9 @@ fn first_revision(signal: Signal) -> u32 {
     }
 }
 
-impl Section for Signals {
-    fn gather(&mut self, fact: Fact<'_>, _: &Request) {
-        let Fact::Selected(_, record) = fact else { return };
-        for (index, (signal, presence)) in
-            record.usage().into_iter().flat_map(|usage| usage.signals()).enumerate()
-        {
+impl Signals {
+    fn count(&mut self, signals: impl Iterator<Item = (Signal, Presence)>, revision: Revision) {
+        for (index, (signal, presence)) in signals.enumerate() {
             if self.0.len() == index {
                 self.0.push(SignalCount {
                     signal,
@@ -56,12 +55,26 @@ impl Section for Signals {
             }
             let count = &mut self.0[index];
             *match presence {
-                _ if record.revision().number() < first_revision(signal) => &mut count.not_checked,
+                _ if revision.number() < first_revision(signal) => &mut count.not_checked,
                 Presence::Present => &mut count.present,
                 Presence::Absent => &mut count.absent,
                 Presence::Unreachable => &mut count.unreachable,
                 _ => &mut count.not_checked,
             } += 1;
+        }
+    }
+}
+
+impl Section for Signals {
+    fn gather(&mut self, fact: Fact<'_>, _: &Request) {
+        match fact {
+            Fact::Selected(_, record) => {
+                self.count(record.usage().into_iter().flat_map(Usage::signals), record.revision())
+            }
+            Fact::Sighting(Sighting { page: Some(page), .. }) => {
+                self.count(page.judgement.signals(), Revision::current())
+            }
+            _ => {}
         }
     }
 

@@ -3,8 +3,10 @@
 use std::io;
 
 use knigge_policy::{Code, Store};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
+use crate::report::Subject;
 use crate::report::facts::{Action, Event, Fact, Fetched};
 use crate::report::section::{End, Page, Request, Section, Sheet, row};
 use crate::wording::{Lang, say};
@@ -42,6 +44,7 @@ impl Pages {
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize)]
+#[serde(remote = "Self")]
 pub struct Totals {
     pub requests: u64,
     pub pages: Pages,
@@ -52,10 +55,33 @@ pub struct Totals {
     /// Those of the requests that the crawler put down to an outage of its own.
     pub own_outages: u64,
     pub breaches: u64,
+    /// Whether they come from someone else's record, which cannot show what was stored or withheld.
+    #[serde(skip)]
+    pub is_observed: bool,
+}
+
+impl Serialize for Totals {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if !self.is_observed {
+            return Self::serialize(self, serializer);
+        }
+        let Self { requests, pages, unknown_outcomes, breaches, .. } = self;
+        let totals = json!({
+            "requests": requests, "pages": { "fetched": pages.fetched },
+            "unknown_outcomes": unknown_outcomes, "breaches": breaches,
+        });
+        totals.serialize(serializer)
+    }
 }
 
 impl Totals {
+    pub fn new(request: &Request) -> Self {
+        Self { is_observed: request.subject == Subject::Inspection, ..Self::default() }
+    }
+
     pub fn add(&mut self, event: &Event) {
+        let is_fetched = event.is_page() && event.fetched == Some(Fetched::Yes);
+        self.pages.fetched += u64::from(self.is_observed && is_fetched);
         self.requests += u64::from(event.action == Action::Request);
         self.refusals += u64::from(event.action == Action::Refusal);
         self.unknown_outcomes += u64::from(event.fetched == Some(Fetched::Unknown));
@@ -71,7 +97,7 @@ impl Totals {
 
     /// The rows of one host leave out what is 0.
     pub fn write(&self, host: Option<&String>, sheet: &mut Sheet<'_>) -> io::Result<()> {
-        let mut counts =
+        let mut counts: Vec<(String, u64)> =
             vec![("requests".into(), self.requests), ("refusals".into(), self.refusals)];
         counts.extend([
             ("unknown_outcomes".into(), self.unknown_outcomes),
@@ -88,6 +114,8 @@ impl Totals {
                 pages.not_stored,
             ]));
         }
+        let observable = ["requests", "unknown_outcomes", "breaches", "pages_fetched"];
+        counts.retain(|count| !self.is_observed || observable.contains(&&*count.0));
         for (name, count) in counts.into_iter().filter(|count| host.is_none() || count.1 > 0) {
             row!(sheet, "total", host = host, name = name, count = count);
         }

@@ -36,7 +36,14 @@ fn two_visits() -> Sim {
 
 fn request(lang: Lang, format: Format) -> Request {
     let calendar = Calendar::new(lang, lang.pick("UTC", "Europe/Berlin")).unwrap();
-    Request { filter: Filter::default(), key: None, calendar, format, all: false }
+    Request {
+        subject: Subject::OwnLog,
+        filter: Filter::default(),
+        key: None,
+        calendar,
+        format,
+        all: false,
+    }
 }
 
 /// A request for JSON on one host, and on one day unless that is empty.

@@ -6,12 +6,11 @@ use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use knigge_policy::Timestamp;
-use knigge_policy::log::Record;
 use knigge_policy::profile::Unit;
 
+use super::timeline::Timeline;
 use crate::promises::{Amount, Promise};
-use crate::report::facts::Pause;
-use crate::verify::Seen;
+use crate::report::facts::{Pause, Sent};
 use crate::wording::labelled;
 
 /// How many sites get a chart of their own.
@@ -40,15 +39,17 @@ pub(super) enum Gauge {
 pub(super) struct Series {
     pub site: String,
     pub gauge: Option<Gauge>,
-    /// Each request, and the count within the gauge's time that it brought about.
-    pub points: Vec<(Timestamp, u64)>,
+    requests: u64,
+    /// The highest count within the gauge's time that a request brought about.
+    pub points: Timeline,
+    pub breaches: Timeline,
     pub pauses: Vec<(Timestamp, Timestamp)>,
     pub marks: Vec<(Mark, Timestamp)>,
 }
 
 #[derive(Default)]
 pub(super) struct Activity {
-    pub requests: Vec<Timestamp>,
+    pub requests: Timeline,
     pub sites: u64,
     /// The sites with breaches, and then the busiest.
     pub series: Vec<Series>,
@@ -57,35 +58,28 @@ pub(super) struct Activity {
 }
 
 impl Activity {
-    pub fn request(&mut self, seen: &Seen<'_>, record: &Record) {
-        let at = record.at();
-        self.requests.push(at);
-        let Some(conduct) = seen.profile.map(|profile| profile.conduct(record.hostname())) else {
-            return;
-        };
-        let budget = seen.measures.iter().find(|measure| measure.promise == Promise::DomainBudget);
-        let (gauge, count) = match budget.map(|measure| (measure.limit, measure.observed)) {
-            Some((Amount::Count(limit), Amount::Count(count))) => {
+    pub fn request(&mut self, sent: &Sent<'_>) {
+        let &Sent { site, hostname, at, conduct, measures } = sent;
+        self.requests.note(at, 1, u64::saturating_add);
+        let budget = measures.iter().find(|measure| measure.promise == Promise::DomainBudget);
+        let (gauge, count) = match (conduct, budget.map(|it| (it.limit, it.observed))) {
+            (Some(conduct), Some((Amount::Count(limit), Amount::Count(count)))) => {
                 (Gauge::Domain(limit, conduct.domain_window()), count)
             }
             _ => {
-                let unit = if conduct.one_request_per() == Unit::Site {
-                    seen.site
-                } else {
-                    record.hostname()
-                };
+                let is_by_site = conduct.is_some_and(|it| it.one_request_per() == Unit::Site);
+                let unit = if is_by_site { site } else { hostname };
                 let recent = self.last_minute.entry(unit.into()).or_default();
                 recent.push_back(at);
                 recent.drain(..recent.partition_point(|earlier| at.since(*earlier) >= MINUTE));
-                let gap = conduct.gap().as_micros();
-                (
-                    Gauge::Minute((gap > 0).then(|| MINUTE.as_micros().div_ceil(gap) as u64)),
-                    recent.len() as u64,
-                )
+                let gap = conduct.map(|it| it.gap().as_micros()).filter(|gap| *gap > 0);
+                let limit = gap.map(|gap| MINUTE.as_micros().div_ceil(gap) as u64);
+                (Gauge::Minute(limit), recent.len() as u64)
             }
         };
         self.open.gauge = Some(gauge);
-        self.open.points.push((at, count));
+        self.open.requests += 1;
+        self.open.points.note(at, count, u64::max);
     }
 
     pub fn pause(&mut self, pause: &Pause) {
@@ -93,22 +87,21 @@ impl Activity {
     }
 
     pub fn mark(&mut self, mark: Mark, at: Timestamp) {
-        self.open.marks.push((mark, at));
+        match mark {
+            Mark::Breach => self.open.breaches.note(at, 1, u64::max),
+            _ => self.open.marks.push((mark, at)),
+        }
     }
 
     pub fn close(&mut self, site: String) {
         self.last_minute.clear();
         let series = Series { site, ..std::mem::take(&mut self.open) };
-        if series.points.is_empty() {
+        if series.requests == 0 {
             return;
         }
         self.sites += 1;
         self.series.push(series);
-        // The marks are searched once, since a busy site stays in this list for every later chain.
-        self.series.last_mut().into_iter().for_each(|series| series.marks.sort_unstable());
-        let has_breach =
-            |series: &Series| series.marks.last().is_some_and(|mark| mark.0 == Mark::Breach);
-        self.series.sort_by_key(|series| Reverse((has_breach(series), series.points.len())));
+        self.series.sort_by_key(|series| Reverse((!series.breaches.is_empty(), series.requests)));
         self.series.truncate(MAX_CHARTS);
     }
 }

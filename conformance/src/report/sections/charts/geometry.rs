@@ -106,8 +106,8 @@ impl<'a> Axis<'a> {
         activity
             .requests
             .iter()
-            .filter_map(|time| self.index(*time))
-            .for_each(|index| counts[index] += 1);
+            .filter_map(|(time, count)| Some((self.index(time)?, count)))
+            .for_each(|(index, count)| counts[index] += count);
         let step = lang.duration_dative(std::time::Duration::from_secs(self.seconds as u64));
         Chart {
             title: say!(lang, "All sites together", "Alle Websites zusammen"),
@@ -120,7 +120,7 @@ impl<'a> Axis<'a> {
         let lang = self.calendar.lang;
         let mut counts = vec![0; self.bars()];
         for (index, count) in
-            series.points.iter().filter_map(|(time, count)| Some((self.index(*time)?, *count)))
+            series.points.iter().filter_map(|(time, count)| Some((self.index(time)?, count)))
         {
             counts[index] = count.max(counts[index]);
         }
@@ -135,8 +135,16 @@ impl<'a> Axis<'a> {
                 );
                 (Some(limit), caption)
             }
-            gauge => (
-                if let Some(Gauge::Minute(limit)) = gauge { limit } else { None },
+            Some(Gauge::Minute(None)) | None => (
+                None,
+                say!(
+                    lang,
+                    "Requests to one host within a minute; highest: {peak}",
+                    "Anfragen an einen Host innerhalb einer Minute; Höchstwert: {peak}"
+                ),
+            ),
+            Some(Gauge::Minute(limit)) => (
+                limit,
                 say!(
                     lang,
                     "Requests within a minute, against what the least gap leaves room for; \
@@ -156,8 +164,10 @@ impl<'a> Axis<'a> {
         let steps: Vec<usize> = (0..self.bars()).filter(|index| is_paused[*index]).collect();
         let band = |run: &[usize]| (round(self.x(run[0])), round(self.x(run.len()) - LEFT));
 
+        let breaches = series.breaches.iter().map(|(at, _)| (Mark::Breach, at));
+        let marks = series.marks.iter().copied().chain(breaches);
         let marks: BTreeSet<_> =
-            series.marks.iter().filter_map(|&(mark, at)| Some((self.index(at)?, mark))).collect();
+            marks.filter_map(|(mark, at)| Some((self.index(at)?, mark))).collect();
         let marks = Vec::from_iter(marks);
         let side_by_side = |marks: &[(usize, Mark)]| -> Vec<(Mark, f64)> {
             let left = self.x(marks[0].0).midpoint(self.x(marks[0].0 + 1))

@@ -2,6 +2,7 @@
 
 mod activity;
 mod geometry;
+mod timeline;
 
 use std::collections::BTreeSet;
 use std::io;
@@ -9,7 +10,6 @@ use std::io;
 use knigge_policy::log::Event as Logged;
 
 use crate::report::section::{End, Fact, Request, Section, Sheet, template};
-use crate::source::is_permission;
 use crate::wording::Label;
 use activity::{Activity, MAX_CHARTS, Mark};
 use geometry::Chart;
@@ -29,21 +29,21 @@ impl Charts {
         self.hosts.len() > MAX_CHARTS
     }
 
+    pub fn has_limit(&self) -> bool {
+        self.drawn.iter().any(|chart| chart.line.2)
+    }
+
     pub fn marks(&self) -> BTreeSet<Mark> {
         self.drawn.iter().flat_map(|chart| &chart.marks).map(|mark| mark.0).collect()
     }
 }
 
 impl Section for Charts {
-    fn gather(&mut self, fact: Fact<'_>, request: &Request) {
+    fn gather(&mut self, fact: Fact<'_>, _: &Request) {
         match fact {
-            Fact::OfHost(seen, record) => {
-                let at = record.at();
-                if is_permission(record) && request.filter.overlaps(at, at) {
-                    self.activity.request(seen, record);
-                } else if matches!(record.event(), Logged::OptOut(_)) {
-                    self.activity.mark(Mark::OptOut, at);
-                }
+            Fact::Sent(sent) => self.activity.request(sent),
+            Fact::OfHost(record) if matches!(record.event(), Logged::OptOut(_)) => {
+                self.activity.mark(Mark::OptOut, record.at())
             }
             Fact::Event(event) => {
                 if !self.may_omit_sites() {

@@ -49,6 +49,9 @@ pub struct Log {
     pub replay_differences: Table<String>,
     #[serde(skip)]
     chain: Chain,
+    /// Whether it has the chain of a selected host.
+    #[serde(skip)]
+    has_site: bool,
     /// The selected chains in which the replay differs.
     #[serde(skip)]
     differing_sites: BTreeSet<String>,
@@ -78,6 +81,13 @@ impl Chain {
     }
 }
 
+impl Log {
+    /// Whether it has every request to the selection up to its signature.
+    pub fn is_whole(&self) -> bool {
+        self.erased + self.lost + self.later == 0 && (self.complete || self.has_site)
+    }
+}
+
 impl Section for Log {
     fn gather(&mut self, fact: Fact<'_>, request: &Request) {
         match fact {
@@ -91,6 +101,7 @@ impl Section for Log {
                 self.erased_beside = self.erased_beside.saturating_add(beside);
                 self.lost = self.lost.saturating_add(lost);
                 self.older_rules += older_rules;
+                self.has_site = true;
                 self.replay_differences.count += differences;
                 self.differing_sites.extend((differences > 0).then(|| site.into()));
             }

@@ -1,0 +1,288 @@
+//! Puts requests that someone else recorded to the checker. Such a record leaves room for doubt, and
+//! all of it goes to the crawler: a breach is one that no reading of the record explains.
+
+mod origins;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap, HashMap};
+use std::time::Duration;
+
+use knigge_policy::log::{Digest, Observation};
+use knigge_policy::{Code, Kind, Profile, Store, Timestamp, Url};
+
+use super::{Checker, Measure, Promise, Step, host, pages};
+use crate::promises::{Amount, Needs};
+use crate::source::{Copies, Files, Form, Observed, Sender};
+pub use origins::{Given, Held};
+use origins::{Origins, Text};
+
+/// What every crawler is held to: RFC 9309, Crawl-delay and Retry-After.
+const COMMON: [Promise; 5] = [
+    Promise::RobotsFirst,
+    Promise::RobotsRules,
+    Promise::RobotsAge,
+    Promise::CrawlDelay,
+    Promise::RetryAfter,
+];
+const GAPS: [Promise; 4] =
+    [Promise::Gap, Promise::CrawlDelay, Promise::SlowServer, Promise::GrownGap];
+
+/// How long before a stamp that may be its end a request can have begun.
+const LONGEST: Duration = Duration::from_secs(60);
+/// Answers that may be on their way at once, and pages of a site whose last fetch is remembered.
+const MAX_PENDING: usize = 10_000;
+const MAX_PAGES: usize = 900_000;
+
+/// What a crawler is held to.
+pub struct Standard {
+    /// How it reads robots.txt, and under which name.
+    pub profile: Profile,
+    /// Whether the rest of that profile binds it too.
+    pub is_promised: bool,
+    pub robots: Option<Given>,
+}
+
+impl Standard {
+    pub fn promises(&self) -> &'static [Promise] {
+        if self.is_promised { Promise::ALL } else { &COMMON }
+    }
+
+    fn step<'a>(&'a self, url: &'a Url, kind: Kind, at: Timestamp, files: &'a Files) -> Step<'a> {
+        let (profile, hostname) = (&self.profile, knigge_policy::host::hostname(url));
+        let (conduct, digest) = (profile.conduct(hostname), Digest::from_bytes([0; 32]));
+        let (earliest, owner, record) = (at, None, None);
+        Step { url, hostname, kind, owner, at, earliest, profile, digest, conduct, files, record }
+    }
+}
+
+/// What one request came to.
+#[derive(Default)]
+pub struct Judged {
+    pub measures: Vec<Measure>,
+    /// The promises of which its record cannot tell.
+    pub undecided: Vec<Promise>,
+    /// The line and the pattern of robots.txt that it broke.
+    pub rule: Option<(u32, String)>,
+}
+
+/// The last request to a host.
+#[derive(Clone, Copy, Default)]
+struct Last {
+    earliest_end: Timestamp,
+    /// From when the gap runs if the record is taken at its word.
+    stated: Timestamp,
+}
+
+/// Checks the requests to one site, from records of one format.
+pub struct Observer<'a> {
+    standard: &'a Standard,
+    checker: Checker,
+    origins: Origins,
+    last: HashMap<String, Last>,
+    /// The tickets of the requests that may be under way, by their earliest end.
+    ends: BinaryHeap<Reverse<(Timestamp, u64)>>,
+    /// Answers that ask for a pause, by when the crawler has surely had them.
+    pending: BTreeMap<(Timestamp, u64), (Url, Kind, Timestamp, Observation)>,
+    judged: Judged,
+}
+
+impl<'a> Observer<'a> {
+    pub fn new(standard: &'a Standard, site: &str) -> Self {
+        let (checker, last, ends, pending, judged) = Default::default();
+        Self { standard, checker, origins: Origins::new(site), last, ends, pending, judged }
+    }
+
+    /// The copy of a control file by which this address was last judged.
+    pub fn held(&self, url: &Url, kind: Kind) -> Option<&Held> {
+        self.origins.held(url, kind)
+    }
+
+    pub fn judged(&self) -> &Judged {
+        &self.judged
+    }
+
+    /// Takes the next request in the order of their stamps.
+    pub fn step(&mut self, request: &Observed, copies: &mut Copies) -> anyhow::Result<()> {
+        let (standard, time) = (self.standard, request.time);
+        if request.sender != Sender::Other {
+            // The crawler is taken to have waited for its last answer. Without that, requests that
+            // end together could have begun at any time.
+            let after_last = self.last.get(request.hostname()).map(|last| last.earliest_end);
+            let longest_ago =
+                Timestamp::from_micros(time.at().as_micros() - LONGEST.as_micros() as i64);
+            let earliest =
+                time.earliest_start().unwrap_or(longest_ago.max(after_last.unwrap_or_default()));
+            self.catch_up(earliest, time.latest_start());
+            let controls = &mut host(&mut self.checker.hosts, request.hostname()).controls;
+            let text = self.origins.before(request, earliest, standard, controls, copies)?;
+            self.measure(request, earliest);
+            self.weigh(request, text);
+        }
+        let controls = &mut host(&mut self.checker.hosts, request.hostname()).controls;
+        self.origins.after(request, standard, controls, copies)
+    }
+
+    /// Ends the requests that may have ended, and takes the answers that have surely arrived.
+    fn catch_up(&mut self, earliest: Timestamp, latest: Timestamp) {
+        while let Some(&Reverse((_, ticket))) = self.ends.peek().filter(|it| it.0.0 <= latest) {
+            self.ends.pop();
+            self.checker.close(ticket);
+        }
+        while let Some(due) = self.pending.first_entry().filter(|it| it.key().0 <= earliest) {
+            let (url, kind, at, seen) = due.remove();
+            pace(
+                &mut self.checker,
+                &self.standard.step(&url, kind, at, self.origins.files()),
+                &seen,
+            );
+        }
+    }
+
+    fn measure(&mut self, request: &Observed, earliest: Timestamp) {
+        let (checker, time, seen) = (&mut self.checker, request.time, &request.answer);
+        let kind = request.purpose();
+        let start =
+            self.standard.step(&request.url, kind, time.latest_start(), self.origins.files());
+        let (start, end) = (Step { earliest, ..start }, Step { at: time.earliest_end(), ..start });
+        let ticket = checker.last_ticket + 1;
+        checker.measures.clear();
+        checker.start(&start, ticket, end.at);
+        self.ends.push(Reverse((end.at, ticket)));
+        if self.ends.len() > MAX_PENDING {
+            self.ends.pop().and_then(|Reverse((_, ticket))| checker.close(ticket));
+        }
+
+        // Crawl-delay has no standard, and many crawlers count it from one page's start to the
+        // next. A profile counts from the end of any request.
+        let is_promised = self.standard.is_promised;
+        let is_paced = is_promised || !kind.is_control();
+        checker.measures.retain(|it| is_paced || it.promise != Promise::CrawlDelay);
+        let is_bound = |it: &&Measure| self.standard.promises().contains(&it.promise);
+        let begun = checker.measures.iter().filter(is_bound).filter_map(|it| kept_by(it, start.at));
+        let begun = begun.fold(earliest, Timestamp::max);
+        let last = self.last.entry(start.hostname.into()).or_default();
+        checker.measures.iter_mut().for_each(|it| as_stated(it, request, *last));
+        last.earliest_end = last.earliest_end.max(end.at);
+        if is_paced {
+            last.stated = if is_promised { time.stated_end() } else { time.at() };
+            let from = if is_promised { begun.max(end.at) } else { begun };
+            checker.end(start.hostname, from, Some(start.at));
+        }
+
+        if Needs::Headers.is_missing_in(request) {
+            return;
+        }
+        if is_promised && checker.pages.len() < MAX_PAGES {
+            checker.pages.on_response(&end, ticket, seen);
+        }
+        if let Some(capture) =
+            request.capture.as_ref().filter(|it| it.body > 0 && !kind.is_control())
+        {
+            let limit = Amount::Bytes(end.conduct.max_body());
+            let size = Measure::new(Promise::BodySize, limit, Amount::Bytes(capture.body));
+            checker.measures.extend([size].into_iter().chain(pages::measure_type(
+                &end,
+                seen,
+                Store::None,
+            )));
+        }
+        if self.pending.is_empty() && seen.status() < Some(400) && seen.problem().is_none() {
+            pace(checker, &end, seen);
+        } else if self.pending.len() < MAX_PENDING {
+            let answer = (request.url.clone(), kind, end.at, seen.clone());
+            self.pending.insert((time.answered(), ticket), answer);
+        }
+    }
+
+    /// Keeps of the measures what the record bears out.
+    fn weigh(&mut self, request: &Observed, text: Option<Text>) {
+        let Judged { measures, undecided, rule } = &mut self.judged;
+        let (promises, checker) = (self.standard.promises(), &mut self.checker);
+        let is_full = checker.pages.len() == MAX_PAGES;
+        let is_broken =
+            |promise| checker.measures.iter().any(|it| it.promise == promise && !it.is_kept());
+        let controls = &mut host(&mut checker.hosts, request.hostname()).controls;
+        let found = is_broken(Promise::RobotsRules).then(|| controls.rule(&request.url)).flatten();
+        // Our matcher refuses what it cannot finish, which says nothing of the file.
+        let is_too_complex = found.is_some_and(|it| it.code() == Code::RobotsTooComplex);
+        *rule = found.and_then(|it| Some((it.line()?, it.pattern()?.into())));
+        measures.clear();
+        undecided.clear();
+        for &promise in promises {
+            let measure = checker.measures.iter().find(|it| it.promise == promise);
+            let is_kept = measure.map(Measure::is_kept);
+            let is_open = match (Needs::of(promise), text) {
+                (Some(needs), _) if needs.is_missing_in(request) => true,
+                (Some(Needs::Rules), Some(text)) => match promise {
+                    Promise::CrawlDelay => !text.is_known(),
+                    Promise::RobotsRules if is_too_complex => true,
+                    Promise::RobotsRules => {
+                        !text.is_known() || text == Text::Later && measure.is_none()
+                    }
+                    _ => !text.is_known() && measure.is_some(),
+                },
+                (Some(Needs::Everything), Some(Text::Closed))
+                    if promise == Promise::RobotsFirst =>
+                {
+                    false
+                }
+                (Some(Needs::Everything), Some(_)) => match promise {
+                    Promise::TdmrepFirst => is_kept == Some(false),
+                    _ if self.origins.has_asked(&request.url) => is_kept == Some(false),
+                    _ => measure.is_some() || promise != Promise::RobotsUses,
+                },
+                _ => match promise {
+                    Promise::DomainBudget | Promise::DomainAtOnce => {
+                        is_kept == Some(true) && request.form != Form::Warc
+                    }
+                    Promise::SkipReserved => {
+                        measure.is_some() && self.origins.held(&request.url, Kind::Tdmrep).is_none()
+                    }
+                    Promise::BodySize => {
+                        is_kept == Some(false)
+                            && request.capture.as_ref().is_some_and(|it| !it.is_as_sent)
+                    }
+                    Promise::Revisit => is_full && measure.is_none(),
+                    _ => false,
+                },
+            };
+            match is_open {
+                true => undecided.push(promise),
+                false => measures.extend(measure),
+            }
+        }
+    }
+}
+
+fn pace(checker: &mut Checker, end: &Step<'_>, seen: &Observation) {
+    checker.overload.on_response(end, seen);
+    let host = host(&mut checker.hosts, end.hostname);
+    host.pace.on_response(end, seen, host.controls.crawl_delay());
+    host.pace.count_forbidden(end, seen);
+}
+
+/// The earliest start at which a gap was kept. The next gap runs from no earlier, so the room in the
+/// stamps is granted once to a run of requests, and not to each.
+fn kept_by(measure: &Measure, latest: Timestamp) -> Option<Timestamp> {
+    let (Amount::Time(limit), Amount::Time(gap)) = (measure.limit, measure.observed) else {
+        return None;
+    };
+    // Two clocks differ in speed, though by far less than this.
+    let room = gap.checked_sub(limit)? + limit / 1000;
+    let begun = Timestamp::from_micros(latest.as_micros() - room.as_micros() as i64);
+    GAPS.contains(&measure.promise).then_some(begun)
+}
+
+/// A wait is judged by the most that the record allows, but shown as the record states it, so that
+/// a reader can find it there. One that only the doubt has saved is shown as its limit.
+fn as_stated(measure: &mut Measure, request: &Observed, last: Last) {
+    let (true, Amount::Time(most)) = (measure.promise.is_minimum(), measure.observed) else {
+        return;
+    };
+    let stated = match GAPS.contains(&measure.promise) {
+        true => request.time.at().since(last.stated).min(most),
+        false => most.saturating_sub(request.time.latest_start().since(request.time.at())),
+    };
+    let stated = Amount::Time(stated);
+    measure.observed = if measure.is_kept() { stated.max(measure.limit) } else { stated };
+}

@@ -1,0 +1,209 @@
+//! Which control files an observer knows an origin to have had, at each request.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use knigge_policy::log::Digest;
+use knigge_policy::{Kind, Timestamp, Url, host};
+
+use super::super::control::Controls;
+use super::Standard;
+use crate::source::{Chain, Copies, Copy, Files, Form, Observed};
+
+/// A robots.txt that the user has supplied.
+pub struct Given {
+    /// `None` if there is only one host.
+    pub hostname: Option<String>,
+    pub file: Arc<[u8]>,
+}
+
+/// A control file, or an answer that shows there is none.
+#[derive(Debug, Clone)]
+pub struct Held {
+    /// When it was requested, unless the user has supplied it.
+    pub at: Option<Timestamp>,
+    pub status: u16,
+    pub file: Option<(Digest, Arc<[u8]>)>,
+}
+
+/// What is known of the rules that applied to a page.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum Text {
+    #[default]
+    Unknown,
+    Known,
+    /// Those of a later copy, which can clear a page but not condemn it.
+    Later,
+    /// The server failed, and the archive has no earlier copy to go by (RFC 9309 2.3.1.4).
+    Closed,
+}
+
+impl Text {
+    pub fn is_known(self) -> bool {
+        matches!(self, Self::Known | Self::Later)
+    }
+}
+
+#[derive(Default)]
+struct Origin {
+    text: Text,
+    robots: Option<Held>,
+    tdmrep: Option<Held>,
+    /// Whether a page or robots.txt has been requested.
+    is_begun: bool,
+    /// Whether a request for robots.txt has been answered.
+    has_asked: bool,
+    /// Until when the crawler may have gone by the copy before this one.
+    doubt: Option<Timestamp>,
+}
+
+pub(super) struct Origins {
+    origins: HashMap<url::Origin, Origin>,
+    chain: Chain,
+}
+
+impl Origins {
+    pub fn new(site: &str) -> Self {
+        Self { origins: HashMap::new(), chain: Chain::new(site.into()) }
+    }
+
+    pub fn files(&self) -> &Files {
+        &self.chain.files
+    }
+
+    pub fn held(&self, url: &Url, kind: Kind) -> Option<&Held> {
+        let origin = self.origins.get(&url.origin())?;
+        if kind == Kind::Robots { origin.robots.as_ref() } else { origin.tdmrep.as_ref() }
+    }
+
+    pub fn has_asked(&self, url: &Url) -> bool {
+        self.origins.get(&url.origin()).is_some_and(|origin| origin.has_asked)
+    }
+
+    /// Brings the rules up to the start of a request. `None` if it is for no page.
+    pub fn before(
+        &mut self,
+        request: &Observed,
+        earliest: Timestamp,
+        standard: &Standard,
+        controls: &mut Controls,
+        copies: &mut Copies,
+    ) -> anyhow::Result<Option<Text>> {
+        let (url, at) = (&request.url, request.time.at());
+        if request.purpose().is_control() {
+            return Ok(None);
+        }
+        if !self.origins.get(&url.origin()).is_some_and(|origin| origin.is_begun) {
+            let (text, copy) = match (given(standard, url), request.form) {
+                (Some(copy), _) => (Text::Known, Some((None, copy))),
+                (None, Form::Warc) => {
+                    let later = copies.from(&url.join("/robots.txt")?, at)?;
+                    (Text::Later, later.map(|(at, copy)| (Some(at), copy)))
+                }
+                (None, _) => (Text::Unknown, None),
+            };
+            let mut origin = self.origins.remove(&url.origin()).unwrap_or_default();
+            origin.is_begun = true;
+            if let Some((read, Copy::Read { status, file })) = copy {
+                let held = self.keep(read, status, file)?;
+                let step = standard.step(url, Kind::Robots, at, self.files());
+                controls.hold(&step, status, held.digest(), text == Text::Later);
+                (origin.text, origin.robots) = (text, Some(held));
+            }
+            self.origins.insert(url.origin(), origin);
+        }
+        let origin = self.origins.entry(url.origin()).or_default();
+        if origin.doubt.take_if(|until| *until <= earliest).is_some() {
+            controls.end_doubt(url);
+        }
+        Ok(Some(origin.text))
+    }
+
+    /// Takes the answer, if the request is for a control file.
+    pub fn after(
+        &mut self,
+        request: &Observed,
+        standard: &Standard,
+        controls: &mut Controls,
+        copies: &mut Copies,
+    ) -> anyhow::Result<()> {
+        let (url, kind, at) = (&request.url, request.kind(), request.time.at());
+        if !kind.is_control() {
+            return Ok(());
+        }
+        let status = request.answer.status();
+        let archived = if request.form == Form::Warc { copies.from(url, at)? } else { None };
+        let recorded = archived.map_or_else(|| Copy::of(status), |(_, copy)| copy);
+        let is_answer =
+            !matches!(recorded, Copy::Nothing | Copy::ServerError) || status == Some(304);
+        let (read, copy) = match given(standard, url).filter(|_| kind == Kind::Robots) {
+            // A log that shows there was no such file outweighs the one that is supplied.
+            Some(given) if !matches!(recorded, Copy::Read { file: None, .. }) => (None, given),
+            _ => (Some(at), recorded),
+        };
+        let mut origin = self.origins.remove(&url.origin()).unwrap_or_default();
+        let former = if kind == Kind::Robots { &origin.robots } else { &origin.tdmrep };
+        let held = match copy {
+            Copy::Read { status, file } => Some(self.keep(read, status, file)?),
+            Copy::Unknown => None,
+            Copy::Nothing | Copy::ServerError
+                if origin.text == Text::Later && kind == Kind::Robots =>
+            {
+                None
+            }
+            Copy::Nothing | Copy::ServerError => former.clone(),
+        };
+        let step = standard.step(url, kind, request.time.earliest_end(), self.files());
+        let is_change = origin.text == Text::Known;
+        if is_answer || held.is_some() && former.is_none() {
+            let (status, file) = held.as_ref().map_or((200, None), |it| (it.status, it.digest()));
+            controls.hold(&step, status, file, is_change);
+        }
+        if kind == Kind::Robots {
+            if origin.text == Text::Later {
+                controls.end_doubt(url);
+            }
+            (origin.is_begun, origin.has_asked) = (true, origin.has_asked || is_answer);
+            let is_closed = request.form == Form::Warc && status >= Some(500) && !origin.has_asked;
+            origin.text = match &held {
+                Some(_) => Text::Known,
+                None if is_closed => Text::Closed,
+                None => Text::Unknown,
+            };
+            origin.doubt = is_change.then(|| request.time.answered());
+            origin.robots = held;
+        } else {
+            origin.tdmrep = held;
+        }
+        self.origins.insert(url.origin(), origin);
+        Ok(())
+    }
+
+    /// Many hosts of a site have the same file, so each is kept once.
+    fn keep(
+        &mut self,
+        at: Option<Timestamp>,
+        status: u16,
+        file: Option<Arc<[u8]>>,
+    ) -> anyhow::Result<Held> {
+        let digest = file.as_deref().map(Digest::of);
+        if let Some((digest, file)) =
+            digest.zip(file).filter(|it| !self.files().contains_key(&it.0))
+        {
+            self.chain.add_file(digest, file)?;
+        }
+        Ok(Held { at, status, file: digest.map(|digest| (digest, self.files()[&digest].clone())) })
+    }
+}
+
+impl Held {
+    pub fn digest(&self) -> Option<Digest> {
+        self.file.as_ref().map(|file| file.0)
+    }
+}
+
+fn given(standard: &Standard, url: &Url) -> Option<Copy> {
+    let Given { hostname, file } = standard.robots.as_ref()?;
+    let is_for_it = hostname.as_ref().is_none_or(|hostname| hostname == host::hostname(url));
+    is_for_it.then(|| Copy::Read { status: 200, file: Some(file.clone()) })
+}

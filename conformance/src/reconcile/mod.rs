@@ -1,0 +1,275 @@
+//! Lays a publisher's access log beside our own log, request by request.
+
+mod offset;
+mod ours;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::ensure;
+use knigge_policy::Timestamp;
+use serde::Serialize;
+
+use crate::source::{self, Evidence, Inventory, Observed};
+use crate::wording::labelled;
+pub use offset::Offset;
+pub use ours::Ours;
+use ours::{Index, Sent};
+
+/// How far apart a line and its request may be once the offset is taken off, since clocks drift.
+const TOLERANCE: i64 = 10_000_000;
+/// The same for a line from a stranger's address.
+const CLOSE: i64 = 1_000_000;
+/// Possible pairs of a line and a request.
+const MAX_PAIRS: usize = 5_000_000;
+
+labelled! {
+    /// Who sent a request that only the publisher's log has.
+    Sender {
+        Impostor "impostor" "Not from a published address: someone else, under the crawler's name"
+            "Von keiner veröffentlichten Adresse: ein Dritter unter dem Namen des Crawlers";
+        PastEngine "past_the_engine" "From a published address, but never logged by the crawler"
+            "Von einer veröffentlichten Adresse, aber vom Crawler nicht protokolliert";
+        Unknown "unknown" "Someone else under the crawler's name, or a request that was not logged"
+            "Ein Dritter unter dem Namen des Crawlers oder eine nicht protokollierte Anfrage";
+        Uncovered "not_covered" "The crawler's log does not cover it"
+            "Vom Protokoll des Crawlers nicht abgedeckt";
+    }
+}
+
+/// A request in our log.
+#[derive(Debug, Clone, Serialize)]
+pub struct Entry {
+    pub time: Timestamp,
+    pub url: String,
+    pub status: Option<u16>,
+    /// Its number in the chain.
+    pub entry: u64,
+}
+
+/// A request in the publisher's log. The visitor's address is no part of it.
+#[derive(Debug, Clone, Serialize)]
+pub struct Line {
+    pub time: Timestamp,
+    pub url: String,
+    pub status: Option<u16>,
+    pub file: String,
+    pub line: u64,
+    pub from_published_address: Option<bool>,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct Both {
+    pub ours: Entry,
+    pub theirs: Line,
+}
+
+#[derive(Debug, Clone, Serialize)]
+pub struct OnlyTheirs {
+    #[serde(flatten)]
+    pub line: Line,
+    pub sender: Sender,
+}
+
+/// The first rows of a list, in the order of time, and how many it has.
+pub type Rows<T> = (u64, Vec<T>);
+
+#[derive(Default)]
+pub struct Comparison {
+    pub summary: Summary,
+    pub in_both: Rows<Both>,
+    pub only_in_theirs: Rows<OnlyTheirs>,
+    pub only_in_ours: Rows<Entry>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Summary {
+    /// `None` if too few requests show it. The clocks are then taken to agree.
+    pub clock_offset: Option<Offset>,
+    pub published_addresses: Vec<String>,
+    /// Whether the log's addresses say who sent a line. Behind a proxy, none is ours.
+    pub addresses_tell: bool,
+    /// Requests in both logs that came from none of the published addresses.
+    pub in_both_from_elsewhere: u64,
+    /// Requests in both logs with two different statuses.
+    pub in_both_with_other_status: u64,
+    /// The lines that only the publisher has, by their sender.
+    pub senders: std::collections::BTreeMap<Sender, u64>,
+    /// Those of the requests that only we have which got no answer, and so may never have arrived.
+    pub only_in_ours_unanswered: u64,
+    /// Our requests before the first line of the publisher's log, or after its last.
+    pub ours_outside_period: u64,
+    /// Lines from the published addresses under another name. They are only counted.
+    pub other_names_from_published_addresses: u64,
+}
+
+/// `covered` is the time up to which our log has every request to the host.
+pub fn compare(
+    ours: Ours,
+    paths: &[PathBuf],
+    covered: Option<Timestamp>,
+    max_rows: usize,
+) -> anyhow::Result<(Comparison, Inventory)> {
+    let (selection, index) = ours.finish()?;
+    let Evidence { mut inventory, mut requests, .. } =
+        source::read_others(paths, &selection, None)?;
+    ensure!(
+        inventory.forms().len() < 2,
+        "the access logs have several formats, which may have recorded the same requests: compare \
+         one at a time"
+    );
+    let mut votes = offset::Votes::new(&index);
+    inventory.left_out.duplicates = requests.each(|request| Ok(votes.add(&request)))?.0;
+    let clock_offset = votes.count();
+    let offset = clock_offset.map_or(0, |it| it.micros);
+    let covered = covered.map_or(i64::MIN, |end| end.as_micros() + offset);
+
+    let mut strays = Strays { covered, max_rows, counts: Default::default(), listed: Vec::new() };
+    let (mut lines, mut pairs) = (Vec::new(), Vec::new());
+    requests.each(|request| {
+        let before = pairs.len();
+        for (number, sent) in index.near(&request, offset, TOLERANCE) {
+            let is_other_status = sent.status != request.answer.status();
+            let distance = sent.distance(&request, offset);
+            let is_stranger = request.is_published == Some(false);
+            let rank = (is_stranger, distance > CLOSE, is_other_status, !sent.is_to_host, distance);
+            pairs.push((rank, lines.len(), number));
+        }
+        ensure!(
+            pairs.len() <= MAX_PAIRS,
+            "too many lines resemble our requests: use a shorter log"
+        );
+        let line = line(&request, &inventory);
+        if pairs.len() > before {
+            lines.push(Some(line))
+        } else {
+            strays.add(line)
+        }
+        Ok(())
+    })?;
+
+    // The closest pairs come first, and those from our own addresses before any other.
+    pairs.sort_unstable();
+    let mut partners: Vec<Option<Line>> = vec![None; index.sent.len()];
+    let mut has_own_address = false;
+    for ((is_stranger, is_far, ..), line, number) in pairs {
+        if partners[number].is_none() && !(is_stranger && is_far && has_own_address) {
+            partners[number] = lines[line].take();
+            has_own_address |= partners[number].as_ref().is_some_and(is_from_us);
+        }
+    }
+    lines.into_iter().flatten().for_each(|line| strays.add(line));
+
+    let mut comparison = Comparison::default();
+    comparison.take_ours(&index, partners, &inventory, offset, max_rows);
+    let summary = &mut comparison.summary;
+    summary.clock_offset = clock_offset;
+    summary.published_addresses = selection.addresses.ranges();
+    summary.addresses_tell =
+        inventory.is_by_address && (has_own_address || summary.in_both_from_elsewhere == 0);
+    summary.other_names_from_published_addresses = inventory.disguised;
+    comparison.only_in_theirs = strays.finish(summary);
+    Ok((comparison, inventory))
+}
+
+fn is_from_us(line: &Line) -> bool {
+    line.from_published_address == Some(true)
+}
+
+fn line(request: &Observed, inventory: &Inventory) -> Line {
+    Line {
+        time: request.time.at(),
+        url: request.url.to_string(),
+        status: request.answer.status(),
+        file: inventory.name_of(request.file).into(),
+        line: request.entry,
+        from_published_address: request.is_published,
+    }
+}
+
+impl Comparison {
+    fn take_ours(
+        &mut self,
+        index: &Index,
+        partners: Vec<Option<Line>>,
+        inventory: &Inventory,
+        offset: i64,
+        max_rows: usize,
+    ) {
+        fn add<T>((count, listed): &mut Rows<T>, max_rows: usize, row: T) {
+            *count += 1;
+            listed.extend((listed.len() < max_rows).then_some(row));
+        }
+        let is_within = |sent: &Sent| {
+            inventory.period.is_some_and(|(first, last)| {
+                let last = last + Duration::from_secs(1);
+                sent.end + offset >= first.as_micros() && sent.start + offset < last.as_micros()
+            })
+        };
+        let summary = &mut self.summary;
+        for (sent, partner) in index.sent.iter().zip(partners) {
+            match partner {
+                Some(theirs) => {
+                    let statuses = sent.status.zip(theirs.status);
+                    summary.in_both_with_other_status +=
+                        u64::from(statuses.is_some_and(|it| it.0 != it.1));
+                    summary.in_both_from_elsewhere +=
+                        u64::from(theirs.from_published_address == Some(false));
+                    add(&mut self.in_both, max_rows, Both { ours: sent.entry(), theirs });
+                }
+                // Another host may have a log of its own.
+                None if !sent.is_to_host => {}
+                None if is_within(sent) => {
+                    summary.only_in_ours_unanswered += u64::from(sent.status.is_none());
+                    add(&mut self.only_in_ours, max_rows, sent.entry());
+                }
+                None => summary.ours_outside_period += 1,
+            }
+        }
+    }
+}
+
+/// The lines without a partner. Who sent them is known only when all others have found theirs.
+struct Strays {
+    /// Up to when our log would have them, by the publisher's clock.
+    covered: i64,
+    max_rows: usize,
+    /// By whether they come from a published address, and whether our log covers them.
+    counts: std::collections::BTreeMap<(Option<bool>, bool), u64>,
+    listed: Vec<Line>,
+}
+
+impl Strays {
+    fn kind(&self, line: &Line) -> (Option<bool>, bool) {
+        (line.from_published_address, line.time.as_micros() <= self.covered)
+    }
+
+    fn add(&mut self, line: Line) {
+        *self.counts.entry(self.kind(&line)).or_default() += 1;
+        self.listed.push(line);
+        if self.listed.len() / 2 > self.max_rows {
+            self.keep_earliest();
+        }
+    }
+
+    fn keep_earliest(&mut self) {
+        self.listed.sort_by_key(|line| (line.time, line.line));
+        self.listed.truncate(self.max_rows);
+    }
+
+    fn finish(mut self, summary: &mut Summary) -> Rows<OnlyTheirs> {
+        let addresses_tell = summary.addresses_tell;
+        let sender = |(is_published, is_covered): (Option<bool>, bool)| match is_published {
+            Some(false) if addresses_tell => Sender::Impostor,
+            _ if !is_covered => Sender::Uncovered,
+            Some(true) => Sender::PastEngine,
+            _ => Sender::Unknown,
+        };
+        for (kind, count) in &self.counts {
+            *summary.senders.entry(sender(*kind)).or_default() += count;
+        }
+        self.keep_earliest();
+        let row = |line: &Line| OnlyTheirs { sender: sender(self.kind(line)), line: line.clone() };
+        (self.counts.values().sum(), self.listed.iter().map(row).collect())
+    }
+}

@@ -1,0 +1,182 @@
+//! The first page of a comparison with a publisher's log.
+
+use std::time::Duration;
+
+use super::{Finding, Note, Verdict};
+use crate::reconcile::{Offset, Sender, Summary};
+use crate::report::Calendar;
+use crate::report::sections::Sections;
+use crate::wording::{Label, Lang, say};
+
+struct Case<'a> {
+    lang: Lang,
+    calendar: &'a Calendar,
+    sections: &'a Sections,
+    summary: &'a Summary,
+}
+
+pub fn judge(calendar: &Calendar, sections: &Sections) -> (Finding, Vec<Note>) {
+    let lang = calendar.lang;
+    let case = Case { lang, calendar, sections, summary: &sections.reconciliation.summary };
+    let (differences, gaps) = (case.differences(), case.gaps());
+    let result = match (differences.is_empty(), gaps.is_empty()) {
+        (false, _) if sections.log.intact => Verdict::Differ,
+        (true, true) => Verdict::Agree,
+        _ => Verdict::NotEnoughEvidence,
+    };
+    let grounds = [vec![case.in_both()], differences, gaps].concat();
+    let finding = Finding { result, headline: result.label(lang), grounds, facts: case.in_short() };
+    (finding, case.attention())
+}
+
+#[rustfmt::skip]
+impl Case<'_> {
+    fn lines_of(&self, sender: Sender) -> Option<String> {
+        self.summary.senders.get(&sender).map(|count| self.lang.number(*count))
+    }
+
+    fn in_both(&self) -> String {
+        let (lang, compared) = (self.lang, &self.sections.reconciliation);
+        let (agent, both) = (&self.sections.evidence.agent, compared.in_both.count);
+        let lines = lang.count(both + compared.only_in_theirs.count, "line|lines", "Zeile|Zeilen");
+        let both = lang.number(both);
+        say!(lang,
+            "The site's log has {lines} with the name {agent}. Found in the crawler's log too: \
+             {both}.",
+            "Das Protokoll der Website enthält {lines} mit dem Namen {agent}. Davon stehen auch im \
+             Protokoll des Crawlers: {both}.")
+    }
+
+    fn differences(&self) -> Vec<String> {
+        let (lang, mut lines) = (self.lang, Vec::new());
+        lines.extend(self.lines_of(Sender::Impostor).map(|count| say!(lang,
+            "Missing from the crawler's log, and from none of its published addresses: {count}. \
+             Someone else appears to have used its name.",
+            "Weder im Protokoll des Crawlers noch von einer seiner veröffentlichten Adressen: \
+             {count}. Offenbar hat ein Dritter seinen Namen verwendet.")));
+        lines.extend(self.lines_of(Sender::PastEngine).map(|count| say!(lang,
+            "Missing from the crawler's log, but from one of its published addresses: {count}. \
+             Such a request was sent past its checks.",
+            "Nicht im Protokoll des Crawlers, aber von einer seiner veröffentlichten Adressen: \
+             {count}. Eine solche Anfrage wurde an seinen Prüfungen vorbei gesendet.")));
+        lines.extend(self.lines_of(Sender::Unknown).map(|count| say!(lang,
+            "Missing from the crawler's log: {count}. No address tells whether someone else used \
+             its name, or the operator sent such a request past its checks.",
+            "Nicht im Protokoll des Crawlers: {count}. Ob ein Dritter seinen Namen verwendet oder \
+             der Betreiber an den Prüfungen vorbei angefragt hat, zeigt keine Adresse.")));
+        let ours = self.sections.reconciliation.only_in_ours.count;
+        let answered = Some(ours - self.summary.only_in_ours_unanswered).filter(|it| *it > 0);
+        lines.extend(answered.map(|count| lang.number(count)).map(|count| say!(lang,
+            "Answered requests of the crawler that the site's log lacks: {count}.",
+            "Beantwortete Anfragen des Crawlers, die im Protokoll der Website fehlen: {count}.")));
+        lines
+    }
+
+    /// Why the comparison is not complete.
+    fn gaps(&self) -> Vec<String> {
+        let (lang, Sections { log, evidence, reconciliation, .. }) = (self.lang, self.sections);
+        let mut gaps = super::unread(lang, &evidence.inventory);
+        gaps.extend((!log.intact).then(|| say!(lang,
+            "The crawler's log is damaged, or does not bear the expected signature. Nothing here \
+             can be taken as proven.",
+            "Das Protokoll des Crawlers ist beschädigt oder trägt nicht die erwartete Signatur. \
+             Keine Angabe kann als belegt gelten.")));
+        let signed = log.signed.map(|time| self.calendar.time(time)).unwrap_or_default();
+        gaps.extend(self.lines_of(Sender::Uncovered).map(|count| match log.is_whole() {
+            true => say!(lang,
+                "Lines that are later than the crawler's log, which ends on {signed}: {count}. \
+                 Export it again.",
+                "Zeilen aus der Zeit nach dem Protokoll des Crawlers, das am {signed} endet: \
+                 {count}. Exportieren Sie es neu."),
+            false => say!(lang,
+                "Lines that cannot be looked up, since the crawler's entries for this site are \
+                 erased, lost or not in this export: {count}.",
+                "Zeilen, die sich nicht nachprüfen lassen, weil Einträge des Crawlers zu dieser \
+                 Website gelöscht, verloren oder nicht exportiert sind: {count}."),
+        }));
+        let lines = reconciliation.in_both.count + reconciliation.only_in_theirs.count;
+        gaps.extend((lines == 0).then(|| say!(lang,
+            "So there is nothing to compare.", "Es gibt daher nichts abzugleichen.")));
+        gaps
+    }
+
+    fn clock(&self) -> String {
+        let lang = self.lang;
+        let Some(Offset { seconds, uncertainty, requests, .. }) = self.summary.clock_offset else {
+            return say!(lang,
+                "Too few requests are in both logs to compare the clocks. They are taken to agree.",
+                "Für einen Vergleich der Uhren stehen zu wenige Anfragen in beiden Protokollen. Sie \
+                 gelten als übereinstimmend.");
+        };
+        let span = |seconds: f64| lang.span(Duration::from_millis((seconds.abs() * 1e3).round() as u64));
+        let (by, within) = (span(seconds), span(uncertainty));
+        let requests = lang.count(requests, "request|requests", "Anfrage|Anfragen");
+        let (ahead, vor) = if seconds < 0.0 { ("behind", "nach") } else { ("ahead of", "vor") };
+        match seconds == 0.0 {
+            true => say!(lang,
+                "The two clocks agree: their offset is 0 s, to within {within}, over {requests}.",
+                "Die beiden Uhren stimmen überein: Ihr Versatz beträgt 0 s, auf {within} genau, \
+                 gemessen an {requests}."),
+            false => say!(lang,
+                "The site's clock is {by} {ahead} the crawler's, to within {within}, over \
+                 {requests}. That offset was allowed for.",
+                "Die Uhr der Website geht gegenüber der des Crawlers um {by} {vor}, auf {within} \
+                 genau, gemessen an {requests}. Dieser Versatz wurde berücksichtigt."),
+        }
+    }
+
+    fn in_short(&self) -> Vec<String> {
+        let (lang, summary) = (self.lang, self.summary);
+        let addresses = lang.list(&summary.published_addresses);
+        let mut lines = vec![self.clock(), match summary.addresses_tell {
+            true => say!(lang,
+                "The crawler's published addresses are {addresses}.",
+                "Die veröffentlichten Adressen des Crawlers sind {addresses}."),
+            false if addresses.is_empty() => say!(lang,
+                "The crawler's profile names no IP address, so lines are matched by URL and time \
+                 alone.",
+                "Das Profil des Crawlers nennt keine IP-Adresse; die Zeilen werden daher allein \
+                 nach angefragter Adresse und Zeit zugeordnet."),
+            false => say!(lang,
+                "The site's log has none of the crawler's published addresses ({addresses}), even \
+                 for the requests in both logs. It may record a proxy's, so its addresses are not \
+                 used.",
+                "Das Protokoll der Website nennt selbst bei den übereinstimmenden Anfragen keine \
+                 der veröffentlichten Adressen des Crawlers ({addresses}). Es verzeichnet womöglich \
+                 einen Proxy; seine Adressen werden daher nicht herangezogen."),
+        }];
+        let some = |count: u64| (count > 0).then(|| lang.number(count));
+        lines.extend(some(summary.only_in_ours_unanswered).map(|count| say!(lang,
+            "Requests of the crawler that got no answer and are not in the site's log: {count}.",
+            "Anfragen des Crawlers ohne Antwort, die im Protokoll der Website fehlen: {count}.")));
+        lines.extend(some(summary.ours_outside_period).map(|count| say!(lang,
+            "Requests of the crawler before or after the site's log, and so not compared: {count}.",
+            "Anfragen des Crawlers vor oder nach dem Zeitraum des Protokolls der Website, daher \
+             nicht abgeglichen: {count}.")));
+        lines
+    }
+
+    fn attention(&self) -> Vec<Note> {
+        let (lang, summary) = (self.lang, self.summary);
+        let mut notes = Vec::from_iter(super::unreadable(lang, &self.sections.evidence.inventory));
+        let mut note = |see, text: Option<String>| {
+            notes.extend(text.map(|text| Note { urgent: false, see, text }));
+        };
+        let some = |count: u64| (count > 0).then(|| lang.number(count));
+        let elsewhere = some(summary.in_both_from_elsewhere).filter(|_| summary.addresses_tell);
+        note("requests", elsewhere.map(|count| say!(lang,
+            "Requests in both logs that came from none of the published addresses: {count}.",
+            "Anfragen in beiden Protokollen, die von keiner veröffentlichten Adresse kamen: \
+             {count}.")));
+        note("requests", some(summary.in_both_with_other_status).map(|count| say!(lang,
+            "Requests for which the two logs give different answers: {count}.",
+            "Anfragen, zu denen die Protokolle verschiedene Antworten nennen: {count}.")));
+        note("evidence", some(summary.other_names_from_published_addresses).map(|count| say!(lang,
+            "Lines from the published addresses under another name, which are only counted: \
+             {count}.",
+            "Zeilen von den veröffentlichten Adressen unter anderem Namen, die nur gezählt werden: \
+             {count}.")));
+        note("log", super::unconfirmed(lang, &self.sections.log));
+        notes
+    }
+}

@@ -1,0 +1,84 @@
+//! Our log beside a publisher's: the requests in both, and those that only one has.
+
+use std::io;
+
+use serde::Serialize;
+
+use crate::reconcile::{Both, Comparison, Entry, OnlyTheirs, Summary};
+use crate::report::section::{
+    End, Fact, Page, Request, Section, Sheet, Table, entry, row, template,
+};
+use crate::wording::{Label, Lang};
+
+#[derive(Default, Serialize)]
+pub struct Reconciliation {
+    #[serde(flatten)]
+    pub summary: Summary,
+    pub in_both: Table<Both>,
+    pub only_in_theirs: Table<OnlyTheirs>,
+    pub only_in_ours: Table<Entry>,
+}
+
+impl From<Comparison> for Reconciliation {
+    fn from(Comparison { summary, in_both, only_in_theirs, only_in_ours }: Comparison) -> Self {
+        Self {
+            summary,
+            in_both: Table::first_of(in_both.0, in_both.1),
+            only_in_theirs: Table::first_of(only_in_theirs.0, only_in_theirs.1),
+            only_in_ours: Table::first_of(only_in_ours.0, only_in_ours.1),
+        }
+    }
+}
+
+impl Section for Reconciliation {
+    fn gather(&mut self, _: Fact<'_>, _: &Request) {}
+
+    fn finish(&mut self, _: &End<'_>) {}
+
+    fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
+        if let Some(offset) = self.summary.clock_offset {
+            row! { sheet, "clock_offset",
+                observed = offset.seconds.abs(), limit = offset.uncertainty, unit = "seconds",
+                result = if offset.seconds < 0.0 { "behind" } else { "ahead" },
+                count = offset.requests,
+            }
+        }
+        for OnlyTheirs { line, sender } in sheet.listed("only_in_theirs", &self.only_in_theirs)? {
+            row! { sheet, "only_in_theirs",
+                result = sender, time_utc = line.time, url = line.url, status = line.status,
+                entry = entry(Some(&line.file), line.line),
+            }
+        }
+        for ours in sheet.listed("only_in_ours", &self.only_in_ours)? {
+            row! { sheet, "only_in_ours",
+                time_utc = ours.time, url = ours.url, status = ours.status, entry = ours.entry,
+            }
+        }
+        for Both { ours, theirs } in sheet.listed("in_both", &self.in_both)? {
+            row! { sheet, "in_both",
+                name = ours.entry, time_utc = ours.time, until_utc = theirs.time, url = ours.url,
+                status = theirs.status, entry = entry(Some(&theirs.file), theirs.line),
+            }
+        }
+        Ok(())
+    }
+
+    template!(Reconciliation, "report/sections/reconciliation.html");
+
+    fn text(&self, page: &Page<'_>) -> Vec<String> {
+        let theirs = page.first_lines(&self.only_in_theirs, |OnlyTheirs { line, sender }| {
+            let (time, url) = (page.time(&line.time), page.text(&line.url));
+            let place = page.entry(&line.file, &line.line);
+            format!("{time}  {url}  {} ({place})", sender.label(page.lang))
+        });
+        let ours = page.first_lines(&self.only_in_ours, |ours| {
+            let label = page.t("Only in the crawler's log", "Nur im Protokoll des Crawlers");
+            format!("{}  {}  {label} ({})", page.time(&ours.time), page.text(&ours.url), ours.entry)
+        });
+        [theirs, ours].concat()
+    }
+
+    fn link(&self, lang: Lang) -> Option<(&'static str, &'static str)> {
+        Some(("requests", lang.pick("The requests", "Anfragen")))
+    }
+}
