@@ -91,7 +91,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         judge,
         max_body,
     };
-    let mut list = args.pages.as_deref().map(|path| List::new(path)).transpose()?;
+    let mut list = args.pages.as_deref().map(List::new).transpose()?;
     let out = list.as_mut().map(|list| &mut list.out as &mut dyn Write);
     let report = Report::inspect(&inspection, &request, out)?;
     list.map_or(Ok(()), |list| list.finish(report.has_pages()))?;

@@ -119,7 +119,10 @@ pub fn compare(
          one at a time"
     );
     let mut votes = offset::Votes::new(&index);
-    inventory.left_out.duplicates = requests.each(|request| Ok(votes.add(&request)))?.0;
+    (inventory.left_out.duplicates, _) = requests.each(|request| {
+        votes.add(&request);
+        Ok(())
+    })?;
     let clock_offset = votes.count();
     let offset = clock_offset.map_or(0, |it| it.micros);
     let covered = covered.map_or(i64::MIN, |end| end.as_micros() + offset);
@@ -241,7 +244,8 @@ struct Strays {
 
 impl Strays {
     fn kind(&self, line: &Line) -> (Option<bool>, bool) {
-        (line.from_published_address, line.time.as_micros() <= self.covered)
+        // Its stamp may be cut to the second.
+        (line.from_published_address, line.time.as_micros() + 1_000_000 <= self.covered)
     }
 
     fn add(&mut self, line: Line) {

@@ -7,7 +7,7 @@ use super::TOLERANCE;
 use super::ours::Index;
 use crate::source::Observed;
 
-/// More than any two time zones differ by from UTC and each other in a log that names the wrong one.
+/// A log that names the wrong time zone is off by less.
 const MAX_OFFSET: i64 = 25 * 3_600_000_000;
 /// A server may write its line a little after we have recorded the answer.
 const LAG: i64 = 50_000;

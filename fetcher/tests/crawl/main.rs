@@ -12,6 +12,8 @@ mod gate;
 mod hostile;
 mod lines;
 mod network;
+#[cfg(target_os = "linux")]
+mod nginx;
 mod odd;
 mod outage;
 mod outside;

@@ -103,7 +103,8 @@ mod tests {
         fn skimming_finds_what_a_full_scan_finds(
             pieces in prop::collection::vec(prop::sample::select(&PIECES[..]), 0..9),
         ) {
-            static PROFILE: LazyLock<Profile> = LazyLock::new(|| Profile::preset("ai-train").unwrap());
+            static PROFILE: LazyLock<Profile> =
+                LazyLock::new(|| Profile::preset("ai-train").unwrap());
             let (url, token) = ("https://example.com/".parse()?, "ExampleBot".parse()?);
             let (page, head) = (pieces.concat(), Head::new(200, [("X-Robots-Tag", "noarchive")]));
             let full = Document::scan(page.as_bytes(), &head, &url, &token, PROFILE.general());

@@ -7,12 +7,14 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use knigge_policy::log::Digest;
 use knigge_policy::{Code, Fetched as File, Kind, Offline, Reason, Response, Timestamp, Url, host};
+use serde::Serialize;
 use serde_json::json;
 
 use super::page::CapturedPage;
 use super::{Action, Event, Fact, Fetched, Sent, Version};
 use crate::output::json;
 use crate::promises::{Held, Judged, Observer, Standard};
+use crate::report::Period;
 use crate::source::{
     self, Archives, Evidence, Form, Inventory, Observed, Place, Selection, Sender,
 };
@@ -21,6 +23,16 @@ use crate::verify::Audit;
 /// Origins whose control files stay parsed, and control files whose versions are followed.
 const MAX_JUDGES: usize = 64;
 const MAX_FILES: usize = 1000;
+
+const LIST_FORMAT: u32 = 1;
+
+/// A line of `--pages`.
+#[derive(Serialize)]
+struct Listed<'a> {
+    format: u32,
+    #[serde(flatten)]
+    page: &'a CapturedPage,
+}
 
 /// What to judge, and by what.
 pub struct Inspection {
@@ -62,7 +74,7 @@ impl Inspection {
         &self,
         tell: Tell<'_>,
         mut list: Option<&mut dyn Write>,
-    ) -> anyhow::Result<(Audit, Inventory, Option<(Timestamp, Timestamp)>)> {
+    ) -> anyhow::Result<(Audit, Inventory, Period)> {
         let observe =
             |url: &Url, kind, response: &Response| self.judge.observe(url, kind, response);
         let archives = Archives::new(&observe, self.max_body);
@@ -85,7 +97,9 @@ impl Inspection {
                 );
             }
             let site = host::site(hostname);
-            chain.take_if(|it| it.site != site || it.form != request.form).map(|it| it.close(tell));
+            if let Some(ended) = chain.take_if(|it| it.site != site || it.form != request.form) {
+                ended.close(tell);
+            }
             let chain = chain.get_or_insert_with(|| Chain::new(site, request.form, &self.standard));
             chain.observer.step(&request, &mut copies)?;
             chain.note_version(&request);
@@ -98,7 +112,7 @@ impl Inspection {
             let page = chain.page(&request, file, &self.judge);
             if let Some((list, page)) = list.as_mut().zip(page.as_ref().filter(|it| it.is_listed()))
             {
-                json::write(&json!({ "format": 1, "page": page }), list).context("--pages")?;
+                json::write(&Listed { format: LIST_FORMAT, page }, list).context("--pages")?;
             }
             chain.tell(&request, file, page.as_ref(), &mut audit, tell);
             Ok(())

@@ -66,8 +66,8 @@ impl Case<'_> {
         let mut gaps = super::unread(lang, inventory);
         let rules = self.sections.promises.0.iter().find(|row| row.promise == Promise::RobotsRules);
         if let Some(count) = rules.and_then(|row| row.not_observable) {
-            let (pages, checked) = (lang.count(count, "page|pages", "Seite|Seiten"), rules.map(|it| it.checked));
-            let checked = lang.number(checked.unwrap_or_default());
+            let pages = lang.count(count, "page|pages", "Seite|Seiten");
+            let checked = lang.number(rules.map_or(0, |row| row.checked));
             gaps.push(say!(lang,
                 "For {pages}, the files do not show what robots.txt said at the time. It was \
                  checked for {checked}. Supply a host's file with --host and --robots.",
@@ -82,11 +82,13 @@ impl Case<'_> {
     fn nothing_found(&self) -> String {
         let (lang, agent, inventory) = (self.lang, self.agent, &self.sections.evidence.inventory);
         let mut text = say!(lang,
-            "The files hold no request by {agent} for this selection, so there is nothing to check.",
+            "The files hold no request by {agent} for this selection, so there is nothing to \
+             check.",
             "Für diese Auswahl enthalten die Dateien keine Anfrage von {agent}; es gibt nichts zu \
              prüfen.");
         if inventory.left_out.other_hosts > 0 {
-            text += lang.pick(" They have some to other hosts.", " Sie enthalten aber welche an andere Hosts.");
+            text += lang.pick(
+                " They have some to other hosts.", " Sie enthalten aber welche an andere Hosts.");
         } else if !inventory.other_user_agents.is_empty() {
             let names = lang.list(inventory.other_user_agents.iter().map(|it| printable(it)));
             text += &say!(lang, " The archives name: {names}.", " Die Archive nennen: {names}.");
@@ -97,22 +99,25 @@ impl Case<'_> {
     fn in_short(&self) -> Vec<String> {
         let (lang, Sections { pages, promises, .. }) = (self.lang, self.sections);
         let mut lines = Vec::new();
-        let [kept, unseen] = [Standing::Kept, Standing::NotObservable].map(|it| promises.with(it).count());
+        let [kept, unseen] =
+            [Standing::Kept, Standing::NotObservable].map(|it| promises.with(it).count());
         if unseen > 0 {
             lines.push(say!(lang,
                 "Promises kept: {kept}. Not observable from these files, and so neither kept nor \
                  broken: {unseen}.",
-                "Eingehaltene Zusagen: {kept}. Anhand dieser Dateien nicht feststellbar, also weder \
-                 eingehalten noch verletzt: {unseen}."));
+                "Eingehaltene Zusagen: {kept}. Anhand dieser Dateien nicht feststellbar, also \
+                 weder eingehalten noch verletzt: {unseen}."));
         }
         if pages.is_on && pages.judged > 0 {
-            let judged = lang.count(pages.judged, "captured page|captured pages", "archivierten Seite|archivierten Seiten");
-            let [refused, reserved, unread] = [pages.refused, pages.tdm_reserved, pages.unread].map(|it| lang.number(it));
+            let judged = lang.count(pages.judged, "captured page|captured pages",
+                "archivierten Seite|archivierten Seiten");
+            let [refused, reserved, unread] =
+                [pages.refused, pages.tdm_reserved, pages.unread].map(|it| lang.number(it));
             lines.push(say!(lang,
                 "Of {judged}, {refused} carried a refusal or a reservation ({reserved} of text and \
                  data mining), and {unread} could not be searched in full.",
-                "Von {judged} trugen {refused} ein Verbot oder einen Vorbehalt ({reserved} für Text \
-                 und Data Mining); {unread} ließen sich nicht vollständig prüfen."));
+                "Von {judged} trugen {refused} ein Verbot oder einen Vorbehalt ({reserved} für \
+                 Text und Data Mining); {unread} ließen sich nicht vollständig prüfen."));
         }
         lines
     }
@@ -147,9 +152,9 @@ impl Case<'_> {
         note(inventory.left_out.other_addresses > 0, say!(lang,
             "Lines with the name {agent} that come from none of its published addresses were left \
              out: {count}. Behind a proxy, a log may have the proxy's address instead.",
-            "Zeilen mit dem Namen {agent}, die von keiner seiner veröffentlichten Adressen stammen, \
-             wurden ausgelassen: {count}. Hinter einem Proxy kann ein Protokoll stattdessen dessen \
-             Adresse nennen."));
+            "Zeilen mit dem Namen {agent}, die von keiner seiner veröffentlichten Adressen \
+             stammen, wurden ausgelassen: {count}. Hinter einem Proxy kann ein Protokoll \
+             stattdessen dessen Adresse nennen."));
         let count = lang.number(*unnamed);
         note(*unnamed > 0, say!(lang,
             "Captures without a User-Agent count as {agent}'s, since the archives name no other \

@@ -71,11 +71,14 @@ fn unread(lang: Lang, inventory: &Inventory) -> Vec<String> {
     let (mut gaps, damaged) = (Vec::new(), inventory.damaged().count());
     for file in inventory.damaged().take(NAMED) {
         let (name, entries) = (printable(&file.name), lang.number(file.entries));
-        gaps.push(say!(lang,
-            "{name} is damaged, and was judged up to the damage. Records or lines before it: \
-             {entries}.",
-            "{name} ist beschädigt und wurde bis zur Schadstelle ausgewertet. Einträge davor: \
-             {entries}."));
+        let mut text = say!(lang,
+            "{name} is damaged, and was judged up to the damage.",
+            "{name} ist beschädigt und wurde bis zur Schadstelle ausgewertet.");
+        if file.entries > 0 {
+            text += &say!(lang,
+                " Records or lines before it: {entries}.", " Einträge davor: {entries}.");
+        }
+        gaps.push(text);
     }
     if let Some(more @ 1..) = damaged.checked_sub(NAMED) {
         gaps.push(say!(lang,

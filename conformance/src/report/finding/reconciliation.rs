@@ -105,10 +105,11 @@ impl Case<'_> {
         let Some(Offset { seconds, uncertainty, requests, .. }) = self.summary.clock_offset else {
             return say!(lang,
                 "Too few requests are in both logs to compare the clocks. They are taken to agree.",
-                "Für einen Vergleich der Uhren stehen zu wenige Anfragen in beiden Protokollen. Sie \
-                 gelten als übereinstimmend.");
+                "Für einen Vergleich der Uhren stehen zu wenige Anfragen in beiden Protokollen. \
+                 Sie gelten als übereinstimmend.");
         };
-        let span = |seconds: f64| lang.span(Duration::from_millis((seconds.abs() * 1e3).round() as u64));
+        let millis = |seconds: f64| (seconds.abs() * 1e3).round() as u64;
+        let span = |seconds| lang.span(Duration::from_millis(millis(seconds)));
         let (by, within) = (span(seconds), span(uncertainty));
         let requests = lang.count(requests, "request|requests", "Anfrage|Anfragen");
         let (ahead, vor) = if seconds < 0.0 { ("behind", "nach") } else { ("ahead of", "vor") };
@@ -142,8 +143,8 @@ impl Case<'_> {
                  for the requests in both logs. It may record a proxy's, so its addresses are not \
                  used.",
                 "Das Protokoll der Website nennt selbst bei den übereinstimmenden Anfragen keine \
-                 der veröffentlichten Adressen des Crawlers ({addresses}). Es verzeichnet womöglich \
-                 einen Proxy; seine Adressen werden daher nicht herangezogen."),
+                 der veröffentlichten Adressen des Crawlers ({addresses}). Es verzeichnet \
+                 womöglich einen Proxy; seine Adressen werden daher nicht herangezogen."),
         }];
         let some = |count: u64| (count > 0).then(|| lang.number(count));
         lines.extend(some(summary.only_in_ours_unanswered).map(|count| say!(lang,

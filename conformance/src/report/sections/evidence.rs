@@ -17,6 +17,9 @@ use crate::wording::{Label, Lang, say};
 /// How much of a supplied robots.txt is quoted.
 const MAX_TEXT: usize = 16 << 10;
 
+/// Its section in the CSV, its label, and a count for each key.
+type Tally = (&'static str, &'static str, Vec<(String, u64)>);
+
 #[derive(Default, Serialize)]
 pub struct Evidence {
     pub agent: String,
@@ -91,7 +94,9 @@ impl Evidence {
         let lang = request.calendar.lang;
         self.limits =
             inventory.forms().into_iter().map(|form| (form, limits(form, lang))).collect();
-        inventory.files.sort_by_key(|file| (file.damage.is_none(), !file.formats.is_empty()));
+        inventory
+            .files
+            .sort_by_key(|file| file.damage.is_none().then_some(!file.formats.is_empty()));
         let listed = inventory.files.iter().take(request.max_rows()).cloned().collect();
         self.files = Table::first_of(inventory.files.len() as u64, listed);
         (self.agent, self.inventory) = (agent, inventory);
@@ -154,8 +159,7 @@ impl Evidence {
         fixed.into_iter().filter(|count| count.2 > 0).collect()
     }
 
-    /// "214 × 200, 2 × 301".
-    fn tallies(&self, page: &Page<'_>) -> Vec<(&'static str, &'static str, Vec<(String, u64)>)> {
+    fn tallies(&self, page: &Page<'_>) -> Vec<Tally> {
         fn pairs<K: ToString>(counts: &BTreeMap<K, u64>) -> Vec<(String, u64)> {
             counts.iter().map(|(key, count)| (key.to_string(), *count)).collect()
         }
@@ -208,7 +212,10 @@ impl Robots {
             format!("{}: {origin}", lang.count(*count, "page|pages", "Seite|Seiten"))
         };
         let parts = Vec::from_iter(origins.iter().filter(|origin| origin.0 > 0).map(part));
-        if parts.is_empty() { page.t("Not needed", "Nicht benötigt").into() } else { parts.join("; ") }
+        match parts.is_empty() {
+            true => page.t("Not needed", "Nicht benötigt").into(),
+            false => parts.join("; "),
+        }
     }
 }
 

@@ -77,7 +77,8 @@ macro_rules! sections {
             }
 
             pub fn each_mut(&mut self) -> impl Iterator<Item = &mut dyn Section> {
-                let on = [$(self.$name.is_on.then_some(&mut self.$name.section as &mut dyn Section)),*];
+                let Self { $($name),* } = self;
+                let on = [$($name.is_on.then_some(&mut $name.section as &mut dyn Section)),*];
                 on.into_iter().flatten()
             }
         }

@@ -82,7 +82,7 @@ impl<'a> Message<'a> {
     fn response(&self, url: &Url, body: &[u8], drops_length: bool) -> Response {
         let lines = self.head.lines().filter(|line| !drops_length || line.0 != "content-length");
         let (status, lines) = (self.head.status(), Vec::from_iter(lines));
-        // Some writers keep a coding's header and undo the coding. One that keeps chunks undid none.
+        // Some writers undo a coding and keep its header, but not one that keeps the chunks.
         let is_in_chunks = self.header("transfer-encoding").is_some()
             && body.first().is_some_and(u8::is_ascii_hexdigit);
         match is_in_chunks {

@@ -1,5 +1,5 @@
-//! Puts requests that someone else recorded to the checker. Such a record leaves room for doubt, and
-//! all of it goes to the crawler: a breach is one that no reading of the record explains.
+//! Puts requests that someone else recorded to the checker. Such a record leaves room for doubt,
+//! and all of it goes to the crawler: a breach is one that no reading of the record explains.
 
 mod origins;
 
@@ -261,8 +261,8 @@ fn pace(checker: &mut Checker, end: &Step<'_>, seen: &Observation) {
     host.pace.count_forbidden(end, seen);
 }
 
-/// The earliest start at which a gap was kept. The next gap runs from no earlier, so the room in the
-/// stamps is granted once to a run of requests, and not to each.
+/// The earliest start at which a gap was kept. The next gap runs from no earlier, so the room in
+/// the stamps is granted once to a run of requests, and not to each.
 fn kept_by(measure: &Measure, latest: Timestamp) -> Option<Timestamp> {
     let (Amount::Time(limit), Amount::Time(gap)) = (measure.limit, measure.observed) else {
         return None;
