@@ -11,6 +11,7 @@ use crate::wording::{self, Label, Lang, pieces, say};
 
 /// The most characters of an address or a quote that a page shows.
 const MAX_SHOWN: usize = 400;
+const MAX_PATH: usize = 40;
 const MAX_LINES: usize = 10;
 
 pub struct Page<'a> {
@@ -71,9 +72,10 @@ impl Page<'_> {
         })
     }
 
-    /// "access.log:12".
+    /// "access.log:12". A long path stands in full only in the list of files.
     pub fn entry(&self, file: &str, entry: &u64) -> String {
-        format!("{}:{entry}", self.text(file))
+        let name = file.rsplit(['/', '\\']).next().filter(|_| file.len() > MAX_PATH);
+        format!("{}:{entry}", self.text(name.unwrap_or(file)))
     }
 
     /// As much of a table as a terminal should show.

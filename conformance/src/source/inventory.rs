@@ -18,6 +18,8 @@ labelled! {
     /// Why a line or a record cannot be read.
     Flaw {
         Format "format" "it is in none of the known formats" "kein bekanntes Format";
+        Json "json" "it is not one whole JSON object of Caddy or Cloudflare"
+            "kein einzelnes, vollständiges JSON-Objekt von Caddy oder Cloudflare";
         TooLong "too_long" "it is longer than 1 MiB" "länger als 1 MiB";
         NoAgent "no_user_agent" "it has no field for the User-Agent" "kein Feld für den User-Agent";
         NoTime "no_time" "it has no valid time" "keine gültige Zeitangabe";

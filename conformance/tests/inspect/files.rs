@@ -96,11 +96,13 @@ fn bad_input_is_named_and_nothing_is_written() {
     folder.write("log", Server::Nginx.log(&crawl())).write("notes/a.txt", "Dear Sir");
     folder.write("common", r#"192.0.2.7 - - [03/Mar/2026:12:00:00 +0000] "GET / HTTP/1.1" 200 1"#);
     folder.write("own", r#"{"knigge_log":{"format":1}}"#).write("page", "<!doctype html>");
+    folder.write("array", r#"[{"ts": 1}]"#);
     for (args, cause) in [
         ("nowhere --agent A", "nowhere cannot be read"),
         ("notes --agent A", "neither a WARC archive nor an access log"),
         ("log notes/a.txt --agent A", "Line 1: it is in none of the known formats"),
         ("common --agent A", "no field for the User-Agent"),
+        ("array --agent A", "not one whole JSON object"),
         ("own --agent A", "`report` and `verify`"),
         ("log", "--agent"),
         ("log --profile search-index", "--agent"),

@@ -129,6 +129,16 @@ fn a_log_is_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn a_number_may_be_written_as_text_or_with_a_point() {
+    let log = Server::Caddy.log(&[hit(0.0, "/").taking(3.0)]);
+    for (status, took) in [(r#""200""#, r#""3""#), ("200.0", r#""3s""#)] {
+        let log = log.replace(":200", &format!(":{status}")).replace(":3.0", &format!(":{took}"));
+        let events = inspect(log, SITE).rows("/events", &["status", "time"]);
+        assert_eq!(events, ["200 2026-03-03T12:00:00.00001Z"]);
+    }
+}
+
+#[test]
 fn escapes_in_a_line_stay_text() {
     let line = |agent: &str| {
         format!(

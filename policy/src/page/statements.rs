@@ -27,9 +27,11 @@ pub(crate) fn of(body: &[u8], head: &Head, url: &Url, bot: (&Token, &Conduct)) -
 /// How many tags hold a statement, if those in comments and scripts counted too. Each is read only
 /// up to the next, which keeps this linear. `None` if one has not ended there.
 fn at_most(html: &[u8], bot: (&Token, &Conduct)) -> Option<usize> {
-    static OPENING: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new("(?i-u)<(?:meta|link)").expect("the pattern is valid"));
-    let mut starts = OPENING.find_iter(html).map(|opening| opening.start()).peekable();
+    // With the `<` in it, the search would stop at every tag.
+    static NAME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new("(?i-u)meta|link").expect("the pattern is valid"));
+    let before_names = NAME.find_iter(html).filter_map(|name| name.start().checked_sub(1));
+    let mut starts = before_names.filter(|start| html[*start] == b'<').peekable();
     let mut count = 0;
     while let Some(start) = starts.next() {
         let mut first = FirstTag { bot, is_statement: None };

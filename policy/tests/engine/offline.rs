@@ -44,6 +44,27 @@ fn page() -> Response {
 }
 
 #[test]
+fn facts_that_were_put_aside_are_judged_as_the_response_is() {
+    let (offline, home) = (open(), url(HOME));
+    let page = |headers: &[(&str, &str)], body: &str| Response::decoded(HOME, 200, headers, body);
+    for (response, expected) in [
+        (page(&[], "<p>Text"), "yes"),
+        (page(&[], "<p>Text<meta name=tdm-reservation content=1>"), "no"),
+        (page(&[("Content-Length", "900")], "<p>Text"), "unknown"),
+        (page(&[("Content-Type", "text/html")], ""), "unknown"),
+    ] {
+        let (seen, _) = offline.observe(&home, knigge_policy::Kind::Page, &response);
+        let saved = serde_json::to_string(&seen).unwrap();
+        assert!(!saved.contains("Text"));
+        let judgement = offline.judge_observed(&home, &serde_json::from_str(&saved).unwrap());
+        let answer = judgement.may(Use::AiTrain);
+        assert!(answer.to_string().to_lowercase().starts_with(expected), "{answer}");
+        assert_eq!(answer, offline.judge(&home, &response).may(Use::AiTrain));
+        assert_eq!(judgement.tdm_reserved(), expected == "no");
+    }
+}
+
+#[test]
 fn a_file_that_was_not_given_is_missing_where_it_is_needed() {
     let both = "robots robots_not_checked, tdmrep tdmrep_not_checked";
     assert_eq!(train(&bare("ai-train"), page()), both);

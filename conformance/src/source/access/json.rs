@@ -43,7 +43,7 @@ struct Object {
     #[serde(rename = "ClientRequestSource")]
     client_source: Option<String>,
     #[serde(rename = "EdgeResponseStatus")]
-    edge_status: Option<u16>,
+    edge_status: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -59,7 +59,7 @@ struct Request {
 }
 
 pub(super) fn parse(line: &[u8]) -> Parsed<'static> {
-    let mut object: Object = serde_json::from_slice(line).map_err(|_| Flaw::Format)?;
+    let mut object: Object = serde_json::from_slice(line).map_err(|_| Flaw::Json)?;
     match object.request.take() {
         // Caddy's other loggers share the file, and the one for errors repeats requests.
         _ if object.logger.as_ref().is_some_and(|it| !it.starts_with("http.log.access")) => {
@@ -73,9 +73,9 @@ pub(super) fn parse(line: &[u8]) -> Parsed<'static> {
 
 fn caddy(object: Object, request: Request) -> Parsed<'static> {
     let (end, grain) = object.ts.as_ref().and_then(time).ok_or(Flaw::NoTime)?;
-    let took = object.duration.as_ref().and_then(|duration| match duration {
-        Value::String(text) => parse_duration(text).ok(),
-        seconds => Duration::try_from_secs_f64(seconds.as_f64()?).ok(),
+    let took = object.duration.as_ref().and_then(|duration| match number(duration) {
+        Some(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        None => parse_duration(duration.as_str()?).ok(),
     });
     let user_agent = lines(Some(request.headers.ok_or(Flaw::NoAgent)?))
         .find_map(|(name, value)| (name == "user-agent").then_some(value));
@@ -89,7 +89,7 @@ fn caddy(object: Object, request: Request) -> Parsed<'static> {
         is_https: Some(request.tls.is_some()),
         host: request.host.map(Cow::Owned),
         target: request.uri.into_bytes().into(),
-        status: object.status.and_then(|status| status.as_u64()?.try_into().ok()),
+        status: status(object.status),
         headers: lines(object.resp_headers).filter(|(name, _)| is_kept(name)).collect(),
     }))
 }
@@ -114,19 +114,24 @@ fn cloudflare(object: Object) -> Parsed<'static> {
         is_https: object.client_scheme.map(|scheme| scheme == "https"),
         host: object.client_host.map(Cow::Owned),
         target: object.client_uri.ok_or(Flaw::NoAddress)?.into_bytes().into(),
-        status: object.edge_status,
+        status: status(object.edge_status),
         headers: Vec::new(),
     }))
+}
+
+/// Log shippers turn numbers into text.
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok())
+}
+
+fn status(value: Option<Value>) -> Option<u16> {
+    number(&value?).map(|status| status as u16)
 }
 
 /// RFC 3339, or a Unix time whose size shows its unit. A time on the full second may have been cut
 /// to it, whatever its unit.
 fn time(value: &Value) -> Option<(Timestamp, Duration)> {
-    let number = match value {
-        Value::String(text) => text.parse().ok(),
-        number => Some(number.as_f64()?),
-    };
-    let at = match number {
+    let at = match number(value) {
         Some(number) => {
             let units = [1.0, 1e3, 1e6, 1e9].into_iter();
             let seconds = units.map(|unit| number / unit).find(|it| (1e8..1e11).contains(it))?;

@@ -63,6 +63,7 @@ pub(super) fn read(bytes: impl BufRead, intake: &mut Intake<'_>) -> anyhow::Resu
                 continue;
             }
             [b'{', ..] => json::parse(text),
+            [b'['] | [b'[', b'{', ..] => Err(Flaw::Json),
             _ if fields.are_known() => {
                 fields.parse(text).or_else(|flaw| combined::parse(text).or(Err(flaw)))
             }

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, BinaryHeap, HashMap};
 use std::time::Duration;
 
 use knigge_policy::log::{Digest, Observation};
+use knigge_policy::profile::Unit;
 use knigge_policy::{Code, Kind, Profile, Store, Timestamp, Url};
 
 use super::{Checker, Measure, Promise, Step, host, pages};
@@ -79,6 +80,8 @@ pub struct Observer<'a> {
     checker: Checker,
     origins: Origins,
     last: HashMap<String, Last>,
+    /// [`Last::stated`] of the whole site.
+    stated: Timestamp,
     /// The tickets of the requests that may be under way, by their earliest end.
     ends: BinaryHeap<Reverse<(Timestamp, u64)>>,
     /// Answers that ask for a pause, by when the crawler has surely had them.
@@ -88,8 +91,8 @@ pub struct Observer<'a> {
 
 impl<'a> Observer<'a> {
     pub fn new(standard: &'a Standard, site: &str) -> Self {
-        let (checker, last, ends, pending, judged) = Default::default();
-        Self { standard, checker, origins: Origins::new(site), last, ends, pending, judged }
+        let (checker, last, stated, ends, pending, judged) = Default::default();
+        Self { standard, checker, origins: Origins::new(site), last, stated, ends, pending, judged }
     }
 
     /// The copy of a control file by which this address was last judged.
@@ -161,10 +164,15 @@ impl<'a> Observer<'a> {
         let begun = checker.measures.iter().filter(is_bound).filter_map(|it| kept_by(it, start.at));
         let begun = begun.fold(earliest, Timestamp::max);
         let last = self.last.entry(start.hostname.into()).or_default();
-        checker.measures.iter_mut().for_each(|it| as_stated(it, request, *last));
+        let is_by_site = start.conduct.one_request_per() == Unit::Site;
+        for measure in &mut checker.measures {
+            let is_sites = is_by_site && measure.promise == Promise::Gap;
+            as_stated(measure, request, if is_sites { self.stated } else { last.stated });
+        }
         last.earliest_end = last.earliest_end.max(end.at);
         if is_paced {
             last.stated = if is_promised { time.stated_end() } else { time.at() };
+            self.stated = last.stated;
             let from = if is_promised { begun.max(end.at) } else { begun };
             checker.end(start.hostname, from, Some(start.at));
         }
@@ -275,12 +283,12 @@ fn kept_by(measure: &Measure, latest: Timestamp) -> Option<Timestamp> {
 
 /// A wait is judged by the most that the record allows, but shown as the record states it, so that
 /// a reader can find it there. One that only the doubt has saved is shown as its limit.
-fn as_stated(measure: &mut Measure, request: &Observed, last: Last) {
+fn as_stated(measure: &mut Measure, request: &Observed, last: Timestamp) {
     let (true, Amount::Time(most)) = (measure.promise.is_minimum(), measure.observed) else {
         return;
     };
     let stated = match GAPS.contains(&measure.promise) {
-        true => request.time.at().since(last.stated).min(most),
+        true => request.time.at().since(last).min(most),
         false => most.saturating_sub(request.time.latest_start().since(request.time.at())),
     };
     let stated = Amount::Time(stated);
