@@ -80,7 +80,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let (max_body, judge) = (for_pages.general().max_body(), Offline::new(for_pages)?);
     let robots = args.robots.as_deref().map(|path| robots(path, &judge)).transpose()?;
     let inspection = Inspection {
-        selection: Selection { agents: vec![agent], origin, addresses },
+        selection: Selection { agents: vec![agent], origin, addresses, is_by_site: is_promised },
         standard: Standard {
             profile,
             is_promised,
@@ -102,11 +102,17 @@ fn robots(path: &Path, judge: &Offline) -> anyhow::Result<Arc<[u8]>> {
     let (name, mut bytes) = (path.display(), Vec::new());
     ensure!(!path.is_dir(), "--robots: {name} is a folder");
     open(path)?.take(MAX_ROBOTS).read_to_end(&mut bytes)?;
-    let is_page = encoding_rs::UTF_8.decode(&bytes).0.trim_start().starts_with('<');
     let url = Url::parse(&format!("https://{}/robots.txt", source::UNNAMED_HOST))?;
-    let response = Response::decoded(&url, 200, [("Content-Type", "text/plain")], bytes);
-    let file = judge.observe(&url, Kind::Robots, &response).1.filter(|_| !is_page);
-    file.with_context(|| format!("--robots: {name} is a web page or binary data, not a robots.txt"))
+    let response = Response::decoded(&url, 200, [("Content-Type", "text/plain")], &*bytes);
+    // The wrong file would pass for one without rules, and clear the crawler.
+    let text = encoding_rs::UTF_8.decode(&bytes).0.to_lowercase();
+    let lines = text.split(['\r', '\n']).map(str::trim);
+    let mut lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).peekable();
+    let is_robots = lines.peek().is_none_or(|first| !first.starts_with(['<', '{']))
+        && (lines.peek().is_none()
+            || lines.any(|line| line.starts_with("user") || line.starts_with("sitemap")));
+    let file = judge.observe(&url, Kind::Robots, &response).1.filter(|_| is_robots);
+    file.with_context(|| format!("--robots: {name} is not a robots.txt in plain text"))
 }
 
 /// The list of pages, which appears only once it is complete: a part of it would let pages through.

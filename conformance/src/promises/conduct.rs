@@ -3,7 +3,7 @@
 use knigge_policy::erasure::Revocation;
 use serde::Serialize;
 
-use super::{Amount, Erasure, Measure, Promise};
+use super::{Amount, Erasure, Measure, Needs, Promise};
 use crate::output::Findings;
 use crate::source::Place;
 
@@ -28,6 +28,7 @@ impl Default for Conduct {
             limit: None,
             checked: 0,
             undecided: 0,
+            needs: None,
             worst: None,
             breaches: Findings::default(),
         };
@@ -73,8 +74,10 @@ impl Conduct {
         }
     }
 
-    pub(crate) fn leave_open(&mut self, promise: Promise) {
-        self.promises[promise as usize].undecided += 1;
+    pub(crate) fn leave_open(&mut self, promise: Promise, needs: Needs) {
+        let counters = &mut self.promises[promise as usize];
+        counters.undecided += 1;
+        counters.needs.get_or_insert(needs);
     }
 
     pub(crate) fn state_limits(&mut self, conduct: &knigge_policy::profile::Conduct) {
@@ -97,6 +100,9 @@ pub struct Counters {
     /// For how many requests the source cannot tell. Knigge's own log always can.
     #[serde(skip)]
     pub undecided: u64,
+    /// What it lacks for the first of them.
+    #[serde(skip)]
+    pub(crate) needs: Option<Needs>,
     /// The case with the least room for its limit.
     pub worst: Option<Case>,
     /// The cases that broke it.

@@ -36,7 +36,7 @@ labelled! {
 
 impl Needs {
     /// `None` if any record of the requests will do.
-    pub fn of(promise: Promise) -> Option<Self> {
+    pub(super) fn of(promise: Promise) -> Option<Self> {
         use Promise::*;
         Some(match promise {
             Gap => return None,

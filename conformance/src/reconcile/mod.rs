@@ -2,7 +2,9 @@
 
 mod offset;
 mod ours;
+mod pairs;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -18,10 +20,6 @@ use ours::{Index, Sent};
 
 /// How far apart a line and its request may be once the offset is taken off, since clocks drift.
 const TOLERANCE: i64 = 10_000_000;
-/// The same for a line from a stranger's address.
-const CLOSE: i64 = 1_000_000;
-/// Possible pairs of a line and a request.
-const MAX_PAIRS: usize = 5_000_000;
 
 labelled! {
     /// Who sent a request that only the publisher's log has.
@@ -94,7 +92,7 @@ pub struct Summary {
     /// Requests in both logs with two different statuses.
     pub in_both_with_other_status: u64,
     /// The lines that only the publisher has, by their sender.
-    pub senders: std::collections::BTreeMap<Sender, u64>,
+    pub senders: BTreeMap<Sender, u64>,
     /// Those of the requests that only we have which got no answer, and so may never have arrived.
     pub only_in_ours_unanswered: u64,
     /// Our requests before the first line of the publisher's log, or after its last.
@@ -103,11 +101,11 @@ pub struct Summary {
     pub other_names_from_published_addresses: u64,
 }
 
-/// `covered` is the time up to which our log has every request to the host.
+/// `covered` is the time in which our log has every request to the host.
 pub fn compare(
     ours: Ours,
     paths: &[PathBuf],
-    covered: Option<Timestamp>,
+    covered: Option<(Timestamp, Timestamp)>,
     max_rows: usize,
 ) -> anyhow::Result<(Comparison, Inventory)> {
     let (selection, index) = ours.finish()?;
@@ -125,58 +123,39 @@ pub fn compare(
     })?;
     let clock_offset = votes.count();
     let offset = clock_offset.map_or(0, |it| it.micros);
-    let covered = covered.map_or(i64::MIN, |end| end.as_micros() + offset);
-
-    let mut strays = Strays { covered, max_rows, counts: Default::default(), listed: Vec::new() };
-    let (mut lines, mut pairs) = (Vec::new(), Vec::new());
-    requests.each(|request| {
-        let before = pairs.len();
-        for (number, sent) in index.near(&request, offset, TOLERANCE) {
-            let is_other_status = sent.status != request.answer.status();
-            let distance = sent.distance(&request, offset);
-            let is_stranger = request.is_published == Some(false);
-            let rank = (is_stranger, distance > CLOSE, is_other_status, !sent.is_to_host, distance);
-            pairs.push((rank, lines.len(), number));
-        }
-        ensure!(
-            pairs.len() <= MAX_PAIRS,
-            "too many lines resemble our requests: use a shorter log"
-        );
-        let line = line(&request, &inventory);
-        if pairs.len() > before {
-            lines.push(Some(line))
-        } else {
-            strays.add(line)
-        }
-        Ok(())
-    })?;
-
-    // The closest pairs come first, and those from our own addresses before any other.
-    pairs.sort_unstable();
-    let mut partners: Vec<Option<Line>> = vec![None; index.sent.len()];
-    let mut has_own_address = false;
-    for ((is_stranger, is_far, ..), line, number) in pairs {
-        if partners[number].is_none() && !(is_stranger && is_far && has_own_address) {
-            partners[number] = lines[line].take();
-            has_own_address |= partners[number].as_ref().is_some_and(is_from_us);
-        }
-    }
-    lines.into_iter().flatten().for_each(|line| strays.add(line));
+    let mut partners = pairs::find(&index, &mut requests, offset)?;
 
     let mut comparison = Comparison::default();
-    comparison.take_ours(&index, partners, &inventory, offset, max_rows);
+    let (mut lines, mut strays) = (vec![None; index.sent.len()], Vec::new());
+    let addresses_tell = inventory.is_by_address && partners.addresses_tell();
+    requests.each(|request| {
+        if let Some(number) = partners.of_next_line() {
+            lines[number] = Some(line(&request, &inventory));
+            return Ok(());
+        }
+        let at = Timestamp::from_micros(request.time.latest_start().as_micros() - offset);
+        // An address that our own requests came from is no stranger's.
+        let is_ours = request.is_published.filter(|is_published| {
+            addresses_tell && (*is_published || !partners.has_client(request.client))
+        });
+        let sender = match (is_ours, covered) {
+            (Some(false), _) => Sender::Impostor,
+            (Some(true), Some((first, last))) if (first..=last).contains(&at) => Sender::PastEngine,
+            (None, Some((_, last))) if at <= last => Sender::Unknown,
+            _ => Sender::Uncovered,
+        };
+        *comparison.summary.senders.entry(sender).or_default() += 1;
+        let row = || OnlyTheirs { line: line(&request, &inventory), sender };
+        strays.extend((strays.len() < max_rows).then(row));
+        Ok(())
+    })?;
+    comparison.only_in_theirs = (comparison.summary.senders.values().sum(), strays);
+    comparison.take_ours(&index, lines, &inventory, offset, max_rows);
     let summary = &mut comparison.summary;
-    summary.clock_offset = clock_offset;
+    (summary.clock_offset, summary.addresses_tell) = (clock_offset, addresses_tell);
     summary.published_addresses = selection.addresses.ranges();
-    summary.addresses_tell =
-        inventory.is_by_address && (has_own_address || summary.in_both_from_elsewhere == 0);
     summary.other_names_from_published_addresses = inventory.disguised;
-    comparison.only_in_theirs = strays.finish(summary);
     Ok((comparison, inventory))
-}
-
-fn is_from_us(line: &Line) -> bool {
-    line.from_published_address == Some(true)
 }
 
 fn line(request: &Observed, inventory: &Inventory) -> Line {
@@ -213,9 +192,12 @@ impl Comparison {
         for (sent, partner) in index.sent.iter().zip(partners) {
             match partner {
                 Some(theirs) => {
+                    // A cache between the two turns one of these into the other.
+                    let differ = |(ours, theirs)| {
+                        ours != theirs && !matches!((ours, theirs), (200, 304) | (304, 200))
+                    };
                     let statuses = sent.status.zip(theirs.status);
-                    summary.in_both_with_other_status +=
-                        u64::from(statuses.is_some_and(|it| it.0 != it.1));
+                    summary.in_both_with_other_status += u64::from(statuses.is_some_and(differ));
                     summary.in_both_from_elsewhere +=
                         u64::from(theirs.from_published_address == Some(false));
                     add(&mut self.in_both, max_rows, Both { ours: sent.entry(), theirs });
@@ -229,51 +211,5 @@ impl Comparison {
                 None => summary.ours_outside_period += 1,
             }
         }
-    }
-}
-
-/// The lines without a partner. Who sent them is known only when all others have found theirs.
-struct Strays {
-    /// Up to when our log would have them, by the publisher's clock.
-    covered: i64,
-    max_rows: usize,
-    /// By whether they come from a published address, and whether our log covers them.
-    counts: std::collections::BTreeMap<(Option<bool>, bool), u64>,
-    listed: Vec<Line>,
-}
-
-impl Strays {
-    fn kind(&self, line: &Line) -> (Option<bool>, bool) {
-        // Its stamp may be cut to the second.
-        (line.from_published_address, line.time.as_micros() + 1_000_000 <= self.covered)
-    }
-
-    fn add(&mut self, line: Line) {
-        *self.counts.entry(self.kind(&line)).or_default() += 1;
-        self.listed.push(line);
-        if self.listed.len() / 2 > self.max_rows {
-            self.keep_earliest();
-        }
-    }
-
-    fn keep_earliest(&mut self) {
-        self.listed.sort_by_key(|line| (line.time, line.line));
-        self.listed.truncate(self.max_rows);
-    }
-
-    fn finish(mut self, summary: &mut Summary) -> Rows<OnlyTheirs> {
-        let addresses_tell = summary.addresses_tell;
-        let sender = |(is_published, is_covered): (Option<bool>, bool)| match is_published {
-            Some(false) if addresses_tell => Sender::Impostor,
-            _ if !is_covered => Sender::Uncovered,
-            Some(true) => Sender::PastEngine,
-            _ => Sender::Unknown,
-        };
-        for (kind, count) in &self.counts {
-            *summary.senders.entry(sender(*kind)).or_default() += count;
-        }
-        self.keep_earliest();
-        let row = |line: &Line| OnlyTheirs { sender: sender(self.kind(line)), line: line.clone() };
-        (self.counts.values().sum(), self.listed.iter().map(row).collect())
     }
 }

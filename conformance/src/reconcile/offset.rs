@@ -33,15 +33,28 @@ pub(super) struct Votes<'a> {
     /// Each end of a range: its offset, whether the range ends there, and its request.
     edges: Vec<(i64, bool, usize)>,
     lines: u64,
+    /// The first and the last of them.
+    period: (i64, i64),
+    /// Whether a line from one of our addresses has a range. Those of others then count for nothing.
+    has_own: bool,
 }
 
 impl<'a> Votes<'a> {
     pub fn new(index: &'a Index) -> Self {
-        Self { index, cast: vec![0; index.sent.len()], edges: Vec::new(), lines: 0 }
+        let (cast, period) = (vec![0; index.sent.len()], (i64::MAX, i64::MIN));
+        Self { index, cast, edges: Vec::new(), lines: 0, period, has_own: false }
     }
 
     pub fn add(&mut self, line: &Observed) {
+        let (at, is_own) = (line.time.at().as_micros(), line.is_published == Some(true));
+        if self.has_own && !is_own {
+            return;
+        }
+        if is_own && !self.has_own && self.index.near(line, 0, MAX_OFFSET).next().is_some() {
+            *self = Self { has_own: true, ..Self::new(self.index) };
+        }
         self.lines += 1;
+        self.period = (self.period.0.min(at), self.period.1.max(at));
         for (number, sent) in self.index.near(line, 0, MAX_OFFSET) {
             let is_alike = sent.status.is_some() && line.answer.status().is_some();
             if is_alike && self.cast[number] < MAX_OF_ONE && self.edges.len() < 2 * MAX_RANGES {
@@ -67,8 +80,12 @@ impl<'a> Votes<'a> {
             best = best.max(Some(candidate));
         }
         let (requests, nearest, from, to) = best?;
-        // Any one line fits any one request at some offset.
-        let is_sure = -nearest <= TOLERANCE || requests >= 3.min(self.lines).max(2);
+        // Any one line fits any one request at some offset, and every crawl starts alike.
+        let (first, last) = (self.period.0 - to - TOLERANCE, self.period.1 - from + TOLERANCE);
+        let ours = self.index.sent.iter().filter(|sent| (first..=last).contains(&sent.start));
+        let could_fit = self.lines.min(ours.count() as u64);
+        let is_sure = -nearest <= TOLERANCE
+            || requests >= 3.min(self.lines).max(2) && 2 * requests > could_fit;
         let micros = if nearest == 0 { 0 } else { from.midpoint(to) };
         let tenths = |micros: i64| micros as f64 / 1e5;
         is_sure.then(|| Offset {

@@ -124,6 +124,7 @@ impl Ours {
             agents: self.tokens.iter().filter_map(|token| Agent::new(token).ok()).collect(),
             origin: Some(used.map_or(self.origin, |sent| sent.url.clone())),
             addresses: self.given.unwrap_or(self.published),
+            is_by_site: true,
         };
         let longest = self.sent.iter().map(|it| it.end - it.start).max().unwrap_or(0).min(LONGEST);
         Ok((selection, Index { sent: self.sent, by_target, longest }))
@@ -153,7 +154,9 @@ impl Index {
         let near =
             numbers[first..end.min(middle + MAX_NEAR)].iter().map(|it| (*it, &self.sent[*it]));
         near.filter(move |(_, sent)| {
-            sent.distance(line, offset) <= within
+            // Knigge sends no other method.
+            line.is_get
+                && sent.distance(line, offset) <= within
                 && (!line.names_host || host::hostname(&sent.url) == line.hostname())
         })
     }

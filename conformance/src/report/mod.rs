@@ -102,7 +102,8 @@ impl Report {
     ) -> anyhow::Result<Self> {
         let (mut sections, ..) = from_log(log, request, |seen| ours.see(seen))?;
         let agent = ours.name();
-        let covered = sections.log.signed.filter(|_| sections.log.is_whole());
+        let log = &sections.log;
+        let covered = log.first_entry.zip(log.signed).filter(|_| log.is_whole());
         let (compared, inventory) = reconcile::compare(ours, theirs, covered, request.max_rows())?;
         let period = inventory.period;
         *sections.reconciliation = compared.into();

@@ -8,10 +8,13 @@ use knigge_policy::log::Observation;
 use knigge_policy::{Timestamp, Url};
 use serde::{Deserialize, Serialize};
 
+use super::observed::Observed;
 use super::spool::{self, Sorted, Spool};
 
 /// RFC 9309 2.3.1.2 asks for five, and a revisit may follow.
 const MAX_HOPS: usize = 6;
+/// Captures of one address among which a request's own is sought.
+const MAX_AT_ONCE: usize = 100;
 /// How far apart two captures may be that show the same file (RFC 9309 2.4).
 const DAY: Duration = Duration::from_secs(86_400);
 
@@ -43,6 +46,8 @@ impl Copy {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Entry {
     pub at: Timestamp,
+    /// The numbers of its file and its record.
+    pub record: (u32, u64),
     pub answer: Observation,
     /// For a revisit, the address and time of the capture that has the body.
     pub original: Option<(Url, Timestamp)>,
@@ -61,12 +66,32 @@ type Found = (Entry, Option<Arc<[u8]>>);
 pub struct Copies(pub(super) Sorted);
 
 impl Copies {
+    /// What a request in an archive came to.
+    pub fn of(&mut self, request: &Observed) -> anyhow::Result<Option<Copy>> {
+        let (url, record) = (&request.url, (request.file, request.entry));
+        let mut found = self.next(url, request.time.at())?;
+        // Another crawler may have asked in the same second.
+        for _ in 0..MAX_AT_ONCE {
+            match found {
+                Some(found) if found.0.record == record => {
+                    return self.follow(url, found).map(Some);
+                }
+                Some(_) => found = decode(url, self.0.move_on_next()?)?,
+                None => break,
+            }
+        }
+        Ok(None)
+    }
+
     /// What the first request for `url` within a day from `at` came to, and when that was.
-    pub fn from(&mut self, url: &Url, at: Timestamp) -> anyhow::Result<Option<(Timestamp, Copy)>> {
-        let Some(mut found) = self.next(url, at)? else { return Ok(None) };
-        let (mut url, first) = (url.clone(), found.0.at);
+    pub fn after(&mut self, url: &Url, at: Timestamp) -> anyhow::Result<Option<(Timestamp, Copy)>> {
+        self.next(url, at)?.map(|found| Ok((found.0.at, self.follow(url, found)?))).transpose()
+    }
+
+    fn follow(&mut self, url: &Url, mut found: Found) -> anyhow::Result<Copy> {
+        let mut url = url.clone();
         for _ in 0..=MAX_HOPS {
-            let (Entry { at, answer, original }, file) = found;
+            let (Entry { at, answer, original, .. }, file) = found;
             let further = match (answer.status(), original) {
                 (Some(300..400), _) if answer.is_redirect() => {
                     let Some(mut target) = answer.redirect_target(&url) else { break };
@@ -82,14 +107,14 @@ impl Copies {
                 }
                 (Some(200..500), _) if answer.problem().is_some() => None,
                 (Some(status @ 200..300), _) => {
-                    return Ok(Some((first, Copy::Read { status, file })));
+                    return Ok(Copy::Read { status, file });
                 }
-                (status, _) => return Ok(Some((first, Copy::of(status)))),
+                (status, _) => return Ok(Copy::of(status)),
             };
             let Some(further) = further else { break };
             found = further;
         }
-        Ok(Some((first, Copy::Unknown)))
+        Ok(Copy::Unknown)
     }
 
     fn next(&mut self, url: &Url, at: Timestamp) -> anyhow::Result<Option<Found>> {

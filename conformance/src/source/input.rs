@@ -44,7 +44,7 @@ pub(super) fn each(path: &Path, visit: Visit<'_>) -> anyhow::Result<()> {
         let is_zip =
             entry.file_type().is_file() && open()?.read_exact(&mut magic).is_ok() && is_zip(&magic);
         match is_zip.then(open).transpose()?.and_then(|file| zip::ZipArchive::new(file).ok()) {
-            Some(archive) => unzip(&name, archive, visit)?,
+            Some(archive) => unzip(&name, archive, true, visit)?,
             None => stream(name.clone(), is_named, open()?, visit)?,
         }
     }
@@ -55,14 +55,29 @@ fn is_zip(start: &[u8]) -> bool {
     start.starts_with(b"PK\x03\x04")
 }
 
-/// The indexes and lists of a WACZ repeat what its archives hold (WACZ 1.1.1, 5.2).
+/// The indexes and lists of a WACZ repeat what its archives hold.
 fn is_wacz_index(name: &str) -> bool {
     name.starts_with("indexes/") || name.starts_with("pages/") || name.starts_with("datapackage")
 }
 
-fn unzip(name: &str, mut archive: zip::ZipArchive<File>, visit: Visit<'_>) -> anyhow::Result<()> {
+/// A crawl that is downloaded whole may be a WACZ of WACZ files, and no deeper.
+fn unzip(
+    name: &str,
+    mut archive: zip::ZipArchive<File>,
+    is_outer: bool,
+    visit: Visit<'_>,
+) -> anyhow::Result<()> {
     for index in 0..archive.len() {
         match archive.by_index(index) {
+            Ok(mut file) if is_outer && file.name_raw().ends_with(b".wacz") => {
+                let name = format!("{name}/{}", String::from_utf8_lossy(file.name_raw()));
+                let mut copy = tempfile::tempfile()?;
+                let copied = io::copy(&mut file, &mut copy).map_err(Into::into);
+                match copied.and_then(|_| zip::ZipArchive::new(copy)) {
+                    Ok(inner) => unzip(&name, inner, false, visit)?,
+                    Err(error) => visit(Input::new(name, false, Broken::new(error)))?,
+                }
+            }
             Ok(file) => zipped(name, file, visit)?,
             Err(error) => visit(Input::new(name.into(), false, Broken::new(error)))?,
         }

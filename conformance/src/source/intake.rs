@@ -33,9 +33,16 @@ pub struct Selection {
     /// Only its host and those under it. A log that names no host is this origin's.
     pub origin: Option<Url>,
     pub addresses: Addresses,
+    /// Whether the hosts of a site are judged together, as a profile's limits demand.
+    pub is_by_site: bool,
 }
 
 impl Selection {
+    /// The name under which requests to this host are sorted and judged.
+    pub fn chain<'h>(&self, hostname: &'h str) -> &'h str {
+        if self.is_by_site { host::site(hostname) } else { hostname }
+    }
+
     pub(super) fn is_named_by(&self, user_agent: &[u8]) -> bool {
         self.agents.iter().any(|agent| agent.is_named_by(user_agent))
     }
@@ -155,7 +162,8 @@ impl Intake<'_> {
             return Ok(());
         }
         // Two formats may have recorded the same request, so each has a chain of its own.
-        let chain = [host::site(hostname).as_bytes(), &[1, request.form as u8 + 1]].concat();
+        let chain =
+            [self.selection.chain(hostname).as_bytes(), &[1, request.form as u8 + 1]].concat();
         let mut key = spool::key(&chain, request.time.at());
         // Within one stamp, the order of a file may be that of the ends.
         key.push(u8::from(!request.kind().is_control()));

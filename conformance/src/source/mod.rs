@@ -19,7 +19,7 @@ pub(crate) use copies::{Copies, Copy};
 pub use export::Files;
 pub(crate) use export::{Chain, is_export, read};
 pub use filter::Filter;
-pub(crate) use intake::{Evidence, Selection, UNNAMED_HOST, read as read_others};
+pub(crate) use intake::{Evidence, Requests, Selection, UNNAMED_HOST, read as read_others};
 pub(crate) use inventory::{File, Inventory};
 pub(crate) use observed::{Capture, Form, Observed, Sender, Time};
 pub use place::Place;

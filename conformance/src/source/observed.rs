@@ -45,10 +45,14 @@ pub struct Observed {
     pub entry: u64,
     pub sender: Sender,
     pub url: Url,
+    /// Also true if the source does not say.
+    pub is_get: bool,
     /// Whether the source names the host, as opposed to the user.
     pub names_host: bool,
     /// Whether it came from one of the bot's published addresses, if both are known.
     pub is_published: Option<bool>,
+    /// The same for each request from one address, which it does not give away.
+    pub client: u64,
     /// Whether it may be a step on the way to a control file.
     pub is_hop: bool,
     pub time: Time,

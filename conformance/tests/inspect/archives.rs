@@ -63,6 +63,11 @@ fn robots_txt_is_what_the_archive_shows_it_to_have_been() {
 fn crawling_on_after_a_server_error_is_a_breach_until_a_copy_arrives() {
     let hits = [robots(0.0).status(503), hit(5.0, "/a"), robots(10.0), hit(15.0, "/b")];
     assert_eq!(inspect(warc(&hits), BOT).breaches(), ["robots_first /a"]);
+    // After 30 days the file may be taken as unavailable (RFC 9309 2.3.1.4).
+    let day = |day: u32| f64::from(day) * 86_400.0;
+    let failures = (0..31).map(|n| robots(day(n)).status(503));
+    let hits = Vec::from_iter(failures.chain([hit(day(29) + 9.0, "/a"), hit(day(30) + 9.0, "/b")]));
+    assert_eq!(inspect(warc(&hits), BOT).breaches(), ["robots_first /a"]);
 }
 
 #[test]
@@ -82,6 +87,8 @@ fn a_revisit_is_a_request_whose_body_lies_elsewhere() {
     let report = inspect([revisits, warc(&[original])].concat(), BOT);
     assert_eq!(report.breaches(), ["robots_rules /private/a"]);
     assert_eq!(report.at("/totals/requests"), 3);
+    let report = inspect(revisit(&hit(0.0, "/a"), 1, ""), BOT);
+    assert_eq!(report.rows("/pages", &["url", "unread"]), ["/a true"]);
 }
 
 #[test]
@@ -144,6 +151,8 @@ fn each_page_with_a_refusal_is_listed_with_the_files_of_its_time() {
     folder.write("crawl/1.warc", warc(&pages)).write("crawl/robots/2.warc", warc(&files));
     let report = folder.json(&format!("inspect crawl {BOT} --pages list"));
     let expected = [
+        // An earlier copy would have been taken before this later one.
+        r#"/books/before ["ai-input","ai-train"] true false"#,
         r#"/books/after ["ai-input","ai-train"] true false"#,
         r#"/news/a ["ai-train"] false false"#,
         r#"/header.pdf ["ai-input","ai-train"] true false"#,
@@ -152,10 +161,10 @@ fn each_page_with_a_refusal_is_listed_with_the_files_of_its_time() {
     ];
     assert_eq!(report.rows("/pages", &["url", "refused_uses", "tdm_reserved", "unread"]), expected);
     assert_eq!(
-        report.at("/pages/listed/3/reasons/0/quote"),
+        report.at("/pages/listed/4/reasons/0/quote"),
         r#"<meta name="robots" content="noai">"#
     );
-    assert_eq!(report.at("/pages/listed/0/record_id"), "<urn:response:1>");
+    assert_eq!(report.at("/pages/listed/1/record_id"), "<urn:response:1>");
     // An archive does not show what a page was used for.
     assert_eq!(report.result(), "no_breach_found");
 
@@ -167,4 +176,29 @@ fn each_page_with_a_refusal_is_listed_with_the_files_of_its_time() {
     }
     assert_eq!(list.lines().count(), expected.len());
     folder.fails_with(&format!("inspect crawl {BOT} --pages crawl/1.warc"), "is no list of pages");
+}
+
+#[test]
+fn what_another_crawler_got_never_replaces_this_ones_copy() {
+    let other = |at| robots(at).by("OtherBot/1", "");
+    for (name, files, result) in [
+        ("a stricter file", vec![robots(0.0).text(""), other(50.0)], "no_breach_found"),
+        ("in the same second", vec![other(0.0), robots(0.5).text("")], "no_breach_found"),
+        ("a refusal", vec![robots(0.0), other(50.0).status(403)], "breach"),
+        ("a refusal alone", vec![other(50.0).status(403)], "not_enough_evidence"),
+        ("a later refusal", vec![other(150.0).status(403)], "not_enough_evidence"),
+        ("a failure", vec![other(50.0).status(503)], "not_enough_evidence"),
+    ] {
+        let hits = [files, vec![hit(100.0, "/private/a")]].concat();
+        assert_eq!(inspect(warc(&hits), BOT).result(), result, "{name}");
+    }
+    let report = inspect(warc(&[other(0.0), hit(100.0, "/a")]), BOT);
+    assert_eq!(report.promise("robots_first"), "not_observable");
+}
+
+#[test]
+fn an_archive_that_names_another_crawler_in_its_warcinfo_is_not_this_ones() {
+    let hits = [robots(0.0).by("", ""), hit(9.0, "/private/a").by("", "")];
+    let info = hits[0].record("warcinfo", 0, "", b"http-header-user-agent: OtherBot/1\r\n");
+    assert_eq!(inspect([info, warc(&hits)].concat(), BOT).at("/totals/requests"), 0);
 }

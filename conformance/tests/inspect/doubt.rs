@@ -41,7 +41,10 @@ proptest! {
             (hit.start, hit.took) = (hit.start + handshake, hit.took - handshake);
         }
         for (source, report) in reports(&hits, "") {
-            prop_assert_eq!(report.promise("crawl_delay"), "kept", "{}", source);
+            prop_assert_eq!(report.result(), "no_breach_found", "{}", source);
+            // Only where a slow answer's end is stamped does a gap look too short.
+            let expected = if source == "Nginx" { "not_observable" } else { "kept" };
+            prop_assert_eq!(report.promise("crawl_delay"), expected, "{}", source);
         }
         let profile = "--profile rfc9309";
         for (source, report) in reports(&crawl(&durations, 2000, true), profile) {
@@ -106,4 +109,33 @@ fn a_changed_robots_txt_binds_once_it_has_surely_arrived() {
     let report = inspect(warc(&hits), "--agent ExampleBot");
     assert_eq!(report.breaches(), ["robots_rules /private/after"]);
     assert_eq!(report.rows("/events", &["robots_copy"])[5], "2026-03-03T12:00:20Z");
+}
+
+#[test]
+fn without_a_profile_crawl_delay_binds_its_own_origin_and_no_redirect() {
+    let plain = |at, path: &str| hit(at, &format!("http://example.com{path}"));
+    let mut hits =
+        vec![hit(0.0, "/robots.txt").text(ROBOTS), plain(0.0, "/robots.txt").status(404)];
+    hits.extend((1..9).map(|n| plain(5.0, &format!("/{n}"))));
+    hits.extend([hit(20.0, "/old").status(301).header("Location", "/new"), hit(20.1, "/new")]);
+    assert_eq!(inspect(warc(&hits), "--agent ExampleBot").breaches(), [""; 0]);
+    hits.last_mut().unwrap().url += "-other";
+    assert_eq!(inspect(warc(&hits), "--agent ExampleBot").breaches(), ["crawl_delay /new-other"]);
+}
+
+#[test]
+fn a_redirect_of_robots_txt_may_lead_anywhere() {
+    let moved = hit(0.0, "/robots.txt").status(301).header("Location", "/private/r");
+    let hits = [moved, hit(5.0, "/private/r"), hit(10.0, "/private/a")];
+    for (source, report) in reports(&hits, "") {
+        assert_eq!(report.breaches(), ["robots_rules /private/a"], "{source}");
+    }
+}
+
+#[test]
+fn requests_that_end_together_are_told_apart_by_their_durations() {
+    let hits = [0.0, 10.0, 20.0, 29.0].map(|at| hit(at, &format!("/{at}")).taking(30.0 - at));
+    for server in [Server::Caddy, Server::CloudFront, Server::Iis] {
+        assert_eq!(inspect(server.log(&hits), SITE).promise("crawl_delay"), "kept", "{server:?}");
+    }
 }

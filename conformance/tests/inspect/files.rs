@@ -12,10 +12,14 @@ fn crawl() -> Vec<Hit> {
 }
 
 fn wacz(archive: &[u8]) -> Vec<u8> {
+    zipped("archive/data.warc", archive)
+}
+
+fn zipped(name: &str, archive: &[u8]) -> Vec<u8> {
     let mut zip = zip::ZipWriter::new(Cursor::new(Vec::new()));
     let stored =
         zip::write::SimpleFileOptions::default().compression_method(zip::CompressionMethod::Stored);
-    for (name, bytes) in [("pages/pages.jsonl", &b"{}"[..]), ("archive/data.warc", archive)] {
+    for (name, bytes) in [("pages/pages.jsonl", &b"{}"[..]), (name, archive)] {
         zip.start_file(name, stored).unwrap();
         zip.write_all(bytes).unwrap();
     }
@@ -29,7 +33,9 @@ fn order_and_copies_change_nothing() {
     folder
         .write("logs/access.log", log(&hits[2..]))
         .write("logs/access.log.1.gz", gzip(log(&hits[..4])));
-    folder.write("warcs/a.warc", warc(&hits[1..])).write("warcs/b.wacz", wacz(&gzip(warc(&hits))));
+    folder
+        .write("warcs/a.warc", warc(&hits[1..]))
+        .write("warcs/b.wacz", zipped("0.wacz", &wacz(&gzip(warc(&hits)))));
     folder.write("warcs/README", "About ExampleBot");
     for (paths, duplicates) in
         [("logs", 2), ("logs/access.log.1.gz logs/access.log", 2), ("warcs", 4)]
@@ -96,7 +102,7 @@ fn bad_input_is_named_and_nothing_is_written() {
     folder.write("log", Server::Nginx.log(&crawl())).write("notes/a.txt", "Dear Sir");
     folder.write("common", r#"192.0.2.7 - - [03/Mar/2026:12:00:00 +0000] "GET / HTTP/1.1" 200 1"#);
     folder.write("own", r#"{"knigge_log":{"format":1}}"#).write("page", "<!doctype html>");
-    folder.write("array", r#"[{"ts": 1}]"#);
+    folder.write("array", r#"[{"ts": 1}]"#).write("rtf", "{\\rtf1\nUser-agent: *\\\n}");
     for (args, cause) in [
         ("nowhere --agent A", "nowhere cannot be read"),
         ("notes --agent A", "neither a WARC archive nor an access log"),
@@ -109,8 +115,19 @@ fn bad_input_is_named_and_nothing_is_written() {
         ("log --agent 1,2", "not a crawler's name"),
         ("log --agent A --host a@b", "--host"),
         ("log --agent A --robots page", "not a robots.txt"),
+        ("log --agent A --robots log", "not a robots.txt"),
+        ("log --agent A --robots rtf", "not a robots.txt"),
         ("log --agent A --pages list", "needs an archive"),
     ] {
         folder.fails_with(&format!("inspect {args}"), cause);
     }
+}
+
+#[test]
+fn hosts_that_are_only_counted_leave_the_one_with_a_breach_first() {
+    let hosts = (0..41_000).map(|n| hit(0.0, &format!("https://h{n}.example.com/")));
+    let hits = Vec::from_iter(hosts.chain([hit(0.0, "/private/a")]));
+    let report = inspect(Server::Vhost.log(&hits), SITE);
+    assert_eq!(report.at("/hosts/count"), 41_001);
+    assert_eq!(report.at("/hosts/listed/0/host"), "example.com");
 }

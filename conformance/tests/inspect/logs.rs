@@ -68,6 +68,11 @@ fn a_404_in_the_log_outweighs_todays_file() {
         hit(70.0, "/private/b"),
     ];
     assert_eq!(inspect(Server::Nginx.log(&hits), SITE).breaches(), ["robots_rules /private/b"]);
+    // It says nothing of the next day, and nor does the answer to another method.
+    let log = Server::Nginx.log(&[hits[0].clone(), hit(90_000.0, "/private/c")]);
+    assert_eq!(inspect(log, SITE).breaches(), ["robots_rules /private/c"]);
+    let log = Server::Nginx.log(&hits[..2]).replacen("GET", "HEAD", 1);
+    assert_eq!(inspect(log, SITE).breaches(), ["robots_rules /private/a"]);
 }
 
 #[test]
@@ -177,4 +182,16 @@ fn the_text_for_a_terminal() {
     let folder = Folder::new();
     folder.write("access.log", Server::Nginx.log(&rude()));
     insta::assert_snapshot!(folder.run(&format!("inspect access.log {SITE}")).1);
+}
+
+#[test]
+fn a_line_that_runs_into_the_next_gives_nothing_of_that_away() {
+    let [own, other] = [0, 2].map(|n| Server::Nginx.log(&polite()[n..=n]));
+    for cut in [own.find("robots.txt").unwrap(), own.len() - 2] {
+        let report = inspect(format!("{own}{}{other}", &own[..cut]), SITE);
+        assert_eq!(report.rows("/evidence/unreadable", &["entry"]), ["2"]);
+        assert!(!report.0.to_string().contains("203.0.113"));
+    }
+    let report = inspect(format!("198.51.100.1 {own}"), "--agent ExampleBot");
+    assert!(!report.0.to_string().contains("198.51.100"));
 }

@@ -146,3 +146,50 @@ fn a_log_that_cannot_show_our_side_proves_nothing() {
     folder.fails_with("reconcile theirs ours --host example.com", "not a Knigge log");
     folder.fails_with(&format!("{COMMAND} --addresses crawl.example.org"), "holds no IP address");
 }
+
+#[test]
+fn a_stranger_who_repeats_our_crawl_is_not_taken_for_us() {
+    let (mut sim, hits) = crawl(ADDRESSES);
+    let earlier =
+        |hit: &Hit| Hit { start: hit.start - 10_800_000, ..hit.clone().by(AGENT, "203.0.113.9") };
+    let replay = Vec::from_iter(hits.iter().map(earlier));
+    let report = compare(&mut sim, &[&hits[1..], &replay].concat());
+    assert_eq!(report.at("/reconciliation/senders/impostor"), 7);
+    assert_eq!(report.at("/reconciliation/clock_offset/seconds"), 0.0);
+    // Every crawl starts with the same three requests.
+    let other_pages = replay.iter().enumerate().map(|(n, hit)| match n {
+        0..3 => hit.clone(),
+        _ => Hit { url: format!("https://example.com/x{n}"), ..hit.clone() },
+    });
+    assert_eq!(counts(&compare(&mut sim, &Vec::from_iter(other_pages)))[..2], [0, 7]);
+}
+
+#[test]
+fn a_sender_is_named_only_on_evidence() {
+    let (mut sim, mut hits) = crawl(ADDRESSES);
+    hits[2].address = "198.51.100.1";
+    hits.extend([hit(-9000.0, "/before"), hit(40.0, "/x").by(AGENT, "198.51.100.1")]);
+    assert_eq!(strays(&compare(&mut sim, &hits)), ["/before not_covered", "/x unknown"]);
+}
+
+#[test]
+fn another_answer_or_method_is_a_difference() {
+    let (mut sim, hits) = crawl(ADDRESSES);
+    let log = Server::Nginx.log(&hits);
+    for (from, to, result) in [
+        (" 200 ", " 304 ", "logs_agree"),
+        (" 200 ", " 429 ", "logs_differ"),
+        ("GET /a", "POST /a", "logs_differ"),
+    ] {
+        assert_eq!(folder(&mut sim, log.replace(from, to)).json(COMMAND).result(), result, "{to}");
+    }
+}
+
+#[test]
+fn a_large_offset_is_stated_to_the_second() {
+    let (mut sim, hits) = crawl(ADDRESSES);
+    let shifted = hits.iter().map(|hit| Hit { start: hit.start + 18_137_000, ..hit.clone() });
+    let report = folder(&mut sim, Server::Caddy.log(&Vec::from_iter(shifted))).json(COMMAND);
+    let sentence = report.at("/finding/facts/0").as_str().unwrap().replace('\u{a0}', " ");
+    assert!(sentence.contains("18137 s (about 5 h 2 min) ahead"), "{sentence}");
+}

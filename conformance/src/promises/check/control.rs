@@ -152,6 +152,11 @@ impl Controls {
         self.crawl_delay
     }
 
+    /// The one that the origin of this address asks for itself.
+    pub fn own_crawl_delay(&mut self, url: &Url) -> Option<Duration> {
+        self.origin(url).rules.as_ref()?.crawl_delay()
+    }
+
     pub fn measure(&mut self, step: &Step<'_>, out: &mut Vec<Measure>) {
         let &Step { at, conduct, .. } = step;
         let is_current = !earlier_rules::decided(step.revision());

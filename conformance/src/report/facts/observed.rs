@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use knigge_policy::log::Digest;
-use knigge_policy::{Code, Fetched as File, Kind, Offline, Reason, Response, Timestamp, Url, host};
+use knigge_policy::{Code, Fetched as File, Kind, Offline, Reason, Response, Timestamp, Url};
 use serde::Serialize;
 use serde_json::json;
 
@@ -96,7 +96,7 @@ impl Inspection {
                      {hostname}: name it with --host"
                 );
             }
-            let site = host::site(hostname);
+            let site = self.selection.chain(hostname);
             if let Some(ended) = chain.take_if(|it| it.site != site || it.form != request.form) {
                 ended.close(tell);
             }
@@ -149,7 +149,8 @@ impl<'a> Chain<'a> {
         let (url, seen) = (&request.url, &request.answer);
         let is_html = || seen.all("content-type").any(|it| it.contains("html"));
         let is_page = matches!(seen.status(), Some(200..300)) && (!request.is_hop || is_html());
-        let capture = request.capture.as_ref().filter(|_| is_page)?;
+        let capture =
+            request.capture.as_ref().filter(|it| is_page && (request.is_get || it.body > 0))?;
         let held = [Kind::Robots, Kind::Tdmrep].map(|kind| self.observer.held(url, kind));
         let key = (url.origin(), held.map(|held| held.map(|it| (it.status, it.digest()))));
         if self.judges.len() == MAX_JUDGES && !self.judges.contains_key(&key) {
@@ -178,7 +179,7 @@ impl<'a> Chain<'a> {
         audit: &mut Audit,
         tell: Tell<'_>,
     ) {
-        let Judged { measures, undecided, rule } = self.observer.judged();
+        let Judged { measures, undecided, rule, is_closed } = self.observer.judged();
         let (url, hostname, at) = (&request.url, request.hostname(), request.time.at());
         let place = || Place {
             site: file.into(),
@@ -189,7 +190,7 @@ impl<'a> Chain<'a> {
         };
         audit.conduct.requests += 1;
         measures.iter().for_each(|measure| audit.conduct.add(*measure, place));
-        undecided.iter().for_each(|promise| audit.conduct.leave_open(*promise));
+        undecided.iter().for_each(|&(promise, needs)| audit.conduct.leave_open(promise, needs));
 
         let kind = request.purpose();
         let robots = (!kind.is_control()).then(|| self.observer.held(url, Kind::Robots));
@@ -215,6 +216,8 @@ impl<'a> Chain<'a> {
         event.reasons.extend(rule.as_ref().and_then(|(line, pattern)| {
             reason(Code::RobotsDisallow, "robots_txt", Some(*line), format!("Disallow: {pattern}"))
         }));
+        let closed = || reason(Code::RobotsUnreachable, "robots_txt", None, "5xx".into());
+        event.reasons.extend(is_closed.then(closed).flatten());
         let pause = request.answer.all("retry-after").next().filter(|_| status >= Some(400));
         event.reasons.extend(pause.and_then(|value| {
             reason(Code::RetryAfter, "header", None, format!("Retry-After: {value}"))

@@ -16,7 +16,7 @@ pub struct CapturedPage {
     pub record_id: String,
     pub refused_uses: Vec<Purpose>,
     pub tdm_reserved: bool,
-    /// Whether its body is cut, missing or no page, and so may have had a refusal that went unseen.
+    /// Whether its body is cut, elsewhere or no page, and so may have had a refusal that went unseen.
     pub unread: bool,
     pub reasons: Vec<Reason>,
     #[serde(skip)]
@@ -27,7 +27,7 @@ impl CapturedPage {
     pub fn new(request: &Observed, capture: &Capture, file: &str, judgement: Judgement) -> Self {
         let (mut refused_uses, mut reasons) = (Vec::new(), Vec::new());
         let is_html = request.answer.all("content-type").all(|it| it.contains("html"));
-        let mut unread = capture.is_cut && is_html;
+        let mut unread = (capture.is_cut || capture.is_revisit) && is_html;
         for purpose in PURPOSES {
             match judgement.may(purpose) {
                 // What a profile leaves out, the site has not refused.
@@ -51,8 +51,7 @@ impl CapturedPage {
             record_id: format!("<{}>", capture.id),
             refused_uses,
             tdm_reserved: judgement.tdm_reserved(),
-            // A revisit's body stands in another record, which is judged itself.
-            unread: unread && !capture.is_revisit && request.answer.status() != Some(204),
+            unread: unread && request.answer.status() != Some(204),
             reasons,
             judgement,
         }

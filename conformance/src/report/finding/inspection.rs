@@ -3,7 +3,7 @@
 use knigge_policy::printable;
 
 use super::{Finding, Note, Verdict};
-use crate::promises::Promise;
+use crate::promises::{Needs, Promise};
 use crate::report::sections::Sections;
 use crate::report::sections::evidence::Judged;
 use crate::report::sections::promises::Standing;
@@ -68,12 +68,23 @@ impl Case<'_> {
         if let Some(count) = rules.and_then(|row| row.not_observable) {
             let pages = lang.count(count, "page|pages", "Seite|Seiten");
             let checked = lang.number(rules.map_or(0, |row| row.checked));
-            gaps.push(say!(lang,
-                "For {pages}, the files do not show what robots.txt said at the time. It was \
-                 checked for {checked}. Supply a host's file with --host and --robots.",
-                "Für {pages} zeigen die Dateien nicht, was die robots.txt damals besagte. Geprüft \
-                 wurde sie für {checked}. Die Datei eines Hosts lässt sich mit --host und --robots \
-                 vorlegen."));
+            let mut text = say!(lang,
+                "For {pages}, the files do not show what robots.txt said at the time, or whether \
+                 it applied. It was checked for {checked}.",
+                "Für {pages} zeigen die Dateien nicht, was die robots.txt damals besagte oder ob \
+                 sie galt. Geprüft wurde sie für {checked}.");
+            text += match &self.judged.robots {
+                robots if robots.without == 0 => "",
+                robots if robots.given.is_some() => lang.pick(
+                    " The supplied file governs only the host that --host names: www and other \
+                     hosts under it have their own.",
+                    " Die vorgelegte Datei gilt nur für den mit --host genannten Host; www und \
+                     andere Hosts darunter haben eine eigene."),
+                _ => lang.pick(
+                    " Supply a host's file with --host and --robots.",
+                    " Die Datei eines Hosts lässt sich mit --host und --robots vorlegen."),
+            };
+            gaps.push(text);
         }
         gaps.extend((self.sections.totals.requests == 0).then(|| self.nothing_found()));
         gaps
@@ -89,6 +100,10 @@ impl Case<'_> {
         if inventory.left_out.other_hosts > 0 {
             text += lang.pick(
                 " They have some to other hosts.", " Sie enthalten aber welche an andere Hosts.");
+        } else if !inventory.records.is_empty() && inventory.period.is_none() {
+            text += lang.pick(
+                " Only records of the types request, response and revisit show a request.",
+                " Eine Anfrage zeigen nur Einträge der Arten request, response und revisit.");
         } else if !inventory.other_user_agents.is_empty() {
             let names = lang.list(inventory.other_user_agents.iter().map(|it| printable(it)));
             text += &say!(lang, " The archives name: {names}.", " Die Archive nennen: {names}.");
@@ -138,6 +153,14 @@ impl Case<'_> {
              alone is no breach.",
             "Die Dateien zeigen keine Anfrage von {agent} nach der robots.txt. Der Crawler kann \
              eine Kopie gehabt haben; das allein ist daher kein Verstoß."));
+        let waits = self.sections.promises.0.iter().filter(|row| row.result != Standing::Broken);
+        let waits = waits.filter(|row| matches!(row.promise, Promise::Gap | Promise::CrawlDelay));
+        note({ waits }.any(|row| row.needs == Some(Needs::Durations)), say!(lang,
+            "Some requests are logged closer together than the gap allows. Slow answers can \
+             explain that, so it is no breach. A log with each request's duration would tell.",
+            "Einige Anfragen sind dichter verzeichnet, als der Abstand erlaubt. Langsame Antworten \
+             können das erklären; es ist daher kein Verstoß. Ein Protokoll mit der Dauer jeder \
+             Anfrage gäbe Aufschluss."));
         note(robots.from_given_file > 0, say!(lang,
             "robots.txt was supplied as a file. The result holds only if the site served that \
              file at the time.",

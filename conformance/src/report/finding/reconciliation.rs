@@ -69,6 +69,10 @@ impl Case<'_> {
         lines.extend(answered.map(|count| lang.number(count)).map(|count| say!(lang,
             "Answered requests of the crawler that the site's log lacks: {count}.",
             "Beantwortete Anfragen des Crawlers, die im Protokoll der Website fehlen: {count}.")));
+        let other = Some(self.summary.in_both_with_other_status).filter(|count| *count > 0);
+        lines.extend(other.map(|count| lang.number(count)).map(|count| say!(lang,
+            "Requests for which the two logs give different answers: {count}.",
+            "Anfragen, zu denen die Protokolle verschiedene Antworten nennen: {count}.")));
         lines
     }
 
@@ -81,13 +85,14 @@ impl Case<'_> {
              can be taken as proven.",
             "Das Protokoll des Crawlers ist beschädigt oder trägt nicht die erwartete Signatur. \
              Keine Angabe kann als belegt gelten.")));
-        let signed = log.signed.map(|time| self.calendar.time(time)).unwrap_or_default();
+        let [first, signed] = [log.first_entry, log.signed]
+            .map(|time| time.map(|time| self.calendar.time(time)).unwrap_or_default());
         gaps.extend(self.lines_of(Sender::Uncovered).map(|count| match log.is_whole() {
             true => say!(lang,
-                "Lines that are later than the crawler's log, which ends on {signed}: {count}. \
-                 Export it again.",
-                "Zeilen aus der Zeit nach dem Protokoll des Crawlers, das am {signed} endet: \
-                 {count}. Exportieren Sie es neu."),
+                "Lines outside the time of the crawler's log, which runs from {first} to \
+                 {signed}: {count}.",
+                "Zeilen außerhalb des Zeitraums, den das Protokoll des Crawlers abdeckt ({first} \
+                 bis {signed}): {count}."),
             false => say!(lang,
                 "Lines that cannot be looked up, since the crawler's entries for this site are \
                  erased, lost or not in this export: {count}.",
@@ -108,9 +113,12 @@ impl Case<'_> {
                 "Für einen Vergleich der Uhren stehen zu wenige Anfragen in beiden Protokollen. \
                  Sie gelten als übereinstimmend.");
         };
-        let millis = |seconds: f64| (seconds.abs() * 1e3).round() as u64;
-        let span = |seconds| lang.span(Duration::from_millis(millis(seconds)));
-        let (by, within) = (span(seconds), span(uncertainty));
+        let exact = |seconds: f64| format!("{}\u{a0}s", seconds.abs()).replace('.', lang.pick(".", ","));
+        let (mut by, within) = (exact(seconds), exact(uncertainty));
+        if seconds.abs() >= 120.0 {
+            let about = lang.span(Duration::from_secs((seconds.abs() / 60.0).round() as u64 * 60));
+            by += &say!(lang, " (about {about})", " (etwa {about})");
+        }
         let requests = lang.count(requests, "request|requests", "Anfrage|Anfragen");
         let (ahead, vor) = if seconds < 0.0 { ("behind", "nach") } else { ("ahead of", "vor") };
         match seconds == 0.0 {
@@ -138,12 +146,17 @@ impl Case<'_> {
                  alone.",
                 "Das Profil des Crawlers nennt keine IP-Adresse; die Zeilen werden daher allein \
                  nach angefragter Adresse und Zeit zugeordnet."),
+            false if summary.in_both_from_elsewhere == 0 => say!(lang,
+                "No line with the crawler's name has an IP address to compare with its published \
+                 ones ({addresses}).",
+                "Keine Zeile mit dem Namen des Crawlers nennt eine IP-Adresse, die sich mit den \
+                 veröffentlichten ({addresses}) vergleichen ließe."),
             false => say!(lang,
-                "The site's log has none of the crawler's published addresses ({addresses}), even \
-                 for the requests in both logs. It may record a proxy's, so its addresses are not \
-                 used.",
-                "Das Protokoll der Website nennt selbst bei den übereinstimmenden Anfragen keine \
-                 der veröffentlichten Adressen des Crawlers ({addresses}). Es verzeichnet \
+                "Even the requests in both logs come from none of the crawler's published \
+                 addresses ({addresses}). The site's log may record a proxy's, so its addresses \
+                 are not used.",
+                "Selbst die Anfragen in beiden Protokollen kommen von keiner der veröffentlichten \
+                 Adressen des Crawlers ({addresses}). Das Protokoll der Website verzeichnet \
                  womöglich einen Proxy; seine Adressen werden daher nicht herangezogen."),
         }];
         let some = |count: u64| (count > 0).then(|| lang.number(count));
@@ -169,9 +182,6 @@ impl Case<'_> {
             "Requests in both logs that came from none of the published addresses: {count}.",
             "Anfragen in beiden Protokollen, die von keiner veröffentlichten Adresse kamen: \
              {count}.")));
-        note("requests", some(summary.in_both_with_other_status).map(|count| say!(lang,
-            "Requests for which the two logs give different answers: {count}.",
-            "Anfragen, zu denen die Protokolle verschiedene Antworten nennen: {count}.")));
         note("evidence", some(summary.other_names_from_published_addresses).map(|count| say!(lang,
             "Lines from the published addresses under another name, which are only counted: \
              {count}.",

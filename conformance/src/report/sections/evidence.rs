@@ -325,7 +325,7 @@ fn limits(form: Form, lang: Lang) -> &'static str {
              only what the crawler chose to record: some leave robots.txt out.",
             "Es nennt den Beginn einer Anfrage, oft nur auf die Sekunde, und nicht ihr Ende. Es \
              enthält nur, was der Crawler aufzeichnen wollte; manche lassen die robots.txt aus."),
-        Form::Combined | Form::Iis => lang.pick(
+        Form::Combined => lang.pick(
             "It has whole seconds, and does not say whether they mark a request's start or its \
              end. It shows no header and no content, so neither Retry-After nor what robots.txt \
              said.",
@@ -342,7 +342,7 @@ fn limits(form: Form, lang: Lang) -> &'static str {
             "Es nennt den Beginn einer Anfrage und kann eine Stichprobe sein, in der Zeilen \
              fehlen. Header und Inhalte fehlen, also auch Retry-After und der Wortlaut der \
              robots.txt."),
-        Form::CloudFront => lang.pick(
+        Form::CloudFront | Form::Iis => lang.pick(
             "It dates a request's end to the second, with its duration. It shows no header and no \
              content, so neither Retry-After nor what robots.txt said.",
             "Es nennt das Ende einer Anfrage auf die Sekunde, dazu ihre Dauer. Header und Inhalte \

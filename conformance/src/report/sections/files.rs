@@ -23,14 +23,12 @@ impl Section for Files {
                 .filter
                 .overlaps(version.first_read, version.replaced.unwrap_or(Timestamp::MAX))
         {
-            self.0.listed.push(version.clone().with_text());
+            let max_rows = if request.max_rows() == usize::MAX { usize::MAX } else { MAX_VERSIONS };
+            self.0.add(max_rows, || version.clone().with_text());
         }
     }
 
-    fn finish(&mut self, end: &End<'_>) {
-        let max_rows = end.request.max_rows();
-        self.0.cut(if max_rows == usize::MAX { max_rows } else { MAX_VERSIONS });
-    }
+    fn finish(&mut self, _: &End<'_>) {}
 
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
         for file in sheet.listed("files", &self.0)? {

@@ -60,7 +60,7 @@ impl PromiseResult {
             checked: counters.checked,
             breaches: counters.breaches.count,
             basis: counters.promise.basis_text(lang),
-            needs: Needs::of(counters.promise).filter(|_| counters.undecided > 0),
+            needs: counters.needs,
             not_observable: Some(counters.undecided).filter(|count| *count > 0),
         }
     }

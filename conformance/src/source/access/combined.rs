@@ -13,6 +13,10 @@ use crate::source::observed::{Form, Time};
 
 pub(super) fn parse(line: &[u8]) -> Parsed<'_> {
     let close = memmem::find(line, b"] \"").ok_or(Flaw::Format)?;
+    // A line that was cut runs into the next, which may be another visitor's.
+    if memmem::find(&line[close + 1..], b"] \"").is_some() {
+        return Err(Flaw::Format);
+    }
     let open = memchr::memrchr(b'[', &line[..close]).ok_or(Flaw::Format)?;
     let (request, rest) = quoted(&line[close + 2..]).ok_or(Flaw::Format)?;
     let status = rest.trim_ascii_start().split(|byte| *byte == b' ').next().unwrap_or_default();
@@ -28,6 +32,7 @@ pub(super) fn parse(line: &[u8]) -> Parsed<'_> {
         user_agent: unescaped(user_agent),
         is_https: None,
         host: host.map(Into::into),
+        is_get: request.starts_with(b"GET "),
         target: unescaped(target(request)),
         status: str::from_utf8(status).ok().and_then(|status| status.parse().ok()),
         headers: Vec::new(),

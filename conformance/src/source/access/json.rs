@@ -36,6 +36,8 @@ struct Object {
     client_scheme: Option<String>,
     #[serde(rename = "ClientRequestHost")]
     client_host: Option<String>,
+    #[serde(rename = "ClientRequestMethod")]
+    client_method: Option<String>,
     #[serde(rename = "ClientRequestURI")]
     client_uri: Option<String>,
     #[serde(rename = "ClientRequestUserAgent")]
@@ -53,6 +55,7 @@ struct Request {
     #[serde(alias = "remote_addr")]
     remote_ip: Option<String>,
     host: Option<String>,
+    method: Option<String>,
     uri: String,
     headers: Headers,
     tls: Option<IgnoredAny>,
@@ -88,6 +91,7 @@ fn caddy(object: Object, request: Request) -> Parsed<'static> {
         user_agent: user_agent.unwrap_or_default().into_bytes().into(),
         is_https: Some(request.tls.is_some()),
         host: request.host.map(Cow::Owned),
+        is_get: request.method.is_none_or(|method| method == "GET"),
         target: request.uri.into_bytes().into(),
         status: status(object.status),
         headers: lines(object.resp_headers).filter(|(name, _)| is_kept(name)).collect(),
@@ -113,6 +117,7 @@ fn cloudflare(object: Object) -> Parsed<'static> {
         user_agent: object.client_agent.ok_or(Flaw::NoAgent)?.into_bytes().into(),
         is_https: object.client_scheme.map(|scheme| scheme == "https"),
         host: object.client_host.map(Cow::Owned),
+        is_get: object.client_method.is_none_or(|method| method == "GET"),
         target: object.client_uri.ok_or(Flaw::NoAddress)?.into_bytes().into(),
         status: status(object.edge_status),
         headers: Vec::new(),

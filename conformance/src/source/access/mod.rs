@@ -7,6 +7,7 @@ mod w3c;
 
 use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader};
+use std::net::IpAddr;
 
 use knigge_policy::log::Observation;
 use knigge_policy::{Url, host};
@@ -30,6 +31,7 @@ struct Line<'a> {
     user_agent: Cow<'a, [u8]>,
     is_https: Option<bool>,
     host: Option<Cow<'a, str>>,
+    is_get: bool,
     target: Cow<'a, [u8]>,
     status: Option<u16>,
     /// Those of the response that decide something, with their names in lower case.
@@ -102,8 +104,10 @@ fn select(line: Line<'_>, text: &[u8], intake: &mut Intake<'_>) -> Result<Option
         sender: Sender::Agent,
         is_hop: url.path().ends_with("/robots.txt"),
         url,
+        is_get: line.is_get,
         names_host,
         is_published,
+        client: intake.fingerprint(&line.address),
         time: line.time,
         answer: line.answer().ok_or(Flaw::Format)?,
         capture: None,
@@ -121,6 +125,13 @@ impl Line<'_> {
             return Some((host::parse_url(&target).ok().filter(|_| target.contains("://"))?, true));
         }
         let host = self.host.as_deref().filter(|host| !matches!(*host, "" | "-" | "_"));
+        // Two addresses may open a combined line: a proxy's, and the visitor's that it names.
+        let is_visitors = |host: &&str| {
+            self.form == Form::Combined
+                && host.parse::<IpAddr>().is_ok()
+                && origin.is_none_or(|origin| host::hostname(origin) != *host)
+        };
+        let host = host.filter(|host| !is_visitors(host));
         let is_https = self
             .is_https
             .or(host.filter(|host| host.ends_with(":80")).map(|_| false))

@@ -50,12 +50,10 @@ impl Fields {
         let text = |name| str::from_utf8(given(name)?).ok();
         let stamp = text("date").zip(text("time")).map(|(date, time)| format!("{date}T{time}Z"));
         let at = stamp.and_then(|stamp| stamp.parse().ok()).ok_or(Flaw::NoTime)?;
-        let took = text("time-taken").and_then(|seconds| seconds.parse().ok());
-        let time = match took.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()) {
-            Some(took) if self.is_cloudfront => Time::end(at, Time::SECOND, took),
-            // Whether IIS stamps the start or the end is not confirmed.
-            _ => Time::start_or_end(at),
-        };
+        let in_a_second = if self.is_cloudfront { 1.0 } else { 1000.0 };
+        let took = text("time-taken").and_then(|took| took.parse::<f64>().ok());
+        let took = took.and_then(|took| Duration::try_from_secs_f64(took / in_a_second).ok());
+        let time = took.map_or(Time::start_or_end(at), |took| Time::end(at, Time::SECOND, took));
         let mut target = field("cs-uri-stem").ok_or(Flaw::NoAddress)?.to_vec();
         target.extend(given("cs-uri-query").into_iter().flat_map(|query| [b"?", query]).flatten());
         let user_agent = field("cs(user-agent)").ok_or(Flaw::NoAgent)?;
@@ -74,6 +72,7 @@ impl Fields {
             user_agent: user_agent.into(),
             is_https: text("cs-protocol").map(|protocol| protocol == "https").or(by_port),
             host: host.or(text("cs(host)").filter(|_| !self.is_cloudfront)).map(Cow::Borrowed),
+            is_get: text("cs-method").is_none_or(|method| method == "GET"),
             target: target.into(),
             status: text("sc-status").and_then(|status| status.parse().ok()),
             headers: Vec::new(),

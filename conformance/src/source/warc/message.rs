@@ -17,12 +17,18 @@ fn split(message: &[u8]) -> (&[u8], &[u8]) {
     message.split_at(memchr_iter(b'\n', message).find_map(body_at).unwrap_or(message.len()))
 }
 
-pub(super) fn user_agent(request: &[u8]) -> Option<&[u8]> {
-    let value = split(request).0.split(|byte| *byte == b'\n').find_map(|line| {
-        let (name, value) = line.split_at_checked("user-agent:".len())?;
-        name.eq_ignore_ascii_case(b"user-agent:").then(|| value.trim_ascii())
+/// The value of the first line that starts with `name`, in a request's head or a `warcinfo`.
+pub(super) fn field<'a>(block: &'a [u8], name: &str) -> Option<&'a [u8]> {
+    let value = split(block).0.split(|byte| *byte == b'\n').find_map(|line| {
+        let (start, value) = line.split_at_checked(name.len())?;
+        start.eq_ignore_ascii_case(name.as_bytes()).then(|| value.trim_ascii())
     });
     value.filter(|value| !value.is_empty())
+}
+
+pub(super) fn is_get(request: &[u8]) -> bool {
+    let request = request.trim_ascii_start();
+    request.is_empty() || request.starts_with(b"GET ")
 }
 
 pub(super) struct Message<'a> {

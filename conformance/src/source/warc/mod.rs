@@ -70,6 +70,9 @@ impl<'a> Archives<'a> {
         intake.file.entries += 1;
         let kind = TYPES.into_iter().find(|kind| *kind == record.kind).unwrap_or("other");
         *intake.inventory.records.entry(kind).or_default() += 1;
+        if kind == "warcinfo" {
+            sender(message::field(&record.block, "http-header-user-agent:"), intake);
+        }
         let is_request = kind == "request";
         if !is_request && !matches!(kind, "response" | "revisit") {
             return Ok(None);
@@ -92,8 +95,10 @@ impl<'a> Archives<'a> {
             entry: intake.file.entries,
             sender: Sender::Unnamed,
             url,
+            is_get: !is_request || message::is_get(&record.block),
             names_host: true,
             is_published: None,
+            client: 0,
             is_hop: false,
             time,
             answer: Observation::default(),
@@ -101,7 +106,7 @@ impl<'a> Archives<'a> {
             fingerprint: 0,
         };
         match is_request {
-            true => request.sender = sender(&record, intake),
+            true => request.sender = sender(message::field(&record.block, "user-agent:"), intake),
             false => self.answer(&record, &mut request, intake)?,
         }
         Ok(Some(Half { is_request, id: record.id, concurrent: record.concurrent, request }))
@@ -134,7 +139,7 @@ impl<'a> Archives<'a> {
                 let date = time(&record.refers_to_date).map_or(earlier, Time::at);
                 (address(&record.refers_to_target).unwrap_or_else(|| url.clone()), date)
             });
-            let entry = Entry { at, answer, original };
+            let entry = Entry { at, record: (request.file, request.entry), answer, original };
             entry.add_to(&mut intake.copies, url, file.as_deref())?;
             request.answer = entry.answer;
         }
@@ -152,8 +157,8 @@ impl<'a> Archives<'a> {
     }
 }
 
-fn sender(request: &Record, intake: &mut Intake<'_>) -> Sender {
-    let Some(user_agent) = message::user_agent(&request.block) else { return Sender::Unnamed };
+fn sender(user_agent: Option<&[u8]>, intake: &mut Intake<'_>) -> Sender {
+    let Some(user_agent) = user_agent else { return Sender::Unnamed };
     let (sender, seen) = match intake.selection.is_named_by(user_agent) {
         true => (Sender::Agent, &mut intake.inventory.user_agents),
         false => (Sender::Other, &mut intake.inventory.other_user_agents),

@@ -44,7 +44,12 @@ impl Pairs {
             let (request, response) = if half.is_request { (half, other) } else { (other, half) };
             let (request, response) = (request.request, response.request);
             let time = response.time.begun_by(request.time);
-            return Some(Observed { sender: request.sender, time, ..response });
+            return Some(Observed {
+                sender: request.sender,
+                is_get: request.is_get,
+                time,
+                ..response
+            });
         }
         self.names.extend(half.names(half.is_request).map(|name| (name, half.request.entry)));
         self.waiting.insert(half.request.entry, half);

@@ -18,7 +18,7 @@ pub(super) struct Record {
     pub is_truncated: bool,
     /// That of the whole block.
     pub length: u64,
-    /// The start of an HTTP message. Other blocks are passed over.
+    /// The start of an HTTP message or a `warcinfo`. Other blocks are passed over.
     pub block: Vec<u8>,
 }
 
@@ -40,8 +40,8 @@ impl<R: BufRead> Records<R> {
             return Ok(None);
         }
         let mut record = self.header()?;
-        let is_http = matches!(&*record.kind, "request" | "response" | "revisit");
-        let wanted = if is_http { record.length.min(limit) } else { 0 };
+        let is_read = matches!(&*record.kind, "request" | "response" | "revisit" | "warcinfo");
+        let wanted = if is_read { record.length.min(limit) } else { 0 };
         record.block.reserve_exact(wanted as usize);
         let kept = self.bytes.by_ref().take(wanted).read_to_end(&mut record.block)? as u64;
         let rest = io::copy(&mut self.bytes.by_ref().take(record.length - wanted), &mut io::sink());

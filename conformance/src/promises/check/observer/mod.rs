@@ -2,6 +2,7 @@
 //! and all of it goes to the crawler: a breach is one that no reading of the record explains.
 
 mod origins;
+mod weigh;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap, HashMap};
@@ -9,13 +10,15 @@ use std::time::Duration;
 
 use knigge_policy::log::{Digest, Observation};
 use knigge_policy::profile::Unit;
-use knigge_policy::{Code, Kind, Profile, Store, Timestamp, Url};
+use knigge_policy::{Kind, Profile, Store, Timestamp, Url};
 
 use super::{Checker, Measure, Promise, Step, host, pages};
 use crate::promises::{Amount, Needs};
-use crate::source::{Copies, Files, Form, Observed, Sender};
+use crate::source::{Copies, Files, Observed, Sender};
+use origins::Origins;
 pub use origins::{Given, Held};
-use origins::{Origins, Text};
+pub use weigh::Judged;
+use weigh::Scales;
 
 /// What every crawler is held to: RFC 9309, Crawl-delay and Retry-After.
 const COMMON: [Promise; 5] = [
@@ -33,6 +36,10 @@ const LONGEST: Duration = Duration::from_secs(60);
 /// Answers that may be on their way at once, and pages of a site whose last fetch is remembered.
 const MAX_PENDING: usize = 10_000;
 const MAX_PAGES: usize = 900_000;
+/// Hosts of one site, each of which takes some kilobytes.
+const MAX_HOSTS: usize = 20_000;
+/// As for robots.txt (RFC 9309 2.3.1.2).
+const MAX_REDIRECTS: u8 = 5;
 
 /// What a crawler is held to.
 pub struct Standard {
@@ -56,22 +63,39 @@ impl Standard {
     }
 }
 
-/// What one request came to.
-#[derive(Default)]
-pub struct Judged {
-    pub measures: Vec<Measure>,
-    /// The promises of which its record cannot tell.
-    pub undecided: Vec<Promise>,
-    /// The line and the pattern of robots.txt that it broke.
-    pub rule: Option<(u32, String)>,
-}
-
 /// The last request to a host.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 struct Last {
     earliest_end: Timestamp,
     /// From when the gap runs if the record is taken at its word.
     stated: Timestamp,
+    redirect: Option<Redirect>,
+}
+
+struct Redirect {
+    /// `None` if the record has no headers.
+    target: Option<Url>,
+    /// How many there have been in a row.
+    count: u8,
+    /// Whether the first was of a control file.
+    is_of_file: bool,
+}
+
+impl Last {
+    /// Notes a request's answer, and returns the redirect that it may have followed.
+    fn follow(&mut self, request: &Observed) -> Option<Redirect> {
+        let leads_here = |it: &Redirect| it.target.as_ref().is_none_or(|to| *to == request.url);
+        let followed = self.redirect.take().filter(leads_here);
+        let count = followed.as_ref().map_or(1, |it| it.count + 1);
+        self.redirect =
+            (request.answer.is_redirect() && count <= MAX_REDIRECTS).then(|| Redirect {
+                target: request.answer.redirect_target(&request.url),
+                count,
+                is_of_file: request.kind().is_control()
+                    || followed.as_ref().is_some_and(|it| it.is_of_file),
+            });
+        followed
+    }
 }
 
 /// Checks the requests to one site, from records of one format.
@@ -107,19 +131,35 @@ impl<'a> Observer<'a> {
     /// Takes the next request in the order of their stamps.
     pub fn step(&mut self, request: &Observed, copies: &mut Copies) -> anyhow::Result<()> {
         let (standard, time) = (self.standard, request.time);
+        anyhow::ensure!(
+            self.checker.hosts.len() <= MAX_HOSTS,
+            "the site of {} has more than {MAX_HOSTS} hosts, which a profile judges together: \
+             choose one with --host",
+            request.hostname()
+        );
         if request.sender != Sender::Other {
+            let last = self.last.entry(request.hostname().into()).or_default();
             // The crawler is taken to have waited for its last answer. Without that, requests that
             // end together could have begun at any time.
-            let after_last = self.last.get(request.hostname()).map(|last| last.earliest_end);
             let longest_ago =
                 Timestamp::from_micros(time.at().as_micros() - LONGEST.as_micros() as i64);
-            let earliest =
-                time.earliest_start().unwrap_or(longest_ago.max(after_last.unwrap_or_default()));
+            let earliest = time.earliest_start().unwrap_or(longest_ago.max(last.earliest_end));
+            let followed = last.follow(request);
             self.catch_up(earliest, time.latest_start());
             let controls = &mut host(&mut self.checker.hosts, request.hostname()).controls;
             let text = self.origins.before(request, earliest, standard, controls, copies)?;
-            self.measure(request, earliest);
-            self.weigh(request, text);
+            let unsure = self.measure(request, earliest, followed.is_some());
+            let Checker { hosts, measures, pages, .. } = &mut self.checker;
+            let scales = Scales {
+                request,
+                text,
+                origins: &self.origins,
+                unsure: &unsure,
+                may_be_hop: followed.is_some_and(|it| it.is_of_file),
+                has_forgotten_pages: pages.len() == MAX_PAGES,
+            };
+            let controls = &mut host(hosts, request.hostname()).controls;
+            scales.weigh(standard.promises(), measures, controls, &mut self.judged);
         }
         let controls = &mut host(&mut self.checker.hosts, request.hostname()).controls;
         self.origins.after(request, standard, controls, copies)
@@ -133,16 +173,14 @@ impl<'a> Observer<'a> {
         }
         while let Some(due) = self.pending.first_entry().filter(|it| it.key().0 <= earliest) {
             let (url, kind, at, seen) = due.remove();
-            pace(
-                &mut self.checker,
-                &self.standard.step(&url, kind, at, self.origins.files()),
-                &seen,
-            );
+            let end = self.standard.step(&url, kind, at, self.origins.files());
+            pace(&mut self.checker, &end, &seen);
         }
     }
 
-    fn measure(&mut self, request: &Observed, earliest: Timestamp) {
-        let (checker, time, seen) = (&mut self.checker, request.time, &request.answer);
+    /// Returns the waits that only an unknown duration can have made long enough.
+    fn measure(&mut self, request: &Observed, earliest: Timestamp, follows: bool) -> Vec<Promise> {
+        let (checker, time) = (&mut self.checker, request.time);
         let kind = request.purpose();
         let start =
             self.standard.step(&request.url, kind, time.latest_start(), self.origins.files());
@@ -155,19 +193,32 @@ impl<'a> Observer<'a> {
             self.ends.pop().and_then(|Reverse((_, ticket))| checker.close(ticket));
         }
 
-        // Crawl-delay has no standard, and many crawlers count it from one page's start to the
-        // next. A profile counts from the end of any request.
+        // Crawl-delay has no standard. Many crawlers count it for each origin, from one page's
+        // start to the next, and follow a redirect at once. A profile counts from the end of any
+        // request to the host.
         let is_promised = self.standard.is_promised;
-        let is_paced = is_promised || !kind.is_control();
-        checker.measures.retain(|it| is_paced || it.promise != Promise::CrawlDelay);
+        let is_paced = is_promised || !(kind.is_control() || follows);
+        if let Some(place) =
+            checker.measures.iter().position(|it| it.promise == Promise::CrawlDelay)
+            && !is_promised
+        {
+            let controls = &mut host(&mut checker.hosts, start.hostname).controls;
+            match controls.own_crawl_delay(start.url).filter(|_| is_paced) {
+                Some(delay) => checker.measures[place].limit = delay.into(),
+                None => drop(checker.measures.remove(place)),
+            }
+        }
         let is_bound = |it: &&Measure| self.standard.promises().contains(&it.promise);
         let begun = checker.measures.iter().filter(is_bound).filter_map(|it| kept_by(it, start.at));
         let begun = begun.fold(earliest, Timestamp::max);
         let last = self.last.entry(start.hostname.into()).or_default();
         let is_by_site = start.conduct.one_request_per() == Unit::Site;
+        let mut unsure = Vec::new();
         for measure in &mut checker.measures {
             let is_sites = is_by_site && measure.promise == Promise::Gap;
-            as_stated(measure, request, if is_sites { self.stated } else { last.stated });
+            let is_sure =
+                as_stated(measure, request, if is_sites { self.stated } else { last.stated });
+            unsure.extend((!is_sure).then_some(measure.promise));
         }
         last.earliest_end = last.earliest_end.max(end.at);
         if is_paced {
@@ -177,10 +228,17 @@ impl<'a> Observer<'a> {
             checker.end(start.hostname, from, Some(start.at));
         }
 
-        if Needs::Headers.is_missing_in(request) {
-            return;
+        if !Needs::Headers.is_missing_in(request) {
+            self.answer(request, ticket);
         }
-        if is_promised && checker.pages.len() < MAX_PAGES {
+        unsure
+    }
+
+    fn answer(&mut self, request: &Observed, ticket: u64) {
+        let (checker, time, seen) = (&mut self.checker, request.time, &request.answer);
+        let kind = request.purpose();
+        let end = self.standard.step(&request.url, kind, time.earliest_end(), self.origins.files());
+        if self.standard.is_promised && checker.pages.len() < MAX_PAGES {
             checker.pages.on_response(&end, ticket, seen);
         }
         if let Some(capture) =
@@ -188,76 +246,14 @@ impl<'a> Observer<'a> {
         {
             let limit = Amount::Bytes(end.conduct.max_body());
             let size = Measure::new(Promise::BodySize, limit, Amount::Bytes(capture.body));
-            checker.measures.extend([size].into_iter().chain(pages::measure_type(
-                &end,
-                seen,
-                Store::None,
-            )));
+            checker.measures.push(size);
+            checker.measures.extend(pages::measure_type(&end, seen, Store::None));
         }
         if self.pending.is_empty() && seen.status() < Some(400) && seen.problem().is_none() {
             pace(checker, &end, seen);
         } else if self.pending.len() < MAX_PENDING {
             let answer = (request.url.clone(), kind, end.at, seen.clone());
             self.pending.insert((time.answered(), ticket), answer);
-        }
-    }
-
-    /// Keeps of the measures what the record bears out.
-    fn weigh(&mut self, request: &Observed, text: Option<Text>) {
-        let Judged { measures, undecided, rule } = &mut self.judged;
-        let (promises, checker) = (self.standard.promises(), &mut self.checker);
-        let is_full = checker.pages.len() == MAX_PAGES;
-        let is_broken =
-            |promise| checker.measures.iter().any(|it| it.promise == promise && !it.is_kept());
-        let controls = &mut host(&mut checker.hosts, request.hostname()).controls;
-        let found = is_broken(Promise::RobotsRules).then(|| controls.rule(&request.url)).flatten();
-        // Our matcher refuses what it cannot finish, which says nothing of the file.
-        let is_too_complex = found.is_some_and(|it| it.code() == Code::RobotsTooComplex);
-        *rule = found.and_then(|it| Some((it.line()?, it.pattern()?.into())));
-        measures.clear();
-        undecided.clear();
-        for &promise in promises {
-            let measure = checker.measures.iter().find(|it| it.promise == promise);
-            let is_kept = measure.map(Measure::is_kept);
-            let is_open = match (Needs::of(promise), text) {
-                (Some(needs), _) if needs.is_missing_in(request) => true,
-                (Some(Needs::Rules), Some(text)) => match promise {
-                    Promise::CrawlDelay => !text.is_known(),
-                    Promise::RobotsRules if is_too_complex => true,
-                    Promise::RobotsRules => {
-                        !text.is_known() || text == Text::Later && measure.is_none()
-                    }
-                    _ => !text.is_known() && measure.is_some(),
-                },
-                (Some(Needs::Everything), Some(Text::Closed))
-                    if promise == Promise::RobotsFirst =>
-                {
-                    false
-                }
-                (Some(Needs::Everything), Some(_)) => match promise {
-                    Promise::TdmrepFirst => is_kept == Some(false),
-                    _ if self.origins.has_asked(&request.url) => is_kept == Some(false),
-                    _ => measure.is_some() || promise != Promise::RobotsUses,
-                },
-                _ => match promise {
-                    Promise::DomainBudget | Promise::DomainAtOnce => {
-                        is_kept == Some(true) && request.form != Form::Warc
-                    }
-                    Promise::SkipReserved => {
-                        measure.is_some() && self.origins.held(&request.url, Kind::Tdmrep).is_none()
-                    }
-                    Promise::BodySize => {
-                        is_kept == Some(false)
-                            && request.capture.as_ref().is_some_and(|it| !it.is_as_sent)
-                    }
-                    Promise::Revisit => is_full && measure.is_none(),
-                    _ => false,
-                },
-            };
-            match is_open {
-                true => undecided.push(promise),
-                false => measures.extend(measure),
-            }
         }
     }
 }
@@ -282,15 +278,20 @@ fn kept_by(measure: &Measure, latest: Timestamp) -> Option<Timestamp> {
 }
 
 /// A wait is judged by the most that the record allows, but shown as the record states it, so that
-/// a reader can find it there. One that only the doubt has saved is shown as its limit.
-fn as_stated(measure: &mut Measure, request: &Observed, last: Timestamp) {
+/// a reader can find it there. One that rounding has saved is shown as its limit. Returns false if
+/// that takes more than rounding.
+fn as_stated(measure: &mut Measure, request: &Observed, last: Timestamp) -> bool {
+    let (time, is_kept) = (request.time, measure.is_kept());
     let (true, Amount::Time(most)) = (measure.promise.is_minimum(), measure.observed) else {
-        return;
+        return true;
     };
     let stated = match GAPS.contains(&measure.promise) {
-        true => request.time.at().since(last).min(most),
-        false => most.saturating_sub(request.time.latest_start().since(request.time.at())),
+        true => time.at().since(last).min(most),
+        false => most.saturating_sub(time.latest_start().since(time.at())),
     };
-    let stated = Amount::Time(stated);
-    measure.observed = if measure.is_kept() { stated.max(measure.limit) } else { stated };
+    measure.observed =
+        if is_kept { Amount::Time(stated).max(measure.limit) } else { stated.into() };
+    !is_kept
+        || time.earliest_start().is_some()
+        || Amount::Time(stated + time.grain()) >= measure.limit
 }

@@ -2,13 +2,19 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use knigge_policy::log::Digest;
 use knigge_policy::{Kind, Timestamp, Url, host};
 
 use super::super::control::Controls;
 use super::Standard;
-use crate::source::{Chain, Copies, Copy, Files, Form, Observed};
+use crate::source::{Chain, Copies, Copy, Files, Form, Observed, Sender};
+
+/// How long a log's 4xx is taken to show that there is no file (RFC 9309 2.4).
+const DAY: Duration = Duration::from_secs(86_400);
+/// How long a failing robots.txt closes a site (RFC 9309 2.3.1.4).
+const CLOSED: Duration = Duration::from_secs(30 * 86_400);
 
 /// A robots.txt that the user has supplied.
 pub struct Given {
@@ -51,8 +57,10 @@ struct Origin {
     tdmrep: Option<Held>,
     /// Whether a page or robots.txt has been requested.
     is_begun: bool,
-    /// Whether a request for robots.txt has been answered.
+    has_page: bool,
+    /// Whether the crawler has had robots.txt, or an answer that shows there is none.
     has_asked: bool,
+    failing_since: Option<Timestamp>,
     /// Until when the crawler may have gone by the copy before this one.
     doubt: Option<Timestamp>,
 }
@@ -93,30 +101,45 @@ impl Origins {
         if request.purpose().is_control() {
             return Ok(None);
         }
-        if !self.origins.get(&url.origin()).is_some_and(|origin| origin.is_begun) {
-            let (text, copy) = match (given(standard, url), request.form) {
-                (Some(copy), _) => (Text::Known, Some((None, copy))),
-                (None, Form::Warc) => {
-                    let later = copies.from(&url.join("/robots.txt")?, at)?;
-                    (Text::Later, later.map(|(at, copy)| (Some(at), copy)))
-                }
-                (None, _) => (Text::Unknown, None),
+        let origin = self.origins.entry(url.origin()).or_default();
+        let read = origin.robots.as_ref().and_then(|held| held.at);
+        if request.form != Form::Warc && read.is_some_and(|read| at.since(read) > DAY) {
+            *origin = Origin { tdmrep: origin.tdmrep.take(), ..Origin::default() };
+        }
+        let is_first_page = !std::mem::replace(&mut origin.has_page, true);
+        // An archive may have the files only after the first page.
+        let mut later = |path| -> anyhow::Result<_> {
+            let is_sought = is_first_page && request.form == Form::Warc;
+            let found = if is_sought { copies.after(&url.join(path)?, at)? } else { None };
+            Ok(found.map(|(at, copy)| (Some(at), copy)))
+        };
+        if origin.tdmrep.is_none()
+            && let Some((read, Copy::Read { status, file })) = later("/.well-known/tdmrep.json")?
+        {
+            origin.tdmrep = Some(keep(&mut self.chain, read, status, file)?);
+        }
+        if !std::mem::replace(&mut origin.is_begun, true) {
+            let (text, copy) = match given(standard, url) {
+                Some(copy) => (Text::Known, Some((None, copy))),
+                None => (Text::Later, later("/robots.txt")?),
             };
-            let mut origin = self.origins.remove(&url.origin()).unwrap_or_default();
-            origin.is_begun = true;
-            if let Some((read, Copy::Read { status, file })) = copy {
-                let held = self.keep(read, status, file)?;
-                let step = standard.step(url, Kind::Robots, at, self.files());
+            // A refusal may be meant for another crawler.
+            if let Some((read, Copy::Read { status: status @ (..401 | 404..), file })) = copy {
+                let held = keep(&mut self.chain, read, status, file)?;
+                let step = standard.step(url, Kind::Robots, at, &self.chain.files);
                 controls.hold(&step, status, held.digest(), text == Text::Later);
                 (origin.text, origin.robots) = (text, Some(held));
             }
-            self.origins.insert(url.origin(), origin);
         }
-        let origin = self.origins.entry(url.origin()).or_default();
         if origin.doubt.take_if(|until| *until <= earliest).is_some() {
             controls.end_doubt(url);
         }
-        Ok(Some(origin.text))
+        let has_lapsed = origin.failing_since.is_some_and(|since| at.since(since) >= CLOSED);
+        Ok(Some(if origin.text == Text::Closed && has_lapsed {
+            Text::Unknown
+        } else {
+            origin.text
+        }))
     }
 
     /// Takes the answer, if the request is for a control file.
@@ -128,12 +151,17 @@ impl Origins {
         copies: &mut Copies,
     ) -> anyhow::Result<()> {
         let (url, kind, at) = (&request.url, request.kind(), request.time.at());
-        if !kind.is_control() {
+        if !kind.is_control() || !request.is_get {
             return Ok(());
         }
-        let status = request.answer.status();
-        let archived = if request.form == Form::Warc { copies.from(url, at)? } else { None };
-        let recorded = archived.map_or_else(|| Copy::of(status), |(_, copy)| copy);
+        let (status, is_own) = (request.answer.status(), request.sender != Sender::Other);
+        let archived = if request.form == Form::Warc { copies.of(request)? } else { None };
+        let recorded = archived.unwrap_or_else(|| Copy::of(status));
+        let origin = self.origins.entry(url.origin()).or_default();
+        // What another crawler got shows what the file said, as long as this one has no copy.
+        if !is_own && (origin.has_asked || !matches!(recorded, Copy::Read { file: Some(_), .. })) {
+            return Ok(());
+        }
         let is_answer =
             !matches!(recorded, Copy::Nothing | Copy::ServerError) || status == Some(304);
         let (read, copy) = match given(standard, url).filter(|_| kind == Kind::Robots) {
@@ -141,59 +169,52 @@ impl Origins {
             Some(given) if !matches!(recorded, Copy::Read { file: None, .. }) => (None, given),
             _ => (Some(at), recorded),
         };
-        let mut origin = self.origins.remove(&url.origin()).unwrap_or_default();
         let former = if kind == Kind::Robots { &origin.robots } else { &origin.tdmrep };
+        let former = former.clone().filter(|held| held.at <= Some(at));
+        let is_first = former.is_none();
         let held = match copy {
-            Copy::Read { status, file } => Some(self.keep(read, status, file)?),
+            Copy::Read { status, file } => Some(keep(&mut self.chain, read, status, file)?),
             Copy::Unknown => None,
-            Copy::Nothing | Copy::ServerError
-                if origin.text == Text::Later && kind == Kind::Robots =>
-            {
-                None
-            }
-            Copy::Nothing | Copy::ServerError => former.clone(),
+            Copy::Nothing | Copy::ServerError => former,
         };
-        let step = standard.step(url, kind, request.time.earliest_end(), self.files());
         let is_change = origin.text == Text::Known;
-        if is_answer || held.is_some() && former.is_none() {
+        if is_answer || is_first && held.is_some() {
+            let step = standard.step(url, kind, request.time.earliest_end(), &self.chain.files);
             let (status, file) = held.as_ref().map_or((200, None), |it| (it.status, it.digest()));
             controls.hold(&step, status, file, is_change);
         }
-        if kind == Kind::Robots {
-            if origin.text == Text::Later {
-                controls.end_doubt(url);
-            }
-            (origin.is_begun, origin.has_asked) = (true, origin.has_asked || is_answer);
-            let is_closed = request.form == Form::Warc && status >= Some(500) && !origin.has_asked;
-            origin.text = match &held {
-                Some(_) => Text::Known,
-                None if is_closed => Text::Closed,
-                None => Text::Unknown,
-            };
-            origin.doubt = is_change.then(|| request.time.answered());
-            origin.robots = held;
-        } else {
+        if kind == Kind::Tdmrep {
             origin.tdmrep = held;
+            return Ok(());
         }
-        self.origins.insert(url.origin(), origin);
+        if origin.text == Text::Later {
+            controls.end_doubt(url);
+        }
+        (origin.is_begun, origin.has_asked) = (true, origin.has_asked || is_own && is_answer);
+        let is_closed = request.form == Form::Warc && status >= Some(500) && !origin.has_asked;
+        origin.failing_since = origin.failing_since.or(is_closed.then_some(at));
+        origin.text = match &held {
+            Some(_) => Text::Known,
+            None if is_closed => Text::Closed,
+            None => Text::Unknown,
+        };
+        (origin.robots, origin.doubt) = (held, is_change.then(|| request.time.answered()));
         Ok(())
     }
+}
 
-    /// Many hosts of a site have the same file, so each is kept once.
-    fn keep(
-        &mut self,
-        at: Option<Timestamp>,
-        status: u16,
-        file: Option<Arc<[u8]>>,
-    ) -> anyhow::Result<Held> {
-        let digest = file.as_deref().map(Digest::of);
-        if let Some((digest, file)) =
-            digest.zip(file).filter(|it| !self.files().contains_key(&it.0))
-        {
-            self.chain.add_file(digest, file)?;
-        }
-        Ok(Held { at, status, file: digest.map(|digest| (digest, self.files()[&digest].clone())) })
+/// Many hosts of a site have the same file, so each is kept once.
+fn keep(
+    chain: &mut Chain,
+    at: Option<Timestamp>,
+    status: u16,
+    file: Option<Arc<[u8]>>,
+) -> anyhow::Result<Held> {
+    let digest = file.as_deref().map(Digest::of);
+    if let Some((digest, file)) = digest.zip(file).filter(|it| !chain.files.contains_key(&it.0)) {
+        chain.add_file(digest, file)?;
     }
+    Ok(Held { at, status, file: digest.map(|digest| (digest, chain.files[&digest].clone())) })
 }
 
 impl Held {
