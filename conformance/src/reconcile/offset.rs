@@ -35,7 +35,7 @@ pub(super) struct Votes<'a> {
     lines: u64,
     /// The first and the last of them.
     period: (i64, i64),
-    /// Whether a line from one of our addresses has a range. Those of others then count for nothing.
+    /// Whether a line from one of our addresses has a range. Others then count for nothing.
     has_own: bool,
 }
 

@@ -204,7 +204,8 @@ impl Server {
                     [agent, path, query].map(|it| it.replace('%', "%25").replace(' ', "%20"));
                 let (time, took) = (end.strftime("%F\t%T"), *took as f64 / 1e3);
                 format!(
-                    "{time}\tFRA2\t{address}\td1.cdn.example\t{path}\t{status}\t{agent}\t{query}\t{host}\thttps\t{took}"
+                    "{time}\tFRA2\t{address}\td1.cdn.example\t{path}\t{status}\t\
+                     {agent}\t{query}\t{host}\thttps\t{took}"
                 )
             }
             Self::Iis => {

@@ -16,7 +16,7 @@ pub struct CapturedPage {
     pub record_id: String,
     pub refused_uses: Vec<Purpose>,
     pub tdm_reserved: bool,
-    /// Whether its body is cut, elsewhere or no page, and so may have had a refusal that went unseen.
+    /// Whether its body is cut, elsewhere or no page, so that a refusal may have gone unseen.
     pub unread: bool,
     pub reasons: Vec<Reason>,
     #[serde(skip)]

@@ -100,7 +100,7 @@ impl Case<'_> {
                  Website gelöscht, verloren oder nicht exportiert sind: {count}."),
         }));
         let lines = reconciliation.in_both.count + reconciliation.only_in_theirs.count;
-        gaps.extend((lines == 0).then(|| say!(lang,
+        gaps.extend((lines == 0 && self.differences().is_empty()).then(|| say!(lang,
             "So there is nothing to compare.", "Es gibt daher nichts abzugleichen.")));
         gaps
     }
@@ -113,7 +113,8 @@ impl Case<'_> {
                 "Für einen Vergleich der Uhren stehen zu wenige Anfragen in beiden Protokollen. \
                  Sie gelten als übereinstimmend.");
         };
-        let exact = |seconds: f64| format!("{}\u{a0}s", seconds.abs()).replace('.', lang.pick(".", ","));
+        let exact = |seconds: f64|
+            format!("{}\u{a0}s", seconds.abs()).replace('.', lang.pick(".", ","));
         let (mut by, within) = (exact(seconds), exact(uncertainty));
         if seconds.abs() >= 120.0 {
             let about = lang.span(Duration::from_secs((seconds.abs() / 60.0).round() as u64 * 60));
