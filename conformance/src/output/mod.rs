@@ -5,8 +5,10 @@ mod cell;
 mod findings;
 mod format;
 pub(crate) mod json;
+mod table;
 
 pub(crate) use cell::{cell, inert};
 pub use findings::Findings;
 pub(crate) use findings::MAX_LISTED;
 pub(crate) use format::{Format, printable_lines};
+pub(crate) use table::Table;

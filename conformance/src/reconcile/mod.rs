@@ -12,7 +12,8 @@ use anyhow::ensure;
 use knigge_policy::Timestamp;
 use serde::Serialize;
 
-use crate::source::{self, Evidence, Inventory, Observed};
+use crate::output::Table;
+use crate::source::{self, Evidence, Inventory, Observed, Period};
 use crate::wording::labelled;
 pub use offset::Offset;
 pub use ours::Ours;
@@ -69,15 +70,14 @@ pub struct OnlyTheirs {
     pub sender: Sender,
 }
 
-/// The first rows of a list, in the order of time, and how many it has.
-pub type Rows<T> = (u64, Vec<T>);
-
-#[derive(Default)]
+/// Each table is in the order of time.
+#[derive(Default, Serialize)]
 pub struct Comparison {
+    #[serde(flatten)]
     pub summary: Summary,
-    pub in_both: Rows<Both>,
-    pub only_in_theirs: Rows<OnlyTheirs>,
-    pub only_in_ours: Rows<Entry>,
+    pub in_both: Table<Both>,
+    pub only_in_theirs: Table<OnlyTheirs>,
+    pub only_in_ours: Table<Entry>,
 }
 
 #[derive(Default, Serialize)]
@@ -105,7 +105,7 @@ pub struct Summary {
 pub fn compare(
     ours: Ours,
     paths: &[PathBuf],
-    covered: Option<(Timestamp, Timestamp)>,
+    covered: Period,
     max_rows: usize,
 ) -> anyhow::Result<(Comparison, Inventory)> {
     let (selection, index) = ours.finish()?;
@@ -123,13 +123,13 @@ pub fn compare(
     })?;
     let clock_offset = votes.count();
     let offset = clock_offset.map_or(0, |it| it.micros);
-    let mut partners = pairs::find(&index, &mut requests, offset)?;
+    let partners = pairs::find(&index, &mut requests, offset)?;
 
     let mut comparison = Comparison::default();
-    let (mut lines, mut strays) = (vec![None; index.sent.len()], Vec::new());
+    let (mut lines, mut places) = (vec![None; index.sent.len()], 0..);
     let addresses_tell = inventory.is_by_address && partners.addresses_tell();
     requests.each(|request| {
-        if let Some(number) = partners.of_next_line() {
+        if let Some(number) = places.next().and_then(|place| partners.of(place)) {
             lines[number] = Some(line(&request, &inventory));
             return Ok(());
         }
@@ -146,10 +146,9 @@ pub fn compare(
         };
         *comparison.summary.senders.entry(sender).or_default() += 1;
         let row = || OnlyTheirs { line: line(&request, &inventory), sender };
-        strays.extend((strays.len() < max_rows).then(row));
+        comparison.only_in_theirs.add(max_rows, row);
         Ok(())
     })?;
-    comparison.only_in_theirs = (comparison.summary.senders.values().sum(), strays);
     comparison.take_ours(&index, lines, &inventory, offset, max_rows);
     let summary = &mut comparison.summary;
     (summary.clock_offset, summary.addresses_tell) = (clock_offset, addresses_tell);
@@ -178,10 +177,6 @@ impl Comparison {
         offset: i64,
         max_rows: usize,
     ) {
-        fn add<T>((count, listed): &mut Rows<T>, max_rows: usize, row: T) {
-            *count += 1;
-            listed.extend((listed.len() < max_rows).then_some(row));
-        }
         let is_within = |sent: &Sent| {
             inventory.period.is_some_and(|(first, last)| {
                 let last = last + Duration::from_secs(1);
@@ -200,13 +195,13 @@ impl Comparison {
                     summary.in_both_with_other_status += u64::from(statuses.is_some_and(differ));
                     summary.in_both_from_elsewhere +=
                         u64::from(theirs.from_published_address == Some(false));
-                    add(&mut self.in_both, max_rows, Both { ours: sent.entry(), theirs });
+                    self.in_both.add(max_rows, || Both { ours: sent.entry(), theirs });
                 }
                 // Another host may have a log of its own.
                 None if !sent.is_to_host => {}
                 None if is_within(sent) => {
                     summary.only_in_ours_unanswered += u64::from(sent.status.is_none());
-                    add(&mut self.only_in_ours, max_rows, sent.entry());
+                    self.only_in_ours.add(max_rows, || sent.entry());
                 }
                 None => summary.ours_outside_period += 1,
             }

@@ -16,7 +16,6 @@ const MAX_PAIRS: usize = 5_000_000;
 pub(super) struct Partners {
     /// Our request for each line that has one, by the line's place in the stream.
     by_line: HashMap<u64, usize>,
-    next: u64,
     /// The addresses outside our ranges from which such lines come.
     strangers: HashSet<u64>,
     has_own_address: bool,
@@ -60,9 +59,8 @@ impl Partners {
         self.strangers.contains(&client)
     }
 
-    /// Call it once for each line, in the order of the stream.
-    pub fn of_next_line(&mut self) -> Option<usize> {
-        self.next += 1;
-        self.by_line.get(&(self.next - 1)).copied()
+    /// Our request for the line at this place in the stream.
+    pub fn of(&self, place: u64) -> Option<usize> {
+        self.by_line.get(&place).copied()
     }
 }

@@ -15,7 +15,6 @@ mod request;
 mod section;
 mod sections;
 mod sheet;
-mod table;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -29,7 +28,7 @@ use serde::Serialize;
 use crate::output::json;
 use crate::promises::Promise;
 use crate::reconcile::{self, Ours};
-use crate::source::Form;
+use crate::source::{Form, Period};
 use crate::verify::{self, Audit, Seen};
 use crate::wording::Lang;
 pub(crate) use calendar::Calendar;
@@ -39,8 +38,6 @@ use sections::Sections;
 
 /// The version of the JSON and the CSV.
 const FORMAT: u32 = 1;
-
-type Period = Option<(Timestamp, Timestamp)>;
 
 /// Every fact of a report. Its fields are those of the JSON.
 #[derive(Serialize)]
@@ -106,8 +103,8 @@ impl Report {
         let covered = log.first_entry.zip(log.signed).filter(|_| log.is_whole());
         let (compared, inventory) = reconcile::compare(ours, theirs, covered, request.max_rows())?;
         let period = inventory.period;
-        *sections.reconciliation = compared.into();
-        sections.evidence.of_reconciliation(agent, inventory, request);
+        *sections.reconciliation = compared;
+        sections.evidence.of_files(agent, inventory, request);
         let first_page = finding::reconciliation::judge(&request.calendar, &sections);
         Ok(Self::new(request, first_page, period, sections))
     }

@@ -6,7 +6,7 @@ use std::borrow::{Borrow, Cow};
 use knigge_policy::{Code, Reason, Timestamp, printable};
 
 use super::calendar::Calendar;
-use super::table::Table;
+use crate::output::Table;
 use crate::wording::{self, Label, Lang, pieces, say};
 
 /// The most characters of an address or a quote that a page shows.

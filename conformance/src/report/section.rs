@@ -9,7 +9,7 @@ pub(super) use super::facts::Fact;
 pub(super) use super::page::Page;
 pub(super) use super::request::Request;
 pub(super) use super::sheet::{Sheet, entry, number, quote, row, unit};
-pub(super) use super::table::Table;
+pub(super) use crate::output::Table;
 use crate::promises::Promise;
 use crate::verify::Audit;
 use crate::wording::Lang;

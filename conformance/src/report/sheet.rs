@@ -7,8 +7,7 @@ use knigge_policy::Reason;
 
 use super::calendar::Calendar;
 use super::page::Page;
-use super::table::Table;
-use crate::output::{cell, inert};
+use crate::output::{Table, cell, inert};
 use crate::promises::Amount;
 use crate::wording::Lang;
 

@@ -23,8 +23,6 @@ const DAY: Duration = Duration::from_secs(86_400);
 pub enum Copy {
     /// A success, or a 4xx that shows there is no such file.
     Read { status: u16, file: Option<Arc<[u8]>> },
-    /// A 5xx, which closes the site (RFC 9309 2.3.1.4).
-    ServerError,
     /// An answer that leaves an earlier copy standing.
     Nothing,
     /// The crawler may have got a file that the source does not hold.
@@ -35,9 +33,8 @@ impl Copy {
     /// From the status alone.
     pub fn of(status: Option<u16>) -> Self {
         match status {
-            None | Some(..200 | 304 | 429) => Self::Nothing,
+            None | Some(..200 | 304 | 429 | 500..) => Self::Nothing,
             Some(status @ 400..500) => Self::Read { status, file: None },
-            Some(500..) => Self::ServerError,
             Some(_) => Self::Unknown,
         }
     }
@@ -97,9 +94,11 @@ impl Copies {
                     let Some(mut target) = answer.redirect_target(&url) else { break };
                     target.set_fragment(None);
                     url = target;
-                    // The crawler may have had the target already.
-                    let earlier = self.last(&url, at, |it| at.since(it.at) <= DAY)?;
-                    self.next(&url, at)?.or(earlier)
+                    match self.next(&url, at)? {
+                        // The crawler may have had the target already.
+                        None => self.last(&url, at, |it| at.since(it.at) <= DAY)?,
+                        next => next,
+                    }
                 }
                 (None | Some(200..300 | 304), Some((address, at))) => {
                     url = address;

@@ -3,10 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use knigge_policy::Timestamp;
 use serde::Serialize;
 
 use super::observed::Form;
+use super::period::Period;
 use crate::output::Findings;
 use crate::wording::labelled;
 
@@ -74,7 +74,7 @@ pub struct Inventory {
     /// How many of those may be the crawler's.
     pub unreadable_of_agent: u64,
     /// The first and the last time in the files, whoever's it is.
-    pub period: Option<(Timestamp, Timestamp)>,
+    pub period: Period,
     /// Those that have the crawler's name.
     pub user_agents: BTreeSet<String>,
     /// The others in archives. An archive has no visitors but its own crawlers.
@@ -98,11 +98,6 @@ impl Inventory {
 
     pub fn name_of(&self, file: u32) -> &str {
         &self.files[file as usize].name
-    }
-
-    pub(super) fn cover(&mut self, at: Timestamp) {
-        let (first, last) = self.period.unwrap_or((at, at));
-        self.period = Some((first.min(at), last.max(at)));
     }
 }
 

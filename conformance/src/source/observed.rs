@@ -116,7 +116,11 @@ pub struct Time {
 
 impl Time {
     pub const SECOND: Duration = Duration::from_secs(1);
-    pub(super) const MILLISECOND: Duration = Duration::from_millis(1);
+
+    /// A time on the full second may have been cut to it, however many digits it is written with.
+    pub(super) fn grain_of(at: Timestamp) -> Duration {
+        if at.as_micros() % 1_000_000 == 0 { Self::SECOND } else { Duration::from_millis(1) }
+    }
 
     pub(super) fn start(at: Timestamp, grain: Duration) -> Self {
         Self { at: at.as_micros(), grain: micros(grain), is_start: true, took: (0, 0) }

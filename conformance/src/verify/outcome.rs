@@ -11,7 +11,7 @@ use super::integrity::Integrity;
 use super::upkeep::Upkeep;
 use crate::output::{Findings, MAX_LISTED};
 use crate::promises::Conduct;
-use crate::source::Place;
+use crate::source::{Place, widen};
 
 /// The three results, and what the log holds.
 #[derive(Debug, Default)]
@@ -57,8 +57,7 @@ impl Audit {
 
     pub(super) fn note(&mut self, record: &Record, profile: Option<&Arc<Profile>>) {
         let (at, digest) = (record.at(), record.profile());
-        self.period =
-            Some(self.period.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
+        widen(&mut self.period, at);
         if self.engines.len() < MAX_LISTED && !self.engines.contains(record.engine()) {
             self.engines.insert(record.engine().into());
         }

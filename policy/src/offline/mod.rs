@@ -78,8 +78,10 @@ impl Offline {
     /// Weighs the response to a request for `url`, for every purpose, whichever the profile
     /// declares. HTML needs its body; any other type is judged by its headers.
     pub fn judge(&self, url: &Url, response: impl Borrow<Response>) -> Judgement {
-        let (seen, flaw) = self.read(url, Kind::Page, |it| stored::page(it, response.borrow()));
-        self.weigh(url, &seen, flaw)
+        self.refusal(url).unwrap_or_else(|| {
+            let (seen, flaw) = self.read(url, Kind::Page, |it| stored::page(it, response.borrow()));
+            self.weigh(url, &seen, flaw)
+        })
     }
 
     /// The facts of a response to a request for `url`, and the text of a control file. The facts
@@ -105,7 +107,8 @@ impl Offline {
     /// As [`judge`](Self::judge), from what [`observe`](Self::observe) found of a page.
     pub fn judge_observed(&self, url: &Url, seen: &Observation) -> Judgement {
         let is_flawed = seen.problem().is_some() || seen.form() == Form::Unread;
-        self.weigh(url, seen, is_flawed.then(|| seen.describe(Kind::Page)))
+        let flaw = is_flawed.then(|| seen.describe(Kind::Page));
+        self.refusal(url).unwrap_or_else(|| self.weigh(url, seen, flaw))
     }
 
     fn read<T>(&self, url: &Url, kind: Kind, read: impl FnOnce(&ResponseParser<'_>) -> T) -> T {
@@ -117,10 +120,13 @@ impl Offline {
         })
     }
 
+    /// The answer for a URL that is refused whatever its response says.
+    fn refusal(&self, url: &Url) -> Option<Judgement> {
+        let reason = url_filter::invalidity(url).or_else(|| self.exclusions.of_page(url))?;
+        Some(Judgement::new(PURPOSES.map(|_| May::No(vec![reason.clone()])), None, None))
+    }
+
     fn weigh(&self, url: &Url, seen: &Observation, flaw: Option<Reason>) -> Judgement {
-        if let Some(reason) = url_filter::invalidity(url).or_else(|| self.exclusions.of_page(url)) {
-            return Judgement::new(PURPOSES.map(|_| May::No(vec![reason.clone()])), None, None);
-        }
         let (task, token) = (Task::new(url.clone(), Kind::Page), &self.token);
         let conduct = &self.profile.conduct(task.hostname()).for_stored_pages();
         let url = task.url();

@@ -8,7 +8,7 @@ use knigge_policy::{Code, Kind, Scope, Task, Timestamp, Url};
 use super::Step;
 
 /// As for robots.txt (RFC 9309 2.3.1.2).
-const MAX_HOPS: u32 = 5;
+pub(super) const MAX_HOPS: u32 = 5;
 
 /// Those of one site, by the address that they lead to.
 #[derive(Default)]

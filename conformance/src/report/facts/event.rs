@@ -43,6 +43,16 @@ labelled! {
     }
 }
 
+impl Fetched {
+    pub fn of(status: u16) -> Self {
+        match status {
+            200..300 => Self::Yes,
+            304 => Self::Unchanged,
+            _ => Self::NoContent,
+        }
+    }
+}
+
 /// What is stored of a page after an event.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Stored {

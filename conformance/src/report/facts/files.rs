@@ -16,7 +16,6 @@ use crate::source::first_code;
 
 /// For how many addresses a file's reservations are followed.
 const MAX_PROBES: usize = 100;
-/// How much of a file a report quotes.
 const MAX_TEXT: usize = 16 << 10;
 
 /// A file, as long as each read gave the same bytes.
@@ -69,11 +68,15 @@ impl Version {
     pub fn with_text(mut self) -> Self {
         if let Some(bytes) = self.bytes.take() {
             self.is_cut = bytes.len() > MAX_TEXT;
-            self.text =
-                Some(encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(MAX_TEXT)]).0.into_owned());
+            self.text = Some(excerpt(&bytes));
         }
         self
     }
+}
+
+/// As much of a file as a report quotes.
+pub fn excerpt(file: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(&file[..file.len().min(MAX_TEXT)]).0.into_owned()
 }
 
 struct History {

@@ -17,12 +17,12 @@ use serde::Serialize;
 
 use super::request::Request;
 use crate::promises::Measure;
-use crate::source::{first_code, is_permission};
+use crate::source::{first_code, is_permission, widen};
 use crate::verify::Seen;
 use event::Stored;
 pub use event::{Action, Event, Fetched};
-pub use files::Version;
 use files::{Files, Judges};
+pub use files::{Version, excerpt};
 pub use observed::{Inspection, Sighting};
 pub use page::CapturedPage;
 use pauses::OperatorPauses;
@@ -129,8 +129,7 @@ impl<'a> Gatherer<'a> {
             self.chain.files.see(record, profile, seen.files);
         }
         if filter.overlaps(at, at) && !hostname.is_empty() {
-            let (first, last) = self.period.unwrap_or((at, at));
-            self.period = Some((first.min(at), last.max(at)));
+            widen(&mut self.period, at);
             (self.tell)(Fact::Selected(seen, record));
         }
         if is_permission(record) && filter.overlaps(at, at) {
@@ -259,11 +258,8 @@ impl<'a> Gatherer<'a> {
         kept: Store,
     ) {
         event.status = observed.status();
-        let fetched = match observed.status().filter(|_| observed.problem().is_none()) {
-            Some(200..300) => Fetched::Yes,
-            Some(304) => Fetched::Unchanged,
-            _ => Fetched::NoContent,
-        };
+        let status = observed.status().filter(|_| observed.problem().is_none());
+        let fetched = status.map_or(Fetched::NoContent, Fetched::of);
         event.fetched = Some(fetched);
         let is_pause = |reason: &&Reason| PAUSES.contains(&reason.code());
         if let Some(reason) = record.reasons().iter().find(is_pause) {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
 use knigge_policy::log::Digest;
-use knigge_policy::{Code, Fetched as File, Kind, Offline, Reason, Response, Timestamp, Url};
+use knigge_policy::{Code, Fetched as File, Kind, Offline, Reason, Response, Url};
 use serde::Serialize;
 use serde_json::json;
 
@@ -14,9 +14,8 @@ use super::page::CapturedPage;
 use super::{Action, Event, Fact, Fetched, Sent, Version};
 use crate::output::json;
 use crate::promises::{Held, Judged, Observer, Standard};
-use crate::report::Period;
 use crate::source::{
-    self, Archives, Evidence, Form, Inventory, Observed, Place, Selection, Sender,
+    self, Archives, Evidence, Form, Inventory, Observed, Period, Place, Selection, Sender,
 };
 use crate::verify::Audit;
 
@@ -106,8 +105,7 @@ impl Inspection {
             if request.sender == Sender::Other {
                 return Ok(());
             }
-            let (first, last): (Timestamp, Timestamp) = period.unwrap_or((at, at));
-            period = Some((first.min(at), last.max(at)));
+            source::widen(&mut period, at);
             let file = inventory.name_of(request.file);
             let page = chain.page(&request, file, &self.judge);
             if let Some((list, page)) = list.as_mut().zip(page.as_ref().filter(|it| it.is_listed()))
@@ -188,7 +186,6 @@ impl<'a> Chain<'a> {
             hostname: hostname.into(),
             url: Some(url.as_str().into()),
         };
-        audit.conduct.requests += 1;
         measures.iter().for_each(|measure| audit.conduct.add(*measure, place));
         undecided.iter().for_each(|&(promise, needs)| audit.conduct.leave_open(promise, needs));
 
@@ -201,12 +198,7 @@ impl<'a> Chain<'a> {
             url: Some(url.as_str().into()),
             kind: Some(kind),
             status,
-            fetched: Some(match status {
-                Some(200..300) => Fetched::Yes,
-                Some(304) => Fetched::Unchanged,
-                Some(_) => Fetched::NoContent,
-                None => Fetched::Unknown,
-            }),
+            fetched: Some(status.map_or(Fetched::Unknown, Fetched::of)),
             tdm_reserved: page.map(|page| page.tdm_reserved),
             refused_uses: page.map(|page| page.refused_uses.clone()).unwrap_or_default(),
             robots_copy: robots.flatten().and_then(|held| held.at).filter(|read| *read <= at),

@@ -7,15 +7,12 @@ use knigge_policy::Kind;
 use knigge_policy::log::Digest;
 use serde::Serialize;
 
-use crate::report::facts::{Inspection, Sighting};
+use crate::report::facts::{Inspection, Sighting, excerpt};
 use crate::report::section::{
     End, Fact, Page, Request, Section, Sheet, Table, entry, row, template,
 };
 use crate::source::{File, Form, Inventory, Sender};
 use crate::wording::{Label, Lang, say};
-
-/// How much of a supplied robots.txt is quoted.
-const MAX_TEXT: usize = 16 << 10;
 
 /// Its section in the CSV, its label, and a count for each key.
 type Tally = (&'static str, &'static str, Vec<(String, u64)>);
@@ -75,22 +72,17 @@ impl Evidence {
         let profile = standard.is_promised.then_some(&standard.profile);
         judged.profile =
             profile.map(|it| (it.extends().into(), Digest::of(it.to_string().as_bytes())));
-        judged.robots.given =
-            it.robots_name.clone().zip(standard.robots.as_ref()).map(|(name, it)| {
-                let text =
-                    encoding_rs::UTF_8.decode(&it.file[..it.file.len().min(MAX_TEXT)]).0.into();
-                Given { name, sha256: Digest::of(&it.file), text }
-            });
+        let given = it.robots_name.clone().zip(standard.robots.as_ref());
+        judged.robots.given = given.map(|(name, it)| Given {
+            name,
+            sha256: Digest::of(&it.file),
+            text: excerpt(&it.file),
+        });
         let names = it.selection.agents.iter().map(|agent| agent.name());
-        self.of_reconciliation(names.collect(), inventory, request);
+        self.of_files(names.collect(), inventory, request);
     }
 
-    pub fn of_reconciliation(
-        &mut self,
-        agent: String,
-        mut inventory: Inventory,
-        request: &Request,
-    ) {
+    pub fn of_files(&mut self, agent: String, mut inventory: Inventory, request: &Request) {
         let lang = request.calendar.lang;
         self.limits =
             inventory.forms().into_iter().map(|form| (form, limits(form, lang))).collect();

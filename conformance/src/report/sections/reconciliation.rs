@@ -2,33 +2,10 @@
 
 use std::io;
 
-use serde::Serialize;
-
-use crate::reconcile::{Both, Comparison, Entry, OnlyTheirs, Summary};
-use crate::report::section::{
-    End, Fact, Page, Request, Section, Sheet, Table, entry, row, template,
-};
+pub use crate::reconcile::Comparison as Reconciliation;
+use crate::reconcile::{Both, OnlyTheirs};
+use crate::report::section::{End, Fact, Page, Request, Section, Sheet, entry, row, template};
 use crate::wording::{Label, Lang};
-
-#[derive(Default, Serialize)]
-pub struct Reconciliation {
-    #[serde(flatten)]
-    pub summary: Summary,
-    pub in_both: Table<Both>,
-    pub only_in_theirs: Table<OnlyTheirs>,
-    pub only_in_ours: Table<Entry>,
-}
-
-impl From<Comparison> for Reconciliation {
-    fn from(Comparison { summary, in_both, only_in_theirs, only_in_ours }: Comparison) -> Self {
-        Self {
-            summary,
-            in_both: Table::first_of(in_both.0, in_both.1),
-            only_in_theirs: Table::first_of(only_in_theirs.0, only_in_theirs.1),
-            only_in_ours: Table::first_of(only_in_ours.0, only_in_ours.1),
-        }
-    }
-}
 
 impl Section for Reconciliation {
     fn gather(&mut self, _: Fact<'_>, _: &Request) {}

@@ -133,8 +133,7 @@ fn status(value: Option<Value>) -> Option<u16> {
     number(&value?).map(|status| status as u16)
 }
 
-/// RFC 3339, or a Unix time whose size shows its unit. A time on the full second may have been cut
-/// to it, whatever its unit.
+/// RFC 3339, or a Unix time whose size shows its unit.
 fn time(value: &Value) -> Option<(Timestamp, Duration)> {
     let at = match number(value) {
         Some(number) => {
@@ -144,5 +143,5 @@ fn time(value: &Value) -> Option<(Timestamp, Duration)> {
         }
         None => value.as_str()?.parse().ok()?,
     };
-    Some((at, if at.as_micros() % 1_000_000 == 0 { Time::SECOND } else { Time::MILLISECOND }))
+    Some((at, Time::grain_of(at)))
 }

@@ -16,6 +16,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use super::intake::{Intake, UNNAMED_HOST};
 use super::inventory::{self, Flaw};
 use super::observed::{Form, Observed, Sender, Time};
+use super::period::widen;
 
 const MAX_LINE: usize = 1 << 20;
 /// As much as the engine reads of an address.
@@ -87,7 +88,7 @@ pub(super) fn read(bytes: impl BufRead, intake: &mut Intake<'_>) -> anyhow::Resu
 /// Of another visitor's line, nothing but its time goes further than this.
 fn select(line: Line<'_>, text: &[u8], intake: &mut Intake<'_>) -> Result<Option<Observed>, Flaw> {
     intake.file.formats.insert(line.form);
-    intake.inventory.cover(line.time.at());
+    widen(&mut intake.inventory.period, line.time.at());
     let is_published = intake.selection.addresses.contains(&line.address);
     if !intake.selection.is_named_by(&line.user_agent) {
         intake.inventory.left_out.other_agents += 1;

@@ -15,6 +15,7 @@ use super::copies::Entry;
 use super::intake::{Intake, Observe};
 use super::inventory::{self, Flaw};
 use super::observed::{Form, Observed, Sender, Time, kind_of};
+use super::period::widen;
 use message::Message;
 use pairs::{Half, Pairs};
 use record::{Record, Records};
@@ -88,7 +89,7 @@ impl<'a> Archives<'a> {
             intake.cannot_read(intake.file.entries, flaw, true);
             return Ok(None);
         };
-        intake.inventory.cover(time.at());
+        widen(&mut intake.inventory.period, time.at());
         let mut request = Observed {
             form: Form::Warc,
             file: intake.file_number(),
@@ -188,8 +189,5 @@ fn address(text: &str) -> Option<Url> {
 }
 
 fn time(text: &str) -> Option<Time> {
-    let at: Timestamp = text.parse().ok()?;
-    // A writer may pad whole seconds with zeros.
-    let is_whole = at.as_micros() % 1_000_000 == 0;
-    Some(Time::start(at, if is_whole { Time::SECOND } else { Time::MILLISECOND }))
+    text.parse().ok().map(|at| Time::start(at, Time::grain_of(at)))
 }

@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, ErrorKind, Read};
 
+use crate::source::shortened;
+
 const MAX_HEADER: u64 = 1 << 20;
 
 /// The fields that anything here reads.
@@ -93,24 +95,20 @@ impl<R: BufRead> Records<R> {
                 value.strip_prefix('<').and_then(|it| it.strip_suffix('>')).unwrap_or(value);
             match &*name.to_ascii_lowercase() {
                 "warc-type" => record.kind = value.to_ascii_lowercase(),
-                "warc-record-id" => record.id = short(value),
-                "warc-target-uri" => record.target = short(value),
-                "warc-date" => record.date = short(value),
+                "warc-record-id" => record.id = shortened(value),
+                "warc-target-uri" => record.target = shortened(value),
+                "warc-date" => record.date = shortened(value),
                 "warc-concurrent-to" if record.concurrent.len() < 4 => {
-                    record.concurrent.push(short(value))
+                    record.concurrent.push(shortened(value))
                 }
-                "warc-refers-to-target-uri" => record.refers_to_target = short(value),
-                "warc-refers-to-date" => record.refers_to_date = short(value),
+                "warc-refers-to-target-uri" => record.refers_to_target = shortened(value),
+                "warc-refers-to-date" => record.refers_to_date = shortened(value),
                 "warc-truncated" | "warc-segment-number" => record.is_truncated = true,
                 "content-length" => length = value.parse().ok(),
                 _ => {}
             }
         }
     }
-}
-
-fn short(value: &str) -> String {
-    crate::source::shortened(value)
 }
 
 fn damage(what: &str) -> io::Error {

@@ -12,6 +12,7 @@ use knigge_policy::log::{Digest, Observation};
 use knigge_policy::profile::Unit;
 use knigge_policy::{Kind, Profile, Store, Timestamp, Url};
 
+use super::redirects::MAX_HOPS;
 use super::{Checker, Measure, Promise, Step, host, pages};
 use crate::promises::{Amount, Needs};
 use crate::source::{Copies, Files, Observed, Sender};
@@ -38,8 +39,6 @@ const MAX_PENDING: usize = 10_000;
 const MAX_PAGES: usize = 900_000;
 /// Hosts of one site, each of which takes some kilobytes.
 const MAX_HOSTS: usize = 20_000;
-/// As for robots.txt (RFC 9309 2.3.1.2).
-const MAX_REDIRECTS: u8 = 5;
 
 /// What a crawler is held to.
 pub struct Standard {
@@ -76,7 +75,7 @@ struct Redirect {
     /// `None` if the record has no headers.
     target: Option<Url>,
     /// How many there have been in a row.
-    count: u8,
+    count: u32,
     /// Whether the first was of a control file.
     is_of_file: bool,
 }
@@ -87,13 +86,12 @@ impl Last {
         let leads_here = |it: &Redirect| it.target.as_ref().is_none_or(|to| *to == request.url);
         let followed = self.redirect.take().filter(leads_here);
         let count = followed.as_ref().map_or(1, |it| it.count + 1);
-        self.redirect =
-            (request.answer.is_redirect() && count <= MAX_REDIRECTS).then(|| Redirect {
-                target: request.answer.redirect_target(&request.url),
-                count,
-                is_of_file: request.kind().is_control()
-                    || followed.as_ref().is_some_and(|it| it.is_of_file),
-            });
+        self.redirect = (request.answer.is_redirect() && count <= MAX_HOPS).then(|| Redirect {
+            target: request.answer.redirect_target(&request.url),
+            count,
+            is_of_file: request.kind().is_control()
+                || followed.as_ref().is_some_and(|it| it.is_of_file),
+        });
         followed
     }
 }

@@ -162,8 +162,7 @@ impl Origins {
         if !is_own && (origin.has_asked || !matches!(recorded, Copy::Read { file: Some(_), .. })) {
             return Ok(());
         }
-        let is_answer =
-            !matches!(recorded, Copy::Nothing | Copy::ServerError) || status == Some(304);
+        let is_answer = !matches!(recorded, Copy::Nothing) || status == Some(304);
         let (read, copy) = match given(standard, url).filter(|_| kind == Kind::Robots) {
             // A log that shows there was no such file outweighs the one that is supplied.
             Some(given) if !matches!(recorded, Copy::Read { file: None, .. }) => (None, given),
@@ -175,7 +174,7 @@ impl Origins {
         let held = match copy {
             Copy::Read { status, file } => Some(keep(&mut self.chain, read, status, file)?),
             Copy::Unknown => None,
-            Copy::Nothing | Copy::ServerError => former,
+            Copy::Nothing => former,
         };
         let is_change = origin.text == Text::Known;
         if is_answer || is_first && held.is_some() {
