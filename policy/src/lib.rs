@@ -99,7 +99,7 @@ pub use base::{
     units,
 };
 pub use engine::{
-    Answer, Decision, Effects, Engine, Inspection, Kept, Next, Outage, OutageWatch, Outcome,
+    Answer, Decision, Effects, Engine, Expired, Inspection, Kept, Next, Outage, OutageWatch, Outcome,
     Outlook, Ticket, Verdict, View,
 };
 pub use erasure::OptOut;

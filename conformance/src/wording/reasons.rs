@@ -161,6 +161,13 @@ sentences! {
 
     OptedOut "The owner has opted out. The host is blocked for good."
         "Der Inhaber hat dem Abruf widersprochen. Der Host ist dauerhaft gesperrt.";
+    PageErased "The page was erased on request, and is never requested again. Its address is not \
+                shown."
+        "Die Seite wurde auf Antrag gelöscht und wird nie wieder abgerufen. Ihre Adresse wird \
+         nicht angezeigt.";
+    PageRestricted "The page is restricted on request. It is neither requested nor passed on."
+        "Die Verarbeitung der Seite ist auf Antrag eingeschränkt. Sie wird weder abgerufen noch \
+         weitergegeben.";
     Excluded "The operator's profile leaves this address out. It is neither requested nor kept."
         "Das Profil des Betreibers nimmt diese Adresse aus. Sie wird weder abgerufen noch \
          gespeichert.";
@@ -413,6 +420,8 @@ pub fn basis(lang: Lang, basis: Basis) -> String {
 pub fn law(lang: Lang, code: Code) -> Option<&'static str> {
     match code {
         Code::OptedOut => Some(lang.pick("Articles 17 and 21 GDPR", "Art. 17 und 21 DSGVO")),
+        Code::PageErased => Some(lang.pick("Article 17 GDPR", "Art. 17 DSGVO")),
+        Code::PageRestricted => Some(lang.pick("Article 18 GDPR", "Art. 18 DSGVO")),
         _ if is_reservation(code)
             || matches!(code, Code::PurposeRefused | Code::TdmNotReserved) =>
         {

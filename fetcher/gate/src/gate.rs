@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use knigge_policy::erasure::Receipt;
+use knigge_policy::erasure::{Bar, Case, Order, Receipt};
 use knigge_policy::log::PublicKey;
 use knigge_policy::{Code, Engine, Profile, Timestamp, Url, host};
 
@@ -34,6 +34,7 @@ pub struct Gate {
     /// For what can be told without the lock.
     engine: Engine,
     location: Arc<str>,
+    case: Case,
 }
 
 impl std::fmt::Debug for Gate {
@@ -67,7 +68,14 @@ impl Gate {
             upgrade::catch_up(&mut state)?;
         }
         let (engine, location) = (state.engine.clone(), state.location.to_string().into());
-        Ok(Self { shared: Arc::new(Shared::new(state)), engine, location })
+        Ok(Self { shared: Arc::new(Shared::new(state)), engine, location, case: Case::default() })
+    }
+
+    /// The same gate, whose opt-outs, holds, erasures, restrictions, recrawls and searches are for a
+    /// case. Their deadlines run from its receipt, and the log has them under its reference.
+    #[must_use]
+    pub fn for_case(&self, case: Case) -> Self {
+        Self { case, ..self.clone() }
     }
 
     /// Says whether a URL may be requested now. A permit is committed before it is handed out.
@@ -203,7 +211,7 @@ impl Gate {
         let hosts = Vec::from_iter(hosts.iter().map(AsRef::as_ref));
         let state = &mut *self.shared.state();
         upgrade::take_over(state, OnDoubt::UseLastStep)?;
-        erasure::opt_out(state, &hosts, subdomains).map(Vec::into_iter)
+        erasure::opt_out(state, &hosts, subdomains, &self.case).map(Vec::into_iter)
     }
 
     /// Takes back the opt-outs of a host, which were a mistake, and returns their receipts. With
@@ -218,7 +226,7 @@ impl Gate {
         let hostname = host::parse_hostname(host)?;
         let state = &mut *self.shared.state();
         upgrade::take_over(state, OnDoubt::Stop)?;
-        erasure::revoke(state, &hostname, subdomains)
+        erasure::revoke(state, &hostname, subdomains, &self.case)
     }
 
     /// Whether an opt-out blocks a host, known or not.
@@ -239,7 +247,8 @@ impl Gate {
     }
 
     /// Keeps a host's log entries past the erasure deadline of its opt-out, or with `held` false
-    /// ends that. The hold may come first. Returns the opt-out that it bears on. `note` stays in
+    /// ends that. It also keeps them past `erasure.log` and the erasure of single pages. Each
+    /// [case](Self::for_case) ends its own. The hold may come first. Returns the opt-out that it bears on. `note` stays in
     /// the log for good.
     ///
     /// # Errors
@@ -248,11 +257,41 @@ impl Gate {
         let hostname = host::parse_hostname(host)?;
         let state = &mut *self.shared.state();
         upgrade::take_over(state, OnDoubt::Stop)?;
-        erasure::hold(state, &hostname, held, note)
+        erasure::hold(state, &hostname, held, note, &self.case)
     }
 
-    /// Erases the log entries of opt-outs that near their deadline, deletes pages that have
-    /// expired, and rewrites the store if it has room and any opt-out has left bytes in it. A crawl
+    /// Erases these pages, or with `is_prefix` all whose address starts so, with their copies and
+    /// their log entries. They go on the removals feed, and are never requested again. The rest of
+    /// each site goes on. A [hold](Self::hold) on the host keeps the log entries.
+    ///
+    /// Returns an order for each URL. A repeated one keeps its first deadline.
+    ///
+    /// # Errors
+    /// If a URL is invalid or a control file, the clock is in doubt, or the state cannot be
+    /// written. Nothing is erased then, unless the message says so.
+    pub fn erase(&self, urls: &[Url], is_prefix: bool) -> Result<Vec<Order>> {
+        erasure::enter(&mut self.beside()?, Bar::Erase, urls, is_prefix, &self.case)
+    }
+
+    /// Keeps such pages as they are, but requests and exports them no more. They go on the removals
+    /// feed until that is [lifted](Self::lift).
+    ///
+    /// # Errors
+    /// As for [`erase`](Self::erase).
+    pub fn restrict(&self, urls: &[Url], is_prefix: bool) -> Result<Vec<Order>> {
+        erasure::enter(&mut self.beside()?, Bar::Restrict, urls, is_prefix, &self.case)
+    }
+
+    /// Ends the restrictions that were entered just so. Another case's stays.
+    ///
+    /// # Errors
+    /// If one of them has none, or those of several cases of which none is named.
+    pub fn lift(&self, urls: &[Url], is_prefix: bool) -> Result<Vec<Order>> {
+        erasure::lift(&mut self.beside()?, urls, is_prefix, &self.case)
+    }
+
+    /// Erases the log entries of opt-outs that near their deadline, deletes pages and entries that
+    /// have expired, and rewrites the store if it has room and any opt-out has left bytes in it. A crawl
     /// does this at its start, every hour and at its end, but rewrites only when a deadline nears.
     ///
     /// # Errors
@@ -318,7 +357,7 @@ impl Gate {
     /// the state cannot be written. If an upgrade or a new profile is pending, and the master key
     /// is missing.
     pub fn recrawl(&self, url: &Url) -> Result<Why> {
-        control::recrawl(&mut self.beside()?, url)
+        control::recrawl(&mut self.beside()?, url, &self.case)
     }
 
     /// As [`recrawl`](Self::recrawl) for all that is known of a hostname, each in its turn.
@@ -326,7 +365,7 @@ impl Gate {
     /// # Errors
     /// As for one URL, and if the state has no URL of the host.
     pub fn recrawl_host(&self, host: &str) -> Result<Corrected> {
-        control::recrawl_host(&mut self.beside()?, host)
+        control::recrawl_host(&mut self.beside()?, host, &self.case)
     }
 
     /// The key that verifies this state's log. Publish it, or give it to the auditor.

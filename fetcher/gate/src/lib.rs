@@ -78,11 +78,11 @@ pub use commit::{Options, Preview};
 pub use control::{Corrected, Why};
 pub use erasure::Purged;
 pub use error::{Error, ErrorKind};
-pub use export::{Backlog, Filter, Status, Waiting};
+pub use export::{Backlog, Filter, OpenCase, OpenItem, Pending, Status, Waiting};
 pub use frontier::{Counters, Frontier, Round};
 pub use gate::Gate;
 pub use knigge_policy as policy;
-pub use knigge_policy::erasure::Receipt;
+pub use knigge_policy::erasure::{Case, Order, Receipt};
 pub use knigge_policy::{Profile, Response, Url, View};
 #[cfg(feature = "postgres")]
 pub use migrate::{Migrated, migrate};

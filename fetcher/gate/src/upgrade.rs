@@ -14,7 +14,7 @@ use crate::commit::{OnDoubt, sites_under};
 use crate::erasure;
 use crate::error::Result;
 use crate::store::meta::{self, Key};
-use crate::store::{Db, Mode, erasures, holds, hosts, sites};
+use crate::store::{Db, Mode, erasures, holds, hosts, orders, sites};
 
 /// Logs that these rules take over, unless they have. It needs no master key, and does not read
 /// every site.
@@ -67,6 +67,7 @@ pub(crate) fn catch_up(state: &mut State) -> Result<()> {
     state.unlock()?;
     let digest = state.db.transaction(Mode::Read, meta::vitals)?.profile_digest;
     if relocates {
+        move_orders(state)?;
         for name in state.db.transaction(Mode::Read, former_sites)? {
             state.write(Mode::Exclusive, |tx| {
                 tx.on_site(&name, |tx, site| tx.move_rows(site).and_then(|()| tx.carry_over(site)))
@@ -101,6 +102,19 @@ pub(crate) fn catch_up_if_possible(state: &mut State) -> Result<()> {
         Ok(_) => take_over(state, OnDoubt::Stop)?,
     }
     Ok(())
+}
+
+/// A page stays barred in the site that the suffix list now gives its host to.
+fn move_orders(state: &mut State) -> Result<()> {
+    state.write(Mode::Exclusive, |tx| {
+        for orders::Row { saved: order, .. } in orders::all(tx.db, None)? {
+            let name = host::site(&order.hostname);
+            if order.stands() && orders::get(tx.db, name, &order.id())?.is_none() {
+                tx.on_site(name, |tx, site| tx.record_orders(site, &mut [order.clone()]))?;
+            }
+        }
+        Ok(())
+    })
 }
 
 /// The sites that know a host which the suffix list gives to another.

@@ -9,6 +9,7 @@ use crate::{Options, State};
 use anyhow::Result;
 use serde_json::json;
 
+use super::case::CaseArgs;
 use super::check::reason_json;
 use super::report::{self, count};
 use super::{StateArgs, why};
@@ -41,7 +42,7 @@ pub struct Resume {
 /// Have a page, or all pages of a host, fetched again in full before their revisit
 ///
 /// The crawl does so as soon as every gap, rest, budget and rule allows. An unknown URL is queued
-/// as a seed. It is logged, and reports show it.
+/// as a seed. It is logged, and reports show it. This serves a request for rectification.
 #[derive(clap::Args)]
 pub struct Recrawl {
     /// One address if it has a scheme, a path or a query, and else a whole hostname
@@ -49,6 +50,8 @@ pub struct Recrawl {
     target: String,
     #[command(flatten)]
     shared: Shared,
+    #[command(flatten)]
+    case: CaseArgs,
 }
 
 #[derive(clap::Args)]
@@ -125,17 +128,17 @@ impl Resume {
 
 impl Recrawl {
     pub fn run(self) -> Result<ExitCode> {
-        let state = self.shared.open()?;
+        let gate = self.case.gate(&self.shared.open()?)?;
         if !self.target.contains(['/', '?']) {
-            let done = state.gate().recrawl_host(&self.target)?;
+            let done = gate.recrawl_host(&self.target)?;
             let rest = listed("No request can go yet:", &done.waits);
             let rest = rest.unwrap_or_else(|| "A crawl can start on them now.\n".into());
             let first = format!("Brought forward {} of {}.", count(done.urls, "URL"), done.host);
             let rest = if done.urls == 0 && done.waits.is_empty() { "" } else { &rest };
             return self.shared.print(&done, &format!("{first}\n{rest}"));
         }
-        let before = why::ask(state.gate(), &self.target)?;
-        let after = state.gate().recrawl(&before.url)?;
+        let before = why::ask(&gate, &self.target)?;
+        let after = gate.recrawl(&before.url)?;
         if let Some(similar) = before.similar.first() {
             tracing::warn!("{} was unknown, and is another address than {similar}", before.url);
         }

@@ -4,10 +4,12 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use crate::gate::Gate;
 use crate::policy::{Profile, Url, host};
-use crate::{Options, Receipt, State};
+use crate::{Options, Receipt};
 use anyhow::{Result, ensure};
 
+use super::case::CaseArgs;
 use super::list::{self, ColumnArg, List};
 use super::report::{self, BAD_INPUT, count};
 use super::{ProfileArgs, StateArgs, input};
@@ -15,7 +17,7 @@ use super::{ProfileArgs, StateArgs, input};
 /// No top-level domain is spelt like one of these.
 const LIST_ENDINGS: [&str; 6] = [".txt", ".csv", ".tsv", ".lst", ".list", ".xlsx"];
 
-const PENDING: &str = "another process is reading the state, so deleted rows are still in its \
+pub(super) const PENDING: &str = "another process is reading the state, so deleted rows are still in its \
                        files; run `knigge purge` when it has ended";
 
 /// Block hosts for good, erase their pages, and print a receipt for each owner
@@ -44,6 +46,8 @@ pub struct OptOut {
     /// Print a JSON line for each receipt
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    case: CaseArgs,
     #[command(flatten, next_help_heading = "To start a state with an opt-out")]
     profile: ProfileArgs,
 }
@@ -62,14 +66,14 @@ impl OptOut {
     pub fn run(self) -> Result<ExitCode> {
         let mut options = self.profile.options()?;
         options.needs_clock = self.revoke;
-        let mut state = self.state.open_with(options)?;
+        let state = self.case.gate(&self.state.open_with(options)?)?;
         let (named, done) = (self.named(), if self.revoke { "unblocked" } else { "blocked" });
         ensure!(!named.hostnames.is_empty(), "no host was {done}");
         let has_failed = match self.revoke {
-            true => self.revoke(&mut state, &named.hostnames)?,
+            true => self.revoke(&state, &named.hostnames)?,
             false => {
                 self.confirm(&named.pages)?;
-                self.block(&mut state, &named.hostnames)?
+                self.block(&state, &named.hostnames)?
             }
         };
         let lines = count(named.bad_lines, "line");
@@ -121,9 +125,9 @@ impl OptOut {
             );
         }
         tracing::warn!(
-            "for single pages use `knigge erase`, where your release has it, or the profile's \
-             `scope.exclude`, which leaves pages out without an opt-out; `knigge optout HOST \
-             --revoke` lifts a block, but brings back nothing that was erased"
+            "for single pages use `knigge erase`, or the profile's `scope.exclude`, which leaves \
+             pages out without an opt-out; `knigge optout HOST --revoke` \
+             lifts a block, but brings back nothing that was erased"
         );
         let question = format!("Block and erase {}?", count(pages.len() as u64, "whole host"));
         ensure!(self.yes || !input::is_declined(&question)?, "no host was blocked");
@@ -131,9 +135,9 @@ impl OptOut {
     }
 
     /// Returns whether any has failed.
-    fn block(&self, state: &mut State, hostnames: &[String]) -> Result<bool> {
+    fn block(&self, state: &Gate, hostnames: &[String]) -> Result<bool> {
         let mut has_failed = false;
-        for (hostname, receipt) in hostnames.iter().zip(state.opt_out(hostnames, self.subdomains)?)
+        for (hostname, receipt) in hostnames.iter().zip(state.opt_out_all(hostnames, self.subdomains)?)
         {
             let receipt = match receipt {
                 Ok(receipt) => receipt,
@@ -146,7 +150,7 @@ impl OptOut {
             let (mut related, twin) = (state.related_hosts(hostname)?, open_twin(state, hostname)?);
             let _ = match self.json {
                 true => report::print_json(&receipt)?,
-                false => report::print(&letter(&receipt, twin.as_deref(), state.profile()))?,
+                false => report::print(&letter(&receipt, twin.as_deref(), state.profile(), &self.case))?,
             };
             related.retain(|name| Some(name) != twin.as_ref());
             related.splice(..0, twin);
@@ -168,6 +172,12 @@ impl OptOut {
                      repeat this for a receipt with that date"
                 );
             }
+            if receipt.opt_out.entered() > receipt.opt_out.removal().by() {
+                let by = receipt.opt_out.removal().by();
+                tracing::warn!(
+                    "{hostname} was to leave the search results by {by:.0}, which reports will show"
+                );
+            }
             if receipt.content_erased.is_none() {
                 tracing::warn!("{hostname} is blocked, but {PENDING}");
             }
@@ -176,7 +186,7 @@ impl OptOut {
     }
 
     /// Returns whether any has failed.
-    fn revoke(&self, state: &mut State, hostnames: &[String]) -> Result<bool> {
+    fn revoke(&self, state: &Gate, hostnames: &[String]) -> Result<bool> {
         let mut has_failed = false;
         for hostname in hostnames {
             let receipts = match state.revoke_opt_out(hostname, self.subdomains) {
@@ -204,7 +214,7 @@ impl OptOut {
 
 /// The same name with or without `www.`, unless it is blocked too. It counts even if it is unknown,
 /// since a link may lead there any day.
-fn open_twin(state: &mut State, hostname: &str) -> Result<Option<String>> {
+fn open_twin(state: &Gate, hostname: &str) -> Result<Option<String>> {
     let twin = match hostname.strip_prefix("www.") {
         Some(parent) if host::site(hostname) != hostname => parent.into(),
         Some(_) => return Ok(None),
@@ -242,7 +252,7 @@ fn complain(error: &anyhow::Error) -> bool {
 }
 
 /// The receipt as a letter to the owner. It claims only what has happened.
-fn letter(receipt: &Receipt, twin: Option<&str>, profile: &Profile) -> String {
+fn letter(receipt: &Receipt, twin: Option<&str>, profile: &Profile, case: &CaseArgs) -> String {
     let (opt_out, identity) = (&receipt.opt_out, profile.identity());
     let reach =
         if opt_out.subdomains() { "and all its subdomains" } else { "(this hostname alone)" };
@@ -252,6 +262,10 @@ fn letter(receipt: &Receipt, twin: Option<&str>, profile: &Profile) -> String {
     let twin = twin.unwrap_or_default();
     let operator =
         profile.operator().name().map(|name| format!(", run by {name}")).unwrap_or_default();
+    let mut case = case.line();
+    if opt_out.entered() > opt_out.received() {
+        case += &format!("  Received  {:.0}. The deadlines run from then.\n", opt_out.received());
+    }
     let pages = count(receipt.pages, "page");
     let content = match receipt.content_erased {
         _ if receipt.pages == 0 => "The crawler held no page of it.".into(),
@@ -277,7 +291,7 @@ fn letter(receipt: &Receipt, twin: Option<&str>, profile: &Profile) -> String {
     };
     format!(
         "Opt-out receipt for {} {reach}\n\n\
-         \x20 Crawler   {} ({}){operator}\n\
+         \x20 Crawler   {} ({}){operator}\n{case}\
          \x20 Blocked   For good, since {:.0}. No further request is started.\n\
          \x20 Content   {content}\n\
          \x20 Search    Its addresses are to leave our search results by {:.0}.\n\
@@ -286,17 +300,17 @@ fn letter(receipt: &Receipt, twin: Option<&str>, profile: &Profile) -> String {
         opt_out.hostname(),
         identity.token().unwrap_or_default(),
         identity.url().unwrap_or_default(),
-        opt_out.received(),
-        opt_out.removal().by(),
+        opt_out.entered(),
+        opt_out.removal().by().max(opt_out.entered()),
     )
 }
 
-/// Keep a host's log entries past the erasure deadline of its opt-out, as during a dispute
+/// Keep a host's log entries past any erasure or expiry, as during a dispute
 #[derive(clap::Args)]
 pub struct Hold {
     /// A hostname or URL
     host: String,
-    /// End the hold
+    /// End the hold. That of another case stays
     #[arg(long)]
     release: bool,
     /// A reference for the log, where it stays for good
@@ -307,22 +321,24 @@ pub struct Hold {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    case: CaseArgs,
 }
 
 impl Hold {
     pub fn run(self) -> Result<ExitCode> {
         let hostname = host::parse_hostname(&self.host)?;
-        let receipt = self.state.open_to_write(Options::default())?.hold(
-            &hostname,
-            !self.release,
-            self.note.as_deref(),
-        )?;
+        let gate = self.case.gate(&self.state.open_to_write(Options::default())?)?;
+        let receipt = gate.hold(&hostname, !self.release, self.note.as_deref())?;
+        let is_held = !self.release || gate.status(Some(&hostname))?.holds.contains(&hostname);
         if self.json {
-            let hold =
-                serde_json::json!({"host": hostname, "held": !self.release, "receipt": receipt});
+            let hold = serde_json::json!({"host": hostname, "held": is_held, "receipt": receipt});
             return report::print_json(&hold);
         }
         report::print(&match (self.release, receipt) {
+            (true, _) if is_held => {
+                format!("This hold on {hostname} has ended, but another one stays.\n")
+            }
             (true, _) => format!("The hold on {hostname} has ended.\n"),
             (false, Some(_)) => {
                 format!("The log entries of {hostname} are kept until `knigge hold --release`.\n")
@@ -334,8 +350,8 @@ impl Hold {
     }
 }
 
-/// Erase the log entries of opt-outs that near their deadline, pages that have expired, and the
-/// last bytes of both
+/// Erase the log entries of opt-outs that near their deadline, pages and entries that have expired,
+/// and the last bytes of each erasure
 #[derive(clap::Args)]
 pub struct Purge {
     #[command(flatten)]
@@ -357,6 +373,10 @@ impl Purge {
         }
         let (opt_outs, pages) =
             (count(purged.opt_outs, "opt-out"), count(purged.pages, "expired page"));
-        report::print(&format!("Erased the log entries of {opt_outs}, and {pages}.\n"))
+        let entries = match purged.entries {
+            0 => String::new(),
+            number => format!("Log entries that had expired: {number}.\n"),
+        };
+        report::print(&format!("Erased the log entries of {opt_outs}, and {pages}.\n{entries}"))
     }
 }

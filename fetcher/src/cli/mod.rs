@@ -1,5 +1,6 @@
 //! The subcommands of `knigge`, and the options that they share.
 
+mod case;
 pub mod change;
 pub mod check;
 pub mod correct;
@@ -17,6 +18,7 @@ pub mod migrate;
 pub mod program;
 pub mod recover;
 pub mod report;
+pub mod rights;
 pub mod status;
 pub mod why;
 

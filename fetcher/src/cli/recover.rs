@@ -68,6 +68,9 @@ fn describe_log(log: &Reapplied) -> String {
     if log.revocations > 0 {
         text += &format!("Revoked {} again.\n", count(log.revocations, "opt-out"));
     }
+    if log.orders > 0 {
+        text += &format!("Erasures and restrictions of pages entered again: {}.\n", log.orders);
+    }
     text += match log.is_continued {
         true => "The log continues the export.\n",
         false => {
@@ -78,7 +81,7 @@ fn describe_log(log: &Reapplied) -> String {
     if log.profile_differs {
         text += "The profile was changed after the backup: give it again, with --change-profile.\n";
     }
-    text + "Repeat any opt-out or hold that came in after the export.\n"
+    text + "Repeat any opt-out, hold, erasure or restriction that came in after the export.\n"
 }
 
 fn describe_clock(ClockSet { now, last_step, .. }: ClockSet) -> String {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::process::ExitCode;
 
+use crate::policy::erasure::Bar;
 use crate::policy::{Code, Timestamp, printable};
 use crate::{Receipt, Status};
 use anyhow::Result;
@@ -12,7 +13,7 @@ use super::report::{self, count};
 
 const SHOWN_HOSTS: usize = 10;
 
-/// Show what is stored, refused and waiting, and which erasures are due or overdue
+/// Show what is stored, refused and waiting, which erasures are due, and the open cases
 #[derive(clap::Args)]
 pub struct Args {
     /// Only this host and those under it
@@ -37,7 +38,7 @@ impl Args {
         );
         let mut text = format!("{bot}, under a profile based on {preset}\n");
         let is_empty = status.queued == 0 && status.answers.is_empty() && status.refused.is_empty();
-        let has_no_opt_out = status.opt_outs.is_empty() && status.revoked.is_empty();
+        let has_no_opt_out = status.opt_outs.is_empty() && status.revoked.is_empty() && status.orders.is_empty();
         if let Some(host) =
             self.host.filter(|_| is_empty && has_no_opt_out && status.holds.is_empty())
         {
@@ -57,6 +58,7 @@ impl Args {
         text += &waiting(&status);
         text += &pauses(&status);
         text += &erasures(&status);
+        text += &super::case::list(&status.cases);
         report::print(&text)
     }
 }
@@ -137,11 +139,19 @@ fn erasures(status: &Status) -> String {
             let (opt_out, stage) = (&receipt.opt_out, stage(receipt, status.now));
             let reach = if opt_out.subdomains() { " and its subdomains" } else { "" };
             let time = match receipt.revoked {
-                Some(end) => format!("blocked from {:.0} to {end:.0}", opt_out.received()),
-                None => format!("since {:.0}", opt_out.received()),
+                Some(end) => format!("blocked from {:.0} to {end:.0}", opt_out.entered()),
+                None => format!("since {:.0}", opt_out.entered()),
             };
             text += &format!("  {}{reach}, {time}: {stage}\n", opt_out.hostname());
         }
+    }
+    for (bar, heading) in [(Bar::Erase, "Erasures of pages under way"), (Bar::Restrict, "Restrictions")] {
+        let orders = Vec::from_iter(status.orders.iter().filter(|order| order.bar == bar));
+        let Some(first) = orders.first() else { continue };
+        let pages = count(orders.iter().map(|order| order.pages).sum(), "page");
+        let due = format!(" The first is due by {:.0}.", first.due);
+        let due = if bar == Bar::Erase { due.as_str() } else { "" };
+        text += &format!("{heading}: {}, of {pages}.{due}\n", orders.len());
     }
     if !status.holds.is_empty() {
         text += &format!("Holds: {}\n", status.holds.join(", "));

@@ -210,7 +210,7 @@ fn next(why: &Why) -> String {
         Some(at) => format!("at {at:.0} at the earliest"),
         None => "as soon as a crawl gets to it".into(),
     };
-    let is_opted_out = outlook.reasons.iter().any(|reason| reason.code() == Code::OptedOut);
+    let has = |code| outlook.reasons.iter().any(|reason| reason.code() == code);
     let unseen = match why.skipped {
         Some(_) => "Nothing: links do not put it in the queue.",
         None => {
@@ -219,7 +219,8 @@ fn next(why: &Why) -> String {
     };
     match (outlook.next, &outlook.first) {
         // What had led to it is erased.
-        _ if is_opted_out => "Nothing: it is never requested.".into(),
+        _ if has(Code::OptedOut) || has(Code::PageErased) => "Nothing: it is never requested.".into(),
+        _ if has(Code::PageRestricted) => "Nothing, until `knigge restrict --lift`.".into(),
         _ if own_file(why).is_some() => {
             "It is a control file, and is read again when a page needs a current copy.".into()
         }

@@ -69,6 +69,11 @@ impl Digest {
         &self.0.0
     }
 
+    /// Its first bytes.
+    pub(crate) fn start<const N: usize>(&self) -> Hex<N> {
+        Hex(std::array::from_fn(|index| self.as_bytes()[index]))
+    }
+
     pub(crate) fn of_parts(parts: &[&[u8]]) -> Self {
         Self::from_bytes(
             parts

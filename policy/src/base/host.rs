@@ -17,7 +17,7 @@ static LIST: LazyLock<List> =
 
 pub(crate) fn list_fingerprint() -> Hex<4> {
     static DIGEST: LazyLock<Digest> = LazyLock::new(|| Digest::of(SUFFIXES.as_bytes()));
-    Hex(std::array::from_fn(|index| DIGEST.as_bytes()[index]))
+    DIGEST.start()
 }
 
 /// The hostname of a URL as a key: lower case, punycode, no trailing dot. Empty if the URL has
@@ -48,6 +48,11 @@ pub fn is_within(hostname: &str, parent: &str) -> bool {
 /// Whether an opt-out of `named`, with or without its `subdomains`, reaches `hostname`.
 pub(crate) fn covers(named: &str, subdomains: bool, hostname: &str) -> bool {
     hostname == named || subdomains && is_within(hostname, named)
+}
+
+/// The name that its owner also goes by. Under a suffix, `www` is another owner.
+pub(crate) fn without_www(hostname: &str) -> &str {
+    hostname.strip_prefix("www.").filter(|bare| !is_public_suffix(bare)).unwrap_or(hostname)
 }
 
 /// The names that a hostname lies under, nearest first.

@@ -5,6 +5,7 @@ use std::ops::Add;
 use std::str::FromStr;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use jiff::tz::Offset;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Error;
@@ -51,6 +52,13 @@ impl Timestamp {
         Self::from_micros(
             self.0.saturating_sub(i64::try_from(duration.as_micros()).unwrap_or(i64::MAX)),
         )
+    }
+
+    /// The same day and time of the next month, or its last day if it has no such.
+    pub(crate) fn a_month_later(self) -> Self {
+        let time = jiff::Timestamp::from_microsecond(self.0).unwrap_or_default();
+        let later = Offset::UTC.to_datetime(time).checked_add(jiff::Span::new().months(1));
+        later.and_then(|later| Offset::UTC.to_timestamp(later)).map_or(Self::MAX, Self::from_jiff)
     }
 
     pub(crate) fn from_jiff(time: jiff::Timestamp) -> Self {

@@ -9,7 +9,7 @@ use crate::base::Timestamp;
 use crate::log::{Event, FileCopy, Record, Ruling};
 use crate::reason::{Code, Reason};
 use crate::request::{Kind, control_address};
-use crate::site::{ControlUpdate, Plan, Reach, RobotsCheck, Site, Wait};
+use crate::site::{Bar, ControlUpdate, Plan, Reach, RobotsCheck, Site, Wait};
 use crate::task::Task;
 
 /// What to do with a task. The enum is exhaustive, since a wildcard arm would ignore a new duty.
@@ -80,10 +80,13 @@ pub(super) fn decide(
     effects.records.extend(setup.adopt(site, now));
 
     let is_blocked = site.is_blocked(task.hostname());
+    let bar = site.bar_of(task);
     let (plan, reasons) = if !site.owns(task) {
         (Plan::REFUSE, vec![Reason::new(Code::WrongSite)])
     } else if is_blocked {
         (Plan::REFUSE, vec![Reason::new(Code::OptedOut)])
+    } else if let Some(bar) = bar {
+        (Plan::REFUSE, vec![Reason::new(bar.code())])
     } else if now < site.clock {
         Plan::delay(vec![(Reach::Site, Reason::new(Code::ClockBehind).lasting(site.clock))], now)
     } else {
@@ -138,8 +141,12 @@ pub(super) fn decide(
             Ruling::FetchFirst,
         ),
     };
-    // Nothing but the name of a host that opted out enters the log again.
-    let logged = if is_blocked { task.root() } else { task.for_log() };
+    // Nothing but the host's name enters the log again of what was erased.
+    let logged = match bar {
+        _ if is_blocked => task.root(),
+        Some(Bar::Erase) => task.stand_in(),
+        _ => task.for_log(),
+    };
     let file = task.delivery.as_ref().filter(|_| !is_blocked).and_then(|fetched| fetched.file());
     let event = Event::Decision {
         task: logged,
@@ -160,7 +167,8 @@ pub(super) fn peek(
     task: &Task,
     check: RobotsCheck<'_>,
 ) -> Option<(Wait, Vec<Reason>)> {
-    let is_plain = site.owns(task) && !site.is_blocked(task.hostname()) && task.delivery.is_none();
+    let is_refused = site.is_blocked(task.hostname()) || site.bar_of(task).is_some();
+    let is_plain = site.owns(task) && !is_refused && task.delivery.is_none();
     if !is_plain || check.now < site.clock || site.leases.any_lapsed(check.now) {
         return None;
     }

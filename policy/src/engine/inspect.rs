@@ -98,6 +98,7 @@ pub(super) fn inspect(
     let origin = site.origin(url).unwrap_or(&unknown);
     let refusal = url_filter::invalidity(url)
         .or_else(|| site.is_blocked(task.hostname()).then(|| Reason::new(Code::OptedOut)))
+        .or_else(|| site.bar_of(&task).map(|bar| Reason::new(bar.code())))
         .or_else(|| check.exclusions.of_page(url));
     let mut needs = None;
     let access = match (refusal, check.check(Some(origin), url, Kind::Page)) {

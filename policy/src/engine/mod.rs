@@ -7,6 +7,8 @@ mod outcome;
 mod outlook;
 mod recheck;
 mod rests;
+mod retention;
+mod rights;
 mod settle;
 mod setup;
 mod shares;
@@ -40,6 +42,7 @@ pub use effects::Effects;
 pub use inspect::Inspection;
 pub use outcome::Outcome;
 pub use outlook::{Kept, Next, Outlook};
+pub use retention::Expired;
 pub use ticket::{Answer, Ticket};
 pub use view::View;
 pub use watch::{Outage, OutageWatch};
@@ -559,14 +562,8 @@ impl Engine {
         site.keep_waits(opt_out.hostname(), opt_out.subdomains(), self.profile(), now);
         site.forget(|hostname| opt_out.covers(hostname));
         site.leases.retain(|lease| !opt_out.covers(&lease.hostname));
-        let runs = entries
-            .chunk_by(|a, b| a.saturating_add(1) == *b)
-            .map(|run| (run[0], run[run.len() - 1]))
-            .collect();
-        [
-            self.setup.record(site, opt_out.hostname(), Event::LogErased { entries: runs }, now),
-            self.setup.snapshot(site, now),
-        ]
+        let event = Event::LogErased { entries: runs(entries) };
+        [self.setup.record(site, opt_out.hostname(), event, now), self.setup.snapshot(site, now)]
     }
 
     /// Records that this engine's profile replaces an earlier one. It belongs in the chain
@@ -691,4 +688,10 @@ impl Engine {
         let exclusions = &self.setup.exclusions;
         RobotsCheck { token, conduct, exclusions, allows_private: self.allows_private, now }
     }
+}
+
+/// The first and the last of each run of ascending numbers.
+fn runs(numbers: &[u64]) -> Vec<(u64, u64)> {
+    let runs = numbers.chunk_by(|a, b| a.saturating_add(1) == *b);
+    runs.map(|run| (run[0], run[run.len() - 1])).collect()
 }

@@ -10,7 +10,7 @@ use crate::log::Event;
 use crate::profile::Store;
 use crate::reason::Code;
 use crate::response::Body;
-use crate::site::{ControlUpdate, RobotsCheck, Site, contact};
+use crate::site::{Bar, ControlUpdate, RobotsCheck, Site, contact};
 use crate::task::{Exchange, OutcomeBuilder, Task, TaskUpdate};
 
 pub(super) fn settle(
@@ -23,6 +23,10 @@ pub(super) fn settle(
 ) -> Outcome {
     let RobotsCheck { conduct, now, .. } = check;
     let &Answer { ref task, ticket, ref seen, ref body, was_copy } = answer;
+    let bar = site.bar_of(task);
+    // The page was erased while its request was under way, so only the host's pace may be logged.
+    let erased = (bar == Some(Bar::Erase)).then(|| (task.stand_in(), seen.of_pace()));
+    let (task, seen) = erased.as_ref().map_or((task, seen), |(task, seen)| (task, seen));
     let excuse = match watch.zip(contact::attempt(site, ticket, task.hostname())) {
         Some((watch, attempt)) => watch.rule(site.name(), attempt, seen, conduct, now),
         None => seen.standing_excuse(),
@@ -51,8 +55,9 @@ pub(super) fn settle(
             }
             None => site.on_response(task, ticket, &seen, limits, conduct, now),
         };
+        let refusal = if is_blocked { Some(Code::OptedOut) } else { bar.map(Bar::code) };
         let mut update = match lease {
-            _ if is_blocked => TaskUpdate::none(Code::OptedOut),
+            _ if let Some(code) = refusal => TaskUpdate::none(code),
             None => TaskUpdate::none(Code::LateAnswer),
             Some(_) if seen.excuse().is_some() => contact::refund(site, task, &seen, conduct, now),
             Some(lease) => {
@@ -117,8 +122,10 @@ pub(super) fn drop_copy(
     check: RobotsCheck<'_>,
 ) -> Option<Outcome> {
     let RobotsCheck { conduct, now, .. } = check;
-    // Nothing but the name of a host that opted out enters the log again.
-    let is_ours = site.owns(task) && !site.is_blocked(task.hostname());
+    // Nothing but the name of a host that opted out enters the log again, and a restricted page
+    // stays as it is.
+    let is_ours =
+        site.owns(task) && !site.is_blocked(task.hostname()) && site.bar_of(task).is_none();
     (is_ours && task.history.terms.is_some() && conduct.one_copy()).then(|| {
         reviewed(setup, site, task, OutcomeBuilder::new(task, conduct, now).on_copy(), now)
     })

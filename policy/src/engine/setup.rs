@@ -7,7 +7,7 @@ use super::shares::{Share, Shares};
 use crate::base::revision::RULES;
 use crate::base::{Digest, Error, Timestamp, Token, host};
 use crate::log::{Context, Event, Record, Snapshot};
-use crate::profile::Profile;
+use crate::profile::{Conduct, Profile, Retention};
 use crate::site::{RobotsCheck, Site, WindowLimits};
 use crate::task::Exclusions;
 
@@ -33,6 +33,7 @@ pub(super) struct RecordContext {
     pub profile: Profile,
     text: String,
     pub limits: WindowLimits,
+    pub keep_log: Retention,
 }
 
 impl Setup {
@@ -43,14 +44,15 @@ impl Setup {
         let token = profile.identity().token().ok_or_else(|| missing("identity.token"))?.parse()?;
         let user_agent = user_agent.ok_or_else(|| missing("identity.url"))?;
         let context = |profile: Profile| {
-            let conducts = profile.hosts().map(|(_, conduct)| conduct).chain([profile.general()]);
-            let limits = conducts.fold(WindowLimits::default(), WindowLimits::with);
+            let limits = profile.conducts().fold(WindowLimits::default(), WindowLimits::with);
+            let keep_log = profile.conducts().map(Conduct::keep_log).max().unwrap_or_default();
             let text = profile.to_string();
             RecordContext {
                 context: Arc::new(Context::new(&user_agent, Digest::of(text.as_bytes()))),
                 profile,
                 text,
                 limits,
+                keep_log,
             }
         };
         let (listed, general) = profile.by_site();

@@ -3,6 +3,8 @@
 //! An [`OptOut`] has an [`Erasure`] in each site that knows one of its hosts. A store keeps those
 //! and the [`Hold`]s, asks the [`Ledger`] which [`Duty`] is due, carries it out, and says that it
 //! is [done](Erasure::done). A [`Revocation`] ends the block and the duty to delete log entries.
+//! An [`Order`] does the same for single pages, and a [`Case`] gives either the operator's reference
+//! and the day on which it came in.
 //!
 //! ```text
 //!            at once             at once
@@ -29,12 +31,19 @@
 //! # Ok::<(), knigge_policy::Error>(())
 //! ```
 
+mod case;
 mod ledger;
 mod opt_out;
+mod order;
 mod progress;
 mod revocation;
 
+pub(crate) use case::answer_by;
+pub use case::{Act, Case, Cases, Step};
 pub use ledger::{Hold, Ledger, Receipt};
 pub use opt_out::OptOut;
+pub use order::{Coverage, Order};
 pub use progress::{Duty, Erasure};
 pub use revocation::Revocation;
+
+pub use crate::site::{Address, Bar};

@@ -26,6 +26,14 @@ pub struct OptOut {
     erase_by: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     doubted_clock: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    entered: Option<Timestamp>,
+}
+
+/// When the last rows go that a deadline bears on.
+pub(super) fn purge_from(received: Timestamp, due: Timestamp) -> Timestamp {
+    let term = due.since(received);
+    received + (term - PURGE_MARGIN.min(term / 10))
 }
 
 impl OptOut {
@@ -47,7 +55,15 @@ impl OptOut {
         let received = doubted_clock.map_or(now, |_| marks.last_step());
         let removal = Removal::new(Store::None, Code::OptedOut, conduct, received);
         let erase_by = received + conduct.erase_within();
-        Ok(Self { hostname, subdomains, received, removal, erase_by, doubted_clock })
+        Ok(Self { hostname, subdomains, received, removal, erase_by, doubted_clock, entered: None })
+    }
+
+    /// The same for a request that came in before it was entered. Its deadlines run from then.
+    pub fn received_at(self, received: Timestamp) -> Self {
+        match received < self.received {
+            true => Self { entered: Some(self.entered()), ..self.dated(received) },
+            false => self,
+        }
     }
 
     /// The host that opted out.
@@ -76,9 +92,14 @@ impl OptOut {
         erased_with.is_empty() || self.covers(erased_with)
     }
 
-    /// When it took effect.
+    /// When it came in, and its deadlines began to run.
     pub fn received(&self) -> Timestamp {
         self.received
+    }
+
+    /// When it took effect. That is when it came in, unless it was [entered later](Self::received_at).
+    pub fn entered(&self) -> Timestamp {
+        self.entered.unwrap_or(self.received)
     }
 
     /// What the clock read then, if it was in [doubt](Marks::doubt).
@@ -98,8 +119,7 @@ impl OptOut {
 
     /// When to erase its log entries. Until then they can answer a complaint.
     pub fn purge_from(&self) -> Timestamp {
-        let term = self.erase_by.since(self.received);
-        self.received + (term - PURGE_MARGIN.min(term / 10))
+        purge_from(self.received, self.erase_by)
     }
 
     /// The same, with no later deadlines than this conduct gives.
@@ -120,13 +140,18 @@ impl OptOut {
         let confirmed =
             self.doubted_clock.filter(|read| *read <= now && self.received >= marks.last_step());
         let received = confirmed.unwrap_or(self.received.min(now));
+        let entered = self.entered.min(Some(now));
+        (received != self.received).then(|| Self { entered, ..self.dated(received) })
+    }
+
+    fn dated(&self, received: Timestamp) -> Self {
         let moved = |deadline: Timestamp| received + deadline.since(self.received);
-        (received != self.received).then(|| Self {
+        Self {
             received,
             removal: self.removal.due(moved(self.removal.by())),
             erase_by: moved(self.erase_by),
             doubted_clock: None,
             ..self.clone()
-        })
+        }
     }
 }

@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Chain, Checkpoint, FORMAT, Heads, Link, PublicKey, SigningKey};
+use super::{Chain, Checkpoint, Expiry, FORMAT, Heads, Link, PublicKey, SigningKey};
 use crate::base::{Digest, Hex, json};
 
 /// Each line is an object with one key, which names its kind. An unknown field would be text that
@@ -32,6 +32,7 @@ pub(super) enum Line<'a> {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         proof: Option<Proof>,
     },
+    Expired(Expiry),
     File {
         digest: Digest,
         base64: String,
@@ -156,6 +157,11 @@ impl<'a> Export<'a> {
             head: chain.head(),
             proof,
         })
+    }
+
+    /// The line for the start of the open chain, if that has expired. It stands before any entry.
+    pub fn expiry(&self, expiry: &Expiry) -> String {
+        json::write(&Line::Expired(*expiry))
     }
 
     /// The line for a control file of the open chain.

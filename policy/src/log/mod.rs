@@ -36,6 +36,7 @@
 
 mod chain;
 mod checkpoint;
+mod expiry;
 mod export;
 mod lines;
 mod open_chain;
@@ -44,6 +45,7 @@ mod record;
 
 pub use chain::{Chain, Link};
 pub use checkpoint::{Checkpoint, Heads, PublicKey, SigningKey};
+pub use expiry::{Cut, Expiry};
 pub use export::Export;
 pub use lines::Lines;
 pub use reader::{Entry, Item, Reader};
@@ -58,6 +60,15 @@ pub use crate::site::{Carry, Correction};
 /// The name of the chain that records what concerns all sites: changes of profile, upgrades,
 /// recoveries and settings of the clock. No site can have it.
 pub const PROFILE_CHAIN: &str = "(profile)";
+
+/// The name of the chain that records what was done for each [case](crate::erasure::Case). No site
+/// can have it, and an export of one site lacks it.
+pub const CASES_CHAIN: &str = "(cases)";
+
+/// Whether a chain is a site's, and none of the two that concern all sites.
+pub fn is_site(chain: &str) -> bool {
+    ![PROFILE_CHAIN, CASES_CHAIN].contains(&chain)
+}
 
 /// The version of the exported log.
 const FORMAT: u32 = 2;

@@ -1,10 +1,11 @@
 //! The checks on one chain while it is read: its links, its control files and its erasures.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Chain, Event, Record};
-use crate::base::Digest;
-use crate::erasure::OptOut;
+use super::expiry::{add_kept, none_kept};
+use super::{Chain, Event, Expiry, Record};
+use crate::base::{Digest, host};
+use crate::erasure::{Bar, OptOut};
 
 #[derive(Debug)]
 pub(super) struct OpenChain {
@@ -20,6 +21,13 @@ pub(super) struct OpenChain {
     opted_out: BTreeMap<String, Vec<OptOut>>,
     /// The first entry of each host that its opt-out would erase.
     shown: BTreeMap<String, u64>,
+    has_erasure_order: bool,
+    /// The hosts under a hold.
+    held: BTreeSet<String>,
+    /// What stands for its start, with the digest of the entries so far that stay within that.
+    start: Option<(Expiry, Digest)>,
+    /// The start that its last record of one names.
+    expired: Option<Expiry>,
     /// Whether a later release has written to it. From there on only its bytes can be judged.
     pub is_later: bool,
 }
@@ -35,12 +43,33 @@ impl OpenChain {
             erased,
             opted_out,
             shown,
+            has_erasure_order: false,
+            held: BTreeSet::new(),
+            start: None,
+            expired: None,
             is_later,
         }
     }
 
+    pub fn expire(&mut self, expiry: Expiry) -> Result<(), String> {
+        let site = self.claimed.site();
+        if self.chain.entries() > 0 {
+            return Err(format!("the expired start of {site} does not stand before its entries"));
+        }
+        self.chain = Chain::resume(site, expiry.through(), expiry.hash);
+        self.start = Some((expiry, none_kept()));
+        Ok(())
+    }
+
     /// Goes on from what the line claims, so that one changed entry is one fault.
     pub fn link(&mut self, seq: u64, commitment: Digest, hash: Digest) -> Result<(), String> {
+        if let Some((start, kept)) = &mut self.start
+            && seq <= start.through()
+            && self.chain.entries() == start.through()
+        {
+            *kept = add_kept(*kept, seq, commitment, hash);
+            return Ok(());
+        }
         self.chain.extend(commitment);
         let (site, expected) = (self.claimed.site(), self.chain.entries());
         if (seq, hash) == (expected, self.chain.head()) {
@@ -79,6 +108,7 @@ impl OpenChain {
         if record.erased_with().is_some() && !self.shown.contains_key(hostname) {
             self.shown.insert(hostname.into(), seq);
         }
+        self.erased.extend(record.erased_entries().iter().filter(|run| run.1 < seq));
         match record.event() {
             Event::OptOut(opt_out) => {
                 self.opted_out.entry(hostname.into()).or_default().push(opt_out.clone());
@@ -87,8 +117,21 @@ impl OpenChain {
                 let standing = self.opted_out.entry(hostname.into()).or_default();
                 standing.retain(|opt_out| !revocation.lifts(opt_out));
             }
-            Event::LogErased { entries } => {
-                self.erased.extend(entries.iter().filter(|run| run.1 < seq));
+            Event::Order(order) => self.has_erasure_order |= order.bar == Bar::Erase,
+            Event::EntriesErased { .. } if !self.has_erasure_order => {
+                return Err(format!("entry {seq} of {site} erases entries without an order to"));
+            }
+            Event::Hold { held: true, .. } => drop(self.held.insert(hostname.into())),
+            Event::Hold { held: false, .. } => drop(self.held.remove(hostname)),
+            Event::LogExpired(expiry) => {
+                self.expired = Some(**expiry);
+                if let Some(held) = self.held.iter().find(|held| host::is_within(held, site)) {
+                    return Err(format!(
+                        "entry {seq} of {site} drops old entries, although {held} is under a hold"
+                    ));
+                }
+            }
+            Event::LogErased { .. } => {
                 if self.opted_out.get(hostname).is_none_or(Vec::is_empty) {
                     return Err(format!(
                         "entry {seq} of {site} erases entries for {hostname}, which has not opted \
@@ -105,10 +148,24 @@ impl OpenChain {
             _ => {}
         }
         let missing =
-            files_named(record).filter(|digest| self.files.insert(*digest, true).is_none()).last();
+            record.files_named().filter(|digest| self.files.insert(*digest, true).is_none()).last();
         missing.map_or(Ok(()), |digest| {
             Err(format!("the control file {digest} of entry {seq} of {site} is missing"))
         })
+    }
+
+    /// Those that were named may have expired since.
+    fn blanks_are_named(&self) -> bool {
+        let through = self.start.map_or(0, |(start, _)| start.through());
+        let linked = |runs: &[(u64, u64)]| {
+            let runs = runs.iter().filter(|run| run.1 > through);
+            Vec::from_iter(runs.map(|run| (run.0.max(through.saturating_add(1)), run.1)))
+        };
+        let is_named = |blank: &(u64, u64)| {
+            let earlier = &self.erased[..self.erased.partition_point(|run| run.0 <= blank.0)];
+            earlier.last().is_some_and(|run| run.1 >= blank.1)
+        };
+        linked(&self.blank) == linked(&self.erased) && self.blank.iter().all(is_named)
     }
 
     /// The faults that only the end of a chain shows.
@@ -130,7 +187,10 @@ impl OpenChain {
             run.1 = if touches { run.1.max(next.1) } else { run.1 };
             touches
         });
-        if self.blank != self.erased {
+        if self.start != self.expired.map(|expiry| (expiry, expiry.kept)) {
+            faults.push(format!("the start of {site} is not what its record of an expiry names"));
+        }
+        if !self.blanks_are_named() {
             faults.push(format!(
                 "the blank entries of {site} are not those that its erasure records name"
             ));
@@ -142,14 +202,4 @@ impl OpenChain {
         }
         faults
     }
-}
-
-fn files_named(record: &Record) -> impl Iterator<Item = Digest> {
-    let copies = match record.event() {
-        Event::Decision { robots, tdmrep, .. } => {
-            [robots, tdmrep].map(|copy| copy.and_then(|copy| copy.digest()))
-        }
-        _ => [None; 2],
-    };
-    copies.into_iter().flatten().chain(record.file_digest())
 }

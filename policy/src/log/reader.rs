@@ -9,7 +9,7 @@ use base64::prelude::BASE64_STANDARD;
 use super::chain::commit;
 use super::export::{Line, Preamble, Proof, Selection};
 use super::open_chain::OpenChain;
-use super::{Chain, Checkpoint, FORMAT, Heads, Link, PublicKey, Record};
+use super::{Chain, Checkpoint, Event, Expiry, FORMAT, Heads, Link, PublicKey, Record};
 use crate::base::{Digest, Error, ErrorKind, printable};
 use crate::profile::Profile;
 
@@ -23,6 +23,8 @@ pub enum Item {
     Profile(Digest, Box<Profile>),
     /// The start of a site's chain.
     Site(String),
+    /// What stands for the site's oldest entries.
+    Expired(Expiry),
     /// A control file of the site.
     File(Digest, Arc<[u8]>),
     /// An entry of the site's chain.
@@ -38,6 +40,7 @@ pub enum Item {
 #[derive(Debug)]
 pub struct Entry {
     seq: u64,
+    commitment: Digest,
     hash: Digest,
     link: Option<Link>,
     record: Option<Record>,
@@ -47,6 +50,11 @@ impl Entry {
     /// Its number in the chain, from 1.
     pub fn seq(&self) -> u64 {
         self.seq
+    }
+
+    /// The digest of its salt and its record, which outlasts both.
+    pub fn commitment(&self) -> Digest {
+        self.commitment
     }
 
     /// The head of the chain after it, which commits to every entry so far.
@@ -77,6 +85,8 @@ pub struct Reader {
     faults: Vec<Error>,
     header: Option<(PublicKey, bool)>,
     checkpoints: Vec<Checkpoint>,
+    /// The number before which a record says that they have expired.
+    first_checkpoint: u64,
     selection: Option<Selection>,
     profiles: BTreeSet<Digest>,
     later_profiles: BTreeSet<Digest>,
@@ -190,6 +200,7 @@ impl Reader {
                 }
                 Ok(Item::Site(name.into_owned()))
             }
+            Line::Expired(expiry) => self.open()?.expire(expiry).map(|()| Item::Expired(expiry)),
             Line::File { digest, base64 } => {
                 let bytes =
                     BASE64_STANDARD.decode(base64).ok().filter(|bytes| Digest::of(bytes) == digest);
@@ -211,7 +222,7 @@ impl Reader {
                 let open = self.open()?;
                 open.is_later |= read.is_none() && is_linked;
                 let Some(record) = read.filter(|_| !open.is_later) else {
-                    let entry = Box::new(Entry { seq, hash, link, record: None });
+                    let entry = Box::new(Entry { seq, commitment, hash, link, record: None });
                     return Ok(if open.is_later { Item::Later(entry) } else { Item::Other });
                 };
                 if self.profiles.insert(record.profile()) {
@@ -220,17 +231,27 @@ impl Reader {
                 if let Err(fault) = self.open()?.add_record(seq, &record) {
                     self.fault(fault);
                 }
-                Ok(Item::Entry(Box::new(Entry { seq, hash, link, record: Some(record) })))
+                if let Event::CheckpointsExpired { first } = record.event() {
+                    self.first_checkpoint = self.first_checkpoint.max(*first);
+                }
+                let record = Some(record);
+                Ok(Item::Entry(Box::new(Entry { seq, commitment, hash, link, record })))
             }
             Line::Erased { seq, commitment, hash } => {
                 self.link(seq, commitment, hash)?;
                 self.open()?.add_blank(seq);
                 let link = self.keeps_links.then(|| Link::new(seq, commitment, hash, None));
-                Ok(Item::Entry(Box::new(Entry { seq, hash, link, record: None })))
+                Ok(Item::Entry(Box::new(Entry { seq, commitment, hash, link, record: None })))
             }
             Line::End { sites, signature } => {
                 self.close_chain();
                 self.has_ended = true;
+                let first = self.checkpoints.first().map_or(1, Checkpoint::number);
+                if first > self.first_checkpoint.max(1) {
+                    self.fault(format!(
+                        "the log starts at checkpoint {first}, which no record of an expiry names"
+                    ));
+                }
                 let heads = Heads::from_leaves(std::mem::take(&mut self.leaves));
                 let is_covered = self.checkpoints.last().is_some_and(|last| last.covers(&heads));
                 require(
@@ -253,7 +274,9 @@ impl Reader {
         let number = checkpoint.number();
         require(self.selection.is_none(), "a checkpoint stands after the first chain")?;
         let is_signed = self.public_key().is_some_and(|key| checkpoint.is_signed_by(&key));
-        let follows = checkpoint.follows(self.checkpoints.last());
+        // Whether earlier ones may be missing shows only at the end.
+        let is_start = self.checkpoints.is_empty() && number > 1;
+        let follows = is_start || checkpoint.follows(self.checkpoints.last());
         self.checkpoints.push(checkpoint);
         require(is_signed, format!("the signature of checkpoint {number} is wrong"))?;
         require(follows, format!("checkpoint {number} does not follow the one before it"))

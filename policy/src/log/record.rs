@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use url::Url;
 
+use super::Expiry;
 use crate::base::clock::Marks;
 use crate::base::{Digest, Hex, Revision, Timestamp};
-use crate::erasure::{OptOut, Revocation};
+use crate::erasure::{OptOut, Order, Revocation, Step};
 use crate::profile::Store;
 use crate::reason::Reason;
 use crate::response::{Fetched, Observation};
-use crate::site::{Carry, Correction, LastAnswer};
+use crate::site::{Carry, Correction, LastAnswer, Site};
 use crate::storage::Removal;
 use crate::task::Task;
 use crate::usage::Usage;
@@ -160,7 +162,25 @@ pub enum Event {
         /// The first and last number of each run of them.
         entries: Vec<(u64, u64)>,
     },
-    /// The site's state after an erasure or an upgrade, from which a replay goes on.
+    /// Pages were erased or restricted on request, or that has got further.
+    Order(Box<Order>),
+    /// The entries about pages that an [`Order`] erases have lost their payload.
+    #[non_exhaustive]
+    EntriesErased {
+        /// The first and last number of each run of them.
+        entries: Vec<(u64, u64)>,
+    },
+    /// The chain's oldest entries were dropped, under `erasure.log`.
+    LogExpired(Box<Expiry>),
+    /// So were the oldest checkpoints.
+    #[non_exhaustive]
+    CheckpointsExpired {
+        /// The number of the first that is left.
+        first: u64,
+    },
+    /// The operator did something for a case.
+    Case(Box<Step>),
+    /// The site's state after an erasure, an upgrade or a day under `erasure.log`, from which a replay goes on.
     Snapshot(Snapshot),
     /// The operator replaced the profile.
     #[non_exhaustive]
@@ -280,6 +300,20 @@ impl FileCopy {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Snapshot(pub(crate) serde_json::Value);
 
+impl Snapshot {
+    /// What it says of the site and of each host, as if it were [carried over](Event::CarriedOver).
+    pub fn carried(&self) -> Vec<(String, Carry)> {
+        let Some(site) = self.site() else { return Vec::new() };
+        let parts = Carry::owed(&site, &Site::new(site.name()), Timestamp::MIN);
+        parts.into_iter().map(|(hostname, carry)| (hostname.into(), carry)).collect()
+    }
+
+    /// Without the bytes of its control files.
+    pub(crate) fn site(&self) -> Option<Site> {
+        Site::deserialize(&self.0).ok()
+    }
+}
+
 impl Record {
     pub(crate) fn new(at: Timestamp, hostname: &str, by: Arc<Context>, event: Event) -> Self {
         Self { at, host: hostname.into(), event, by, file: None }
@@ -373,6 +407,45 @@ impl Record {
             Event::CarriedOver(carry) => carry.file(),
             _ => None,
         }
+    }
+
+    /// The runs of earlier entries of its chain that it says have lost their payload.
+    pub fn erased_entries(&self) -> &[(u64, u64)] {
+        match &self.event {
+            Event::LogErased { entries } | Event::EntriesErased { entries } => entries,
+            _ => &[],
+        }
+    }
+
+    /// The page or sitemap that it is about. An erasure of that erases this record.
+    pub fn page(&self) -> Option<&Url> {
+        match &self.event {
+            Event::Corrected(correction) => correction.url(),
+            _ => self.task().filter(|task| !task.kind().is_control()).map(Task::url),
+        }
+    }
+
+    /// Whether it goes once it is older than `erasure.log`. What proves an erasure, or binds the
+    /// crawler until it is taken back, stays.
+    pub fn expires(&self) -> bool {
+        self.erased_with().is_some()
+            || matches!(
+                self.event,
+                Event::LogExpired(_)
+                    | Event::CarriedOver(_)
+                    | Event::Corrected(Correction::Recrawl { .. })
+            )
+    }
+
+    /// The digests of the control files that must stand in its chain.
+    pub(crate) fn files_named(&self) -> impl Iterator<Item = Digest> {
+        let copies = match self.event() {
+            Event::Decision { robots, tdmrep, .. } => {
+                [robots, tdmrep].map(|copy| copy.and_then(|copy| copy.digest()))
+            }
+            _ => [None; 2],
+        };
+        copies.into_iter().flatten().chain(self.file_digest())
     }
 
     /// The hostname whose opt-out erases this record. It is empty if any opt-out on the site does,

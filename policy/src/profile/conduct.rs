@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Store, Unit, keyed};
+use super::value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Retention, Store, Unit, keyed};
 use crate::base::Token;
 
 /// Each token costs passes over every robots.txt that names it.
@@ -198,6 +198,9 @@ settings! {
         "The time within which a search index must drop a page on the removals feed.";
     "erasure.erase" erase_within (Duration)
         "The time from an opt-out within which the host's content and log entries are erased.";
+    "erasure.log" keep_log (Retention)
+        "How long log entries are kept, unless a hold or a stored page needs them. We suggest \
+         `log = \"4y\"`, which outlasts a limitation period of three years from the year's end.";
     "erasure.unreachable" keep_unreachable (Duration)
         "How long a page is kept after it was last fetched or confirmed.";
     "erasure.gone_visits" gone_visits (Option<u32>)
@@ -290,6 +293,7 @@ impl Conduct {
             }
             "erasure.delist" => must_last(self.delist_within),
             "erasure.erase" => must_last(self.erase_within),
+            "erasure.log" => self.keep_log.duration().and_then(must_last),
             "erasure.unreachable" => must_last(self.keep_unreachable),
             _ => None,
         }

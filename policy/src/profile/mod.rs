@@ -32,7 +32,7 @@ use std::sync::Arc;
 pub(crate) use bounds::{ALL_HOSTS, Bounds};
 pub use conduct::Conduct;
 pub use identity::{Identity, Operator};
-pub use value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Store, Unit};
+pub use value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Retention, Store, Unit};
 
 use read::Origin;
 
@@ -207,6 +207,11 @@ impl Profile {
     /// The listed hosts, as `name` or `*.parent`, with what is promised to each.
     pub fn hosts(&self) -> impl Iterator<Item = (&str, &Conduct)> {
         self.hosts.iter().map(|(name, conduct)| (name.as_str(), &**conduct))
+    }
+
+    /// What is promised to each listed host, and to all others.
+    pub(crate) fn conducts(&self) -> impl Iterator<Item = &Conduct> {
+        self.hosts().map(|(_, conduct)| conduct).chain([self.general()])
     }
 
     /// What is promised to a [hostname](host::hostname). Its own entry wins, then that of its

@@ -133,6 +133,36 @@ impl Value for Option<Duration> {
     }
 }
 
+/// How long something is kept. The longer is the greater.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Retention {
+    /// For this long.
+    For(Duration),
+    /// For good.
+    #[default]
+    Unlimited,
+}
+
+impl Retention {
+    /// Its length, if it has one.
+    pub fn duration(self) -> Option<Duration> {
+        if let Self::For(duration) = self { Some(duration) } else { None }
+    }
+}
+
+impl Value for Retention {
+    fn read(value: &DeValue<'_>) -> Result<Self, String> {
+        match value.as_str() {
+            Some(text) if text.trim().eq_ignore_ascii_case("unlimited") => Ok(Self::Unlimited),
+            _ => Duration::read(value).map(Self::For).map_err(|it| format!("{it}, or \"unlimited\"")),
+        }
+    }
+
+    fn write(&self) -> toml::Value {
+        self.duration().map_or_else(|| "unlimited".into(), |duration| duration.write())
+    }
+}
+
 /// A size in bytes.
 impl Value for u64 {
     fn read(value: &DeValue<'_>) -> Result<Self, String> {

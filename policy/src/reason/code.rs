@@ -144,6 +144,10 @@ codes! {
     // Addresses that are never requested.
     OptedOut "opted_out" Promise("erasure"),
         "The owner has opted out, so the host is blocked for good";
+    PageErased "page_erased" Promise("erasure"),
+        "The page was erased on request, and is never requested again";
+    PageRestricted "page_restricted" Promise("erasure"),
+        "The page is restricted on request, and is neither requested nor passed on";
     Excluded "excluded" Promise("scope.exclude"), "The profile leaves this address out";
     OutsideTlds "outside_tlds" Promise("scope.tlds"),
         "This host is under none of the top-level domains that the profile stays within";

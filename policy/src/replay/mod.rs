@@ -72,6 +72,7 @@ impl Replay {
                 Some(record) => return self.judge(record),
                 None => self.forget(),
             },
+            Item::Expired(_) => self.forget(),
             Item::Later(_) => {
                 self.forget();
                 return Replayed::Later;
@@ -210,6 +211,10 @@ impl Replay {
             Event::Corrected(correction) => {
                 let taken = engine.correct(site, record.hostname(), correction.clone(), now);
                 return taken.map(|_| Replayed::NoDecision).map_err(|error| error.to_string());
+            }
+            Event::Order(order) => {
+                let _ = engine.enter(site, order, now);
+                return Ok(Replayed::NoDecision);
             }
             Event::Revoked(logged) => vec![engine.revoke(site, logged, now)],
             // The rest are facts that the engine was told.

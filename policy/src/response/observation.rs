@@ -171,6 +171,20 @@ impl Observation {
         self.location().is_some_and(|location| !location.is_ascii())
     }
 
+    /// What bears on the host's pace, without what tells of the page.
+    pub(crate) fn of_pace(&self) -> Self {
+        let is_of_pace = |name: &str| {
+            ["date", "retry-after"].contains(&name) || name.replace('-', "").contains("ratelimit")
+        };
+        let is_trouble = [Code::Challenge, Code::NoAnswer, Code::OwnOutage].map(|it| self.has(it));
+        Self {
+            headers: self.headers.iter().filter(|line| is_of_pace(&line.0)).cloned().collect(),
+            problem: self.problem.clone().filter(|_| is_trouble.contains(&true)),
+            excuse: self.excuse,
+            ..self.bare()
+        }
+    }
+
     /// The status alone.
     pub(crate) fn bare(&self) -> Self {
         Self { status: self.status, ..Self::default() }

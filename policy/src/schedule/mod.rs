@@ -141,6 +141,11 @@ impl Schedule {
         lane.number
     }
 
+    /// Takes in that a task of this standing is deleted for good.
+    pub fn remove(&mut self, task: &Task, standing: Standing) {
+        self.lane(task).remove(standing);
+    }
+
     /// The standing of a new task, with the number of the queue that it joins. It `is_variant` if
     /// another task has its [shape](Task::shape).
     pub fn entrance(

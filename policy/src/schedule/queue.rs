@@ -143,6 +143,12 @@ impl OriginQueue {
         self.is_stale = std::array::from_fn(|part| self.may_hold(part));
     }
 
+    pub fn remove(&mut self, standing: Standing) {
+        self.is_stale[standing.part()] = true;
+        self.add(standing, -1);
+        self.tasks = self.tasks.saturating_sub(1);
+    }
+
     /// `now` is when its site last took a task in.
     pub fn refresh<E>(
         &mut self,

@@ -1,5 +1,6 @@
 //! The state of one registrable domain.
 
+mod bars;
 mod budget;
 mod carry;
 pub(crate) mod contact;
@@ -28,6 +29,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use self::bars::Bars;
 use self::budget::{Visit, Window};
 use self::control::Control;
 use self::correction::Pauses;
@@ -47,6 +49,8 @@ use crate::response::{Observation, retry_after};
 use crate::signals::statement::Statement;
 use crate::task::{Exchange, MAX_REDIRECTS, OutcomeBuilder, Task, TaskUpdate};
 
+pub(crate) use bars::Addresses;
+pub use bars::{Address, Bar};
 pub(crate) use budget::WindowLimits;
 pub use carry::Carry;
 pub(crate) use contact::{Attempt, Standing};
@@ -107,6 +111,11 @@ pub struct Site {
     blocked: BTreeMap<String, bool>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) remnants: Remnants,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) bars: Bars,
+    /// When its chain last got a snapshot from which older entries can expire.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) bookmarked: Timestamp,
 }
 
 impl Site {
@@ -131,6 +140,8 @@ impl Site {
             origins,
             blocked,
             remnants: Remnants::default(),
+            bars: Bars::default(),
+            bookmarked: Timestamp::MIN,
         }
     }
 
@@ -145,6 +156,11 @@ impl Site {
         !self.blocked.is_empty()
             && (self.blocked.contains_key(hostname)
                 || host::parents(hostname).any(covers_subdomains))
+    }
+
+    /// Whether a person has had a task's page erased or restricted. An erasure comes first.
+    pub fn bar_of(&self, task: &Task) -> Option<Bar> {
+        self.bars.of_task(task)
     }
 
     /// Whether a redirect has led to this page, and it belongs to the visit of the page that
@@ -223,6 +239,11 @@ impl Site {
         Ok(self)
     }
 
+    /// The digests of the control files that it holds.
+    pub(crate) fn file_digests(&mut self) -> impl Iterator<Item = Digest> {
+        control_files(&mut self.hosts).filter_map(|copy| copy.fetched.digest())
+    }
+
     pub(crate) fn forget(&mut self, is_gone: impl Fn(&str) -> bool) {
         self.hosts.retain(|hostname, _| !is_gone(hostname));
         self.overload.end_run();
@@ -233,6 +254,7 @@ impl Site {
     pub(crate) fn rewind(&mut self, now: Timestamp) {
         self.overload.rewind(self.last_end.map(|end| end.since(now)).unwrap_or_default());
         (self.clock, self.last_end) = (self.clock.min(now), self.last_end.min(Some(now)));
+        self.bookmarked = self.bookmarked.min(now);
         self.pauses.rewind(now);
         self.leases.rewind(now);
         self.remnants.rewind(now);

@@ -2,7 +2,7 @@
 
 use url::Url;
 
-use super::Task;
+use super::{Task, address_mark};
 use crate::page::Likeness;
 use crate::storage::StorageTerms;
 
@@ -56,6 +56,26 @@ impl Task {
         let stored = alike.into_iter().filter_map(|task| Some((task, Candidate::stored(task)?)));
         let matching = stored.filter(|(_, page)| page.likeness.matches(&own));
         matching.min_by_key(|(_, page)| page.rank()).map(|(task, _)| task)
+    }
+
+    /// Whether this is another address of the page of `other`: a copy, its original, or with
+    /// `has_redirected` one whose last answer was a redirect to it.
+    pub fn is_alias_of(&self, other: &Self, has_redirected: bool) -> bool {
+        let likenesses = self.history.likeness.zip(other.history.likeness);
+        let leads_there = || {
+            let own = address_mark(self.url());
+            other.history.sources.iter().any(|source| source.0 == own)
+        };
+        // A site goes on from its home page, wherever that leads today.
+        likenesses.is_some_and(|(own, other)| own.matches(&other))
+            || has_redirected && !self.is_root() && leads_there()
+    }
+
+    /// Keys of which two tasks have one in common if either [is an alias](Self::is_alias_of) of the
+    /// other.
+    pub fn alias_keys(&self) -> impl Iterator<Item = u64> {
+        let marks = self.history.sources.iter().map(|it| it.0).chain([address_mark(self.url())]);
+        self.likeness().into_iter().flatten().chain(marks.map(u64::from))
     }
 
     /// Whether the stored page of this task makes that of `other` a copy.

@@ -56,8 +56,7 @@ impl Exclusions {
         if excluded.is_empty() {
             return None;
         }
-        // Under a suffix, `www` is another owner.
-        let bare = hostname.strip_prefix("www.").filter(|bare| !host::is_public_suffix(bare));
+        let bare = Some(host::without_www(hostname)).filter(|bare| *bare != hostname);
         let names = [hostname].into_iter().chain(bare).map(String::from);
         let names = names.chain(host::parents(hostname).map(|parent| format!("*.{parent}")));
         let mut listed = names.chain([ALL_HOSTS.into()]).filter(|name| excluded.contains_key(name));

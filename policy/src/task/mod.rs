@@ -37,6 +37,9 @@ const MAX_KEPT_URL: usize = 8200;
 /// The version of a saved [`Task`].
 const FORMAT: u32 = 1;
 
+/// The path under which the log shows a page that was erased on request.
+const STAND_IN: &str = "/(erased)";
+
 /// No more crawls than this share one sitemap.
 const MAX_HOMES: usize = 1000;
 
@@ -311,6 +314,11 @@ impl Task {
         true
     }
 
+    /// Whether it has not come in full since it was last [brought forward](Self::recrawl).
+    pub fn awaits_recrawl(&self) -> bool {
+        self.history.recrawled > Timestamp::MIN && self.history.recrawled >= self.history.fetched
+    }
+
     /// Makes the next request unconditional, for a page whose copy was lost.
     pub fn forget_validators(&mut self) {
         self.history.forget_validators();
@@ -426,6 +434,17 @@ impl Task {
     /// All that the log may show of a task whose host has opted out.
     pub(crate) fn root(&self) -> Self {
         Self::new(host::origin(&self.url).parse().unwrap_or_else(|_| self.url.clone()), self.kind)
+    }
+
+    /// All that the log may show of a task whose page was erased on request.
+    pub(crate) fn stand_in(&self) -> Self {
+        let mut task = self.root();
+        task.url.set_path(STAND_IN);
+        task
+    }
+
+    pub(crate) fn is_stand_in(&self) -> bool {
+        self.url.path() == STAND_IN
     }
 
     fn is_in_loop(&self) -> bool {

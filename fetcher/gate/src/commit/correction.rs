@@ -38,11 +38,13 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    /// Puts one address at the front of its queue, as a seed if it is unknown. Returns `None` if
-    /// its host has opted out, since no URL of that may enter the log again.
-    pub fn recrawl(&mut self, site: &mut LockedSite, url: &Url) -> Result<Option<()>> {
+    /// Puts one address at the front of its queue, as a seed if it is unknown. Returns its task, or
+    /// `None` if it was erased or its host has opted out, since it may not enter the log again.
+    pub fn recrawl(&mut self, site: &mut LockedSite, url: &Url) -> Result<Option<Task>> {
         let mut seed = Task::seed(url.clone(), Scope::Host);
-        if self.is_blocked(site, &seed)? {
+        let is_erased =
+            site.is_erased(&seed) || site.is_erased(&self.engine.seed(url.clone(), Scope::Host));
+        if self.is_blocked(site, &seed)? || is_erased {
             return Ok(None);
         }
         let mut row = find_row(self.db, site.name(), &seed)?;
@@ -54,12 +56,13 @@ impl Transaction<'_> {
             self.seed(site, &seed)?;
             row = find_row(self.db, site.name(), &seed)?;
         }
-        let url = Some(row.as_ref().map_or(&seed, |row| &row.task).url().clone());
+        let task = row.as_ref().map_or(&seed, |row| &row.task).clone();
+        let url = Some(task.url().clone());
         self.log_correction(site, seed.hostname(), Correction::Recrawl { url })?;
         if let Some(row) = row {
             self.bring_forward(site, row, Timestamp::MIN)?;
         }
-        Ok(Some(()))
+        Ok(Some(task))
     }
 
     /// Brings forward each page and sitemap of a host that waits for a later time. Returns how

@@ -11,7 +11,7 @@ use super::pages::Notice;
 use super::{LockedSite, Transaction};
 use crate::error::{Error, Result};
 use crate::store::{
-    Db, erasures, files, holds, host_keys, hosts, inbox, log, pages, removals, sites, tasks,
+    Db, erasures, files, holds, host_keys, hosts, inbox, log, meta, pages, removals, sites, tasks,
 };
 
 /// How many tasks one transaction deletes. Their pages pass through the write-ahead log, which a
@@ -62,8 +62,8 @@ impl Transaction<'_> {
     }
 
     /// Takes in an opt-out. If another does its work already, that one keeps it in mind.
-    pub fn receive_opt_out(&mut self, hostname: &str, subdomains: bool) -> Result<()> {
-        self.take_opt_out(hostname, subdomains, None)
+    pub fn receive_opt_out(&mut self, hostname: &str, subdomains: bool, receipt: Option<Timestamp>) -> Result<()> {
+        self.take_opt_out(hostname, subdomains, None, receipt)
     }
 
     /// The same for one that came in `earlier`, and keeps its deadlines if they can still be met.
@@ -72,14 +72,19 @@ impl Transaction<'_> {
         hostname: &str,
         subdomains: bool,
         earlier: Option<&OptOut>,
+        receipt: Option<Timestamp>,
     ) -> Result<()> {
         let own = host::site(hostname);
         let standing = |tx: &mut Self| {
             let ledger = ledger_of(tx.db, hostname)?;
             Ok::<_, Error>(ledger.standing_erasure(hostname, subdomains).cloned())
         };
-        let mut names = match standing(self)? {
-            Some(erasure) => BTreeSet::from([erasure.site().into()]),
+        let ledger = ledger_of(self.db, hostname)?;
+        let mut names = match ledger.standing_erasure(hostname, subdomains) {
+            Some(erasure) => {
+                let same = ledger.current(hostname, subdomains).chain([erasure]);
+                same.map(|erasure| erasure.site().into()).collect()
+            }
             None => sites_under(self.db, hostname, subdomains)?,
         };
         names.insert(own.into());
@@ -89,10 +94,18 @@ impl Transaction<'_> {
             Some(earlier) => Ok(earlier.clone()),
             None => self.engine.receive_opt_out(hostname, subdomains, marks, reading),
         };
+        let received = received.map(|it| it.received_at(receipt.unwrap_or(Timestamp::MAX)));
         // Again under the locks, since a purge may have come first.
         let Some(mut erasure) = standing(self)? else { return self.impose(&received?, &names) };
         // One that would be refused by itself has nothing to outlast.
         let Ok(opt_out) = received else { return Ok(()) };
+        let known = erasure.opt_out();
+        if let Some(receipt) = receipt.filter(|receipt| *receipt < known.received())
+            && (known.hostname(), known.subdomains()) == (hostname, subdomains)
+        {
+            // The letter turns out to have come earlier, which brings its deadlines forward.
+            return self.impose(&known.clone().received_at(receipt), &names);
+        }
         if erasure.cover(&opt_out) {
             self.on_site(own, |tx, site| {
                 let wider = Some(erasure.opt_out()).filter(|_| !site.state.is_blocked(hostname));
@@ -232,8 +245,11 @@ impl Transaction<'_> {
 
     /// If a record says that entries were erased, makes it so.
     pub fn erase_named(&mut self, site: &str, record: &Record) -> Result<()> {
-        let Event::LogErased { entries, .. } = record.event() else { return Ok(()) };
-        entries.iter().try_for_each(|run| log::erase(self.db, site, *run))?;
+        let (Event::LogErased { .. } | Event::EntriesErased { .. }) = record.event() else {
+            return Ok(());
+        };
+        record.erased_entries().iter().try_for_each(|run| log::erase(self.db, site, *run))?;
+        meta::note_redaction(self.db)?;
         files::prune(self.db, site)
     }
 

@@ -2,11 +2,14 @@
 
 mod asked;
 mod cache;
+mod cases;
 mod copies;
 mod correction;
 mod erasure;
+mod expiry;
 mod mail;
 mod options;
+mod orders;
 mod pages;
 mod preview;
 mod queue;
@@ -20,12 +23,14 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use cache::Cache;
+pub(crate) use cases::cases;
 pub(crate) use copies::original_of;
 pub(crate) use correction::find_row;
 pub(crate) use erasure::{ledger_of, sites_under, standing_opt_out};
-use knigge_policy::log::{Chain, Digest, Link, PROFILE_CHAIN, Record};
+use knigge_policy::erasure::Bar;
+use knigge_policy::log::{Chain, Digest, Link, Record, is_site};
 use knigge_policy::schedule::Schedule;
-use knigge_policy::{Code, Engine, OutageWatch, Site, Timestamp, Url};
+use knigge_policy::{Code, Engine, OutageWatch, Site, Task, Timestamp, Url};
 pub(crate) use mail::is_hop;
 pub use options::Options;
 pub(crate) use pages::{Notice, host_cipher, read_page};
@@ -66,6 +71,11 @@ impl LockedSite {
 
     pub fn name(&self) -> &str {
         self.state.name()
+    }
+
+    /// Whether a task's page was erased on request, so that no row may name it again.
+    pub fn is_erased(&self, task: &Task) -> bool {
+        self.state.bar_of(task) == Some(Bar::Erase)
     }
 
     fn note_saved(&mut self, version: i64, row: &sites::Saved) {
@@ -168,10 +178,11 @@ impl Transaction<'_> {
         }
     }
 
-    /// Takes the snapshot that a site needs at its first write under these rules.
+    /// Takes the snapshot that a site needs at its first write under these rules, or of the day.
     pub fn adopt(&mut self, site: &mut LockedSite) -> Result<()> {
-        match self.engine.adopt(&mut site.state, self.now) {
-            Some(snapshot) if site.name() != PROFILE_CHAIN => self.log(site, &snapshot),
+        let adopted = self.engine.adopt(&mut site.state, self.now);
+        match self.engine.bookmark(&mut site.state, self.now).or(adopted) {
+            Some(snapshot) if is_site(site.name()) => self.log(site, &snapshot),
             _ => Ok(()),
         }
     }

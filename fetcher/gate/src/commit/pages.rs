@@ -1,6 +1,6 @@
 //! Stored pages, and the notices that tell a search index to drop them.
 
-use knigge_policy::{Change, Code, OptOut, Outcome, Page, Removal, Store, Task, Timestamp};
+use knigge_policy::{Change, Code, OptOut, Outcome, Page, Removal, Store, Task, Timestamp, Url};
 use serde::{Deserialize, Serialize};
 
 use super::{LockedSite, Transaction};
@@ -49,6 +49,11 @@ impl Notice {
     /// Whether this line stands for all that an opt-out of its host with this breadth covers.
     pub fn is_of_host(line: &str, subdomains: bool) -> bool {
         from_json::<Self>(line).is_ok_and(|notice| notice.scope == Self::scope(subdomains))
+    }
+
+    /// The address of a line that is about one page.
+    pub fn page_of(line: &str) -> Option<Url> {
+        from_json::<Self>(line).ok().filter(|notice| notice.scope == "url")?.url.parse().ok()
     }
 
     fn scope(subdomains: bool) -> &'static str {

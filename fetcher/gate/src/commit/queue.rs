@@ -23,6 +23,9 @@ impl Transaction<'_> {
     }
 
     pub(super) fn add(&mut self, site: &mut LockedSite, row: &Row) -> Result<bool> {
+        if site.is_erased(&row.task) {
+            return Ok(false);
+        }
         let is_variant = tasks::is_variant(self.db, site.name(), &row.task)?;
         let conduct = self.engine.profile().conduct(row.task.hostname());
         let place = site.schedule.entrance(&row.task, is_variant, conduct);
@@ -37,7 +40,7 @@ impl Transaction<'_> {
     /// Queues a seed. One that was refused is asked about again; one that was fetched keeps its
     /// revisit time.
     pub fn seed(&mut self, site: &mut LockedSite, seed: &Task) -> Result<()> {
-        if self.is_blocked(site, seed)? {
+        if self.is_blocked(site, seed)? || site.is_erased(seed) {
             return self.ask(site, new_id(seed), seed).map(drop);
         }
         if self.enqueue(site, seed.clone())? {

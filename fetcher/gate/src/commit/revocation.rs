@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use knigge_policy::erasure::{Erasure, Revocation};
-use knigge_policy::log::{Event, Record};
+use knigge_policy::log::Event;
 use knigge_policy::{OptOut, Revision, Timestamp, host};
 
 use super::pages::Notice;
 use super::{LockedSite, Transaction, ledger_of};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::store::tasks::{Phase, Row, new_id};
 use crate::store::{Db, erasures, hosts, log, removals, sites};
 
@@ -51,7 +51,7 @@ impl Transaction<'_> {
         covered.retain(|it| it.hostname() != hostname || subdomains && !it.subdomains());
         covered
             .iter()
-            .try_for_each(|it| self.take_opt_out(it.hostname(), it.subdomains(), Some(it)))?;
+            .try_for_each(|it| self.take_opt_out(it.hostname(), it.subdomains(), Some(it), None))?;
         Ok(revocations)
     }
 
@@ -60,7 +60,7 @@ impl Transaction<'_> {
         for erasure in current {
             self.on_site_if_changed(erasure.site(), |tx, site| {
                 states.push(site.state.clone());
-                tx.each_record(site, |record| {
+                log::each_record(tx.db, site.name(), |_, record| {
                     lost_waits |= matches!(record.event(), Event::LogErased { .. })
                         && record.revision() == Revision::FIRST
                         && record.hostname() == opt_out.hostname();
@@ -112,7 +112,7 @@ impl Transaction<'_> {
         revocation: &Revocation,
     ) -> Result<()> {
         let (engine, mut refused) = (self.engine, Vec::new());
-        self.each_record(site, |record| {
+        log::each_record(self.db, site.name(), |_, record| {
             let task = revocation.covers(record.hostname()).then(|| engine.recall_refusal(record));
             let reason = record.reasons().first().map(|reason| reason.code());
             refused.extend(task.flatten().map(|task| (task, reason)));
@@ -135,12 +135,5 @@ impl Transaction<'_> {
             }
         }
         Ok(())
-    }
-
-    fn each_record(&mut self, site: &LockedSite, mut visit: impl FnMut(&Record)) -> Result<()> {
-        log::each(self.db, site.name(), site.chain.entries(), |link| {
-            let Some((_, payload)) = link.content() else { return Ok(()) };
-            serde_json::from_str(payload).map(|record| visit(&record)).map_err(Error::damaged)
-        })
     }
 }

@@ -4,7 +4,8 @@ mod why;
 
 use std::time::Duration;
 
-use knigge_policy::log::Correction;
+use knigge_policy::erasure::{Act, Case};
+use knigge_policy::log::{Correction, Digest};
 use knigge_policy::{Reason, Timestamp, Url, host};
 pub use why::Why;
 pub(crate) use why::why;
@@ -12,7 +13,7 @@ pub(crate) use why::why;
 use crate::commit::{LockedSite, OnDoubt, State, Transaction, sites_under, standing_opt_out};
 use crate::error::{Error, Result};
 use crate::store::Mode;
-use crate::upgrade;
+use crate::{erasure, upgrade};
 
 /// A host after a correction.
 #[derive(Debug, Clone)]
@@ -67,16 +68,20 @@ pub(crate) fn resume(state: &mut State, host: &str) -> Result<Corrected> {
     })
 }
 
-pub(crate) fn recrawl(state: &mut State, url: &Url) -> Result<Why> {
+pub(crate) fn recrawl(state: &mut State, url: &Url, case: &Case) -> Result<Why> {
     let hostname = host::hostname(url);
     // Else there might be no site in whose chain the correction could stand.
     host::parse_url(url.as_str())?;
     prepare_recrawl(state, hostname)?;
-    on_site_of(state, hostname, |tx, site| tx.recrawl(site, url)?.ok_or_else(|| gone(hostname)))?;
+    let erased = || Error::invalid(format!("{url} was erased on request, and is never requested again"));
+    for_case(state, hostname, case, |tx, site| {
+        let task = tx.recrawl(site, url)?.ok_or_else(erased)?;
+        Ok(((), Some(Digest::of(task.key().as_bytes()))))
+    })?;
     why(state, url)
 }
 
-pub(crate) fn recrawl_host(state: &mut State, host: &str) -> Result<Corrected> {
+pub(crate) fn recrawl_host(state: &mut State, host: &str, case: &Case) -> Result<Corrected> {
     let hostname = &host::parse_hostname(host)?;
     prepare_recrawl(state, hostname)?;
     let unknown = || {
@@ -88,12 +93,27 @@ pub(crate) fn recrawl_host(state: &mut State, host: &str) -> Result<Corrected> {
     if state.db.transaction(Mode::Read, |db| sites_under(db, hostname, false))?.is_empty() {
         return Err(unknown());
     }
-    on_site_of(state, hostname, |tx, site| {
+    for_case(state, hostname, case, |tx, site| {
         if !site.schedule.knows(hostname) {
             return Err(unknown());
         }
         let urls = tx.recrawl_host(site, hostname)?.ok_or_else(|| gone(hostname))?;
-        Ok(Corrected::new(tx, site, hostname, urls))
+        Ok((Corrected::new(tx, site, hostname, urls), None))
+    })
+}
+
+/// `recrawl` also returns the digest of the key of the one task that it has brought forward.
+fn for_case<T>(
+    state: &mut State,
+    hostname: &str,
+    case: &Case,
+    recrawl: impl FnOnce(&mut Transaction<'_>, &mut LockedSite) -> Result<(T, Option<Digest>)>,
+) -> Result<T> {
+    let case = erasure::resume(state, case)?;
+    state.write(Mode::Global, |tx| {
+        tx.lock_cases()?;
+        let (value, task) = tx.on_site(host::site(hostname), recrawl)?;
+        tx.note_case(&case, hostname, Act::Recrawl { task }).map(|()| value)
     })
 }
 

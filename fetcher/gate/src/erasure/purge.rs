@@ -7,6 +7,7 @@ use knigge_policy::Timestamp;
 use knigge_policy::erasure::{Duty, Erasure, Ledger};
 use serde::Serialize;
 
+use super::{orders, retention};
 use crate::commit::State;
 use crate::commit::{OnDoubt, ledger_of};
 use crate::error::{Error, Result};
@@ -27,7 +28,9 @@ pub struct Purged {
     pub pages: u64,
     /// Opt-outs whose log entries were erased.
     pub opt_outs: u64,
-    /// Opt-outs whose deleted rows should have left the state's files by now, and have not.
+    /// Log entries that were older than `erasure.log`.
+    pub entries: u64,
+    /// Opt-outs and erasures of pages whose deleted rows should have left the state's files by now, and have not.
     pub pending: u64,
     /// What kept deleted rows in the files, whether they are due or not, and what to do about it.
     pub obstacle: Option<String>,
@@ -45,24 +48,31 @@ pub(crate) fn purge_and_rewrite(state: &mut State, horizon: Timestamp) -> Result
     let now = state.check_clock()?;
     erase_content(state, None, OnDoubt::Stop)?;
     let mut purged = Purged { opt_outs: delete_entries(state, now)?, ..Purged::default() };
+    orders::advance(state, now)?;
+    purged.entries = retention::expire(state, now)?;
 
     let mut expired = state.db.transaction(Mode::Read, |db| tasks::expiring(db, now))?;
     purged.pages = expired.len() as u64;
     // An erasure needs no master key, so it comes first.
     let ledger = state.db.transaction(Mode::Read, unfinished)?;
-    if !due(&ledger, Duty::Rewrite, now.max(horizon)).is_empty() {
+    let owing = |state: &mut State, by| {
+        Ok::<_, Error>((due(&ledger, Duty::Rewrite, by), orders::owing(state, Duty::Rewrite, by)?))
+    };
+    let (opt_outs, orders) = owing(state, now.max(horizon))?;
+    if !opt_outs.is_empty() || !orders.is_empty() {
+        let (opt_outs, orders) = owing(state, Timestamp::MAX)?;
         match state.db.rewrite()? {
             Some(obstacle) => purged.obstacle = Some(explain(obstacle)),
-            None => note_done(
-                state,
-                Duty::Rewrite,
-                &due(&ledger, Duty::Rewrite, Timestamp::MAX),
-                OnDoubt::Stop,
-            )?,
+            None => {
+                note_done(state, Duty::Rewrite, &opt_outs, OnDoubt::Stop)?;
+                orders::note_done(state, Duty::Rewrite, &orders)?;
+            }
         }
     }
     let receipts = state.db.transaction(Mode::Read, unfinished)?.receipts();
     purged.pending = receipts.iter().filter(|receipt| receipt.is_due(now)).count() as u64;
+    let unflushed = orders::owing(state, Duty::Flush, now)?.len();
+    purged.pending += unflushed.max(orders::owing(state, Duty::Rewrite, now)?.len()) as u64;
     if purged.pending > 0 {
         purged.obstacle.get_or_insert_with(|| explain(Obstacle::Reader));
     }
@@ -112,18 +122,20 @@ pub(crate) fn erase_content(
     if deleted.is_empty() {
         return Ok(());
     }
+    scrub(state)?.map_or(Ok(()), |duty| note_done(state, duty, &deleted, on_doubt))
+}
+
+/// Does what is cheap about rows that were just deleted. Returns the duty that this has met.
+pub(super) fn scrub(state: &mut State) -> Result<Option<Duty>> {
     if state.db.transaction(Mode::Read, Db::size)? <= SMALL {
         match state.db.rewrite()? {
-            None => return note_done(state, Duty::Rewrite, &deleted, on_doubt),
+            None => return Ok(Some(Duty::Rewrite)),
             // A flush would wait for the same reader.
-            Some(Obstacle::Reader) => return Ok(()),
+            Some(Obstacle::Reader) => return Ok(None),
             Some(Obstacle::NoRoom(_) | Obstacle::NotOwner) => {}
         }
     }
-    match state.db.flush(PATIENCE)? {
-        None => note_done(state, Duty::Flush, &deleted, on_doubt),
-        Some(_) => Ok(()),
-    }
+    Ok(state.db.flush(PATIENCE)?.is_none().then_some(Duty::Flush))
 }
 
 /// Returns for how many opt-outs.

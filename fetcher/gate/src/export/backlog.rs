@@ -7,7 +7,7 @@ use knigge_policy::erasure::Ledger;
 
 use crate::commit::State;
 use crate::error::Result;
-use crate::store::{Mode, erasures, from_json, holds, sites, tasks};
+use crate::store::{Mode, erasures, from_json, holds, orders, sites, tasks};
 
 /// How many sites one read takes in. A long one would hold up the erasure of an opt-out.
 const BATCH: u64 = 1000;
@@ -22,7 +22,7 @@ pub struct Backlog {
     pub resting_hosts: u64,
     /// For how long the oldest task has been due with no wait left to hold it back.
     pub oldest_due: Duration,
-    /// Opt-outs whose erasure deadline has passed with something left.
+    /// Opt-outs and erasures of pages whose deadline has passed with something left.
     pub overdue_erasures: u64,
 }
 
@@ -30,7 +30,9 @@ pub(crate) fn backlog(state: &mut State) -> Result<Backlog> {
     let (now, mut backlog) = state.db.transaction(Mode::Read, |db| {
         let (now, queued) = (db.now()?, tasks::count_queued(db)?);
         let receipts = Ledger::new(erasures::all(db)?, holds::all(db)?).receipts();
-        let overdue_erasures = receipts.iter().filter(|it| it.is_overdue(now)).count() as u64;
+        let (orders, holds) = (orders::unfinished(db)?, holds::all(db)?);
+        let overdue_erasures = receipts.iter().filter(|it| it.is_overdue(now)).count() as u64
+            + orders.iter().filter(|it| it.saved.is_overdue(&holds, now)).count() as u64;
         let oldest_due = now.since(sites::first_dated_due(db)?);
         Ok((now, Backlog { queued, resting_hosts: 0, oldest_due, overdue_erasures }))
     })?;

@@ -9,7 +9,8 @@ use super::{Filter, Selection, write_line};
 use crate::commit::State;
 use crate::error::Result;
 use crate::evidence::{self, Signed};
-use crate::store::{Db, Mode, checkpoints, erasures, files, log, profiles};
+use crate::store::meta::{self, Key};
+use crate::store::{Db, Mode, checkpoints, expiries, files, log, profiles};
 use crate::upgrade;
 
 pub(crate) fn log(state: &mut State, filter: &Filter, mut out: impl Write) -> Result<u64> {
@@ -17,8 +18,7 @@ pub(crate) fn log(state: &mut State, filter: &Filter, mut out: impl Write) -> Re
     state.check_clock()?;
     state.unlock()?;
     upgrade::catch_up(state)?;
-    let erasures =
-        |db: &mut Db| Ok(erasures::all(db)?.iter().filter(|it| it.has_deleted_entries()).count());
+    let erasures = |db: &mut Db| meta::get(db, Key::Redaction);
     loop {
         let before = state.db.transaction(Mode::Read, erasures)?;
         let Signed { checkpoint, chains, heads } = evidence::sign(state)?;
@@ -83,6 +83,9 @@ impl<W: Write> Writer<'_, W> {
     fn chain(&mut self, db: &mut Db, index: usize, chain: &Chain) -> Result<()> {
         let (site, entries) = (chain.site(), chain.entries());
         write_line(self.out, &self.export.site(index, chain))?;
+        if let Some(expiry) = expiries::get(db, site)? {
+            write_line(self.out, &self.export.expiry(&expiry))?;
+        }
         for digest in log::profiles(db, site, entries)? {
             if self.profiles.insert(digest) {
                 write_line(self.out, &self.export.profile(&profiles::get(db, digest)?))?;

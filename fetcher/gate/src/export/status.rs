@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use knigge_policy::erasure::{Ledger, Receipt};
+use knigge_policy::erasure::{Ledger, Order, Receipt};
 use knigge_policy::schedule::Schedule;
 use knigge_policy::{Code, Paused, Site, Timestamp, host};
 use serde::Serialize;
 
+use super::cases::{OpenCase, open_cases};
 use super::sites_of;
 use crate::commit::State;
 use crate::error::{Error, Result};
 use crate::store::tasks::{self, Group, Phase};
-use crate::store::{Db, Mode, erasures, from_json, holds, sites};
+use crate::store::{Db, Mode, erasures, from_json, holds, orders, sites};
 
 /// How many waiting hosts are listed.
 const LISTED: usize = 100;
@@ -52,6 +53,12 @@ pub struct Status {
     pub revoked: Vec<Receipt>,
     /// Hostnames under a hold.
     pub holds: Vec<String>,
+    /// Erasures of single pages that are under way, and restrictions that stand, by deadline.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub orders: Vec<Order>,
+    /// The open cases, by deadline.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cases: Vec<OpenCase>,
 }
 
 /// A host with queued URLs.
@@ -115,6 +122,10 @@ pub(crate) fn status(state: &mut State, host: Option<&str>) -> Result<Status> {
             .map(|hold| hold.hostname.clone())
             .filter(|it| is_shown(it))
             .collect();
+        status.orders = orders::unfinished(db)?.into_iter().map(|row| row.saved).collect();
+        status.orders.retain(|order| is_shown(&order.hostname));
+        status.orders.sort_by_key(|order| order.due);
+        status.cases = open_cases(db, (&ledger, &status.orders), is_shown, status.now)?;
         Ok(status)
     })
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use knigge_policy::Timestamp;
 use knigge_policy::clock::Marks;
-use knigge_policy::log::PROFILE_CHAIN;
+use knigge_policy::log::{PROFILE_CHAIN, is_site};
 
 use super::ClockSet;
 use crate::commit::{LockedSite, Notice, Transaction};
@@ -51,7 +51,7 @@ pub(super) fn set_rows(
     if !goes_back {
         return Ok(concerned);
     }
-    for name in sites::names(tx.db)?.into_iter().filter(|name| name != PROFILE_CHAIN) {
+    for name in sites::names(tx.db)?.into_iter().filter(|name| is_site(name)) {
         let future = (tx.now + Duration::from_micros(1), Timestamp::MAX);
         if log::has_entry(tx.db, &name, future.0, future.1)? {
             concerned.insert(name.clone());

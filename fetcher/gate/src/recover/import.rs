@@ -4,30 +4,34 @@
 //! state that they replay to. One that has been written since cannot, so its site takes over from
 //! that state what is owed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::Read;
 use std::sync::Arc;
 
 use knigge_policy::clock::Marks;
 use knigge_policy::log::{
-    Checkpoint, Digest, Entry, Event, Item, Lines, PROFILE_CHAIN, Reader, Record, Recovery, Replay,
+    Checkpoint, Digest, Entry, Event, Expiry, Item, Lines, PROFILE_CHAIN, Reader, Record, Recovery, Replay, is_site,
 };
 use knigge_policy::{Revision, Timestamp};
 
 use super::erasures::Missed;
+use super::orders::Orders;
 use super::recrawls::Recrawls;
 use super::{Reapplied, clock};
 use crate::commit::{LockedSite, Transaction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::meta::{self, Key};
-use crate::store::{checkpoints, files, hosts, log, profiles, signed, sites};
+use crate::store::{checkpoints, expiries, files, hosts, log, profiles, signed, sites};
 
 /// The export's chain that is being read.
 #[derive(Default)]
 struct Reading {
     name: String,
-    /// The hash of each entry of the state's chain.
-    ours: Vec<Digest>,
+    /// The hash of each entry of the state's chain, and through which entry that has expired.
+    ours: BTreeMap<u64, Digest>,
+    our_start: u64,
+    /// What stands for the start of the export's chain, and the entries that stay within it.
+    start: Option<(Expiry, Vec<u64>)>,
     files: HashMap<Digest, Arc<[u8]>>,
     /// Locked from the first entry on that the state lacks.
     site: Option<LockedSite>,
@@ -44,6 +48,7 @@ struct Import {
     chain: Reading,
     missed: Missed,
     recrawls: Recrawls,
+    orders: Orders,
     lengths: Vec<(String, u64)>,
     /// The digest of the profile that the missing entries last changed to.
     profile: Option<Digest>,
@@ -86,7 +91,6 @@ pub(super) fn run(tx: &mut Transaction<'_>, log: impl Read) -> Result<Option<Rea
             last.at()
         ))
         .of_kind(doubt.kind())
-        .of_kind(doubt.kind())
     })?;
 
     // A backup from before an upgrade has its rows where the export's records would not find them.
@@ -100,9 +104,9 @@ pub(super) fn run(tx: &mut Transaction<'_>, log: impl Read) -> Result<Option<Rea
     }
 
     let (replay, chain, missed, lengths, profile, clock_sets) = Default::default();
-    let (found, recrawls) = (Recovery::new(&last), Recrawls::default());
+    let (found, (recrawls, orders)) = (Recovery::new(&last), Default::default());
     let mut import =
-        Import { found, replay, chain, missed, recrawls, lengths, profile, clock_sets };
+        Import { found, replay, chain, missed, recrawls, orders, lengths, profile, clock_sets };
     while let Some(read) = item {
         import.take(tx, read)?;
         item = next(&mut lines, &mut reader)?;
@@ -133,7 +137,11 @@ fn unknown_checkpoints<'r>(
     tx: &mut Transaction<'_>,
     reader: &'r Reader,
 ) -> Result<Option<&'r [Checkpoint]>> {
-    let Some(ours) = checkpoints::last(tx.db)? else { return Ok(Some(reader.checkpoints())) };
+    let first = reader.checkpoints().first().map_or(1, Checkpoint::number);
+    // The state's own may all have expired in the export.
+    let Some(ours) = checkpoints::last(tx.db)?.filter(|ours| ours.number() >= first) else {
+        return Ok(Some(reader.checkpoints()));
+    };
     Ok(reader
         .checkpoints()
         .iter()
@@ -152,12 +160,14 @@ impl Import {
             self.chain = Reading {
                 name: name.clone(),
                 ours: log::hashes(tx.db, name)?,
+                our_start: expiries::get(tx.db, name)?.map_or(0, |start| start.through()),
                 ..Reading::default()
             };
         }
         self.replay.step(&item);
         match item {
             Item::File(digest, bytes) => drop(self.chain.files.insert(digest, bytes)),
+            Item::Expired(expiry) => self.chain.start = Some((expiry, Vec::new())),
             Item::Entry(entry) => self.take_entry(tx, &entry)?,
             _ => {}
         }
@@ -166,13 +176,17 @@ impl Import {
 
     fn take_entry(&mut self, tx: &mut Transaction<'_>, entry: &Entry) -> Result<()> {
         let (chain, record) = (&mut self.chain, entry.record());
-        let ours = usize::try_from(chain.length).ok().and_then(|index| chain.ours.get(index));
+        let (seq, ours) = (entry.seq(), chain.ours.get(&entry.seq()));
+        let their_start = chain.start.as_ref().map_or(0, |(start, _)| start.through());
+        chain.start.iter_mut().filter(|_| seq <= their_start).for_each(|(_, kept)| kept.push(seq));
         (chain.length, chain.latest) = (entry.seq(), record.map_or(chain.latest, Record::at));
-        if ours == Some(&entry.hash()) {
+        if ours == Some(&entry.hash()) || ours.is_none() && seq <= chain.our_start {
             chain.common = chain.latest;
             return Ok(());
         }
-        let is_restored = ours.is_none() && chain.lost == 0;
+        // Nothing links the export to a backup whose last entry has expired since.
+        let is_linked = chain.ours.last_key_value().map_or(0, |(last, _)| *last) >= their_start;
+        let is_restored = ours.is_none() && chain.lost == 0 && is_linked;
         let site = match &mut chain.site {
             Some(site) => site,
             unlocked => unlocked.insert(tx.lock(&chain.name)?),
@@ -207,11 +221,13 @@ impl Import {
         }
         self.missed.add(tx, site, record, is_restored)?;
         self.recrawls.add(record);
+        self.orders.add(&chain.name, record, is_restored);
         tx.recall(site, record)
     }
 
     fn close_chain(&mut self, tx: &mut Transaction<'_>) -> Result<()> {
-        let Reading { name, site, length, common, lost, .. } = std::mem::take(&mut self.chain);
+        let Reading { name, site, length, common, lost, start, our_start, .. } =
+            std::mem::take(&mut self.chain);
         self.lengths.extend((length > 0).then(|| (name.clone(), length)));
         self.missed.close_chain(&name);
         let Some(mut site) = site else { return Ok(()) };
@@ -221,13 +237,16 @@ impl Import {
             .ok_or_else(|| unusable(format_args!("the chain of {name} ends in no known state")))?;
         if lost == 0 {
             site.state = theirs;
+            if let Some((expiry, kept)) = start.filter(|(start, _)| start.through() > our_start) {
+                tx.drop_start(&site, &expiry, &kept, expiry.through() + 1)?;
+            }
         } else {
             self.found.lost += lost;
             self.found.lost_since =
                 Some(self.found.lost_since.map_or(common, |since| since.min(common)));
         }
         tx.adopt(&mut site)?;
-        if let Some(theirs) = self.replay.site().filter(|_| lost > 0 && name != PROFILE_CHAIN) {
+        if let Some(theirs) = self.replay.site().filter(|_| lost > 0 && is_site(&name)) {
             let mut here = self.found.clone();
             (here.restored, here.lost, here.lost_since) = (0, lost, Some(common));
             let mut records = vec![tx.engine.recovered(&site.state, here, tx.now)];
@@ -243,12 +262,13 @@ impl Import {
         if let Some(unknown @ [_, ..]) =
             unknown_checkpoints(tx, reader)?.filter(|_| self.found.lost == 0)
         {
+            checkpoints::delete_before(tx.db, reader.checkpoints()[0].number())?;
             unknown.iter().try_for_each(|checkpoint| checkpoints::add(tx.db, checkpoint))?;
             self.lengths.iter().try_for_each(|(name, length)| signed::set(tx.db, name, *length))?;
         }
         let theirs = reader.checkpoints();
         let mut has_last = false;
-        checkpoints::each(tx.db, theirs.len() as u64, |checkpoint| {
+        checkpoints::each(tx.db, theirs.last().map_or(0, Checkpoint::number), |checkpoint| {
             has_last = Some(&checkpoint) == theirs.last();
             Ok(())
         })?;
@@ -260,6 +280,7 @@ impl Import {
             .iter()
             .try_for_each(|(marks, at)| clock::set_rows(tx, *marks, *at).map(drop))?;
         let (opt_outs, revocations, holds) = self.missed.reapply(tx)?;
+        let orders = self.orders.reapply(tx)?;
         self.recrawls.repeat(tx)?;
         meta::set(tx.db, Key::RecoveredFrom, &self.found.checkpoint.to_string())?;
         meta::set(tx.db, Key::Reconsider, "yes")?;
@@ -267,6 +288,6 @@ impl Import {
             self.profile.is_some_and(|to| Some(to.to_string()) != tx.vitals.profile_digest);
         let is_continued = has_last && self.found.lost == 0;
         let entries = self.found;
-        Ok(Reapplied { entries, is_continued, opt_outs, revocations, holds, profile_differs })
+        Ok(Reapplied { entries, is_continued, opt_outs, revocations, holds, orders, profile_differs })
     }
 }

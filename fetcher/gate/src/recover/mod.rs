@@ -3,6 +3,7 @@
 mod clock;
 mod erasures;
 mod import;
+mod orders;
 mod recrawls;
 mod revocations;
 
@@ -55,6 +56,8 @@ pub struct Reapplied {
     pub revocations: u64,
     /// Holds that were set or ended.
     pub holds: u64,
+    /// Erasures and restrictions of single pages.
+    pub orders: u64,
     /// Whether the profile was changed after the backup. The state keeps its own.
     pub profile_differs: bool,
 }

@@ -108,7 +108,7 @@ impl Revoked {
     pub fn settle(self, tx: &mut Transaction<'_>) -> Result<u64> {
         self.repeated
             .iter()
-            .try_for_each(|it| tx.receive_opt_out(it.hostname(), it.subdomains()))?;
+            .try_for_each(|it| tx.receive_opt_out(it.hostname(), it.subdomains(), None))?;
         let ledger = Ledger::new(erasures::all(tx.db)?, Vec::new());
         // The export's state may have brought back a block that was lifted since the restore.
         for revocation in ledger.erasures().iter().filter_map(Erasure::revocation) {

@@ -11,11 +11,20 @@ pub(crate) fn add(db: &mut Db, checkpoint: &Checkpoint) -> Result<()> {
 }
 
 pub(crate) fn last(db: &mut Db) -> Result<Option<Checkpoint>> {
-    let last = db.value::<Json<Checkpoint>>(
-        "SELECT checkpoint FROM checkpoints ORDER BY number DESC LIMIT 1",
-        &[],
-    )?;
-    Ok(last.map(|last| last.0))
+    at_end(db, "DESC")
+}
+
+pub(crate) fn first(db: &mut Db) -> Result<Option<Checkpoint>> {
+    at_end(db, "ASC")
+}
+
+fn at_end(db: &mut Db, direction: &str) -> Result<Option<Checkpoint>> {
+    let sql = format!("SELECT checkpoint FROM checkpoints ORDER BY number {direction} LIMIT 1");
+    Ok(db.value::<Json<Checkpoint>>(&sql, &[])?.map(|checkpoint| checkpoint.0))
+}
+
+pub(crate) fn delete_before(db: &mut Db, number: u64) -> Result<()> {
+    db.execute("DELETE FROM checkpoints WHERE number < $1", params![number]).map(drop)
 }
 
 /// Oldest first, up to the one with this number.

@@ -1,14 +1,26 @@
 //! The table `log`: the entries of each site's chain. An erased one keeps only `seq`, `at`,
 //! `commitment` and `hash`.
 
+use std::collections::BTreeMap;
+
 use knigge_policy::log::{Digest, Link, Record};
 use knigge_policy::{Task, Timestamp};
 
 use super::{Db, json, params, row};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 row! {
-    struct Stored { seq: u64, commitment: Digest, hash: Digest, salt: Option<[u8; 16]>, payload: Option<String> }
+    struct Stored { seq: u64, at: Timestamp, commitment: Digest, hash: Digest, salt: Option<[u8; 16]>, payload: Option<String> }
+}
+
+impl Stored {
+    fn link(self) -> Link {
+        Link::new(self.seq, self.commitment, self.hash, self.salt.zip(self.payload))
+    }
+}
+
+row! {
+    struct Head { seq: u64, hash: Digest }
 }
 
 row! {
@@ -45,13 +57,38 @@ pub(crate) fn each(
     last: u64,
     mut visit: impl FnMut(Link) -> Result<()>,
 ) -> Result<()> {
-    db.each(
-        "FROM log WHERE site = $1 AND seq <= $2 ORDER BY seq",
-        params![site, last],
-        |row: Stored| {
-            visit(Link::new(row.seq, row.commitment, row.hash, row.salt.zip(row.payload)))
-        },
-    )
+    let from = "FROM log WHERE site = $1 AND seq <= $2 ORDER BY seq";
+    db.each(from, params![site, last], |row: Stored| visit(row.link()))
+}
+
+/// Each that is not erased, in order, with its number.
+pub(crate) fn each_record(
+    db: &mut Db,
+    site: &str,
+    mut visit: impl FnMut(u64, &Record),
+) -> Result<()> {
+    db.each("FROM log WHERE site = $1 ORDER BY seq", params![site], |row: Stored| {
+        let Some(payload) = row.payload else { return Ok(()) };
+        serde_json::from_str(&payload).map(|record| visit(row.seq, &record)).map_err(Error::damaged)
+    })
+}
+
+/// The next entries after this one, each with its time.
+pub(crate) fn after(
+    db: &mut Db,
+    site: &str,
+    seq: u64,
+    count: u64,
+) -> Result<Vec<(Timestamp, Link)>> {
+    let from = "FROM log WHERE site = $1 AND seq > $2 ORDER BY seq LIMIT $3";
+    let rows = db.rows::<Stored>(from, params![site, seq, count])?;
+    Ok(rows.into_iter().map(|row| (row.at, row.link())).collect())
+}
+
+/// Deletes the rows from one entry to another, and returns how many there were.
+pub(crate) fn delete(db: &mut Db, site: &str, (first, last): (u64, u64)) -> Result<u64> {
+    let sql = "DELETE FROM log WHERE site = $1 AND seq BETWEEN $2 AND $3";
+    db.execute(sql, params![site, first, last])
 }
 
 /// In order.
@@ -88,9 +125,10 @@ pub(crate) fn erase(db: &mut Db, site: &str, (first, last): (u64, u64)) -> Resul
     db.execute(sql, params![site, first, last]).map(drop)
 }
 
-/// The head of the chain after each entry.
-pub(crate) fn hashes(db: &mut Db, site: &str) -> Result<Vec<Digest>> {
-    db.column("SELECT hash FROM log WHERE site = $1 ORDER BY seq", params![site])
+/// The head of the chain after each entry, by its number.
+pub(crate) fn hashes(db: &mut Db, site: &str) -> Result<BTreeMap<u64, Digest>> {
+    let heads = db.rows::<Head>("FROM log WHERE site = $1", params![site])?;
+    Ok(heads.into_iter().map(|head| (head.seq, head.hash)).collect())
 }
 
 /// The profiles that the entries up to this one name.

@@ -25,6 +25,8 @@ pub(crate) enum Key {
     Relocate,
     /// The last checkpoint of the export that the state was last recovered from.
     RecoveredFrom,
+    /// Drawn anew whenever entries or checkpoints are erased or dropped.
+    Redaction,
     /// How the last crawl that named a route reached the network.
     Route,
     /// A random name for a move to PostgreSQL. Finding it in the target shows that an interrupted
@@ -49,6 +51,7 @@ impl Key {
             Self::Reconsider => "reconsider",
             Self::Relocate => "relocate",
             Self::RecoveredFrom => "recovered_from",
+            Self::Redaction => "redaction",
             Self::Route => "route",
             #[cfg(feature = "postgres")]
             Self::Move => "move",
@@ -135,6 +138,10 @@ pub(crate) fn vitals(db: &mut Db) -> Result<Vitals> {
 
 pub(crate) fn set_revision(db: &mut Db, revision: Revision) -> Result<()> {
     set(db, Key::Rules, &json(&revision)?)
+}
+
+pub(crate) fn note_redaction(db: &mut Db) -> Result<()> {
+    set(db, Key::Redaction, &hex::encode(crate::keys::random::<8>()?))
 }
 
 pub(crate) fn set_marks(db: &mut Db, marks: Marks) -> Result<()> {

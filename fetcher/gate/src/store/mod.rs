@@ -3,6 +3,7 @@
 
 pub(crate) mod checkpoints;
 pub(crate) mod erasures;
+pub(crate) mod expiries;
 pub(crate) mod files;
 pub(crate) mod holds;
 pub(crate) mod host_keys;
@@ -10,6 +11,7 @@ pub(crate) mod hosts;
 pub(crate) mod inbox;
 pub(crate) mod log;
 pub(crate) mod meta;
+pub(crate) mod orders;
 pub(crate) mod pages;
 pub(crate) mod profiles;
 pub(crate) mod removals;

@@ -13,8 +13,12 @@ pub(crate) type Id = [u8; 16];
 /// The id for a new row. A stored task keeps its own, since another release may spell its URL
 /// otherwise.
 pub(crate) fn new_id(task: &Task) -> Id {
-    let digest = Digest::of(task.key().as_bytes());
-    std::array::from_fn(|index| digest.as_bytes()[index])
+    id_of(Digest::of(task.key().as_bytes()))
+}
+
+/// From the digest of a task's key.
+pub(crate) fn id_of(key: Digest) -> Id {
+    std::array::from_fn(|index| key.as_bytes()[index])
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -1,6 +1,6 @@
 //! Values on their way into and out of SQL.
 
-use knigge_policy::erasure::Erasure;
+use knigge_policy::erasure::{Erasure, Order};
 use knigge_policy::log::Digest;
 use knigge_policy::{Code, Task, Timestamp};
 
@@ -132,6 +132,12 @@ impl Column for Task {
 }
 
 impl Column for Erasure {
+    fn read(value: Value<'_>) -> Result<Self> {
+        Ok(Self::load(value.text()?)?)
+    }
+}
+
+impl Column for Order {
     fn read(value: Value<'_>) -> Result<Self> {
         Ok(Self::load(value.text()?)?)
     }

@@ -21,6 +21,21 @@ CREATE TABLE erasures (
 -- `site` is the chain that recorded the hold. Format 1 kept no time.
 ALTER TABLE holds ADD COLUMN since BIGINT NOT NULL DEFAULT 0;
 
+-- An erasure or restriction of single pages, as the policy's `Order` saves itself.
+CREATE TABLE orders (
+    site TEXT NOT NULL,
+    id TEXT NOT NULL,
+    is_finished BIGINT NOT NULL,
+    saved TEXT NOT NULL,
+    PRIMARY KEY (site, id)
+);
+CREATE INDEX orders_unfinished ON orders (site) WHERE is_finished = 0;
+
+-- `expiry` stands for the entries that a chain has dropped, and `next` is the entry whose age calls for the next cut.
+CREATE TABLE expiries (site TEXT PRIMARY KEY, next BIGINT NOT NULL, expiry TEXT);
+-- The hash of the chain's last signed entry, if that entry has expired.
+ALTER TABLE sealed ADD COLUMN head BYTEA;
+
 -- `standing` is the number of the policy's `Standing`. Only a page that is no copy has its `fingerprint` here.
 ALTER TABLE tasks ADD COLUMN standing BIGINT NOT NULL DEFAULT 0;
 ALTER TABLE tasks ADD COLUMN fingerprint BIGINT;
