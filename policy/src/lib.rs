@@ -99,8 +99,8 @@ pub use base::{
     units,
 };
 pub use engine::{
-    Answer, Decision, Effects, Engine, Expired, Inspection, Kept, Next, Outage, OutageWatch, Outcome,
-    Outlook, Ticket, Verdict, View,
+    Answer, Decision, Effects, Engine, Expired, Inspection, Kept, Next, Outage, OutageWatch,
+    Outcome, Outlook, Ticket, Verdict, View,
 };
 pub use erasure::OptOut;
 pub use offline::{Fetched, Judgement, May, Missing, Offline};

@@ -3,7 +3,7 @@
 use knigge_policy::erasure::Revocation;
 use serde::Serialize;
 
-use super::{Amount, Erasure, Measure, Needs, Promise};
+use super::{Amount, Erasure, Measure, Needs, Ordered, Promise};
 use crate::output::Findings;
 use crate::source::Place;
 
@@ -19,6 +19,9 @@ pub struct Conduct {
     /// Each opt-out that the operator took back, oldest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub revocations: Vec<Revocation>,
+    /// Each erasure or restriction of single pages.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub orders: Vec<Ordered>,
 }
 
 impl Default for Conduct {
@@ -37,6 +40,7 @@ impl Default for Conduct {
             promises: Promise::ALL.iter().map(counters).collect(),
             erasures: Vec::new(),
             revocations: Vec::new(),
+            orders: Vec::new(),
         }
     }
 }

@@ -1,5 +1,6 @@
-//! The deadlines that an opt-out sets.
+//! The deadlines that an opt-out, or the erasure of a page, sets.
 
+use knigge_policy::erasure::Order;
 use knigge_policy::{OptOut, Timestamp};
 use serde::Serialize;
 
@@ -34,10 +35,37 @@ impl Erasure {
     /// When the content counts as gone, as of `now`. Its first erasure counts until its last bytes
     /// are late.
     pub fn content_done(&self, now: Timestamp) -> Option<Timestamp> {
-        if self.bytes_erased.unwrap_or(now) > self.content_due {
-            self.bytes_erased
-        } else {
-            self.content_erased
-        }
+        content_done([self.content_erased, self.bytes_erased], self.content_due, now)
     }
+}
+
+/// An erasure or restriction of single pages, and how far it has come.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Ordered {
+    /// Its first entry.
+    #[serde(flatten)]
+    pub place: Place,
+    /// What its last one says.
+    pub order: Order,
+    /// When the content of an erasure must be gone, by the profile.
+    pub content_due: Timestamp,
+    /// When its log entries must: with the content, or two days after a hold has ended.
+    pub log_due: Timestamp,
+    /// Whether a hold keeps them, so that `log_due` does not apply.
+    pub held: bool,
+}
+
+impl Ordered {
+    /// As [`Erasure::content_done`].
+    pub fn content_done(&self, now: Timestamp) -> Option<Timestamp> {
+        content_done([self.order.content_erased, self.order.bytes_erased], self.content_due, now)
+    }
+}
+
+fn content_done(
+    [content, bytes]: [Option<Timestamp>; 2],
+    due: Timestamp,
+    now: Timestamp,
+) -> Option<Timestamp> {
+    if bytes.unwrap_or(now) > due { bytes } else { content }
 }

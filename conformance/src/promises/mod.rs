@@ -17,7 +17,7 @@ mod table;
 pub use amount::Amount;
 pub(crate) use check::{Checker, Given, Held, Judged, Observer, Standard, Timeline};
 pub use conduct::{Case, Conduct, Counters};
-pub use erasure::Erasure;
+pub use erasure::{Erasure, Ordered};
 pub use measure::Measure;
 pub(crate) use opt_outs::OptOuts;
 pub(crate) use sight::Needs;

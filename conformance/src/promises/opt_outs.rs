@@ -6,7 +6,7 @@ use std::time::Duration;
 use knigge_policy::erasure::Revocation;
 use knigge_policy::{Timestamp, host};
 
-use super::{Conduct, Erasure, Measure, Promise};
+use super::{Conduct, Erasure, Measure, Ordered, Promise};
 use crate::source::{Filter, Place};
 
 /// How far apart the permissions lie that are kept of a chain. All would not fit into memory.
@@ -53,6 +53,7 @@ pub(crate) struct OptOuts {
     /// the chain has.
     nested: Vec<(Permissions, Vec<Name>)>,
     revocations: BTreeMap<(Timestamp, String, bool), Revocation>,
+    pub orders: Vec<(Ordered, Vec<Measure>)>,
 }
 
 impl OptOuts {
@@ -111,6 +112,16 @@ impl OptOuts {
             filter.host.as_ref().is_none_or(concerns)
                 && filter.overlaps(it.received(), Timestamp::MAX)
         }));
+        for (ordered, measures) in self.orders {
+            let Place { hostname, at, .. } = &ordered.place;
+            // Its pages may have been on the same host with or without `www.`.
+            let concerns =
+                |name: &String| host::is_within(hostname, name) || ordered.order.is_held_by(name);
+            if filter.host.as_ref().is_none_or(concerns) && filter.overlaps(*at, Timestamp::MAX) {
+                measures.into_iter().for_each(|it| conduct.add(it, || ordered.place.clone()));
+                conduct.orders.push(ordered);
+            }
+        }
         for (erasure, measures) in self.worst {
             // What an opt-out erases stays gone, so it bears on every period that ends after it.
             if filter.concerns(&erasure.opt_out)

@@ -199,6 +199,10 @@ promises! {
     OptOut "opt_out" "No request after an opt-out"
         Never, Stated("erasure"),
         "No request after an opt-out" "Keine Anfrage nach einem Widerspruch";
+    BarredPage "barred_page" "No request for an erased or restricted page"
+        Never, Stated("erasure"),
+        "No request for a page that was erased or restricted on request"
+        "Keine Anfrage nach einer auf Antrag gelöschten oder eingeschränkten Seite";
     Delisting "delisting" "Time given to delist after an opt-out"
         AtMost(|it| Some(it.delist_within().into())), Stated("erasure.delist"),
         "Deadline set for delisting after an opt-out"

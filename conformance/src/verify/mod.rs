@@ -3,9 +3,11 @@
 
 mod against;
 mod dating;
+mod earlier;
 mod integrity;
 mod outcome;
 mod render;
+mod retention;
 #[cfg(test)]
 #[path = "../../tests/simulator/mod.rs"]
 pub(crate) mod simulator;
@@ -17,18 +19,18 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use knigge_policy::log::{
-    Digest, Entry, Event, Item, PROFILE_CHAIN, PublicKey, Reader, Record, Replay, Replayed,
+    Digest, Entry, Event, Item, PROFILE_CHAIN, PublicKey, Reader, Record, Replay, Replayed, is_site,
 };
 use knigge_policy::{Profile, Revision, printable};
 
 pub use crate::output::Findings;
-pub use crate::promises::{Amount, Case, Conduct, Counters, Erasure, Measure, Promise};
+pub use crate::promises::{Amount, Case, Conduct, Counters, Erasure, Measure, Ordered, Promise};
 use crate::promises::{Checker, OptOuts, Timeline};
 use crate::source::{self, Chain};
 pub use crate::source::{Files, Filter, Place};
 use against::Earlier;
 pub use integrity::{Fault, Integrity};
-pub use outcome::{Audit, Difference, Replays, Used};
+pub use outcome::{Audit, Difference, Expired, Replays, Used};
 pub(crate) use render::{json, text};
 pub use upkeep::{Change, Upkeep};
 
@@ -79,7 +81,7 @@ pub fn audit(
     let mut pass = Pass { earlier, filter: options.filter, ..Pass::default() };
     pass.audit.replay.strict = options.strict;
     let reader = source::read(log, |item, reader| pass.take(item, reader, &mut visit))?;
-    Ok(pass.finish(reader, options.key))
+    pass.finish(reader, options.key)
 }
 
 #[derive(Default)]
@@ -94,6 +96,7 @@ struct Pass {
     has_differed_by_older_rules: bool,
     timeline: Timeline,
     checker: Checker,
+    expiries: retention::Expiries,
     opt_outs: OptOuts,
     audit: Audit,
 }
@@ -111,11 +114,16 @@ impl Pass {
             Item::Profile(digest, profile) => drop(self.profiles.insert(digest, profile.into())),
             Item::Site(name) => {
                 self.close_chain(reader);
-                self.audit.sites += u64::from(name != PROFILE_CHAIN);
+                self.audit.sites += u64::from(is_site(&name));
                 if let Some(earlier) = &mut self.earlier {
-                    earlier.open(&name);
+                    earlier.open(&name)?;
                 }
                 self.chain = Chain::new(name);
+            }
+            Item::Expired(expiry) => {
+                self.earlier.iter_mut().for_each(|earlier| earlier.expire(expiry));
+                self.checker.expire(expiry);
+                self.audit.expired.push(Expired { site: self.chain.site.clone(), expiry });
             }
             Item::File(digest, bytes) => self.chain.add_file(digest, bytes)?,
             Item::Entry(entry) => self.take_entry(&entry, &replayed, visit),
@@ -179,6 +187,9 @@ impl Pass {
         }
         let profile = self.profiles.get(&record.profile());
         audit.note(record, profile);
+        if let Some(fault) = profile.and_then(|profile| self.expiries.fault(record, profile)) {
+            audit.integrity.fault(format!("entry {seq} of {site} {fault}"));
+        }
         if site == PROFILE_CHAIN {
             audit.upkeep.extend(Upkeep::of(record));
             if matches!(record.event(), Event::Upgraded { from, .. } if *from == Revision::FIRST) {
@@ -202,7 +213,7 @@ impl Pass {
         let signed = reader.checkpoints().last().map(|last| last.at()).unwrap_or_default();
         std::mem::replace(&mut self.checker, Checker::new(self.timeline.clone()))
             .finish(signed, &mut self.opt_outs);
-        (self.has_differed, self.has_differed_by_older_rules) = Default::default();
+        (self.has_differed, self.has_differed_by_older_rules, self.expiries) = Default::default();
     }
 
     fn collect_faults(&mut self, reader: &mut Reader) {
@@ -214,7 +225,7 @@ impl Pass {
         }
     }
 
-    fn finish(mut self, mut reader: Reader, pinned: Option<PublicKey>) -> Audit {
+    fn finish(mut self, mut reader: Reader, pinned: Option<PublicKey>) -> anyhow::Result<Audit> {
         self.collect_faults(&mut reader);
         self.close_chain(&reader);
         let integrity = &mut self.audit.integrity;
@@ -228,14 +239,14 @@ impl Pass {
         if let Some(pinned) = pinned.filter(|_| !integrity.pinned) {
             integrity.fault(format!("the log is not signed with the given key, {pinned}"));
         }
-        let added =
-            self.earlier.map(|earlier| earlier.finish(&reader, integrity)).unwrap_or_default();
+        let added = self.earlier.map(|earlier| earlier.finish(&reader, integrity));
+        let added = added.transpose()?.unwrap_or_default();
         dating::judge(&mut self.audit, reader.checkpoints(), &added);
         self.opt_outs.judge(&self.filter, &mut self.audit.conduct);
         let last_profile = self.audit.profiles.iter().max_by_key(|used| used.last);
         if let Some(used) = last_profile {
             self.audit.conduct.state_limits(self.filter.conduct(&used.profile));
         }
-        self.audit
+        Ok(self.audit)
     }
 }

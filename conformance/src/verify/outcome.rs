@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
-use knigge_policy::log::{Digest, Record};
+use knigge_policy::log::{Digest, Expiry, Record};
 use knigge_policy::{Profile, Timestamp};
 use serde::Serialize;
 
@@ -28,6 +28,8 @@ pub struct Audit {
     pub entries: u64,
     /// How many of them are erased.
     pub erased: u64,
+    /// The chains whose oldest entries have expired. Those count in no figure.
+    pub expired: Vec<Expired>,
     /// How many of them a later release wrote, or follow one that it did. Only check 1 covers
     /// those.
     pub later: u64,
@@ -69,6 +71,15 @@ impl Audit {
         });
         self.profiles[index].extend_to(at);
     }
+}
+
+/// A chain whose oldest entries were dropped under `erasure.log`.
+#[derive(Debug, Clone)]
+pub struct Expired {
+    /// Its name.
+    pub site: String,
+    /// What stands for them.
+    pub expiry: Expiry,
 }
 
 /// A profile, and when entries name it.

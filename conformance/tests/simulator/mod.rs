@@ -256,6 +256,17 @@ impl Sim {
         self
     }
 
+    /// Restricts every page of a host.
+    pub fn restrict(&mut self, hostname: &str) -> &mut Self {
+        let (url, case) = (host::parse_url(hostname).unwrap(), Default::default());
+        let bar = knigge_policy::erasure::Bar::Restrict;
+        let order = self.engine.receive_order(bar, &url, true, &case, self.now).unwrap();
+        let site = &mut book(&mut self.books, host::site(hostname)).site;
+        let record = self.engine.enter(site, &order, self.now);
+        self.append(host::site(hostname), &record);
+        self
+    }
+
     pub fn hold(&mut self, hostname: &str, held: bool) -> &mut Self {
         let site = &book(&mut self.books, host::site(hostname)).site;
         let record = self.engine.hold(site, hostname, held, Some("case 17"), self.now);

@@ -407,6 +407,12 @@ fn cases_of(promise: Promise) -> Vec<Case> {
             |sim| after(sim, [Reply::leaf().header("x-robots-tag", "noindex")]),
             Writes(r#""kept":"none""#, r#""kept":"full""#),
         )],
+        BarredPage => vec![(
+            none,
+            search,
+            |sim| pages(sim, 2).run("5s").restrict("a.example").run("1h"),
+            Forgets("bars"),
+        )],
         OptOut => vec![
             (
                 none,

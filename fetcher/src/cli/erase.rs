@@ -137,7 +137,8 @@ impl OptOut {
     /// Returns whether any has failed.
     fn block(&self, state: &Gate, hostnames: &[String]) -> Result<bool> {
         let mut has_failed = false;
-        for (hostname, receipt) in hostnames.iter().zip(state.opt_out_all(hostnames, self.subdomains)?)
+        for (hostname, receipt) in
+            hostnames.iter().zip(state.opt_out_all(hostnames, self.subdomains)?)
         {
             let receipt = match receipt {
                 Ok(receipt) => receipt,
@@ -150,7 +151,9 @@ impl OptOut {
             let (mut related, twin) = (state.related_hosts(hostname)?, open_twin(state, hostname)?);
             let _ = match self.json {
                 true => report::print_json(&receipt)?,
-                false => report::print(&letter(&receipt, twin.as_deref(), state.profile(), &self.case))?,
+                false => {
+                    report::print(&letter(&receipt, twin.as_deref(), state.profile(), &self.case))?
+                }
             };
             related.retain(|name| Some(name) != twin.as_ref());
             related.splice(..0, twin);

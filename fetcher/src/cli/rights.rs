@@ -75,7 +75,12 @@ impl Pages {
         Ok((self.case.gate(&self.state.open_to_write(Options::default())?)?, urls))
     }
 
-    fn print(&self, urls: &[Url], orders: &[Order], text: fn(&Order) -> String) -> Result<ExitCode> {
+    fn print(
+        &self,
+        urls: &[Url],
+        orders: &[Order],
+        text: fn(&Order) -> String,
+    ) -> Result<ExitCode> {
         for (url, order) in urls.iter().zip(orders) {
             let reach = if self.prefix { " and all that starts so" } else { "" };
             let _ = match self.json {
@@ -97,7 +102,8 @@ impl Erase {
     pub fn run(self) -> Result<ExitCode> {
         let (gate, urls) = self.pages.open()?;
         if self.pages.prefix && !self.yes {
-            let question = format!("Erase for good every page whose address starts with {}?", urls[0]);
+            let question =
+                format!("Erase for good every page whose address starts with {}?", urls[0]);
             ensure!(!input::is_declined(&question)?, "nothing was erased");
         }
         let orders = gate.erase(&urls, self.pages.prefix)?;
@@ -151,7 +157,9 @@ fn erasure(order: &Order) -> String {
     let pages = count(order.pages, "page");
     let content = match (order.content_erased, order.bytes_erased) {
         _ if order.pages == 0 => "The crawler held no such page.".into(),
-        (Some(erased), Some(_)) => format!("{pages} erased from the crawler's storage at {erased:.0}."),
+        (Some(erased), Some(_)) => {
+            format!("{pages} erased from the crawler's storage at {erased:.0}.")
+        }
         (Some(erased), None) => format!(
             "{pages} erased from the crawler's storage at {erased:.0}. Any traces in its files are \
              gone by the deadline."

@@ -38,7 +38,8 @@ impl Args {
         );
         let mut text = format!("{bot}, under a profile based on {preset}\n");
         let is_empty = status.queued == 0 && status.answers.is_empty() && status.refused.is_empty();
-        let has_no_opt_out = status.opt_outs.is_empty() && status.revoked.is_empty() && status.orders.is_empty();
+        let has_no_opt_out =
+            status.opt_outs.is_empty() && status.revoked.is_empty() && status.orders.is_empty();
         if let Some(host) =
             self.host.filter(|_| is_empty && has_no_opt_out && status.holds.is_empty())
         {
@@ -145,7 +146,9 @@ fn erasures(status: &Status) -> String {
             text += &format!("  {}{reach}, {time}: {stage}\n", opt_out.hostname());
         }
     }
-    for (bar, heading) in [(Bar::Erase, "Erasures of pages under way"), (Bar::Restrict, "Restrictions")] {
+    for (bar, heading) in
+        [(Bar::Erase, "Erasures of pages under way"), (Bar::Restrict, "Restrictions")]
+    {
         let orders = Vec::from_iter(status.orders.iter().filter(|order| order.bar == bar));
         let Some(first) = orders.first() else { continue };
         let pages = count(orders.iter().map(|order| order.pages).sum(), "page");

@@ -219,7 +219,9 @@ fn next(why: &Why) -> String {
     };
     match (outlook.next, &outlook.first) {
         // What had led to it is erased.
-        _ if has(Code::OptedOut) || has(Code::PageErased) => "Nothing: it is never requested.".into(),
+        _ if has(Code::OptedOut) || has(Code::PageErased) => {
+            "Nothing: it is never requested.".into()
+        }
         _ if has(Code::PageRestricted) => "Nothing, until `knigge restrict --lift`.".into(),
         _ if own_file(why).is_some() => {
             "It is a control file, and is read again when a page needs a current copy.".into()

@@ -9,5 +9,6 @@ mod keys;
 mod large;
 mod operator;
 mod opt_out;
+mod rights;
 #[path = "../support/mod.rs"]
 mod support;

@@ -6,6 +6,7 @@ use std::ops::{ControlFlow, Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use knigge::gate::{Case, Gate, Order};
 use knigge::policy::{Profile, Timestamp};
 use knigge::{Clock, Filter, Receipt, RecoverOptions, Recovered, State};
 use knigge_conformance::verify::{self, Audit, Promise};
@@ -151,6 +152,16 @@ impl Keeper {
 
     pub fn opt_out(&self, host: &str, subdomains: bool) -> Receipt {
         self.open().opt_out(&[host], subdomains).unwrap().remove(0).unwrap()
+    }
+
+    /// For a case that came in this long ago.
+    pub fn case(&self, id: &str, age: Duration) -> Gate {
+        let received = Timestamp::from_micros(self.now().as_micros() - age.as_micros() as i64);
+        self.open().gate().for_case(Case::new(Some(id), Some(received)).unwrap())
+    }
+
+    pub fn erase(&self, url: &str, is_prefix: bool) -> Order {
+        self.open().gate().erase(&[url.parse().unwrap()], is_prefix).unwrap().remove(0)
     }
 
     pub fn try_recover(

@@ -28,6 +28,7 @@ macro_rules! in_both_stores {
 #[allow(dead_code, reason = "the crawl tests use the rest")]
 #[path = "../crawl/bot.rs"]
 mod bot;
+mod cases;
 mod clocks;
 mod corrections;
 #[allow(dead_code, reason = "the fleet tests use the rest")]
@@ -37,7 +38,9 @@ mod hostnames;
 mod keeper;
 mod releases;
 mod restores;
+mod retention;
 mod revocations;
+mod rights;
 #[path = "../support/mod.rs"]
 mod support;
 mod why;

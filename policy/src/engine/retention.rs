@@ -58,7 +58,8 @@ impl Engine {
     ) -> Option<Cut> {
         let term = self.retention(site).duration()?;
         let is_held = holds.iter().any(|hold| host::is_within(&hold.hostname, site.name()));
-        (is_site(site.name()) && !is_held).then(|| Cut::new(now.earlier_by(term), slack(term), earlier))
+        (is_site(site.name()) && !is_held)
+            .then(|| Cut::new(now.earlier_by(term), slack(term), earlier))
     }
 
     /// Ends a [cut](Self::cut) that has seen the site's stored tasks and its entries.

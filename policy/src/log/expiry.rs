@@ -224,7 +224,8 @@ impl Cut {
         kept.retain(|seq, _| *seq <= through);
         let digest = |all, it: &&Spared| add_kept(all, it.seq, it.commitment, it.hash);
         let before = self.earlier.map_or(self.before, |earlier| earlier.before.max(self.before));
-        let expiry = Expiry { through, hash, before, kept: kept.values().fold(none_kept(), digest) };
+        let expiry =
+            Expiry { through, hash, before, kept: kept.values().fold(none_kept(), digest) };
         Some((expiry, Vec::from_iter(kept.into_keys())))
     }
 }

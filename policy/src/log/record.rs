@@ -303,7 +303,9 @@ pub struct Snapshot(pub(crate) serde_json::Value);
 impl Snapshot {
     /// What it says of the site and of each host, as if it were [carried over](Event::CarriedOver).
     pub fn carried(&self) -> Vec<(String, Carry)> {
-        let Some(site) = self.site() else { return Vec::new() };
+        let Some(mut site) = self.site() else { return Vec::new() };
+        // The entries that follow say when those requests ended.
+        site.leases.retain(|_| false);
         let parts = Carry::owed(&site, &Site::new(site.name()), Timestamp::MIN);
         parts.into_iter().map(|(hostname, carry)| (hostname.into(), carry)).collect()
     }

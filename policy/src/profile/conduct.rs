@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Retention, Store, Unit, keyed};
+use super::value::{
+    ClientError, Field, Forbidden, Groups, Purpose, Reading, Retention, Store, Unit, keyed,
+};
 use crate::base::Token;
 
 /// Each token costs passes over every robots.txt that names it.

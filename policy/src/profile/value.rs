@@ -154,7 +154,9 @@ impl Value for Retention {
     fn read(value: &DeValue<'_>) -> Result<Self, String> {
         match value.as_str() {
             Some(text) if text.trim().eq_ignore_ascii_case("unlimited") => Ok(Self::Unlimited),
-            _ => Duration::read(value).map(Self::For).map_err(|it| format!("{it}, or \"unlimited\"")),
+            _ => {
+                Duration::read(value).map(Self::For).map_err(|it| format!("{it}, or \"unlimited\""))
+            }
         }
     }
 

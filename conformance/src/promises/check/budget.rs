@@ -20,9 +20,31 @@ pub(super) struct Visit {
     /// What the crawler said that it knew of the host when the visit began. A first visit does not
     /// grow.
     known_pages: u32,
+    /// How much earlier than `start` an erased request may have begun it.
+    #[serde(skip)]
+    earliest: Option<Timestamp>,
+    /// The same for the visit after it.
+    #[serde(skip)]
+    next: Option<Timestamp>,
+    /// Whether the log may lack an earlier one.
+    #[serde(skip)]
+    follows_gap: bool,
 }
 
 impl Visit {
+    /// Takes the times between which entries are missing, oldest first.
+    pub fn doubt(&mut self, gaps: &[(Timestamp, Timestamp)], step: &Step<'_>) {
+        let length = step.conduct.revisit();
+        let end = self.earliest.or(self.start).map_or(Timestamp::MIN, |start| start + length);
+        let bears = gaps.partition_point(|(_, to)| *to < end || step.at.since(*to) >= length);
+        self.next = self.next.or(gaps.get(bears).map(|(from, _)| end.max(*from)));
+        self.follows_gap = true;
+    }
+
+    pub fn is_in_doubt(&self) -> bool {
+        self.earliest.or(self.next).is_some()
+    }
+
     pub fn rewind(&mut self, now: Timestamp) {
         self.start = self.start.min(Some(now));
     }
@@ -33,9 +55,18 @@ impl Visit {
         if step.kind.is_control() {
             return None;
         }
+        let known_pages = step.task().map_or(0, Task::known_pages);
         if self.start.is_none_or(|start| at.since(start) >= conduct.revisit()) {
-            let known_pages = self.start.and(step.task()).map_or(0, Task::known_pages);
-            *self = Self { start: Some(at), pages: 0, sitemaps: 0, known_pages };
+            let known_pages =
+                if self.start.is_some() || self.follows_gap { known_pages } else { 0 };
+            *self = Self { start: Some(at), known_pages, earliest: self.next, ..Self::default() };
+        } else if let Some(earliest) = self.earliest {
+            if at.since(earliest) >= conduct.revisit() {
+                // It belongs to this visit or to the next, and the log cannot tell.
+                self.next.get_or_insert(at);
+                return None;
+            }
+            self.known_pages = self.known_pages.max(known_pages);
         }
         if step.kind == Kind::Sitemap {
             self.sitemaps = self.sitemaps.saturating_add(1);

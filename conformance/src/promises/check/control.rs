@@ -286,6 +286,26 @@ impl Controls {
         self.find_crawl_delay();
     }
 
+    /// Takes a permission's word for the copies whose requests have expired from the log.
+    pub fn assume(&mut self, step: &Step<'_>, copies: [Option<FileCopy>; 2], before: Timestamp) {
+        let origin = self.origin(step.url);
+        let known = [(Kind::Robots, origin.robots), (Kind::Tdmrep, origin.tdmrep)];
+        for ((kind, known), copy) in known.into_iter().zip(copies) {
+            if let Some(copy) = copy.filter(|copy| known.is_none() && copy.fetched() < before) {
+                let settled = Settled::new(copy.fetched(), copy.status(), copy.digest());
+                let is_unread = kind == Kind::Tdmrep && copy.status().is_none();
+                let unread = || Settled::unread(copy.fetched()).filter(|_| is_unread);
+                origin.take(kind, settled.or_else(unread), step);
+            }
+        }
+        self.find_crawl_delay();
+    }
+
+    /// Says that a file may be delivered of whose redirects the log has no entry left.
+    pub fn expect_delivery(&mut self, url: &Url) {
+        self.origin(url).is_in_redirect = true;
+    }
+
     /// Takes a copy that someone else has recorded, or that stands in for one. If `is_in_doubt`,
     /// the crawler may still act on the rules before it, until [`Self::end_doubt`].
     pub fn hold(&mut self, step: &Step<'_>, status: u16, file: Option<Digest>, is_in_doubt: bool) {

@@ -14,7 +14,7 @@ use crate::promises::{Amount, Erasure};
 use crate::source::{Place, has_reason, is_before};
 
 /// How long after a hold has ended the entries may stay, so that a daily purge is in time.
-const AFTER_HOLD: Duration = Duration::from_secs(2 * 86_400);
+pub(super) const AFTER_HOLD: Duration = Duration::from_secs(2 * 86_400);
 
 struct Duty {
     erasure: Erasure,
@@ -102,7 +102,12 @@ impl Timeline {
                 .find(|signed| *signed > received)
                 .unwrap_or(received);
         }
-        if is_recovered { received } else { received.max(self.first_rules_until) }.min(at)
+        if is_recovered || received < opt_out.entered() {
+            received
+        } else {
+            received.max(self.first_rules_until)
+        }
+        .min(at)
     }
 }
 
@@ -165,9 +170,10 @@ impl Erasures {
                 let start = self.timeline.start(opt_out, at, is_recovered);
                 self.opt_out(opt_out, start, Place::of(site, seq, record), profile);
                 // One that was dated at the last step came in after it.
+                let since = start.max(opt_out.entered().min(at));
                 let is_late =
-                    opt_out.doubted_clock().is_none() && (is_recovered || is_before(start, at));
-                return is_late.then_some(start);
+                    opt_out.doubted_clock().is_none() && (is_recovered || is_before(since, at));
+                return is_late.then_some(since);
             }
             Event::Revoked(revocation) => self.revoke(revocation, at, is_recovered),
             Event::Hold { held, since, .. } => {
@@ -221,7 +227,7 @@ impl Erasures {
             // A site that was blocked before it knew any of the hosts has nothing to erase.
             if !is_shown
                 && erasure.content_erased.is_none()
-                && erasure.opt_out.received() < erasure.place.at
+                && erasure.opt_out.entered() < erasure.place.at
             {
                 return None;
             }
@@ -270,6 +276,9 @@ impl Erasures {
             } else if start < duty.start {
                 duty.restart(start);
                 duty.erasure.opt_out = opt_out.clone();
+                if opt_out.received() < opt_out.entered() {
+                    duty.measures[0] = delisting(opt_out, start, profile);
+                }
             }
             return;
         }
@@ -280,11 +289,7 @@ impl Erasures {
             start,
             is_reapplied: false,
             was_shown: false,
-            measures: vec![Measure::new(
-                Promise::Delisting,
-                conduct.delist_within(),
-                opt_out.removal().by().since(start),
-            )],
+            measures: vec![delisting(opt_out, start, profile)],
             holds: self.held.iter().filter(|held| opt_out.covers(held)).cloned().collect(),
             erasure: Erasure {
                 place,
@@ -353,6 +358,12 @@ impl Erasures {
         let blocks = |it: &Erasure| it.revoked.is_none() && it.opt_out.covers(hostname);
         indexes.filter(|index| blocks(&self.duties[*index].erasure)).collect()
     }
+}
+
+/// An index cannot act before it is told.
+fn delisting(opt_out: &OptOut, start: Timestamp, profile: &Profile) -> Measure {
+    let given = opt_out.removal().by().max(opt_out.entered()).since(start);
+    Measure::new(Promise::Delisting, profile.conduct(opt_out.hostname()).delist_within(), given)
 }
 
 /// A hostname, and those that it lies under.

@@ -9,6 +9,7 @@ mod corrections;
 mod earlier_rules;
 mod erasure;
 mod observer;
+mod orders;
 mod overload;
 mod pace;
 mod pages;
@@ -20,7 +21,7 @@ mod tdmrep_hop;
 use std::collections::{BTreeMap, HashMap};
 
 use knigge_policy::host::is_within;
-use knigge_policy::log::{Digest, Event, Excuse, Observation, Record, Ruling};
+use knigge_policy::log::{Digest, Event, Excuse, Expiry, Observation, Record, Ruling, Snapshot};
 use knigge_policy::profile::Unit;
 use knigge_policy::{Code, Profile, Revision, Store, Task, Timestamp, Url};
 
@@ -49,6 +50,8 @@ struct Host {
     /// The same before the last request, which may turn out to be excused.
     earlier_visit: budget::Visit,
     controls: control::Controls,
+    /// How many of the chain's gaps it has taken in.
+    gaps: usize,
 }
 
 /// What is derived from a profile once, and not at each entry.
@@ -74,10 +77,16 @@ pub(crate) struct Checker {
     corrections: corrections::Corrections,
     redirects: redirects::Redirects,
     erasures: erasure::Erasures,
-    /// How many entries it has been shown.
-    entries: u64,
-    /// Whether entries so far are erased or lost.
-    has_gaps: bool,
+    orders: orders::Orders,
+    /// The number of the last entry that it has been shown.
+    last_seq: u64,
+    /// The times between which entries are erased or have expired.
+    gaps: Vec<(Timestamp, Timestamp)>,
+    /// What stands for the start of the chain.
+    expiry: Option<Expiry>,
+    /// Whether no snapshot has said yet what that start had led to.
+    is_cold: bool,
+    first_ticket: Option<u64>,
     /// Whether entries of the chain were lost in a restore.
     is_recovered: bool,
     /// Whether a later release has gone on with it.
@@ -106,12 +115,24 @@ impl Checker {
         files: &Files,
     ) -> &[Measure] {
         self.measures.clear();
-        self.entries += 1;
-        self.overload.on_entry(seq);
-        self.has_gaps = self.entries < seq || self.is_recovered;
+        let is_unlinked = self.expiry.is_some_and(|expiry| seq <= expiry.through());
+        let earlier = self.latest;
         self.latest = self.latest.max(record.at());
+        if !is_unlinked && std::mem::replace(&mut self.last_seq, seq).saturating_add(1) != seq {
+            // An erased entry may have ended the run.
+            self.overload.forget_run();
+            self.gaps.push((earlier, self.latest));
+        }
         let opted_out_since = self.erasures.step(site, seq, record, profile, self.is_recovered);
+        self.orders.step(|| Place::of(site, seq, record), record, profile);
         match record.event() {
+            // What came before and after it has expired, so only what it shows by itself is measured.
+            Event::Response { task, observed, kept, .. } if is_unlinked => {
+                let step = Step::logged(record, task, profile, files);
+                pages::measure_response(&step, observed, *kept, &mut self.measures);
+            }
+            _ if is_unlinked && record.expires() => {}
+            Event::Snapshot(snapshot) => self.resume(snapshot, site, record, profile, files),
             Event::Lost { ticket, .. } => {
                 // The request may have run until the deadline of its permission.
                 if let Some(request) = self.close(*ticket) {
@@ -130,12 +151,13 @@ impl Checker {
             Event::Recovered(_) => self.is_recovered = true,
             Event::ClockSet(_) => self.rewind(record.at()),
             Event::CarriedOver(carry) => {
-                self.carry(&Carried::read(carry), site, record, profile, files)
+                self.carry((record.hostname(), &Carried::read(carry)), site, record, profile, files)
             }
             _ => {}
         }
-        let Some(task) = record.task() else { return &self.measures };
+        let Some(task) = record.task().filter(|_| !is_unlinked) else { return &self.measures };
         let step = Step::logged(record, task, profile, files);
+        self.bridge_gaps(&step, record.event());
         match record.event() {
             Event::Decision { verdict: Ruling::Allow { ticket, deadline, .. }, .. } => {
                 // Other rules had another suffix list, and the replay counts each host that it
@@ -151,6 +173,7 @@ impl Checker {
                     Promise::Permission,
                     is_in_place && *ticket > self.last_ticket,
                 ));
+                self.measures.extend(self.orders.measure(&step));
                 self.start(&step, *ticket, *deadline);
             }
             Event::Decision { verdict: Ruling::Deny, robots, tdmrep, .. }
@@ -171,6 +194,63 @@ impl Checker {
         &self.measures
     }
 
+    /// Says that the chain's oldest entries have expired.
+    pub fn expire(&mut self, expiry: Expiry) {
+        (self.expiry, self.is_cold) = (Some(expiry), true);
+    }
+
+    /// Lets a host be judged by no more than the entries that are left can show.
+    fn bridge_gaps(&mut self, step: &Step<'_>, event: &Event) {
+        if self.gaps.is_empty() {
+            return;
+        }
+        let host = host(&mut self.hosts, step.hostname);
+        if let unseen @ [_, ..] = &self.gaps[std::mem::replace(&mut host.gaps, self.gaps.len())..] {
+            host.pace.forget_runs();
+            host.visit.doubt(unseen, step);
+        }
+        if let (Event::Decision { robots, tdmrep, .. }, Some(expiry)) = (event, self.expiry)
+            && self.is_cold
+        {
+            host.controls.expect_delivery(step.url);
+            host.controls.assume(step, [*robots, *tdmrep], expiry.before());
+        }
+    }
+
+    /// Takes a snapshot's word for what the entries that are gone had led to, and for nothing else.
+    fn resume(
+        &mut self,
+        snapshot: &Snapshot,
+        site: &str,
+        record: &Record,
+        profile: &Profile,
+        files: &Files,
+    ) {
+        let is_cold = std::mem::take(&mut self.is_cold);
+        let is_in_doubt = |host: &Host| host.visit.is_in_doubt() || host.gaps < self.gaps.len();
+        if !is_cold && !self.hosts.values().any(is_in_doubt) {
+            return;
+        }
+        for (hostname, carry) in snapshot.carried() {
+            let mut carried = Carried::read(&carry);
+            let known = self.hosts.get_mut(&hostname);
+            if let Some(host) = known.filter(|_| carried.pace.is_some()) {
+                if std::mem::replace(&mut host.gaps, self.gaps.len()) < self.gaps.len() {
+                    host.pace.forget_runs();
+                } else if !host.visit.is_in_doubt() {
+                    continue;
+                }
+                host.visit = carried.visit.unwrap_or_default();
+                host.earlier_visit = host.visit;
+            } else if is_cold {
+                // Those since the start are counted already.
+                carried.requests.retain(|_| self.first_ticket.is_none());
+                self.carry((&hostname, &carried), site, record, profile, files);
+                host(&mut self.hosts, &hostname).gaps = self.gaps.len();
+            }
+        }
+    }
+
     /// Says that the rest of the chain cannot be read, and may hold the erasures that are still
     /// open.
     pub fn lose_sight(&mut self) {
@@ -181,7 +261,9 @@ impl Checker {
     pub fn finish(self, signed: Timestamp, opt_outs: &mut OptOuts) {
         opt_outs.close(self.permissions, self.erasures.recorded());
         self.erasures.revocations().for_each(|revocation| opt_outs.revoke(revocation));
-        let judged = self.erasures.finish(signed.max(self.latest));
+        let now = signed.max(self.latest);
+        opt_outs.orders.extend(self.orders.finish(now).filter(|_| !self.is_out_of_sight));
+        let judged = self.erasures.finish(now);
         for (erasure, measures) in judged.into_iter().filter(|_| !self.is_out_of_sight) {
             opt_outs.add(erasure, measures);
         }
@@ -208,7 +290,7 @@ impl Checker {
 
     fn carry(
         &mut self,
-        carried: &Carried,
+        (hostname, carried): (&str, &Carried),
         site: &str,
         record: &Record,
         profile: &Profile,
@@ -219,7 +301,7 @@ impl Checker {
         let together = self.window.carry(&carried.requests, profile.conduct(site));
         self.measures.extend(together.filter(|_| self.is_recovered));
         self.overload.forget_run();
-        let host = host(&mut self.hosts, record.hostname());
+        let host = host(&mut self.hosts, hostname);
         if let Some(pace) = &carried.pace {
             self.last_end = self.last_end.max(pace.last_end);
             host.pace.carry(pace);
@@ -228,7 +310,7 @@ impl Checker {
         }
         if let Some(file) = &carried.file {
             let task = &Task::seed(file.origin.clone(), Default::default());
-            let conduct = profile.conduct(record.hostname());
+            let conduct = profile.conduct(hostname);
             host.controls
                 .carry(file, &Step { conduct, ..Step::logged(record, task, profile, files) });
         }
@@ -262,7 +344,8 @@ impl Checker {
         out.extend(tdmrep_hop::measure(step, &mut host.controls));
         host.pace.measure(step, host.controls.crawl_delay(), out);
         host.earlier_visit = host.visit;
-        out.extend(host.visit.measure(step, self.redirects.follow(step, self.has_gaps)));
+        let has_gaps = !self.gaps.is_empty() || self.is_recovered;
+        out.extend(host.visit.measure(step, self.redirects.follow(step, has_gaps)));
         out.extend(self.window.measure(step, terms.window));
         let early = self.pages.measure(step, &self.corrections);
         out.extend(early.filter(|it| !self.erasures.excuses(hostname, at, it)));
@@ -270,6 +353,7 @@ impl Checker {
 
         (host.in_flight, host.last_start) = (host.in_flight + 1, at);
         self.last_ticket = self.last_ticket.max(ticket);
+        self.first_ticket.get_or_insert(ticket);
         self.close(ticket);
         self.open.insert(
             ticket,
@@ -279,20 +363,25 @@ impl Checker {
 
     fn answer(&mut self, step: &Step<'_>, ticket: u64, seen: &Observation, kept: Store) {
         let request = self.close(ticket);
+        // Its permission went while the request was under way.
+        let is_erased = step.has_reason(Code::PageErased) && self.orders.has_erasure();
+        let has_expired = self.expiry.is_some() && self.first_ticket.is_none_or(|it| ticket < it);
+        let is_orphan = (is_erased || has_expired) && !step.has_reason(Code::LateAnswer);
         // An answer may come after its permission has lapsed, or be recorded twice, but then
         // nothing of it is used.
         let is_permitted = match &request {
-            Some(request) => request.url == *step.url,
+            Some(request) => request.url == *step.url || is_erased,
             None if self.erasures.blocks(step.hostname) && step.has_reason(Code::OptedOut) => {
                 return;
             }
+            None if is_erased || has_expired => true,
             None => ticket <= self.last_ticket && step.has_reason(Code::LateAnswer),
         };
         if !is_permitted || has_problem(seen, Code::RedirectFollowed) {
             self.measures.push(Measure::rule(Promise::Permission, false));
         }
         self.overload.on_response(step, seen);
-        let start = request.map(|request| request.start);
+        let start = request.map(|request| request.start).or(is_orphan.then_some(step.at));
         if self.excuse(step, seen, start) {
             return;
         }

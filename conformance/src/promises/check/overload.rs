@@ -9,7 +9,6 @@ use super::{Measure, Promise, Step};
 
 #[derive(Default)]
 pub(super) struct Overload {
-    last_seq: u64,
     run: Option<Run>,
     /// Its start and length.
     rest: Option<(Timestamp, Duration)>,
@@ -24,13 +23,6 @@ struct Run {
 }
 
 impl Overload {
-    /// An erased entry may have ended the run.
-    pub fn on_entry(&mut self, seq: u64) {
-        if std::mem::replace(&mut self.last_seq, seq) + 1 != seq {
-            self.forget_run();
-        }
-    }
-
     pub fn on_response(&mut self, step: &Step<'_>, seen: &Observation) {
         let &Step { at, conduct, .. } = step;
         let is_overload = matches!(seen.status(), Some(429 | 503));

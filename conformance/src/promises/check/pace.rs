@@ -45,6 +45,11 @@ impl Pace {
             .for_each(|(start, _)| *start = Timestamp::from_micros(start.as_micros() - ahead));
     }
 
+    /// An erased answer may have ended each run, and shrunk the gap.
+    pub fn forget_runs(&mut self) {
+        (self.grown_gap, self.overloads, self.failures, self.forbidden.0) = Default::default();
+    }
+
     pub fn carry(&mut self, carried: &carried::Pace) {
         self.last_end = self.last_end.max(carried.last_end);
         // The answers that this chain lacks may have ended the run.

@@ -62,7 +62,12 @@ impl Transaction<'_> {
     }
 
     /// Takes in an opt-out. If another does its work already, that one keeps it in mind.
-    pub fn receive_opt_out(&mut self, hostname: &str, subdomains: bool, receipt: Option<Timestamp>) -> Result<()> {
+    pub fn receive_opt_out(
+        &mut self,
+        hostname: &str,
+        subdomains: bool,
+        receipt: Option<Timestamp>,
+    ) -> Result<()> {
         self.take_opt_out(hostname, subdomains, None, receipt)
     }
 

@@ -73,7 +73,8 @@ pub(crate) fn recrawl(state: &mut State, url: &Url, case: &Case) -> Result<Why> 
     // Else there might be no site in whose chain the correction could stand.
     host::parse_url(url.as_str())?;
     prepare_recrawl(state, hostname)?;
-    let erased = || Error::invalid(format!("{url} was erased on request, and is never requested again"));
+    let erased =
+        || Error::invalid(format!("{url} was erased on request, and is never requested again"));
     for_case(state, hostname, case, |tx, site| {
         let task = tx.recrawl(site, url)?.ok_or_else(erased)?;
         Ok(((), Some(Digest::of(task.key().as_bytes()))))

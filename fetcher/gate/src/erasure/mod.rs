@@ -40,7 +40,8 @@ pub(crate) fn note_access(
 
 /// As in `case A and for case B`. `None` if there is none.
 fn name_cases<'a>(cases: impl Iterator<Item = Option<&'a str>>) -> Option<String> {
-    let names = Vec::from_iter(cases.map(|id| id.map_or("no case".into(), |id| format!("case {id}"))));
+    let names =
+        Vec::from_iter(cases.map(|id| id.map_or("no case".into(), |id| format!("case {id}"))));
     (!names.is_empty()).then(|| names.join(" and for "))
 }
 
@@ -79,7 +80,12 @@ pub(crate) fn opt_out(
     })
 }
 
-pub(crate) fn revoke(state: &mut State, hostname: &str, subdomains: bool, case: &Case) -> Result<Vec<Receipt>> {
+pub(crate) fn revoke(
+    state: &mut State,
+    hostname: &str,
+    subdomains: bool,
+    case: &Case,
+) -> Result<Vec<Receipt>> {
     let case = &resume(state, case)?;
     // In many small steps, if an erasure was cut short.
     erase_content(state, Some(&[hostname]), OnDoubt::Stop)?;

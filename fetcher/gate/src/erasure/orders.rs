@@ -61,7 +61,8 @@ pub(crate) fn enter(
         Ok(ids)
     })?;
     flush(state).map_err(|error| {
-        let message = format!("the pages are deleted, but `knigge purge` must finish that: {error}");
+        let message =
+            format!("the pages are deleted, but `knigge purge` must finish that: {error}");
         Error::new(error.kind(), message)
     })?;
     state.db.transaction(Mode::Read, |db| {

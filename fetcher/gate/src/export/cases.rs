@@ -8,8 +8,8 @@ use serde::Serialize;
 
 use crate::commit::cases;
 use crate::error::Result;
-use crate::store::tasks::{self, Choice, Phase, Row};
 use crate::store::Db;
+use crate::store::tasks::{self, Choice, Phase, Row};
 
 /// How many tasks are in memory at once.
 const BATCH: u64 = 1000;
@@ -123,7 +123,9 @@ fn of_order(order: &Order, ledger: &Ledger) -> Pending {
 fn awaits_recrawl(db: &mut Db, step: &Step) -> Result<bool> {
     let site = host::site(&step.hostname);
     let awaits = |row: &Row| {
-        row.phase == Phase::Queued && row.task.hostname() == step.hostname && row.task.awaits_recrawl()
+        row.phase == Phase::Queued
+            && row.task.hostname() == step.hostname
+            && row.task.awaits_recrawl()
     };
     if let Act::Recrawl { task: Some(key) } = step.act {
         return Ok(tasks::get(db, site, tasks::id_of(key))?.as_ref().is_some_and(awaits));

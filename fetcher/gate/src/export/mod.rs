@@ -18,6 +18,7 @@ use std::collections::BTreeSet;
 use std::collections::hash_map::{Entry, HashMap};
 use std::io::Write;
 
+use knigge_policy::erasure::Coverage;
 use knigge_policy::{Page, Timestamp, Url, host};
 
 use crate::commit::State;
@@ -25,7 +26,7 @@ use crate::commit::{host_cipher, original_of, read_page, sites_under, standing_o
 use crate::error::{Error, Result};
 use crate::keys::{Cipher, Keyring};
 use crate::store::tasks::{self, Choice, Id, Phase, Row};
-use crate::store::{Db, Mode, erasures, host_keys, pages, removals};
+use crate::store::{Db, Mode, erasures, host_keys, orders, pages, removals};
 use crate::upgrade;
 
 /// A page names no more of its copies, of which a trap makes thousands.
@@ -123,17 +124,35 @@ pub(crate) fn removals(state: &mut State, filter: &Filter, mut out: impl Write) 
     Ok(count)
 }
 
-/// Visits the line of each selected page.
+/// Visits the line of each selected page that may be passed on.
 fn each_page(
     state: &mut State,
     filter: &Filter,
     mut visit: impl FnMut(&str) -> Result<()>,
+) -> Result<u64> {
+    let mut withheld = 0;
+    let stored = each_stored(state, filter, |line, is_restricted| {
+        withheld += u64::from(is_restricted);
+        if is_restricted { Ok(()) } else { visit(line) }
+    })?;
+    Ok(stored - withheld)
+}
+
+/// Visits the line of each selected page, with whether it is restricted.
+fn each_stored(
+    state: &mut State,
+    filter: &Filter,
+    mut visit: impl FnMut(&str, bool) -> Result<()>,
 ) -> Result<u64> {
     let (selection, mut count) = (Selection::new(filter)?, 0);
     state.unlock()?;
     upgrade::catch_up_if_possible(state)?;
     let (db, keyring) = state.unlock()?;
     db.transaction(Mode::Read, |db| {
+        let mut restricted = HashMap::<String, Coverage>::new();
+        for orders::Row { site, saved } in orders::unfinished(db)? {
+            restricted.entry(site).or_default().add(&saved);
+        }
         for site in selection
             .sites(db)?
             .map_or_else(|| host_keys::sites(db), |sites| Ok(Vec::from_iter(sites)))?
@@ -151,7 +170,11 @@ fn each_page(
                 let Some(cipher) = cipher else { continue };
                 if let Some(saved) = read_page(db, cipher, &site, page.id)? {
                     let copies = copies.remove(&page.id).unwrap_or_default();
-                    visit(&Page::export(&saved, &Vec::from_iter(copies))?)?;
+                    let is_restricted = match restricted.get(&site) {
+                        Some(coverage) => !coverage.of(Page::load(&saved)?.url()).is_empty(),
+                        None => false,
+                    };
+                    visit(&Page::export(&saved, &Vec::from_iter(copies))?, is_restricted)?;
                     count += 1;
                 }
             }

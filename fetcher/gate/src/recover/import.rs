@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 use knigge_policy::clock::Marks;
 use knigge_policy::log::{
-    Checkpoint, Digest, Entry, Event, Expiry, Item, Lines, PROFILE_CHAIN, Reader, Record, Recovery, Replay, is_site,
+    Checkpoint, Digest, Entry, Event, Expiry, Item, Lines, PROFILE_CHAIN, Reader, Record, Recovery,
+    Replay, is_site,
 };
 use knigge_policy::{Revision, Timestamp};
 
@@ -288,6 +289,14 @@ impl Import {
             self.profile.is_some_and(|to| Some(to.to_string()) != tx.vitals.profile_digest);
         let is_continued = has_last && self.found.lost == 0;
         let entries = self.found;
-        Ok(Reapplied { entries, is_continued, opt_outs, revocations, holds, orders, profile_differs })
+        Ok(Reapplied {
+            entries,
+            is_continued,
+            opt_outs,
+            revocations,
+            holds,
+            orders,
+            profile_differs,
+        })
     }
 }

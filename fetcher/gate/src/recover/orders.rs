@@ -57,7 +57,8 @@ fn reapply_in(
         let theirs = &missed[&order.id()];
         // Only a page that the backup has brought back is erased later than the export says.
         if order.pages == 0 {
-            (order.content_erased, order.bytes_erased) = (theirs.content_erased, theirs.bytes_erased);
+            (order.content_erased, order.bytes_erased) =
+                (theirs.content_erased, theirs.bytes_erased);
         }
         order.pages = order.pages.max(theirs.pages);
     }
