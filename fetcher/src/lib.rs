@@ -28,12 +28,13 @@ mod state;
 
 pub use check::{Checked, Checker};
 pub use cli::program::run;
-pub use crawl::CrawlOptions;
+pub use crawl::{CrawlOptions, Stamping};
 pub use files::read_profile;
 pub use http::{Client, Network};
 pub use knigge_gate::{
     self as gate, Clock, ClockSet, Counters as Summary, Error, ErrorKind, Filter, Migrated,
-    Options, Purged, Reapplied, Receipt, RecoverOptions, Recovered, Status, Waiting, migrate,
+    Options, Purged, Reapplied, Receipt, RecoverOptions, Recovered, Stamped, Status, Waiting,
+    migrate,
 };
 pub use knigge_policy as policy;
 pub use state::State;

@@ -6,12 +6,13 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use knigge_gate::{
-    Clock, Filter, Gate, Options, Purged, Receipt, RecoverOptions, Recovered, Status,
+    Clock, Filter, Gate, Options, Purged, Receipt, RecoverOptions, Recovered, Stamped, Status,
 };
 use knigge_policy::log::PublicKey;
 use knigge_policy::{Profile, Url};
 
-use crate::crawl::{self, CrawlOptions};
+use crate::crawl::{self, CrawlOptions, stamping};
+use crate::http::{Authority, Network};
 use crate::{Error, ErrorKind, Result, Summary};
 
 /// A [`Gate`] with an HTTP client: a crawl's queue, log and pages, in a folder or in PostgreSQL.
@@ -59,6 +60,15 @@ impl State {
         mut progress: impl FnMut(&Summary) -> ControlFlow<()>,
     ) -> Result<Summary> {
         crawl::run(&self.gate, self.clock.as_deref(), seeds, options, &mut progress)
+    }
+
+    /// Has the RFC 3161 authority at `url` timestamp the log as it stands: see [`Gate::stamp`]. It
+    /// is reached as by a crawl on `network`, but may have a private address.
+    ///
+    /// # Errors
+    /// Also if the authority does not send a token for the checkpoint within 30 seconds.
+    pub fn stamp(&mut self, url: &Url, network: &Network) -> Result<Stamped> {
+        stamping::stamp(&self.gate, &Authority::on(network, &self.gate, url)?, stamping::TIMEOUT)
     }
 
     /// The gate behind it. A clone serves another thread while this one crawls.

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use anyhow::{Context, anyhow, ensure};
 use knigge_policy::log::PublicKey;
 
-use crate::verify::{self, Options};
+use crate::verify::{self, Authority, Options};
 
 /// Check an exported log: that it is intact, that it replays, and that the promises were kept
 ///
@@ -25,6 +25,10 @@ pub struct Args {
     /// An earlier export, of which nothing may have been rewritten
     #[arg(long, value_name = "EARLIER_LOG")]
     against: Option<PathBuf>,
+    /// The CA certificate of a timestamp authority, in PEM or DER. The log must hold tokens under
+    /// it, and agree with them
+    #[arg(long, value_name = "FILE")]
+    tsa_ca: Option<PathBuf>,
     /// Count it as a finding if older rules decided an entry differently than today's do
     #[arg(long)]
     strict: bool,
@@ -38,6 +42,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let options = Options {
         key: args.key.as_deref().map(read_key).transpose()?,
         against: args.against.as_deref().map(open).transpose()?,
+        authority: args.tsa_ca.as_deref().map(read_authority).transpose()?,
         strict: args.strict,
         ..Options::default()
     };
@@ -63,6 +68,18 @@ pub(crate) fn open(path: &Path) -> anyhow::Result<Box<dyn Read>> {
         path.display()
     );
     Ok(Box::new(File::open(path).with_context(|| format!("{} cannot be read", path.display()))?))
+}
+
+/// Reads the value of `--tsa-ca`.
+pub(crate) fn read_authority(path: &Path) -> anyhow::Result<Authority> {
+    const MAX_BYTES: u64 = 4 << 20;
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+        .with_context(|| format!("{} cannot be read", path.display()))?;
+    let unusable = || format!("{} is not a timestamp authority's CA certificate", path.display());
+    ensure!(bytes.len() as u64 <= MAX_BYTES, "{}: it exceeds 4 MiB", unusable());
+    Authority::parse(&bytes).with_context(unusable)
 }
 
 /// Reads the value of `--key`.

@@ -4,6 +4,7 @@ use knigge_policy::log::{Digest, PublicKey};
 use knigge_policy::{Timestamp, printable};
 use serde::Serialize;
 
+use super::stamps::Stamps;
 use crate::output::Findings;
 use crate::source::shortened;
 
@@ -28,12 +29,14 @@ pub struct Integrity {
     pub faults: Findings<Fault>,
     /// Entries that are dated before a checkpoint which lacks them.
     pub back_dated: Findings<Fault>,
+    /// The outside timestamps.
+    pub stamps: Stamps,
 }
 
 impl Integrity {
-    /// Whether there is no damage, and nothing is back-dated.
+    /// Whether there is no damage, nothing is back-dated, and the timestamps have no fault.
     pub fn passed(&self) -> bool {
-        self.is_intact() && self.back_dated.count == 0
+        self.is_intact() && self.back_dated.count == 0 && self.stamps.passed()
     }
 
     /// Whether there is no damage.

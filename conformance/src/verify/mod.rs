@@ -9,6 +9,7 @@ mod render;
 #[cfg(test)]
 #[path = "../../tests/simulator/mod.rs"]
 pub(crate) mod simulator;
+mod stamps;
 mod upkeep;
 
 use std::collections::BTreeMap;
@@ -30,6 +31,8 @@ use against::Earlier;
 pub use integrity::{Fault, Integrity};
 pub use outcome::{Audit, Difference, Replays, Used};
 pub(crate) use render::{json, text};
+use stamps::StampCheck;
+pub use stamps::{Authority, Stamps};
 pub use upkeep::{Change, Upkeep};
 
 /// What to verify a log with.
@@ -40,6 +43,8 @@ pub struct Options {
     pub key: Option<PublicKey>,
     /// An earlier export, of which nothing may have been rewritten.
     pub against: Option<Box<dyn Read>>,
+    /// The timestamp authority whose tokens the log must hold. Without it, none is checked.
+    pub authority: Option<Authority>,
     /// The part of the log whose conduct is judged. Integrity and replay always cover all of it.
     pub filter: Filter,
     /// Whether an entry that older rules decided differently is a finding.
@@ -77,6 +82,7 @@ pub fn audit(
 ) -> anyhow::Result<Audit> {
     let earlier = options.against.map(Earlier::read).transpose().context("the earlier log")?;
     let mut pass = Pass { earlier, filter: options.filter, ..Pass::default() };
+    pass.stamps = StampCheck::new(options.authority);
     pass.audit.replay.strict = options.strict;
     let reader = source::read(log, |item, reader| pass.take(item, reader, &mut visit))?;
     Ok(pass.finish(reader, options.key))
@@ -87,6 +93,7 @@ struct Pass {
     filter: Filter,
     replay: Replay,
     earlier: Option<Earlier>,
+    stamps: StampCheck,
     profiles: BTreeMap<Digest, Arc<Profile>>,
     chain: Chain,
     /// Whether the chain has had a difference.
@@ -106,6 +113,7 @@ impl Pass {
         visit: &mut impl FnMut(&Seen<'_>),
     ) -> anyhow::Result<()> {
         self.collect_faults(reader);
+        self.stamps.take(&item, reader, &self.audit.upkeep);
         let replayed = self.replay.step(&item);
         match item {
             Item::Profile(digest, profile) => drop(self.profiles.insert(digest, profile.into())),
@@ -219,6 +227,7 @@ impl Pass {
         self.close_chain(&reader);
         let integrity = &mut self.audit.integrity;
         let last = reader.checkpoints().last();
+        integrity.stamps = self.stamps.finish(&reader, &self.audit.upkeep);
         integrity.key = reader.public_key();
         integrity.pinned = pinned.is_some() && pinned == integrity.key;
         integrity.complete = reader.is_complete();

@@ -109,6 +109,7 @@ fn result(audit: &Audit, has_passed: bool, good: &'static str, bad: &'static str
 fn integrity(out: &mut String, integrity: &Integrity) -> fmt::Result {
     let result = match (integrity.is_intact(), integrity.passed()) {
         (false, _) => "DAMAGED",
+        _ if !integrity.stamps.passed() => "intact, but the TIMESTAMPS FAIL",
         (_, false) => "intact, but BACK-DATED",
         _ => "intact",
     };
@@ -127,6 +128,7 @@ fn integrity(out: &mut String, integrity: &Integrity) -> fmt::Result {
     if let Some((digest, at)) = integrity.checkpoint.zip(integrity.signed) {
         writeln!(out, "   Checkpoint {} of {at:.0}: {digest}", integrity.checkpoints)?;
     }
+    integrity.stamps.write(out)?;
     if !integrity.complete {
         writeln!(out, "   The log is a selection, and says nothing of other sites.")?;
     }
@@ -141,6 +143,7 @@ fn integrity(out: &mut String, integrity: &Integrity) -> fmt::Result {
         )?;
     }
     list(out, &integrity.faults, |fault| fault.message.clone())?;
+    list(out, &integrity.stamps.faults, |fault| fault.message.clone())?;
     list(out, &integrity.back_dated, |fault| fault.message.clone())
 }
 

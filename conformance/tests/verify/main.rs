@@ -11,6 +11,7 @@ mod releases;
 mod revocations;
 #[path = "../simulator/mod.rs"]
 mod simulator;
+mod stamps;
 mod tampering;
 
 use knigge_conformance::verify::{self, Audit, Options, Promise};

@@ -13,6 +13,7 @@ use crate::commit::{OnDoubt, Options, Preview, State};
 use crate::control::{self, Corrected, Why};
 use crate::erasure::{self, Purged};
 use crate::error::{Error, Result};
+use crate::evidence::{self, StampRequest};
 use crate::export::{self, Backlog, Filter, Status};
 use crate::frontier::Frontier;
 use crate::permit::Permit;
@@ -369,6 +370,34 @@ impl Gate {
     /// last checkpoint, or `out` fails.
     pub fn export_log(&self, filter: &Filter, out: impl Write) -> Result<u64> {
         export::log(&mut self.beside()?, filter, out)
+    }
+
+    /// Signs a checkpoint for an outside authority to timestamp (RFC 3161). Requests go on while
+    /// your client waits for that.
+    ///
+    /// ```no_run
+    /// # fn post(_: &str, _: &str, _: Vec<u8>) -> std::io::Result<Vec<u8>> { Ok(Vec::new()) }
+    /// # let gate = knigge_gate::Gate::open_with("knigge-state", &Default::default())?;
+    /// let request = gate.stamp()?;
+    /// let reply = post("https://tsa.example/", "application/timestamp-query", request.body())?;
+    /// println!("stamped at {}", request.finish(&reply)?.time);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the master key is wrong or missing, the clock is in doubt, or the log no longer matches
+    /// its last checkpoint.
+    pub fn stamp(&self) -> Result<StampRequest> {
+        StampRequest::new(self.beside()?)
+    }
+
+    /// How long it is until the last [stamp](Self::stamp) by any process is as old as `interval`.
+    /// Zero if it is, or there is none.
+    ///
+    /// # Errors
+    /// If the store cannot be read.
+    pub fn until_stamp(&self, interval: Duration) -> Result<Duration> {
+        evidence::until_stamp(&mut self.shared.state(), interval)
     }
 
     /// Writes the stored pages as WARC 1.1, each record a gzip member of its own. Returns the

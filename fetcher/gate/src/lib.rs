@@ -78,6 +78,7 @@ pub use commit::{Options, Preview};
 pub use control::{Corrected, Why};
 pub use erasure::Purged;
 pub use error::{Error, ErrorKind};
+pub use evidence::{StampRequest, Stamped};
 pub use export::{Backlog, Filter, Status, Waiting};
 pub use frontier::{Counters, Frontier, Round};
 pub use gate::Gate;

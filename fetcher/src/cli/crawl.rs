@@ -14,6 +14,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::list::{ColumnArg, List};
 use super::metrics::Metrics;
 use super::report::{self, count};
+use super::stamp::StampingArgs;
 use super::{NetworkArgs, ProfileArgs, StateArgs, change, status};
 
 /// What a shell reports for a program that Ctrl-C has killed.
@@ -62,6 +63,8 @@ pub struct Args {
     /// Go without a proxy, and drop the one that the state remembers from an earlier --proxy
     #[arg(long, conflicts_with = "proxy")]
     direct: bool,
+    #[command(flatten)]
+    stamping: StampingArgs,
     /// Keep counters in this file, in Prometheus's text format. It is replaced every five seconds
     /// and at the end
     #[arg(long, value_name = "FILE")]
@@ -113,7 +116,8 @@ impl Args {
         };
         let network = Network { direct: self.direct, ..self.network.network() };
         let max_wait = (!self.follow).then_some(self.max_wait);
-        let options = CrawlOptions { scope, workers: self.workers, max_wait, network };
+        let stamping = self.stamping.stamping();
+        let options = CrawlOptions { scope, workers: self.workers, max_wait, network, stamping };
 
         ctrlc::set_handler(on_signal)?;
         let user_agent = state.profile().identity().user_agent();

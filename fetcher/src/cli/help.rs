@@ -7,7 +7,7 @@ const JOBS: [(&str, &[&str]); 5] = [
     ("See what happened", &["status", "why", "export"]),
     ("Correct a crawl", &["pause", "resume", "recrawl"]),
     ("Answer site owners", &["optout", "hold", "purge"]),
-    ("Maintain a state", &["recover", "migrate"]),
+    ("Maintain a state", &["stamp", "recover", "migrate"]),
 ];
 
 pub fn grouped(program: Command) -> Command {

@@ -17,6 +17,7 @@ pub mod migrate;
 pub mod program;
 pub mod recover;
 pub mod report;
+pub mod stamp;
 pub mod status;
 pub mod why;
 

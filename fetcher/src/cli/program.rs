@@ -37,6 +37,7 @@ enum Command {
     Hold(cli::erase::Hold),
     Purge(cli::erase::Purge),
     Export(cli::export::Args),
+    Stamp(cli::stamp::Args),
     Recover(cli::recover::Args),
     Migrate(cli::migrate::Args),
     /// Print a completion script for a shell
@@ -77,6 +78,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Command::Hold(args) => args.run(),
         Command::Purge(args) => args.run(),
         Command::Export(args) => args.run(),
+        Command::Stamp(args) => args.run(),
         Command::Recover(args) => args.run(),
         Command::Migrate(args) => args.run(),
         Command::Completions { shell, .. } => completions(shell),

@@ -3,6 +3,7 @@
 //! commit, and none precedes it.
 
 mod pool;
+pub(crate) mod stamping;
 
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
@@ -10,9 +11,10 @@ use std::time::{Duration, Instant};
 use knigge_gate::{Clock, Counters, Error, ErrorKind, Frontier, Gate};
 use knigge_policy::{Scope, Url};
 use pool::Pool;
+pub use stamping::Stamping;
 
 use crate::Result;
-use crate::http::{Client, Network};
+use crate::http::{Authority, Client, Network};
 
 const MAX_WORKERS: usize = 1024;
 
@@ -39,12 +41,20 @@ pub struct CrawlOptions {
     pub max_wait: Option<Duration>,
     /// How requests reach the network.
     pub network: Network,
+    /// Outside timestamps for the log, by default none.
+    pub stamping: Option<Stamping>,
 }
 
 impl Default for CrawlOptions {
     fn default() -> Self {
         let max_wait = Some(Duration::from_secs(60));
-        Self { scope: Scope::default(), workers: 64, max_wait, network: Network::default() }
+        Self {
+            scope: Scope::default(),
+            workers: 64,
+            max_wait,
+            network: Network::default(),
+            stamping: None,
+        }
     }
 }
 
@@ -61,13 +71,26 @@ pub(crate) fn run(
         let message = format!("the number of workers must be from 1 to {MAX_WORKERS}");
         return Err(Error::new(ErrorKind::Invalid, message));
     }
+    if options.stamping.as_ref().is_some_and(|it| it.interval < Duration::from_secs(1)) {
+        return Err(Error::new(ErrorKind::Invalid, "timestamps must be at least a second apart"));
+    }
     let client = Client::new(gate, &options.network)?;
+    let tsa = (options.stamping.as_ref())
+        .map(|it| (Authority::beside(&client, gate, &it.url), it.interval));
     let mut frontier = gate.frontier()?;
     frontier.seed(seeds, options.scope)?;
     std::thread::scope(|scope| {
+        let (_running, stop) = crossbeam_channel::bounded(0);
+        if let Some((authority, interval)) = &tsa {
+            scope.spawn(move || stamping::on_schedule(gate, authority, *interval, &stop));
+        }
         until_done(&mut frontier, Pool::new(scope, &client), clock, options, progress)
     })?;
-    frontier.close()
+    let counters = frontier.close()?;
+    if let Some((authority, _)) = &tsa {
+        stamping::at_end(gate, authority);
+    }
+    Ok(counters)
 }
 
 fn until_done(

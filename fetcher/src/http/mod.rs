@@ -4,6 +4,7 @@ mod blame;
 mod guard;
 mod head;
 mod route;
+mod tsa;
 mod wire;
 
 use std::io::{ErrorKind, Read};
@@ -15,6 +16,7 @@ use blame::{Blame, Progress, Stage};
 use guard::{Guard, PrivateAddress};
 use knigge_gate::{Gate, Permit};
 use knigge_policy::{Head, Response, Ticket, Url};
+pub(crate) use tsa::Authority;
 use ureq::config::ConfigBuilder;
 use ureq::http::{self, Request};
 use ureq::tls::{PemItem, RootCerts, TlsConfig};

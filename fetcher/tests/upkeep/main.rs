@@ -35,9 +35,13 @@ mod corrections;
 mod database;
 mod hostnames;
 mod keeper;
+#[allow(dead_code, reason = "the crawl tests use the rest")]
+#[path = "../crawl/program.rs"]
+mod program;
 mod releases;
 mod restores;
 mod revocations;
+mod stamps;
 #[path = "../support/mod.rs"]
 mod support;
 mod why;

@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Chain, Checkpoint, FORMAT, Heads, Link, PublicKey, SigningKey};
+use super::{Anchor, Chain, Checkpoint, FORMAT, Heads, Link, PublicKey, SigningKey, Stamp};
 use crate::base::{Digest, Hex, json};
 
 /// Each line is an object with one key, which names its kind. An unknown field would be text that
@@ -21,6 +21,11 @@ pub(super) enum Line<'a> {
         complete: bool,
     },
     Checkpoint(Cow<'a, Checkpoint>),
+    Stamp {
+        checkpoint: u64,
+        digest: Digest,
+        token: String,
+    },
     Profile {
         digest: Digest,
         text: Cow<'a, str>,
@@ -48,6 +53,12 @@ pub(super) enum Line<'a> {
         commitment: Digest,
         hash: Digest,
     },
+    Anchor {
+        checkpoint: u64,
+        entries: u64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        proof: Option<Proof>,
+    },
     End {
         sites: u64,
         signature: Hex<64>,
@@ -65,14 +76,14 @@ pub(super) struct Version {
     pub format: u32,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Proof {
     pub index: u64,
     pub path: Vec<Digest>,
 }
 
-/// What the last line signs: the checkpoint, and which chains this export shows.
+/// What the last line signs: the checkpoint, and which tokens and chains this export shows.
 #[derive(Debug)]
 pub(super) struct Selection {
     pub digest: Digest,
@@ -89,6 +100,10 @@ impl Selection {
         Self { digest, sites: 0 }
     }
 
+    pub fn add_token(&mut self, token: &[u8]) {
+        self.digest = Digest::of_parts(&[b"knigge-stamp-1\0", self.digest.as_bytes(), token]);
+    }
+
     pub fn add(&mut self, leaf: Digest) {
         self.digest = Digest::of_parts(&[self.digest.as_bytes(), leaf.as_bytes()]);
         self.sites += 1;
@@ -97,10 +112,12 @@ impl Selection {
 
 /// Produces the lines of an exported log, without their line ends. Write them in this order:
 ///
-/// 1. [`header`](Self::header), then every [`checkpoint`](Self::checkpoint), oldest first.
+/// 1. [`header`](Self::header), then every [`checkpoint`](Self::checkpoint), then every
+///    [`stamp`](Self::stamp), each oldest first.
 /// 2. For each chain, in the order of the [`Heads`]: [`site`](Self::site), each of its
 ///    [`file`](Self::file)s, each [`entry`](Self::entry). A [`profile`](Self::profile) stands
-///    anywhere before the first entry that names it.
+///    anywhere before the first entry that names it, and an [`anchor`](Self::anchor) right after
+///    the last entry that it covers.
 /// 3. [`end`](Self::end).
 ///
 /// Write only the control files that an unerased entry of the chain names. In an export of one
@@ -138,6 +155,25 @@ impl<'a> Export<'a> {
     /// The line for a checkpoint.
     pub fn checkpoint(&self, checkpoint: &Checkpoint) -> String {
         json::write(&Line::Checkpoint(Cow::Borrowed(checkpoint)))
+    }
+
+    /// The line for an outside timestamp. Each chain then needs its [`Anchor`]s.
+    pub fn stamp(&mut self, stamp: &Stamp) -> String {
+        self.selection.add_token(stamp.token());
+        json::write(&Line::Stamp {
+            checkpoint: stamp.checkpoint().number(),
+            digest: stamp.checkpoint().digest(),
+            token: BASE64_STANDARD.encode(stamp.token()),
+        })
+    }
+
+    /// The line for an anchor of the open chain.
+    pub fn anchor(&self, anchor: &Anchor) -> String {
+        json::write(&Line::Anchor {
+            checkpoint: anchor.checkpoint(),
+            entries: anchor.chain().entries(),
+            proof: anchor.proof.clone(),
+        })
     }
 
     /// The line for one of [`Engine::logged_profiles`](crate::Engine::logged_profiles).

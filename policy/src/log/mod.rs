@@ -34,6 +34,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod anchor;
 mod chain;
 mod checkpoint;
 mod export;
@@ -41,7 +42,9 @@ mod lines;
 mod open_chain;
 mod reader;
 mod record;
+mod stamp;
 
+pub use anchor::Anchor;
 pub use chain::{Chain, Link};
 pub use checkpoint::{Checkpoint, Heads, PublicKey, SigningKey};
 pub use export::Export;
@@ -49,6 +52,7 @@ pub use lines::Lines;
 pub use reader::{Entry, Item, Reader};
 pub(crate) use record::Context;
 pub use record::{Event, FileCopy, Record, Recovery, Ruling, Snapshot};
+pub use stamp::{Stamp, StampQuery};
 
 pub use crate::base::Digest;
 pub use crate::replay::{Replay, Replayed};

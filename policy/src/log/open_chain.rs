@@ -57,6 +57,11 @@ impl OpenChain {
         })
     }
 
+    /// As far as it has been read.
+    pub fn chain(&self) -> &Chain {
+        &self.chain
+    }
+
     pub fn add_file(&mut self, digest: Digest) -> Result<(), String> {
         if self.files.contains_key(&digest) {
             return Err(format!(

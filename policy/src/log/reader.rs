@@ -6,10 +6,11 @@ use std::sync::Arc;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 
+use super::anchor::Anchors;
 use super::chain::commit;
 use super::export::{Line, Preamble, Proof, Selection};
 use super::open_chain::OpenChain;
-use super::{Chain, Checkpoint, FORMAT, Heads, Link, PublicKey, Record};
+use super::{Anchor, Chain, Checkpoint, FORMAT, Heads, Link, PublicKey, Record, Stamp};
 use crate::base::{Digest, Error, ErrorKind, printable};
 use crate::profile::Profile;
 
@@ -30,6 +31,8 @@ pub enum Item {
     /// An entry that a later release wrote, or one that follows such an entry in its chain. Its
     /// bytes are checked, but it comes without a record, since this release could misread it.
     Later(Box<Entry>),
+    /// That a stamped checkpoint covers the site's chain up to here, and no further.
+    Anchor(Box<Anchor>),
     /// An empty line, or one that only serves the check.
     Other,
 }
@@ -77,6 +80,7 @@ pub struct Reader {
     faults: Vec<Error>,
     header: Option<(PublicKey, bool)>,
     checkpoints: Vec<Checkpoint>,
+    anchors: Anchors,
     selection: Option<Selection>,
     profiles: BTreeSet<Digest>,
     later_profiles: BTreeSet<Digest>,
@@ -163,6 +167,11 @@ impl Reader {
         &self.checkpoints
     }
 
+    /// The outside timestamps so far, oldest first. Their signatures are not checked.
+    pub fn stamps(&self) -> &[Stamp] {
+        &self.anchors.stamps
+    }
+
     /// The text of each profile so far, if the reader [keeps links](Self::keeping_links).
     pub fn profile_texts(&self) -> &[String] {
         &self.profile_texts
@@ -174,6 +183,14 @@ impl Reader {
             Line::KniggeLog { .. } => Err("a second header follows the first".into()),
             Line::Checkpoint(checkpoint) => {
                 self.take_checkpoint(checkpoint.into_owned()).map(|()| Item::Other)
+            }
+            Line::Stamp { checkpoint, digest, token } => {
+                self.take_stamp(checkpoint, digest, &token).map(|()| Item::Other)
+            }
+            Line::Anchor { checkpoint, entries, proof } => {
+                let (chain, is_complete) = (self.open()?.chain().clone(), self.is_complete());
+                let anchor = self.anchors.add(chain, (checkpoint, entries), proof, is_complete)?;
+                Ok(Item::Anchor(Box::new(anchor)))
             }
             Line::Profile { digest, text } => {
                 require(Digest::of(text.as_bytes()) == digest, "a profile was changed")?;
@@ -244,6 +261,9 @@ impl Reader {
                     is_signed && selection.sites == sites,
                     "the signature on this export does not fit its chains",
                 )?;
+                if self.is_complete() {
+                    self.anchors.check_roots()?;
+                }
                 Ok(Item::Other)
             }
         }
@@ -251,12 +271,24 @@ impl Reader {
 
     fn take_checkpoint(&mut self, checkpoint: Checkpoint) -> Result<(), String> {
         let number = checkpoint.number();
-        require(self.selection.is_none(), "a checkpoint stands after the first chain")?;
+        require(self.selection.is_none(), "a checkpoint stands after the first chain or stamp")?;
         let is_signed = self.public_key().is_some_and(|key| checkpoint.is_signed_by(&key));
         let follows = checkpoint.follows(self.checkpoints.last());
         self.checkpoints.push(checkpoint);
         require(is_signed, format!("the signature of checkpoint {number} is wrong"))?;
         require(follows, format!("checkpoint {number} does not follow the one before it"))
+    }
+
+    fn take_stamp(&mut self, number: u64, digest: Digest, base64: &str) -> Result<(), String> {
+        let fault = |why: &str| format!("the stamp of checkpoint {number} is damaged: {why}");
+        require(self.leaves.is_empty(), "a stamp stands after the first chain")?;
+        let token = BASE64_STANDARD.decode(base64).map_err(|_| fault("it is not base64"))?;
+        self.selection()?.add_token(&token);
+        let found = self.checkpoints.binary_search_by_key(&number, Checkpoint::number).ok();
+        let checkpoint = found.map(|at| &self.checkpoints[at]).filter(|it| it.digest() == digest);
+        let checkpoint = checkpoint.ok_or_else(|| fault("the log has no such checkpoint"))?;
+        let stamp = Stamp::new(checkpoint, token).map_err(|error| fault(&error.to_string()))?;
+        self.anchors.add_stamp(stamp)
     }
 
     fn selection(&mut self) -> Result<&mut Selection, String> {
@@ -291,6 +323,11 @@ impl Reader {
     }
 
     fn close_chain(&mut self) {
+        let (site, is_complete) =
+            (self.open.as_ref().map(|it| it.chain().site()), self.is_complete());
+        if let Some(fault) = site.and_then(|site| self.anchors.close_chain(site, is_complete)) {
+            self.fault(fault);
+        }
         for fault in self.open.take().into_iter().flat_map(OpenChain::close) {
             self.fault(fault);
         }

@@ -76,7 +76,7 @@ impl Replay {
                 self.forget();
                 return Replayed::Later;
             }
-            Item::Other => {}
+            Item::Anchor(_) | Item::Other => {}
         }
         Replayed::NoDecision
     }

@@ -1,7 +1,11 @@
 //! Signing checkpoints over the heads of all chains.
 
+mod stamp;
+
 use knigge_policy::clock::Marks;
 use knigge_policy::log::{Chain, Checkpoint, Heads};
+pub(crate) use stamp::until_stamp;
+pub use stamp::{StampRequest, Stamped};
 
 use crate::commit::OnDoubt;
 use crate::commit::State;

@@ -5,11 +5,12 @@ use std::io::Write;
 
 use knigge_policy::log::{Chain, Digest, Export, PROFILE_CHAIN};
 
+use super::anchors::Anchors;
 use super::{Filter, Selection, write_line};
 use crate::commit::State;
 use crate::error::Result;
 use crate::evidence::{self, Signed};
-use crate::store::{Db, Mode, checkpoints, erasures, files, log, profiles};
+use crate::store::{Db, Mode, checkpoints, erasures, files, log, profiles, stamps};
 use crate::upgrade;
 
 pub(crate) fn log(state: &mut State, filter: &Filter, mut out: impl Write) -> Result<u64> {
@@ -41,7 +42,16 @@ pub(crate) fn log(state: &mut State, filter: &Filter, mut out: impl Write) -> Re
             checkpoints::each(db, checkpoint.number(), |it| {
                 write_line(writer.out, &writer.export.checkpoint(&it))
             })?;
-            selected.iter().try_for_each(|&(index, chain)| writer.chain(db, index, chain))?;
+            let mut stamped = Vec::new();
+            stamps::each(db, checkpoint.number(), |stamp| {
+                stamped.push(stamp.checkpoint().number());
+                write_line(writer.out, &writer.export.stamp(&stamp))
+            })?;
+            let shown = (selected.len() < chains.len()).then(|| selected.iter().map(|it| it.1));
+            let mut anchors = Anchors::new(stamped, shown);
+            for &(index, chain) in &selected {
+                writer.chain(db, index, chain, &mut anchors)?;
+            }
             write_line(writer.out, &writer.export.end())?;
             Ok(Some(selected.iter().map(|(_, chain)| chain.entries()).sum()))
         })?;
@@ -80,7 +90,13 @@ struct Writer<'a, W> {
 }
 
 impl<W: Write> Writer<'_, W> {
-    fn chain(&mut self, db: &mut Db, index: usize, chain: &Chain) -> Result<()> {
+    fn chain(
+        &mut self,
+        db: &mut Db,
+        index: usize,
+        chain: &Chain,
+        anchors: &mut Anchors,
+    ) -> Result<()> {
         let (site, entries) = (chain.site(), chain.entries());
         write_line(self.out, &self.export.site(index, chain))?;
         for digest in log::profiles(db, site, entries)? {
@@ -89,6 +105,13 @@ impl<W: Write> Writer<'_, W> {
             }
         }
         files::each(db, site, entries, |bytes| write_line(self.out, &self.export.file(&bytes)))?;
-        log::each(db, site, entries, |link| write_line(self.out, &self.export.entry(&link)))
+        let mut anchors = anchors.of(db, site)?.into_iter().peekable();
+        log::each(db, site, entries, |link| {
+            write_line(self.out, &self.export.entry(&link))?;
+            while let Some(anchor) = anchors.next_if(|it| it.chain().entries() <= link.seq()) {
+                write_line(self.out, &self.export.anchor(&anchor))?;
+            }
+            Ok(())
+        })
     }
 }

@@ -1,5 +1,6 @@
 //! Writing out what a state holds.
 
+mod anchors;
 mod backlog;
 mod log;
 mod status;

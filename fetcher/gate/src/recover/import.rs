@@ -10,13 +10,14 @@ use std::sync::Arc;
 
 use knigge_policy::clock::Marks;
 use knigge_policy::log::{
-    Checkpoint, Digest, Entry, Event, Item, Lines, PROFILE_CHAIN, Reader, Record, Recovery, Replay,
+    Anchor, Checkpoint, Digest, Entry, Event, Item, Lines, PROFILE_CHAIN, Reader, Record, Recovery,
+    Replay,
 };
 use knigge_policy::{Revision, Timestamp};
 
 use super::erasures::Missed;
 use super::recrawls::Recrawls;
-use super::{Reapplied, clock};
+use super::{Reapplied, clock, stamps};
 use crate::commit::{LockedSite, Transaction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::meta::{self, Key};
@@ -49,6 +50,7 @@ struct Import {
     profile: Option<Digest>,
     /// Each time that the operator vouched for the clock after the backup.
     clock_sets: Vec<(Marks, Timestamp)>,
+    anchors: Vec<Anchor>,
 }
 
 /// Returns `None` if the state has been recovered from this export already.
@@ -99,10 +101,10 @@ pub(super) fn run(tx: &mut Transaction<'_>, log: impl Read) -> Result<Option<Rea
         }
     }
 
-    let (replay, chain, missed, lengths, profile, clock_sets) = Default::default();
+    let (replay, chain, missed, lengths, profile, clock_sets, anchors) = Default::default();
     let (found, recrawls) = (Recovery::new(&last), Recrawls::default());
     let mut import =
-        Import { found, replay, chain, missed, recrawls, lengths, profile, clock_sets };
+        Import { found, replay, chain, missed, recrawls, lengths, profile, clock_sets, anchors };
     while let Some(read) = item {
         import.take(tx, read)?;
         item = next(&mut lines, &mut reader)?;
@@ -159,6 +161,7 @@ impl Import {
         match item {
             Item::File(digest, bytes) => drop(self.chain.files.insert(digest, bytes)),
             Item::Entry(entry) => self.take_entry(tx, &entry)?,
+            Item::Anchor(anchor) => self.anchors.push(*anchor),
             _ => {}
         }
         Ok(())
@@ -246,6 +249,7 @@ impl Import {
             unknown.iter().try_for_each(|checkpoint| checkpoints::add(tx.db, checkpoint))?;
             self.lengths.iter().try_for_each(|(name, length)| signed::set(tx.db, name, *length))?;
         }
+        stamps::restore(tx.db, reader, &self.anchors)?;
         let theirs = reader.checkpoints();
         let mut has_last = false;
         checkpoints::each(tx.db, theirs.len() as u64, |checkpoint| {

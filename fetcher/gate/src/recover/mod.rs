@@ -5,6 +5,7 @@ mod erasures;
 mod import;
 mod recrawls;
 mod revocations;
+mod stamps;
 
 use std::io::Read;
 

@@ -15,6 +15,7 @@ pub(crate) mod profiles;
 pub(crate) mod removals;
 pub(crate) mod signed;
 pub(crate) mod sites;
+pub(crate) mod stamps;
 pub(crate) mod tasks;
 
 mod location;

@@ -9,9 +9,10 @@ use crate::error::{Error, Result};
 const BATCH_ROWS: usize = 256;
 const BATCH_BYTES: usize = 4 << 20;
 
-/// Every step writes to `sites`, and every signing to `checkpoints`. Refusing that stops processes
-/// that run already.
-const GUARDED: [&str; 3] = ["INSERT ON sites", "UPDATE ON sites", "INSERT ON checkpoints"];
+/// Every step writes to `sites`, every signing to `checkpoints`, and every timestamp to `stamps`.
+/// Refusing that stops processes that run already.
+const GUARDED: [&str; 4] =
+    ["INSERT ON sites", "UPDATE ON sites", "INSERT ON checkpoints", "INSERT ON stamps"];
 
 pub(crate) fn refuse_writes(source: &mut Db) -> Result<()> {
     let refuse = "SELECT RAISE(ABORT, 'this state has moved to PostgreSQL')";
@@ -23,8 +24,9 @@ pub(crate) fn refuse_writes(source: &mut Db) -> Result<()> {
 }
 
 pub(crate) fn allow_writes(source: &mut Db) -> Result<()> {
-    (0..GUARDED.len())
-        .try_for_each(|number| source.driver.define(&format!("DROP TRIGGER moved_{number}")))
+    (0..GUARDED.len()).try_for_each(|number| {
+        source.driver.define(&format!("DROP TRIGGER IF EXISTS moved_{number}"))
+    })
 }
 
 pub(crate) fn count_rows(source: &mut Db) -> Result<u64> {

@@ -18,6 +18,19 @@ CREATE TABLE erasures (
     PRIMARY KEY (host, subdomains, site, number)
 );
 
+-- The RFC 3161 token of the checkpoint with this `number`, which was signed `at`.
+CREATE TABLE stamps (number BIGINT PRIMARY KEY, at BIGINT NOT NULL, token BYTEA NOT NULL);
+
+-- The head of a chain in that checkpoint. It holds for each later stamp until the chain's next row.
+CREATE TABLE anchors (
+    site TEXT NOT NULL,
+    number BIGINT NOT NULL,
+    entries BIGINT NOT NULL,
+    hash BYTEA NOT NULL,
+    PRIMARY KEY (site, number)
+);
+CREATE INDEX anchors_numbers ON anchors (number);
+
 -- `site` is the chain that recorded the hold. Format 1 kept no time.
 ALTER TABLE holds ADD COLUMN since BIGINT NOT NULL DEFAULT 0;
 

@@ -1,0 +1,62 @@
+//! The anchors that an export shows of each of its chains.
+
+use std::collections::{BTreeMap, HashMap};
+
+use knigge_policy::log::{Anchor, Chain, Heads};
+
+use crate::error::Result;
+use crate::store::{Db, stamps};
+
+/// How many proofs a selection keeps in memory. Each has under 1 KiB.
+const MAX_PROOFS: usize = 100_000;
+
+pub(super) struct Anchors {
+    /// The numbers of the stamped checkpoints, in order.
+    stamped: Vec<u64>,
+    /// The chains of a selection that have yet to be proven, the last first. `None` in a complete
+    /// export, which needs no proofs.
+    unproven: Option<Vec<String>>,
+    proven: HashMap<String, Vec<Anchor>>,
+}
+
+impl Anchors {
+    /// `selection` names the chains in the order in which they are asked for.
+    pub fn new<'a>(
+        stamped: Vec<u64>,
+        selection: Option<impl DoubleEndedIterator<Item = &'a Chain>>,
+    ) -> Self {
+        let unproven = selection.map(|chains| chains.rev().map(|it| it.site().into()).collect());
+        Self { stamped, unproven, proven: HashMap::new() }
+    }
+
+    /// Oldest first.
+    pub fn of(&mut self, db: &mut Db, site: &str) -> Result<Vec<Anchor>> {
+        let Some(&last) = self.stamped.last() else { return Ok(Vec::new()) };
+        let Some(unproven) = &mut self.unproven else { return stamps::anchors_of(db, site, last) };
+        if self.proven.is_empty() {
+            let rest = unproven.len().saturating_sub(MAX_PROOFS.div_ceil(self.stamped.len()));
+            self.proven = unproven.drain(rest..).map(|site| (site, Vec::new())).collect();
+            self.prove(db)?;
+        }
+        Ok(self.proven.remove(site).unwrap_or_default())
+    }
+
+    /// Builds the tree of each stamped checkpoint anew. A chain's proof changes whenever any other
+    /// chain does, so stored proofs would have a row for each site at each stamp.
+    fn prove(&mut self, db: &mut Db) -> Result<()> {
+        let (mut chains, mut after) = (BTreeMap::<String, Chain>::new(), 0);
+        for &number in &self.stamped {
+            for anchor in stamps::anchors_between(db, after, number)? {
+                chains.insert(anchor.chain().site().into(), anchor.chain().clone());
+            }
+            after = number;
+            let heads = Heads::from_iter(chains.values());
+            for (index, (site, chain)) in chains.iter().enumerate() {
+                if let Some(anchors) = self.proven.get_mut(site) {
+                    anchors.push(Anchor::new(number, chain.clone()).proven(&heads, index));
+                }
+            }
+        }
+        Ok(())
+    }
+}
