@@ -19,6 +19,7 @@ pub mod program;
 pub mod recover;
 pub mod report;
 pub mod rights;
+pub mod stamp;
 pub mod status;
 pub mod why;
 

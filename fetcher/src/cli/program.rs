@@ -39,6 +39,7 @@ enum Command {
     Erase(cli::rights::Erase),
     Restrict(cli::rights::Restrict),
     Export(cli::export::Args),
+    Stamp(cli::stamp::Args),
     Recover(cli::recover::Args),
     Migrate(cli::migrate::Args),
     /// Print a completion script for a shell
@@ -81,6 +82,7 @@ pub fn run(args: impl IntoIterator<Item = OsString>) -> ExitCode {
         Command::Erase(args) => args.run(),
         Command::Restrict(args) => args.run(),
         Command::Export(args) => args.run(),
+        Command::Stamp(args) => args.run(),
         Command::Recover(args) => args.run(),
         Command::Migrate(args) => args.run(),
         Command::Completions { shell, .. } => completions(shell),

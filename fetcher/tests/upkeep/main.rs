@@ -36,11 +36,15 @@ mod corrections;
 mod database;
 mod hostnames;
 mod keeper;
+#[allow(dead_code, reason = "the crawl tests use the rest")]
+#[path = "../crawl/program.rs"]
+mod program;
 mod releases;
 mod restores;
 mod retention;
 mod revocations;
 mod rights;
+mod stamps;
 #[path = "../support/mod.rs"]
 mod support;
 mod why;

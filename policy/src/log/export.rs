@@ -7,7 +7,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::{Chain, Checkpoint, Expiry, FORMAT, Heads, Link, PublicKey, SigningKey};
+use super::{Anchor, Chain, Checkpoint, Expiry, FORMAT, Heads, Link, PublicKey, SigningKey, Stamp};
 use crate::base::{Digest, Hex, json};
 
 /// Each line is an object with one key, which names its kind. An unknown field would be text that
@@ -21,6 +21,11 @@ pub(super) enum Line<'a> {
         complete: bool,
     },
     Checkpoint(Cow<'a, Checkpoint>),
+    Stamp {
+        checkpoint: u64,
+        digest: Digest,
+        token: String,
+    },
     Profile {
         digest: Digest,
         text: Cow<'a, str>,
@@ -49,6 +54,14 @@ pub(super) enum Line<'a> {
         commitment: Digest,
         hash: Digest,
     },
+    Anchor {
+        checkpoint: u64,
+        entries: u64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        head: Option<Digest>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        proof: Option<Proof>,
+    },
     End {
         sites: u64,
         signature: Hex<64>,
@@ -66,14 +79,14 @@ pub(super) struct Version {
     pub format: u32,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Proof {
     pub index: u64,
     pub path: Vec<Digest>,
 }
 
-/// What the last line signs: the checkpoint, and which chains this export shows.
+/// What the last line signs: the checkpoint, and which tokens and chains this export shows.
 #[derive(Debug)]
 pub(super) struct Selection {
     pub digest: Digest,
@@ -90,6 +103,10 @@ impl Selection {
         Self { digest, sites: 0 }
     }
 
+    pub fn add_token(&mut self, token: &[u8]) {
+        self.digest = Digest::of_parts(&[b"knigge-stamp-1\0", self.digest.as_bytes(), token]);
+    }
+
     pub fn add(&mut self, leaf: Digest) {
         self.digest = Digest::of_parts(&[self.digest.as_bytes(), leaf.as_bytes()]);
         self.sites += 1;
@@ -98,10 +115,12 @@ impl Selection {
 
 /// Produces the lines of an exported log, without their line ends. Write them in this order:
 ///
-/// 1. [`header`](Self::header), then every [`checkpoint`](Self::checkpoint), oldest first.
+/// 1. [`header`](Self::header), then every [`checkpoint`](Self::checkpoint), then every
+///    [`stamp`](Self::stamp), each oldest first.
 /// 2. For each chain, in the order of the [`Heads`]: [`site`](Self::site), each of its
 ///    [`file`](Self::file)s, each [`entry`](Self::entry). A [`profile`](Self::profile) stands
-///    anywhere before the first entry that names it.
+///    anywhere before the first entry that names it, and an [`anchor`](Self::anchor) right after
+///    the last entry that it covers.
 /// 3. [`end`](Self::end).
 ///
 /// Write only the control files that an unerased entry of the chain names. In an export of one
@@ -113,6 +132,8 @@ pub struct Export<'a> {
     heads: &'a Heads,
     is_complete: bool,
     selection: Selection,
+    /// Through which entry the open chain has expired.
+    expired: u64,
 }
 
 impl<'a> Export<'a> {
@@ -124,7 +145,7 @@ impl<'a> Export<'a> {
         last: &Checkpoint,
         is_complete: bool,
     ) -> Self {
-        Self { key, heads, is_complete, selection: Selection::new(last, is_complete) }
+        Self { key, heads, is_complete, selection: Selection::new(last, is_complete), expired: 0 }
     }
 
     /// The first line.
@@ -141,6 +162,26 @@ impl<'a> Export<'a> {
         json::write(&Line::Checkpoint(Cow::Borrowed(checkpoint)))
     }
 
+    /// The line for an outside timestamp. Each chain then needs its [`Anchor`]s.
+    pub fn stamp(&mut self, stamp: &Stamp) -> String {
+        self.selection.add_token(stamp.token());
+        json::write(&Line::Stamp {
+            checkpoint: stamp.checkpoint().number(),
+            digest: stamp.checkpoint().digest(),
+            token: BASE64_STANDARD.encode(stamp.token()),
+        })
+    }
+
+    /// The line for an anchor of the open chain.
+    pub fn anchor(&self, anchor: &Anchor) -> String {
+        json::write(&Line::Anchor {
+            checkpoint: anchor.checkpoint(),
+            entries: anchor.chain().entries(),
+            head: Some(anchor.chain().head()).filter(|_| anchor.chain().entries() < self.expired),
+            proof: anchor.proof.clone(),
+        })
+    }
+
     /// The line for one of [`Engine::logged_profiles`](crate::Engine::logged_profiles).
     pub fn profile(&self, text: &str) -> String {
         json::write(&Line::Profile { digest: Digest::of(text.as_bytes()), text: text.into() })
@@ -149,6 +190,7 @@ impl<'a> Export<'a> {
     /// The line that opens a chain. `index` is its place among the heads.
     pub fn site(&mut self, index: usize, chain: &Chain) -> String {
         self.selection.add(chain.leaf());
+        self.expired = 0;
         let proof = (!self.is_complete)
             .then(|| Proof { index: index as u64, path: self.heads.proof(index) });
         json::write(&Line::Site {
@@ -159,8 +201,10 @@ impl<'a> Export<'a> {
         })
     }
 
-    /// The line for the start of the open chain, if that has expired. It stands before any entry.
-    pub fn expiry(&self, expiry: &Expiry) -> String {
+    /// The line for the start of the open chain, if that has expired. It stands before any entry,
+    /// and the anchors that fall within it come next.
+    pub fn expiry(&mut self, expiry: &Expiry) -> String {
+        self.expired = expiry.through();
         json::write(&Line::Expired(*expiry))
     }
 

@@ -34,6 +34,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod anchor;
 mod chain;
 mod checkpoint;
 mod expiry;
@@ -42,7 +43,9 @@ mod lines;
 mod open_chain;
 mod reader;
 mod record;
+mod stamp;
 
+pub use anchor::Anchor;
 pub use chain::{Chain, Link};
 pub use checkpoint::{Checkpoint, Heads, PublicKey, SigningKey};
 pub use expiry::{Cut, Expiry};
@@ -51,6 +54,7 @@ pub use lines::Lines;
 pub use reader::{Entry, Item, Reader};
 pub(crate) use record::Context;
 pub use record::{Event, FileCopy, Record, Recovery, Ruling, Snapshot};
+pub use stamp::{Stamp, StampQuery};
 
 pub use crate::base::Digest;
 pub use crate::replay::{Replay, Replayed};

@@ -86,6 +86,17 @@ impl OpenChain {
         })
     }
 
+    /// As far as it has been read.
+    pub fn chain(&self) -> &Chain {
+        &self.chain
+    }
+
+    /// The same, unless an anchor names a head that has expired, for which its word is taken.
+    pub fn at(&self, entries: u64, head: Option<Digest>) -> Chain {
+        let head = head.filter(|_| self.start.is_some_and(|(start, _)| entries < start.through()));
+        head.map_or_else(|| self.chain.clone(), |it| Chain::resume(self.chain.site(), entries, it))
+    }
+
     pub fn add_file(&mut self, digest: Digest) -> Result<(), String> {
         if self.files.contains_key(&digest) {
             return Err(format!(

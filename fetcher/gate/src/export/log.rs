@@ -5,12 +5,13 @@ use std::io::Write;
 
 use knigge_policy::log::{Chain, Digest, Export, PROFILE_CHAIN};
 
+use super::anchors::Anchors;
 use super::{Filter, Selection, write_line};
 use crate::commit::State;
 use crate::error::Result;
 use crate::evidence::{self, Signed};
 use crate::store::meta::{self, Key};
-use crate::store::{Db, Mode, checkpoints, expiries, files, log, profiles};
+use crate::store::{Db, Mode, checkpoints, expiries, files, log, profiles, stamps};
 use crate::upgrade;
 
 pub(crate) fn log(state: &mut State, filter: &Filter, mut out: impl Write) -> Result<u64> {
@@ -41,7 +42,16 @@ pub(crate) fn log(state: &mut State, filter: &Filter, mut out: impl Write) -> Re
             checkpoints::each(db, checkpoint.number(), |it| {
                 write_line(writer.out, &writer.export.checkpoint(&it))
             })?;
-            selected.iter().try_for_each(|&(index, chain)| writer.chain(db, index, chain))?;
+            let mut stamped = Vec::new();
+            stamps::each(db, checkpoint.number(), |stamp| {
+                stamped.push(stamp.checkpoint().number());
+                write_line(writer.out, &writer.export.stamp(&stamp))
+            })?;
+            let shown = (selected.len() < chains.len()).then(|| selected.iter().map(|it| it.1));
+            let mut anchors = Anchors::new(stamped, shown);
+            for &(index, chain) in &selected {
+                writer.chain(db, index, chain, &mut anchors)?;
+            }
             write_line(writer.out, &writer.export.end())?;
             Ok(Some(selected.iter().map(|(_, chain)| chain.entries()).sum()))
         })?;
@@ -80,11 +90,23 @@ struct Writer<'a, W> {
 }
 
 impl<W: Write> Writer<'_, W> {
-    fn chain(&mut self, db: &mut Db, index: usize, chain: &Chain) -> Result<()> {
+    fn chain(
+        &mut self,
+        db: &mut Db,
+        index: usize,
+        chain: &Chain,
+        anchors: &mut Anchors,
+    ) -> Result<()> {
         let (site, entries) = (chain.site(), chain.entries());
         write_line(self.out, &self.export.site(index, chain))?;
+        let mut anchors = anchors.of(db, site)?.into_iter().peekable();
+        let mut write_anchors = |this: &mut Self, seq: u64| {
+            std::iter::from_fn(|| anchors.next_if(|anchor| anchor.chain().entries() <= seq))
+                .try_for_each(|anchor| write_line(this.out, &this.export.anchor(&anchor)))
+        };
         if let Some(expiry) = expiries::get(db, site)? {
             write_line(self.out, &self.export.expiry(&expiry))?;
+            write_anchors(self, expiry.through())?;
         }
         for digest in log::profiles(db, site, entries)? {
             if self.profiles.insert(digest) {
@@ -92,6 +114,9 @@ impl<W: Write> Writer<'_, W> {
             }
         }
         files::each(db, site, entries, |bytes| write_line(self.out, &self.export.file(&bytes)))?;
-        log::each(db, site, entries, |link| write_line(self.out, &self.export.entry(&link)))
+        log::each(db, site, entries, |link| {
+            write_line(self.out, &self.export.entry(&link))?;
+            write_anchors(self, link.seq())
+        })
     }
 }

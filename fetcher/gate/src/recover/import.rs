@@ -10,15 +10,15 @@ use std::sync::Arc;
 
 use knigge_policy::clock::Marks;
 use knigge_policy::log::{
-    Checkpoint, Digest, Entry, Event, Expiry, Item, Lines, PROFILE_CHAIN, Reader, Record, Recovery,
-    Replay, is_site,
+    Anchor, Checkpoint, Digest, Entry, Event, Expiry, Item, Lines, PROFILE_CHAIN, Reader, Record,
+    Recovery, Replay, is_site,
 };
 use knigge_policy::{Revision, Timestamp};
 
 use super::erasures::Missed;
 use super::orders::Orders;
 use super::recrawls::Recrawls;
-use super::{Reapplied, clock};
+use super::{Reapplied, clock, stamps};
 use crate::commit::{LockedSite, Transaction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::store::meta::{self, Key};
@@ -55,6 +55,7 @@ struct Import {
     profile: Option<Digest>,
     /// Each time that the operator vouched for the clock after the backup.
     clock_sets: Vec<(Marks, Timestamp)>,
+    anchors: Vec<Anchor>,
 }
 
 /// Returns `None` if the state has been recovered from this export already.
@@ -104,10 +105,20 @@ pub(super) fn run(tx: &mut Transaction<'_>, log: impl Read) -> Result<Option<Rea
         }
     }
 
-    let (replay, chain, missed, lengths, profile, clock_sets) = Default::default();
+    let (replay, chain, missed, lengths, profile, clock_sets, anchors) = Default::default();
     let (found, (recrawls, orders)) = (Recovery::new(&last), Default::default());
-    let mut import =
-        Import { found, replay, chain, missed, recrawls, orders, lengths, profile, clock_sets };
+    let mut import = Import {
+        found,
+        replay,
+        chain,
+        missed,
+        recrawls,
+        orders,
+        lengths,
+        profile,
+        clock_sets,
+        anchors,
+    };
     while let Some(read) = item {
         import.take(tx, read)?;
         item = next(&mut lines, &mut reader)?;
@@ -170,6 +181,7 @@ impl Import {
             Item::File(digest, bytes) => drop(self.chain.files.insert(digest, bytes)),
             Item::Expired(expiry) => self.chain.start = Some((expiry, Vec::new())),
             Item::Entry(entry) => self.take_entry(tx, &entry)?,
+            Item::Anchor(anchor) => self.anchors.push(*anchor),
             _ => {}
         }
         Ok(())
@@ -267,6 +279,7 @@ impl Import {
             unknown.iter().try_for_each(|checkpoint| checkpoints::add(tx.db, checkpoint))?;
             self.lengths.iter().try_for_each(|(name, length)| signed::set(tx.db, name, *length))?;
         }
+        stamps::restore(tx.db, reader, &self.anchors)?;
         let theirs = reader.checkpoints();
         let mut has_last = false;
         checkpoints::each(tx.db, theirs.last().map_or(0, Checkpoint::number), |checkpoint| {

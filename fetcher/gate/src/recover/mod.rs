@@ -6,6 +6,7 @@ mod import;
 mod orders;
 mod recrawls;
 mod revocations;
+mod stamps;
 
 use std::io::Read;
 

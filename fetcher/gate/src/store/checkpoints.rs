@@ -23,7 +23,9 @@ fn at_end(db: &mut Db, direction: &str) -> Result<Option<Checkpoint>> {
     Ok(db.value::<Json<Checkpoint>>(&sql, &[])?.map(|checkpoint| checkpoint.0))
 }
 
+/// Their stamps go with them.
 pub(crate) fn delete_before(db: &mut Db, number: u64) -> Result<()> {
+    super::stamps::delete_before(db, number)?;
     db.execute("DELETE FROM checkpoints WHERE number < $1", params![number]).map(drop)
 }
 
