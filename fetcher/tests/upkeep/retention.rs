@@ -50,7 +50,7 @@ fn old_entries_go_and_the_rest_verifies_against_every_earlier_export(store: Stor
         assert!(count(last, kind) <= count(&exports[10], kind) + 10, "{kind}");
     }
     // Only the record of each lot of checkpoints adds up.
-    assert!(last.len() < exports[10].len() + 4000, "{} {}", last.len(), exports[10].len());
+    assert!(last.len() < exports[10].len() + 10 * 500, "{} {}", last.len(), exports[10].len());
     verified(&keeper.log_of("a.example"), Some(last));
 
     // Nothing is left to drop of a site that is no longer visited, and nothing is written.

@@ -7,7 +7,7 @@ mod token;
 
 pub use authority::Authority;
 use authority::Signer;
-use knigge_policy::log::{Expiry, Item, Reader, Stamp, is_site};
+use knigge_policy::log::{Expiry, Item, Reader, Stamp};
 use knigge_policy::{Timestamp, printable};
 use serde::Serialize;
 
@@ -68,6 +68,8 @@ struct Run {
     entries: u64,
     /// The earliest and the latest that is not erased, each with its number.
     span: Option<[(Timestamp, u64); 2]>,
+    /// The time of the earliest that is about an address.
+    first_task: Option<Timestamp>,
 }
 
 #[derive(Default)]
@@ -107,6 +109,8 @@ impl StampCheck {
             }
             Item::Entry(entry) | Item::Later(entry) => {
                 self.run.entries += 1;
+                let task = entry.record().filter(|it| it.task().is_some()).map(|it| it.at());
+                self.run.first_task = self.run.first_task.into_iter().chain(task).min();
                 if let Some(dated) = entry.record().map(|record| (record.at(), entry.seq())) {
                     let [earliest, latest] = self.run.span.unwrap_or([dated; 2]);
                     self.run.span = Some([earliest.min(dated), latest.max(dated)]);
@@ -179,7 +183,7 @@ impl StampCheck {
     /// Judges entries that no stamped checkpoint before the one with this number has, and that it
     /// and all later ones have.
     fn close_run(&mut self, number: u64, upkeep: &[Upkeep]) {
-        let (Run { entries, span }, site) = (std::mem::take(&mut self.run), &self.site);
+        let (Run { entries, span, first_task }, site) = (std::mem::take(&mut self.run), &self.site);
         let (lacking, covering) =
             self.verified.split_at(self.verified.partition_point(|it| it.number < number));
         self.found.unstamped += if covering.is_empty() { entries } else { 0 };
@@ -204,9 +208,9 @@ impl StampCheck {
             ));
         }
         let Some(&Verified { existed, .. }) = covering.first() else { return };
-        // The two general chains are never cut, so they outlast their first tokens.
-        let wait = existed.since(if is_site(site) { earliest } else { earliest.max(self.horizon) });
-        let wait = wait.as_secs();
+        // The last snapshot of an idle site and the general chains outlast their first tokens.
+        let since = earliest.max(self.horizon).min(first_task.unwrap_or(Timestamp::MAX));
+        let wait = existed.since(since).as_secs();
         self.found.longest_wait_seconds = self.found.longest_wait_seconds.max(Some(wait));
         // The log owns up to a clock that ran ahead, and had done so by the time of the token.
         let accounts = |upkeep: &Upkeep| {

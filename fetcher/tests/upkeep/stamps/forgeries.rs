@@ -277,7 +277,9 @@ fn young_entries_cannot_be_passed_off_as_expired() {
         operator.log("a.example", "12:30").log("a.example", "12:40").stamp(&tsa, "12:50");
     let earlier = Operator { stamps: Vec::new(), ..operator.clone() };
     let against = |through| {
-        let later = cut_short(&earlier, through, "12:00");
+        let mut later = earlier.clone();
+        later.sign(at("12:50"));
+        let later = cut_short(&later, through, "12:00");
         let audit = audit(later.as_bytes(), Some(earlier.export(None).as_bytes()));
         Vec::from_iter(audit.integrity.faults.listed.into_iter().map(|fault| fault.message))
     };
