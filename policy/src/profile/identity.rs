@@ -64,6 +64,12 @@ impl Identity {
         Some(self.fill(self.template().unwrap_or(DEFAULT_TEMPLATE), self.token()?, self.url()?))
     }
 
+    /// This identity in the other's version, or the other if this one is not complete.
+    pub(super) fn filled_from(&self, other: &Self) -> Self {
+        let known = if self.user_agent().is_some() { self } else { other };
+        Self { version: other.version.clone(), ..known.clone() }
+    }
+
     pub(crate) fn fill(&self, template: &str, token: &str, url: &str) -> String {
         let version = self.version().unwrap_or(DEFAULT_VERSION);
         template.replace("{token}", token).replace("{version}", version).replace("{url}", url)

@@ -22,8 +22,11 @@ mod bounds;
 mod conduct;
 mod identity;
 mod list;
+mod published;
 mod read;
+mod terms;
 mod value;
+mod weaker;
 mod write;
 
 use std::collections::BTreeMap;
@@ -32,7 +35,10 @@ use std::sync::Arc;
 pub(crate) use bounds::{ALL_HOSTS, Bounds};
 pub use conduct::Conduct;
 pub use identity::{Identity, Operator};
+pub use published::Published;
+pub use terms::{Terms, Weakening};
 pub use value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Store, Unit};
+pub use weaker::Level;
 
 use read::Origin;
 
@@ -67,11 +73,14 @@ pub struct Profile {
     /// A log's profile was cut down to one site by the suffix list of its day, so ours has no say
     /// in it.
     is_logged: bool,
+    /// The keys that a log's profile lacks, since they came later.
+    unstated: Vec<&'static str>,
 }
 
 impl PartialEq for Profile {
     fn eq(&self, other: &Self) -> bool {
-        let Self { preset, identity, operator, general, hosts, bounds, is_logged: _ } = self;
+        let Self { preset, identity, operator, general, hosts, bounds, is_logged: _, unstated: _ } =
+            self;
         (preset, identity, operator, general, hosts)
             == (&other.preset, &other.identity, &other.operator, &other.general, &other.hosts)
             && *bounds == other.bounds
@@ -94,9 +103,10 @@ impl Profile {
     }
 
     fn starting_from(preset: &'static str, text: &str) -> Result<Self, Error> {
-        let (identity, operator, hosts, bounds, is_logged) = Default::default();
+        let (identity, operator, hosts, bounds, is_logged, unstated) = Default::default();
         let general = Conduct::blank();
-        let mut profile = Self { preset, identity, operator, general, hosts, bounds, is_logged };
+        let mut profile =
+            Self { preset, identity, operator, general, hosts, bounds, is_logged, unstated };
         read::apply(&mut profile, text)?;
         Ok(profile)
     }

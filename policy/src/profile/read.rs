@@ -15,7 +15,7 @@ const MAX_BYTES: usize = 1 << 20;
 /// A text that we wrote holds the entries of `scope.exclude_file` too.
 const MAX_WRITTEN_BYTES: usize = 16 << 20;
 
-const SCOPE_KEYS: &[(&str, &str)] =
+pub(super) const SCOPE_KEYS: &[(&str, &str)] =
     &[("scope.exclude", ""), ("scope.exclude_file", ""), ("scope.tlds", "")];
 
 /// Who wrote the text.
@@ -129,6 +129,8 @@ pub(super) fn parse(file: &[u8], origin: Origin) -> Result<Profile, Error> {
     };
     if origin == Origin::Logged {
         profile = Profile::starting_from(profile.preset, UNSTATED)?;
+        let keys = Conduct::KEYS.iter().map(|key| key.0);
+        profile.unstated = keys.filter(|key| find(key).is_none()).collect();
     }
     apply_settings(&mut profile, &settings, origin)?;
     Ok(profile)

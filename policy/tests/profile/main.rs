@@ -5,6 +5,7 @@ mod hosts;
 mod identity;
 mod round_trip;
 mod scope;
+mod weaker;
 
 use knigge_policy::Profile;
 
