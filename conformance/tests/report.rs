@@ -40,12 +40,25 @@ fn a_selection_is_read_as_people_type_it() {
 }
 
 #[test]
+fn a_brief_report_takes_a_published_profile_and_an_earlier_export() {
+    let (status, text, _) =
+        audit("report log --brief --promised search-index --against log --format text");
+    assert!(status == Some(0) && text.starts_with("BREACH"), "{text}");
+    for words in ["“search-index”", "rests on an earlier export", "This is the brief report"] {
+        assert!(text.contains(words), "{text}");
+    }
+}
+
+#[test]
 fn bad_input_is_named_and_nothing_is_written() {
     for (args, cause) in [
         ("report log --since 03/04/2026", "--since"),
         ("report log --since 4.3.2026 --until 3.3.2026", "later than"),
         ("report log --timezone Berlin", "Europe/Berlin"),
         ("report log --site kim@example.org", "email address"),
+        ("report log --against key", "the earlier log"),
+        ("report log --promised nowhere.toml", "--promised"),
+        ("report log --brief --all", "cannot be used with"),
         ("report key", "not a Knigge log"),
         ("botpage --profile search-index", "--agent"),
         ("botpage --profile nowhere.toml", "neither a preset"),

@@ -4,6 +4,7 @@ pub mod botpage;
 pub mod inspect;
 pub mod probe;
 pub(crate) mod program;
+mod promised;
 pub mod reconcile;
 pub mod report;
 pub mod suite;

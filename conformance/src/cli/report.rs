@@ -40,6 +40,15 @@ pub struct Args {
     /// signed the log
     #[arg(long, value_name = "FILE")]
     key: Option<PathBuf>,
+    /// An earlier export, of which nothing may have been rewritten
+    #[arg(long, value_name = "EARLIER_LOG")]
+    against: Option<PathBuf>,
+    /// Judge conduct by this published profile, and not by those in the log
+    #[arg(long, value_name = "PRESET|FILE")]
+    promised: Option<String>,
+    /// Only the finding and what it rests on: at most two pages in print
+    #[arg(long, conflicts_with = "all")]
+    brief: bool,
     #[command(flatten)]
     form: Form,
 }
@@ -67,7 +76,8 @@ impl Form {
     ) -> anyhow::Result<Request> {
         let calendar = Calendar::new(self.lang, &self.timezone).context("--timezone")?;
         let filter = Filter { host, ..Filter::default() };
-        Ok(Request { subject, filter, key: None, calendar, format, all: self.all })
+        let (key, promised, brief) = Default::default();
+        Ok(Request { subject, filter, key, promised, calendar, format, all: self.all, brief })
     }
 }
 
@@ -105,7 +115,10 @@ pub fn write(args: &Args, out: impl Write) -> anyhow::Result<String> {
         "--since is later than --until"
     );
     request.key = args.key.as_deref().map(read_key).transpose()?;
-    let report = Report::read(open(&args.log)?, &request)
+    request.promised = args.promised.as_deref().map(super::promised::read).transpose()?;
+    request.brief = args.brief;
+    let earlier = args.against.as_deref().map(open).transpose()?;
+    let report = Report::read(open(&args.log)?, earlier, &request)
         .with_context(|| format!("no report can be made from {}", args.log.display()))?;
     let mut out = BufWriter::new(out);
     report.write(args.format, &mut out)?;

@@ -25,6 +25,9 @@ pub struct Args {
     /// An earlier export, of which nothing may have been rewritten
     #[arg(long, value_name = "EARLIER_LOG")]
     against: Option<PathBuf>,
+    /// Judge conduct by this published profile, and not by those in the log
+    #[arg(long, value_name = "PRESET|FILE")]
+    promised: Option<String>,
     /// Count it as a finding if older rules decided an entry differently than today's do
     #[arg(long)]
     strict: bool,
@@ -38,6 +41,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let options = Options {
         key: args.key.as_deref().map(read_key).transpose()?,
         against: args.against.as_deref().map(open).transpose()?,
+        promised: args.promised.as_deref().map(super::promised::read).transpose()?,
         strict: args.strict,
         ..Options::default()
     };

@@ -27,6 +27,7 @@ impl Default for Conduct {
             promise,
             limit: None,
             checked: 0,
+            unpromised: false,
             undecided: 0,
             needs: None,
             worst: None,
@@ -80,6 +81,13 @@ impl Conduct {
         counters.needs.get_or_insert(needs);
     }
 
+    /// Takes what a profile promised to a host that the log has entries for.
+    pub(crate) fn note_promises(&mut self, conduct: &knigge_policy::profile::Conduct) {
+        for counters in &mut self.promises {
+            counters.unpromised |= !counters.promise.is_made(conduct);
+        }
+    }
+
     pub(crate) fn state_limits(&mut self, conduct: &knigge_policy::profile::Conduct) {
         for counters in &mut self.promises {
             counters.limit = counters.limit.or(counters.promise.stated(conduct));
@@ -95,8 +103,10 @@ pub struct Counters {
     /// The limit of the worst case. If there was no case, the one that the latest profile states,
     /// if any.
     pub limit: Option<Amount>,
-    /// How often it was put to the test. 0 means that the occasion never arose.
+    /// How often it was put to the test. 0 means that the occasion never arose while it was made.
     pub checked: u64,
+    /// Whether a profile did not make it, at some time or to some host.
+    pub unpromised: bool,
     /// For how many requests the source cannot tell. Knigge's own log always can.
     #[serde(skip)]
     pub undecided: u64,

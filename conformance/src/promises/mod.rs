@@ -9,6 +9,7 @@ mod amount;
 mod check;
 mod conduct;
 mod erasure;
+mod made;
 mod measure;
 mod opt_outs;
 mod sight;

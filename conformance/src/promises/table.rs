@@ -58,7 +58,7 @@ macro_rules! promises {
                 match self { $(Self::$variant => $bound,)* }
             }
 
-            fn basis(self) -> Basis {
+            pub(crate) fn basis(self) -> Basis {
                 match self { $(Self::$variant => $basis,)* }
             }
         }

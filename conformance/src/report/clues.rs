@@ -17,6 +17,7 @@ pub struct Clues {
     pub hosts_with_terms: BTreeSet<String>,
     /// Stored copies that were reduced or deleted within the period, and after it.
     pub reduced: [u64; 2],
+    pub first_selected: Option<Timestamp>,
     /// The nearest requests to the selected host before and after the period.
     pub request_before: Option<Timestamp>,
     pub request_after: Option<Timestamp>,
@@ -37,6 +38,9 @@ impl Clues {
                 {
                     self.other_hosts.insert(hostname.into());
                 }
+            }
+            Fact::Selected(_, record) => {
+                self.first_selected = self.first_selected.into_iter().chain([record.at()]).min()
             }
             Fact::OfHost(record) => {
                 let at = record.at();

@@ -19,6 +19,9 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
             name = note.see, result = note.urgent.then_some("urgent"), text = note.text,
         }
     }
+    if let Some(left_out) = &report.left_out {
+        row!(sheet, "left_out", text = left_out.text);
+    }
     row!(sheet, "format", count = report.format);
     row! { sheet, "selection",
         name = report.timezone, host = report.site, time_utc = report.since,

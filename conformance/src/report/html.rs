@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use askama::Template;
 
 use super::page::Page;
+use super::section::Section;
 use super::sections::Sections;
 use super::{Report, Subject};
 use crate::wording::{Label, Lang, say};
@@ -33,6 +34,11 @@ impl Document<'_> {
         }
     }
 
+    /// The attribute that leads to a section. A brief report has none to lead to.
+    fn link(&self, id: &'static str) -> String {
+        if self.r.left_out.is_some() { String::new() } else { format!(" href=\"#{id}\"") }
+    }
+
     fn title(&self) -> String {
         self.r.site.clone().unwrap_or_else(|| self.lang.pick("All sites", "Alle Websites").into())
     }
@@ -58,12 +64,18 @@ impl Document<'_> {
         let (compared, fetched) = (&self.r.sections.reconciliation, totals.pages.fetched);
         let sent =
             (totals.requests, "request sent|requests sent", "Anfrage gesendet|Anfragen gesendet");
-        let fetched = (fetched, "page fetched|pages fetched", "Seite abgerufen|Seiten abgerufen");
+        let fetched =
+            (fetched, "fetch of a page|fetches of pages", "Abruf einer Seite|Abrufe von Seiten");
+        let (distinct, erased) = (totals.distinct_pages, self.r.sections.log.erased);
+        let held = distinct.held_full + distinct.held_metadata;
         #[rustfmt::skip]
         let mut figures = match self.r.subject {
             Subject::OwnLog => vec![
                 sent,
-                fetched,
+                (distinct.fetched, "page fetched|distinct pages fetched",
+                    "Seite abgerufen|verschiedene Seiten abgerufen"),
+                (held, "page held at the end|pages held at the end",
+                    "Seite am Ende gespeichert|Seiten am Ende gespeichert"),
                 (totals.refusals, "request withheld|requests withheld",
                     "Abruf unterlassen|Abrufe unterlassen"),
                 (reservations.in_period, "reservation known|reservations known",
@@ -92,9 +104,21 @@ impl Document<'_> {
         let split = |text: String| {
             text.split_once(' ').map(|(number, label)| (number.into(), label.into()))
         };
-        figures
+        let is_partial = self.page.is_own && erased > 0;
+        figures.extend(is_partial.then_some((
+            erased,
+            "log entry erased|log entries erased",
+            "Eintrag gelöscht|Einträge gelöscht",
+        )));
+        let mut figures: Vec<(String, String)> = figures
             .into_iter()
             .filter_map(|(count, english, german)| split(self.lang.count(count, english, german)))
-            .collect()
+            .collect();
+        // Erased entries may have recorded more requests, fetches, refusals and reservations.
+        for index in [0, 1, 3, 4].into_iter().filter(|_| is_partial) {
+            let number = &mut figures[index].0;
+            *number = if number == "0" { "?".into() } else { format!("{number}+") };
+        }
+        figures
     }
 }

@@ -4,6 +4,7 @@
 //! them, and `finding` weighs the sections for the first page. The same [`Report`] is then written
 //! as HTML, CSV, JSON or text.
 
+mod brief;
 mod calendar;
 mod clues;
 mod csv;
@@ -50,6 +51,9 @@ pub(crate) struct Report {
     until: Option<Timestamp>,
     finding: finding::Finding,
     attention: Vec<finding::Note>,
+    /// Only in a brief report.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    left_out: Option<brief::LeftOut>,
     /// The first and the last entry within the selection.
     period: Period,
     #[serde(flatten)]
@@ -61,12 +65,21 @@ pub(crate) struct Report {
 }
 
 impl Report {
-    /// Verifies the log and gathers its facts, in one pass.
-    pub fn read(log: impl Read, request: &Request) -> anyhow::Result<Self> {
-        let (mut sections, clues, period) = from_log(log, request, |_| {})?;
+    /// Verifies the log and gathers its facts, in one pass. `earlier` is an export that it must
+    /// continue.
+    pub fn read(
+        log: impl Read,
+        earlier: Option<Box<dyn Read>>,
+        request: &Request,
+    ) -> anyhow::Result<Self> {
+        let (mut sections, clues, period) = from_log(log, earlier, request, |_| {})?;
         sections.revocations.is_on = !sections.revocations.is_empty();
         let first_page = finding::log::judge(request, &sections, &clues);
-        Ok(Self::new(request, first_page, period, sections))
+        let mut report = Self::new(request, first_page, period, sections);
+        if request.brief {
+            brief::shorten(&mut report);
+        }
+        Ok(report)
     }
 
     /// Judges archives or access logs. Every page with a refusal is written to `list`.
@@ -97,7 +110,7 @@ impl Report {
         theirs: &[PathBuf],
         request: &Request,
     ) -> anyhow::Result<Self> {
-        let (mut sections, ..) = from_log(log, request, |seen| ours.see(seen))?;
+        let (mut sections, ..) = from_log(log, None, request, |seen| ours.see(seen))?;
         let agent = ours.name();
         let log = &sections.log;
         let covered = log.first_entry.zip(log.signed).filter(|_| log.is_whole());
@@ -125,6 +138,7 @@ impl Report {
             until: filter.until,
             finding,
             attention,
+            left_out: None,
             period,
             sections,
             calendar: calendar.clone(),
@@ -164,6 +178,7 @@ impl Report {
 
 fn from_log(
     log: impl Read,
+    against: Option<Box<dyn Read>>,
     request: &Request,
     mut visit: impl FnMut(&Seen<'_>),
 ) -> anyhow::Result<(Sections, clues::Clues, Period)> {
@@ -174,8 +189,9 @@ fn from_log(
         clues.gather(fact, filter);
     };
     let mut gatherer = facts::Gatherer::new(request, &mut tell);
+    let (key, promised) = (request.key, request.promised.clone());
     let options =
-        verify::Options { key: request.key, filter: filter.clone(), ..Default::default() };
+        verify::Options { key, against, promised, filter: filter.clone(), ..Default::default() };
     let audit = verify::audit(log, options, |seen| {
         gatherer.see(seen);
         visit(seen);

@@ -3,7 +3,8 @@
 
 use std::borrow::{Borrow, Cow};
 
-use knigge_policy::{Code, Reason, Timestamp, printable};
+use knigge_policy::profile::Terms;
+use knigge_policy::{Basis, Code, Reason, Source, Timestamp, printable};
 
 use super::calendar::Calendar;
 use crate::output::Table;
@@ -61,6 +62,20 @@ impl Page<'_> {
 
     pub fn reason(&self, code: impl Borrow<Code>) -> &'static str {
         wording::reason(self.lang, *code.borrow())
+    }
+
+    /// Without the profile's key, which CSV and JSON give.
+    pub fn basis(&self, basis: impl Borrow<Basis>) -> String {
+        match *basis.borrow() {
+            Basis::Promise(_) => say!(self.lang, "Operator's promise", "Zusage des Betreibers"),
+            basis => wording::basis(self.lang, basis),
+        }
+    }
+
+    /// What a reason quotes, unless that is only the name of a profile's key.
+    pub fn quote<'r>(&self, reason: &'r Reason) -> Option<&'r str> {
+        let is_key = |quote: &str| Terms::keys().any(|key| key == quote);
+        reason.quote().filter(|quote| reason.source() != Some(Source::Profile) || !is_key(quote))
     }
 
     /// "robots.txt, line 3".

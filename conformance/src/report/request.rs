@@ -5,6 +5,7 @@ use knigge_policy::log::PublicKey;
 
 use super::calendar::Calendar;
 use crate::source::Filter;
+use crate::verify::Promised;
 
 /// The most rows of a table in an overview. It lists events only if it can list them all.
 pub const OVERVIEW_ROWS: usize = 200;
@@ -39,10 +40,13 @@ pub(crate) struct Request {
     pub subject: Subject,
     pub filter: Filter,
     pub key: Option<PublicKey>,
+    pub promised: Option<Promised>,
     pub calendar: Calendar,
     pub format: Format,
     /// Whether to list everything although nothing is selected.
     pub all: bool,
+    /// Whether to cut the report down to two pages.
+    pub brief: bool,
 }
 
 impl Request {
@@ -62,7 +66,7 @@ impl Request {
 
     pub fn max_rows(&self) -> usize {
         match self.format {
-            _ if self.is_overview() => OVERVIEW_ROWS,
+            _ if self.is_overview() || self.brief => OVERVIEW_ROWS,
             Format::Html | Format::Text => HTML_ROWS,
             // A host selects nothing in a publisher's log, which may have millions of lines.
             _ if self.subject != Subject::OwnLog && !self.all => HTML_ROWS,

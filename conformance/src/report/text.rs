@@ -14,7 +14,9 @@ pub(super) fn write(report: &Report, out: &mut impl Write) -> io::Result<()> {
         finding.facts.iter().map(|fact| format!("- {fact}")).chain(notes).collect(),
     ];
     let sections = report.sections.in_html(false).into_iter().map(|section| section.text(&page));
-    let blocks = first_page.into_iter().chain(sections).filter(|lines| !lines.is_empty());
+    let left_out = report.left_out.iter().map(|left_out| vec![left_out.text.clone()]);
+    let blocks = first_page.into_iter().chain(sections).chain(left_out);
+    let blocks = blocks.filter(|lines| !lines.is_empty());
     for (index, lines) in blocks.enumerate() {
         if index > 0 {
             writeln!(out)?;

@@ -8,7 +8,7 @@ use knigge_policy::log::{
 };
 use knigge_policy::{OptOut, Timestamp};
 
-use super::Integrity;
+use super::{EarlierExport, Integrity};
 use crate::source::{self, Place, is_before};
 
 /// Whose opt-out may erase an entry.
@@ -175,6 +175,8 @@ impl Earlier {
             integrity.fault("the earlier export is signed with another key");
         }
         if let Some(earlier) = &self.checkpoint {
+            integrity.earlier =
+                Some(EarlierExport { signed: earlier.at(), complete: self.is_complete });
             let number = earlier.number();
             match later.checkpoints().iter().find(|checkpoint| checkpoint.number() == number) {
                 Some(same) if same.digest() == earlier.digest() => {}

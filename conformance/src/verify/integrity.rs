@@ -24,6 +24,8 @@ pub struct Integrity {
     pub signed: Option<Timestamp>,
     /// How many chains were compared with an earlier export, if one was given.
     pub compared: Option<u64>,
+    /// That export.
+    pub earlier: Option<EarlierExport>,
     /// The damage.
     pub faults: Findings<Fault>,
     /// Entries that are dated before a checkpoint which lacks them.
@@ -44,6 +46,15 @@ impl Integrity {
     pub(super) fn fault(&mut self, message: impl AsRef<str>) {
         self.faults.add(|| Fault::new(message.as_ref()));
     }
+}
+
+/// The export that a log was compared with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+pub struct EarlierExport {
+    /// When it was signed. It binds no later entry.
+    pub signed: Timestamp,
+    /// Whether it holds every chain. If not, it binds only those that it holds.
+    pub complete: bool,
 }
 
 /// Damage to a log.

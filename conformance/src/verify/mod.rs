@@ -5,11 +5,15 @@ mod against;
 mod dating;
 mod integrity;
 mod outcome;
+mod promised;
 mod render;
+mod render_settings;
 #[cfg(test)]
 #[path = "../../tests/simulator/mod.rs"]
 pub(crate) mod simulator;
 mod upkeep;
+mod versions;
+mod weaker;
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -27,10 +31,14 @@ use crate::promises::{Checker, OptOuts, Timeline};
 use crate::source::{self, Chain};
 pub use crate::source::{Files, Filter, Place};
 use against::Earlier;
-pub use integrity::{Fault, Integrity};
+pub use integrity::{EarlierExport, Fault, Integrity};
 pub use outcome::{Audit, Difference, Replays, Used};
+pub use promised::Promised;
+use promised::Standards;
 pub(crate) use render::{json, text};
 pub use upkeep::{Change, Upkeep};
+use versions::Versions;
+pub use weaker::{InForce, Settings, Weaker};
 
 /// What to verify a log with.
 #[derive(Default)]
@@ -40,6 +48,8 @@ pub struct Options {
     pub key: Option<PublicKey>,
     /// An earlier export, of which nothing may have been rewritten.
     pub against: Option<Box<dyn Read>>,
+    /// The profile by which conduct is judged, in place of the logged ones.
+    pub promised: Option<Promised>,
     /// The part of the log whose conduct is judged. Integrity and replay always cover all of it.
     pub filter: Filter,
     /// Whether an entry that older rules decided differently is a finding.
@@ -78,6 +88,7 @@ pub fn audit(
     let earlier = options.against.map(Earlier::read).transpose().context("the earlier log")?;
     let mut pass = Pass { earlier, filter: options.filter, ..Pass::default() };
     pass.audit.replay.strict = options.strict;
+    pass.standards.promised = options.promised;
     let reader = source::read(log, |item, reader| pass.take(item, reader, &mut visit))?;
     Ok(pass.finish(reader, options.key))
 }
@@ -88,6 +99,8 @@ struct Pass {
     replay: Replay,
     earlier: Option<Earlier>,
     profiles: BTreeMap<Digest, Arc<Profile>>,
+    standards: Standards,
+    versions: Versions,
     chain: Chain,
     /// Whether the chain has had a difference.
     has_differed: bool,
@@ -185,8 +198,13 @@ impl Pass {
                 self.timeline.first_rules_until = record.at();
             }
         }
-        let measures =
-            profile.map_or(&[][..], |profile| self.checker.step(site, seq, record, profile, files));
+        let measures = profile.map_or(&[][..], |logged| {
+            let standard = self.standards.of(site, record.profile(), logged);
+            if self.versions.see(site, record, logged, &self.filter) && site != PROFILE_CHAIN {
+                audit.conduct.note_promises(standard.conduct(source::hostname_or(site, record)));
+            }
+            self.checker.step(site, seq, record, standard, files)
+        });
         if self.filter.takes(source::hostname_or(site, record), record.at()) {
             audit.conduct.requests += u64::from(source::is_permission(record));
             measures.iter().for_each(|measure| audit.conduct.add(*measure, place));
@@ -195,6 +213,7 @@ impl Pass {
     }
 
     fn close_chain(&mut self, reader: &Reader) {
+        self.versions.close_chain(&self.chain.site, self.standards.promised.as_ref());
         if self.timeline.signed.is_empty() {
             self.timeline.signed =
                 reader.checkpoints().iter().map(|checkpoint| checkpoint.at()).collect();
@@ -234,8 +253,11 @@ impl Pass {
         self.opt_outs.judge(&self.filter, &mut self.audit.conduct);
         let last_profile = self.audit.profiles.iter().max_by_key(|used| used.last);
         if let Some(used) = last_profile {
-            self.audit.conduct.state_limits(self.filter.conduct(&used.profile));
+            let standard =
+                self.standards.promised.as_ref().map_or(&*used.profile, Promised::profile);
+            self.audit.conduct.state_limits(self.filter.conduct(standard));
         }
+        self.audit.settings = self.versions.finish(self.standards.promised);
         self.audit
     }
 }

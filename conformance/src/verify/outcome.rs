@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::integrity::Integrity;
 use super::upkeep::Upkeep;
+use super::weaker::Settings;
 use crate::output::{Findings, MAX_LISTED};
 use crate::promises::Conduct;
 use crate::source::{Place, widen};
@@ -22,6 +23,8 @@ pub struct Audit {
     pub replay: Replays,
     /// 3: whether the promises were kept, within the filter.
     pub conduct: Conduct,
+    /// The changes of the profile, and its weaker settings.
+    pub settings: Settings,
     /// How many sites have a chain.
     pub sites: u64,
     /// How many entries there are, erased ones included.

@@ -33,6 +33,7 @@ pub(crate) fn json(audit: &Audit) -> String {
         "later": audit.later,
         "revisions": audit.revisions,
         "upkeep": audit.upkeep,
+        "profile": audit.settings,
         "first": audit.period.map(|period| period.0),
         "last": audit.period.map(|period| period.1),
         "engines": audit.engines,
@@ -63,6 +64,7 @@ pub(crate) fn text(audit: &Audit) -> Result<String, fmt::Error> {
     integrity(&mut out, &audit.integrity)?;
     replay(&mut out, audit)?;
     conduct(&mut out, audit)?;
+    super::render_settings::text(&mut out, &audit.settings)?;
     let verdict = match (audit.integrity.is_intact(), !audit.has_finding(), audit.integrity.pinned)
     {
         (false, ..) => "FAIL: the log is not intact, so checks 2 and 3 prove nothing.",
@@ -187,24 +189,28 @@ fn replay(out: &mut String, audit: &Audit) -> fmt::Result {
 fn conduct(out: &mut String, audit: &Audit) -> fmt::Result {
     let conduct = &audit.conduct;
     writeln!(out, "\n3. Promises: {}", result(audit, conduct.passed(), "kept", "BROKEN"))?;
+    if let Some(promised) = &audit.settings.promised {
+        let name = printable(&promised.name);
+        writeln!(
+            out,
+            "   Judged by {name}, given with --promised, and not by the logged profiles."
+        )?;
+    }
     writeln!(out, "   Requests: {}.", conduct.requests)?;
     for counters in conduct.promises.iter().filter(|counters| counters.checked > 0) {
         let verdict = if counters.is_kept() { "kept" } else { "BROKEN" };
         writeln!(out, "   {verdict:6} {:43} {}", counters.promise.title(), figures(counters))?;
         list(out, &counters.breaches, breach)?;
     }
-    let untested = conduct
-        .promises
-        .iter()
-        .filter(|counters| counters.checked == 0)
-        .map(|counters| counters.promise.as_str());
-    for (index, names) in untested.collect::<Vec<_>>().chunks(6).enumerate() {
-        writeln!(
-            out,
-            "   {:12} {}",
-            if index == 0 { "No occasion:" } else { "" },
-            names.join(" ")
-        )?;
+    for (heading, unpromised) in [("No occasion:", false), ("Not promised:", true)] {
+        let untested = conduct
+            .promises
+            .iter()
+            .filter(|counters| counters.checked == 0 && counters.unpromised == unpromised)
+            .map(|counters| counters.promise.as_str());
+        for (index, names) in untested.collect::<Vec<_>>().chunks(6).enumerate() {
+            writeln!(out, "   {:13} {}", if index == 0 { heading } else { "" }, names.join(" "))?;
+        }
     }
     let mut open = Findings::default();
     conduct.erasures.iter().filter_map(outstanding).for_each(|line| open.add(|| line));

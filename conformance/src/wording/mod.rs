@@ -5,12 +5,14 @@ mod labels;
 mod lang;
 mod reasons;
 mod scope;
+mod settings;
 mod terms;
 
 pub(crate) use labels::{Label, labelled};
 pub(crate) use lang::Lang;
 pub(crate) use reasons::{basis, is_reservation, law, reason};
 pub(crate) use scope::tlds;
+pub(crate) use settings::{level, setting};
 pub(crate) use terms::{Term, Topic, purposes, terms};
 
 /// Formats the English or the German text.

@@ -9,6 +9,7 @@ mod outage;
 mod polite;
 mod releases;
 mod revocations;
+mod settings;
 #[path = "../simulator/mod.rs"]
 mod simulator;
 mod tampering;

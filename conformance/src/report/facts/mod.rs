@@ -3,6 +3,7 @@
 
 mod event;
 mod files;
+mod holdings;
 mod observed;
 mod page;
 mod pauses;
@@ -11,18 +12,18 @@ mod reservations;
 use std::collections::{BTreeMap, HashMap};
 
 use knigge_policy::log::{Correction, Event as Logged, Observation, Record, Ruling};
-use knigge_policy::profile::Conduct;
 use knigge_policy::{Code, Kind, Reason, Source, Store, Timestamp, host};
 use serde::Serialize;
 
 use super::request::Request;
-use crate::promises::Measure;
 use crate::source::{first_code, is_permission, widen};
 use crate::verify::Seen;
 use event::Stored;
 pub use event::{Action, Event, Fetched};
 use files::{Files, Judges};
 pub use files::{Version, excerpt};
+pub use holdings::Distinct;
+use holdings::{Holding, Holdings};
 pub use observed::{Inspection, Sighting};
 pub use page::CapturedPage;
 use pauses::OperatorPauses;
@@ -42,8 +43,8 @@ pub enum Fact<'a> {
     OfHost(&'a Record),
     /// A record of a selected host within the period.
     Selected(&'a Seen<'a>, &'a Record),
-    /// A request to a selected host that began within the period.
-    Sent(&'a Sent<'a>),
+    /// The start of a request to a selected host within the period.
+    Sent(Timestamp),
     /// A request in an archive or an access log.
     Sighting(&'a Sighting<'a>),
     /// An event of a selected host within the period.
@@ -54,17 +55,10 @@ pub enum Fact<'a> {
     Version(&'a Version),
     /// A reservation of a selected host, whatever its time.
     Reservation(&'a Reservation),
+    /// The distinct pages of a selected host.
+    Distinct(&'a str, &'a Distinct),
     /// The last fact of a chain, and whether that chain is or may have been a selected host's.
     ChainEnd { site: &'a str, is_selected: bool },
-}
-
-pub struct Sent<'a> {
-    pub site: &'a str,
-    pub hostname: &'a str,
-    pub at: Timestamp,
-    /// `None` unless a log states the limits and the exact times.
-    pub conduct: Option<&'a Conduct>,
-    pub measures: &'a [Measure],
 }
 
 /// A time in which a host was to be left alone.
@@ -80,6 +74,7 @@ pub struct Pause {
 #[derive(Default)]
 struct Page {
     stored: Stored,
+    holding: Holding,
     watch: Watch,
 }
 
@@ -93,6 +88,7 @@ struct Chain {
     pages: HashMap<String, Page>,
     /// Each host's last postponement, so that asking again adds no line.
     postponed: HashMap<String, (Code, Timestamp)>,
+    holdings: Holdings,
     pauses: OperatorPauses,
     files: Files,
     ledger: Ledger,
@@ -119,6 +115,7 @@ impl<'a> Gatherer<'a> {
         }
         (self.tell)(Fact::Entry(seen));
         let Some(record) = seen.record else { return };
+        self.chain.holdings.see(seen.seq, record, self.request);
         let (hostname, at) = (record.hostname(), record.at());
         if filter.host.as_ref().is_some_and(|selected| !host::is_within(hostname, selected)) {
             return;
@@ -133,9 +130,7 @@ impl<'a> Gatherer<'a> {
             (self.tell)(Fact::Selected(seen, record));
         }
         if is_permission(record) && filter.overlaps(at, at) {
-            let conduct = seen.profile.map(|profile| profile.conduct(hostname));
-            let (site, measures) = (seen.site, seen.measures);
-            (self.tell)(Fact::Sent(&Sent { site, hostname, at, conduct, measures }));
+            (self.tell)(Fact::Sent(at));
         }
         self.follow(seen, record);
     }
@@ -176,13 +171,15 @@ impl<'a> Gatherer<'a> {
             }
             Logged::Response { ticket, observed, kept, .. } => {
                 let mut event = self.ended(*ticket, seen, record);
-                self.answered(&mut event, record, observed, *kept);
+                self.answered(&mut event, seen, record, observed, *kept);
                 event
             }
             Logged::Lost { ticket, .. } => self.ended(*ticket, seen, record),
             Logged::Review { task, kept, .. } => {
-                let stored =
-                    &mut self.chain.pages.entry(task.url().as_str().into()).or_default().stored;
+                let Page { stored, holding, .. } =
+                    self.chain.pages.entry(task.url().as_str().into()).or_default();
+                let change = (record.at(), false, *kept);
+                self.chain.holdings.on_change(holding, (seen, record), change, self.request);
                 *stored =
                     Stored { store: *kept, is_indexed: stored.is_indexed && *kept != Store::None };
                 let mut event = event(Action::Review);
@@ -253,6 +250,7 @@ impl<'a> Gatherer<'a> {
     fn answered(
         &mut self,
         event: &mut Event,
+        seen: &Seen<'_>,
         record: &Record,
         observed: &Observation,
         kept: Store,
@@ -284,6 +282,8 @@ impl<'a> Gatherer<'a> {
         }
         let Some(task) = record.task().filter(|task| task.kind() == Kind::Page) else { return };
         let page = self.chain.pages.entry(task.url().as_str().into()).or_default();
+        let change = (event.time, fetched == Fetched::Yes, kept);
+        self.chain.holdings.on_change(&mut page.holding, (seen, record), change, self.request);
         let usage = record.usage().filter(|_| fetched != Fetched::NoContent);
         let is_indexed = usage.map_or(page.stored.is_indexed, |usage| usage.index());
         page.stored = Stored { store: kept, is_indexed: is_indexed && kept != Store::None };
@@ -299,11 +299,14 @@ impl<'a> Gatherer<'a> {
     }
 
     fn close_chain(&mut self) {
-        let Chain { site, is_selected, open, pauses, files, mut ledger, .. } =
+        let Chain { site, is_selected, open, pages, holdings, pauses, files, mut ledger, .. } =
             std::mem::take(&mut self.chain);
         for event in open.into_values() {
             let time = event.time;
             self.emit(event, time);
+        }
+        for (host, distinct) in holdings.finish(pages.into_iter().map(|it| (it.0, it.1.holding))) {
+            (self.tell)(Fact::Distinct(&host, &distinct));
         }
         for pause in pauses.finish().filter(|it| self.request.filter.overlaps(it.from, it.until)) {
             (self.tell)(Fact::Pause(&pause));

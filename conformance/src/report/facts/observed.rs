@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::page::CapturedPage;
-use super::{Action, Event, Fact, Fetched, Sent, Version};
+use super::{Action, Event, Fact, Fetched, Version};
 use crate::output::json;
 use crate::promises::{Held, Judged, Observer, Standard};
 use crate::source::{
@@ -214,7 +214,7 @@ impl<'a> Chain<'a> {
         event.reasons.extend(pause.and_then(|value| {
             reason(Code::RetryAfter, "header", None, format!("Retry-After: {value}"))
         }));
-        tell(Fact::Sent(&Sent { site: &self.site, hostname, at, conduct: None, measures }));
+        tell(Fact::Sent(at));
         tell(Fact::Sighting(&Sighting { request, robots, page }));
         tell(Fact::Event(&event));
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use knigge_policy::{Code, printable};
 
-use super::{Finding, NAMED, Note, Verdict};
+use super::{Finding, NAMED, Note, Verdict, qualified};
 use crate::report::clues::Clues;
 use crate::report::facts::Reservation;
 use crate::report::request::Request;
@@ -23,18 +23,22 @@ pub fn judge(request: &Request, sections: &Sections, clues: &Clues) -> (Finding,
     let case = Case { request, sections, clues };
     let lang = case.lang();
     let (breaches, gaps) = (case.breaches(), case.gaps());
+    let qualified = qualified::headline(lang, sections);
     let (result, mut grounds) = match breaches {
         // A damaged log proves a breach no more than it proves good conduct.
         Some(breaches) if sections.log.intact => (Verdict::Breach, [vec![breaches], gaps].concat()),
+        None if gaps.is_empty() && qualified.is_some() => (Verdict::Qualified, Vec::new()),
         None if gaps.is_empty() => (Verdict::NoBreach, vec![case.all_kept()]),
         breaches => (Verdict::NotEnoughEvidence, gaps.into_iter().chain(breaches).collect()),
     };
+    grounds.extend(qualified::grounds(&request.calendar, sections));
+    grounds.extend((result == Verdict::Qualified).then(|| case.none_broken()));
     grounds.extend(case.erasure().filter(|_| !case.is_about_one_site()));
     grounds.extend(case.caveats());
-    (
-        Finding { result, headline: result.label(lang), grounds, facts: case.in_short() },
-        case.attention(),
-    )
+    let anchors = sections.log.rests_on.iter().filter(|_| sections.log.intact);
+    grounds.extend(anchors.map(|anchor| anchor.sentence(&request.calendar, clues.first_selected)));
+    let headline = qualified.filter(|_| result == Verdict::Qualified).unwrap_or(result.label(lang));
+    (Finding { result, headline, grounds, facts: case.in_short() }, case.attention())
 }
 
 #[rustfmt::skip]
@@ -49,15 +53,28 @@ impl Case<'_> {
             lang.count(self.sections.totals.requests, "request|requests", "Anfrage|Anfragen");
         match self.sections.promises.with(Standing::Kept).count() {
             _ if self.sections.totals.requests == 0 => say!(lang,
-                "The log is intact. It shows that the crawler considered addresses here, and \
-                 requested none.",
-                "Das Protokoll ist unversehrt. Es zeigt, dass der Crawler hier Adressen geprüft, \
-                 aber keine angefragt hat."),
+                "The log matches its signature. It shows that the crawler considered addresses \
+                 here, and requested none.",
+                "Das Protokoll passt zu seiner Signatur. Es zeigt, dass der Crawler hier Adressen \
+                 geprüft, aber keine angefragt hat."),
             kept => say!(lang,
-                "The log is intact. Over {requests}, the crawler kept all {kept} promises that \
-                 were put to the test.",
-                "Das Protokoll ist unversehrt. Bei {requests} hat der Crawler alle {kept} \
-                 einschlägigen Zusagen eingehalten."),
+                "The log matches its signature. It shows that over {requests}, the crawler kept \
+                 all {kept} promises that were put to the test.",
+                "Das Protokoll passt zu seiner Signatur. Danach hat der Crawler bei {requests} \
+                 alle {kept} einschlägigen Zusagen eingehalten."),
+        }
+    }
+
+    fn none_broken(&self) -> String {
+        match self.request.promised {
+            Some(_) => say!(self.lang(),
+                "The checks that the log allows show no breach of that profile.",
+                "Die Prüfungen, die das Protokoll erlaubt, zeigen keinen Verstoß gegen jenes Profil."),
+            None => say!(self.lang(),
+                "The log matches its signature, and shows no breach of the profile as it stood at \
+                 the time.",
+                "Das Protokoll passt zu seiner Signatur und zeigt keinen Verstoß gegen das jeweils \
+                 geltende Profil."),
         }
     }
 
@@ -79,7 +96,13 @@ impl Case<'_> {
     fn gaps(&self) -> Vec<String> {
         let (lang, log, totals) = (self.lang(), &self.sections.log, &self.sections.totals);
         let mut gaps = Vec::new();
-        if !log.intact {
+        if !log.intact && log.is_compared {
+            gaps.push(say!(lang,
+                "The log is damaged, does not bear the expected signature, or does not continue \
+                 the earlier export. Nothing in this report can be taken as proven.",
+                "Das Protokoll ist beschädigt, trägt nicht die erwartete Signatur oder setzt den \
+                 früheren Export nicht fort. Keine Angabe dieses Berichts kann als belegt gelten."));
+        } else if !log.intact {
             gaps.push(say!(lang,
                 "The log is damaged: it was changed or cut short, or does not bear the expected \
                  signature. Nothing in this report can be taken as proven.",
@@ -193,23 +216,25 @@ impl Case<'_> {
     fn in_short(&self) -> Vec<String> {
         let (lang, Sections { totals, reservations, signals, .. }) = (self.lang(), self.sections);
         let reservations = Vec::from_iter(reservations.table.all());
-        let mut lines = Vec::new();
-        let pages = |count| lang.count(count, "page was|pages were", "Seite wurde|Seiten wurden");
-        if totals.pages.fetched > 0 {
-            let (pages, stored) = (pages(totals.pages.fetched), totals.pages.sentence(lang));
-            lines.push(say!(lang, "{pages} fetched. {stored}", "{pages} abgerufen. {stored}"));
-        }
+        let load = self.sections.load.sentence(lang, self.is_about_one_site());
+        let mut lines = Vec::from_iter(load.map(|load| match self.sections.log.erased {
+            0 => load,
+            _ => say!(lang,
+                "{load} Erased entries are not counted.",
+                "{load} Gelöschte Einträge sind nicht mitgezählt."),
+        }));
+        lines.extend(self.pages());
         let reserved = &totals.reserved_pages;
         if reserved.fetched > 0 {
             let (count, stored) = (lang.number(reserved.fetched), reserved.sentence(lang));
             lines.push(say!(lang,
-                "A reservation of text and data mining applied to {count} of them. {stored}",
-                "Für {count} davon galt ein Vorbehalt für Text und Data Mining. {stored}"));
+                "A reservation of text and data mining applied to {count} of the fetches. {stored}",
+                "Bei {count} der Abrufe galt ein Vorbehalt für Text und Data Mining. {stored}"));
         } else if totals.pages.fetched > 0 && !reservations.is_empty() {
             lines.push(say!(lang,
-                "For none of them had the crawler seen a reservation of text and data mining at \
-                 the time.",
-                "Bei keiner davon hatte der Crawler zu diesem Zeitpunkt einen Vorbehalt für Text \
+                "At none of the fetches had the crawler seen a reservation of text and data \
+                 mining for that page.",
+                "Bei keinem der Abrufe hatte der Crawler für die Seite einen Vorbehalt für Text \
                  und Data Mining gesehen."));
         }
         if self.is_about_one_site() {
@@ -236,6 +261,25 @@ impl Case<'_> {
             "After the period, a stored page was cut back or deleted in {cases}.",
             "Nach dem Zeitraum wurde in {cases} eine gespeicherte Seite gekürzt oder gelöscht.")));
         lines
+    }
+
+    fn pages(&self) -> Option<String> {
+        let (lang, totals) = (self.lang(), &self.sections.totals);
+        let distinct = totals.distinct_pages;
+        let pages = lang.count(distinct.fetched,
+            "page was|distinct pages were", "Seite wurde|verschiedene Seiten wurden");
+        let fetches = lang.count(totals.pages.fetched, "fetch|fetches", "Abruf|Abrufen");
+        let [full, metadata] = [distinct.held_full, distinct.held_metadata].map(|it| lang.number(it));
+        let held = say!(lang,
+            "Pages held at the end of the period: {full} in full, and {metadata} with title and \
+             description only.",
+            "Am Ende des Zeitraums gespeicherte Seiten: {full} vollständig, {metadata} nur mit \
+             Titel und Beschreibung.");
+        match totals.pages.fetched {
+            0 => (distinct.held_full + distinct.held_metadata > 0).then_some(held),
+            _ => Some(say!(lang,
+                "{pages} fetched, in {fetches}. {held}", "{pages} in {fetches} geladen. {held}")),
+        }
     }
 
     fn reservation(&self, row: &Reservation) -> String {
@@ -314,6 +358,18 @@ impl Case<'_> {
         note(false, "opt_outs", hosts_in(Progress::Held).map(|hosts| say!(lang,
             "Log entries are kept under a legal hold: {hosts}.",
             "Für Protokolleinträge gilt eine Löschsperre: {hosts}.")));
+        let changes = &self.sections.settings.changes;
+        let times = lang.count(changes.count, "time|times", "Mal|Mal");
+        note(false, "profile", changes.all().last().map(|at| calendar.time(*at)).map(|last| {
+            match changes.count {
+                1 => say!(lang,
+                    "The operator changed the profile on {last}.",
+                    "Der Betreiber hat das Profil am {last} geändert."),
+                _ => say!(lang,
+                    "The operator changed the profile {times} in the period, last on {last}.",
+                    "Der Betreiber hat das Profil im Zeitraum {times} geändert, zuletzt am {last}."),
+            }
+        }));
         let revoked = self.sections.revocations.0.all().map(|row| &row.host);
         note(false, "revocations", self.name(revoked).map(|hosts| say!(lang,
             "The operator has revoked an opt-out as a mistake: {hosts}.",

@@ -2,6 +2,7 @@
 
 pub mod inspection;
 pub mod log;
+mod qualified;
 pub mod reconciliation;
 
 use knigge_policy::printable;
@@ -19,6 +20,7 @@ const NAMED: usize = 3;
 labelled! {
     Verdict {
         NoBreach "no_breach_found" "No breach found" "Kein Verstoß festgestellt";
+        Qualified "qualified" "Qualified" "Eingeschränkt";
         Breach "breach" "Breach" "Verstoß festgestellt";
         NotEnoughEvidence "not_enough_evidence" "Not enough evidence" "Nachweis nicht ausreichend";
         Agree "logs_agree" "The logs agree" "Die Protokolle stimmen überein";

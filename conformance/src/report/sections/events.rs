@@ -20,6 +20,13 @@ impl Events {
         self.0.listed.sort_by_key(|event| event.time);
         self.0.listed.truncate(request.max_events());
     }
+
+    /// Whether a line would give the reasons of the line above, word for word.
+    fn repeats(&self, index: usize) -> bool {
+        let [.., above, event] = &self.0.listed[..=index] else { return false };
+        let reasons = telling(event);
+        above.host == event.host && !reasons.is_empty() && reasons == telling(above)
+    }
 }
 
 impl Section for Events {

@@ -10,6 +10,7 @@ pub mod events;
 pub mod evidence;
 pub mod files;
 pub mod hosts;
+pub mod load;
 pub mod log;
 pub mod opt_outs;
 pub mod pages;
@@ -21,6 +22,7 @@ pub mod reconciliation;
 pub mod refusals;
 pub mod reservations;
 pub mod revocations;
+pub mod settings;
 pub mod signals;
 pub mod totals;
 pub mod words;
@@ -81,6 +83,12 @@ macro_rules! sections {
                 let on = [$($name.is_on.then_some(&mut $name.section as &mut dyn Section)),*];
                 on.into_iter().flatten()
             }
+
+            /// Leaves out all but what a brief report has.
+            pub fn keep_first_page(&mut self) {
+                let kept = ["log", "settings", "load", "totals", "breaches"];
+                $(self.$name.is_on &= kept.contains(&stringify!($name));)*
+            }
         }
     };
 }
@@ -100,6 +108,8 @@ sections! {
     evidence: Evidence for Inspection | Reconciliation,
     log: Log for OwnLog | Reconciliation,
     profiles: Profiles for OwnLog,
+    settings: Settings for OwnLog,
+    load: Load for OwnLog,
     totals: Totals for OwnLog | Inspection,
     promises: Promises for OwnLog | Inspection,
     breaches: Breaches for OwnLog | Inspection,
@@ -124,7 +134,7 @@ impl Sections {
         in_order! { self =>
             reconciliation, evidence, log, profiles, totals, promises, breaches, refusals, pauses,
             opt_outs, revocations, hosts, reservations, pages, signals, files, reasons, corrections,
-            events, charts, words,
+            events, charts, words, settings, load,
         }
     }
 
@@ -132,11 +142,13 @@ impl Sections {
         match is_about_one_site {
             // It answers a complaint, so what happened there comes before the promises.
             true => in_order! { self =>
+                settings, load,
                 totals, reconciliation, breaches, reservations, pages, evidence, events, promises,
                 charts, opt_outs, revocations, refusals, pauses, corrections, hosts, signals, files,
                 reasons, profiles, log, words,
             },
             false => in_order! { self =>
+                settings, load,
                 totals, reconciliation, breaches, promises, evidence, charts, reservations, pages,
                 opt_outs, revocations, refusals, pauses, corrections, hosts, signals, events, files,
                 reasons, profiles, log, words,

@@ -21,6 +21,7 @@ labelled! {
         Unproven "unproven" "Unproven" "Nicht belegt";
         NotObservable "not_observable" "Not observable" "Nicht feststellbar";
         NoOccasion "no_occasion" "Did not arise" "Nicht vorgekommen";
+        NotPromised "not_promised" "Not promised" "Nicht zugesagt";
     }
 }
 
@@ -29,6 +30,9 @@ pub struct PromiseResult {
     pub promise: Promise,
     pub title: &'static str,
     pub result: Standing,
+    /// Whether it was judged by a setting that is weaker than the preset or an earlier profile.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub weakened: bool,
     pub limit: Option<Amount>,
     pub worst: Option<Amount>,
     pub checked: u64,
@@ -43,10 +47,14 @@ pub struct PromiseResult {
 }
 
 impl PromiseResult {
-    fn new(counters: &Counters, is_intact: bool, lang: Lang) -> Self {
+    fn new(counters: &Counters, end: &End<'_>) -> Self {
+        let (lang, is_intact, settings) =
+            (end.lang, end.audit.integrity.is_intact(), &end.audit.settings);
+        let mut weaker = settings.weaker.listed.iter().filter(|_| settings.promised.is_none());
         let result = match counters.checked {
             _ if !counters.is_kept() => Standing::Broken,
             _ if counters.undecided > 0 => Standing::NotObservable,
+            0 if counters.unpromised => Standing::NotPromised,
             0 => Standing::NoOccasion,
             _ if is_intact => Standing::Kept,
             _ => Standing::Unproven,
@@ -55,6 +63,7 @@ impl PromiseResult {
             promise: counters.promise,
             title: counters.promise.label(lang),
             result,
+            weakened: weaker.any(|row| counters.promise.depends_on(row.key)),
             limit: counters.limit,
             worst: counters.worst.as_ref().map(|worst| worst.measure.observed),
             checked: counters.checked,
@@ -62,6 +71,16 @@ impl PromiseResult {
             basis: counters.promise.basis_text(lang),
             needs: counters.needs,
             not_observable: Some(counters.undecided).filter(|count| *count > 0),
+        }
+    }
+
+    /// Its class in the style sheet, and its words.
+    fn tag(&self, lang: Lang) -> (String, &'static str) {
+        match self.result {
+            Standing::Kept if self.weakened => {
+                ("qualified".into(), lang.pick("Kept as weakened", "Gelockert erfüllt"))
+            }
+            result => (crate::output::cell(&result), result.label(lang)),
         }
     }
 
@@ -103,14 +122,21 @@ impl Promises {
     fn untested(&self) -> Vec<&PromiseResult> {
         self.with(Standing::NoOccasion).collect()
     }
+
+    fn is_weakened(&self) -> bool {
+        self.with(Standing::Kept).any(|row| row.weakened)
+    }
+
+    fn unpromised(&self) -> Vec<&PromiseResult> {
+        self.with(Standing::NotPromised).collect()
+    }
 }
 
 impl Section for Promises {
     fn gather(&mut self, _: Fact<'_>, _: &Request) {}
 
     fn finish(&mut self, end: &End<'_>) {
-        let (audit, is_intact) = (end.audit, end.audit.integrity.is_intact());
-        let result = |&promise| PromiseResult::new(audit.conduct.of(promise), is_intact, end.lang);
+        let result = |&promise| PromiseResult::new(end.audit.conduct.of(promise), end);
         self.0 = end.promises.iter().map(result).collect();
     }
 
@@ -131,7 +157,7 @@ impl Section for Promises {
     fn text(&self, page: &Page<'_>) -> Vec<String> {
         let lang = page.lang;
         let line = |row: &PromiseResult, detail: String| {
-            format!("{:18} {}{detail}", row.result.label(lang), row.title)
+            format!("{:18} {}{detail}", row.tag(lang).1, row.title)
         };
         let tested = self.tested().into_iter().map(|row| match row.promise.is_rule() {
             true => line(row, format!(": {}", row.worst_text(lang))),

@@ -1,5 +1,6 @@
 //! Which signals were looked for, and with what result.
 
+use std::collections::BTreeMap;
 use std::io;
 
 use knigge_policy::Revision;
@@ -42,6 +43,20 @@ fn first_revision(signal: Signal) -> u32 {
 }
 
 impl Signals {
+    /// Those that were present or out of reach at some time, which get a row of the table.
+    fn found(&self) -> Vec<&SignalCount> {
+        self.0.iter().filter(|row| row.present + row.unreachable > 0).collect()
+    }
+
+    /// The others, by how often they were absent and not checked.
+    fn never_found(&self) -> BTreeMap<(u64, u64), Vec<Signal>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for row in self.0.iter().filter(|row| row.present + row.unreachable == 0) {
+            groups.entry((row.absent, row.not_checked)).or_default().push(row.signal);
+        }
+        groups
+    }
+
     fn count(&mut self, signals: impl Iterator<Item = (Signal, Presence)>, revision: Revision) {
         for (index, (signal, presence)) in signals.enumerate() {
             if self.0.len() == index {

@@ -7,11 +7,11 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 
 use crate::report::Subject;
-use crate::report::facts::{Action, Event, Fact, Fetched};
+use crate::report::facts::{Action, Distinct, Event, Fact, Fetched};
 use crate::report::section::{End, Page, Request, Section, Sheet, row};
 use crate::wording::{Lang, say};
 
-/// Pages that were fetched, by how much of each was stored.
+/// Fetches of pages, by how much was stored of each. A page counts each time that it is fetched.
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct Pages {
     pub fetched: u64,
@@ -50,6 +50,7 @@ pub struct Totals {
     pub pages: Pages,
     /// Those of the pages that were under a mining reservation which the crawler had seen.
     pub reserved_pages: Pages,
+    pub distinct_pages: Distinct,
     pub refusals: u64,
     pub unknown_outcomes: u64,
     /// Those of the requests that the crawler put down to an outage of its own.
@@ -114,6 +115,16 @@ impl Totals {
                 pages.not_stored,
             ]));
         }
+        let Distinct { fetched, held_full, held_metadata, reserved_stored, reserved_held } =
+            self.distinct_pages;
+        let distinct = [
+            ("fetched", fetched),
+            ("held_full", held_full),
+            ("held_metadata", held_metadata),
+            ("reserved_stored", reserved_stored),
+            ("reserved_held", reserved_held),
+        ];
+        counts.extend(distinct.map(|(name, count)| (format!("distinct_pages_{name}"), count)));
         let observable = ["requests", "unknown_outcomes", "breaches", "pages_fetched"];
         counts.retain(|count| !self.is_observed || observable.contains(&&*count.0));
         for (name, count) in counts.into_iter().filter(|count| host.is_none() || count.1 > 0) {
@@ -125,8 +136,10 @@ impl Totals {
 
 impl Section for Totals {
     fn gather(&mut self, fact: Fact<'_>, _: &Request) {
-        if let Fact::Event(event) = fact {
-            self.add(event);
+        match fact {
+            Fact::Event(event) => self.add(event),
+            Fact::Distinct(_, distinct) => self.distinct_pages.add(distinct),
+            _ => {}
         }
     }
 

@@ -168,7 +168,7 @@ fn every_request_is_drawn_whatever_the_length_of_the_period_and_the_change_of_cl
             .seed("https://b.example/")
             .run("5s");
         let report =
-            Report::read(sim.export().as_bytes(), &request(Lang::De, Format::Html)).unwrap();
+            Report::read(sim.export().as_bytes(), None, &request(Lang::De, Format::Html)).unwrap();
         let counts = report.sections.charts.drawn[0]
             .bars
             .iter()

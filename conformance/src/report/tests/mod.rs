@@ -1,5 +1,7 @@
 //! Reports on logs that a simulated crawler writes. Each starts on 3 March 2026 at noon UTC.
 
+mod brief;
+mod claims;
 mod corrections;
 mod findings;
 mod forms;
@@ -40,9 +42,11 @@ fn request(lang: Lang, format: Format) -> Request {
         subject: Subject::OwnLog,
         filter: Filter::default(),
         key: None,
+        promised: None,
         calendar,
         format,
         all: false,
+        brief: false,
     }
 }
 
@@ -59,7 +63,7 @@ fn select(mut request: Request, host: &str, day: &str) -> Request {
 
 fn written(log: &str, request: &Request) -> String {
     let mut out = Vec::new();
-    Report::read(log.as_bytes(), request).unwrap().write(request.format, &mut out).unwrap();
+    Report::read(log.as_bytes(), None, request).unwrap().write(request.format, &mut out).unwrap();
     String::from_utf8(out).unwrap()
 }
 

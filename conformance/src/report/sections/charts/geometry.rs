@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use jiff::{Span, ToSpan};
 use knigge_policy::{Timestamp, printable};
 
-use super::activity::{Activity, Gauge, Mark, Series};
+use super::activity::{Activity, Mark, Series};
+use super::timeline::Timeline;
 use crate::report::calendar::Calendar;
 use crate::wording::say;
 
@@ -27,8 +28,8 @@ pub struct Chart {
     /// The left edge and the width of each.
     pub pauses: Vec<(f64, f64)>,
     pub marks: Vec<(Mark, f64)>,
-    /// The height and the label of the line at the top, and whether it is a limit.
-    pub line: (f64, String, bool),
+    /// The height and the label of the line at the top.
+    pub line: (f64, String),
     pub ticks: Vec<(f64, String)>,
 }
 
@@ -38,7 +39,6 @@ pub struct Bar {
     pub y: f64,
     pub width: f64,
     pub height: f64,
-    pub is_over: bool,
     pub label: String,
 }
 
@@ -101,60 +101,11 @@ impl<'a> Axis<'a> {
     }
 
     fn total(&self, activity: &Activity) -> Chart {
-        let lang = self.calendar.lang;
-        let mut counts = vec![0; self.bars()];
-        activity
-            .requests
-            .iter()
-            .filter_map(|(time, count)| Some((self.index(time)?, count)))
-            .for_each(|(index, count)| counts[index] += count);
-        let step = lang.duration_dative(std::time::Duration::from_secs(self.seconds as u64));
-        Chart {
-            title: say!(lang, "All sites together", "Alle Websites zusammen"),
-            caption: say!(lang, "Requests in each {step}", "Anfragen in jeweils {step}"),
-            ..self.plot(&counts, None)
-        }
+        let title = say!(self.calendar.lang, "All sites together", "Alle Websites zusammen");
+        Chart { title, ..self.plot(&activity.requests) }
     }
 
     fn site(&self, series: &Series) -> Chart {
-        let lang = self.calendar.lang;
-        let mut counts = vec![0; self.bars()];
-        for (index, count) in
-            series.points.iter().filter_map(|(time, count)| Some((self.index(time)?, count)))
-        {
-            counts[index] = count.max(counts[index]);
-        }
-        let peak = lang.number(counts.iter().copied().max().unwrap_or(0));
-        let (limit, caption) = match series.gauge {
-            Some(Gauge::Domain(limit, window)) => {
-                let window = lang.duration_dative(window);
-                let caption = say!(
-                    lang,
-                    "Requests to the whole domain within {window}; highest: {peak}",
-                    "Anfragen an die ganze Domain innerhalb von {window}; Höchstwert: {peak}"
-                );
-                (Some(limit), caption)
-            }
-            Some(Gauge::Minute(None)) | None => (
-                None,
-                say!(
-                    lang,
-                    "Requests to one host within a minute; highest: {peak}",
-                    "Anfragen an einen Host innerhalb einer Minute; Höchstwert: {peak}"
-                ),
-            ),
-            Some(Gauge::Minute(limit)) => (
-                limit,
-                say!(
-                    lang,
-                    "Requests within a minute, against what the least gap leaves room for; \
-                     highest: {peak}",
-                    "Anfragen innerhalb einer Minute, gemessen am Mindestabstand; Höchstwert: \
-                     {peak}"
-                ),
-            ),
-        };
-
         let mut is_paused = vec![false; self.bars()];
         for &(from, until) in &series.pauses {
             let from = self.edges.partition_point(|edge| *edge <= from).saturating_sub(1);
@@ -180,18 +131,23 @@ impl<'a> Axis<'a> {
         };
         Chart {
             title: printable(&series.site).into(),
-            caption,
             pauses: steps.chunk_by(|a, b| a + 1 == *b).map(band).collect(),
             marks: marks.chunk_by(|a, b| a.0 == b.0).flat_map(side_by_side).collect(),
-            ..self.plot(&counts, limit)
+            ..self.plot(&series.points)
         }
     }
 
-    fn plot(&self, counts: &[u64], limit: Option<u64>) -> Chart {
+    /// Each request counts in one bar. A rolling total would go on rising while the crawler slows
+    /// down.
+    fn plot(&self, requests: &Timeline) -> Chart {
         let (calendar, lang) = (self.calendar, self.calendar.lang);
+        let mut counts = vec![0; self.bars()];
+        (requests.iter())
+            .filter_map(|(time, count)| Some((self.index(time)?, count)))
+            .for_each(|(index, count)| counts[index] += count);
         let peak = counts.iter().copied().max().unwrap_or(0).max(1);
-        let line = limit.unwrap_or(peak);
-        let height = |count: u64| HEIGHT * count as f64 / peak.max(line) as f64;
+        let height = |count: u64| HEIGHT * count as f64 / peak as f64;
+        let length = lang.duration_dative(std::time::Duration::from_secs(self.seconds as u64));
         let step = self.x(1) - LEFT;
         let bar = |(index, &count): (usize, &u64)| {
             let height = round(height(count).max(1.5));
@@ -200,13 +156,17 @@ impl<'a> Axis<'a> {
                 y: round(BOTTOM - height),
                 width: round(step * 0.76),
                 height,
-                is_over: limit.is_some_and(|limit| count > limit),
                 label: format!("{}: {}", calendar.time(self.edges[index]), lang.number(count)),
             }
         };
         Chart {
             bars: counts.iter().enumerate().filter(|(_, count)| **count > 0).map(bar).collect(),
-            line: (round(BOTTOM - height(line)), lang.number(line), limit.is_some()),
+            caption: say!(
+                lang,
+                "Each bar counts the requests of {length}",
+                "Jeder Balken zählt die Anfragen in {length}"
+            ),
+            line: (round(BOTTOM - HEIGHT), lang.number(peak)),
             ticks: self.ticks(),
             ..Chart::default()
         }

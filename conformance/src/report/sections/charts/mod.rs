@@ -1,4 +1,4 @@
-//! Requests over time and against their limit, which only the HTML shows.
+//! Requests over time, which only the HTML shows.
 
 mod activity;
 mod geometry;
@@ -7,6 +7,7 @@ mod timeline;
 use std::collections::BTreeSet;
 use std::io;
 
+use knigge_policy::host;
 use knigge_policy::log::Event as Logged;
 
 use crate::report::section::{End, Fact, Request, Section, Sheet, template};
@@ -29,19 +30,15 @@ impl Charts {
         self.hosts.len() > MAX_CHARTS
     }
 
-    pub fn has_limit(&self) -> bool {
-        self.drawn.iter().any(|chart| chart.line.2)
-    }
-
     pub fn marks(&self) -> BTreeSet<Mark> {
         self.drawn.iter().flat_map(|chart| &chart.marks).map(|mark| mark.0).collect()
     }
 }
 
 impl Section for Charts {
-    fn gather(&mut self, fact: Fact<'_>, _: &Request) {
+    fn gather(&mut self, fact: Fact<'_>, request: &Request) {
         match fact {
-            Fact::Sent(sent) => self.activity.request(sent),
+            Fact::Sent(at) => self.activity.request(at),
             Fact::OfHost(record) if matches!(record.event(), Logged::OptOut(_)) => {
                 self.activity.mark(Mark::OptOut, record.at())
             }
@@ -61,7 +58,11 @@ impl Section for Charts {
                 self.activity.mark(Mark::File, file.first_read)
             }
             Fact::Reservation(found) => self.activity.mark(Mark::Reservation, found.first_present),
-            Fact::ChainEnd { site, .. } => self.activity.close(site.into()),
+            Fact::ChainEnd { site, .. } => {
+                let selected =
+                    request.filter.host.as_deref().filter(|it| host::is_within(it, site));
+                self.activity.close(selected.unwrap_or(site).into())
+            }
             _ => {}
         }
     }

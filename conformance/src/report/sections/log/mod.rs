@@ -1,5 +1,6 @@
 //! The log as a whole: whether it is intact, and what it lacks.
 
+mod anchor;
 mod erased;
 mod upkeep;
 
@@ -15,6 +16,7 @@ use crate::report::section::{End, Fact, Request, Section, Sheet, Table, row, tem
 use crate::source::Filter;
 use crate::verify::{Fault, Seen};
 use crate::wording::Lang;
+pub use anchor::Anchor;
 use erased::Blanks;
 
 const MAX_FAULTS: usize = 20;
@@ -27,6 +29,7 @@ pub struct Log {
     pub public_key: Option<PublicKey>,
     /// Whether that is the key which was given with `--key`.
     pub key_confirmed: bool,
+    pub rests_on: Vec<Anchor>,
     pub first_entry: Option<Timestamp>,
     pub signed: Option<Timestamp>,
     pub checkpoint: Option<Digest>,
@@ -49,6 +52,9 @@ pub struct Log {
     pub replay_differences: Table<String>,
     #[serde(skip)]
     chain: Chain,
+    /// Whether it was compared with an earlier export.
+    #[serde(skip)]
+    pub is_compared: bool,
     /// Whether it has the chain of a selected host.
     #[serde(skip)]
     has_site: bool,
@@ -137,6 +143,8 @@ impl Section for Log {
             complete: integrity.complete,
             public_key: integrity.key,
             key_confirmed: integrity.pinned,
+            rests_on: Anchor::all(integrity),
+            is_compared: integrity.compared.is_some(),
             first_entry: audit.period.map(|period| period.0),
             signed: integrity.signed,
             checkpoint: integrity.checkpoint,
@@ -147,6 +155,13 @@ impl Section for Log {
             back_dated: messages(&integrity.back_dated),
             ..std::mem::take(self)
         };
+        // These name the sites at which a comparison has failed, which may be other publishers'.
+        if self.is_compared && request.filter.host.is_some() {
+            let hint = "`knigge-audit verify` with the same --against has the details";
+            for table in [&mut self.faults, &mut self.back_dated] {
+                table.listed = Vec::from_iter((table.count > 0).then(|| hint.into()));
+            }
+        }
     }
 
     fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
