@@ -29,6 +29,9 @@ pub struct Args {
     /// it, and agree with them
     #[arg(long, value_name = "FILE")]
     tsa_ca: Option<PathBuf>,
+    /// Judge conduct by this published profile, and not by those in the log
+    #[arg(long, value_name = "PRESET|FILE")]
+    promised: Option<String>,
     /// Count it as a finding if older rules decided an entry differently than today's do
     #[arg(long)]
     strict: bool,
@@ -43,6 +46,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         key: args.key.as_deref().map(read_key).transpose()?,
         against: args.against.as_deref().map(open).transpose()?,
         authority: args.tsa_ca.as_deref().map(read_authority).transpose()?,
+        promised: args.promised.as_deref().map(super::promised::read).transpose()?,
         strict: args.strict,
         ..Options::default()
     };

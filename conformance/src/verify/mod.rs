@@ -6,13 +6,17 @@ mod dating;
 mod earlier;
 mod integrity;
 mod outcome;
+mod promised;
 mod render;
 mod retention;
+mod render_settings;
 #[cfg(test)]
 #[path = "../../tests/simulator/mod.rs"]
 pub(crate) mod simulator;
 mod stamps;
 mod upkeep;
+mod versions;
+mod weaker;
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -30,12 +34,16 @@ use crate::promises::{Checker, OptOuts, Timeline};
 use crate::source::{self, Chain};
 pub use crate::source::{Files, Filter, Place};
 use against::Earlier;
-pub use integrity::{Fault, Integrity};
 pub use outcome::{Audit, Difference, Expired, Replays, Used};
+pub use integrity::{EarlierExport, Fault, Integrity};
+pub use promised::Promised;
+use promised::Standards;
 pub(crate) use render::{json, text};
 use stamps::StampCheck;
 pub use stamps::{Authority, Stamps};
 pub use upkeep::{Change, Upkeep};
+use versions::Versions;
+pub use weaker::{InForce, Settings, Weaker};
 
 /// What to verify a log with.
 #[derive(Default)]
@@ -47,6 +55,8 @@ pub struct Options {
     pub against: Option<Box<dyn Read>>,
     /// The timestamp authority whose tokens the log must hold. Without it, none is checked.
     pub authority: Option<Authority>,
+    /// The profile by which conduct is judged, in place of the logged ones.
+    pub promised: Option<Promised>,
     /// The part of the log whose conduct is judged. Integrity and replay always cover all of it.
     pub filter: Filter,
     /// Whether an entry that older rules decided differently is a finding.
@@ -86,6 +96,7 @@ pub fn audit(
     let mut pass = Pass { earlier, filter: options.filter, ..Pass::default() };
     pass.stamps = StampCheck::new(options.authority);
     pass.audit.replay.strict = options.strict;
+    pass.standards.promised = options.promised;
     let reader = source::read(log, |item, reader| pass.take(item, reader, &mut visit))?;
     pass.finish(reader, options.key)
 }
@@ -97,6 +108,8 @@ struct Pass {
     earlier: Option<Earlier>,
     stamps: StampCheck,
     profiles: BTreeMap<Digest, Arc<Profile>>,
+    standards: Standards,
+    versions: Versions,
     chain: Chain,
     /// Whether the chain has had a difference.
     has_differed: bool,
@@ -204,8 +217,13 @@ impl Pass {
                 self.timeline.first_rules_until = record.at();
             }
         }
-        let measures =
-            profile.map_or(&[][..], |profile| self.checker.step(site, seq, record, profile, files));
+        let measures = profile.map_or(&[][..], |logged| {
+            let standard = self.standards.of(site, record.profile(), logged);
+            if self.versions.see(site, record, logged, &self.filter) && site != PROFILE_CHAIN {
+                audit.conduct.note_promises(standard.conduct(source::hostname_or(site, record)));
+            }
+            self.checker.step(site, seq, record, standard, files)
+        });
         if self.filter.takes(source::hostname_or(site, record), record.at()) {
             audit.conduct.requests += u64::from(source::is_permission(record));
             measures.iter().for_each(|measure| audit.conduct.add(*measure, place));
@@ -214,6 +232,7 @@ impl Pass {
     }
 
     fn close_chain(&mut self, reader: &Reader) {
+        self.versions.close_chain(&self.chain.site, self.standards.promised.as_ref());
         if self.timeline.signed.is_empty() {
             self.timeline.signed =
                 reader.checkpoints().iter().map(|checkpoint| checkpoint.at()).collect();
@@ -254,8 +273,11 @@ impl Pass {
         self.opt_outs.judge(&self.filter, &mut self.audit.conduct);
         let last_profile = self.audit.profiles.iter().max_by_key(|used| used.last);
         if let Some(used) = last_profile {
-            self.audit.conduct.state_limits(self.filter.conduct(&used.profile));
+            let standard =
+                self.standards.promised.as_ref().map_or(&*used.profile, Promised::profile);
+            self.audit.conduct.state_limits(self.filter.conduct(standard));
         }
+        self.audit.settings = self.versions.finish(self.standards.promised);
         Ok(self.audit)
     }
 }
