@@ -17,6 +17,7 @@ mod reconcile;
 mod report;
 mod source;
 mod suite;
+mod summary;
 #[doc(hidden)]
 pub mod verify;
 mod wording;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 /// A folder imports only those before it.
-const ORDER: [&str; 12] = [
+const ORDER: [&str; 13] = [
     "output",
     "wording",
     "process",
@@ -15,6 +15,7 @@ const ORDER: [&str; 12] = [
     "suite",
     "probe",
     "report",
+    "summary",
     "botpage",
     "cli",
 ];

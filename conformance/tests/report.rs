@@ -47,6 +47,8 @@ fn bad_input_is_named_and_nothing_is_written() {
         ("report log --timezone Berlin", "Europe/Berlin"),
         ("report log --site kim@example.org", "email address"),
         ("report key", "not a Knigge log"),
+        ("summary key", "not a Knigge log"),
+        ("summary log --since 4.3.2026 --until 3.3.2026", "later than"),
         ("botpage --profile search-index", "--agent"),
         ("botpage --profile nowhere.toml", "neither a preset"),
     ] {
@@ -60,12 +62,13 @@ fn bad_input_is_named_and_nothing_is_written() {
 fn a_preset_gives_a_page_that_names_what_is_missing() {
     let (status, page, stderr) = audit(
         "botpage --profile single-visit --agent ExampleBot --contact https://example.org/bot \
-         --lang de --format markdown",
+         --lang de --format markdown --date 2026-03-03",
     );
     assert_eq!(status, Some(0));
     assert!(
         page.contains("`ExampleBot/1.0 (+https://example.org/bot)`")
             && page.contains("Frühestens nach 90 Tagen")
     );
+    assert!(page.contains("Stand: 03.03.2026."));
     assert!(page.contains("nicht angegeben: operator.name") && stderr.contains("operator.name"));
 }

@@ -76,6 +76,7 @@
 mod base;
 mod engine;
 pub mod erasure;
+pub mod find;
 pub mod log;
 mod markup;
 mod offline;
@@ -93,6 +94,7 @@ pub mod sitemap;
 mod storage;
 mod task;
 pub mod usage;
+pub mod wording;
 
 pub use base::{
     Error, ErrorKind, Head, Revision, Timestamp, Token, clock, host, printable, printable_json,

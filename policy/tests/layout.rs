@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use regex::Regex;
 
-const ORDER: [&str; 20] = [
+const ORDER: [&str; 22] = [
     "base", "reason", "profile", "robots", "markup", "signals", "usage", "page", "sitemap",
     "request", "response", "storage", "task", "site", "schedule", "erasure", "log", "engine",
-    "replay", "offline",
+    "replay", "offline", "wording", "find",
 ];
 
 /// Released paths that lie in an earlier folder than their items.

@@ -22,6 +22,8 @@ pub(crate) struct Document {
     pub(super) lang: Lang,
     pub(super) title: String,
     pub(super) lead: Vec<Span>,
+    /// The sentence that dates the page.
+    pub(super) dated: String,
     pub(super) sections: Vec<Section>,
 }
 
@@ -108,6 +110,7 @@ impl Document {
 
     fn markdown(&self) -> String {
         let mut parts = vec![format!("# {}", escape(&self.title)), self.inline(&self.lead)];
+        parts.push(self.dated.clone());
         for section in &self.sections {
             parts.push(format!("## {}", section.title));
             parts.extend(section.blocks.iter().map(|block| match block {

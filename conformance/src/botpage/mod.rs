@@ -2,11 +2,14 @@
 
 mod document;
 mod notice;
+mod rights;
 #[cfg(test)]
 mod tests;
 
 use anyhow::Context;
-use knigge_policy::{Profile, Purpose};
+use knigge_policy::profile::Conduct;
+use knigge_policy::wording::training;
+use knigge_policy::{Profile, Purpose, Timestamp};
 
 use document::{Block, Section, Span, prose};
 pub(crate) use document::{Document, Format};
@@ -22,17 +25,29 @@ struct Writer<'a> {
 
 /// Hosts with values of their own are counted, and named only with `names_hosts`: a list of
 /// partners may be secret.
-pub(crate) fn write(profile: &Profile, lang: Lang, names_hosts: bool) -> anyhow::Result<Document> {
+pub(crate) fn write(
+    profile: &Profile,
+    lang: Lang,
+    date: Timestamp,
+    names_hosts: bool,
+) -> anyhow::Result<Document> {
     let token = profile.identity().token();
     let token = token
         .context("the bot has no name: set `identity.token` in the profile, or give --agent")?;
-    let page = Writer { profile, token, lang, terms: wording::terms(lang, profile.general()) };
+    let page = Writer { profile, token, lang, terms: terms(lang, profile.general()) };
     let mut sections =
         vec![page.recognise(), page.limits(), page.robots(), page.meta_tags(), page.reservations()];
-    sections.extend([page.storage(), page.opt_out()]);
+    sections.extend([page.storage(), page.opt_out(), rights::rights(&page)]);
     sections.extend(page.exceptions(names_hosts));
     sections.extend([notice::privacy(&page), notice::imprint(&page)]);
-    Ok(Document { lang, title: token.into(), lead: page.lead(), sections })
+    let day = lang.day(date);
+    let dated = say!(lang, "As of {day}.", "Stand: {day}.");
+    Ok(Document { lang, title: token.into(), lead: page.lead(), dated, sections })
+}
+
+fn terms(lang: Lang, conduct: &Conduct) -> Vec<Term> {
+    let others = [wording::tags(lang, conduct), wording::other_refusals(lang, conduct)];
+    [wording::terms(lang, conduct), others.concat()].concat()
 }
 
 impl Writer<'_> {
@@ -57,10 +72,11 @@ impl Writer<'_> {
     fn lead(&self) -> Vec<Span> {
         let (lang, token) = (self.lang, self.token);
         let purposes = wording::purposes(lang, self.profile.general());
+        let purposes = format!("{purposes} {}", training(lang, self.profile));
         let opening = say!(
             lang,
-            "{token} is a web crawler: a program that reads public web pages. {purposes} It is \
-             operated by ",
+            "{token} is a web crawler: a program that reads public web pages. {purposes} The \
+             crawler is operated by ",
             "{token} ist ein Webcrawler, also ein Programm, das öffentliche Webseiten liest. \
              {purposes} Betreiber: "
         );
@@ -144,8 +160,7 @@ impl Writer<'_> {
     }
 
     fn meta_tags(&self) -> Section {
-        let (lang, token) = (self.lang, self.token);
-        let rule = |name, english, german| (name, prose(lang.pick(english, german)));
+        let token = self.token;
         let blocks = vec![
             self.text(
                 "Put a meta tag in the page. With the name `robots` it addresses every crawler.",
@@ -155,26 +170,7 @@ impl Writer<'_> {
             Block::Code(format!(r#"<meta name="{token}" content="noindex, nofollow">"#)),
             self.text("Or send a response header:", "Oder senden Sie einen Antwort-Header:"),
             Block::Code(format!("X-Robots-Tag: {token}: noindex")),
-            Block::Facts(vec![
-                rule("noindex", "The page is not stored.", "Die Seite wird nicht gespeichert."),
-                rule(
-                    "nofollow",
-                    "Its links are not followed.",
-                    "Ihre Links werden nicht verfolgt.",
-                ),
-                rule("none", "Both of these.", "Beides zugleich."),
-                rule("nosnippet", "No excerpt is stored.", "Es wird kein Auszug gespeichert."),
-                rule(
-                    "max-snippet:50",
-                    "An excerpt has at most 50 characters.",
-                    "Ein Auszug hat höchstens 50 Zeichen.",
-                ),
-                rule(
-                    "noimageindex",
-                    "Nothing about its images is stored.",
-                    "Zu ihren Bildern wird nichts gespeichert.",
-                ),
-            ]),
+            self.terms(Topic::Tags),
         ];
         self.section("pages", "Control single pages", "Steuerung einzelner Seiten", blocks)
     }
@@ -244,7 +240,7 @@ impl Writer<'_> {
         let lang = self.lang;
         let mut groups = std::collections::BTreeMap::<Vec<_>, Vec<&str>>::new();
         for (name, conduct) in self.profile.hosts() {
-            let terms = wording::terms(lang, conduct);
+            let terms = terms(lang, conduct);
             let own = terms
                 .iter()
                 .filter(|term| !self.terms.contains(term))

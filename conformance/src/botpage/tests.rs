@@ -1,6 +1,9 @@
-use knigge_policy::{Engine, Kind, Profile, Site, Timestamp};
+use knigge_policy::log::Event;
+use knigge_policy::usage::Permission;
+use knigge_policy::{Engine, Kind, Site, Store};
 
 use super::*;
+use crate::verify::simulator::{Reply, START, Sim, profile};
 
 const PROFILE: &str = r#"
 [identity]
@@ -21,8 +24,12 @@ partner = true
 pace.slow_factor = 0
 "#;
 
+fn day() -> Timestamp {
+    START.parse().unwrap()
+}
+
 fn page(profile: &str, lang: Lang, format: Format) -> String {
-    write(&Profile::parse(profile.as_bytes()).unwrap(), lang, false)
+    write(&Profile::parse(profile.as_bytes()).unwrap(), lang, day(), false)
         .unwrap()
         .to_text(format)
         .unwrap()
@@ -88,10 +95,11 @@ fn missing_details_are_named() {
         .chain(["supervisory_authority", "vat_id"])
         .map(|key| format!("operator.{key}"));
     assert_eq!(
-        Vec::from_iter(write(&profile, Lang::En, false).unwrap().missing()),
+        Vec::from_iter(write(&profile, Lang::En, day(), false).unwrap().missing()),
         keys.collect::<Vec<_>>()
     );
-    let nameless = write(&Profile::preset("rfc9309").unwrap(), Lang::En, false).err().unwrap();
+    let nameless =
+        write(&Profile::preset("rfc9309").unwrap(), Lang::En, day(), false).err().unwrap();
     assert!(nameless.to_string().contains("identity.token"));
 }
 
@@ -99,7 +107,7 @@ fn missing_details_are_named() {
 fn partners_are_named_only_on_request() {
     let profile = Profile::parse(PROFILE.as_bytes()).unwrap();
     let names = |asked| {
-        write(&profile, Lang::En, asked)
+        write(&profile, Lang::En, day(), asked)
             .unwrap()
             .to_text(Format::Html)
             .unwrap()
@@ -125,7 +133,7 @@ fn the_operators_text_stays_text() {
 #[test]
 fn the_robots_examples_do_what_the_page_says() {
     let profile = Profile::parse(PROFILE.as_bytes()).unwrap();
-    let document = write(&profile, Lang::En, false).unwrap();
+    let document = write(&profile, Lang::En, day(), false).unwrap();
     let blocks = document.sections.iter().flat_map(|section| &section.blocks);
     let examples: Vec<_> = blocks
         .filter_map(|block| if let Block::Code(code) = block { Some(code) } else { None })
@@ -138,5 +146,53 @@ fn the_robots_examples_do_what_the_page_says() {
         let (mut site, now) = (Site::new("example.com"), Timestamp::MIN);
         engine.dangerous_supply(&mut site, &url, Kind::Robots, file.as_bytes(), now);
         assert_eq!(engine.inspect(&mut site, &url, None, now).is_allowed(), Some(false), "{file}");
+    }
+}
+
+#[test]
+fn the_page_denies_training_only_if_the_profile_rules_it_out() {
+    let listed = "[[hosts]]\nnames = ['a.example']\nusage.purposes = ['ai-train']";
+    for (preset, more, says) in [
+        ("search-index", "", "No AI model is trained on it."),
+        ("ai-search", "", "No AI model is trained on it."),
+        ("ai-search", listed, "No AI model is trained on it, except"),
+        ("ai-train", "", "may be used to train AI models"),
+        ("rfc9309", "", "not ruled out"),
+    ] {
+        let text = page(&profile(preset, more).to_string(), Lang::En, Format::Markdown);
+        assert!(text.lines().nth(2).unwrap().contains(says), "{preset}: {text}");
+    }
+}
+
+#[test]
+fn each_refusal_of_ai_does_what_the_page_says() {
+    for preset in Profile::presets() {
+        let profile = profile(preset, "");
+        let terms = terms(Lang::En, profile.general());
+        for (label, robots, rule) in [
+            ("noai", "", "noai"),
+            ("noarchive", "", "noarchive"),
+            ("noml", "", "noml"),
+            ("noml", "", "DisallowAITraining"),
+            ("Training rules in robots.txt", "User-agent: *\nDisallowAITraining: /", "all"),
+            ("Training rules in robots.txt", "User-agent: __usage_ai-training\nDisallow: /", "all"),
+        ] {
+            let mut sim = Sim::new(profile.clone());
+            sim.serve("https://a.example/robots.txt", [Reply::text(robots)]);
+            sim.serve("https://a.example/", [Reply::leaf().header("x-robots-tag", rule)]);
+            let log = sim.seed("https://a.example/").run("1min").export();
+            let mut effect = "is not stored";
+            crate::verify::audit(log.as_bytes(), Default::default(), |seen| {
+                if let Some(Event::Response { kept: Store::Full, usage: Some(usage), .. }) =
+                    seen.record.map(|record| record.event())
+                {
+                    assert_eq!(usage.permission(Purpose::AiTrain), Permission::Refused);
+                    effect = "is still stored";
+                }
+            })
+            .unwrap();
+            let text = &terms.iter().find(|term| term.label == label).unwrap().text;
+            assert!(text.contains(effect), "{preset}, {robots}, {rule}: {text}");
+        }
     }
 }

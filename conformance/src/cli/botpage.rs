@@ -2,6 +2,10 @@
 
 use std::io::{self, Write};
 use std::process::ExitCode;
+use std::time::SystemTime;
+
+use knigge_policy::Timestamp;
+use knigge_policy::units::parse_period;
 
 use crate::botpage::{self, Format};
 use crate::wording::Lang;
@@ -24,8 +28,11 @@ pub struct Args {
     #[arg(long, value_name = "URL")]
     contact: Option<String>,
     /// The language of the page
-    #[arg(long, value_enum, ignore_case = true, default_value_t = Lang::En)]
+    #[arg(long, ignore_case = true, default_value = "en", value_parser = super::lang())]
     lang: Lang,
+    /// The day that the page bears, such as 2026-03-03 [default: today]
+    #[arg(long, value_name = "DATE", value_parser = parse_period)]
+    date: Option<(Timestamp, Timestamp)>,
     /// How to write the page
     #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Html)]
     format: Format,
@@ -58,7 +65,8 @@ pub fn write(args: &Args, mut out: impl Write) -> anyhow::Result<Vec<&'static st
     if let Some(contact) = &args.contact {
         profile = profile.with_url(contact)?;
     }
-    let page = botpage::write(&profile, args.lang, args.name_hosts)?;
+    let date = args.date.map_or_else(|| SystemTime::now().into(), |day| day.0);
+    let page = botpage::write(&profile, args.lang, date, args.name_hosts)?;
     out.write_all(page.to_text(args.format)?.as_bytes())?;
     out.flush()?;
     Ok(Vec::from_iter(page.missing()))

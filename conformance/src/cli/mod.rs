@@ -7,6 +7,7 @@ pub(crate) mod program;
 pub mod reconcile;
 pub mod report;
 pub mod suite;
+pub mod summary;
 pub mod verify;
 
 use std::fs::File;
@@ -14,7 +15,15 @@ use std::io::{self, ErrorKind, Read, Write};
 use std::process::ExitCode;
 
 use anyhow::Context;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use knigge_policy::{Profile, printable};
+
+use crate::wording::Lang;
+
+/// Reads the value of `--lang`.
+fn lang() -> impl TypedValueParser<Value = Lang> {
+    PossibleValuesParser::new(["en", "de"]).try_map(|tag| tag.parse())
+}
 
 /// Reads the value of `--profile`: a preset's name, or else a file.
 pub(crate) fn profile(name: &str) -> anyhow::Result<Profile> {

@@ -46,6 +46,7 @@ subcommands! {
     Report => report,
     Inspect => inspect,
     Reconcile => reconcile,
+    Summary => summary,
     Botpage => botpage,
 }
 

@@ -51,7 +51,7 @@ pub(super) struct Form {
     #[arg(long, visible_alias = "tz", value_name = "ZONE", default_value = "UTC")]
     timezone: String,
     /// The language of the report
-    #[arg(long, value_enum, ignore_case = true, default_value_t = Lang::En)]
+    #[arg(long, ignore_case = true, default_value = "en", value_parser = super::lang())]
     lang: Lang,
     /// List every request of a large crawl, instead of the first or none
     #[arg(long)]

@@ -48,7 +48,7 @@ impl Calendar {
         ))
     }
 
-    pub(super) fn zone_name(&self) -> &str {
+    pub fn zone_name(&self) -> &str {
         self.zone.iana_name().unwrap_or("UTC")
     }
 
@@ -64,7 +64,12 @@ impl Calendar {
         self.zoned(time).strftime(self.lang.pick(english, german)).to_string()
     }
 
-    pub(super) fn day(&self, time: Timestamp) -> String {
+    /// As `MM/YYYY`.
+    pub fn month(&self, time: Timestamp) -> String {
+        self.zoned(time).strftime("%m/%Y").to_string()
+    }
+
+    pub fn day(&self, time: Timestamp) -> String {
         self.format(time, "%-d\u{a0}%b\u{a0}%Y", "%d.%m.%Y")
     }
 

@@ -1,7 +1,6 @@
 //! Plain names for the variants of an enum. One that a later engine adds shows as it is spelt in
 //! the log.
 
-use knigge_policy::profile::Field;
 use knigge_policy::usage::Signal;
 use knigge_policy::{Purpose, Source, Store};
 
@@ -107,46 +106,6 @@ impl Label for Signal {
             Signal::RobotsMeta => ("Robots tag in the page", "Robots-Tag in der Seite"),
             Signal::TdmMeta => ("Mining reservation in the page", "TDM-Vorbehalt in der Seite"),
             Signal::LicenseLink => ("Link to a licence in the page", "Lizenzverweis in der Seite"),
-            other => return other.as_str(),
-        };
-        lang.pick(english, german)
-    }
-}
-
-impl Label for Field {
-    fn label(self, lang: Lang) -> &'static str {
-        let (english, german) = match self {
-            Field::Title => ("title", "Titel"),
-            Field::Description => ("description", "Beschreibung"),
-            Field::Text => ("visible text", "sichtbarer Text"),
-            Field::Snippet => ("a short excerpt", "ein kurzer Auszug"),
-            Field::Links => ("links", "Links"),
-            Field::InternalLinks => ("internal links", "interne Links"),
-            Field::ExternalLinks => ("external links", "externe Links"),
-            Field::Images => (
-                "the address and description of each image (never the image)",
-                "Adresse und Beschreibung jedes Bildes (nie das Bild selbst)",
-            ),
-            Field::StructuredData => ("structured data (JSON-LD)", "strukturierte Daten (JSON-LD)"),
-            Field::Html => ("the HTML source", "der HTML-Quelltext"),
-            Field::ResponseTime => ("response time", "Antwortzeit"),
-            Field::RedirectTarget => ("the target of a redirect", "das Ziel einer Weiterleitung"),
-            Field::Keywords => ("keywords", "Schlagwörter"),
-            Field::RobotsMeta => ("robots meta tags", "Robots-Meta-Tags"),
-            Field::Heading => ("the first heading", "die erste Überschrift"),
-            Field::Canonical => ("the canonical address", "die kanonische Adresse"),
-            Field::Language => ("language", "Sprache"),
-            Field::MainText => ("the main text", "der Haupttext"),
-            Field::Published => ("the day of publication", "der Tag der Veröffentlichung"),
-            Field::Geo => ("geo tags", "Geo-Tags"),
-            Field::ImprintLink => ("the link to the imprint", "der Link zum Impressum"),
-            Field::PrivacyLink => {
-                ("the link to the privacy notice", "der Link zur Datenschutzerklärung")
-            }
-            Field::Cookies => (
-                "the name, domain and flags of each cookie (never its value)",
-                "Name, Domain und Attribute jedes Cookies (nie sein Wert)",
-            ),
             other => return other.as_str(),
         };
         lang.pick(english, german)

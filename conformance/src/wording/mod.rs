@@ -2,16 +2,17 @@
 //! fails the build.
 
 mod labels;
-mod lang;
 mod reasons;
 mod scope;
+mod tags;
 mod terms;
 
+pub(crate) use knigge_policy::wording::{Lang, purposes};
 pub(crate) use labels::{Label, labelled};
-pub(crate) use lang::Lang;
 pub(crate) use reasons::{basis, is_reservation, law, reason};
 pub(crate) use scope::tlds;
-pub(crate) use terms::{Term, Topic, purposes, terms};
+pub(crate) use tags::{ai_refusals, other_refusals, tags};
+pub(crate) use terms::{Term, Topic, terms};
 
 /// Formats the English or the German text.
 macro_rules! say {

@@ -2,10 +2,11 @@
 //! two agree.
 
 use knigge_policy::profile::{ClientError, Conduct, Forbidden, Groups, Unit};
-use knigge_policy::{Purpose, Reading, Store};
+use knigge_policy::wording::{purposes, retention, storage};
+use knigge_policy::{Reading, Store};
 use serde::Serialize;
 
-use super::{Label, Lang, say};
+use super::{Lang, say};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -15,6 +16,7 @@ pub(crate) enum Topic {
     Trouble,
     Scope,
     Robots,
+    Tags,
     Reservations,
     Storage,
     Retention,
@@ -47,24 +49,6 @@ pub fn terms(lang: Lang, conduct: &Conduct) -> Vec<Term> {
         rows.into_iter().map(move |(label, text)| Term { topic, label, text })
     };
     topics.into_iter().flat_map(terms).collect()
-}
-
-pub fn purposes(lang: Lang, conduct: &Conduct) -> String {
-    let name = |purpose: &Purpose| match (lang, *purpose) {
-        (Lang::De, Purpose::Search) => "die Websuche",
-        (Lang::De, Purpose::AiInput) => "das Erzeugen von KI-Antworten",
-        (Lang::De, Purpose::AiTrain) => "das Training von KI",
-        (_, purpose) => purpose.label(lang),
-    };
-    let purposes = lang.list(conduct.purposes().iter().map(name));
-    match conduct.purposes() {
-        [] => say!(lang, "No purpose is declared.", "Es ist kein Zweck angegeben."),
-        _ => say!(
-            lang,
-            "Content is collected for {purposes}.",
-            "Inhalte werden für {purposes} gesammelt."
-        ),
-    }
 }
 
 #[rustfmt::skip]
@@ -445,72 +429,6 @@ fn reservations(lang: Lang, conduct: &Conduct) -> Rows {
         (lang.pick("Terms in prose", "Bedingungen in natürlicher Sprache"), say!(lang,
             "Terms of use, imprints and licence documents are not evaluated.",
             "Nutzungsbedingungen, Impressum und Lizenzdokumente werden nicht ausgewertet.")),
-    ]
-}
-
-#[rustfmt::skip]
-fn storage(lang: Lang, conduct: &Conduct) -> Rows {
-    let mut stored = say!(lang,
-        "Of each page: its address, time and status, and the uses that it refuses.",
-        "Zu jeder Seite: Adresse, Zeitpunkt, Status und die Nutzungen, denen sie widerspricht.");
-    if !conduct.fields().is_empty() {
-        let fields = lang.list(conduct.fields().iter().map(|&field| field.label(lang)));
-        stored += &say!(lang, " Also {fields}.", " Außerdem {fields}.");
-    }
-    if !conduct.languages().is_empty() {
-        let tags = lang.list(conduct.languages().iter().map(|tag| format!("`{tag}`")));
-        stored += &say!(lang, " Only pages in these languages are stored: {tags}.",
-            " Gespeichert werden nur Seiten in diesen Sprachen: {tags}.");
-    }
-    if conduct.one_copy() {
-        stored += &say!(lang,
-            " Pages with the same canonical link or equal content are stored once.",
-            " Seiten mit demselben kanonischen Link oder gleichem Inhalt werden einmal gespeichert.");
-    }
-    vec![
-        (lang.pick("Stored", "Gespeichert"), stored),
-        (lang.pick("Contact details", "Kontaktdaten"), match conduct.mask_contacts() {
-            true => say!(lang,
-                "Email addresses and phone numbers are masked, except an organisation's own on \
-                 imprint, contact and about pages or in its structured data. They are recognised \
-                 automatically, which can err.",
-                "E-Mail-Adressen und Telefonnummern werden unkenntlich gemacht. Ausgenommen sind \
-                 die einer Organisation im Impressum, auf Kontakt- und Über-uns-Seiten oder in \
-                 ihren strukturierten Daten. Die Erkennung ist automatisch und kann irren."),
-            false => say!(lang,
-                "Email addresses and phone numbers in the stored content are not masked.",
-                "E-Mail-Adressen und Telefonnummern in gespeicherten Inhalten werden nicht \
-                 unkenntlich gemacht."),
-        }),
-    ]
-}
-
-#[rustfmt::skip]
-fn retention(lang: Lang, conduct: &Conduct) -> Rows {
-    let kept = lang.duration(conduct.keep_unreachable());
-    let mut term = say!(lang,
-        "Content is stored encrypted, and deleted {kept} after the page was last reached.",
-        "Inhalte werden verschlüsselt gespeichert und {kept} nach dem letzten erfolgreichen Abruf \
-         gelöscht.");
-    term += &match (conduct.gone_visits(), conduct.client_error()) {
-        (None, _) => String::new(),
-        (Some(1), _) | (_, ClientError::Never) => say!(lang,
-            " A page that answers with status 404, 401 or 403 is deleted at once.",
-            " Antwortet eine Seite mit Status 404, 401 oder 403, wird sie sofort gelöscht."),
-        (Some(visits), _) => say!(lang,
-            " A page is also deleted once it has answered with status 404, 401 or 403 on {visits} \
-             visits in a row.",
-            " Eine Seite wird auch gelöscht, wenn sie bei {visits} Besuchen in Folge mit Status \
-             404, 401 oder 403 antwortet."),
-    };
-    vec![
-        (lang.pick("For how long", "Speicherdauer"), term),
-        (lang.pick("Log", "Protokoll"), say!(lang,
-            "Each request and refusal is logged with its address, time and reasons, but no text of \
-             the page. The log has no fixed end; an opt-out erases the host's entries.",
-            "Jede Anfrage und jeder unterlassene Abruf wird mit Adresse, Zeitpunkt und Gründen \
-             protokolliert, ohne den Text der Seite. Das Protokoll hat keine feste Löschfrist; \
-             nach einem Widerspruch werden die Einträge des Hosts gelöscht.")),
     ]
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use knigge_policy::erasure::Receipt;
+use knigge_policy::find::{Hit, Query};
 use knigge_policy::log::PublicKey;
 use knigge_policy::{Code, Engine, Profile, Timestamp, Url, host};
 
@@ -347,6 +348,20 @@ impl Gate {
     /// If the master key is wrong or missing, or `out` fails.
     pub fn export_pages(&self, filter: &Filter, out: impl Write) -> Result<u64> {
         export::pages(&mut self.beside()?, filter, out)
+    }
+
+    /// Searches the stored pages, one at a time. `visit` gets each that matches, with its line as
+    /// [`export_pages`](Self::export_pages) writes it. Returns how many pages were searched.
+    ///
+    /// # Errors
+    /// If the master key is wrong or missing, or `visit` fails.
+    pub fn find(
+        &self,
+        query: &Query,
+        filter: &Filter,
+        visit: impl FnMut(&str, Hit) -> std::io::Result<()>,
+    ) -> Result<u64> {
+        export::find(&mut self.beside()?, query, filter, visit)
     }
 
     /// Writes a JSON line for each URL of which a search index must drop all or part, oldest first.

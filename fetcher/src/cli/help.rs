@@ -2,11 +2,12 @@
 
 use clap::Command;
 
-const JOBS: [(&str, &[&str]); 5] = [
+const JOBS: [(&str, &[&str]); 6] = [
     ("Crawl", &["init", "check", "crawl", "gate", "reload"]),
     ("See what happened", &["status", "why", "export"]),
     ("Correct a crawl", &["pause", "resume", "recrawl"]),
     ("Answer site owners", &["optout", "hold", "purge"]),
+    ("Answer a person", &["find"]),
     ("Maintain a state", &["recover", "migrate"]),
 ];
 

@@ -6,6 +6,7 @@ pub mod correct;
 pub mod crawl;
 pub mod erase;
 pub mod export;
+pub mod find;
 pub mod gate;
 mod gauges;
 pub mod help;

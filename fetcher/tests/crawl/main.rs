@@ -6,6 +6,7 @@ mod check;
 mod commands;
 mod control;
 mod discovery;
+mod find;
 mod format_1;
 #[cfg(target_os = "linux")]
 mod gate;

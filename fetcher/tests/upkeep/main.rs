@@ -38,6 +38,7 @@ mod keeper;
 mod releases;
 mod restores;
 mod revocations;
+mod summary;
 #[path = "../support/mod.rs"]
 mod support;
 mod why;

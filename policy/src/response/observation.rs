@@ -66,6 +66,17 @@ impl Observation {
         self.bytes
     }
 
+    /// The media type of a body that was read as a page or loaded as a file. Any page counts as
+    /// `text/html`.
+    pub fn media_type(&self) -> Option<&str> {
+        self.file_type.as_deref().or(self.html_read.then_some("text/html"))
+    }
+
+    /// The tag of the language that a page declares.
+    pub fn language(&self) -> Option<&str> {
+        self.language.as_deref()
+    }
+
     /// Why the body was not used: a challenge, no answer, its type, its size or its coding.
     pub fn problem(&self) -> Option<&Reason> {
         self.problem.as_ref()

@@ -1,22 +1,35 @@
-//! The two languages, and how each writes numbers, durations, sizes and lists.
+//! The two languages, and how each writes numbers, days, durations, sizes and lists.
 
+use std::str::FromStr;
 use std::time::Duration;
 
 use serde::Serialize;
 
+use crate::base::{Error, Timestamp};
+
 const DAY: u64 = 86_400;
 
-/// The language of a report or a bot page.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, clap::ValueEnum)]
+/// The language of a text for people. It parses from its [tag](Self::tag).
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Lang {
+pub enum Lang {
     /// English
     En,
     /// German
     De,
 }
 
+impl FromStr for Lang {
+    type Err = Error;
+
+    fn from_str(tag: &str) -> Result<Self, Error> {
+        let found = [Self::En, Self::De].into_iter().find(|it| it.tag().eq_ignore_ascii_case(tag));
+        found.ok_or_else(|| Error::new(format!("{tag:?} is neither en nor de")))
+    }
+}
+
 impl Lang {
+    /// The one of the two that is in this language.
     pub fn pick<T>(self, english: T, german: T) -> T {
         match self {
             Self::En => english,
@@ -24,10 +37,18 @@ impl Lang {
         }
     }
 
+    /// `en` or `de`.
     pub fn tag(self) -> &'static str {
         self.pick("en", "de")
     }
 
+    /// The day in UTC, as in "3 March 2026" or "03.03.2026".
+    pub fn day(self, time: Timestamp) -> String {
+        let time = jiff::Timestamp::from_microsecond(time.as_micros()).unwrap_or_default();
+        time.strftime(self.pick("%-d %B %Y", "%d.%m.%Y")).to_string()
+    }
+
+    /// With its thousands set apart.
     pub fn number(self, number: u64) -> String {
         let digits = number.to_string();
         let groups: Vec<_> =
@@ -120,9 +141,8 @@ impl Lang {
 
 #[cfg(test)]
 mod tests {
-    use knigge_policy::units::parse_duration;
-
     use super::*;
+    use crate::base::units::parse_duration;
 
     #[test]
     fn a_promised_duration_is_exact_in_both_languages() {
