@@ -45,6 +45,7 @@ mod retention;
 mod revocations;
 mod rights;
 mod stamps;
+mod summary;
 #[path = "../support/mod.rs"]
 mod support;
 mod why;

@@ -3,6 +3,7 @@
 mod anchors;
 mod backlog;
 mod cases;
+mod find;
 mod log;
 mod status;
 mod warc;
@@ -10,6 +11,7 @@ mod warc;
 pub use backlog::Backlog;
 pub(crate) use backlog::backlog;
 pub use cases::{OpenCase, OpenItem, Pending};
+pub(crate) use find::find;
 pub(crate) use log::log;
 pub(crate) use status::status;
 pub use status::{Status, Waiting};
