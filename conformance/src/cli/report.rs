@@ -5,14 +5,15 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
+use knigge_policy::erasure::Case;
 use knigge_policy::host;
 
-use super::verify::{open, read_key};
-use crate::report::{Calendar, Format, Report, Request, Subject};
+use super::verify::{open, read_authority, read_key};
+use crate::report::{Calendar, Format, Outside, Report, Request, Subject};
 use crate::source::Filter;
 use crate::wording::Lang;
 
-/// Write a report that a lawyer can use alone, on a whole crawl or on one site and period
+/// Write a report that a lawyer can use alone, on a whole crawl, on one site and period, or on a case
 ///
 /// The log is verified first. Exits 0 whenever a report is written, whatever its finding, which is
 /// also named on stderr.
@@ -43,6 +44,12 @@ pub struct Args {
     /// An earlier export, of which nothing may have been rewritten
     #[arg(long, value_name = "EARLIER_LOG")]
     against: Option<PathBuf>,
+    /// The CA certificate of a timestamp authority, under which the log must be stamped
+    #[arg(long, value_name = "FILE")]
+    tsa_ca: Option<PathBuf>,
+    /// Tell of one case: when it came in, what was done, and the proof
+    #[arg(long, value_name = "ID", conflicts_with_all = ["site", "since", "until", "promised", "brief"])]
+    case: Option<String>,
     /// Judge conduct by this published profile, and not by those in the log
     #[arg(long, value_name = "PRESET|FILE")]
     promised: Option<String>,
@@ -76,8 +83,8 @@ impl Form {
     ) -> anyhow::Result<Request> {
         let calendar = Calendar::new(self.lang, &self.timezone).context("--timezone")?;
         let filter = Filter { host, ..Filter::default() };
-        let (key, promised, brief) = Default::default();
-        Ok(Request { subject, filter, key, promised, calendar, format, all: self.all, brief })
+        let (key, promised, case, brief) = Default::default();
+        Ok(Request { subject, filter, key, promised, case, calendar, format, all: self.all, brief })
     }
 }
 
@@ -104,7 +111,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// read.
 pub fn write(args: &Args, out: impl Write) -> anyhow::Result<String> {
     let host = args.site.as_deref().map(host::parse_hostname).transpose().context("--site")?;
-    let mut request = args.form.request(Subject::OwnLog, args.format, host)?;
+    let subject = if args.case.is_some() { Subject::Case } else { Subject::OwnLog };
+    let mut request = args.form.request(subject, args.format, host)?;
+    let case = args.case.as_deref().map(|id| Case::new(Some(id), None));
+    request.case = case.transpose().context("--case")?;
     let Request { calendar, filter, .. } = &mut request;
     let period =
         |text: &Option<String>| text.as_deref().map(|text| calendar.period(text)).transpose();
@@ -118,7 +128,8 @@ pub fn write(args: &Args, out: impl Write) -> anyhow::Result<String> {
     request.promised = args.promised.as_deref().map(super::promised::read).transpose()?;
     request.brief = args.brief;
     let earlier = args.against.as_deref().map(open).transpose()?;
-    let report = Report::read(open(&args.log)?, earlier, &request)
+    let authority = args.tsa_ca.as_deref().map(read_authority).transpose()?;
+    let report = Report::read(open(&args.log)?, Outside { earlier, authority }, &request)
         .with_context(|| format!("no report can be made from {}", args.log.display()))?;
     let mut out = BufWriter::new(out);
     report.write(args.format, &mut out)?;

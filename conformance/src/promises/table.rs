@@ -203,18 +203,18 @@ promises! {
         Never, Stated("erasure"),
         "No request for a page that was erased or restricted on request"
         "Keine Anfrage nach einer auf Antrag gelöschten oder eingeschränkten Seite";
-    Delisting "delisting" "Time given to delist after an opt-out"
+    Delisting "delisting" "Time given to delist on request"
         AtMost(|it| Some(it.delist_within().into())), Stated("erasure.delist"),
-        "Deadline set for delisting after an opt-out"
-        "Gesetzte Frist zur Auslistung nach einem Widerspruch";
-    ContentErasure "content_erasure" "Time to erase content after an opt-out"
+        "Deadline set for delisting on request"
+        "Gesetzte Frist zur Auslistung auf Verlangen";
+    ContentErasure "content_erasure" "Time to erase content on request"
         AtMost(|it| Some(it.erase_within().into())), Stated("erasure.erase"),
-        "Time to erase content after an opt-out"
-        "Zeit bis zur Löschung der Inhalte nach einem Widerspruch";
-    LogErasure "log_erasure" "Time to erase log entries after an opt-out"
+        "Time to erase content on request"
+        "Zeit bis zur Löschung der Inhalte auf Verlangen";
+    LogErasure "log_erasure" "Time to erase log entries on request"
         AtMost(|it| Some(it.erase_within().into())), Stated("erasure.erase"),
-        "Time to erase log entries after an opt-out"
-        "Zeit bis zur Löschung der Protokolleinträge nach einem Widerspruch";
+        "Time to erase log entries on request"
+        "Zeit bis zur Löschung der Protokolleinträge auf Verlangen";
 }
 
 impl Promise {

@@ -30,6 +30,7 @@ impl Document<'_> {
             Subject::Reconciliation => {
                 self.lang.pick("Comparison of logs", "Abgleich der Protokolle")
             }
+            Subject::Case => self.lang.pick("Report on a case", "Bericht zu einem Vorgang"),
             _ => self.lang.pick("Crawl report", "Prüfbericht"),
         }
     }
@@ -39,12 +40,29 @@ impl Document<'_> {
         if self.r.left_out.is_some() { String::new() } else { format!(" href=\"#{id}\"") }
     }
 
+    /// As the content of a string in the style sheet, where an entity would not be read.
+    fn footer(&self) -> String {
+        let text = [self.kicker().into(), self.title(), self.period()].join(" · ");
+        let escaped = |it| match it {
+            '"' | '\'' | '\\' | '&' | '<' | '>' => format!("\\{:x} ", u32::from(it)),
+            _ => it.into(),
+        };
+        text.chars().map(escaped).collect()
+    }
+
     fn title(&self) -> String {
+        if self.r.subject == Subject::Case {
+            return self.page.text(&self.r.sections.case.id).into();
+        }
         self.r.site.clone().unwrap_or_else(|| self.lang.pick("All sites", "Alle Websites").into())
     }
 
     fn period(&self) -> String {
         let (lang, calendar) = (self.lang, &self.r.calendar);
+        if let Some((received, due)) = self.r.sections.case.received.zip(self.r.sections.case.due) {
+            let (received, due) = (calendar.day(received), calendar.day(due));
+            return say!(lang, "Received {received}, due {due}", "Eingang {received}, Frist {due}");
+        }
         let logged =
             self.r.period.map(|(first, last)| [first, last].map(|time| Some(calendar.day(time))));
         let bounds =
@@ -82,6 +100,7 @@ impl Document<'_> {
                     "Vorbehalt bekannt|Vorbehalte bekannt"),
                 (opt_outs.0.count, "opt-out|opt-outs", "Widerspruch|Widersprüche"),
             ],
+            Subject::Case => Vec::new(),
             Subject::Inspection => vec![
                 sent,
                 fetched,

@@ -8,6 +8,7 @@ mod brief;
 mod calendar;
 mod clues;
 mod csv;
+mod duty;
 mod facts;
 mod finding;
 mod html;
@@ -23,14 +24,16 @@ mod text;
 use std::io::{Read, Write};
 use std::path::PathBuf;
 
-use knigge_policy::Timestamp;
+use anyhow::ensure;
+use knigge_policy::erasure::Case;
+use knigge_policy::{Timestamp, printable};
 use serde::Serialize;
 
 use crate::output::json;
 use crate::promises::Promise;
 use crate::reconcile::{self, Ours};
 use crate::source::{Form, Period};
-use crate::verify::{self, Audit, Seen};
+use crate::verify::{self, Audit, Authority, Seen};
 use crate::wording::Lang;
 pub(crate) use calendar::Calendar;
 pub(crate) use facts::Inspection;
@@ -64,15 +67,24 @@ pub(crate) struct Report {
     subject: Subject,
 }
 
+/// What a log is checked against that is not the operator's word.
+#[derive(Default)]
+pub(crate) struct Outside {
+    /// An export that it must continue.
+    pub earlier: Option<Box<dyn Read>>,
+    pub authority: Option<Authority>,
+}
+
 impl Report {
-    /// Verifies the log and gathers its facts, in one pass. `earlier` is an export that it must
-    /// continue.
-    pub fn read(
-        log: impl Read,
-        earlier: Option<Box<dyn Read>>,
-        request: &Request,
-    ) -> anyhow::Result<Self> {
-        let (mut sections, clues, period) = from_log(log, earlier, request, |_| {})?;
+    /// Verifies the log and gathers its facts, in one pass.
+    pub fn read(log: impl Read, outside: Outside, request: &Request) -> anyhow::Result<Self> {
+        let (mut sections, clues, period) = from_log(log, outside, request, |_| {})?;
+        if let Some(id) = request.case.as_ref().and_then(Case::id) {
+            ensure!(sections.case.steps.count > 0, unknown_case(id, &sections));
+            let first_page = finding::case::judge(&request.calendar, &sections);
+            return Ok(Self::new(request, first_page, period, sections));
+        }
+        sections.orders.is_on = sections.orders.0.count > 0;
         sections.revocations.is_on = !sections.revocations.is_empty();
         let first_page = finding::log::judge(request, &sections, &clues);
         let mut report = Self::new(request, first_page, period, sections);
@@ -110,10 +122,9 @@ impl Report {
         theirs: &[PathBuf],
         request: &Request,
     ) -> anyhow::Result<Self> {
-        let (mut sections, ..) = from_log(log, None, request, |seen| ours.see(seen))?;
+        let (mut sections, ..) = from_log(log, Outside::default(), request, |seen| ours.see(seen))?;
         let agent = ours.name();
-        let log = &sections.log;
-        let covered = log.first_entry.zip(log.signed).filter(|_| log.is_whole());
+        let covered = sections.log.covered();
         let (compared, inventory) = reconcile::compare(ours, theirs, covered, request.max_rows())?;
         let period = inventory.period;
         *sections.reconciliation = compared;
@@ -147,7 +158,7 @@ impl Report {
     }
 
     fn page(&self) -> page::Page<'_> {
-        let is_own = self.subject == Subject::OwnLog;
+        let is_own = self.subject.is_own();
         page::Page { lang: self.language, calendar: &self.calendar, is_own }
     }
 
@@ -178,7 +189,7 @@ impl Report {
 
 fn from_log(
     log: impl Read,
-    against: Option<Box<dyn Read>>,
+    Outside { earlier: against, authority }: Outside,
     request: &Request,
     mut visit: impl FnMut(&Seen<'_>),
 ) -> anyhow::Result<(Sections, clues::Clues, Period)> {
@@ -190,8 +201,14 @@ fn from_log(
     };
     let mut gatherer = facts::Gatherer::new(request, &mut tell);
     let (key, promised) = (request.key, request.promised.clone());
-    let options =
-        verify::Options { key, against, promised, filter: filter.clone(), ..Default::default() };
+    let options = verify::Options {
+        key,
+        against,
+        authority,
+        promised,
+        filter: filter.clone(),
+        strict: false,
+    };
     let audit = verify::audit(log, options, |seen| {
         gatherer.see(seen);
         visit(seen);
@@ -199,6 +216,16 @@ fn from_log(
     let period = gatherer.finish();
     finish(&mut sections, request, &audit, Promise::ALL, period);
     Ok((sections, clues, period))
+}
+
+fn unknown_case(id: &str, sections: &Sections) -> String {
+    let others = Vec::from_iter(sections.case.others.iter().map(|it| printable(it))).join(", ");
+    let hint = match (sections.log.complete, others.is_empty()) {
+        (false, _) => "an export of single sites has none, so export the whole log".into(),
+        (true, true) => "it has none at all, so export it again if that is a new one".into(),
+        (true, false) => format!("among its cases are {others}"),
+    };
+    format!("it has no case {id}; {hint}")
 }
 
 fn finish(

@@ -1,5 +1,6 @@
 //! What to report on, and how much of it to list.
 
+use knigge_policy::erasure::Case;
 use knigge_policy::host;
 use knigge_policy::log::PublicKey;
 
@@ -29,10 +30,19 @@ pub(crate) enum Format {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Subject {
     OwnLog,
+    /// One case in it.
+    Case,
     /// Archives or access logs.
     Inspection,
     /// Our log beside a publisher's.
     Reconciliation,
+}
+
+impl Subject {
+    /// Whether all facts come from the crawler's own log.
+    pub fn is_own(self) -> bool {
+        matches!(self, Self::OwnLog | Self::Case)
+    }
 }
 
 /// What to report on, and how.
@@ -41,6 +51,7 @@ pub(crate) struct Request {
     pub filter: Filter,
     pub key: Option<PublicKey>,
     pub promised: Option<Promised>,
+    pub case: Option<Case>,
     pub calendar: Calendar,
     pub format: Format,
     /// Whether to list everything although nothing is selected.
@@ -52,7 +63,7 @@ pub(crate) struct Request {
 impl Request {
     pub fn is_overview(&self) -> bool {
         let Filter { host, since, until } = &self.filter;
-        !self.all && host.is_none() && since.is_none() && until.is_none()
+        !self.all && self.case.is_none() && host.is_none() && since.is_none() && until.is_none()
     }
 
     /// Whether the chain of this site is for a selected host. Under another suffix list others may
@@ -69,7 +80,7 @@ impl Request {
             _ if self.is_overview() || self.brief => OVERVIEW_ROWS,
             Format::Html | Format::Text => HTML_ROWS,
             // A host selects nothing in a publisher's log, which may have millions of lines.
-            _ if self.subject != Subject::OwnLog && !self.all => HTML_ROWS,
+            _ if !self.subject.is_own() && !self.all => HTML_ROWS,
             Format::Csv | Format::Json => usize::MAX,
         }
     }

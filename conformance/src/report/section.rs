@@ -11,7 +11,7 @@ pub(super) use super::request::Request;
 pub(super) use super::sheet::{Sheet, entry, number, quote, row, unit};
 pub(super) use crate::output::Table;
 use crate::promises::Promise;
-use crate::verify::Audit;
+use crate::verify::{Audit, Change};
 use crate::wording::Lang;
 
 /// What is known only when the whole log has been read.
@@ -24,6 +24,17 @@ pub struct End<'a> {
     pub promises: &'a [Promise],
     /// The first and the last entry within the selection.
     pub period: Option<(Timestamp, Timestamp)>,
+}
+
+impl End<'_> {
+    /// The time as of which deadlines are judged.
+    pub fn now(&self) -> Timestamp {
+        let Audit { upkeep, integrity, period, .. } = self.audit;
+        // After a correction of the clock, the latest entry may bear a time that never came.
+        let is_corrected = upkeep.iter().any(|upkeep| matches!(upkeep.change, Change::ClockSet(_)));
+        let last_entry = period.map(|period| period.1).filter(|_| !is_corrected);
+        integrity.signed.max(last_entry).unwrap_or_default()
+    }
 }
 
 pub trait Section {

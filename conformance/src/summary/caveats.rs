@@ -71,7 +71,7 @@ impl Writer<'_> {
                  counted.",
                 "Einträge des Protokolls wurden gelöscht (insgesamt {erased}). Was sie zeigten, \
                  ist nicht mitgezählt.")),
-            ("incomplete", stock.cut_chains > 0 || lost, say!(lang,
+            ("incomplete", !audit.expired.is_empty() || lost, say!(lang,
                 "The log lacks entries that had expired or were lost in a restore. Collection may \
                  have begun earlier, and more may be stored, than it shows.",
                 "Dem Protokoll fehlen Einträge, die abgelaufen sind oder bei einer \

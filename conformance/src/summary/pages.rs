@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
+use knigge_policy::erasure::{Bar, Coverage, Order};
 use knigge_policy::log::{Event, Record};
 use knigge_policy::usage::{Permission, Usage};
-use knigge_policy::{Code, Kind, OptOut, Purpose, Reason, Store, Task, Timestamp, host};
+use knigge_policy::{Code, Kind, OptOut, Purpose, Reason, Store, Task, Timestamp, Url, host};
 
 use super::tally::Tally;
 use crate::source::{Filter, widen};
@@ -19,8 +20,6 @@ pub struct Stock {
     pub refusing: u64,
     /// Pages of which only title and description are kept.
     pub reduced: u64,
-    /// Chains whose first entries are gone.
-    pub cut_chains: u64,
 }
 
 /// Only one chain's pages are in memory at a time.
@@ -33,13 +32,15 @@ pub struct Pages<'a> {
     unfinished: HashMap<String, Page>,
     /// By hostname, the opt-outs with their times in the log.
     opt_outs: HashMap<String, Vec<(OptOut, Timestamp)>>,
+    /// The chain's erasures and restrictions of single pages, each as it last stood.
+    orders: HashMap<String, Order>,
     /// Whether the crawler trains is known only at the end, so both sums are kept.
     trainable: Tally,
     stock: Stock,
 }
 
 struct Page {
-    hostname: String,
+    url: Url,
     kept: Store,
     version: Option<Version>,
     refuses_training: bool,
@@ -60,15 +61,14 @@ struct Version {
 
 impl<'a> Pages<'a> {
     pub fn new(filter: &'a Filter) -> Self {
-        let (site, chain, unfinished, opt_outs, trainable, stock) = Default::default();
-        Self { filter, site, chain, unfinished, opt_outs, trainable, stock }
+        let (site, chain, unfinished, opt_outs, orders, trainable, stock) = Default::default();
+        Self { filter, site, chain, unfinished, opt_outs, orders, trainable, stock }
     }
 
     pub fn take(&mut self, seen: &Seen<'_>) {
         if self.site.as_deref() != Some(seen.site) {
             self.close_chain();
             self.site = Some(seen.site.into());
-            self.stock.cut_chains += u64::from(seen.seq > 1);
         }
         let Some(record) = seen.record else { return };
         match record.event() {
@@ -77,9 +77,10 @@ impl<'a> Pages<'a> {
                 let known = self.opt_outs.entry(opt_out.hostname().into()).or_default();
                 known.push((opt_out.clone(), record.at()));
             }
+            Event::Order(order) => drop(self.orders.insert(order.id(), (**order).clone())),
             _ if self.filter.until.is_some_and(|until| record.at() > until) => {}
             Event::Moved { .. } => {
-                let moved = self.chain.values_mut().filter(|it| it.hostname == record.hostname());
+                let moved = self.chain.values_mut().filter(|it| it.hostname() == record.hostname());
                 moved.for_each(|page| page.is_unfinished = true);
             }
             // It changes nothing, and says what was stored when it was asked for.
@@ -97,7 +98,7 @@ impl<'a> Pages<'a> {
             return;
         }
         let page = self.chain.entry(task.key()).or_insert_with(|| Page {
-            hostname: task.hostname().into(),
+            url: task.url().clone(),
             kept,
             version: None,
             refuses_training: false,
@@ -131,7 +132,16 @@ impl<'a> Pages<'a> {
     }
 
     fn close_chain(&mut self) {
-        for (key, page) in std::mem::take(&mut self.chain) {
+        // A hold keeps the entries of an erased page, and a restricted one is in no export.
+        let end = self.filter.until.unwrap_or(Timestamp::MAX);
+        let applies = |it: &&Order| {
+            it.bar == Bar::Erase || it.entered <= end && it.lifted.is_none_or(|lifted| lifted > end)
+        };
+        let barred = Coverage::from_iter(std::mem::take(&mut self.orders).values().filter(applies));
+        for (key, mut page) in std::mem::take(&mut self.chain) {
+            if !barred.of(&page.url).is_empty() {
+                page.kept = Store::None;
+            }
             if !page.is_unfinished {
                 self.count(page);
             } else if let Some(other) = self.unfinished.remove(&key) {
@@ -143,10 +153,10 @@ impl<'a> Pages<'a> {
     }
 
     fn is_erased(&self, page: &Page) -> bool {
-        let names = [&*page.hostname].into_iter().chain(host::parents(&page.hostname));
+        let names = [page.hostname()].into_iter().chain(host::parents(page.hostname()));
         let mut opt_outs = names.filter_map(|name| self.opt_outs.get(name)).flatten();
         // After a revocation, a page can be stored anew.
-        opt_outs.any(|(opt_out, at)| opt_out.covers(&page.hostname) && *at >= page.at)
+        opt_outs.any(|(opt_out, at)| opt_out.covers(page.hostname()) && *at >= page.at)
     }
 
     fn count(&mut self, page: Page) {
@@ -178,6 +188,10 @@ impl<'a> Pages<'a> {
 }
 
 impl Page {
+    fn hostname(&self) -> &str {
+        host::hostname(&self.url)
+    }
+
     /// The same page, as two chains tell of it.
     fn join(self, other: Self) -> Self {
         let (earlier, mut later) = if self.at <= other.at { (self, other) } else { (other, self) };
@@ -194,7 +208,7 @@ impl Page {
     fn add_to(&self, tally: &mut Tally) {
         let bytes = self.version.as_ref().map_or(0, |version| version.bytes);
         tally.total.add(bytes);
-        tally.domains.entry(host::site(&self.hostname).into()).or_default().add(bytes);
+        tally.domains.entry(host::site(self.hostname()).into()).or_default().add(bytes);
         for at in self.collected.into_iter().flat_map(<[_; 2]>::from) {
             widen(&mut tally.period, at);
         }

@@ -8,8 +8,8 @@ mod integrity;
 mod outcome;
 mod promised;
 mod render;
-mod retention;
 mod render_settings;
+mod retention;
 #[cfg(test)]
 #[path = "../../tests/simulator/mod.rs"]
 pub(crate) mod simulator;
@@ -34,8 +34,8 @@ use crate::promises::{Checker, OptOuts, Timeline};
 use crate::source::{self, Chain};
 pub use crate::source::{Files, Filter, Place};
 use against::Earlier;
-pub use outcome::{Audit, Difference, Expired, Replays, Used};
 pub use integrity::{EarlierExport, Fault, Integrity};
+pub use outcome::{Audit, Difference, Expired, Replays, Used};
 pub use promised::Promised;
 use promised::Standards;
 pub(crate) use render::{json, text};

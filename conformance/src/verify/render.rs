@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Write};
 
+use knigge_policy::erasure::Bar;
 use knigge_policy::printable;
 use serde::Serialize;
 
@@ -30,6 +31,7 @@ pub(crate) fn json(audit: &Audit) -> String {
         "sites": audit.sites,
         "entries": audit.entries,
         "erased": audit.erased,
+        "expired_before": audit.expired.iter().map(|it| it.expiry.before()).max(),
         "later": audit.later,
         "revisions": audit.revisions,
         "upkeep": audit.upkeep,
@@ -54,6 +56,10 @@ pub(crate) fn text(audit: &Audit) -> Result<String, fmt::Error> {
     match audit.period {
         Some((first, last)) => writeln!(out, ", from {first:.0} to {last:.0}.")?,
         None => writeln!(out, ".")?,
+    }
+    if let Some(before) = audit.expired.iter().map(|it| it.expiry.before()).max() {
+        let chains = audit.expired.len();
+        writeln!(out, "Chains whose entries have expired: {chains}, up to {before:.0}.")?;
     }
     let mut upkeep = Findings::default();
     audit.upkeep.iter().rev().for_each(|change| upkeep.add(|| describe(change)));
@@ -164,7 +170,7 @@ fn replay(out: &mut String, audit: &Audit) -> fmt::Result {
     if *unknown > 0 {
         writeln!(
             out,
-            "   Entries that cannot be replayed, since they follow erased ones: {unknown}."
+            "   Entries that cannot be replayed, since they follow erased or expired ones: {unknown}."
         )?;
     }
     if audit.later > 0 {
@@ -221,6 +227,11 @@ fn conduct(out: &mut String, audit: &Audit) -> fmt::Result {
         writeln!(out, "   Opt-outs with an erasure outstanding:")?;
     }
     list(out, &open, String::clone)?;
+    if !conduct.orders.is_empty() {
+        let count = |bar| conduct.orders.iter().filter(|it| it.order.bar == bar).count();
+        let (erased, restricted) = (count(Bar::Erase), count(Bar::Restrict));
+        writeln!(out, "   Erasures of single pages: {erased}. Restrictions: {restricted}.")?;
+    }
     let mut revoked = Findings::default();
     conduct.revocations.iter().for_each(|revocation| revoked.add(|| revocation));
     if revoked.count > 0 {

@@ -1,6 +1,7 @@
 //! Each setting of a profile and its values, for someone who does not program.
 
 use knigge_policy::profile::{Field, Level};
+use knigge_policy::wording::field;
 use knigge_policy::{Purpose, printable};
 
 use super::{Label, Lang, say};
@@ -111,12 +112,12 @@ pub fn setting(lang: Lang, key: &'static str) -> &'static str {
         "store.mask_contacts" => ("Email addresses and phone numbers are masked",
             "E-Mail-Adressen und Telefonnummern werden unkenntlich gemacht"),
         "erasure.delist" => ("Deadline for delisting", "Frist zur Auslistung"),
-        "erasure.erase" => ("Deadline for erasure after an opt-out",
-            "Frist zur Löschung nach einem Widerspruch"),
+        "erasure.erase" => ("Deadline for erasure on request", "Frist zur Löschung auf Verlangen"),
         "erasure.unreachable" => ("How long an unreachable page is kept",
             "Speicherdauer einer nicht erreichbaren Seite"),
         "erasure.gone_visits" => ("Visits until a missing page is deleted",
             "Besuche bis zur Löschung einer fehlenden Seite"),
+        "erasure.log" => ("How long the log's entries are kept", "Speicherdauer der Protokolleinträge"),
         "identity.token" => ("The name by which sites address the crawler",
             "Name, unter dem Websites den Crawler ansprechen"),
         "scope.exclude" => ("What the operator has excluded", "Was der Betreiber ausgenommen hat"),
@@ -194,7 +195,7 @@ fn item(lang: Lang, key: &str, text: &str) -> String {
             serde_json::from_value::<Purpose>(text.into()).ok().map(|it| it.label(lang))
         }
         ("store.fields", _) => {
-            serde_json::from_value::<Field>(text.into()).ok().map(|it| it.label(lang))
+            serde_json::from_value::<Field>(text.into()).ok().map(|it| field(lang, it))
         }
         ("scope.exclude", "/") => Some(lang.pick("the whole host", "der ganze Host")),
         _ => None,

@@ -256,9 +256,10 @@ impl Sim {
         self
     }
 
-    /// Restricts every page of a host.
-    pub fn restrict(&mut self, hostname: &str) -> &mut Self {
-        let (url, case) = (host::parse_url(hostname).unwrap(), Default::default());
+    /// Restricts every page whose address starts so.
+    pub fn restrict(&mut self, prefix: &str) -> &mut Self {
+        let (url, case) = (host::parse_url(prefix).unwrap(), Default::default());
+        let hostname = host::hostname(&url);
         let bar = knigge_policy::erasure::Bar::Restrict;
         let order = self.engine.receive_order(bar, &url, true, &case, self.now).unwrap();
         let site = &mut book(&mut self.books, host::site(hostname)).site;

@@ -410,7 +410,7 @@ fn cases_of(promise: Promise) -> Vec<Case> {
         BarredPage => vec![(
             none,
             search,
-            |sim| pages(sim, 2).run("5s").restrict("a.example").run("1h"),
+            |sim| pages(sim, 4).run("5s").restrict("https://a.example/2").run("1h"),
             Forgets("bars"),
         )],
         OptOut => vec![

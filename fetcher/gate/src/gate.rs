@@ -272,7 +272,7 @@ impl Gate {
     /// If a URL is invalid or a control file, the clock is in doubt, or the state cannot be
     /// written. Nothing is erased then, unless the message says so.
     pub fn erase(&self, urls: &[Url], is_prefix: bool) -> Result<Vec<Order>> {
-        erasure::enter(&mut self.beside()?, Bar::Erase, urls, is_prefix, &self.case)
+        erasure::enter(&mut self.caught_up()?, Bar::Erase, urls, is_prefix, &self.case)
     }
 
     /// Keeps such pages as they are, but requests and exports them no more. They go on the removals
@@ -281,7 +281,7 @@ impl Gate {
     /// # Errors
     /// As for [`erase`](Self::erase).
     pub fn restrict(&self, urls: &[Url], is_prefix: bool) -> Result<Vec<Order>> {
-        erasure::enter(&mut self.beside()?, Bar::Restrict, urls, is_prefix, &self.case)
+        erasure::enter(&mut self.caught_up()?, Bar::Restrict, urls, is_prefix, &self.case)
     }
 
     /// Ends the restrictions that were entered just so. Another case's stays.
@@ -289,7 +289,7 @@ impl Gate {
     /// # Errors
     /// If one of them has none, or those of several cases of which none is named.
     pub fn lift(&self, urls: &[Url], is_prefix: bool) -> Result<Vec<Order>> {
-        erasure::lift(&mut self.beside()?, urls, is_prefix, &self.case)
+        erasure::lift(&mut self.caught_up()?, urls, is_prefix, &self.case)
     }
 
     /// Erases the log entries of opt-outs that near their deadline, deletes pages and entries that
@@ -391,7 +391,8 @@ impl Gate {
     }
 
     /// Searches the stored pages, one at a time. `visit` gets each that matches, with its line as
-    /// [`export_pages`](Self::export_pages) writes it. Returns how many pages were searched.
+    /// [`export_pages`](Self::export_pages) writes it. A restricted page is found too, and its
+    /// line has `"restricted": true`. For a [case](Self::for_case) the log notes how many matched.
     ///
     /// # Errors
     /// If the master key is wrong or missing, or `visit` fails.
@@ -400,8 +401,8 @@ impl Gate {
         query: &Query,
         filter: &Filter,
         visit: impl FnMut(&str, Hit) -> std::io::Result<()>,
-    ) -> Result<u64> {
-        export::find(&mut self.beside()?, query, filter, visit)
+    ) -> Result<export::Searched> {
+        export::find(&mut self.beside()?, (query, filter), &self.case, visit)
     }
 
     /// Writes a JSON line for each URL of which a search index must drop all or part, oldest first.
@@ -475,6 +476,13 @@ impl Gate {
     /// then.
     pub fn recover(&self, options: RecoverOptions<'_>) -> Result<Recovered> {
         recover::run(&mut self.beside()?, options)
+    }
+
+    /// After an upgrade, a row may have yet to move to where it is looked for.
+    fn caught_up(&self) -> Result<State> {
+        let mut state = self.beside()?;
+        state.check_clock()?;
+        upgrade::catch_up(&mut state).map(|_| state)
     }
 
     /// A connection of its own, for work that is long or calls the caller's code. Requests go on.

@@ -79,7 +79,7 @@ pub use control::{Corrected, Why};
 pub use erasure::Purged;
 pub use error::{Error, ErrorKind};
 pub use evidence::{StampRequest, Stamped};
-pub use export::{Backlog, Filter, OpenCase, OpenItem, Pending, Status, Waiting};
+pub use export::{Backlog, Filter, OpenCase, OpenItem, Pending, Searched, Status, Waiting};
 pub use frontier::{Counters, Frontier, Round};
 pub use gate::Gate;
 pub use knigge_policy as policy;

@@ -40,6 +40,7 @@ mod keeper;
 #[path = "../crawl/program.rs"]
 mod program;
 mod releases;
+mod reports;
 mod restores;
 mod retention;
 mod revocations;

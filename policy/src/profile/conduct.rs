@@ -199,7 +199,7 @@ settings! {
     "erasure.delist" delist_within (Duration)
         "The time within which a search index must drop a page on the removals feed.";
     "erasure.erase" erase_within (Duration)
-        "The time from an opt-out within which the host's content and log entries are erased.";
+        "The time from the receipt of a request within which content and log entries are erased.";
     "erasure.log" keep_log (Retention)
         "How long log entries are kept, unless a hold or a stored page needs them. We suggest \
          `log = \"4y\"`, which outlasts a limitation period of three years from the year's end.";

@@ -35,9 +35,9 @@ use std::sync::Arc;
 pub(crate) use bounds::{ALL_HOSTS, Bounds};
 pub use conduct::Conduct;
 pub use identity::{Identity, Operator};
-pub use value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Retention, Store, Unit};
 pub use published::Published;
 pub use terms::{Terms, Weakening};
+pub use value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Retention, Store, Unit};
 pub use weaker::Level;
 
 use read::Origin;

@@ -253,6 +253,7 @@ pub(super) const CONDUCT: [Row; Conduct::KEYS.len()] = rows! { it:
     "erasure.erase" Higher, Time(it.erase_within());
     "erasure.unreachable" Higher, Time(it.keep_unreachable());
     "erasure.gone_visits" Higher, limit(it.gone_visits());
+    "erasure.log" Higher, term(it.keep_log().duration());
 };
 
 #[cfg(test)]

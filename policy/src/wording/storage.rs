@@ -60,14 +60,21 @@ pub fn retention(lang: Lang, conduct: &Conduct) -> Vec<(&'static str, String)> {
             " Eine Seite wird auch gelöscht, wenn sie bei {visits} Besuchen in Folge mit Status \
              404, 401 oder 403 antwortet."),
     };
+    let log = match conduct.keep_log().duration().map(|kept| lang.duration(kept)) {
+        None => say!(lang, "The log has no fixed end.", "Das Protokoll hat keine feste Löschfrist."),
+        Some(kept) => say!(lang,
+            "Time limit for an entry: {kept}, unless a legal hold or a stored page still needs it.",
+            "Löschfrist eines Eintrags: {kept}, sofern ihn keine Aufbewahrungspflicht und keine \
+             gespeicherte Seite mehr erfordert."),
+    };
     vec![
         (lang.pick("For how long", "Speicherdauer"), term),
         (lang.pick("Log", "Protokoll"), say!(lang,
             "Each request and refusal is logged with its address, time and reasons, but no text of \
-             the page. The log has no fixed end; an opt-out erases the host's entries.",
+             the page. {log} An opt-out or an erasure removes the entries concerned.",
             "Jede Anfrage und jeder unterlassene Abruf wird mit Adresse, Zeitpunkt und Gründen \
-             protokolliert, ohne den Text der Seite. Das Protokoll hat keine feste Löschfrist; \
-             nach einem Widerspruch werden die Einträge des Hosts gelöscht.")),
+             protokolliert, ohne den Text der Seite. {log} Nach einem Widerspruch oder einer \
+             Löschung werden die betroffenen Einträge entfernt.")),
     ]
 }
 

@@ -41,6 +41,7 @@ fn each_key_is_weaker_in_one_direction_only() {
         store.fields ['main_text'] ['text']; store.languages ['de-AT'] ['de'];
         store.one_copy true false; store.mask_contacts true false; erasure.delist '1d' '2d';
         erasure.erase '1d' '2d'; erasure.unreachable '1d' '2d'; erasure.gone_visits 1 2;
+        erasure.log '4y' 'unlimited';
         scope.exclude ['a.example'] ['a.example/shop/']; scope.tlds ['co.uk'] ['uk']";
     let mut untested = Vec::from_iter(Terms::keys());
     for pair in pairs.split(';') {

@@ -29,6 +29,9 @@ labelled! {
         HoldEnded "hold_ended" "Legal hold lifted" "Löschsperre aufgehoben";
         ContentErased "content_erased" "Stored content erased" "Gespeicherte Inhalte gelöscht";
         LogErased "log_erased" "Log entries erased" "Protokolleinträge gelöscht";
+        PagesErased "pages_erased" "Erased on request" "Auf Antrag gelöscht";
+        PagesRestricted "pages_restricted" "Restricted on request" "Auf Antrag eingeschränkt";
+        Lifted "lifted" "Restriction lifted" "Einschränkung aufgehoben";
         Moved "moved" "Now counted under another domain" "Jetzt einer anderen Domain zugerechnet";
     }
 }

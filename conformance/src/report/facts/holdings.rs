@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use knigge_policy::erasure::{Bar, Coverage};
 use knigge_policy::log::{Event as Logged, Record};
-use knigge_policy::{Code, OptOut, Profile, Reason, Store, Timestamp, host};
+use knigge_policy::{Code, OptOut, Profile, Reason, Store, Timestamp, Url, host};
 use serde::Serialize;
 
 use crate::report::request::Request;
@@ -46,12 +47,22 @@ pub(super) struct Holding {
     was_fetched: bool,
 }
 
+impl Holding {
+    fn erase(&mut self, is_before_period: bool) {
+        self.was_excess |= self.is_excess && !is_before_period;
+        (self.store, self.is_reserved, self.is_excess) = (Store::None, false, false);
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Holdings {
     /// The latest for each hostname.
     opt_outs: HashMap<String, OptOut>,
     /// By the hostname of the opt-out: the entry's number, and whether that lies before the period.
     erasures: HashMap<String, Vec<(OptOut, u64, bool)>>,
+    /// The pages that were erased on request before the period, and within it. A hold may have kept
+    /// their entries.
+    erased: [Coverage; 2],
     /// What each preset keeps of a reserved page.
     presets: HashMap<String, Store>,
 }
@@ -66,6 +77,9 @@ impl Holdings {
                 let is_before = filter.since.is_some_and(|since| at < since);
                 let erasure = self.opt_outs.remove(hostname).map(|it| (it, seq, is_before));
                 self.erasures.entry(hostname.into()).or_default().extend(erasure);
+            }
+            Logged::Order(it) if it.bar == Bar::Erase && filter.overlaps(at, Timestamp::MAX) => {
+                self.erased[usize::from(filter.overlaps(it.entered, it.entered))].add(it);
             }
             _ => {}
         }
@@ -105,9 +119,13 @@ impl Holdings {
     ) -> BTreeMap<String, Distinct> {
         let mut hosts = BTreeMap::<String, Distinct>::new();
         for (url, mut page) in pages.filter(|(_, page)| page.seq > 0) {
-            let Ok(hostname) = host::parse_hostname(&url) else { continue };
-            self.erase(&mut page, &hostname);
-            hosts.entry(hostname).or_default().add(&Distinct {
+            let Ok(url) = Url::parse(&url) else { continue };
+            let hostname = host::hostname(&url);
+            self.erase(&mut page, hostname);
+            if let Some(index) = self.erased.iter().position(|it| !it.of(&url).is_empty()) {
+                page.erase(index == 0);
+            }
+            hosts.entry(hostname.into()).or_default().add(&Distinct {
                 fetched: page.was_fetched.into(),
                 held_full: (page.store == Store::Full).into(),
                 held_metadata: (page.store == Store::Metadata).into(),
@@ -125,8 +143,7 @@ impl Holdings {
         let since =
             erasures.filter(|(opt_out, seq, _)| *seq > page.seq && opt_out.covers(hostname));
         if let Some((.., is_before)) = since.min_by_key(|erasure| erasure.1) {
-            page.was_excess |= page.is_excess && !is_before;
-            (page.store, page.is_reserved, page.is_excess) = (Store::None, false, false);
+            page.erase(*is_before);
         }
     }
 

@@ -9,8 +9,9 @@ mod page;
 mod pauses;
 mod reservations;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
+use knigge_policy::erasure::Bar;
 use knigge_policy::log::{Correction, Event as Logged, Observation, Record, Ruling};
 use knigge_policy::{Code, Kind, Reason, Source, Store, Timestamp, host};
 use serde::Serialize;
@@ -88,6 +89,8 @@ struct Chain {
     pages: HashMap<String, Page>,
     /// Each host's last postponement, so that asking again adds no line.
     postponed: HashMap<String, (Code, Timestamp)>,
+    /// The orders that have had their line, and whether they stood then.
+    orders: HashSet<(String, bool)>,
     holdings: Holdings,
     pauses: OperatorPauses,
     files: Files,
@@ -209,6 +212,14 @@ impl<'a> Gatherer<'a> {
                 note: note.clone(),
                 ..event(if *held { Action::Hold } else { Action::HoldEnded })
             },
+            // The log has an order anew each time that it gets further.
+            Logged::Order(order) if self.chain.orders.insert((order.id(), order.stands())) => {
+                event(match order.bar {
+                    Bar::Erase => Action::PagesErased,
+                    Bar::Restrict if order.stands() => Action::PagesRestricted,
+                    Bar::Restrict => Action::Lifted,
+                })
+            }
             Logged::ContentErased { .. } => event(Action::ContentErased),
             Logged::Moved { to, .. } => Event { note: Some(to.clone()), ..event(Action::Moved) },
             Logged::LogErased { .. } => event(Action::LogErased),

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 
 use knigge_policy::{Code, printable};
 
-use super::{Finding, NAMED, Note, Verdict, qualified};
+use super::{Finding, NAMED, Note, Verdict, evidence, qualified};
 use crate::report::clues::Clues;
+use crate::report::duty::Progress;
 use crate::report::facts::Reservation;
 use crate::report::request::Request;
 use crate::report::sections::Sections;
-use crate::report::sections::opt_outs::Progress;
 use crate::report::sections::promises::Standing;
 use crate::wording::{Label, Lang, say};
 
@@ -23,7 +23,9 @@ pub fn judge(request: &Request, sections: &Sections, clues: &Clues) -> (Finding,
     let case = Case { request, sections, clues };
     let lang = case.lang();
     let (breaches, gaps) = (case.breaches(), case.gaps());
-    let qualified = qualified::headline(lang, sections);
+    let is_partial = case.is_about_one_site() && sections.log.erased > 0;
+    let remains = lang.pick("No breach in what remains", "Kein Verstoß in den übrigen Einträgen");
+    let qualified = qualified::headline(lang, sections).or(is_partial.then_some(remains));
     let (result, mut grounds) = match breaches {
         // A damaged log proves a breach no more than it proves good conduct.
         Some(breaches) if sections.log.intact => (Verdict::Breach, [vec![breaches], gaps].concat()),
@@ -34,6 +36,7 @@ pub fn judge(request: &Request, sections: &Sections, clues: &Clues) -> (Finding,
     grounds.extend(qualified::grounds(&request.calendar, sections));
     grounds.extend((result == Verdict::Qualified).then(|| case.none_broken()));
     grounds.extend(case.erasure().filter(|_| !case.is_about_one_site()));
+    grounds.extend(case.expiry().filter(|_| !case.is_about_expired_time()));
     grounds.extend(case.caveats());
     let anchors = sections.log.rests_on.iter().filter(|_| sections.log.intact);
     grounds.extend(anchors.map(|anchor| anchor.sentence(&request.calendar, clues.first_selected)));
@@ -95,46 +98,7 @@ impl Case<'_> {
     /// Why the log cannot clear the crawler.
     fn gaps(&self) -> Vec<String> {
         let (lang, log, totals) = (self.lang(), &self.sections.log, &self.sections.totals);
-        let mut gaps = Vec::new();
-        if !log.intact && log.is_compared {
-            gaps.push(say!(lang,
-                "The log is damaged, does not bear the expected signature, or does not continue \
-                 the earlier export. Nothing in this report can be taken as proven.",
-                "Das Protokoll ist beschädigt, trägt nicht die erwartete Signatur oder setzt den \
-                 früheren Export nicht fort. Keine Angabe dieses Berichts kann als belegt gelten."));
-        } else if !log.intact {
-            gaps.push(say!(lang,
-                "The log is damaged: it was changed or cut short, or does not bear the expected \
-                 signature. Nothing in this report can be taken as proven.",
-                "Das Protokoll ist beschädigt: Es wurde verändert oder gekürzt oder trägt nicht \
-                 die erwartete Signatur. Keine Angabe dieses Berichts kann als belegt gelten."));
-        }
-        if log.intact && log.replay_differences.count > 0 {
-            let entries =
-                lang.count(log.replay_differences.count, "entry|entries", "Eintrag|Einträgen");
-            gaps.push(say!(lang,
-                "For {entries}, deciding again from the logged facts gives another result than the \
-                 log states.",
-                "Bei {entries} führen die protokollierten Tatsachen zu einer anderen Entscheidung, \
-                 als das Protokoll angibt."));
-        }
-        if log.back_dated.count > 0 {
-            gaps.push(say!(lang,
-                "The log has entries that are dated before a signature which lacks them. The \
-                 crawler's clock was set back, so its times cannot be relied on.",
-                "Das Protokoll enthält Einträge, die vor eine Signatur datiert sind, in der sie \
-                 fehlen. Die Uhr des Crawlers wurde zurückgestellt; auf seine Zeitangaben ist kein \
-                 Verlass."));
-        }
-        if log.later > 0 {
-            let entries = lang.number(log.later);
-            gaps.push(say!(lang,
-                "The log was written by a later release. Entries that this one cannot read: \
-                 {entries}. Write the report with that release.",
-                "Das Protokoll stammt von einer neueren Programmversion. Einträge, die diese \
-                 Version nicht lesen kann: {entries}. Erstellen Sie den Bericht mit jener \
-                 Version."));
-        }
+        let mut gaps = evidence::doubts(lang, log);
         if log.lost > 0 {
             let entries = lang.number(log.lost);
             gaps.push(say!(lang,
@@ -145,6 +109,7 @@ impl Case<'_> {
                  anhand dessen er nachgeführt wurde."));
         }
         gaps.extend(self.erasure().filter(|_| self.is_about_one_site()));
+        gaps.extend(self.expiry().filter(|_| self.is_about_expired_time()));
         if totals.requests + totals.refusals == 0 && log.later == 0 {
             gaps.push(self.nothing_selected());
         }
@@ -161,6 +126,14 @@ impl Case<'_> {
                  They were checked against the promises of their time.",
                 "Bei {entries} haben ältere Regeln des Crawlers anders entschieden als die \
                  heutigen. Geprüft wurden sie an den damaligen Zusagen."));
+        }
+        if log.erased_with_pages > 0 {
+            let entries = lang.number(log.erased_with_pages);
+            caveats.push(say!(lang,
+                "Log entries about single pages were erased on request ({entries} in all). What \
+                 they recorded can no longer be checked.",
+                "Protokolleinträge zu einzelnen Seiten wurden auf Antrag gelöscht (insgesamt \
+                 {entries}). Ihr Inhalt lässt sich nicht mehr prüfen."));
         }
         if log.erased_beside > 0 {
             let entries = lang.number(log.erased_beside);
@@ -181,12 +154,30 @@ impl Case<'_> {
     /// For one site this is a gap. For the whole crawl it is a caveat, since erasing is itself a
     /// promise.
     fn erasure(&self) -> Option<String> {
-        let (lang, entries) = (self.lang(), self.lang().number(self.sections.log.erased));
-        (self.sections.log.erased > 0).then(|| say!(lang,
+        let count = self.sections.log.erased - self.sections.log.erased_with_pages;
+        let (lang, entries) = (self.lang(), self.lang().number(count));
+        (count > 0).then(|| say!(lang,
             "Log entries that may belong here were erased after an opt-out ({entries} in all). \
              What they recorded can no longer be shown.",
             "Protokolleinträge, die hierher gehören können, wurden nach einem Widerspruch gelöscht \
              (insgesamt {entries}). Ihr Inhalt lässt sich nicht mehr nachweisen."))
+    }
+
+    /// Whoever names no period asks about what is left.
+    fn is_about_expired_time(&self) -> bool {
+        let (filter, before) = (&self.request.filter, self.sections.log.expired_before);
+        filter.since.or(filter.until).is_some_and(|asked| Some(asked) < before)
+    }
+
+    fn expiry(&self) -> Option<String> {
+        let (lang, before) = (self.lang(), self.sections.log.expired_before?);
+        let before = self.request.calendar.time(before);
+        Some(say!(lang,
+            "Entries from before {before} have reached the log’s time limit and were dropped, \
+             except those that are still needed. Conduct before then can no longer be shown.",
+            "Einträge aus der Zeit vor dem {before} haben die Löschfrist des Protokolls erreicht \
+             und wurden entfernt, soweit sie nicht mehr nötig sind. Das Verhalten davor lässt sich \
+             nicht mehr nachweisen."))
     }
 
     fn nothing_selected(&self) -> String {
@@ -358,6 +349,15 @@ impl Case<'_> {
         note(false, "opt_outs", hosts_in(Progress::Held).map(|hosts| say!(lang,
             "Log entries are kept under a legal hold: {hosts}.",
             "Für Protokolleinträge gilt eine Löschsperre: {hosts}.")));
+        let orders_in = |state| {
+            self.name(self.sections.orders.0.all().filter(|it| it.state() == state).map(|it| &it.host))
+        };
+        note(true, "orders", orders_in(Progress::Overdue).map(|hosts| say!(lang,
+            "The erasure of single pages is overdue: {hosts}.",
+            "Die Löschung einzelner Seiten ist überfällig: {hosts}.")));
+        note(false, "orders", orders_in(Progress::Held).map(|hosts| say!(lang,
+            "A legal hold keeps the log entries of erased pages: {hosts}.",
+            "Für die Protokolleinträge gelöschter Seiten gilt eine Löschsperre: {hosts}.")));
         let changes = &self.sections.settings.changes;
         let times = lang.count(changes.count, "time|times", "Mal|Mal");
         note(false, "profile", changes.all().last().map(|at| calendar.time(*at)).map(|last| {
@@ -406,6 +406,7 @@ impl Case<'_> {
             "The log is an extract, and says nothing of the sites that it leaves out.",
             "Das Protokoll ist ein Auszug und sagt über die ausgelassenen Websites nichts aus.")));
         note(false, "log", super::unconfirmed(lang, log));
+        note(false, "log", evidence::unchecked_stamps(lang, log));
         notes
     }
 }

@@ -1,5 +1,7 @@
 //! The first page: the finding, the facts behind it, and what needs attention.
 
+pub mod case;
+mod evidence;
 pub mod inspection;
 pub mod log;
 mod qualified;
@@ -23,6 +25,8 @@ labelled! {
         Qualified "qualified" "Qualified" "Eingeschränkt";
         Breach "breach" "Breach" "Verstoß festgestellt";
         NotEnoughEvidence "not_enough_evidence" "Not enough evidence" "Nachweis nicht ausreichend";
+        CarriedOut "carried_out" "Carried out in time" "Fristgerecht erledigt";
+        Open "open" "Under way" "In Bearbeitung";
         Agree "logs_agree" "The logs agree" "Die Protokolle stimmen überein";
         Differ "logs_differ" "The logs differ" "Die Protokolle weichen voneinander ab";
     }

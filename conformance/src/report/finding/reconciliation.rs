@@ -85,9 +85,9 @@ impl Case<'_> {
              can be taken as proven.",
             "Das Protokoll des Crawlers ist beschädigt oder trägt nicht die erwartete Signatur. \
              Keine Angabe kann als belegt gelten.")));
-        let [first, signed] = [log.first_entry, log.signed]
+        let [first, signed] = [log.first_entry.max(log.expired_before), log.signed]
             .map(|time| time.map(|time| self.calendar.time(time)).unwrap_or_default());
-        gaps.extend(self.lines_of(Sender::Uncovered).map(|count| match log.is_whole() {
+        gaps.extend(self.lines_of(Sender::Uncovered).map(|count| match log.covered().is_some() {
             true => say!(lang,
                 "Lines outside the time of the crawler's log, which runs from {first} to \
                  {signed}: {count}.",

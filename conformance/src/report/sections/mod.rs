@@ -4,6 +4,7 @@
 //! list of this file. A list that lacks one does not compile.
 
 pub mod breaches;
+pub mod case;
 pub mod charts;
 pub mod corrections;
 pub mod events;
@@ -13,6 +14,7 @@ pub mod hosts;
 pub mod load;
 pub mod log;
 pub mod opt_outs;
+pub mod orders;
 pub mod pages;
 pub mod pauses;
 pub mod profiles;
@@ -31,7 +33,7 @@ use std::ops::{Deref, DerefMut};
 
 use serde::Serialize;
 
-use super::Subject::{self, Inspection, OwnLog, Reconciliation};
+use super::Subject::{self, Case, Inspection, OwnLog, Reconciliation};
 use super::section::Section;
 use crate::wording::Lang;
 
@@ -106,7 +108,8 @@ macro_rules! in_order {
 sections! {
     reconciliation: Reconciliation for Reconciliation,
     evidence: Evidence for Inspection | Reconciliation,
-    log: Log for OwnLog | Reconciliation,
+    case: Story for Case,
+    log: Log for OwnLog | Reconciliation | Case,
     profiles: Profiles for OwnLog,
     settings: Settings for OwnLog,
     load: Load for OwnLog,
@@ -120,6 +123,7 @@ sections! {
     corrections: Corrections for OwnLog,
     opt_outs: OptOuts for OwnLog,
     revocations: Revocations for OwnLog,
+    orders: Orders for OwnLog,
     hosts: Hosts for OwnLog | Inspection,
     signals: Signals for OwnLog | Inspection,
     events: Events for OwnLog | Inspection,
@@ -134,7 +138,7 @@ impl Sections {
         in_order! { self =>
             reconciliation, evidence, log, profiles, totals, promises, breaches, refusals, pauses,
             opt_outs, revocations, hosts, reservations, pages, signals, files, reasons, corrections,
-            events, charts, words, settings, load,
+            events, charts, words, settings, load, orders, case,
         }
     }
 
@@ -142,15 +146,15 @@ impl Sections {
         match is_about_one_site {
             // It answers a complaint, so what happened there comes before the promises.
             true => in_order! { self =>
-                settings, load,
+                case, settings, load,
                 totals, reconciliation, breaches, reservations, pages, evidence, events, promises,
-                charts, opt_outs, revocations, refusals, pauses, corrections, hosts, signals, files,
+                charts, opt_outs, revocations, orders, refusals, pauses, corrections, hosts, signals, files,
                 reasons, profiles, log, words,
             },
             false => in_order! { self =>
-                settings, load,
+                case, settings, load,
                 totals, reconciliation, breaches, promises, evidence, charts, reservations, pages,
-                opt_outs, revocations, refusals, pauses, corrections, hosts, signals, events, files,
+                opt_outs, revocations, orders, refusals, pauses, corrections, hosts, signals, events, files,
                 reasons, profiles, log, words,
             },
         }

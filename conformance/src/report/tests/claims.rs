@@ -54,7 +54,8 @@ fn plain(text: impl ToString) -> String {
 
 fn against(log: &str, earlier: &str, request: &Request) -> String {
     let (earlier, mut out) = (Box::new(Cursor::new(earlier.to_owned())), Vec::new());
-    let report = Report::read(log.as_bytes(), Some(earlier), request).unwrap();
+    let outside = Outside { earlier: Some(earlier), authority: None };
+    let report = Report::read(log.as_bytes(), outside, request).unwrap();
     report.write(request.format, &mut out).unwrap();
     plain(String::from_utf8(out).unwrap())
 }
@@ -276,7 +277,7 @@ fn a_request_without_an_answer_is_under_way_until_its_deadline() {
 #[test]
 fn no_bar_grows_while_the_crawler_slows_down() {
     let (mut sim, request) = (overloaded(), request(Lang::En, Format::Html));
-    let report = Report::read(sim.export().as_bytes(), None, &request).unwrap();
+    let report = Report::read(sim.export().as_bytes(), Outside::default(), &request).unwrap();
     let bars = &report.sections.charts.drawn[0].bars;
     assert_eq!(
         Vec::from_iter(bars.iter().map(|bar| bar.label.rsplit(' ').next().unwrap())),

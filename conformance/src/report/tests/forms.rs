@@ -167,8 +167,12 @@ fn every_request_is_drawn_whatever_the_length_of_the_period_and_the_change_of_cl
             .sleep(length)
             .seed("https://b.example/")
             .run("5s");
-        let report =
-            Report::read(sim.export().as_bytes(), None, &request(Lang::De, Format::Html)).unwrap();
+        let report = Report::read(
+            sim.export().as_bytes(),
+            Outside::default(),
+            &request(Lang::De, Format::Html),
+        )
+        .unwrap();
         let counts = report.sections.charts.drawn[0]
             .bars
             .iter()

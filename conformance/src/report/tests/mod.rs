@@ -43,6 +43,7 @@ fn request(lang: Lang, format: Format) -> Request {
         filter: Filter::default(),
         key: None,
         promised: None,
+        case: None,
         calendar,
         format,
         all: false,
@@ -63,7 +64,10 @@ fn select(mut request: Request, host: &str, day: &str) -> Request {
 
 fn written(log: &str, request: &Request) -> String {
     let mut out = Vec::new();
-    Report::read(log.as_bytes(), None, request).unwrap().write(request.format, &mut out).unwrap();
+    Report::read(log.as_bytes(), Outside::default(), request)
+        .unwrap()
+        .write(request.format, &mut out)
+        .unwrap();
     String::from_utf8(out).unwrap()
 }
 

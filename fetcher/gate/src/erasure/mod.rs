@@ -30,11 +30,10 @@ pub(crate) fn note_access(
     pages: u64,
     case: &Case,
 ) -> Result<Step> {
-    let case = resume(state, case)?;
     state.write(Mode::Global, |tx| {
         tx.lock_cases()?;
-        tx.note_case(&case, hostname, Act::Access { pages })?;
-        Ok(tx.engine.step(&case, hostname, Act::Access { pages }, tx.now))
+        tx.note_case(case, hostname, Act::Access { pages })?;
+        Ok(tx.engine.step(case, hostname, Act::Access { pages }, tx.now))
     })
 }
 

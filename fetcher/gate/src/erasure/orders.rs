@@ -10,7 +10,6 @@ use crate::commit::{LockedSite, State, Transaction, cases, sites_under};
 use crate::error::{Error, Result};
 use crate::store::orders::{self, Row};
 use crate::store::{Db, Mode, holds};
-use crate::upgrade;
 
 /// Returns an order for each URL. One that repeats an earlier order gets that.
 pub(crate) fn enter(
@@ -118,9 +117,6 @@ fn nothing_to_lift<'a>(url: &Url, cases: impl Iterator<Item = Option<&'a str>>) 
 fn prepare(state: &mut State, urls: &[Url], case: &Case) -> Result<Case> {
     // Else there might be no site in whose chain the order could stand.
     urls.iter().try_for_each(|url| host::parse_url(url.as_str()).map(drop))?;
-    state.check_clock()?;
-    // After an upgrade, a row may have yet to move to where it is looked for.
-    upgrade::catch_up(state)?;
     super::resume(state, case)
 }
 

@@ -11,6 +11,7 @@ mod warc;
 pub use backlog::Backlog;
 pub(crate) use backlog::backlog;
 pub use cases::{OpenCase, OpenItem, Pending};
+pub use find::Searched;
 pub(crate) use find::find;
 pub(crate) use log::log;
 pub(crate) use status::status;

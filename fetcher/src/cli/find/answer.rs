@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use askama::Template;
 
+use crate::policy::erasure::Step;
 use crate::policy::find::{Hit, Place, Query};
 use crate::policy::wording::{self, Item, Lang, Part};
 use crate::policy::{Profile, Timestamp, host, printable};
@@ -25,9 +26,15 @@ pub struct Answer<'a> {
 
 /// The request that is answered.
 pub struct Case<'a> {
-    pub id: &'a str,
+    pub id: Option<&'a str>,
     pub received: Timestamp,
     pub deadline: Timestamp,
+}
+
+impl<'a> Case<'a> {
+    pub fn of(step: &'a Step) -> Self {
+        Self { id: step.case.as_deref(), received: step.received, deadline: step.due }
+    }
 }
 
 #[rustfmt::skip]

@@ -12,6 +12,7 @@ use anyhow::{Context, Result, ensure};
 use askama::Template;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+use super::case::CaseArgs;
 use super::{StateArgs, report};
 use crate::Filter;
 use crate::policy::find::Query;
@@ -42,6 +43,8 @@ pub struct Args {
     /// The same as --format jsonl
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    case: CaseArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -61,9 +64,8 @@ impl Args {
             self.site.as_deref().map(host::parse_hostname).transpose().context("--site")?;
         let state = self.state.open()?;
         let mut out = BufWriter::with_capacity(1 << 16, std::io::stdout().lock());
-        let (mut hits, mut found) = (Vec::new(), 0);
-        let searched = state.gate().find(&query, &filter, |line, hit| {
-            found += 1;
+        let mut hits = Vec::new();
+        let searched = self.case.gate(&state)?.find(&query, &filter, |line, hit| {
             match self.format {
                 Format::Jsonl => writeln!(out, "{line}")?,
                 Format::Html => hits.push(hit),
@@ -75,10 +77,10 @@ impl Args {
                 lang: self.lang,
                 profile: state.profile(),
                 date: SystemTime::now().into(),
-                case: None,
+                case: searched.step.as_ref().map(answer::Case::of),
                 query: &query,
                 site: filter.host.as_deref(),
-                searched,
+                searched: searched.pages,
                 hits: &hits,
             };
             writeln!(out, "{}", answer.render()?)?;
@@ -90,8 +92,8 @@ impl Args {
             }
         }
         out.flush()?;
-        if found == 0 {
-            tracing::warn!("no match in {}", report::count(searched, "stored page"));
+        if searched.found == 0 {
+            tracing::warn!("no match in {}", report::count(searched.pages, "stored page"));
         }
         Ok(ExitCode::SUCCESS)
     }

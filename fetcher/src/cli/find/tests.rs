@@ -26,7 +26,8 @@ fn answer(text: &str, lang: Lang, site: Option<&str>) -> String {
     ];
     let query = Query::new(text).unwrap();
     let hits = pages.iter().filter_map(|page| query.find(&page.to_string()).unwrap());
-    let case = Case { id: "<17>", received: time("2026-03-03"), deadline: time("2026-04-03") };
+    let case =
+        Case { id: Some("<17>"), received: time("2026-03-03"), deadline: time("2026-04-03") };
     let answer = Answer {
         lang,
         profile: &Profile::parse(PROFILE.as_bytes()).unwrap(),

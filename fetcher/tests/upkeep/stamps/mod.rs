@@ -2,6 +2,7 @@
 
 mod forgeries;
 mod keeping;
+mod reports;
 mod requests;
 mod tokens;
 mod tsa;

@@ -1,5 +1,7 @@
 //! What the evidence rests on, beyond the operator's word.
 
+use std::time::Duration;
+
 use knigge_policy::{Timestamp, printable};
 use serde::Serialize;
 
@@ -13,21 +15,28 @@ pub enum Anchor {
     /// Nothing else.
     Operator,
     EarlierExport(EarlierExport),
-    #[cfg_attr(not(test), expect(dead_code, reason = "no check of timestamps feeds it"))]
     TimestampAuthority {
         authority: String,
         /// The first and the last time that it has confirmed.
         first: Timestamp,
         last: Timestamp,
-        /// The entries that came after the last.
+        /// The entries that no stamp covers.
         uncovered: u64,
+        /// The longest time from an entry to its stamp.
+        longest_wait_seconds: Option<u64>,
     },
 }
 
 impl Anchor {
     /// A log that has failed a comparison gains nothing from it.
     pub fn all(integrity: &Integrity) -> Vec<Self> {
-        let mut anchors = Vec::from_iter(integrity.earlier.map(Self::EarlierExport));
+        let stamps = &integrity.stamps;
+        let stamped = stamps.authority.clone().zip(stamps.first.zip(stamps.last));
+        let mut anchors = Vec::from_iter(stamped.map(|(authority, (first, last))| {
+            let (uncovered, longest_wait_seconds) = (stamps.unstamped, stamps.longest_wait_seconds);
+            Self::TimestampAuthority { authority, first, last, uncovered, longest_wait_seconds }
+        }));
+        anchors.extend(integrity.earlier.map(Self::EarlierExport));
         if anchors.is_empty() || !integrity.passed() {
             anchors = vec![Self::Operator];
         }
@@ -70,7 +79,7 @@ impl Anchor {
                      dahin{sites}. {rest} beruhen auf dem Betreiber, der den Signaturschlüssel \
                      besitzt und die Uhr stellt.")
             }
-            Self::TimestampAuthority { authority, first, last, uncovered } => {
+            Self::TimestampAuthority { authority, first, last, uncovered, longest_wait_seconds } => {
                 let (name, [from, to]) =
                     (printable(authority), [first, last].map(|time| calendar.time(*time)));
                 let when = match first == last {
@@ -88,11 +97,16 @@ impl Anchor {
                      damals vorlagen und seither unverändert sind, nicht aber, dass sie wahr oder \
                      vollständig sind: Der Betreiber besitzt den Signaturschlüssel und stellt die \
                      Uhr, die jeden Eintrag datiert.");
+                if let Some(wait) = longest_wait_seconds.map(|it| lang.span(Duration::from_secs(it))) {
+                    text += &say!(lang,
+                        " Longest time from an entry to its stamp: {wait}.",
+                        " Längste Zeit von einem Eintrag bis zu seinem Stempel: {wait}.");
+                }
                 if *uncovered > 0 {
                     let count = lang.number(*uncovered);
                     text += &say!(lang,
-                        " Later entries that no stamp covers yet: {count}.",
-                        " Spätere Einträge, die noch kein Stempel erfasst: {count}.");
+                        " Entries that no stamp covers: {count}.",
+                        " Einträge, die kein Stempel erfasst: {count}.");
                 }
                 text
             }
@@ -108,15 +122,16 @@ fn an_authority_is_named_with_its_times_and_what_it_does_not_cover() {
     let [first, last] =
         ["2026-03-03T12:00:00Z", "2026-03-09T12:00:00Z"].map(|it| it.parse().unwrap());
     for (lang, uncovered, parts) in [
-        (Lang::En, 7, ["“Example TSA”", "first on 3 Mar 2026", "last on 9 Mar 2026", "yet: 7."]),
+        (Lang::En, 7, ["“Example TSA”", "first on 3 Mar 2026", "last on 9 Mar 2026", "covers: 7."]),
         (
             Lang::De,
             0,
             ["„Example TSA“", "zuerst am 03.03.2026", "zuletzt am 09.03.2026", "datiert."],
         ),
     ] {
+        let (authority, longest_wait_seconds) = ("Example TSA".into(), None);
         let anchor =
-            Anchor::TimestampAuthority { authority: "Example TSA".into(), first, last, uncovered };
+            Anchor::TimestampAuthority { authority, first, last, uncovered, longest_wait_seconds };
         let text =
             anchor.sentence(&Calendar::new(lang, "UTC").unwrap(), None).replace('\u{a0}', " ");
         assert!(parts.iter().all(|part| text.contains(part)) && text.ends_with(parts[3]), "{text}");

@@ -20,6 +20,8 @@ pub(super) struct Blanks {
     concerned: BTreeSet<String>,
     /// How many of them were erased for other hosts.
     beside: u64,
+    /// How many went with single pages.
+    of_pages: u64,
 }
 
 impl Blanks {
@@ -35,25 +37,33 @@ impl Blanks {
                 self.concerned.insert(record.hostname().into());
             }
             Event::LogErased { entries, .. } if !self.concerned.contains(record.hostname()) => {
-                for &(first, last) in entries {
-                    let from = self.runs.partition_point(|run| run.1 < first);
-                    let touched = self.runs[from..].iter().take_while(|run| run.0 <= last);
-                    let shared = touched.map(|run| {
-                        run.1.min(last).saturating_sub(run.0.max(first)).saturating_add(1)
-                    });
-                    self.beside = shared.fold(self.beside, u64::saturating_add);
-                }
+                self.beside = self.beside.saturating_add(self.among(entries));
+            }
+            Event::EntriesErased { entries, .. } => {
+                self.of_pages = self.of_pages.saturating_add(self.among(entries));
             }
             _ => {}
         }
     }
 
-    /// How many may have been the selection's, and how many were other hosts'.
-    pub fn finish(mut self, filter: &Filter) -> (u64, u64) {
+    fn among(&self, entries: &[(u64, u64)]) -> u64 {
+        let shared = entries.iter().flat_map(|&(first, last)| {
+            let from = self.runs.partition_point(|run| run.1 < first);
+            let touched = self.runs[from..].iter().take_while(move |run| run.0 <= last);
+            touched
+                .map(move |run| run.1.min(last).saturating_sub(run.0.max(first)).saturating_add(1))
+        });
+        shared.fold(0, u64::saturating_add)
+    }
+
+    /// How many may have been the selection's, how many of those went with single pages, and how
+    /// many were other hosts'.
+    pub fn finish(mut self, filter: &Filter) -> [u64; 3] {
         self.close_run(Timestamp::MAX, filter);
         let lengths = self.runs.iter().map(|run| run.1.saturating_sub(run.0).saturating_add(1));
         let all = lengths.fold(0, u64::saturating_add);
-        (all.saturating_sub(self.beside), self.beside.min(all))
+        let ours = all.saturating_sub(self.beside);
+        [ours, self.of_pages.min(ours), self.beside.min(all)]
     }
 
     /// An erased entry shows neither its host nor its time, only that it lies between its

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::io;
 
 use knigge_policy::Timestamp;
-use knigge_policy::log::{Digest, Event as Logged, PROFILE_CHAIN, PublicKey, Replayed};
+use knigge_policy::log::{Digest, Event as Logged, PublicKey, Replayed, is_site};
 use serde::Serialize;
 
 use crate::output::Findings;
@@ -36,8 +36,13 @@ pub struct Log {
     pub entries: u64,
     /// Erased entries that may lie within the selection.
     pub erased: u64,
+    /// Those of them that went with single pages, and not after an opt-out.
+    pub erased_with_pages: u64,
     /// Erased entries of other hosts that share a domain with the selection.
     pub erased_beside: u64,
+    /// The time before which entries of the selection were dropped under `erasure.log`, if that
+    /// reaches into the period.
+    pub expired_before: Option<Timestamp>,
     /// Entries of the selection that a restore has lost.
     pub lost: u64,
     /// Entries of the selected sites that older rules decided differently.
@@ -49,7 +54,11 @@ pub struct Log {
     /// In English, as `verify` gives them.
     pub faults: Table<String>,
     pub back_dated: Table<String>,
+    pub stamp_faults: Table<String>,
     pub replay_differences: Table<String>,
+    /// Timestamp tokens that nobody asked to have checked.
+    #[serde(skip)]
+    pub unchecked_stamps: u64,
     #[serde(skip)]
     chain: Chain,
     /// Whether it was compared with an earlier export.
@@ -79,7 +88,7 @@ impl Chain {
         self.older_rules += u64::from(matches!(seen.replayed, Replayed::OlderRules(_)));
         self.blanks.add_record(record, filter);
         if let Logged::Recovered(recovery) = record.event()
-            && seen.site != PROFILE_CHAIN
+            && is_site(seen.site)
             && filter.overlaps(recovery.lost_since.unwrap_or_default(), recovery.signed)
         {
             self.lost = self.lost.saturating_add(recovery.lost);
@@ -88,9 +97,11 @@ impl Chain {
 }
 
 impl Log {
-    /// Whether it has every request to the selection up to its signature.
-    pub fn is_whole(&self) -> bool {
-        self.erased + self.lost + self.later == 0 && (self.complete || self.has_site)
+    /// The time for which it has every request to the selection.
+    pub fn covered(&self) -> Option<(Timestamp, Timestamp)> {
+        let is_whole =
+            self.erased + self.lost + self.later == 0 && (self.complete || self.has_site);
+        self.first_entry.max(self.expired_before).zip(self.signed).filter(|_| is_whole)
     }
 }
 
@@ -102,7 +113,8 @@ impl Section for Log {
             Fact::ChainEnd { site, .. } => {
                 let Chain { blanks, differences, older_rules, lost } =
                     std::mem::take(&mut self.chain);
-                let (erased, beside) = blanks.finish(&request.filter);
+                let [erased, with_pages, beside] = blanks.finish(&request.filter);
+                self.erased_with_pages = self.erased_with_pages.saturating_add(with_pages);
                 self.erased = self.erased.saturating_add(erased);
                 self.erased_beside = self.erased_beside.saturating_add(beside);
                 self.lost = self.lost.saturating_add(lost);
@@ -138,7 +150,13 @@ impl Section for Log {
             format!("{} #{}: {}", difference.place.site, difference.place.seq, difference.message)
         });
         self.replay_differences.listed = ours.take(MAX_FAULTS).collect();
+        let expired =
+            audit.expired.iter().filter(|it| is_site(&it.site) && request.takes_site(&it.site));
+        let expired_before = expired.map(|it| it.expiry.before()).max();
         *self = Self {
+            expired_before: expired_before.filter(|it| request.filter.since < Some(*it)),
+            stamp_faults: messages(&integrity.stamps.faults),
+            unchecked_stamps: if integrity.stamps.checked { 0 } else { integrity.stamps.tokens },
             intact: integrity.is_intact(),
             complete: integrity.complete,
             public_key: integrity.key,
@@ -155,12 +173,18 @@ impl Section for Log {
             back_dated: messages(&integrity.back_dated),
             ..std::mem::take(self)
         };
-        // These name the sites at which a comparison has failed, which may be other publishers'.
-        if self.is_compared && request.filter.host.is_some() {
-            let hint = "`knigge-audit verify` with the same --against has the details";
-            for table in [&mut self.faults, &mut self.back_dated] {
-                table.listed = Vec::from_iter((table.count > 0).then(|| hint.into()));
-            }
+        // These name the sites at which a check has failed, which may be other publishers'.
+        let (is_case, is_site) = (request.case.is_some(), request.filter.host.is_some());
+        let compared = is_site && self.is_compared;
+        let tables = [
+            (compared, &mut self.faults),
+            (compared, &mut self.back_dated),
+            (is_site, &mut self.stamp_faults),
+            (false, &mut self.replay_differences),
+        ];
+        for (_, table) in tables.into_iter().filter(|it| it.0 || is_case) {
+            let hint = "`knigge-audit verify` with the same options has the details";
+            table.listed = Vec::from_iter((table.count > 0).then(|| hint.into()));
         }
     }
 
@@ -180,6 +204,12 @@ impl Section for Log {
         }
         for fault in sheet.listed("back_dated", &self.back_dated)? {
             row!(sheet, "back_dated", text = fault);
+        }
+        for fault in sheet.listed("stamp_faults", &self.stamp_faults)? {
+            row!(sheet, "stamp_fault", text = fault);
+        }
+        if let Some(before) = self.expired_before {
+            row!(sheet, "expired", until_utc = before);
         }
         for upkeep in sheet.listed("upkeep", &self.upkeep)? {
             row!(sheet, "upkeep", time_utc = upkeep.upkeep.at, text = upkeep.text);

@@ -1,0 +1,312 @@
+//! The story of one case: what came in, what was done, and which entries show it.
+
+mod trail;
+
+use std::collections::{BTreeSet, HashMap};
+use std::io;
+
+use knigge_policy::erasure::{self, Bar};
+use knigge_policy::log::Event;
+use knigge_policy::{Timestamp, host};
+use serde::Serialize;
+
+use crate::promises::{Erasure, Ordered};
+use crate::report::duty::{Duty, Progress};
+use crate::report::section::{End, Fact, Page, Request, Section, Sheet, Table, row, template};
+use crate::wording::{Label, Lang, labelled, say};
+use trail::{Trail, Trails};
+
+/// How many other references the error for an unknown one names.
+const MAX_OTHERS: usize = 10;
+
+labelled! {
+    Act {
+        Access "access" "Access (Article 15 GDPR)" "Auskunft (Art. 15 DSGVO)";
+        Recrawl "recrawl" "Rectification (Article 16 GDPR)" "Berichtigung (Art. 16 DSGVO)";
+        Erase "erase" "Erasure (Article 17 GDPR)" "Löschung (Art. 17 DSGVO)";
+        Restrict "restrict" "Restriction (Article 18 GDPR)" "Einschränkung (Art. 18 DSGVO)";
+        Lift "lift" "Restriction lifted" "Einschränkung aufgehoben";
+        OptOut "opt_out" "Opt-out of a site" "Widerspruch einer Website";
+        Revoke "revoke" "Opt-out revoked" "Widerspruch zurückgenommen";
+        Hold "hold" "Legal hold set" "Löschsperre gesetzt";
+        Release "release" "Legal hold lifted" "Löschsperre aufgehoben";
+        Other "other" "Another step" "Sonstiger Schritt";
+    }
+}
+
+labelled! {
+    Work {
+        Search "search" "search of the stored pages" "Durchsuchung der gespeicherten Seiten";
+        Fetch "fetch" "new fetch" "erneuter Abruf";
+        Block "block" "block on further requests" "Sperre weiterer Abrufe";
+        Withhold "withhold" "withholding from exports" "Ausschluss von der Weitergabe";
+        Content "erase_content" "erasure of the content" "Löschung der Inhalte";
+        Log "erase_log" "erasure of the log entries" "Löschung der Protokolleinträge";
+        Feed "leave_feed" "erasure of the address from the list of removals"
+            "Löschung der Adresse aus der Auslistungsliste";
+    }
+}
+
+#[derive(Default, Serialize)]
+pub struct Story {
+    /// The operator's reference, as it was first spelt.
+    pub id: String,
+    pub operator: Option<String>,
+    pub received: Option<Timestamp>,
+    /// The earliest deadline.
+    pub due: Option<Timestamp>,
+    pub steps: Table<Step>,
+    /// Some of the log's other references.
+    #[serde(skip)]
+    pub others: BTreeSet<String>,
+    #[serde(skip)]
+    trails: Trails,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Step {
+    pub time: Timestamp,
+    pub act: Act,
+    /// Empty for a search of all.
+    pub host: String,
+    /// Whether it covers the hosts under that one, or all addresses that start alike.
+    pub wide: bool,
+    pub received: Timestamp,
+    /// The stored pages that were found, erased, withheld or fetched anew.
+    pub pages: Option<u64>,
+    /// The requests to the site between the receipt and its block, as far as the log still has them.
+    pub requests_before: Option<u64>,
+    /// Those in breach of the block.
+    pub requests_since: Option<u64>,
+    pub tasks: Vec<Task>,
+    /// Its number in the chain of the cases.
+    pub entry: u64,
+    /// The number of the entry in the site's chain that carries it out.
+    pub site_entry: Option<u64>,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize)]
+pub struct Task {
+    pub name: Work,
+    #[serde(flatten)]
+    pub duty: Duty,
+}
+
+/// The checker's results, by which the steps are judged.
+struct Proofs<'a> {
+    orders: HashMap<String, &'a Ordered>,
+    opt_outs: HashMap<&'a str, Vec<&'a Erasure>>,
+    now: Timestamp,
+}
+
+impl Proofs<'_> {
+    fn step(&self, trail: Trail) -> Step {
+        let (erasure::Step { received, due, hostname, act, .. }, now) = (&trail.step, self.now);
+        let at_once = Duty::new(*due, Some(trail.at), now);
+        let pending = Duty::new(*due, None, now);
+        let unproven = pending.unless(true, Progress::Unproven);
+        let mut step = Step {
+            time: trail.at,
+            act: Act::Other,
+            host: hostname.clone(),
+            wide: false,
+            received: *received,
+            pages: None,
+            requests_before: None,
+            requests_since: None,
+            tasks: Vec::new(),
+            entry: trail.entry,
+            site_entry: None,
+        };
+        let (act, tasks) = match act {
+            erasure::Act::Access { pages } => {
+                step.pages = Some(*pages);
+                (Act::Access, vec![(Work::Search, at_once)])
+            }
+            erasure::Act::Recrawl { .. } => {
+                let (last, entry) = trail.last.unzip();
+                (step.pages, step.site_entry) = (Some(trail.settled), entry);
+                let fetch = match (trail.awaited.is_empty(), last, trail.has_blanks) {
+                    (true, Some(_), _) => Duty::new(*due, last, now),
+                    (true, None, false) => at_once,
+                    (false, _, true) if now > *due => unproven,
+                    (true, ..) => unproven,
+                    (false, ..) => pending,
+                };
+                (Act::Recrawl, vec![(Work::Fetch, fetch)])
+            }
+            erasure::Act::Order { id } => match self.orders.get(id) {
+                None => (Act::Other, vec![(Work::Block, unproven)]),
+                Some(it) => {
+                    let order = &it.order;
+                    (step.pages, step.site_entry) = (Some(order.pages), Some(it.place.seq));
+                    (step.wide, step.requests_since) =
+                        (order.address.is_prefix(), Some(trail.requests[1]));
+                    // The month that the law gives may end before the profile's days do.
+                    let [content, log] = Duty::of_order(it, now);
+                    let content = Duty::new(content.due.min(*due), content.done, now);
+                    let feed = Duty::new(*due, order.feed_erased, now);
+                    let mut tasks = vec![(Work::Block, at_once)];
+                    if order.bar == Bar::Restrict {
+                        tasks.push((Work::Withhold, at_once));
+                        (Act::Restrict, tasks)
+                    } else {
+                        tasks.extend([
+                            (Work::Content, content),
+                            (Work::Log, log),
+                            (Work::Feed, feed),
+                        ]);
+                        (Act::Erase, tasks)
+                    }
+                }
+            },
+            erasure::Act::OptOut { subdomains } => {
+                [step.requests_before, step.requests_since] = trail.requests.map(Some);
+                let found = self.opt_out(hostname, trail.at);
+                (step.wide, step.site_entry) = (*subdomains, found.map(|it| it.place.seq));
+                let [content, log] = found.map_or([unproven; 2], |it| Duty::of_opt_out(it, now));
+                (
+                    Act::OptOut,
+                    vec![(Work::Block, at_once), (Work::Content, content), (Work::Log, log)],
+                )
+            }
+            erasure::Act::Lift { .. } => (Act::Lift, Vec::new()),
+            erasure::Act::Revoke => (Act::Revoke, Vec::new()),
+            erasure::Act::Hold => (Act::Hold, Vec::new()),
+            erasure::Act::Release => (Act::Release, Vec::new()),
+            _ => (Act::Other, Vec::new()),
+        };
+        let tasks = tasks.into_iter().map(|(name, duty)| Task { name, duty }).collect();
+        Step { act, tasks, ..step }
+    }
+
+    /// The opt-out that stood for a host at a time. The nearest counts, and of those the latest.
+    fn opt_out(&self, hostname: &str, at: Timestamp) -> Option<&Erasure> {
+        let stands = |it: &&Erasure| {
+            it.opt_out.covers(hostname)
+                && it.opt_out.entered() <= at
+                && it.revoked.is_none_or(|end| end >= at)
+        };
+        let mut names = [hostname].into_iter().chain(host::parents(hostname));
+        names.find_map(|name| {
+            self.opt_outs.get(name)?.iter().copied().filter(stands).max_by_key(|it| it.place.at)
+        })
+    }
+}
+
+impl Step {
+    /// Takes in the next step, if the two tell the same: a list of addresses gets one line.
+    fn absorb(&mut self, next: &Self) -> bool {
+        let is_same = (self.time, self.act, &self.host, self.wide, &self.tasks)
+            == (next.time, next.act, &next.host, next.wide, &next.tasks);
+        if is_same {
+            let sums =
+                [(&mut self.pages, next.pages), (&mut self.requests_since, next.requests_since)];
+            for (sum, more) in sums {
+                *sum = sum.map(|sum| sum.saturating_add(more.unwrap_or(0)));
+            }
+        }
+        is_same
+    }
+
+    #[rustfmt::skip]
+    fn details(&self, lang: Lang) -> Vec<String> {
+        let mut details = Vec::new();
+        details.extend(self.wide.then(|| match self.act {
+            Act::OptOut => say!(lang, "With its subdomains.", "Samt Subdomains."),
+            _ => say!(lang, "A whole part of the site.", "Ein ganzer Bereich der Website."),
+        }));
+        details.extend(self.pages.map(|pages| lang.number(pages)).map(|pages| match self.act {
+            Act::Access => say!(lang, "Pages found: {pages}.", "Gefundene Seiten: {pages}."),
+            Act::Recrawl => say!(lang,
+                "Pages fetched anew or deleted: {pages}.", "Neu abgerufene oder gelöschte Seiten: {pages}."),
+            _ => say!(lang,
+                "Stored pages concerned: {pages}.", "Betroffene gespeicherte Seiten: {pages}."),
+        }));
+        details.extend(self.requests_before.filter(|count| *count > 0).map(|count| say!(lang,
+            "Requests between receipt and block: {count}.",
+            "Anfragen zwischen Eingang und Sperre: {count}.")));
+        details.extend(self.requests_since.map(|count| say!(lang,
+            "Requests in spite of the block: {count}.", "Anfragen trotz der Sperre: {count}.")));
+        details
+    }
+
+    fn proof(&self, lang: Lang) -> String {
+        let (entry, site) = (self.entry, host::site(&self.host));
+        let mut proof = say!(lang, "Entry {entry} of the cases", "Eintrag {entry} der Vorgänge");
+        if let Some(entry) = self.site_entry {
+            proof += &say!(lang, "; entry {entry} of {site}", "; Eintrag {entry} zu {site}");
+        }
+        proof
+    }
+}
+
+impl Story {
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.steps.all().flat_map(|step| &step.tasks)
+    }
+}
+
+impl Section for Story {
+    fn gather(&mut self, fact: Fact<'_>, request: &Request) {
+        let (Fact::Entry(seen), Some(case)) = (fact, &request.case) else { return };
+        match seen.record.map(|record| (record.event(), record.at())) {
+            Some((Event::Case(step), at)) if case.has(step) => {
+                self.id = step.case.clone().unwrap_or_default();
+                self.operator = seen.profile.and_then(|it| it.operator().name()).map(Into::into);
+                self.trails.add(step, at, seen.seq);
+            }
+            Some((Event::Case(step), _)) if self.others.len() < MAX_OTHERS => {
+                self.others.extend(step.case.clone())
+            }
+            _ => self.trails.see(seen),
+        }
+    }
+
+    fn finish(&mut self, end: &End<'_>) {
+        let (audit, mut steps) = (end.audit, Vec::<Step>::new());
+        let orders = audit.conduct.orders.iter().map(|it| (it.order.id(), it)).collect();
+        let mut proofs = Proofs { orders, opt_outs: HashMap::new(), now: end.now() };
+        for it in &audit.conduct.erasures {
+            proofs.opt_outs.entry(it.opt_out.hostname()).or_default().push(it);
+        }
+        self.received = self.trails.all.iter().map(|it| it.step.received).min();
+        self.due = self.trails.all.iter().map(|it| it.step.due).min();
+        let expired: HashMap<_, _> =
+            audit.expired.iter().map(|it| (it.site.as_str(), it.expiry.before())).collect();
+        let is_expired = |site: &str, at| expired.get(site).is_some_and(|before| at < *before);
+        for step in std::mem::take(&mut self.trails).finish(is_expired).map(|it| proofs.step(it)) {
+            if !steps.last_mut().is_some_and(|last| last.absorb(&step)) {
+                steps.push(step);
+            }
+        }
+        self.steps = Table::new(steps, end.request.max_rows());
+    }
+
+    fn rows(&self, sheet: &mut Sheet<'_>) -> io::Result<()> {
+        row!(sheet, "case", name = self.id, time_utc = self.received, due_utc = self.due);
+        for it in sheet.listed("steps", &self.steps)? {
+            row! { sheet, "step",
+                name = it.act, time_utc = it.time, host = it.host, count = it.pages,
+                text = it.details(sheet.lang).join(" "), quotes = it.proof(sheet.lang),
+                entry = it.entry,
+            }
+            for Task { name, duty } in &it.tasks {
+                row! { sheet, "task",
+                    name = name, host = it.host, time_utc = it.received, result = duty.state,
+                    due_utc = duty.due, done_utc = duty.done, entry = it.entry,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    template!(Story, "report/sections/case/steps.html");
+
+    fn text(&self, page: &Page<'_>) -> Vec<String> {
+        page.first_lines(&self.steps, |it| {
+            let (time, act) = (page.time(&it.time), it.act.label(page.lang));
+            format!("{time}  {act}  {}  {}", it.host, it.details(page.lang).join(" "))
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! What the sites' chains show of a case's steps. The chain of the cases comes before them.
+
+use std::collections::{HashMap, HashSet};
+
+use knigge_policy::erasure::{Act, Coverage, Step};
+use knigge_policy::log::{Digest, Event, Record};
+use knigge_policy::{Store, Timestamp, host};
+
+use crate::promises::Promise;
+use crate::source::is_permission;
+use crate::verify::Seen;
+
+/// One step, and what followed it.
+pub(super) struct Trail {
+    pub step: Step,
+    pub at: Timestamp,
+    /// Its number in the chain of the cases.
+    pub entry: u64,
+    /// The requests to what it blocks: between the receipt and the step, and in breach of it.
+    pub requests: [u64; 2],
+    /// The pages that have yet to be fetched anew, each by the digest of its key.
+    pub awaited: HashSet<Digest>,
+    /// How many have been, or were deleted.
+    pub settled: u64,
+    /// The time and number of the entry that settled the last.
+    pub last: Option<(Timestamp, u64)>,
+    /// Whether entries that could have shown it are erased.
+    pub has_blanks: bool,
+    has_begun: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Trails {
+    pub all: Vec<Trail>,
+    /// The steps to follow through the records of a hostname.
+    by_host: HashMap<String, Vec<usize>>,
+    /// The steps that wait for one page.
+    by_task: HashMap<Digest, Vec<usize>>,
+    /// The steps whose order has not come up yet.
+    by_order: HashMap<String, usize>,
+    coverage: Coverage,
+    /// The step behind each order of the coverage.
+    covered: Vec<usize>,
+    sites_with_blanks: HashSet<String>,
+}
+
+impl Trails {
+    pub fn add(&mut self, step: &Step, at: Timestamp, entry: u64) {
+        let (index, mut awaited) = (self.all.len(), HashSet::new());
+        match &step.act {
+            Act::Order { id } => drop(self.by_order.insert(id.clone(), index)),
+            Act::Recrawl { task: Some(key) } => {
+                awaited.insert(*key);
+                self.by_task.entry(*key).or_default().push(index);
+            }
+            Act::Recrawl { .. } | Act::OptOut { .. } => {
+                self.by_host.entry(step.hostname.clone()).or_default().push(index)
+            }
+            _ => {}
+        }
+        let (requests, settled, last, has_blanks, has_begun) = Default::default();
+        let step = step.clone();
+        self.all.push(Trail {
+            step,
+            at,
+            entry,
+            requests,
+            awaited,
+            settled,
+            last,
+            has_blanks,
+            has_begun,
+        });
+    }
+
+    pub fn see(&mut self, seen: &Seen<'_>) {
+        let Some(record) = seen.record else {
+            if !self.sites_with_blanks.contains(seen.site) {
+                self.sites_with_blanks.insert(seen.site.into());
+            }
+            return;
+        };
+        if let Event::Order(order) = record.event()
+            && let Some(index) = self.by_order.remove(&order.id())
+        {
+            self.coverage.add(order);
+            self.covered.push(index);
+        }
+        let Some(task) = record.task() else { return };
+        if breaks(seen, Promise::BarredPage) {
+            for index in self.coverage.of_task(task) {
+                self.all[self.covered[index]].requests[1] += 1;
+            }
+        }
+        let names = [task.hostname()].into_iter().chain(host::parents(task.hostname()));
+        let key = Digest::of(task.key().as_bytes());
+        let of_host = names.filter_map(|name| self.by_host.get(name));
+        for index in of_host.chain(self.by_task.get(&key)).flatten() {
+            self.all[*index].see(seen, record, key);
+        }
+    }
+
+    /// `is_expired` says whether entries of a site and a time may have been dropped.
+    pub fn finish(
+        self,
+        is_expired: impl Fn(&str, Timestamp) -> bool,
+    ) -> impl Iterator<Item = Trail> {
+        self.all.into_iter().map(move |mut trail| {
+            let site = host::site(&trail.step.hostname);
+            trail.has_blanks = self.sites_with_blanks.contains(site) || is_expired(site, trail.at);
+            trail
+        })
+    }
+}
+
+impl Trail {
+    fn see(&mut self, seen: &Seen<'_>, record: &Record, key: Digest) {
+        let (Step { hostname, received, act, .. }, at) = (&self.step, record.at());
+        match (act, record.event()) {
+            (Act::OptOut { subdomains }, _) if *subdomains || record.hostname() == hostname => {
+                let is_between = is_permission(record) && (*received..self.at).contains(&at);
+                self.requests[0] += u64::from(is_between);
+                self.requests[1] += u64::from(breaks(seen, Promise::OptOut));
+            }
+            (
+                Act::Recrawl { task: one },
+                Event::Response { task, kept, .. } | Event::Review { task, kept, .. },
+            ) if record.hostname() == hostname => {
+                let is_stored = *kept != Store::None;
+                let is_fresh = match record.event() {
+                    Event::Response { observed, .. } => {
+                        let is_final = |status| status < 500 && status != 429;
+                        let is_answer = observed.status().is_some_and(is_final);
+                        task.awaits_recrawl() && is_answer && observed.problem().is_none()
+                    }
+                    _ => !is_stored,
+                };
+                self.has_begun |= at > self.at || at == self.at && is_fresh;
+                match (self.has_begun, one) {
+                    (true, _) if is_fresh && self.awaited.remove(&key) => {
+                        (self.settled, self.last) = (self.settled + 1, Some((at, seen.seq)));
+                    }
+                    // For a whole host, the pages that count are those that were stored then.
+                    (false, None) if is_stored => drop(self.awaited.insert(key)),
+                    (false, None) => drop(self.awaited.remove(&key)),
+                    _ => {}
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn breaks(seen: &Seen<'_>, promise: Promise) -> bool {
+    seen.measures.iter().any(|measure| measure.promise == promise && !measure.is_kept())
+}
