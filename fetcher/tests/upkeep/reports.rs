@@ -72,9 +72,9 @@ fn a_search_finds_restricted_pages_and_the_log_notes_it_without_its_text(store: 
 #[test]
 fn an_erasure_is_under_way_until_its_address_has_left_the_feed() {
     let keeper = crawled(Store::Folder, "");
-    keeper.case("E/1", DAY).erase(&at_a(["/a", "/never-seen"]), false).unwrap();
+    keeper.case("E/1", DAY).erase(&at_a(["/never-seen", "/a", "/nor-this"]), false).unwrap();
     keeper.case("other", DAY).opt_out("b.example", false).unwrap();
-    let done = "block=done erase_content=done erase_log=done leave_feed";
+    let done = "block=done delist=done erase_content=done erase_log=done leave_feed";
     assert_eq!(story(&keeper, "e/1"), format!("open: {done}=open"));
     let step = first_step(&keeper, "E/1");
     assert_eq!((&step["pages"], &step["requests_since"]), (&json!(1), &json!(0)));
@@ -98,19 +98,30 @@ fn an_erasure_is_under_way_until_its_address_has_left_the_feed() {
 fn a_missed_deadline_and_a_hold_are_told_as_such() {
     let keeper = crawled(Store::Folder, "");
     keeper.case("late", 35 * DAY).restrict(&at_a(["/a"]), false).unwrap();
-    assert_eq!(story(&keeper, "late"), "breach: block=late withhold=late");
+    assert_eq!(story(&keeper, "late"), "breach: block=late delist=late withhold=late");
+    keeper.case("slow", 4 * DAY).restrict(&at_a(["/"]), false).unwrap();
+    assert_eq!(story(&keeper, "slow"), "breach: block=done delist=late withhold=done");
 
     let keeper = crawled(Store::Folder, "");
     keeper.case("out", DAY).opt_out("b.example", false).unwrap();
     let sent = keeper.web.requests().iter().filter(|it| it.host == "b.example").count();
     assert_eq!(first_step(&keeper, "out")["requests_before"], sent);
-    assert_eq!(story(&keeper, "out"), "open: block=done erase_content=done erase_log=open");
+    assert_eq!(
+        story(&keeper, "out"),
+        "open: block=done delist=done erase_content=done erase_log=open"
+    );
     keeper.case("suit", HOUR).hold("b.example", true, None).unwrap();
     keeper.resume_after(28 * DAY);
-    assert_eq!(story(&keeper, "out"), "open: block=done erase_content=done erase_log=held");
+    assert_eq!(
+        story(&keeper, "out"),
+        "open: block=done delist=done erase_content=done erase_log=held"
+    );
     keeper.case("suit", HOUR).hold("b.example", false, None).unwrap();
     keeper.pass(5 * DAY);
-    assert_eq!(story(&keeper, "out"), "breach: block=done erase_content=done erase_log=overdue");
+    assert_eq!(
+        story(&keeper, "out"),
+        "breach: block=done delist=done erase_content=done erase_log=overdue"
+    );
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Dropping the start of a chain once it is older than `erasure.log`.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -82,12 +82,12 @@ pub struct Cut {
     /// The files that the young entries need, and whether a snapshot has ended that list.
     young_files: (BTreeSet<Digest>, bool),
     lasting: Vec<Spared>,
-    permissions: HashMap<u64, Spared>,
+    permissions: BTreeMap<u64, Spared>,
     /// What each stored page rests on: its last full response with its permission, and the reviews
     /// since.
-    pages: HashMap<Url, Vec<Spared>>,
+    pages: BTreeMap<Url, Vec<Spared>>,
     /// The last entry of each host that came with each control file.
-    files: HashMap<(String, Digest), Spared>,
+    files: BTreeMap<(String, Digest), Spared>,
 }
 
 impl Cut {

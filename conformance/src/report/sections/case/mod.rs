@@ -1,20 +1,20 @@
 //! The story of one case: what came in, what was done, and which entries show it.
 
+mod proofs;
 mod trail;
 
 use std::collections::{BTreeSet, HashMap};
 use std::io;
 
-use knigge_policy::erasure::{self, Bar};
 use knigge_policy::log::Event;
 use knigge_policy::{Timestamp, host};
 use serde::Serialize;
 
-use crate::promises::{Erasure, Ordered};
-use crate::report::duty::{Duty, Progress};
+use crate::report::duty::Duty;
 use crate::report::section::{End, Fact, Page, Request, Section, Sheet, Table, row, template};
 use crate::wording::{Label, Lang, labelled, say};
-use trail::{Trail, Trails};
+use proofs::Proofs;
+use trail::Trails;
 
 /// How many other references the error for an unknown one names.
 const MAX_OTHERS: usize = 10;
@@ -39,11 +39,12 @@ labelled! {
         Search "search" "search of the stored pages" "Durchsuchung der gespeicherten Seiten";
         Fetch "fetch" "new fetch" "erneuter Abruf";
         Block "block" "block on further requests" "Sperre weiterer Abrufe";
+        Delist "delist" "notice to the search index" "Meldung an den Suchindex";
         Withhold "withhold" "withholding from exports" "Ausschluss von der Weitergabe";
         Content "erase_content" "erasure of the content" "Löschung der Inhalte";
         Log "erase_log" "erasure of the log entries" "Löschung der Protokolleinträge";
-        Feed "leave_feed" "erasure of the address from the list of removals"
-            "Löschung der Adresse aus der Auslistungsliste";
+        Feed "leave_feed" "erasure of the address from the list for the search index"
+            "Löschung der Adresse aus der Liste für den Suchindex";
     }
 }
 
@@ -85,120 +86,25 @@ pub struct Step {
     pub site_entry: Option<u64>,
 }
 
-#[derive(Debug, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct Task {
     pub name: Work,
     #[serde(flatten)]
     pub duty: Duty,
 }
 
-/// The checker's results, by which the steps are judged.
-struct Proofs<'a> {
-    orders: HashMap<String, &'a Ordered>,
-    opt_outs: HashMap<&'a str, Vec<&'a Erasure>>,
-    now: Timestamp,
-}
-
-impl Proofs<'_> {
-    fn step(&self, trail: Trail) -> Step {
-        let (erasure::Step { received, due, hostname, act, .. }, now) = (&trail.step, self.now);
-        let at_once = Duty::new(*due, Some(trail.at), now);
-        let pending = Duty::new(*due, None, now);
-        let unproven = pending.unless(true, Progress::Unproven);
-        let mut step = Step {
-            time: trail.at,
-            act: Act::Other,
-            host: hostname.clone(),
-            wide: false,
-            received: *received,
-            pages: None,
-            requests_before: None,
-            requests_since: None,
-            tasks: Vec::new(),
-            entry: trail.entry,
-            site_entry: None,
-        };
-        let (act, tasks) = match act {
-            erasure::Act::Access { pages } => {
-                step.pages = Some(*pages);
-                (Act::Access, vec![(Work::Search, at_once)])
-            }
-            erasure::Act::Recrawl { .. } => {
-                let (last, entry) = trail.last.unzip();
-                (step.pages, step.site_entry) = (Some(trail.settled), entry);
-                let fetch = match (trail.awaited.is_empty(), last, trail.has_blanks) {
-                    (true, Some(_), _) => Duty::new(*due, last, now),
-                    (true, None, false) => at_once,
-                    (false, _, true) if now > *due => unproven,
-                    (true, ..) => unproven,
-                    (false, ..) => pending,
-                };
-                (Act::Recrawl, vec![(Work::Fetch, fetch)])
-            }
-            erasure::Act::Order { id } => match self.orders.get(id) {
-                None => (Act::Other, vec![(Work::Block, unproven)]),
-                Some(it) => {
-                    let order = &it.order;
-                    (step.pages, step.site_entry) = (Some(order.pages), Some(it.place.seq));
-                    (step.wide, step.requests_since) =
-                        (order.address.is_prefix(), Some(trail.requests[1]));
-                    // The month that the law gives may end before the profile's days do.
-                    let [content, log] = Duty::of_order(it, now);
-                    let content = Duty::new(content.due.min(*due), content.done, now);
-                    let feed = Duty::new(*due, order.feed_erased, now);
-                    let mut tasks = vec![(Work::Block, at_once)];
-                    if order.bar == Bar::Restrict {
-                        tasks.push((Work::Withhold, at_once));
-                        (Act::Restrict, tasks)
-                    } else {
-                        tasks.extend([
-                            (Work::Content, content),
-                            (Work::Log, log),
-                            (Work::Feed, feed),
-                        ]);
-                        (Act::Erase, tasks)
-                    }
-                }
-            },
-            erasure::Act::OptOut { subdomains } => {
-                [step.requests_before, step.requests_since] = trail.requests.map(Some);
-                let found = self.opt_out(hostname, trail.at);
-                (step.wide, step.site_entry) = (*subdomains, found.map(|it| it.place.seq));
-                let [content, log] = found.map_or([unproven; 2], |it| Duty::of_opt_out(it, now));
-                (
-                    Act::OptOut,
-                    vec![(Work::Block, at_once), (Work::Content, content), (Work::Log, log)],
-                )
-            }
-            erasure::Act::Lift { .. } => (Act::Lift, Vec::new()),
-            erasure::Act::Revoke => (Act::Revoke, Vec::new()),
-            erasure::Act::Hold => (Act::Hold, Vec::new()),
-            erasure::Act::Release => (Act::Release, Vec::new()),
-            _ => (Act::Other, Vec::new()),
-        };
-        let tasks = tasks.into_iter().map(|(name, duty)| Task { name, duty }).collect();
-        Step { act, tasks, ..step }
-    }
-
-    /// The opt-out that stood for a host at a time. The nearest counts, and of those the latest.
-    fn opt_out(&self, hostname: &str, at: Timestamp) -> Option<&Erasure> {
-        let stands = |it: &&Erasure| {
-            it.opt_out.covers(hostname)
-                && it.opt_out.entered() <= at
-                && it.revoked.is_none_or(|end| end >= at)
-        };
-        let mut names = [hostname].into_iter().chain(host::parents(hostname));
-        names.find_map(|name| {
-            self.opt_outs.get(name)?.iter().copied().filter(stands).max_by_key(|it| it.place.at)
-        })
-    }
-}
-
 impl Step {
     /// Takes in the next step, if the two tell the same: a list of addresses gets one line.
     fn absorb(&mut self, next: &Self) -> bool {
-        let is_same = (self.time, self.act, &self.host, self.wide, &self.tasks)
-            == (next.time, next.act, &next.host, next.wide, &next.tasks);
+        // An address under which nothing was stored needs no notice.
+        let within = |some: &[Task], all: &[Task]| some.iter().all(|task| all.contains(task));
+        let has_more = within(&self.tasks, &next.tasks);
+        let is_same = (self.time, self.act, &self.host, self.wide)
+            == (next.time, next.act, &next.host, next.wide)
+            && (has_more || within(&next.tasks, &self.tasks));
+        if is_same && has_more {
+            self.tasks.clone_from(&next.tasks);
+        }
         if is_same {
             let sums =
                 [(&mut self.pages, next.pages), (&mut self.requests_since, next.requests_since)];
@@ -265,11 +171,7 @@ impl Section for Story {
 
     fn finish(&mut self, end: &End<'_>) {
         let (audit, mut steps) = (end.audit, Vec::<Step>::new());
-        let orders = audit.conduct.orders.iter().map(|it| (it.order.id(), it)).collect();
-        let mut proofs = Proofs { orders, opt_outs: HashMap::new(), now: end.now() };
-        for it in &audit.conduct.erasures {
-            proofs.opt_outs.entry(it.opt_out.hostname()).or_default().push(it);
-        }
+        let proofs = Proofs::new(&audit.conduct, end.now());
         self.received = self.trails.all.iter().map(|it| it.step.received).min();
         self.due = self.trails.all.iter().map(|it| it.step.due).min();
         let expired: HashMap<_, _> =
