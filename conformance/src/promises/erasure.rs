@@ -56,6 +56,12 @@ pub struct Ordered {
 }
 
 impl Ordered {
+    /// When its addresses must have left the removals feed. However late it is entered, an index
+    /// gets a day to read them, and a daily purge another.
+    pub fn feed_due(&self) -> Timestamp {
+        self.content_due.max(self.order.entered + std::time::Duration::from_secs(2 * 86_400))
+    }
+
     /// As [`Erasure::content_done`].
     pub fn content_done(&self, now: Timestamp) -> Option<Timestamp> {
         content_done([self.order.content_erased, self.order.bytes_erased], self.content_due, now)

@@ -59,7 +59,7 @@ fn describe(pending: Pending) -> &'static str {
     match pending {
         Pending::Answer => "searched; the answer must be sent by the deadline.",
         Pending::Recrawl => "a page waits for the crawl to fetch it anew.",
-        Pending::Erasure => "a crawl or `knigge purge` finishes the erasure in time.",
+        Pending::Erasure => "a crawl or `knigge purge` has yet to finish the erasure.",
         Pending::Feed => "erased; on the removals feed until shortly before the deadline.",
         Pending::Held => "content erased; a hold keeps its log entries.",
         Pending::Restriction => "restricted until `knigge restrict --lift`.",

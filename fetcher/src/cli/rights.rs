@@ -143,7 +143,8 @@ fn warn(url: &Url, order: &Order) {
     }
     if order.pages == 0 {
         tracing::warn!(
-            "no page was stored under {url}; `knigge find` gives the addresses of a person's pages"
+            "no page was stored under {url}; if it redirects, name its target, and `knigge find` \
+             gives the addresses of a person's pages"
         );
     }
     if order.entered > order.removal.by() {
@@ -167,6 +168,9 @@ fn erasure(order: &Order) -> String {
         (None, _) => format!("{pages} withdrawn, and erased by the deadline."),
     };
     let log = match order.log_erased {
+        Some(erased) if order.pages == 0 => {
+            format!("Any record of a visit was erased at {erased:.0}.")
+        }
         Some(erased) => format!("The record of our visits was erased at {erased:.0}."),
         None => "The record of our visits is kept for as long as a hold on the host lasts.".into(),
     };

@@ -1,13 +1,15 @@
 //! What reports make of cases, of single pages and of expired entries.
 
 use clap::{Args, FromArgMatches};
+use knigge::gate::Case;
 use knigge::policy::Url;
 use knigge::policy::find::Query;
 use knigge_conformance::cli::report;
+use knigge_conformance::verify::Promise;
 use serde_json::{Value, json};
 
 use crate::bot::{DAY, HOUR};
-use crate::keeper::{Keeper, NONE, Store};
+use crate::keeper::{Keeper, NONE, Store, audit, broken};
 
 in_both_stores! {
     a_search_finds_restricted_pages_and_the_log_notes_it_without_its_text,
@@ -189,4 +191,41 @@ fn no_report_clears_a_period_whose_entries_have_expired() {
         assert_eq!(finding["result"], result, "{options}");
         assert_eq!(finding.to_string().contains("time limit"), is_named, "{options}");
     }
+}
+
+#[test]
+fn another_pages_erasure_excuses_no_rectification_and_its_own_ends_it() {
+    let keeper = crawled(Store::Folder, "");
+    keeper.case("home", HOUR).recrawl(&at_a(["/"])[0]).unwrap();
+    keeper.case("gone", HOUR).recrawl_host("b.example").unwrap();
+    keeper.pass(HOUR);
+    keeper.case("erased", HOUR).recrawl(&at_a(["/a"])[0]).unwrap();
+    keeper.erase("http://a.example/a", false);
+    keeper.opt_out("b.example", false);
+    assert_eq!(story(&keeper, "erased"), "not_enough_evidence: fetch=unproven");
+    keeper.pass(45 * DAY);
+    assert_eq!(story(&keeper, "home"), "breach: fetch=overdue");
+    assert_eq!(story(&keeper, "gone"), "carried_out: fetch=done");
+}
+
+#[test]
+fn an_address_that_stays_on_the_feed_is_overdue_for_the_case_the_audit_and_the_status() {
+    let keeper = crawled(Store::Folder, "");
+    keeper.case("E", HOUR).erase(&at_a(["/a"]), false).unwrap();
+    keeper.pass(45 * DAY);
+    assert!(story(&keeper, "E").ends_with("leave_feed=overdue"));
+    assert_eq!(broken(&audit(&keeper.log(), None)), [Promise::LogErasure]);
+    assert!(keeper.status().cases[0].is_overdue);
+}
+
+#[test]
+fn a_later_letter_is_not_logged_as_late_by_the_date_of_the_first() {
+    let keeper = crawled(Store::Folder, "");
+    let query = Query::new("Kim").unwrap();
+    keeper.case("A", 20 * DAY).find(&query, &Default::default(), |_, _| Ok(())).unwrap();
+    let undated = keeper.open().gate().for_case(Case::new(Some("A"), None).unwrap());
+    assert!(undated.erase(&at_a(["/a"]), false).unwrap_err().to_string().contains("--received"));
+    assert!(undated.opt_out("b.example", false).is_err());
+    let dated = keeper.case("A", DAY).erase(&at_a(["/a"]), false).unwrap();
+    assert_eq!(undated.restrict(&at_a(["/"]), false).unwrap()[0].received, dated[0].received);
 }

@@ -111,7 +111,8 @@ fn a_hold_keeps_the_entries_of_an_erased_page_until_it_ends(store: Store) {
     keeper.open().hold("www.a.example", true, None).unwrap();
     let order = keeper.erase(KIM, false);
     assert!(order.content_erased.is_some() && order.log_erased.is_none());
-    keeper.resume_after(40 * DAY);
+    keeper.resume_after(29 * DAY);
+    keeper.resume_after(11 * DAY);
     let held = keeper.log();
     assert!(names_kim(&held) && verified(&held, None).conduct.orders[0].held);
 

@@ -27,7 +27,8 @@ fn the_summary_leaves_out_barred_pages_and_says_when_entries_have_expired() {
     let summary = summarise(&keeper);
     assert_eq!(summary["total"]["pages"], all - 2);
     assert!(!summary["caveats"].to_string().contains("incomplete"));
-    keeper.resume_after(40 * DAY);
+    keeper.resume_after(29 * DAY);
+    keeper.resume_after(11 * DAY);
     assert!(summarise(&keeper)["caveats"].to_string().contains("incomplete"));
 }
 

@@ -125,7 +125,7 @@ impl Cases {
     }
 
     /// A case as its next step has it: in its first spelling, and received when it says, or else
-    /// when its earlier steps do.
+    /// when its last step does.
     ///
     /// # Errors
     /// If it is said to come in after `now`.
@@ -136,7 +136,7 @@ impl Cases {
             )));
         }
         let mut earlier = self.0.iter().filter(|step| case.id.is_some() && case.has(step));
-        let received = earlier.clone().map(|step| step.received.min(now)).min();
+        let received = earlier.clone().next_back().map(|step| step.received.min(now));
         let id = earlier.next().map_or(&case.id, |step| &step.case).clone();
         Ok(Case { id, received: case.received.or(received) })
     }

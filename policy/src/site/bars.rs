@@ -20,6 +20,7 @@ use crate::task::Task;
 ///
 /// let page = Address::page(&"https://example.com/team/kim".parse()?);
 /// assert!(page.covers(&"http://www.example.com/team/%6Bim/".parse()?));
+/// assert!(page.covers(&"https://example.com/team/kim?".parse()?));
 /// assert!(!page.covers(&"https://example.com/team/kim/cv".parse()?));
 ///
 /// let folder = Address::prefix(&"https://example.com/team/".parse()?);
@@ -82,8 +83,12 @@ fn plain(url: &Url) -> String {
 }
 
 fn whole(url: &Url) -> String {
-    let plain = plain(url);
-    if url.query().is_some() || plain.ends_with('/') { plain } else { plain + "/" }
+    let mut plain = plain(url);
+    if url.query() == Some("") {
+        plain.pop();
+    }
+    let has_query = url.query().is_some_and(|query| !query.is_empty());
+    if has_query || plain.ends_with('/') { plain } else { plain + "/" }
 }
 
 /// Addresses, each with a value, among which a URL is found with one digest for each length of

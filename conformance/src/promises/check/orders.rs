@@ -40,8 +40,9 @@ impl Orders {
         if let Some((Ordered { order: known, .. }, _)) = self.all.get_mut(number) {
             // After a restore they are erased once more, which does not undo that they were gone.
             let log_erased = known.log_erased.or(order.log_erased);
+            let feed_erased = known.feed_erased.or(order.feed_erased);
             *known = order.clone();
-            known.log_erased = log_erased;
+            (known.log_erased, known.feed_erased) = (log_erased, feed_erased);
             return;
         }
         let conduct = profile.conduct(&order.hostname);
@@ -95,6 +96,7 @@ impl Orders {
                 (order.pages > 0).then_some(delisting),
                 measure(Promise::ContentErasure, *content_due, it.content_done(now), is_owed),
                 measure(Promise::LogErasure, *log_due, order.log_erased, is_owed && !held),
+                measure(Promise::LogErasure, it.feed_due(), order.feed_erased, is_owed),
             ];
             let measures = measures.into_iter().flatten().collect();
             (it, measures)

@@ -23,6 +23,23 @@ pub(crate) fn resume(state: &mut State, case: &Case) -> Result<Case> {
     state.db.transaction(Mode::Read, |db| Ok(cases(db)?.resume(case, db.now()?)?))
 }
 
+/// The same for a step that gives a search index a deadline. A request to erase often follows one for
+/// access weeks later, and must not be logged as late by a date that nobody gave for it.
+fn resume_to_delist(state: &mut State, case: &Case) -> Result<Case> {
+    let resumed = resume(state, case)?;
+    let Some(received) = resumed.received().filter(|_| case.received().is_none()) else {
+        return Ok(resumed);
+    };
+    let now = state.db.transaction(Mode::Read, |db| db.now())?;
+    if received + state.engine.profile().general().delist_within() < now {
+        return Err(Error::invalid(format!(
+            "this case was received at {received:.0}, by which the deadline for delisting has \
+             passed; say when this request came in (--received)"
+        )));
+    }
+    Ok(resumed)
+}
+
 /// Records that the stored pages were searched for a case, and returns that step.
 pub(crate) fn note_access(
     state: &mut State,
@@ -50,7 +67,7 @@ pub(crate) fn opt_out(
     subdomains: bool,
     case: &Case,
 ) -> Result<Vec<Result<Receipt>>> {
-    let case = &resume(state, case)?;
+    let case = &resume_to_delist(state, case)?;
     // A step that meets a new host under it must either see the opt-out, or be seen by it.
     let mode = if subdomains { Mode::Exclusive } else { Mode::Global };
     let block = |text: &str| -> Result<String> {

@@ -19,7 +19,8 @@ pub(crate) fn enter(
     is_prefix: bool,
     case: &Case,
 ) -> Result<Vec<Order>> {
-    let case = &prepare(state, urls, case)?;
+    check(urls)?;
+    let case = &super::resume_to_delist(state, case)?;
     let ids = state.write(Mode::Global, |tx| {
         tx.lock_cases()?;
         let (cases, mut ids) = (cases(tx.db)?, Vec::new());
@@ -76,7 +77,8 @@ pub(crate) fn lift(
     is_prefix: bool,
     case: &Case,
 ) -> Result<Vec<Order>> {
-    let case = &prepare(state, urls, case)?;
+    check(urls)?;
+    let case = &super::resume(state, case)?;
     state.write(Mode::Global, |tx| {
         tx.lock_cases()?;
         let (cases, rows) = (cases(tx.db)?, orders::unfinished(tx.db)?);
@@ -114,10 +116,9 @@ fn nothing_to_lift<'a>(url: &Url, cases: impl Iterator<Item = Option<&'a str>>) 
     })
 }
 
-fn prepare(state: &mut State, urls: &[Url], case: &Case) -> Result<Case> {
-    // Else there might be no site in whose chain the order could stand.
-    urls.iter().try_for_each(|url| host::parse_url(url.as_str()).map(drop))?;
-    super::resume(state, case)
+/// Else there might be no site in whose chain the order could stand.
+fn check(urls: &[Url]) -> Result<()> {
+    Ok(urls.iter().try_for_each(|url| host::parse_url(url.as_str()).map(drop))?)
 }
 
 fn site_of(url: &Url) -> &str {

@@ -82,7 +82,7 @@ pub(super) fn open_cases(
         let pending = match act {
             Act::Access { .. } => (now <= *due).then_some(Pending::Answer),
             Act::Recrawl { .. } => awaits_recrawl(db, step)?.then_some(Pending::Recrawl),
-            Act::Order { id } => orders.get(id).map(|order| of_order(order, ledger)),
+            Act::Order { id } => orders.get(id).map(|order| of_order(order, ledger, now)),
             Act::OptOut { .. } => {
                 let names = host::parents(hostname).chain([hostname.as_str()]);
                 let mut above = names.filter_map(|name| receipts_of.get(name)).flatten();
@@ -109,11 +109,12 @@ pub(super) fn open_cases(
     Ok(open)
 }
 
-fn of_order(order: &Order, ledger: &Ledger) -> Pending {
+fn of_order(order: &Order, ledger: &Ledger, now: Timestamp) -> Pending {
     let owes_entries = order.owes(Duty::DeleteEntries, ledger.holds()).is_some();
     match order.bar {
         Bar::Restrict => Pending::Restriction,
         Bar::Erase if order.bytes_erased.is_none() || owes_entries => Pending::Erasure,
+        Bar::Erase if order.on_feed_until().is_some_and(|until| until <= now) => Pending::Erasure,
         Bar::Erase if order.log_erased.is_none() => Pending::Held,
         Bar::Erase if order.on_feed_until().is_some() => Pending::Feed,
         Bar::Erase => Pending::Erasure,

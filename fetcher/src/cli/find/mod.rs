@@ -92,6 +92,9 @@ impl Args {
             }
         }
         out.flush()?;
+        if let Some(step) = searched.step.filter(|step| step.due < SystemTime::now().into()) {
+            tracing::warn!("the answer is overdue: it was due by {:.0}", step.due);
+        }
         if searched.found == 0 {
             tracing::warn!("no match in {}", report::count(searched.pages, "stored page"));
         }

@@ -3,7 +3,7 @@
 mod proofs;
 mod trail;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::io;
 
 use knigge_policy::log::Event;
@@ -96,7 +96,7 @@ pub struct Task {
 impl Step {
     /// Takes in the next step, if the two tell the same: a list of addresses gets one line.
     fn absorb(&mut self, next: &Self) -> bool {
-        // An address under which nothing was stored needs no notice.
+        // An address under which nothing was stored has fewer tasks.
         let within = |some: &[Task], all: &[Task]| some.iter().all(|task| all.contains(task));
         let has_more = within(&self.tasks, &next.tasks);
         let is_same = (self.time, self.act, &self.host, self.wide)
@@ -174,10 +174,7 @@ impl Section for Story {
         let proofs = Proofs::new(&audit.conduct, end.now());
         self.received = self.trails.all.iter().map(|it| it.step.received).min();
         self.due = self.trails.all.iter().map(|it| it.step.due).min();
-        let expired: HashMap<_, _> =
-            audit.expired.iter().map(|it| (it.site.as_str(), it.expiry.before())).collect();
-        let is_expired = |site: &str, at| expired.get(site).is_some_and(|before| at < *before);
-        for step in std::mem::take(&mut self.trails).finish(is_expired).map(|it| proofs.step(it)) {
+        for step in std::mem::take(&mut self.trails).all.into_iter().map(|it| proofs.step(it)) {
             if !steps.last_mut().is_some_and(|last| last.absorb(&step)) {
                 steps.push(step);
             }

@@ -33,8 +33,7 @@ impl<'a> Proofs<'a> {
     pub fn step(&self, trail: Trail) -> Step {
         let (erasure::Step { received, due, hostname, act, .. }, now) = (&trail.step, self.now);
         let at_once = Duty::new(*due, Some(trail.at), now);
-        let pending = Duty::new(*due, None, now);
-        let unproven = pending.unless(true, Progress::Unproven);
+        let unproven = Duty::new(*due, None, now).unless(true, Progress::Unproven);
         let mut step = Step {
             time: trail.at,
             act: Act::Other,
@@ -56,13 +55,8 @@ impl<'a> Proofs<'a> {
             erasure::Act::Recrawl { .. } => {
                 let (last, entry) = trail.last.unzip();
                 (step.pages, step.site_entry) = (Some(trail.settled), entry);
-                let fetch = match (trail.awaited.is_empty(), last, trail.has_blanks) {
-                    (true, Some(_), _) => Duty::new(*due, last, now),
-                    (true, None, false) => at_once,
-                    (false, _, true) if now > *due => unproven,
-                    (true, ..) => unproven,
-                    (false, ..) => pending,
-                };
+                let done = trail.awaited.is_empty().then(|| last.unwrap_or(trail.at));
+                let fetch = if trail.is_shown { Duty::new(*due, done, now) } else { unproven };
                 (Act::Recrawl, vec![(Work::Fetch, fetch)])
             }
             erasure::Act::Order { id } => match self.orders.get(id) {
@@ -75,7 +69,7 @@ impl<'a> Proofs<'a> {
                     // The month that the law gives may end before the profile's days do.
                     let [content, log] = Duty::of_order(it, now);
                     let content = Duty::new(content.due.min(*due), content.done, now);
-                    let feed = Duty::new(*due, order.feed_erased, now);
+                    let feed = Duty::new(it.feed_due(), order.feed_erased, now);
                     let mut tasks = vec![(Work::Block, at_once)];
                     let delist = Duty::new(order.removal.by(), Some(order.entered), now);
                     tasks.extend((order.pages > 0).then_some((Work::Delist, delist)));
@@ -83,11 +77,8 @@ impl<'a> Proofs<'a> {
                         tasks.push((Work::Withhold, at_once));
                         (Act::Restrict, tasks)
                     } else {
-                        tasks.extend([
-                            (Work::Content, content),
-                            (Work::Log, log),
-                            (Work::Feed, feed),
-                        ]);
+                        tasks.extend((order.pages > 0).then_some((Work::Content, content)));
+                        tasks.extend([(Work::Log, log), (Work::Feed, feed)]);
                         (Act::Erase, tasks)
                     }
                 }

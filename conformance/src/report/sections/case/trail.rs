@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use knigge_policy::erasure::{Act, Coverage, Step};
-use knigge_policy::log::{Digest, Event, Record};
+use knigge_policy::log::{Correction, Digest, Event, Record};
 use knigge_policy::{Store, Timestamp, host};
 
 use crate::promises::Promise;
@@ -24,8 +24,9 @@ pub(super) struct Trail {
     pub settled: u64,
     /// The time and number of the entry that settled the last.
     pub last: Option<(Timestamp, u64)>,
-    /// Whether entries that could have shown it are erased.
-    pub has_blanks: bool,
+    /// Whether the site's chain still has the order to fetch anew. It goes with the page's other
+    /// entries, when those are erased or expire.
+    pub is_shown: bool,
     has_begun: bool,
 }
 
@@ -34,19 +35,23 @@ pub(super) struct Trails {
     pub all: Vec<Trail>,
     /// The steps to follow through the records of a hostname.
     by_host: HashMap<String, Vec<usize>>,
-    /// The steps that wait for one page.
+    /// The steps that have pages fetched anew, by hostname.
+    recrawls: HashMap<String, Vec<usize>>,
+    /// Those of them that wait for one page.
     by_task: HashMap<Digest, Vec<usize>>,
     /// The steps whose order has not come up yet.
     by_order: HashMap<String, usize>,
     coverage: Coverage,
     /// The step behind each order of the coverage.
     covered: Vec<usize>,
-    sites_with_blanks: HashSet<String>,
 }
 
 impl Trails {
     pub fn add(&mut self, step: &Step, at: Timestamp, entry: u64) {
         let (index, mut awaited) = (self.all.len(), HashSet::new());
+        if let Act::Recrawl { .. } = step.act {
+            self.recrawls.entry(step.hostname.clone()).or_default().push(index);
+        }
         match &step.act {
             Act::Order { id } => drop(self.by_order.insert(id.clone(), index)),
             Act::Recrawl { task: Some(key) } => {
@@ -58,7 +63,7 @@ impl Trails {
             }
             _ => {}
         }
-        let (requests, settled, last, has_blanks, has_begun) = Default::default();
+        let (requests, settled, last, is_shown, has_begun) = Default::default();
         let step = step.clone();
         self.all.push(Trail {
             step,
@@ -68,18 +73,18 @@ impl Trails {
             awaited,
             settled,
             last,
-            has_blanks,
+            is_shown,
             has_begun,
         });
     }
 
     pub fn see(&mut self, seen: &Seen<'_>) {
-        let Some(record) = seen.record else {
-            if !self.sites_with_blanks.contains(seen.site) {
-                self.sites_with_blanks.insert(seen.site.into());
-            }
-            return;
-        };
+        let Some(record) = seen.record else { return };
+        if let Event::Corrected(Correction::Recrawl { .. }) | Event::OptOut(_) = record.event() {
+            let hostname = record.hostname();
+            let recrawls = self.recrawls.iter().filter(|it| host::is_within(it.0, hostname));
+            recrawls.flat_map(|it| it.1).for_each(|index| self.all[*index].note(seen.seq, record));
+        }
         if let Event::Order(order) = record.event()
             && let Some(index) = self.by_order.remove(&order.id())
         {
@@ -99,21 +104,24 @@ impl Trails {
             self.all[*index].see(seen, record, key);
         }
     }
-
-    /// `is_expired` says whether entries of a site and a time may have been dropped.
-    pub fn finish(
-        self,
-        is_expired: impl Fn(&str, Timestamp) -> bool,
-    ) -> impl Iterator<Item = Trail> {
-        self.all.into_iter().map(move |mut trail| {
-            let site = host::site(&trail.step.hostname);
-            trail.has_blanks = self.sites_with_blanks.contains(site) || is_expired(site, trail.at);
-            trail
-        })
-    }
 }
 
 impl Trail {
+    fn note(&mut self, seq: u64, record: &Record) {
+        let (hostname, at) = (&self.step.hostname, record.at());
+        match record.event() {
+            // It deletes the pages, which leaves nothing to correct.
+            Event::OptOut(it)
+                if at >= self.at && it.covers(hostname) && !self.awaited.is_empty() =>
+            {
+                self.settled += self.awaited.drain().count() as u64;
+                self.last = Some((at, seq));
+            }
+            Event::Corrected(_) => self.is_shown |= at == self.at && record.hostname() == hostname,
+            _ => {}
+        }
+    }
+
     fn see(&mut self, seen: &Seen<'_>, record: &Record, key: Digest) {
         let (Step { hostname, received, act, .. }, at) = (&self.step, record.at());
         match (act, record.event()) {
