@@ -1,5 +1,8 @@
 //! A person's rights by the commands, judged by the bytes in the state folder.
 
+use clap::{Args, FromArgMatches};
+use knigge_conformance::cli::report;
+
 use crate::operator::{Operator, json_lines, marked_site, verified};
 
 const PAGE: &str = "http://news.example/zqpath-news.example/1";
@@ -65,4 +68,27 @@ fn the_commands_take_a_case_and_status_lists_it() {
         assert!(status == 2 && error.contains(cause), "{line}: {error}");
     }
     assert_eq!(json_lines(&run("export pages")).len(), 5);
+}
+
+/// Unlike an injected clock, the real one moves between the entries of one command.
+#[test]
+fn a_case_that_the_commands_have_entered_is_told_step_by_step() {
+    let operator = Operator::new("", marked_site);
+    operator.crawl(&mut operator.open(), &["news.example", "shop.example"]);
+    let run = |line: &str| operator.succeed(&Vec::from_iter(line.split(' ')));
+    run(&format!("erase http://news.example/x {PAGE} http://news.example/y --case 1"));
+    run("recrawl http://news.example/ --case 1");
+    run("recrawl shop.example --case 1");
+    run("optout other.example --case 1");
+
+    let (log, mut json) = (operator.path("log.jsonl"), Vec::new());
+    std::fs::write(&log, run("export log")).unwrap();
+    let line = ["report", log.to_str().unwrap(), "--case", "1", "--format", "json"];
+    let line = report::Args::augment_args(clap::Command::new("")).get_matches_from(line);
+    report::write(&report::Args::from_arg_matches(&line).unwrap(), &mut json).unwrap();
+    let report: serde_json::Value = serde_json::from_slice(&json).unwrap();
+    let steps = report["case"]["steps"]["listed"].as_array().unwrap();
+    let acts = Vec::from_iter(steps.iter().map(|step| &step["act"]));
+    assert_eq!(acts, ["erase", "recrawl", "recrawl", "opt_out"]);
+    assert_eq!(report["finding"]["result"], "open", "{report:#}");
 }

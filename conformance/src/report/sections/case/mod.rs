@@ -5,6 +5,7 @@ mod trail;
 
 use std::collections::BTreeSet;
 use std::io;
+use std::time::Duration;
 
 use knigge_policy::log::Event;
 use knigge_policy::{Timestamp, host};
@@ -18,6 +19,8 @@ use trail::Trails;
 
 /// How many other references the error for an unknown one names.
 const MAX_OTHERS: usize = 10;
+/// How far apart the entries of one command may be dated, since each reads the clock anew.
+const ONE_COMMAND: Duration = Duration::from_secs(600);
 
 labelled! {
     Act {
@@ -86,7 +89,7 @@ pub struct Step {
     pub site_entry: Option<u64>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, Serialize)]
 pub struct Task {
     pub name: Work,
     #[serde(flatten)]
@@ -97,10 +100,16 @@ impl Step {
     /// Takes in the next step, if the two tell the same: a list of addresses gets one line.
     fn absorb(&mut self, next: &Self) -> bool {
         // An address under which nothing was stored has fewer tasks.
-        let within = |some: &[Task], all: &[Task]| some.iter().all(|task| all.contains(task));
+        let within = |some: &[Task], all: &[Task]| {
+            let is_like = |a: &Task, b: &Task| (a.name, a.duty.state) == (b.name, b.duty.state);
+            some.iter().all(|task| all.iter().any(|other| is_like(task, other)))
+        };
+        let is_near = |a: Timestamp, b: Timestamp| a.max(b).since(a.min(b)) < ONE_COMMAND;
         let has_more = within(&self.tasks, &next.tasks);
-        let is_same = (self.time, self.act, &self.host, self.wide)
-            == (next.time, next.act, &next.host, next.wide)
+        let is_same = (self.act, &self.host, self.wide) == (next.act, &next.host, next.wide)
+            && matches!(self.act, Act::Erase | Act::Restrict | Act::Lift)
+            && is_near(self.time, next.time)
+            && is_near(self.received, next.received)
             && (has_more || within(&next.tasks, &self.tasks));
         if is_same && has_more {
             self.tasks.clone_from(&next.tasks);

@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use knigge_policy::erasure::{Act, Coverage, Step};
 use knigge_policy::log::{Correction, Digest, Event, Record};
-use knigge_policy::{Store, Timestamp, host};
+use knigge_policy::{Store, Task, Timestamp, host};
 
+use super::ONE_COMMAND;
 use crate::promises::Promise;
 use crate::source::is_permission;
 use crate::verify::Seen;
@@ -98,7 +99,7 @@ impl Trails {
             }
         }
         let names = [task.hostname()].into_iter().chain(host::parents(task.hostname()));
-        let key = Digest::of(task.key().as_bytes());
+        let key = key_of(task);
         let of_host = names.filter_map(|name| self.by_host.get(name));
         for index in of_host.chain(self.by_task.get(&key)).flatten() {
             self.all[*index].see(seen, record, key);
@@ -117,7 +118,11 @@ impl Trail {
                 self.settled += self.awaited.drain().count() as u64;
                 self.last = Some((at, seq));
             }
-            Event::Corrected(_) => self.is_shown |= at == self.at && record.hostname() == hostname,
+            Event::Corrected(Correction::Recrawl { url }) if record.hostname() == hostname => {
+                let key = url.clone().map(|url| key_of(&Task::seed(url, Default::default())));
+                let is_its = matches!(self.step.act, Act::Recrawl { task } if task == key);
+                self.is_shown |= is_its && at <= self.at && self.at.since(at) < ONE_COMMAND;
+            }
             _ => {}
         }
     }
@@ -143,6 +148,9 @@ impl Trail {
                     }
                     _ => !is_stored,
                 };
+                // A sitemap's key cannot be told from its address.
+                self.is_shown |=
+                    one.is_some() && is_fresh && task.awaits_recrawl() && at >= self.at;
                 self.has_begun |= at > self.at || at == self.at && is_fresh;
                 match (self.has_begun, one) {
                     (true, _) if is_fresh && self.awaited.remove(&key) => {
@@ -157,6 +165,10 @@ impl Trail {
             _ => {}
         }
     }
+}
+
+fn key_of(task: &Task) -> Digest {
+    Digest::of(task.key().as_bytes())
 }
 
 fn breaks(seen: &Seen<'_>, promise: Promise) -> bool {
