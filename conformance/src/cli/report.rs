@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use knigge_policy::erasure::Case;
-use knigge_policy::host;
+use knigge_policy::{Timestamp, host};
 
 use super::verify::{open, read_authority, read_key};
 use crate::report::{Calendar, Format, Outside, Report, Request, Subject};
@@ -88,6 +88,19 @@ impl Form {
     }
 }
 
+/// Reads the values of `--since` and `--until`.
+pub(super) fn read_period(
+    calendar: &Calendar,
+    since: Option<&str>,
+    until: Option<&str>,
+) -> anyhow::Result<(Option<Timestamp>, Option<Timestamp>)> {
+    let period = |text: Option<&str>| text.map(|text| calendar.period(text)).transpose();
+    let since = period(since).context("--since")?.map(|period| period.0);
+    let until = period(until).context("--until")?.map(|period| period.1);
+    ensure!(until.is_none() || since <= until, "--since is later than --until");
+    Ok((since, until))
+}
+
 /// Prints a report, and gives the exit status of its finding, even if the pipe is closed.
 pub(super) fn conclude(report: &Report, format: Format) -> anyhow::Result<ExitCode> {
     let mut out = BufWriter::new(io::stdout().lock());
@@ -115,15 +128,8 @@ pub fn write(args: &Args, out: impl Write) -> anyhow::Result<String> {
     let mut request = args.form.request(subject, args.format, host)?;
     let case = args.case.as_deref().map(|id| Case::new(Some(id), None));
     request.case = case.transpose().context("--case")?;
-    let Request { calendar, filter, .. } = &mut request;
-    let period =
-        |text: &Option<String>| text.as_deref().map(|text| calendar.period(text)).transpose();
-    filter.since = period(&args.since).context("--since")?.map(|period| period.0);
-    filter.until = period(&args.until).context("--until")?.map(|period| period.1);
-    ensure!(
-        filter.until.is_none() || filter.since <= filter.until,
-        "--since is later than --until"
-    );
+    (request.filter.since, request.filter.until) =
+        read_period(&request.calendar, args.since.as_deref(), args.until.as_deref())?;
     request.key = args.key.as_deref().map(read_key).transpose()?;
     request.promised = args.promised.as_deref().map(super::promised::read).transpose()?;
     request.brief = args.brief;

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
+use super::report::read_period;
 use super::verify::{open, read_key};
 use crate::report::Calendar;
 use crate::source::Filter;
@@ -62,10 +63,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 /// read.
 pub fn write(args: Args, mut out: impl Write) -> anyhow::Result<Vec<String>> {
     let calendar = Calendar::new(args.lang, &args.timezone).context("--timezone")?;
-    let period = |text: Option<String>| text.map(|text| calendar.period(&text)).transpose();
-    let since = period(args.since).context("--since")?.map(|period| period.0);
-    let until = period(args.until).context("--until")?.map(|period| period.1);
-    ensure!(until.is_none() || since <= until, "--since is later than --until");
+    let (since, until) = read_period(&calendar, args.since.as_deref(), args.until.as_deref())?;
     let key = args.key.as_deref().map(read_key).transpose()?;
     let filter = Filter { since, until, ..Filter::default() };
     let request = Request { filter, key, calendar, is_sme: args.sme, format: args.format };

@@ -359,7 +359,7 @@ impl Gate {
     /// the state cannot be written. If an upgrade or a new profile is pending, and the master key
     /// is missing.
     pub fn recrawl(&self, url: &Url) -> Result<Why> {
-        control::recrawl(&mut self.beside()?, url, &self.case)
+        control::recrawl(&mut self.caught_up()?, url, &self.case)
     }
 
     /// As [`recrawl`](Self::recrawl) for all that is known of a hostname, each in its turn.
@@ -367,7 +367,7 @@ impl Gate {
     /// # Errors
     /// As for one URL, and if the state has no URL of the host.
     pub fn recrawl_host(&self, host: &str) -> Result<Corrected> {
-        control::recrawl_host(&mut self.beside()?, host, &self.case)
+        control::recrawl_host(&mut self.caught_up()?, host, &self.case)
     }
 
     /// The key that verifies this state's log. Publish it, or give it to the auditor.

@@ -166,9 +166,14 @@ impl Cases {
         holders
     }
 
-    /// The case for which an order was entered, if any.
-    pub fn of_order(&self, order: &str) -> Option<&str> {
-        let is_its = |step: &&Step| matches!(&step.act, Act::Order { id } if id == order);
-        self.0.iter().find(is_its)?.case.as_deref()
+    /// The case for which each order was first entered, by the order's name.
+    pub fn of_orders(&self) -> BTreeMap<&str, &str> {
+        let mut cases = BTreeMap::new();
+        for step in &self.0 {
+            if let (Act::Order { id }, Some(case)) = (&step.act, &step.case) {
+                cases.entry(id.as_str()).or_insert(case.as_str());
+            }
+        }
+        cases
     }
 }

@@ -150,7 +150,7 @@ impl Order {
     /// Whether the deadline has passed with something left that no hold keeps.
     pub fn is_overdue(&self, holds: &[Hold], now: Timestamp) -> bool {
         let is_left = Duty::ALL.iter().any(|duty| self.owes(*duty, holds).is_some());
-        now > self.due && (is_left || self.on_feed_until().is_some_and(|until| until <= now))
+        now > self.due && (is_left || self.must_leave_feed(now))
     }
 
     /// When its addresses leave the removals feed, unless they have. Until then an index can learn
@@ -158,6 +158,11 @@ impl Order {
     pub fn on_feed_until(&self) -> Option<Timestamp> {
         let until = purge_from(self.received, self.due).max(self.entered + LEAST_ON_FEED);
         (self.bar == Bar::Erase && self.feed_erased.is_none()).then_some(until)
+    }
+
+    /// Whether that time has come.
+    pub fn must_leave_feed(&self, now: Timestamp) -> bool {
+        self.on_feed_until().is_some_and(|until| until <= now)
     }
 
     /// Notes that a duty was carried out. `before` is the order as it stood when the work began,

@@ -17,6 +17,13 @@ const MAX_FOR_ALL_HOSTS: usize = 1000;
 /// The name under which the patterns for every host are kept.
 pub(crate) const ALL_HOSTS: &str = "";
 
+/// The names under which an exclusion can single out a hostname.
+pub(crate) fn exclusion_names(hostname: &str) -> impl Iterator<Item = String> {
+    let bare = Some(host::without_www(hostname)).filter(|bare| *bare != hostname);
+    let names = [hostname].into_iter().chain(bare).filter(|name| *name != ALL_HOSTS);
+    names.map(String::from).chain(host::parents(hostname).map(|parent| format!("*.{parent}")))
+}
+
 /// It is no part of a conduct, which is copied and spelt out for each listed host.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Bounds {

@@ -32,7 +32,7 @@ mod write;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub(crate) use bounds::{ALL_HOSTS, Bounds};
+pub(crate) use bounds::{ALL_HOSTS, Bounds, exclusion_names};
 pub use conduct::Conduct;
 pub use identity::{Identity, Operator};
 pub use published::Published;

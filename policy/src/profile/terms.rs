@@ -1,8 +1,7 @@
 //! What a profile promises to one host, in a form that can be compared with another's.
 
 use super::weaker::{self, CONDUCT, ITSELF, Level, PATH, SUFFIX, Weaker};
-use super::{ALL_HOSTS, Profile};
-use crate::base::host;
+use super::{ALL_HOSTS, Profile, exclusion_names};
 
 const PAGES: &str = "budget.pages_per_visit";
 const PARTNER_PAGES: &str = "budget.partner_pages_per_visit";
@@ -106,7 +105,7 @@ impl Profile {
             PARTNER_PAGES if is_partner => Some(weaker::limit(conduct.pages_per_visit())),
             _ => acts(conduct).then(|| level(conduct)),
         }));
-        let excluded = self.exclusion_names(hostname).chain([ALL_HOSTS.into()]);
+        let excluded = exclusion_names(hostname).chain([ALL_HOSTS.into()]);
         let paths = excluded.filter_map(|name| self.bounds.excluded.get(&name)).flatten();
         let beyond: [_; BEYOND_CONDUCT.len()] = [
             self.identity.token().map(|token| weaker::list([token.to_ascii_lowercase()])),
@@ -131,7 +130,7 @@ impl Profile {
     pub fn singles_out(&self, hostname: &str) -> bool {
         let is_excluded = |name: String| self.bounds.excluded.contains_key(&name);
         !std::ptr::eq(self.conduct(hostname), &self.general)
-            || (!self.bounds.excluded.is_empty() && self.exclusion_names(hostname).any(is_excluded))
+            || (!self.bounds.excluded.is_empty() && exclusion_names(hostname).any(is_excluded))
     }
 
     /// A log spells out the budget, and not the word `partner`.
@@ -139,12 +138,6 @@ impl Profile {
         let [own, general] = [conduct, &self.general].map(|it| weaker::limit(it.pages_per_visit()));
         own > general
             || (own < general && conduct.pages_per_visit() == conduct.partner_pages_per_visit())
-    }
-
-    fn exclusion_names<'h>(&self, hostname: &'h str) -> impl Iterator<Item = String> + 'h {
-        let bare = hostname.strip_prefix("www.").filter(|bare| !host::is_public_suffix(bare));
-        let names = [hostname].into_iter().chain(bare).filter(|name| *name != ALL_HOSTS);
-        names.map(String::from).chain(host::parents(hostname).map(|parent| format!("*.{parent}")))
     }
 }
 

@@ -7,7 +7,7 @@ use url::Url;
 
 use super::Task;
 use crate::base::{Error, host};
-use crate::profile::{ALL_HOSTS, Bounds, Profile};
+use crate::profile::{ALL_HOSTS, Bounds, Profile, exclusion_names};
 use crate::reason::{Code, Reason, Source};
 use crate::request::control_address;
 use crate::robots::PatternSet;
@@ -56,9 +56,7 @@ impl Exclusions {
         if excluded.is_empty() {
             return None;
         }
-        let bare = Some(host::without_www(hostname)).filter(|bare| *bare != hostname);
-        let names = [hostname].into_iter().chain(bare).map(String::from);
-        let names = names.chain(host::parents(hostname).map(|parent| format!("*.{parent}")));
+        let names = exclusion_names(hostname);
         let mut listed = names.chain([ALL_HOSTS.into()]).filter(|name| excluded.contains_key(name));
         let entry = listed.find_map(|name| match self.patterns.get(&name) {
             Some(set) => set.find(url).filter(|_| heeds_patterns()).map(|path| name + path),

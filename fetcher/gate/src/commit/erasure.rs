@@ -9,7 +9,7 @@ use knigge_policy::{OptOut, Task, Timestamp, host};
 use super::mail::governed;
 use super::pages::Notice;
 use super::{LockedSite, Transaction};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::store::{
     Db, erasures, files, holds, host_keys, hosts, inbox, log, meta, pages, removals, sites, tasks,
 };
@@ -80,10 +80,6 @@ impl Transaction<'_> {
         receipt: Option<Timestamp>,
     ) -> Result<()> {
         let own = host::site(hostname);
-        let standing = |tx: &mut Self| {
-            let ledger = ledger_of(tx.db, hostname)?;
-            Ok::<_, Error>(ledger.standing_erasure(hostname, subdomains).cloned())
-        };
         let ledger = ledger_of(self.db, hostname)?;
         let mut names = match ledger.standing_erasure(hostname, subdomains) {
             Some(erasure) => {
@@ -101,7 +97,9 @@ impl Transaction<'_> {
         };
         let received = received.map(|it| it.received_at(receipt.unwrap_or(Timestamp::MAX)));
         // Again under the locks, since a purge may have come first.
-        let Some(mut erasure) = standing(self)? else { return self.impose(&received?, &names) };
+        let standing =
+            ledger_of(self.db, hostname)?.standing_erasure(hostname, subdomains).cloned();
+        let Some(mut erasure) = standing else { return self.impose(&received?, &names) };
         // One that would be refused by itself has nothing to outlast.
         let Ok(opt_out) = received else { return Ok(()) };
         let known = erasure.opt_out();

@@ -86,7 +86,7 @@ impl Transaction<'_> {
                 in_log.get_or_insert_default().add(order);
                 order.done(Duty::DeleteEntries, &order.clone(), now);
             }
-            if order.on_feed_until().is_some_and(|until| until <= now) {
+            if order.must_leave_feed(now) {
                 on_feed.get_or_insert_default().add(order);
                 order.leave_feed(now);
             }

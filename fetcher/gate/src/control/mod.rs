@@ -72,7 +72,7 @@ pub(crate) fn recrawl(state: &mut State, url: &Url, case: &Case) -> Result<Why> 
     let hostname = host::hostname(url);
     // Else there might be no site in whose chain the correction could stand.
     host::parse_url(url.as_str())?;
-    prepare_recrawl(state, hostname)?;
+    refuse_opted_out(state, hostname)?;
     let erased =
         || Error::invalid(format!("{url} was erased on request, and is never requested again"));
     for_case(state, hostname, case, |tx, site| {
@@ -84,7 +84,7 @@ pub(crate) fn recrawl(state: &mut State, url: &Url, case: &Case) -> Result<Why> 
 
 pub(crate) fn recrawl_host(state: &mut State, host: &str, case: &Case) -> Result<Corrected> {
     let hostname = &host::parse_hostname(host)?;
-    prepare_recrawl(state, hostname)?;
+    refuse_opted_out(state, hostname)?;
     let unknown = || {
         Error::invalid(format!(
             "this state has no URL of {hostname}; to queue one, give it whole, as in \
@@ -118,10 +118,7 @@ fn for_case<T>(
     })
 }
 
-fn prepare_recrawl(state: &mut State, hostname: &str) -> Result<()> {
-    state.check_clock()?;
-    // After an upgrade, a row may have yet to move to where it is looked for.
-    upgrade::catch_up(state)?;
+fn refuse_opted_out(state: &mut State, hostname: &str) -> Result<()> {
     match state.db.transaction(Mode::Read, |db| standing_opt_out(db, hostname))? {
         Some(_) => Err(gone(hostname)),
         None => Ok(()),

@@ -23,13 +23,15 @@ pub(crate) fn enter(
     let case = &super::resume_to_delist(state, case)?;
     let ids = state.write(Mode::Global, |tx| {
         tx.lock_cases()?;
-        let (cases, mut ids) = (cases(tx.db)?, Vec::new());
+        let (cases, mut ids, mut noted) = (cases(tx.db)?, Vec::new(), BTreeSet::new());
+        let owners = cases.of_orders();
         let mut by_site = BTreeMap::<String, Vec<Order>>::new();
         let mut known = BTreeMap::<(String, Address), String>::new();
         for name in BTreeSet::from_iter(urls.iter().map(site_of)) {
             for Row { site, saved } in orders::all(tx.db, Some(name))? {
                 // Each case lifts its own restriction.
-                let is_ours = || bar == Bar::Erase || cases.of_order(&saved.id()) == case.id();
+                let is_ours =
+                    || bar == Bar::Erase || owners.get(&*saved.id()).copied() == case.id();
                 if saved.bar == bar && saved.stands() && is_ours() {
                     known.insert((site, saved.address), saved.id());
                 }
@@ -47,7 +49,7 @@ pub(crate) fn enter(
                     order.id()
                 }
             };
-            if !ids.contains(&id) {
+            if noted.insert(id.clone()) {
                 tx.note_case(case, host::hostname(url), Act::Order { id: id.clone() })?;
             }
             ids.push(id);
@@ -83,23 +85,26 @@ pub(crate) fn lift(
         tx.lock_cases()?;
         let (cases, rows) = (cases(tx.db)?, orders::unfinished(tx.db)?);
         let restrictions = || rows.iter().filter(|row| row.saved.bar == Bar::Restrict);
-        let mut ids = Vec::new();
+        let (owners, mut by_address) = (cases.of_orders(), BTreeMap::<_, BTreeMap<_, _>>::new());
+        for Row { site, saved } in restrictions() {
+            let owner = owners.get(&*saved.id()).copied();
+            by_address.entry((site.as_str(), saved.address)).or_default().insert(owner, saved.id());
+        }
+        let (mut ids, mut lifted) = (Vec::new(), BTreeSet::new());
         for url in urls {
             let address = if is_prefix { Address::prefix(url) } else { Address::page(url) };
-            let named = restrictions().filter(|it| it.site == site_of(url));
-            let named = named.filter(|row| row.saved.address == address).map(|it| it.saved.id());
-            let by_case = BTreeMap::from_iter(named.map(|id| (cases.of_order(&id), id)));
+            let by_case = &*by_address.entry((site_of(url), address)).or_default();
             let only = by_case.iter().next().filter(|_| by_case.len() == 1 && case.id().is_none());
             let Some((owner, id)) = by_case.get_key_value(&case.id()).or(only) else {
-                return Err(nothing_to_lift(url, by_case.into_keys()));
+                return Err(nothing_to_lift(url, by_case.keys().copied()));
             };
-            if !ids.contains(id) {
+            if lifted.insert(id.clone()) {
                 let case = cases.resume(&Case::new(*owner, case.received())?, tx.now)?;
                 tx.note_case(&case, host::hostname(url), Act::Lift { id: id.clone() })?;
             }
             ids.push(id.clone());
         }
-        for row in restrictions().filter(|row| ids.contains(&row.saved.id())) {
+        for row in restrictions().filter(|row| lifted.contains(&row.saved.id())) {
             tx.on_site(&row.site, |tx, site| tx.lift_order(site, &mut row.saved.clone(), tx.now))?;
         }
         urls.iter().zip(&ids).map(|(url, id)| reread(tx.db, site_of(url), id)).collect()
@@ -136,7 +141,7 @@ fn sites_of(db: &mut Db, url: &Url) -> Result<BTreeSet<String>> {
 pub(super) fn advance(state: &mut State, now: Timestamp) -> Result<()> {
     let mut due = owing(state, Duty::DeleteEntries, now)?;
     let rows = state.db.transaction(Mode::Read, orders::unfinished)?;
-    due.extend(rows.into_iter().filter(|it| it.saved.on_feed_until().is_some_and(|it| it <= now)));
+    due.extend(rows.into_iter().filter(|it| it.saved.must_leave_feed(now)));
     change(state, &due, |_, _, _| {})?;
     flush(state)
 }

@@ -29,10 +29,10 @@ pub struct Backlog {
 pub(crate) fn backlog(state: &mut State) -> Result<Backlog> {
     let (now, mut backlog) = state.db.transaction(Mode::Read, |db| {
         let (now, queued) = (db.now()?, tasks::count_queued(db)?);
-        let receipts = Ledger::new(erasures::all(db)?, holds::all(db)?).receipts();
-        let (orders, holds) = (orders::unfinished(db)?, holds::all(db)?);
+        let ledger = Ledger::new(erasures::all(db)?, holds::all(db)?);
+        let (receipts, orders) = (ledger.receipts(), orders::unfinished(db)?);
         let overdue_erasures = receipts.iter().filter(|it| it.is_overdue(now)).count() as u64
-            + orders.iter().filter(|it| it.saved.is_overdue(&holds, now)).count() as u64;
+            + orders.iter().filter(|it| it.saved.is_overdue(ledger.holds(), now)).count() as u64;
         let oldest_due = now.since(sites::first_dated_due(db)?);
         Ok((now, Backlog { queued, resting_hosts: 0, oldest_due, overdue_erasures }))
     })?;

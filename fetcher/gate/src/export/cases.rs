@@ -114,7 +114,7 @@ fn of_order(order: &Order, ledger: &Ledger, now: Timestamp) -> Pending {
     match order.bar {
         Bar::Restrict => Pending::Restriction,
         Bar::Erase if order.bytes_erased.is_none() || owes_entries => Pending::Erasure,
-        Bar::Erase if order.on_feed_until().is_some_and(|until| until <= now) => Pending::Erasure,
+        Bar::Erase if order.must_leave_feed(now) => Pending::Erasure,
         Bar::Erase if order.log_erased.is_none() => Pending::Held,
         Bar::Erase if order.on_feed_until().is_some() => Pending::Feed,
         Bar::Erase => Pending::Erasure,

@@ -98,6 +98,10 @@ impl Trails {
                 self.all[self.covered[index]].requests[1] += 1;
             }
         }
+        // Most cases have no such step, and are spared a digest for each entry of the log.
+        if self.by_host.is_empty() && self.by_task.is_empty() {
+            return;
+        }
         let names = [task.hostname()].into_iter().chain(host::parents(task.hostname()));
         let key = key_of(task);
         let of_host = names.filter_map(|name| self.by_host.get(name));
