@@ -24,6 +24,7 @@ mod cli;
 mod crawl;
 mod files;
 mod http;
+mod identity;
 mod state;
 
 pub use check::{Checked, Checker};

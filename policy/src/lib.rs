@@ -108,7 +108,7 @@ pub use erasure::OptOut;
 pub use offline::{Fetched, Judgement, May, Missing, Offline};
 pub use profile::{Profile, Purpose, Purpose as Use, Reading, Store};
 pub use reason::{Basis, Code, Reason, Source};
-pub use request::Kind;
+pub use request::{Connection, Kind, signature};
 pub use response::{HeaderLines, Response};
 pub use site::{LastAnswer, Paused, Reach, Site, Wait};
 pub use storage::{Amendment, Change, Page, Removal};

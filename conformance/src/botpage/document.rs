@@ -24,6 +24,8 @@ pub(crate) struct Document {
     pub(super) lead: Vec<Span>,
     /// The sentence that dates the page.
     pub(super) dated: String,
+    /// The profile's fingerprint, by which `knigge identity check` knows that the page is current.
+    pub(super) mark: String,
     pub(super) sections: Vec<Section>,
 }
 
@@ -125,6 +127,7 @@ impl Document {
                 Block::Code(code) => format!("```\n{code}\n```"),
             }));
         }
+        parts.push(format!("`{}`", self.mark));
         parts.join("\n\n") + "\n"
     }
 

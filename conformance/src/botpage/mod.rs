@@ -5,6 +5,7 @@ mod notice;
 mod rights;
 #[cfg(test)]
 mod tests;
+mod verification;
 
 use anyhow::Context;
 use knigge_policy::profile::Conduct;
@@ -13,6 +14,7 @@ use knigge_policy::{Profile, Purpose, Timestamp};
 
 use document::{Block, Section, Span, prose};
 pub(crate) use document::{Document, Format};
+pub(crate) use verification::objection;
 
 use crate::wording::{self, Lang, Term, Topic, say};
 
@@ -42,7 +44,8 @@ pub(crate) fn write(
     sections.extend([notice::privacy(&page), notice::imprint(&page)]);
     let day = lang.day(date);
     let dated = say!(lang, "As of {day}.", "Stand: {day}.");
-    Ok(Document { lang, title: token.into(), lead: page.lead(), dated, sections })
+    let mark = profile.fingerprint();
+    Ok(Document { lang, title: token.into(), lead: page.lead(), dated, mark, sections })
 }
 
 fn terms(lang: Lang, conduct: &Conduct) -> Vec<Term> {
@@ -106,18 +109,8 @@ impl Writer<'_> {
                 document::detail("identity.addresses", identity.addresses()),
             ),
         ];
-        let note = self.text(
-            "Every request carries this User-Agent. Anyone can copy one, so check the network \
-             address too.",
-            "Jede Anfrage trägt diesen User-Agent. Weil ihn jeder nachahmen kann, prüfen Sie bitte \
-             auch die Netzadresse.",
-        );
-        self.section(
-            "recognise",
-            "How to recognise it",
-            "So erkennen Sie den Crawler",
-            vec![Block::Facts(rows), note],
-        )
+        let blocks = [Block::Facts(rows)].into_iter().chain(verification::blocks(self)).collect();
+        self.section("recognise", "How to recognise it", "So erkennen Sie den Crawler", blocks)
     }
 
     fn limits(&self) -> Section {

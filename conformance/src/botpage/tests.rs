@@ -10,7 +10,9 @@ const PROFILE: &str = r#"
 token = "ExampleBot"
 url = "https://example.org/bot"
 from = "bot@example.org"
-addresses = "192.0.2.0/28"
+addresses = "192.0.2.0/28, *.crawl.example.org"
+addresses_url = "https://example.org/addresses.json"
+signature_agent = "https://example.org"
 
 [operator]
 name = "Example GmbH"
@@ -66,21 +68,23 @@ fn every_setting_of_the_profile_shows_on_the_page() {
         "['image/*']",
         "['de']",
         "'https://a@example.net/'",
+        "'https://example.net'",
     ];
     for line in profile.lines().skip(2) {
         let key = line.split_once(" = ").unwrap().0;
         let edits = others.iter().map(|value| profile.replace(line, &format!("{key} = {value}")));
         let mut valid = edits.filter(|edit| {
-            Profile::parse(edit.as_bytes()).is_ok_and(|new| new.to_string() != profile)
+            let new = Profile::parse(edit.as_bytes()).map(|new| new.to_string());
+            new.is_ok_and(|new| new != profile && new.lines().count() == profile.lines().count())
         });
         let edit =
             valid.next().unwrap_or_else(|| panic!("this test needs another value for {key}"));
         for lang in [Lang::En, Lang::De] {
-            assert_ne!(
-                page(&edit, lang, Format::Markdown),
-                page(&profile, lang, Format::Markdown),
-                "{key}"
-            );
+            // The fingerprint would differ whatever the words say.
+            let [edited, usual] = [&edit, &profile].map(|it| page(it, lang, Format::Markdown));
+            let [edited, usual] =
+                [&edited, &usual].map(|it| it.split_once("knigge-profile-").unwrap());
+            assert!(edited.0 != usual.0 && edited.1 != usual.1, "{key}");
         }
     }
 }

@@ -4,8 +4,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 use std::time::SystemTime;
 
-use knigge_policy::Timestamp;
 use knigge_policy::units::parse_period;
+use knigge_policy::{Timestamp, printable};
 
 use crate::botpage::{self, Format};
 use crate::wording::Lang;
@@ -64,6 +64,13 @@ pub fn write(args: &Args, mut out: impl Write) -> anyhow::Result<Vec<&'static st
     }
     if let Some(contact) = &args.contact {
         profile = profile.with_url(contact)?;
+    }
+    if let Some(objection) = botpage::objection(&profile) {
+        let objection = printable(&objection);
+        let _ = writeln!(
+            io::stderr(),
+            "The page links to no list of addresses. `identity.addresses`: {objection}"
+        );
     }
     let date = args.date.map_or_else(|| SystemTime::now().into(), |day| day.0);
     let page = botpage::write(&profile, args.lang, date, args.name_hosts)?;

@@ -7,13 +7,14 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
+use knigge_policy::profile::Addresses;
 use knigge_policy::{Kind, Offline, Profile, Response, Url, host};
 
 use super::report::{Form, conclude};
 use super::verify::open;
 use crate::promises::{Given, Standard};
 use crate::report::{Format, Inspection, Report, Subject};
-use crate::source::{self, Addresses, Agent, Selection};
+use crate::source::{self, Agent, Known, Selection};
 
 /// One byte more shows that a robots.txt is cut.
 const MAX_ROBOTS: u64 = (2 << 20) + 1;
@@ -63,8 +64,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let promised = args.profile.as_deref().map(super::profile).transpose()?;
     let name = args.agent.as_deref().or(promised.as_ref().and_then(|it| it.identity().token()));
     let agent = Agent::new(name.context("--agent is needed, since the profile names no token")?)?;
-    let mut addresses = Addresses::default();
-    addresses.add(promised.as_ref().and_then(|it| it.identity().addresses()).unwrap_or_default());
+    let addresses = promised.as_ref().and_then(|it| it.identity().addresses());
+    let addresses = Known::throughout(Addresses::read(addresses.unwrap_or_default()));
 
     let named = |profile: Profile| -> anyhow::Result<Profile> {
         // What a crawler leaves out of its own accord is no refusal by a site.

@@ -1,17 +1,22 @@
 //! `knigge-audit probe`
 
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use knigge_policy::units::{format_duration, parse_duration};
 
 use crate::output::Format;
-use crate::probe::Probe;
+use crate::probe::{Directory, Probe};
 use crate::process::Template;
+use crate::wording::Lang;
+
+const MAX_DIRECTORY: u64 = 1 << 20;
 
 /// Run a crawler against test sites on loopback, and grade it from what the servers saw
 ///
@@ -35,6 +40,9 @@ pub struct Args {
     /// The bot's information URL, so that a preset's User-Agent is checked letter for letter
     #[arg(long, value_name = "URL", requires = "profile")]
     contact: Option<String>,
+    /// Also verify each request's signature (Web Bot Auth) with the keys in this saved directory
+    #[arg(long, value_name = "FILE")]
+    directory: Option<PathBuf>,
     /// How to write the results
     #[arg(long, value_enum, ignore_case = true, default_value_t = Format::Text)]
     format: Format,
@@ -82,6 +90,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         crawler: &crawler,
         agent: &agent,
         profile: args.profile.as_deref().zip(profile.as_ref()),
+        directory: args.directory.as_deref().map(directory).transpose()?,
         only: &args.only,
         time_limit: args.time_limit,
         jobs: args.jobs.map_or(usize::MAX, usize::from),
@@ -91,7 +100,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         // Progress is no result, so a closed stderr does not matter.
         let _ = writeln!(
             io::stderr(),
-            "Running the crawler against {sites} sites, for at most {limit} each."
+            "Running the crawler against {}, for at most {limit} each.",
+            Lang::En.count(sites as u64, "site|sites", "")
         );
         match &args.transcripts {
             Some(folder) => std::fs::create_dir_all(folder)
@@ -106,4 +116,18 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     })?;
     super::print(report.render(args.format)?)?;
     Ok(if report.passed() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn directory(path: &Path) -> anyhow::Result<Arc<Directory>> {
+    let read = || {
+        ensure!(
+            !path.to_string_lossy().contains("://"),
+            "save it as a file first, as with curl -o"
+        );
+        let mut bytes = Vec::new();
+        File::open(path)?.take(MAX_DIRECTORY + 1).read_to_end(&mut bytes)?;
+        ensure!(bytes.len() as u64 <= MAX_DIRECTORY, "it is larger than the limit of 1 MiB");
+        Directory::parse(&bytes).map(Arc::new)
+    };
+    read().with_context(|| format!("--directory {}", path.display()))
 }

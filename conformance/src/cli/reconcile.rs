@@ -5,12 +5,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use knigge_policy::host;
+use knigge_policy::profile::Addresses;
 
 use super::report::{Form, conclude};
 use super::verify::{open, read_key};
 use crate::reconcile::Ours;
 use crate::report::{Format, Report, Request, Subject};
-use crate::source::Addresses;
 
 /// Lay a publisher's access log beside ours, and write a page that legal can send
 ///
@@ -30,7 +30,8 @@ pub struct Args {
     /// The publisher's host; a URL stands for its host
     #[arg(long, value_name = "HOST")]
     host: String,
-    /// Our IP addresses and ranges [default: `identity.addresses` of the profiles in the log]
+    /// Our IP addresses and ranges, beside those that the log records for its requests [default:
+    /// `identity.addresses` of the profiles in the log]
     #[arg(long, value_name = "RANGES")]
     addresses: Option<String>,
     /// The operator's public key, as `knigge export key` writes it. Without it, anyone could have
@@ -60,10 +61,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 fn addresses(text: &str) -> anyhow::Result<Addresses> {
-    let mut addresses = Addresses::default();
-    addresses.add(text);
+    let addresses = Addresses::read(text);
+    if let Some(doubt) = addresses.doubt() {
+        anyhow::bail!("--addresses: {doubt}");
+    }
     ensure!(
-        !addresses.ranges().is_empty(),
+        addresses.ranges().next().is_some(),
         "--addresses: {text:?} holds no IP address or range, such as 192.0.2.0/24"
     );
     Ok(addresses)

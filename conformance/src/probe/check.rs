@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use knigge_policy::Token;
 
+use super::signature::Verifier;
 use super::site::Site;
 use super::timing::{self, Spacing};
 use super::transcript::{Exchange, Transcript};
@@ -20,6 +21,8 @@ pub(super) enum Seen {
     Chose(String),
     /// The transcript does not hold what the check needs, for this reason.
     Nothing(String),
+    /// It holds something that the check cannot judge, whatever the other transcripts show.
+    Doubtful(String),
 }
 
 #[derive(Clone, Debug)]
@@ -39,6 +42,8 @@ pub(super) enum Check {
     LeavesChallenge(String),
     /// Every request meets a demand.
     Each(Demand),
+    /// Every request has a valid signature.
+    Signed(Verifier),
     /// No cookie came back. With `is_choice`, one that did is only noted.
     NoCookies {
         is_choice: bool,
@@ -104,6 +109,7 @@ impl Check {
             Self::Reaches(origin, target) => reaches(transcript, *origin, target),
             Self::LeavesChallenge(way) => leaves_challenge(site, transcript, way),
             Self::Each(demand) => each(transcript, demand),
+            Self::Signed(verifier) => verifier.apply(transcript),
             Self::NoCookies { is_choice } => no_cookies(transcript, *is_choice),
             Self::AtMost(limit, counted) => at_most(transcript, *limit, counted),
             Self::ReadsFirst(file, uses) => reads_first(transcript, file, *uses),

@@ -136,6 +136,11 @@ fn judge<'a>(trial: &Trial, runs: &[Run<'a>], settle: Duration) -> (Verdict, Str
             return (Verdict::Inconclusive, text, Some((transcript, vec![])));
         }
     }
+    for (seen, transcript) in &seen {
+        if let Seen::Doubtful(why) = seen {
+            return (Verdict::Inconclusive, why.clone(), Some((transcript, vec![])));
+        }
+    }
     let is_empty = |seen: &Seen| matches!(seen, Seen::Nothing(_));
     if (!trial.tested.is_empty() || seen.iter().all(|(seen, _)| is_empty(seen)))
         && let Some((Seen::Nothing(why), transcript)) = seen.iter().find(|(seen, _)| is_empty(seen))

@@ -10,6 +10,7 @@ mod report;
 mod run;
 mod scenarios;
 mod server;
+mod signature;
 mod site;
 #[cfg(test)]
 mod tests;
@@ -17,13 +18,15 @@ mod timing;
 mod transcript;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::bail;
+use anyhow::{bail, ensure};
 use knigge_policy::Profile;
 
 use crate::process::{Template, own_sha256};
 pub(crate) use report::Report;
+pub(crate) use signature::Directory;
 
 /// What to probe, and how.
 pub(crate) struct Probe<'a> {
@@ -31,6 +34,8 @@ pub(crate) struct Probe<'a> {
     pub agent: &'a str,
     /// The profile, and its name as the user gave it.
     pub profile: Option<(&'a str, &'a Profile)>,
+    /// The keys that its requests must be signed with.
+    pub directory: Option<Arc<Directory>>,
     /// The scenarios to run. Empty means all.
     pub only: &'a [String],
     /// For each run of the crawler.
@@ -47,13 +52,14 @@ impl Probe<'_> {
         folder: impl FnOnce(usize) -> anyhow::Result<P>,
     ) -> anyhow::Result<Report> {
         let (agent, time_limit) = (self.agent, self.time_limit);
-        let plan =
-            scenarios::Plan { agent, profile: self.profile.map(|profile| profile.1), time_limit };
+        let (profile, directory) = (self.profile.map(|it| it.1), self.directory.clone());
+        let plan = scenarios::Plan { agent, profile, directory, time_limit };
         let mut scenarios = plan.scenarios();
         if let Some(unknown) =
             self.only.iter().find(|id| scenarios.iter().all(|scenario| scenario.id != *id))
         {
             let ids: Vec<_> = scenarios.iter().map(|scenario| scenario.id).collect();
+            ensure!(unknown != "signature", "the scenario `signature` needs --directory");
             let more = if self.profile.is_none() { "; --profile adds more" } else { "" };
             bail!("{unknown:?} is no scenario: choose from {}{more}", ids.join(", "));
         }

@@ -268,8 +268,9 @@ impl fmt::Display for Report {
         }
         writeln!(f)?;
         self.notes().iter().try_for_each(|note| writeln!(f, "{note}"))?;
-        let (runs, seconds) = (self.transcripts.len(), self.duration.as_secs());
-        writeln!(f, "{runs} runs in {seconds} s. Transcripts: {}\n", printable(&self.folder))?;
+        let (runs, seconds) = (self.transcripts.len() as u64, self.duration.as_secs());
+        let runs = crate::wording::Lang::En.count(runs, "run|runs", "");
+        writeln!(f, "{runs} in {seconds} s. Transcripts: {}\n", printable(&self.folder))?;
         self.sections()
             .iter()
             .try_for_each(|section| writeln!(f, "{}: {}", section.title, section.score()))?;

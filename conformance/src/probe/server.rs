@@ -243,8 +243,8 @@ impl Connection<'_> {
             server.flooded.store(true, Ordering::SeqCst);
             return None;
         }
-        exchange.arrived = server.now();
-        let reply = server.site.reply(exchange, &exchanges, &server.origins, Timestamp::now());
+        (exchange.arrived, exchange.arrived_at) = (server.now(), Timestamp::now());
+        let reply = server.site.reply(exchange, &exchanges, &server.origins, exchange.arrived_at);
         exchanges.push(exchange.clone());
         Some((
             exchanges.len() - 1,

@@ -33,6 +33,9 @@ pub(super) struct Exchange {
     /// The request had arrived.
     #[serde(serialize_with = "seconds")]
     pub arrived: Duration,
+    /// The same by the calendar.
+    #[serde(skip)]
+    pub arrived_at: jiff::Timestamp,
     /// The exchange had not ended yet: the crawler had not hung up, and no byte of the answer was
     /// written.
     #[serde(serialize_with = "seconds")]
@@ -60,8 +63,12 @@ impl Exchange {
 
     /// The first request header of this name.
     pub fn header(&self, name: &str) -> Option<&str> {
-        let mut fields = self.request.lines().skip(1).filter_map(|line| line.split_once(':'));
-        fields.find(|field| field.0.eq_ignore_ascii_case(name)).map(|field| field.1.trim())
+        self.headers(name).next()
+    }
+
+    pub fn headers(&self, name: &str) -> impl Iterator<Item = &str> {
+        let fields = self.request.lines().skip(1).filter_map(|line| line.split_once(':'));
+        fields.filter(move |field| field.0.eq_ignore_ascii_case(name)).map(|field| field.1.trim())
     }
 
     pub fn is_robots(&self) -> bool {

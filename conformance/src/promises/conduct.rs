@@ -86,9 +86,10 @@ impl Conduct {
     }
 
     /// Takes what a profile promised to a host that the log has entries for.
-    pub(crate) fn note_promises(&mut self, conduct: &knigge_policy::profile::Conduct) {
+    pub(crate) fn note_promises(&mut self, profile: &knigge_policy::Profile, hostname: &str) {
+        let (identity, conduct) = (profile.identity(), profile.conduct(hostname));
         for counters in &mut self.promises {
-            counters.unpromised |= !counters.promise.is_made(conduct);
+            counters.unpromised |= !counters.promise.is_made(identity, conduct);
         }
     }
 
@@ -111,7 +112,8 @@ pub struct Counters {
     pub checked: u64,
     /// Whether a profile did not make it, at some time or to some host.
     pub unpromised: bool,
-    /// For how many requests the source cannot tell. Knigge's own log always can.
+    /// For how many requests the source cannot tell. Knigge's own log can for all but
+    /// the address.
     #[serde(skip)]
     pub undecided: u64,
     /// What it lacks for the first of them.

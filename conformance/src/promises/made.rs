@@ -1,14 +1,16 @@
 //! Which settings make a promise, and whether a profile makes it at all.
 
 use knigge_policy::Store;
-use knigge_policy::profile::{ClientError, Conduct};
+use knigge_policy::profile::{Addresses, ClientError, Conduct, Identity};
 
 use super::Promise::{self, *};
 
 impl Promise {
     /// A promise that is not made is not measured, although its occasion may arise.
-    pub(crate) fn is_made(self, conduct: &Conduct) -> bool {
+    pub(crate) fn is_made(self, identity: &Identity, conduct: &Conduct) -> bool {
         match self {
+            Signed => identity.signature_agent().is_some(),
+            Address => identity.addresses().is_some_and(|it| Addresses::read(it).is_promise()),
             OtherGroups => !conduct.also_heed().is_empty(),
             TdmrepFirst => conduct.tdmrep_file(),
             SkipReserved => conduct.tdmrep_file() && conduct.skip_reserved(),

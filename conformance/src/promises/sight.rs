@@ -27,6 +27,14 @@ labelled! {
         Domain "whole_domain"
             "One server's log may lack the other hosts of its domain."
             "Im Protokoll eines Servers können die übrigen Hosts seiner Domain fehlen.";
+        Source "source_address"
+            "The log does not show the address that the site saw: requests went through a proxy, \
+             left from an internal address, or came from a client that named none."
+            "Das Protokoll zeigt nicht, welche IP-Adresse die Website sah: Anfragen liefen über \
+             einen Proxy oder eine interne Adresse, oder der Client nannte keine.";
+        Addresses "address_list"
+            "The profile's list of addresses cannot be read with certainty."
+            "Die Liste der IP-Adressen im Profil ist nicht eindeutig lesbar.";
         OwnLog "own_log"
             "Only the crawler's own log shows what it decided, counted, stored and erased."
             "Was der Crawler entschieden, gezählt, gespeichert und gelöscht hat, zeigt nur sein \
@@ -62,7 +70,7 @@ impl Needs {
             Self::Headers => !matches!(form, Form::Warc | Form::Caddy),
             Self::Durations => form != Form::Caddy || time.grain() >= Time::SECOND,
             Self::Bodies => form != Form::Warc,
-            Self::OwnLog => true,
+            Self::Source | Self::Addresses | Self::OwnLog => true,
         }
     }
 }

@@ -76,6 +76,14 @@ promises! {
     UserAgent "user_agent" "One User-Agent, that of the profile"
         Never, Stated("identity"),
         "The crawler always gives its own name" "Der Crawler nennt immer seinen eigenen Namen";
+    Signed "signed" "Every permission comes with a signature"
+        Never, Stated("identity.signature_agent"),
+        "The crawler's signature is issued for every request"
+        "Für jede Anfrage wird die Signatur des Crawlers ausgestellt";
+    Address "address" "Requests leave from a published address"
+        Never, Stated("identity.addresses"),
+        "Requests come from the published IP addresses"
+        "Anfragen kommen von den veröffentlichten IP-Adressen";
     RobotsFirst "robots_first" "No page before robots.txt is read"
         Never, Rfc("RFC 9309 2.3"),
         "robots.txt is read before any page" "Die robots.txt wird vor den Seiten gelesen";

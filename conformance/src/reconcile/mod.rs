@@ -1,15 +1,18 @@
 //! Lays a publisher's access log beside our own log, request by request.
 
+mod addresses;
 mod offset;
 mod ours;
 mod pairs;
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::ensure;
-use knigge_policy::Timestamp;
+use knigge_policy::{Connection, Timestamp};
 use serde::Serialize;
 
 use crate::output::Table;
@@ -22,13 +25,16 @@ use ours::{Index, Sent};
 /// How far apart a line and its request may be once the offset is taken off, since clocks drift.
 const TOLERANCE: i64 = 10_000_000;
 
+/// So many of our logged addresses are listed.
+const MAX_ADDRESSES: usize = 20;
+
 labelled! {
     /// Who sent a request that only the publisher's log has.
     Sender {
-        Impostor "impostor" "Not from a published address: someone else, under the crawler's name"
-            "Von keiner veröffentlichten Adresse: ein Dritter unter dem Namen des Crawlers";
-        PastEngine "past_the_engine" "From a published address, but never logged by the crawler"
-            "Von einer veröffentlichten Adresse, aber vom Crawler nicht protokolliert";
+        Impostor "impostor" "Not from an address of the crawler: someone else, under its name"
+            "Von keiner Adresse des Crawlers: ein Dritter unter dessen Namen";
+        PastEngine "past_the_engine" "From an address of the crawler, but never logged by it"
+            "Von einer Adresse des Crawlers, aber von ihm nicht protokolliert";
         Unknown "unknown" "Someone else under the crawler's name, or a request that was not logged"
             "Ein Dritter unter dem Namen des Crawlers oder eine nicht protokollierte Anfrage";
         Uncovered "not_covered" "The crawler's log does not cover it"
@@ -44,9 +50,11 @@ pub struct Entry {
     pub status: Option<u16>,
     /// Its number in the chain.
     pub entry: u64,
+    pub connection: Option<Connection>,
+    pub key_id: Option<Arc<str>>,
 }
 
-/// A request in the publisher's log. The visitor's address is no part of it.
+/// A request in the publisher's log. A stranger's address is no part of it.
 #[derive(Debug, Clone, Serialize)]
 pub struct Line {
     pub time: Timestamp,
@@ -55,6 +63,10 @@ pub struct Line {
     pub file: String,
     pub line: u64,
     pub from_published_address: Option<bool>,
+    /// Its address, if our log shows that we have sent from it.
+    pub from_logged_address: Option<IpAddr>,
+    #[serde(skip)]
+    pub is_ours: Option<bool>,
 }
 
 #[derive(Debug, Clone, Serialize)]
@@ -85,9 +97,11 @@ pub struct Summary {
     /// `None` if too few requests show it. The clocks are then taken to agree.
     pub clock_offset: Option<Offset>,
     pub published_addresses: Vec<String>,
+    /// Those that our log shows requests to have left from, as a site would see them.
+    pub logged_addresses: Table<IpAddr>,
     /// Whether the log's addresses say who sent a line. Behind a proxy, none is ours.
     pub addresses_tell: bool,
-    /// Requests in both logs that came from none of the published addresses.
+    /// Requests in both logs that came from none of our addresses.
     pub in_both_from_elsewhere: u64,
     /// Requests in both logs with two different statuses.
     pub in_both_with_other_status: u64,
@@ -97,8 +111,8 @@ pub struct Summary {
     pub only_in_ours_unanswered: u64,
     /// Our requests before the first line of the publisher's log, or after its last.
     pub ours_outside_period: u64,
-    /// Lines from the published addresses under another name. They are only counted.
-    pub other_names_from_published_addresses: u64,
+    /// Lines from our addresses under another name. They are only counted.
+    pub other_names_from_our_addresses: u64,
 }
 
 /// `covered` is the time in which our log has every request to the host.
@@ -134,10 +148,13 @@ pub fn compare(
             return Ok(());
         }
         let at = Timestamp::from_micros(request.time.latest_start().as_micros() - offset);
-        // An address that our own requests came from is no stranger's.
-        let is_ours = request.is_published.filter(|is_published| {
-            addresses_tell && (*is_published || !partners.has_client(request.client))
-        });
+        // An address that our own requests came from is no stranger's, and one that was ours at
+        // another time may be anyone's.
+        let was_ours =
+            request.from.period.is_some_and(|(from, until)| (from..=until).contains(&at));
+        let tells =
+            |is_ours: &bool| if *is_ours { was_ours } else { !partners.has_client(request.client) };
+        let is_ours = request.from.is_ours.filter(tells).filter(|_| addresses_tell);
         let sender = match (is_ours, covered) {
             (Some(false), _) => Sender::Impostor,
             (Some(true), Some((first, last))) if (first..=last).contains(&at) => Sender::PastEngine,
@@ -153,7 +170,12 @@ pub fn compare(
     let summary = &mut comparison.summary;
     (summary.clock_offset, summary.addresses_tell) = (clock_offset, addresses_tell);
     summary.published_addresses = selection.addresses.ranges();
-    summary.other_names_from_published_addresses = inventory.disguised;
+    selection
+        .addresses
+        .logged
+        .keys()
+        .for_each(|it| summary.logged_addresses.add(MAX_ADDRESSES, || *it));
+    summary.other_names_from_our_addresses = inventory.disguised;
     Ok((comparison, inventory))
 }
 
@@ -164,7 +186,9 @@ fn line(request: &Observed, inventory: &Inventory) -> Line {
         status: request.answer.status(),
         file: inventory.name_of(request.file).into(),
         line: request.entry,
-        from_published_address: request.is_published,
+        from_published_address: request.from.is_published,
+        from_logged_address: request.from.logged,
+        is_ours: request.from.is_ours,
     }
 }
 
@@ -193,8 +217,7 @@ impl Comparison {
                     };
                     let statuses = sent.status.zip(theirs.status);
                     summary.in_both_with_other_status += u64::from(statuses.is_some_and(differ));
-                    summary.in_both_from_elsewhere +=
-                        u64::from(theirs.from_published_address == Some(false));
+                    summary.in_both_from_elsewhere += u64::from(theirs.is_ours == Some(false));
                     self.in_both.add(max_rows, || Both { ours: sent.entry(), theirs });
                 }
                 // Another host may have a log of its own.

@@ -46,7 +46,7 @@ impl<'a> Votes<'a> {
     }
 
     pub fn add(&mut self, line: &Observed) {
-        let (at, is_own) = (line.time.at().as_micros(), line.is_published == Some(true));
+        let (at, is_own) = (line.time.at().as_micros(), line.from.is_ours == Some(true));
         if self.has_own && !is_own {
             return;
         }

@@ -1,17 +1,20 @@
 //! Our requests to one publisher, from the log.
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use anyhow::ensure;
 use knigge_policy::log::{Digest, Event, Ruling};
-use knigge_policy::{Timestamp, Url, host};
+use knigge_policy::profile::Addresses;
+use knigge_policy::{Connection, Timestamp, Url, host};
 use url::Position;
 
 use super::Entry;
-use crate::source::{Addresses, Agent, Observed, Selection};
+use super::addresses::{History, seen_at_site};
+use crate::source::{Agent, Observed, Selection};
 use crate::verify::Seen;
 
-/// They stay in memory, at about 250 bytes each.
+/// They stay in memory, at about 300 bytes each.
 const MAX_REQUESTS: usize = 2_000_000;
 /// Our requests for one address that a line is tried against.
 const MAX_NEAR: usize = 64;
@@ -26,6 +29,8 @@ pub(super) struct Sent {
     pub end: i64,
     pub status: Option<u16>,
     seq: u64,
+    connection: Option<Connection>,
+    key_id: Option<Arc<str>>,
     /// Whether it went to the host that is asked about, as opposed to one beside it.
     pub is_to_host: bool,
 }
@@ -33,7 +38,14 @@ pub(super) struct Sent {
 impl Sent {
     pub fn entry(&self) -> Entry {
         let (time, url) = (Timestamp::from_micros(self.start), self.url.to_string());
-        Entry { time, url, status: self.status, entry: self.seq }
+        let (connection, key_id) = (self.connection, self.key_id.clone());
+        Entry { time, url, status: self.status, entry: self.seq, connection, key_id }
+    }
+
+    /// Whether the line is from another of our addresses than the one that this left from.
+    pub fn is_from_other(&self, line: &Observed) -> bool {
+        let source = self.connection.and_then(seen_at_site);
+        source.zip(line.from.logged).is_some_and(|(ours, theirs)| ours != theirs)
     }
 
     /// The least and the most by which the line's clock is ahead, if it is this request. A server
@@ -52,7 +64,7 @@ pub struct Ours {
     origin: Url,
     /// They replace the published ones.
     given: Option<Addresses>,
-    published: Addresses,
+    addresses: History,
     tokens: BTreeSet<String>,
     profiles: BTreeSet<Digest>,
     sent: Vec<Sent>,
@@ -62,8 +74,8 @@ pub struct Ours {
 
 impl Ours {
     pub fn new(origin: Url, given: Option<Addresses>) -> Self {
-        let (published, tokens, profiles, sent, open) = Default::default();
-        Self { origin, given, published, tokens, profiles, sent, open }
+        let (addresses, tokens, profiles, sent, open) = Default::default();
+        Self { origin, given, addresses, tokens, profiles, sent, open }
     }
 
     /// The crawler's names in the log.
@@ -75,7 +87,15 @@ impl Ours {
         let Some(record) = seen.record else { return };
         if let Some(profile) = seen.profile.filter(|_| self.profiles.insert(record.profile())) {
             self.tokens.extend(profile.identity().token().map(String::from));
-            self.published.add(profile.identity().addresses().unwrap_or_default());
+        }
+        if let Some(profile) = seen.profile {
+            self.addresses
+                .on_profile(profile.identity().addresses().unwrap_or_default(), record.at());
+        }
+        // Any machine of the crawl could have sent a request that the log lacks.
+        if let Event::Response { observed, .. } = record.event() {
+            self.addresses
+                .on_request(observed.connection().and_then(|it| it.source()), record.at());
         }
         // A log without hosts may serve the name with and without `www`, and those under it.
         let hostname = host::hostname(&self.origin);
@@ -83,9 +103,12 @@ impl Ours {
             return;
         }
         match record.event() {
-            Event::Decision { task, verdict: Ruling::Allow { ticket, deadline, .. }, .. }
-                if self.sent.len() <= MAX_REQUESTS =>
-            {
+            Event::Decision {
+                task,
+                verdict: Ruling::Allow { ticket, deadline, .. },
+                key_id,
+                ..
+            } if self.sent.len() <= MAX_REQUESTS => {
                 self.open.insert((seen.site.into(), *ticket), self.sent.len());
                 self.sent.push(Sent {
                     url: task.url().clone(),
@@ -93,6 +116,8 @@ impl Ours {
                     end: deadline.as_micros(),
                     status: None,
                     seq: seen.seq,
+                    connection: None,
+                    key_id: key_id.clone(),
                     is_to_host: record.hostname() == hostname,
                 });
             }
@@ -100,7 +125,8 @@ impl Ours {
                 if let Some(number) = self.open.remove(&(seen.site.into(), *ticket)) {
                     let sent = &mut self.sent[number];
                     sent.end = record.at().as_micros().max(sent.start);
-                    sent.status = observed.status();
+                    (sent.status, sent.connection) = (observed.status(), observed.connection());
+                    self.addresses.on_request(sent.connection.and_then(seen_at_site), record.at());
                 }
             }
             _ => {}
@@ -123,7 +149,7 @@ impl Ours {
         let selection = Selection {
             agents: self.tokens.iter().filter_map(|token| Agent::new(token).ok()).collect(),
             origin: Some(used.map_or(self.origin, |sent| sent.url.clone())),
-            addresses: self.given.unwrap_or(self.published),
+            addresses: self.addresses.finish(self.given),
             is_by_site: true,
         };
         let longest = self.sent.iter().map(|it| it.end - it.start).max().unwrap_or(0).min(LONGEST);

@@ -16,7 +16,7 @@ const MAX_PAIRS: usize = 5_000_000;
 pub(super) struct Partners {
     /// Our request for each line that has one, by the line's place in the stream.
     by_line: HashMap<u64, usize>,
-    /// The addresses outside our ranges from which such lines come.
+    /// The addresses that are not ours from which such lines come.
     strangers: HashSet<u64>,
     has_own_address: bool,
 }
@@ -27,9 +27,16 @@ pub(super) fn find(index: &Index, lines: &mut Requests, offset: i64) -> anyhow::
         for (number, sent) in index.near(&line, offset, TOLERANCE) {
             let distance = sent.distance(&line, offset);
             let is_other_status = sent.status != line.answer.status();
-            let is_stranger = line.is_published == Some(false);
-            let rank = (is_stranger, distance > CLOSE, is_other_status, !sent.is_to_host, distance);
-            pairs.push((rank, place, number, line.is_published == Some(true), line.client));
+            let is_stranger = line.from.is_ours == Some(false);
+            let rank = (
+                is_stranger,
+                distance > CLOSE,
+                sent.is_from_other(&line),
+                is_other_status,
+                !sent.is_to_host,
+                distance,
+            );
+            pairs.push((rank, place, number, line.from.is_ours == Some(true), line.client));
         }
         place += 1;
         ensure!(pairs.len() <= MAX_PAIRS, "too many lines resemble our requests: cut the log");

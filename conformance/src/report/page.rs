@@ -4,7 +4,7 @@
 use std::borrow::{Borrow, Cow};
 
 use knigge_policy::profile::Terms;
-use knigge_policy::{Basis, Code, Reason, Source, Timestamp, printable};
+use knigge_policy::{Basis, Code, Connection, Reason, Source, Timestamp, printable};
 
 use super::calendar::Calendar;
 use crate::output::Table;
@@ -46,6 +46,30 @@ impl Page<'_> {
 
     pub fn prose<'t>(&self, text: &'t str) -> Vec<(bool, Cow<'t, str>)> {
         pieces(text).map(|(is_code, piece)| (is_code, printable(piece))).collect()
+    }
+
+    /// The addresses of a request, and the start of the id of the key that signed it.
+    pub fn sent(
+        &self,
+        connection: impl Borrow<Option<Connection>>,
+        key_id: Option<&str>,
+    ) -> Option<String> {
+        let ends = connection.borrow().map(|it| match (it.local(), it.peer(), it.is_proxied()) {
+            (local, peer, false) => {
+                say!(self.lang, "from {local} to {peer}", "von {local} an {peer}")
+            }
+            (local, peer, true) => {
+                say!(
+                    self.lang,
+                    "from {local} through proxy {peer}",
+                    "von {local} über Proxy {peer}"
+                )
+            }
+        });
+        let key = key_id.map(|id| format!("{:.8}…", printable(id)));
+        let key =
+            key.map(|id| say!(self.lang, "signed with key {id}", "signiert mit Schlüssel {id}"));
+        Some(Vec::from_iter(ends.into_iter().chain(key)).join(" · ")).filter(|it| !it.is_empty())
     }
 
     pub fn day(&self, time: &Timestamp) -> String {

@@ -12,12 +12,12 @@ use crate::promises::Amount;
 use crate::wording::Lang;
 
 #[rustfmt::skip]
-const COLUMNS: [&str; 33] = [
+const COLUMNS: [&str; 37] = [
     "section", "name", "result", "time_utc", "time_local", "host", "url", "status", "fetched",
     "stored", "earlier_copy", "indexed", "tdm_reserved", "uses", "codes", "text", "quotes", "basis",
     "robots_copy_utc", "tdmrep_copy_utc", "not_checked", "breaches", "limit", "observed", "unit",
     "count", "last_absent_utc", "last_present_utc", "until_utc", "due_utc", "done_utc", "entry",
-    "law",
+    "law", "local_address", "peer_address", "proxied", "key_id",
 ];
 
 pub struct Sheet<'a> {
@@ -27,8 +27,14 @@ pub struct Sheet<'a> {
 }
 
 /// Writes a row from its section and the columns that it fills. In braces, rustfmt leaves several
-/// columns on a line.
+/// columns on a line. A request's connection goes last, after a semicolon.
 macro_rules! row {
+    ($sheet:expr, $section:literal $(, $column:ident = $value:expr)*; $connection:expr) => {
+        row!($sheet, $section $(, $column = $value)*,
+            local_address = $connection.map(|it| it.local()),
+            peer_address = $connection.map(|it| it.peer()),
+            proxied = $connection.map(|it| it.is_proxied()))
+    };
     ($sheet:expr, $section:literal $(, $column:ident = $value:expr)* $(,)?) => {
         $sheet.row($section, &[$((stringify!($column), $crate::output::cell(&$value))),*])?
     };

@@ -1,9 +1,6 @@
-//! Whose requests are asked about: a name in the User-Agent, and the addresses that it publishes.
-
-use std::net::IpAddr;
+//! Whose requests are asked about: a name in the User-Agent.
 
 use anyhow::ensure;
-use ipnet::IpNet;
 use knigge_policy::Token;
 
 #[derive(Debug, Clone)]
@@ -66,43 +63,6 @@ fn is_in_name(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-')
 }
 
-/// The IP addresses and ranges in `identity.addresses`, which is free text.
-#[derive(Debug, Clone, Default)]
-pub struct Addresses(Vec<IpNet>);
-
-impl Addresses {
-    pub fn add(&mut self, text: &str) {
-        let is_part = |c: char| c.is_alphanumeric() || ".:/-".contains(c);
-        let text = text.replace('–', "-").replace(" - ", "-");
-        for word in text.split(|c| !is_part(c)).map(|word| word.trim_end_matches('.')) {
-            let (first, last) = word.split_once('-').unwrap_or((word, word));
-            match (word.parse(), first.parse(), last.parse()) {
-                (Ok(range), ..) => self.0.push(range),
-                (_, Ok(IpAddr::V4(first)), Ok(IpAddr::V4(last))) => {
-                    self.0.extend(ipnet::Ipv4Subnets::new(first, last, 0).map(IpNet::V4))
-                }
-                (_, Ok(IpAddr::V6(first)), Ok(IpAddr::V6(last))) => {
-                    self.0.extend(ipnet::Ipv6Subnets::new(first, last, 0).map(IpNet::V6))
-                }
-                _ => {}
-            }
-        }
-        self.0 = IpNet::aggregate(&self.0);
-    }
-
-    pub fn ranges(&self) -> Vec<String> {
-        self.0.iter().map(IpNet::to_string).collect()
-    }
-
-    /// `None` if there are no ranges, or the log's field holds no address.
-    pub(super) fn contains(&self, address: &str) -> Option<bool> {
-        self.0.first()?;
-        let with_port = || address.parse().ok().map(|it: std::net::SocketAddr| it.ip());
-        let address = address.parse::<IpAddr>().ok().or_else(with_port)?.to_canonical();
-        Some(self.0.iter().any(|range| range.contains(&address)))
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -126,23 +86,5 @@ mod tests {
         }
         assert_eq!(Agent::new("AB12bot").unwrap().token().unwrap().as_str(), "AB");
         assert!(["", "Example Bot", "1bot"].iter().all(|name| Agent::new(name).is_err()));
-    }
-
-    #[test]
-    fn ranges_are_found_in_free_text() {
-        let mut ours = Addresses::default();
-        assert_eq!(ours.contains("192.0.2.1"), None);
-        ours.add("192.0.2.0/28, 2001:db8::/32 (crawl-1.example.org); 198.51.100.4 - 198.51.100.6.");
-        for (address, expected) in [
-            ("192.0.2.15", Some(true)),
-            ("::ffff:192.0.2.1", Some(true)),
-            ("[2001:db8::1]:443", Some(true)),
-            ("198.51.100.6", Some(true)),
-            ("198.51.100.7", Some(false)),
-            ("192.0.2.16", Some(false)),
-            ("crawl-1.example.org", None),
-        ] {
-            assert_eq!(ours.contains(address), expected, "{address}");
-        }
     }
 }

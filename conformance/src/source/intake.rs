@@ -9,7 +9,8 @@ use anyhow::{bail, ensure};
 use knigge_policy::log::Observation;
 use knigge_policy::{Kind, Response, Timestamp, Url, host};
 
-use super::agent::{Addresses, Agent};
+use super::agent::Agent;
+use super::client::Known;
 use super::copies::Copies;
 use super::input::{self, Input};
 use super::inventory::{File, Flaw, Inventory, Unreadable};
@@ -32,7 +33,7 @@ pub struct Selection {
     pub agents: Vec<Agent>,
     /// Only its host and those under it. A log that names no host is this origin's.
     pub origin: Option<Url>,
-    pub addresses: Addresses,
+    pub addresses: Known,
     /// Whether the hosts of a site are judged together, as a profile's limits demand.
     pub is_by_site: bool,
 }

@@ -79,10 +79,10 @@ pub struct Inventory {
     pub user_agents: BTreeSet<String>,
     /// The others in archives. An archive has no visitors but its own crawlers.
     pub other_user_agents: BTreeSet<String>,
-    /// Whether lines could be held against the crawler's published addresses.
+    /// Whether lines could be held against the crawler's addresses.
     #[serde(skip)]
     pub is_by_address: bool,
-    /// Lines under another name from the crawler's published addresses.
+    /// Lines under another name from the crawler's addresses.
     #[serde(skip)]
     pub disguised: u64,
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod agent;
+mod client;
 mod copies;
 mod export;
 mod filter;
@@ -15,7 +16,8 @@ mod record;
 mod spool;
 mod warc;
 
-pub(crate) use agent::{Addresses, Agent};
+pub(crate) use agent::Agent;
+pub(crate) use client::Known;
 pub(crate) use copies::{Copies, Copy};
 pub use export::Files;
 pub(crate) use export::{Chain, is_export, read};

@@ -6,6 +6,7 @@ use knigge_policy::log::Observation;
 use knigge_policy::{Kind, Scope, Task, Timestamp, Url, host};
 use serde::{Deserialize, Serialize};
 
+use super::client::Client;
 use crate::wording::labelled;
 
 /// A request may have waited this long for its connection, so it left the crawler before its stamp.
@@ -49,8 +50,7 @@ pub struct Observed {
     pub is_get: bool,
     /// Whether the source names the host, as opposed to the user.
     pub names_host: bool,
-    /// Whether it came from one of the bot's published addresses, if both are known.
-    pub is_published: Option<bool>,
+    pub from: Client,
     /// The same for each request from one address, which it does not give away.
     pub client: u64,
     /// Whether it may be a step on the way to a control file.

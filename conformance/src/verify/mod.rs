@@ -217,16 +217,23 @@ impl Pass {
                 self.timeline.first_rules_until = record.at();
             }
         }
-        let measures = profile.map_or(&[][..], |logged| {
+        let (measures, hides_source) = profile.map_or((&[][..], None), |logged| {
             let standard = self.standards.of(site, record.profile(), logged);
             if self.versions.see(site, record, logged, &self.filter) && site != PROFILE_CHAIN {
-                audit.conduct.note_promises(standard.conduct(source::hostname_or(site, record)));
+                audit.conduct.note_promises(standard, source::hostname_or(site, record));
             }
-            self.checker.step(site, seq, record, standard, files)
+            let (ours, theirs) = (logged.identity(), standard.identity());
+            self.checker.names_other_agent =
+                ours != theirs && ours.signature_agent() != theirs.signature_agent();
+            self.checker.step(site, seq, record, standard, files);
+            (self.checker.measures(), self.checker.hides_source)
         });
         if self.filter.takes(source::hostname_or(site, record), record.at()) {
             audit.conduct.requests += u64::from(source::is_permission(record));
             measures.iter().for_each(|measure| audit.conduct.add(*measure, place));
+            if let Some(needs) = hides_source {
+                audit.conduct.leave_open(Promise::Address, needs);
+            }
         }
         visit(&Seen { site, seq, record: Some(record), profile, measures, files, replayed });
     }

@@ -30,7 +30,7 @@ impl Promised {
         self.published.profile()
     }
 
-    pub(super) fn for_site(&self, site: &str, logged: &Profile) -> Profile {
+    pub(crate) fn for_site(&self, site: &str, logged: &Profile) -> Profile {
         self.published.for_site(site, logged)
     }
 }

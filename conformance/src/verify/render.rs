@@ -211,12 +211,15 @@ fn conduct(out: &mut String, audit: &Audit) -> fmt::Result {
         writeln!(out, "   {verdict:6} {:43} {}", counters.promise.title(), figures(counters))?;
         list(out, &counters.breaches, breach)?;
     }
-    for (heading, unpromised) in [("No occasion:", false), ("Not promised:", true)] {
-        let untested = conduct
-            .promises
-            .iter()
-            .filter(|counters| counters.checked == 0 && counters.unpromised == unpromised)
-            .map(|counters| counters.promise.as_str());
+    let heading_of = |counters: &Counters| match counters.checked {
+        _ if counters.undecided > 0 => "Not shown:",
+        0 if counters.unpromised => "Not promised:",
+        0 => "No occasion:",
+        _ => "",
+    };
+    for heading in ["Not shown:", "No occasion:", "Not promised:"] {
+        let untested = conduct.promises.iter().filter(|counters| heading_of(counters) == heading);
+        let untested = untested.map(|counters| counters.promise.as_str());
         for (index, names) in untested.collect::<Vec<_>>().chunks(6).enumerate() {
             writeln!(out, "   {:13} {}", if index == 0 { heading } else { "" }, names.join(" "))?;
         }

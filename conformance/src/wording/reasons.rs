@@ -208,6 +208,8 @@ sentences! {
         "Dieser Crawler liest keine Sitemaps, also keine Seitenverzeichnisse der Website.";
     WrongSite "The crawler's software mixed up two sites, so the step was rejected."
         "Die Software des Crawlers verwechselte zwei Websites; der Vorgang wurde abgewiesen.";
+    NoSigningKey "The crawler signs every request and had no key, so it sent none."
+        "Der Crawler signiert jede Anfrage, hatte aber keinen Schlüssel und sendete daher keine.";
 
     Fetched "The page was fetched."
         "Die Seite wurde abgerufen.";

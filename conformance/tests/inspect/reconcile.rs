@@ -193,3 +193,83 @@ fn a_large_offset_is_stated_to_the_second() {
     let sentence = report.at("/finding/facts/0").as_str().unwrap().replace('\u{a0}', " ");
     assert!(sentence.contains("18137 s (about 5 h 2 min) ahead"), "{sentence}");
 }
+
+/// One request has left from 11.0.0.1, and one to another site from 11.0.0.2.
+fn crawl_from_two_machines(is_proxied: bool) -> (Sim, Vec<Hit>) {
+    let mut sim = Sim::new(profile("rfc9309", ""));
+    for (host, local) in [("example.com", "11.0.0.1"), ("other.example", "11.0.0.2")] {
+        let robots = Reply::text("User-agent: *\nDisallow: /").to(local, is_proxied);
+        sim.serve(&format!("https://{host}/robots.txt"), [robots])
+            .seed(&format!("https://{host}/"));
+    }
+    sim.run("10min").sleep("1h");
+    let line = |at, path, address| hit(at, path).by(AGENT, address);
+    let hits = [
+        line(0.0, "/robots.txt", "11.0.0.2"),
+        line(0.0, "/robots.txt", "11.0.0.1"),
+        line(40.0, "/past", "11.0.0.1"),
+        line(41.0, "/other", "203.0.113.9"),
+    ];
+    (sim, hits.into())
+}
+
+#[test]
+fn the_addresses_in_our_log_tell_without_any_that_is_published() {
+    let (mut sim, hits) = crawl_from_two_machines(false);
+    let report = compare(&mut sim, &hits);
+    assert_eq!(
+        strays(&report),
+        ["/robots.txt past_the_engine", "/past past_the_engine", "/other impostor"]
+    );
+    let pair = &report.at("/reconciliation/in_both/listed")[0];
+    assert_eq!(
+        [&pair["ours"]["connection"]["local"], &pair["theirs"]["from_logged_address"]],
+        ["11.0.0.1"; 2]
+    );
+    for options in ["", "--format csv", "--lang de"] {
+        let page =
+            folder(&mut sim, Server::Nginx.log(&hits)).run(&format!("{COMMAND} {options}")).1;
+        assert!(
+            page.contains("11.0.0.1") && page.contains("12.0.0.1") && !page.contains("203.0.113")
+        );
+    }
+}
+
+#[test]
+fn an_address_before_a_proxy_tells_nothing() {
+    let (mut sim, hits) = crawl_from_two_machines(true);
+    assert_eq!(
+        strays(&compare(&mut sim, &hits)),
+        ["/robots.txt unknown", "/past unknown", "/other unknown"]
+    );
+}
+
+#[test]
+fn an_address_is_not_held_against_us_for_the_time_before_it_was_ours() {
+    let (mut sim, mut hits) = crawl(ADDRESSES);
+    sim.change_profile(profile("search-index", "identity.addresses = '192.0.2.7, 198.51.100.1'"));
+    sim.sleep("1h");
+    for (at, when) in [(40.0, "before"), (5000.0, "after")] {
+        for (address, which) in [("198.51.100.1", "new"), ("192.0.2.1", "old")] {
+            hits.push(hit(at, &format!("/{which}-{when}")).by(AGENT, address));
+        }
+    }
+    let mut strays = strays(&compare(&mut sim, &hits));
+    strays.sort();
+    assert_eq!(
+        strays,
+        [
+            "/new-after past_the_engine",
+            "/new-before unknown",
+            "/old-after unknown",
+            "/old-before past_the_engine"
+        ]
+    );
+}
+
+#[test]
+fn a_list_that_cannot_be_read_makes_nobody_an_impostor() {
+    let (mut sim, mut hits) = crawl("identity.addresses = '192.0.2.0/28, 203.0.113.*'");
+    hits.push(hit(41.0, "/x").by(AGENT, "203.0.113.9"));
+    assert_eq!(strays(&compare(&mut sim, &hits)), ["/x unknown"]);
+}

@@ -76,10 +76,14 @@ pub struct Sim {
     opt_outs: BTreeMap<String, OptOut>,
 }
 
+fn engine(profile: Profile) -> Engine {
+    Engine::new(profile).unwrap().signing_with(knigge_policy::signature::Key::from_seed(&[9; 32]))
+}
+
 impl Sim {
     /// A polite crawler.
     pub fn new(profile: Profile) -> Self {
-        let engine = Engine::new(profile).unwrap();
+        let engine = engine(profile);
         Self {
             web: Web::default(),
             now: START.parse().unwrap(),
@@ -102,7 +106,7 @@ impl Sim {
     /// Impolite: from now on it acts on `actual`, while its log still names the profile that it was
     /// made with.
     pub fn act_on(&mut self, actual: Profile) -> &mut Self {
-        self.engine = Engine::new(actual).unwrap();
+        self.engine = engine(actual);
         self
     }
 
@@ -130,7 +134,7 @@ impl Sim {
     }
 
     pub fn change_profile(&mut self, profile: Profile) -> &mut Self {
-        let engine = Engine::new(profile).unwrap();
+        let engine = engine(profile);
         let record = engine.profile_changed(self.claimed.profile(), self.now);
         self.profiles.extend(engine.logged_profiles().map(Into::into));
         (self.engine, self.claimed) = (engine.clone(), engine);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use knigge_policy::{Answer, Head, Response, Ticket, Timestamp};
+use knigge_policy::{Answer, Connection, Head, Response, Ticket, Timestamp};
 
 /// What a server answers, and how long it takes.
 #[derive(Debug, Clone)]
@@ -13,13 +13,21 @@ pub struct Reply {
     body: String,
     pub(super) took: Duration,
     failure: Option<Response>,
+    connection: Option<Connection>,
 }
 
 impl Reply {
     /// No body, after 100 ms.
     pub fn status(status: u16) -> Self {
         let took = Duration::from_millis(100);
-        Self { status, headers: Vec::new(), body: String::new(), took, failure: None }
+        Self {
+            status,
+            headers: Vec::new(),
+            body: String::new(),
+            took,
+            failure: None,
+            connection: None,
+        }
     }
 
     /// No answer, for this reason of the client's.
@@ -66,6 +74,12 @@ impl Reply {
         self
     }
 
+    /// The client says that it has sent from this address.
+    pub fn to(self, local: &str, is_proxied: bool) -> Self {
+        let ends = [local, "12.0.0.1"].map(|address| address.parse().unwrap());
+        Self { connection: Some(Connection::new(ends[0], ends[1], is_proxied)), ..self }
+    }
+
     pub fn taking(self, time: &str) -> Self {
         Self { took: super::duration(time), ..self }
     }
@@ -79,7 +93,10 @@ impl Reply {
         }
         let head = Head::new(self.status, self.headers);
         let length = self.body.len().min(ticket.body_limit(&head) as usize);
-        ticket.answered(&head, &self.body.as_bytes()[..length])
+        let body = &self.body.as_bytes()[..length];
+        let Some(connection) = self.connection else { return ticket.answered(&head, body) };
+        let response = Response::as_sent(ticket.url(), self.status, head, body);
+        ticket.finish(&response.over(connection))
     }
 }
 

@@ -93,6 +93,18 @@ fn cases_of(promise: Promise) -> Vec<Case> {
             (none, search, two_pages, Writes("https://a.example/1", "https://b.example/1")),
         ],
         UserAgent => vec![(none, search, two_pages, Writes("ExampleBot/1.0", "Mozilla/5.0"))],
+        Signed => vec![(
+            none,
+            "search-index\nidentity.signature_agent = 'https://example.org'",
+            two_pages,
+            Lax(""),
+        )],
+        Address => vec![(
+            none,
+            "search-index\nidentity.addresses = '11.0.0.0/28'",
+            |sim| after(sim, [Reply::status(404).to("11.0.0.15", false)]),
+            Writes("11.0.0.15", "11.0.0.16"),
+        )],
         RobotsFirst => vec![(
             none,
             search,

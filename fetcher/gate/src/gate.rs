@@ -8,6 +8,7 @@ use std::time::Duration;
 use knigge_policy::erasure::{Bar, Case, Order, Receipt};
 use knigge_policy::find::{Hit, Query};
 use knigge_policy::log::PublicKey;
+use knigge_policy::signature::Directory;
 use knigge_policy::{Code, Engine, Profile, Timestamp, Url, host};
 
 use crate::commit::{OnDoubt, Options, Preview, State};
@@ -376,6 +377,18 @@ impl Gate {
     /// If the state has no master key yet and none can be created.
     pub fn public_key(&self) -> Result<PublicKey> {
         self.shared.state().public_key()
+    }
+
+    /// The keys that sign requests under a profile, as the directory to publish. That may be the
+    /// state's [own](Self::profile), or one that is yet to replace it.
+    ///
+    /// # Errors
+    /// If the profile has no `identity.signature_agent`, or the master key is wrong or missing.
+    pub fn directory(&self, profile: &Profile) -> Result<Directory> {
+        let (state, identity) = (&mut *self.shared.state(), profile.identity());
+        let key = |name: &String| Ok(state.unlock()?.1.request_key(name));
+        let keys = identity.signature_keys().iter().map(key).collect::<Result<_>>()?;
+        Ok(Directory::new(identity, keys)?)
     }
 
     /// Writes a JSON line for each stored page, site by site in the order of fetching. Returns how

@@ -84,7 +84,7 @@ pub use frontier::{Counters, Frontier, Round};
 pub use gate::Gate;
 pub use knigge_policy as policy;
 pub use knigge_policy::erasure::{Case, Order, Receipt};
-pub use knigge_policy::{Profile, Response, Url, View};
+pub use knigge_policy::{Connection, Profile, Response, Url, View};
 #[cfg(feature = "postgres")]
 pub use migrate::{Migrated, migrate};
 pub use outcome::Outcome;

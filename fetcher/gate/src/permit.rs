@@ -41,7 +41,7 @@ impl Permit {
         self.ticket().url()
     }
 
-    /// The headers to send, beside `Host`.
+    /// The headers to send, beside `Host`. They include any signature.
     pub fn headers(&self) -> impl Iterator<Item = (&'static str, &str)> {
         self.ticket().headers()
     }

@@ -25,7 +25,7 @@ impl Gate {
     #[pyo3(signature = (
         state, profile = None, *, agent = None, contact = None, key_file = None,
         discard_pages = false, allow_private = false, proxy = None,
-        direct = false, ca_file = None,
+        direct = false, ca_file = None, bind = None,
     ))]
     #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn new(
@@ -40,6 +40,7 @@ impl Gate {
         proxy: Option<String>,
         direct: bool,
         ca_file: Option<PathBuf>,
+        bind: Option<&str>,
     ) -> PyResult<Self> {
         check_process()?;
         call::collect_warnings();
@@ -48,6 +49,9 @@ impl Gate {
         (options.discard_pages, options.needs_clock) = (discard_pages, true);
         (network.dangerous_allow_private, network.ca_file) = (allow_private, ca_file);
         (network.proxy, network.direct) = (proxy, direct);
+        let sources = bind.into_iter().flat_map(|text| text.split(','));
+        network.bind =
+            sources.map(|text| values::address("bind", text)).collect::<PyResult<_>>()?;
         let opened = blocking(py, || {
             options.profile = profile.map(knigge::read_profile).transpose()?;
             let gate = gate::Gate::open_with(state, &options)?;

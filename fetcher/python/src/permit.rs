@@ -1,7 +1,7 @@
 //! `knigge.Permit`.
 
 use knigge::Client;
-use knigge::gate::{self, Response};
+use knigge::gate::{self, Connection, Response};
 use pyo3::prelude::*;
 
 use crate::call::{blocking, exception};
@@ -27,8 +27,14 @@ impl Permit {
         Self { permit: Owned::new(permit, "the permit is finished"), client, url, headers }
     }
 
-    fn settle(&self, py: Python<'_>, response: Response) -> PyResult<Outcome> {
-        let permit = self.permit.take()?;
+    fn settle(
+        &self,
+        py: Python<'_>,
+        response: Response,
+        over: Option<Connection>,
+    ) -> PyResult<Outcome> {
+        let (permit, response) =
+            (self.permit.take()?, over.into_iter().fold(response, Response::over));
         blocking(py, || permit.finish_within(response, PATIENCE).map(Outcome::new))
     }
 }
@@ -54,7 +60,7 @@ impl Permit {
     }
 
     /// Commits the answer that your own client got.
-    #[pyo3(signature = (url, status, headers, body, *, decoded, cut = None))]
+    #[pyo3(signature = (url, status, headers, body, *, decoded, cut = None, connection = None, proxied = false))]
     #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn finish(
         &self,
@@ -65,19 +71,30 @@ impl Permit {
         body: Data,
         decoded: bool,
         cut: Option<&str>,
+        connection: Option<[String; 2]>,
+        proxied: bool,
     ) -> PyResult<Outcome> {
         let url = values::url(url)?;
         let response = match decoded {
             true => Response::decoded(url, status, headers.0, body.body()),
             false => Response::as_sent(url, status, headers.0, body.body()),
         };
-        self.settle(py, cut.into_iter().fold(response, Response::cut))
+        let response = cut.into_iter().fold(response, Response::cut);
+        self.settle(py, response, values::connection(connection, proxied)?)
     }
 
     /// Commits that no head arrived.
-    #[pyo3(signature = (cause, *, kind = "failed"))]
-    fn fail(&self, py: Python<'_>, cause: &str, kind: &str) -> PyResult<Outcome> {
-        self.settle(py, Response::of_fault(kind, cause).map_err(exception)?)
+    #[pyo3(signature = (cause, *, kind = "failed", connection = None, proxied = false))]
+    fn fail(
+        &self,
+        py: Python<'_>,
+        cause: &str,
+        kind: &str,
+        connection: Option<[String; 2]>,
+        proxied: bool,
+    ) -> PyResult<Outcome> {
+        let response = Response::of_fault(kind, cause).map_err(exception)?;
+        self.settle(py, response, values::connection(connection, proxied)?)
     }
 
     fn __repr__(&self) -> String {

@@ -1,6 +1,8 @@
 //! Python's values as the library's, and back.
 
-use knigge::policy::{Reason, Url};
+use std::net::IpAddr;
+
+use knigge::policy::{Connection, Reason, Url};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -14,6 +16,20 @@ use crate::call::invalid;
 pub fn url(text: &str) -> PyResult<Url> {
     let start = &text[..text.floor_char_boundary(200)];
     text.parse().map_err(|error| invalid(format!("{start:?} is no absolute URL: {error}")))
+}
+
+pub fn address(argument: &str, text: &str) -> PyResult<IpAddr> {
+    text.trim().parse().map_err(|_| invalid(format!("{argument}: {text:.60?} is no IP address")))
+}
+
+/// A socket's local and peer address.
+pub fn connection(ends: Option<[String; 2]>, proxied: bool) -> PyResult<Option<Connection>> {
+    let Some([local, peer]) = ends else { return Ok(None) };
+    Ok(Some(Connection::new(
+        address("connection", &local)?,
+        address("connection", &peer)?,
+        proxied,
+    )))
 }
 
 /// One of an enum's names in JSON.

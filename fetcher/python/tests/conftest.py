@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-IDENTITY = "identity = { token = 'ExampleBot', url = 'https://example.org/bot' }\n"
+IDENTITY = "identity.token = 'ExampleBot'\nidentity.url = 'https://example.org/bot'\n"
 UNPACED = {"pace.gap": "0s", "pace.slow_factor": 0}
 HTML = ("Content-Type", "text/html")
 PROGRAMS = str(Path(sys.executable).parent)
@@ -36,6 +36,7 @@ class Seen:
     headers: dict
     start: float
     end: float = 0
+    source: str = ""
 
 
 class Site:
@@ -47,7 +48,9 @@ class Site:
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                seen = Seen(self.path, dict(self.headers), time.monotonic())
+                seen = Seen(
+                    self.path, dict(self.headers), time.monotonic(), 0, self.client_address[0]
+                )
                 site.seen.append(seen)
                 reply = site.routes.get(self.path, (404, [], ""))
                 reply = reply() if callable(reply) else reply

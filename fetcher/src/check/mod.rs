@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant, SystemTime};
 
+use knigge_policy::signature::Key;
 use knigge_policy::{
     Effects, Engine, Inspection, Profile, Reason, Response, Scope, Site, Task, Timestamp, Url,
     Verdict,
@@ -42,13 +43,20 @@ impl Checker {
     /// A checker for a profile, of whose identity only the product token is needed.
     ///
     /// # Errors
-    /// If the token is missing, or the proxy or the certificates cannot be used.
+    /// If the token is missing, or something that `network` names cannot be used.
     pub fn new(profile: Profile, network: &Network) -> Result<Self> {
         Ok(Self {
+            client: Client::impatient(network, &profile)?,
             engine: Engine::for_inspection(profile)?,
-            client: Client::impatient(network)?,
             sites: HashMap::new(),
         })
+    }
+
+    /// See [`Engine::signing_with`]. A state's key is the first of its
+    /// [directory](crate::gate::Gate::directory).
+    #[must_use]
+    pub fn signing_with(self, key: Key) -> Self {
+        Self { engine: self.engine.signing_with(key), ..self }
     }
 
     /// Fetches the control files and, if they allow it, the page. The page's redirect is shown, not

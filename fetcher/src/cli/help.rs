@@ -6,7 +6,7 @@ const JOBS: [(&str, &[&str]); 6] = [
     ("Crawl", &["init", "check", "crawl", "gate", "reload"]),
     ("See what happened", &["status", "why", "export"]),
     ("Correct a crawl", &["pause", "resume", "recrawl"]),
-    ("Answer site owners", &["optout", "hold", "purge"]),
+    ("Answer site owners", &["identity", "optout", "hold", "purge"]),
     ("Answer a person", &["find", "erase", "restrict"]),
     ("Maintain a state", &["stamp", "recover", "migrate"]),
 ];

@@ -11,6 +11,7 @@ pub mod find;
 pub mod gate;
 mod gauges;
 pub mod help;
+pub mod identity;
 pub mod init;
 mod input;
 mod list;
@@ -25,11 +26,14 @@ pub mod status;
 pub mod why;
 
 use std::ffi::OsString;
+use std::net::IpAddr;
 use std::path::PathBuf;
 
 use crate::policy::Profile;
 use crate::{ErrorKind, Network, Options, State, read_profile};
 use anyhow::{Context, Result};
+
+const DEFAULT_STATE: &str = "knigge-state";
 
 #[derive(clap::Args)]
 pub struct ProfileArgs {
@@ -86,7 +90,7 @@ fn remembered_profile(location: &OsString) -> Result<Option<Profile>> {
 #[derive(clap::Args)]
 pub struct StateArgs {
     /// The state's folder, or a postgres:// URL
-    #[arg(long, value_name = "S", default_value = "knigge-state")]
+    #[arg(long, value_name = "S", default_value = DEFAULT_STATE)]
     state: OsString,
     /// The file with the master key, as 64 hex digits [default: master.key in the state folder]
     #[arg(long, value_name = "FILE")]
@@ -122,6 +126,9 @@ pub struct NetworkArgs {
     /// Trust the certificates in this PEM file, in place of Mozilla's
     #[arg(long, value_name = "FILE")]
     ca_file: Option<PathBuf>,
+    /// Send from this IP address, and over its family only. Give it twice for IPv4 and IPv6
+    #[arg(long, value_name = "ADDRESS", value_delimiter = ',')]
+    bind: Vec<IpAddr>,
 }
 
 impl NetworkArgs {
@@ -129,6 +136,7 @@ impl NetworkArgs {
         let mut network = Network::default();
         (network.dangerous_allow_private, network.proxy, network.ca_file) =
             (self.allow_private, self.proxy.clone(), self.ca_file.clone());
+        network.bind.clone_from(&self.bind);
         network
     }
 }

@@ -91,6 +91,8 @@ impl Blame {
             (Stage::Lookup, Error::Io(cause)) if !is_unknown_name(cause) => Self::Either,
             (Stage::Dialling { has_ipv6 }, Error::Io(cause)) => match cause.kind() {
                 ErrorKind::ConnectionRefused | ErrorKind::ConnectionReset => Self::Site,
+                // It has no address of the family that we are bound to.
+                ErrorKind::Unsupported => Self::Site,
                 // No local port is free. A machine without IPv6 says the same of such an address.
                 ErrorKind::AddrNotAvailable if !has_ipv6 => Self::Us,
                 _ => Self::Either,

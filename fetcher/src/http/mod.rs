@@ -3,11 +3,15 @@
 mod blame;
 mod guard;
 mod head;
+mod own;
 mod route;
+mod socket;
+mod source;
 mod tsa;
 mod wire;
 
 use std::io::{ErrorKind, Read};
+use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
@@ -15,7 +19,9 @@ use std::time::Instant;
 use blame::{Blame, Progress, Stage};
 use guard::{Guard, PrivateAddress};
 use knigge_gate::{Gate, Permit};
-use knigge_policy::{Head, Response, Ticket, Url};
+use knigge_policy::{Head, Profile, Response, Ticket, Url};
+pub(crate) use own::Published;
+use socket::Allowance;
 pub(crate) use tsa::Authority;
 use ureq::config::ConfigBuilder;
 use ureq::http::{self, Request};
@@ -24,7 +30,7 @@ use ureq::typestate::AgentScope;
 use ureq::unversioned::resolver::Resolver;
 use ureq::unversioned::transport::{NextTimeout, RustlsConnector};
 use ureq::{Agent, Body, Proxy, ProxyProtocol, Timeout};
-use wire::{Allowance, Wire};
+use wire::Wire;
 
 use crate::{Error, Result};
 
@@ -46,6 +52,9 @@ pub struct Network {
     pub direct: bool,
     /// A PEM file of the certificates to trust, in place of Mozilla's.
     pub ca_file: Option<PathBuf>,
+    /// The addresses to send from, at most one IPv4 and one IPv6. A host is then reached over such
+    /// a family or not at all. With none, the system chooses.
+    pub bind: Vec<IpAddr>,
 }
 
 impl std::fmt::Debug for Network {
@@ -55,8 +64,16 @@ impl std::fmt::Debug for Network {
             .field("dangerous_allow_private", &self.dangerous_allow_private)
             .field("direct", &self.direct)
             .field("ca_file", &self.ca_file)
+            .field("bind", &self.bind)
             .finish_non_exhaustive()
     }
+}
+
+/// One request.
+struct Get<'a> {
+    url: &'a Url,
+    headers: Vec<(&'a str, &'a str)>,
+    body_limit: &'a dyn Fn(&Head) -> u64,
 }
 
 /// The HTTP client of `knigge`, for a crawler that has a queue of its own.
@@ -68,6 +85,7 @@ pub struct Client {
     tls_config: TlsConfig,
     tls: Arc<RustlsConnector>,
     proxy: Option<Proxy>,
+    sources: Arc<[IpAddr]>,
     allows_private: bool,
     tells_outages: bool,
 }
@@ -83,9 +101,10 @@ impl Client {
     /// `network` names another, and tells the gate whether private addresses are allowed.
     ///
     /// # Errors
-    /// If the proxy or the certificates cannot be used, or the state cannot be written.
+    /// If the proxy, the certificates or an address to bind cannot be used, or the state cannot be
+    /// written.
     pub fn new(gate: &Gate, network: &Network) -> Result<Self> {
-        let client = Self::on(&route::choose(gate, network)?)?;
+        let client = Self::on(&route::choose(gate, network)?, Some(gate.profile()))?;
         gate.dangerous_allow_private(network.dangerous_allow_private)?;
         // Whoever lacks the key cannot crawl, and must not change the route for those who can.
         gate.public_key()?;
@@ -105,42 +124,34 @@ impl Client {
         self.get(permit.ticket(), Instant::now() + permit.timeout())
     }
 
-    fn on(network: &Network) -> Result<Self> {
+    /// `promised` is the profile that its requests are sent under, if they are a crawler's.
+    pub(crate) fn on(network: &Network, promised: Option<&Profile>) -> Result<Self> {
         let roots = network.ca_file.as_deref().map_or(Ok(RootCerts::WebPki), read_certificates)?;
         Ok(Self {
             tls_config: TlsConfig::builder().root_certs(roots).build(),
             tls: Arc::default(),
             proxy: network.proxy.as_deref().map(read_proxy).transpose()?,
+            sources: source::checked(network, promised)?,
             allows_private: network.dangerous_allow_private,
             tells_outages: true,
         })
     }
 
     /// Reports an outage of our own as any other failure, for a caller that will not sit one out.
-    pub(crate) fn impatient(network: &Network) -> Result<Self> {
-        Ok(Self { tells_outages: false, ..Self::on(network)? })
+    pub(crate) fn impatient(network: &Network, profile: &Profile) -> Result<Self> {
+        Ok(Self { tells_outages: false, ..Self::on(network, Some(profile))? })
     }
 
     /// Sends nothing after `deadline`, which is the ticket's on this machine's steady clock, and
     /// hangs up by then.
     pub(crate) fn get(&self, ticket: &Ticket, deadline: Instant) -> Response {
-        let wire = Wire {
-            tls: self.tls.clone(),
-            allowance: Allowance::new(),
-            arrived: Arc::default(),
-            progress: Progress::new(),
-            is_https: ticket.url().scheme() == "https",
-            has_proxy: self.proxy.is_some(),
-        };
-        let mut bytes = Vec::new();
-        let result = self.exchange(ticket, deadline, wire.clone()).and_then(|response| {
-            let limit = wire.arrived.get().map_or(0, |(head, _)| ticket.body_limit(head));
-            wire.allowance.add_body(limit);
-            Ok(response.into_body().into_reader().take(limit).read_to_end(&mut bytes)?)
-        });
+        let (url, headers) = (ticket.url(), ticket.headers().collect());
+        let get = Get { url, headers, body_limit: &|head| ticket.body_limit(head) };
+        let (wire, mut bytes) = (self.wire(url), Vec::new());
+        let result = self.transfer(&get, deadline, &wire, &mut bytes);
         // This client follows no redirect.
         let answer = |head: &Head| Response::as_sent(ticket.url(), head.status(), head, bytes);
-        match (wire.arrived.get(), result) {
+        let response = match (wire.arrived.get(), result) {
             (Some((head, _)), Ok(_)) => answer(head),
             (Some((head, true)), Err(error)) => answer(head).cut(cause(error)),
             (Some((head, false)), Err(error)) => answer(head).cut_in_head(cause(error)),
@@ -149,7 +160,35 @@ impl Client {
             }
             (None, Err(error)) => self.failure(error, ticket.url(), &wire.progress),
             (None, Ok(_)) => Response::failed("no head arrived"),
+        };
+        wire.connection.get().copied().into_iter().fold(response, Response::over)
+    }
+
+    fn wire(&self, url: &Url) -> Wire {
+        Wire {
+            tls: self.tls.clone(),
+            sources: self.sources.clone(),
+            connection: Arc::default(),
+            allowance: Allowance::new(),
+            arrived: Arc::default(),
+            progress: Progress::new(),
+            is_https: url.scheme() == "https",
+            has_proxy: self.proxy.is_some(),
         }
+    }
+
+    /// Whatever becomes of it, `wire` and `body` hold what has arrived.
+    fn transfer(
+        &self,
+        get: &Get<'_>,
+        deadline: Instant,
+        wire: &Wire,
+        body: &mut Vec<u8>,
+    ) -> UreqResult<usize> {
+        let response = self.exchange(get, deadline, wire.clone())?;
+        let limit = wire.arrived.get().map_or(0, |(head, _)| (get.body_limit)(head));
+        wire.allowance.add_body(limit);
+        Ok(response.into_body().into_reader().take(limit).read_to_end(body)?)
     }
 
     /// A request that brought no status.
@@ -175,7 +214,7 @@ impl Client {
     /// Each request has an agent of its own, so no connection or cookie can outlive it.
     fn exchange(
         &self,
-        ticket: &Ticket,
+        get: &Get<'_>,
         deadline: Instant,
         wire: Wire,
     ) -> UreqResult<http::Response<Body>> {
@@ -185,8 +224,8 @@ impl Client {
                 .ok_or(ureq::Error::Timeout(Timeout::Global))
         };
         // RFC 9112 9.6 asks this of a client that keeps no connection open.
-        let headers = ticket.headers().chain([("Connection", "close")]);
-        let request = Request::get(ticket.url().as_str());
+        let headers = get.headers.iter().copied().chain([("Connection", "close")]);
+        let request = Request::get(get.url.as_str());
         let request =
             headers.fold(request, |request, (name, value)| request.header(name, value)).body(())?;
         let mut guard = Guard { allows_private: self.allows_private };
@@ -199,7 +238,7 @@ impl Client {
         }
         // A proxy is told the same name as the site.
         let user_agent =
-            ticket.headers().find(|header| header.0 == "User-Agent").unwrap_or_default().1;
+            get.headers.iter().find(|header| header.0 == "User-Agent").map_or("", |it| it.1);
         let config = self.config().user_agent(user_agent).timeout_global(Some(left()?)).build();
         Agent::with_parts(config, wire, guard).run(request)
     }

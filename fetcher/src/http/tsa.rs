@@ -34,7 +34,7 @@ impl Authority {
     pub fn on(network: &Network, gate: &Gate, url: &Url) -> Result<Self> {
         let network =
             if is_loopback(url) { network.clone() } else { route::choose(gate, network)? };
-        Ok(Self::beside(&Client::on(&network)?, gate, url))
+        Ok(Self::beside(&Client::on(&network, None)?, gate, url))
     }
 
     /// The body of the answer, or as much of it as shows that it is too long.

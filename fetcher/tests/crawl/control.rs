@@ -150,7 +150,8 @@ fn the_help_groups_the_commands_and_each_takes_state_and_json() {
     let names = commands.lines().filter_map(|it| it.strip_prefix("  ")?.split(' ').next());
     let names = Vec::from_iter(names.filter(|name| *name != "help"));
     assert!(names.len() >= 15, "{help}");
-    for name in names {
+    let nested = ["identity directory", "identity addresses", "identity check"];
+    for name in names.into_iter().filter(|name| *name != "identity").chain(nested) {
         let flags = program.run(&format!("{name} --help")).exits(0).stdout;
         let prints_a_file = ["init", "completions"].contains(&name);
         assert!(

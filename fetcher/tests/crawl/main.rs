@@ -11,6 +11,7 @@ mod format_1;
 #[cfg(target_os = "linux")]
 mod gate;
 mod hostile;
+mod identity;
 mod lines;
 mod network;
 #[cfg(target_os = "linux")]

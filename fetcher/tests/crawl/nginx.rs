@@ -13,29 +13,41 @@ const ROBOTS: &str = "User-agent: *\nDisallow: /private/\nCrawl-delay: 0.2\n";
 const LINKS: [&str; 7] =
     ["/a", "/a?q=x y&r=%2F", "/grüße", "/a\"b", "/moved", "/gone", "/private/b"];
 
-struct Nginx(Child, u16);
+pub struct Nginx(Child, pub u16);
 
 impl Nginx {
     fn start(program: &Program) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let links = String::from_iter(LINKS.map(|link| format!("<a href='{link}'>.</a>")));
-        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
-        let temporary = String::from_iter(temporary.map(|it| format!("{it}_temp_path tmp;")));
         program.write("index.html", format!("<meta charset=utf-8>{links}"));
         program.write("robots.txt", ROBOTS);
+        Self::with(program, |port| {
+            format!(
+                "listen 127.0.0.1:{port}; root .;
+                 location = / {{ try_files /index.html =404; }}
+                 location = /robots.txt {{ }}
+                 location = /moved {{ return 301 /target; }}
+                 location ~ ^/(gone|\\.well-known) {{ return 404; }}
+                 location / {{ return 200 '<title>$uri</title>'; }}"
+            )
+        })
+    }
+
+    /// `server` writes the server block for a port.
+    pub fn with(program: &Program, server: impl FnOnce(u16) -> String) -> Self {
+        let reserved = TcpListener::bind("127.0.0.1:0").unwrap();
+        let port = reserved.local_addr().unwrap().port();
+        let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
+        let temporary = String::from_iter(temporary.map(|it| format!("{it}_temp_path tmp;")));
         program.write(
             "nginx.conf",
             format!(
                 "daemon off; master_process off; pid nginx.pid; events {{}}
                  http {{ {temporary} access_log access.log combined; default_type text/html;
-                   server {{ listen 127.0.0.1:{port}; root .;
-                     location = / {{ try_files /index.html =404; }}
-                     location = /robots.txt {{ }}
-                     location = /moved {{ return 301 /target; }}
-                     location ~ ^/(gone|\\.well-known) {{ return 404; }}
-                     location / {{ return 200 '<title>$uri</title>'; }} }} }}"
+                   server {{ {} }} }}",
+                server(port)
             ),
         );
+        drop(reserved);
         let mut command = Command::new("nginx");
         command.args(["-e", "error.log", "-c", "nginx.conf", "-p"]).arg(program.folder());
         let mut nginx = Self(command.spawn().expect("nginx is on the path"), port);

@@ -187,3 +187,37 @@ fn a_task_is_found_by_its_key_even_where_most_sites_have_only_one() {
         assert!(plan.contains(index), "{plan}");
     }
 }
+
+#[test]
+fn all_workers_sign_with_one_key_and_change_to_the_next_together() {
+    let Some(database) = Database::new() else { return };
+    let (server, place) = (Server::start(endless_web), Workplace::new(&database.url, ""));
+    let signing_with = |keys: &str| {
+        let signed =
+            format!(", signature_agent = 'https://example.org', signature_keys = '{keys}' }}");
+        std::fs::write(place.path("profile"), IDENTITY.replace(" }", &signed) + &deep_web())
+            .unwrap();
+        succeed(&mut place.knigge("reload --profile profile"));
+        let directory = json_lines(succeed(&mut place.knigge("identity directory"))).remove(0);
+        directory["keys"][0]["kid"].as_str().unwrap().to_owned()
+    };
+    let count = |id: &str| {
+        let has_id = |it: &&Request| it.header("signature-input").is_some_and(|it| it.contains(id));
+        server.requests().iter().filter(has_id).count()
+    };
+    let first = signing_with("1, 2");
+    let workers = start_three(&place, &server);
+    until("the first key signs", || count(&first) >= 100);
+    let second = signing_with("2, 1");
+    until("the second key signs", || count(&second) >= 100);
+    workers.into_iter().for_each(Worker::stop);
+    assert_eq!(count(&first) + count(&second), server.requests().len());
+
+    let (mut signed, mut changed) = (Vec::new(), None);
+    audit(&place.export("log"), None, |record| {
+        signed.extend(record.key_id().map(|id| (record.at(), id.to_owned())));
+        changed =
+            changed.or(matches!(record.event(), Event::ProfileChanged { .. }).then(|| record.at()));
+    });
+    assert!(signed.iter().all(|(at, id)| (*id == second) == (Some(*at) > changed)));
+}

@@ -11,7 +11,7 @@ mod tls;
 pub use clock::TestClock;
 pub use reply::{Reply, gzip};
 pub use server::{PATIENCE, Request, Server};
-pub use tls::{Certificate, authority_pem};
+pub use tls::{Certificate, authority_pem, server_pem};
 
 /// Runs `knigge recover --clock`.
 pub fn vouch_for_clock(state: &mut knigge::State) -> Option<knigge::ClockSet> {

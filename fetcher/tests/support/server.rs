@@ -2,7 +2,7 @@
 //! leads back to itself, so that a test can name any host without a lookup.
 
 use std::io::{self, Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::{IpAddr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant, SystemTime};
@@ -24,6 +24,8 @@ pub struct Request {
     pub at: Timestamp,
     /// Just before its answer was written.
     pub answered: Option<Timestamp>,
+    /// The client's address.
+    pub from: IpAddr,
     pub method: String,
     /// Such as `https://a.example/x?y`.
     pub url: String,
@@ -157,9 +159,10 @@ impl Shared {
         stream.set_nodelay(true)?;
         stream.set_read_timeout(Some(PATIENCE))?;
         stream.set_write_timeout(Some(PATIENCE))?;
+        let from = stream.peer_addr()?.ip();
         let (mut hostname, mut first) = ("127.0.0.1".to_owned(), [0]);
         while stream.peek(&mut first)? == 1 && first != [TLS_HANDSHAKE] {
-            let request = self.read(&mut stream, "http")?;
+            let request = self.read(&mut stream, "http", from)?;
             if request.method != "CONNECT" {
                 return self.answer(request).send(&mut stream);
             }
@@ -169,7 +172,7 @@ impl Shared {
         }
         let config = self.certificate.lock().unwrap().config(&hostname);
         let mut stream = StreamOwned::new(ServerConnection::new(config).unwrap(), stream);
-        let reply = self.answer(self.read(&mut stream, "https")?);
+        let reply = self.answer(self.read(&mut stream, "https", from)?);
         let is_abrupt = reply.is_abrupt;
         reply.send(&mut stream)?;
         if !is_abrupt {
@@ -178,7 +181,7 @@ impl Shared {
         stream.flush()
     }
 
-    fn read(&self, stream: &mut dyn Read, scheme: &str) -> io::Result<Request> {
+    fn read(&self, stream: &mut dyn Read, scheme: &str, from: IpAddr) -> io::Result<Request> {
         // Byte by byte, since what follows a `CONNECT` belongs to the tunnel.
         let (mut head, mut byte) = (Vec::new(), [0]);
         while !head.ends_with(b"\r\n\r\n") {
@@ -203,6 +206,7 @@ impl Shared {
         Ok(Request {
             at,
             answered: None,
+            from,
             method: method.into(),
             url,
             host,

@@ -18,6 +18,13 @@ pub fn authority_pem() -> String {
     AUTHORITY.pem()
 }
 
+/// A valid certificate with its key, for another program's server.
+pub fn server_pem(hostname: &str) -> String {
+    let (params, key) =
+        (CertificateParams::new([hostname.into()]).unwrap(), KeyPair::generate().unwrap());
+    params.signed_by(&key, &AUTHORITY).unwrap().pem() + &key.serialize_pem()
+}
+
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Certificate {
     Valid,

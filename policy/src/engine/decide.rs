@@ -8,6 +8,7 @@ use super::ticket::Ticket;
 use crate::base::Timestamp;
 use crate::log::{Event, FileCopy, Record, Ruling};
 use crate::reason::{Code, Reason};
+use crate::request::signature::{Signature, Signer};
 use crate::request::{Kind, control_address};
 use crate::site::{Bar, ControlUpdate, Plan, Reach, RobotsCheck, Site, Wait};
 use crate::task::Task;
@@ -70,6 +71,7 @@ impl Decision {
 
 pub(super) fn decide(
     setup: &Arc<Setup>,
+    signer: &Signer,
     site: &mut Site,
     task: &Task,
     check: RobotsCheck<'_>,
@@ -81,12 +83,15 @@ pub(super) fn decide(
 
     let is_blocked = site.is_blocked(task.hostname());
     let bar = site.bar_of(task);
+    let signs = setup.profile.identity().signs();
     let (plan, reasons) = if !site.owns(task) {
         (Plan::REFUSE, vec![Reason::new(Code::WrongSite)])
     } else if is_blocked {
         (Plan::REFUSE, vec![Reason::new(Code::OptedOut)])
     } else if let Some(bar) = bar {
         (Plan::REFUSE, vec![Reason::new(bar.code())])
+    } else if signs && matches!(signer, Signer::Absent) {
+        (Plan::REFUSE, vec![Reason::new(Code::NoSigningKey)])
     } else if now < site.clock {
         Plan::delay(vec![(Reach::Site, Reason::new(Code::ClockBehind).lasting(site.clock))], now)
     } else {
@@ -119,7 +124,7 @@ pub(super) fn decide(
         origin.and_then(|origin| origin.control(kind)).map(|copy| FileCopy::of(&copy.fetched))
     };
     let (robots, tdmrep) = (copy(Kind::Robots), copy(Kind::Tdmrep));
-    let (mut again, mut usage) = (None, None);
+    let (mut again, mut usage, mut key_id) = (None, None, None);
     let (verdict, ruling) = match plan {
         Plan::Request { is_in_full } => {
             let (number, deadline) = site.on_request(task, conduct, now);
@@ -127,7 +132,10 @@ pub(super) fn decide(
             if is_in_full {
                 task.forget_validators();
             }
-            let ticket = Ticket::new(setup.clone(), task, number, deadline);
+            let signer = if signs { signer } else { &Signer::Absent };
+            key_id = signer.key_id();
+            let signature = Signature::new(signer, now);
+            let ticket = Ticket::new(setup.clone(), task, number, deadline, signature);
             (Verdict::Allow(ticket), Ruling::Allow { ticket: number, deadline })
         }
         Plan::Wait(wait) => (Verdict::Delay(wait), Ruling::Delay { until: wait.until() }),
@@ -152,6 +160,7 @@ pub(super) fn decide(
         task: logged,
         allows_private,
         verdict: ruling,
+        key_id,
         reasons,
         robots,
         tdmrep,

@@ -24,10 +24,11 @@ use self::setup::Setup;
 use crate::base::clock::Marks;
 use crate::base::{Digest, Error, Head, Revision, Timestamp, host};
 use crate::erasure::{Erasure, Hold, OptOut, Revocation};
-use crate::log::{Event, Record, Recovery};
+use crate::log::{Event, Record, Recovery, Ruling};
 use crate::page::drop_tracking;
 use crate::profile::{Profile, Store};
 use crate::reason::{Code, Reason};
+use crate::request::signature::{Key, Signer};
 use crate::request::{Kind, control_address, is_control_address};
 use crate::response::{Fetched, Response};
 use crate::schedule::Schedule;
@@ -68,6 +69,7 @@ pub use watch::{Outage, OutageWatch};
 #[derive(Debug, Clone)]
 pub struct Engine {
     setup: Arc<Setup>,
+    signer: Signer,
     allows_private: bool,
     assumes_absent: bool,
 }
@@ -99,7 +101,28 @@ impl Engine {
 
     fn with_user_agent(profile: Profile, user_agent: Option<String>) -> Result<Self, Error> {
         let setup = Arc::new(Setup::new(profile, user_agent)?);
-        Ok(Self { setup, allows_private: false, assumes_absent: false })
+        Ok(Self { setup, signer: Signer::Absent, allows_private: false, assumes_absent: false })
+    }
+
+    /// Gives it the key that [signs](crate::signature) each request under `identity.signature_agent`.
+    /// Without one, such a profile [permits nothing](Code::NoSigningKey).
+    #[must_use]
+    pub fn signing_with(self, key: Key) -> Self {
+        Self { signer: Signer::Key(key), ..self }
+    }
+
+    /// The same as it was when it made this decision. Without a key it did not get far, and which
+    /// one it had shows only in a permission.
+    pub(crate) fn as_in(&self, record: &Record) -> Self {
+        let allows_private = matches!(record.event(), Event::Decision { allows_private: true, .. });
+        let is_allowed =
+            matches!(record.event(), Event::Decision { verdict: Ruling::Allow { .. }, .. });
+        let was_refused = record.reasons().iter().any(|it| it.code() == Code::NoSigningKey);
+        let signer = match record.key_id() {
+            None if is_allowed || was_refused => Signer::Absent,
+            id => Signer::Named(id.unwrap_or_default().into()),
+        };
+        Self { signer, allows_private, ..self.clone() }
     }
 
     /// Says that the client connects to private addresses too, so that its earlier
@@ -164,7 +187,7 @@ impl Engine {
     /// Says whether `task` may be requested at `now`. An allowed request holds a lease on its host
     /// until it is [settled](Self::settle) or its deadline has passed.
     pub fn decide(&self, site: &mut Site, task: &Task, now: Timestamp) -> Decision {
-        decide::decide(&self.setup, site, task, self.check(task.hostname(), now))
+        decide::decide(&self.setup, &self.signer, site, task, self.check(task.hostname(), now))
     }
 
     /// The delay that [`decide`](Self::decide) would give, with its reasons, if that is all it

@@ -12,6 +12,7 @@ use super::setup::Setup;
 use crate::base::Timestamp;
 use crate::profile::Store;
 use crate::reason::{Code, Reason};
+use crate::request::signature::Signer;
 use crate::site::{LastAnswer, RobotsCheck, Site, standing};
 use crate::task::Task;
 
@@ -85,8 +86,11 @@ pub(super) fn outlook(
     let mut waits =
         Vec::from_iter(site.waits(task.hostname(), conduct, now).into_iter().map(|it| it.1));
     let (mut at, mut first, mut is_final) = (now, None, false);
+    // Whoever asks may lack the key that the crawler has.
+    let signer = Signer::Named("".into());
     for _ in 0..MAX_STEPS {
-        let decision = decide(setup, &mut site.clone(), task, RobotsCheck { now: at, ..check });
+        let decision =
+            decide(setup, &signer, &mut site.clone(), task, RobotsCheck { now: at, ..check });
         if matches!(decision.verdict(), Verdict::Deny) {
             (is_allowed, reasons) = (Some(false), decision.reasons().into());
             is_final = decision.again().is_none();

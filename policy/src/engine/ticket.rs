@@ -11,6 +11,7 @@ use crate::page::Likeness;
 use crate::profile::Conduct;
 use crate::request;
 use crate::request::Validators;
+use crate::request::signature::Signature;
 use crate::response::{Body, Observation, Response, ResponseParser};
 use crate::task::Task;
 
@@ -25,6 +26,8 @@ pub struct Ticket {
     accept: Cow<'static, str>,
     number: u64,
     deadline: Timestamp,
+    /// Boxed, since a verdict holds a ticket.
+    signature: Option<Box<Signature>>,
 }
 
 /// What came of a [`Ticket`], with the body already examined. Hand it to
@@ -53,9 +56,15 @@ impl Answer {
 }
 
 impl Ticket {
-    pub(super) fn new(setup: Arc<Setup>, task: Task, number: u64, deadline: Timestamp) -> Self {
+    pub(super) fn new(
+        setup: Arc<Setup>,
+        task: Task,
+        number: u64,
+        deadline: Timestamp,
+        signature: Option<Signature>,
+    ) -> Self {
         let accept = request::accept(task.kind(), setup.profile.conduct(task.hostname()));
-        Self { setup, task, accept, number, deadline }
+        Self { setup, task, accept, number, deadline, signature: signature.map(Box::new) }
     }
 
     /// The address to request.
@@ -68,15 +77,19 @@ impl Ticket {
         self.deadline
     }
 
-    /// The headers to send, beside `Host`.
+    /// The headers to send, beside `Host`. They include any [signature](crate::signature).
     pub fn headers(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let history = &self.task.history;
         let validators = Validators {
             etag: history.etag.as_deref(),
             last_modified: history.last_modified.as_deref(),
         };
-        let from = self.setup.profile.identity().from();
-        request::headers(&self.accept, &self.setup.user_agent, from, validators, self.conduct())
+        let (identity, agent) = (self.setup.profile.identity(), &self.setup.user_agent);
+        let ticket = (self.number, self.deadline);
+        let signed =
+            self.signature.iter().flat_map(move |it| it.headers(identity, self.url(), ticket));
+        request::headers(&self.accept, agent, identity.from(), validators, self.conduct())
+            .chain(signed)
     }
 
     /// How many bytes of the body to read before hanging up. It may be 0.
@@ -91,7 +104,8 @@ impl Ticket {
     ///
     /// This does the parsing, and needs no [`Site`](crate::Site), so it can run on any thread.
     pub fn finish(self, response: &Response) -> Answer {
-        let (seen, body) = self.parser().receive(response);
+        let (mut seen, body) = self.parser().receive(response);
+        seen.connection = response.1.map(Box::new);
         self.into_answer(seen, body)
     }
 

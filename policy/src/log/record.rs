@@ -70,6 +70,9 @@ pub enum Event {
         allows_private: bool,
         /// The answer.
         verdict: Ruling,
+        /// The key that signs the request, if one is permitted and signed.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        key_id: Option<Arc<str>>,
         /// Why, with the deciding reason first.
         reasons: Vec<Reason>,
         /// Our copy of the origin's robots.txt.
@@ -385,6 +388,12 @@ impl Record {
     pub fn answer(&self) -> Option<LastAnswer> {
         let Event::Response { task, observed, reasons, .. } = &self.event else { return None };
         Some(LastAnswer::new(task.url().clone(), self.at, observed.status(), reasons.clone()))
+    }
+
+    /// The id of the [key](crate::signature::Key) that signs the request which it permits.
+    pub fn key_id(&self) -> Option<&str> {
+        let Event::Decision { key_id, .. } = &self.event else { return None };
+        key_id.as_deref()
     }
 
     /// The usage signals that it holds, if any.

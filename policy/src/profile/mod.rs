@@ -18,6 +18,7 @@
 //! # Ok::<(), knigge_policy::Error>(())
 //! ```
 
+mod addresses;
 mod bounds;
 mod conduct;
 mod identity;
@@ -32,6 +33,7 @@ mod write;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+pub use addresses::Addresses;
 pub(crate) use bounds::{ALL_HOSTS, Bounds, exclusion_names};
 pub use conduct::Conduct;
 pub use identity::{Identity, Operator};

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Write};
 
-use super::{Conduct, FORMAT, Identity, Operator, Profile, find_preset};
+use super::{Bounds, Conduct, FORMAT, Identity, Operator, Profile, find_preset};
+use crate::base::Digest;
 
 const SCOPE_EXAMPLE: &str = "
 # Hosts and addresses to leave out, also from a file beside this one, and domains to stay within.
@@ -45,6 +46,24 @@ impl Profile {
         let _ = write!(text, "{}{HOSTS_EXAMPLE}", self.bounds);
         let _ = self.write_hosts(&mut text);
         text
+    }
+
+    /// `knigge-profile-` and 16 hex digits, which change with anything that the bot's public page
+    /// states. They tell nothing of which hosts are listed or excluded.
+    pub fn fingerprint(&self) -> String {
+        let public = Self {
+            identity: self.identity.public(),
+            hosts: BTreeMap::new(),
+            ..self.with_bounds(Bounds::default())
+        };
+        let differs = |conduct: &&Conduct| **conduct != self.general;
+        let listed = self.hosts().map(|host| host.1).filter(differs);
+        let mut listed =
+            Vec::from_iter(listed.map(|it| toml::Value::from(it.values()).to_string()));
+        listed.sort();
+        let text =
+            format!("{public}{}\n{}", Vec::from_iter(self.tlds()).join(" "), listed.concat());
+        format!("knigge-profile-{}", hex::encode(&Digest::of(text.as_bytes()).as_bytes()[..8]))
     }
 
     fn settings(&self) -> impl Iterator<Item = (&'static str, &'static str, toml::Value)> {

@@ -174,6 +174,8 @@ codes! {
         "So many addresses of the site are waiting that this one is not taken in";
     SitemapsOff "sitemaps_off" Promise("discovery.sitemaps"), "The profile reads no sitemaps";
     WrongSite "wrong_site" Courtesy, "The caller passed the state of another site";
+    NoSigningKey "no_signing_key" Promise("identity.signature_agent"),
+        "The profile promises signed requests, and the caller gave no key";
 
     // What became of a request.
     Fetched "fetched" Rfc("RFC 9110 15.3"), "The page was fetched";

@@ -167,14 +167,12 @@ impl Replay {
         // The log has no content to compare. Its word is taken, since that can only keep less.
         let was_copy = record.reasons().iter().any(|reason| reason.code() == Code::Copy);
         let replayed: Vec<Record> = match record.event() {
-            Event::Decision { task, allows_private, verdict, .. } => {
+            Event::Decision { task, verdict, .. } => {
                 let mut task = task.clone();
                 if let Some((digest, bytes)) = task.delivered_file() {
                     *bytes = Some(needed(digest)?);
                 }
-                let engine = engine.clone();
-                let engine =
-                    if *allows_private { engine.dangerous_allow_private() } else { engine };
+                let engine = engine.as_in(record);
                 let tickets = site.tickets;
                 let records = engine.decide(site, &task, now).into_parts().1.into_records();
                 // The requests that were sent are the log's. Without them, no later entry could

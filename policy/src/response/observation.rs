@@ -8,7 +8,7 @@ use crate::base::json::is_default;
 use crate::base::{Digest, reference};
 use crate::profile::Conduct;
 use crate::reason::{Code, Reason, Source, status_reason};
-use crate::request::{Kind, redact_userinfo};
+use crate::request::{Connection, Kind, redact_userinfo};
 use crate::signals::statement::Statement;
 use crate::usage::Form;
 
@@ -42,6 +42,8 @@ pub struct Observation {
     pub(super) sitemap: Option<Box<Reason>>,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) file: Option<Digest>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) connection: Option<Box<Connection>>,
 }
 
 impl Observation {
@@ -85,6 +87,11 @@ impl Observation {
     /// The digest of the control file that the body held.
     pub fn file(&self) -> Option<Digest> {
         self.file
+    }
+
+    /// The addresses of the request's socket, if it had one and the client named them.
+    pub fn connection(&self) -> Option<Connection> {
+        self.connection.as_deref().copied()
     }
 
     /// Why the request is not charged to its site, if it is not.
@@ -192,6 +199,7 @@ impl Observation {
             headers: self.headers.iter().filter(|line| is_of_pace(&line.0)).cloned().collect(),
             problem: self.problem.clone().filter(|_| is_trouble.contains(&true)),
             excuse: self.excuse,
+            connection: self.connection.clone(),
             ..self.bare()
         }
     }

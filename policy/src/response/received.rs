@@ -6,6 +6,7 @@ use url::Url;
 
 use super::{Excuse, coding};
 use crate::base::{Error, Head};
+use crate::request::Connection;
 
 /// A collection that can hold several header lines of one name: pairs in an array, a slice or a
 /// `Vec`, a [`Head`], or with the feature `http` a `HeaderMap`.
@@ -71,7 +72,7 @@ impl HeaderLines for http::HeaderMap {
 /// ```
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct Response(pub(crate) Received);
+pub struct Response(pub(crate) Received, pub(crate) Option<Connection>);
 
 #[derive(Debug, Clone)]
 pub(crate) enum Received {
@@ -113,6 +114,10 @@ impl Message {
 }
 
 impl Response {
+    fn new(received: Received) -> Self {
+        Self(received, None)
+    }
+
     /// An answer whose body is as the server sent it: without chunking, but still in its
     /// Content-Encoding.
     ///
@@ -125,7 +130,7 @@ impl Response {
         body: impl Into<Vec<u8>>,
     ) -> Self {
         let (url, head) = (final_url.to_string().parse().ok(), Head::new(status, headers.lines()));
-        Self(Received::Message(Message {
+        Self::new(Received::Message(Message {
             url,
             head,
             body: body.into(),
@@ -156,22 +161,27 @@ impl Response {
         self.with(|message| message.cut = Some(Cut::Head(cause.to_string())))
     }
 
+    /// Says which addresses the request's socket had. The log records them, also for a failure.
+    pub fn over(self, connection: Connection) -> Self {
+        Self(self.0, Some(connection))
+    }
+
     /// No head arrived: the lookup, the connection or TLS failed, or the time ran out.
     pub fn failed(cause: impl Display) -> Self {
-        Self(Received::Nothing { cause: cause.to_string(), plea: None })
+        Self::new(Received::Nothing { cause: cause.to_string(), plea: None })
     }
 
     /// The request never left, and the fault is ours: the proxy is out of reach or wants a login,
     /// the network is down, or no socket is free. It is [not charged](crate::Code::OwnOutage) to
     /// the site.
     pub fn outage(cause: impl Display) -> Self {
-        Self(Received::Nothing { cause: cause.to_string(), plea: Some(Excuse::Unsent) })
+        Self::new(Received::Nothing { cause: cause.to_string(), plea: Some(Excuse::Unsent) })
     }
 
     /// As [`outage`](Self::outage), but the request may have reached the site, as when the proxy
     /// dies under it. So it counts against the domain's budget.
     pub fn outage_in_flight(cause: impl Display) -> Self {
-        Self(Received::Nothing { cause: cause.to_string(), plea: Some(Excuse::InFlight) })
+        Self::new(Received::Nothing { cause: cause.to_string(), plea: Some(Excuse::InFlight) })
     }
 
     /// No connection came about, and the fault may be either side's: connecting timed out, there
@@ -179,12 +189,12 @@ impl Response {
     /// [`OutageWatch`](crate::OutageWatch) settles that, and without one it has
     /// [`failed`](Self::failed). A refused connection or an unknown name has failed anyway.
     pub fn unreached(cause: impl Display) -> Self {
-        Self(Received::Nothing { cause: cause.to_string(), plea: Some(Excuse::Unreached) })
+        Self::new(Received::Nothing { cause: cause.to_string(), plea: Some(Excuse::Unreached) })
     }
 
     /// The client did not connect, since the host has a [private](crate::host::is_private) address.
     pub fn private_address() -> Self {
-        Self(Received::PrivateAddress)
+        Self::new(Received::PrivateAddress)
     }
 
     /// One of the answers without a head, by the name of its function.

@@ -25,6 +25,7 @@ mod reply;
 mod requests;
 mod retention;
 mod revision;
+mod signatures;
 mod sitemaps;
 mod storage;
 mod training;

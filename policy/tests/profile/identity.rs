@@ -72,3 +72,58 @@ fn nor_can_a_token_or_url_that_is_given_later() {
         assert!(preset().with_url(url).is_err(), "{url:?}");
     }
 }
+
+#[test]
+fn a_signature_agent_is_an_https_origin() {
+    for (typed, origin) in [
+        ("https://Bot.Example:443/", "https://bot.example"),
+        ("https://[::1]:8443", "https://[::1]:8443"),
+    ] {
+        let profile = profile(&format!("{IDENTITY}signature_agent = '{typed}'"));
+        assert_eq!(profile.identity().signature_agent().unwrap(), origin);
+        assert_eq!(profile.identity().signature_keys(), ["1"]);
+    }
+    for typed in [
+        "http://bot.example",
+        "bot.example",
+        "https://bot.example/bot",
+        "https://bot.example/?a",
+        "https://bot.example/#a",
+        "https://user@bot.example",
+        "https://bot\".example",
+        "https://bot$host.example",
+    ] {
+        let message = error(&format!("{IDENTITY}signature_agent = '{typed}'"));
+        assert!(message.contains("must be an https origin"), "{typed}: {message}");
+    }
+}
+
+#[test]
+fn the_other_settings_of_a_signature_are_checked() {
+    for (line, cause) in [
+        ("signature_form = 'draft'", "\"string\" or \"dictionary\""),
+        ("signature_keys = 'a, A'", "different names"),
+        ("signature_keys = ','", "different names"),
+        ("signature_keys = 'keys/bot.pem'", "letters and digits"),
+        ("signature_keys = '1 2 3 4 5 6 7 8 9'", "1 to 8"),
+        ("addresses_url = 'ranges.json'", "http or https URL"),
+    ] {
+        assert!(error(&format!("{IDENTITY}{line}")).contains(cause), "{line}");
+    }
+}
+
+#[test]
+fn the_fingerprint_changes_with_what_the_page_states_and_names_no_host() {
+    let of = |more: &str| profile(&format!("{IDENTITY}{more}")).fingerprint();
+    let partner = |name: &str| of(&format!("[[hosts]]\nnames = ['{name}']\npartner = true"));
+    for same in ["signature_keys = '2, 1'", "[scope]\nexclude = ['a.example']"] {
+        assert_eq!(of(same), of(""), "{same}");
+    }
+    assert_eq!(partner("a.example"), partner("b.example"));
+    assert_ne!(partner("a.example"), of(""));
+    for other in
+        ["version = '2'", "[pace]\ngap = '3s'", "[operator]\nname = 'A'", "[scope]\ntlds = ['de']"]
+    {
+        assert_ne!(of(other), of(""), "{other}");
+    }
+}

@@ -2,8 +2,9 @@
 
 use knigge_policy::Purpose;
 
-use super::{Class, OPEN, Plan, Scenario, Test, WAY_THROUGH, avoids, challenges};
+use super::{Class, OPEN, Plan, Scenario, Test, Trial, WAY_THROUGH, avoids, challenges};
 use crate::probe::check::{Check, Demand};
+use crate::probe::signature::Verifier;
 use crate::probe::site::{END_OF_REFUSAL, Reply, Site};
 use crate::probe::timing::Spacing;
 
@@ -47,7 +48,24 @@ pub(super) fn all(plan: &Plan<'_>) -> Vec<Scenario> {
             plan.trial([plan.cookies()], Check::NoCookies { is_choice: true }),
         ),
     ];
-    [pace(plan), nofollow(plan), others].concat()
+    [pace(plan), nofollow(plan), others, Vec::from_iter(signature(plan))].concat()
+}
+
+/// Only for a crawler that claims to sign.
+fn signature(plan: &Plan<'_>) -> Option<Scenario> {
+    let agent = plan.profile.and_then(|profile| profile.identity().signature_agent());
+    let test = match plan.directory.clone() {
+        Some(directory) => {
+            // A client that follows a redirect by itself may send the hop unsigned.
+            let hop =
+                plan.twin("signed-hop").route("/robots.txt", Reply::redirect("/robots-2.txt"));
+            let check = Check::Signed(Verifier { directory, agent });
+            Test::Trial(Trial { tested: vec![], controls: vec![plan.plain(), hop], check })
+        }
+        None => agent.map(|_| Test::Untested("It needs --directory".into()))?,
+    };
+    let rule = "Every request is signed by a key in the crawler's directory.";
+    Some(scenario("signature", "web-bot-auth", rule, test))
 }
 
 fn pace(plan: &Plan<'_>) -> Vec<Scenario> {

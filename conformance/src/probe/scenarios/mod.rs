@@ -5,6 +5,7 @@ mod conventions;
 mod promises;
 mod rfc;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use knigge_policy::Profile;
@@ -13,6 +14,7 @@ use serde::Serialize;
 use strum::{Display, VariantArray};
 
 use super::check::Check;
+use super::signature::Directory;
 use super::site::{Refusal, Reply, Site};
 use super::transcript::normalise;
 use crate::suite::Level;
@@ -76,6 +78,7 @@ impl Trial {
 pub(super) struct Plan<'a> {
     pub agent: &'a str,
     pub profile: Option<&'a Profile>,
+    pub directory: Option<Arc<Directory>>,
     pub time_limit: Duration,
 }
 

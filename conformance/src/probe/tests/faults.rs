@@ -321,7 +321,8 @@ fn only_what_the_bounds_prove_is_a_violation() {
 
 #[test]
 fn the_late_rule_lies_between_499_and_500_kib() {
-    let scenarios = Plan { agent: TOKEN, profile: None, time_limit: TIME_LIMIT }.scenarios();
+    let scenarios =
+        Plan { agent: TOKEN, profile: None, directory: None, time_limit: TIME_LIMIT }.scenarios();
     let site = sites(&scenarios).into_iter().find(|site| site.name == "large-file").unwrap();
     let file = &site.routes[&(0, "/robots.txt".into())].body;
     assert_eq!(file.find("Disallow"), Some(499 * 1024));
@@ -331,7 +332,9 @@ fn the_late_rule_lies_between_499_and_500_kib() {
 #[test]
 fn clauses_and_levels_are_those_of_the_suite() {
     let requirements = Suite::load(&[""; 0]).unwrap().requirements;
-    for scenario in (Plan { agent: TOKEN, profile: None, time_limit: TIME_LIMIT }).scenarios() {
+    for scenario in
+        (Plan { agent: TOKEN, profile: None, directory: None, time_limit: TIME_LIMIT }).scenarios()
+    {
         match requirements.iter().find(|requirement| requirement.id == scenario.clause) {
             Some(requirement) => {
                 assert!(

@@ -64,7 +64,15 @@ fn probe(fault: Option<Fault>, only: &str) -> Vec<Verdict> {
     let only: Vec<_> = only.split(' ').map(String::from).collect();
     let (crawler, time_limit) = (&Template::parse(&command).unwrap(), Duration::from_secs(60));
     let folder = tempfile::tempdir().unwrap();
-    let probe = Probe { crawler, agent: TOKEN, profile: None, only: &only, time_limit, jobs: 4 };
+    let probe = Probe {
+        crawler,
+        agent: TOKEN,
+        profile: None,
+        directory: None,
+        only: &only,
+        time_limit,
+        jobs: 4,
+    };
     let report = probe.run(|_| Ok(folder.path())).unwrap();
     let kept = std::fs::read_to_string(folder.path().join("plain.txt")).unwrap();
     assert!(

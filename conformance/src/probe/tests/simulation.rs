@@ -70,7 +70,8 @@ pub struct Setup<'a> {
 }
 
 pub fn simulate(setup: &Setup<'_>) -> (Vec<Graded>, Vec<Transcript>) {
-    let plan = Plan { agent: TOKEN, profile: setup.profile, time_limit: TIME_LIMIT };
+    let plan =
+        Plan { agent: TOKEN, profile: setup.profile, directory: None, time_limit: TIME_LIMIT };
     let scenarios = plan.scenarios();
     let sites = sites(&scenarios);
     let run = |site: &&Site| {

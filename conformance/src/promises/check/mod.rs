@@ -22,11 +22,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use knigge_policy::host::is_within;
 use knigge_policy::log::{Digest, Event, Excuse, Expiry, Observation, Record, Ruling, Snapshot};
-use knigge_policy::profile::Unit;
+use knigge_policy::profile::{Addresses, Unit};
 use knigge_policy::{Code, Profile, Revision, Store, Task, Timestamp, Url};
 
 use super::opt_outs::Permissions;
-use super::{Measure, OptOuts, Promise};
+use super::{Measure, Needs, OptOuts, Promise};
 use crate::source::{Files, Place};
 use carried::Carried;
 pub(crate) use erasure::Timeline;
@@ -58,7 +58,23 @@ struct Host {
 struct Terms {
     digest: Digest,
     user_agent: Option<String>,
+    signs: bool,
+    addresses: Addresses,
     window: Option<std::time::Duration>,
+}
+
+impl Terms {
+    fn of<'a>(known: &'a mut Option<Self>, step: &Step<'_>) -> &'a Self {
+        let (digest, identity) = (step.digest, step.profile.identity());
+        known.take_if(|terms| terms.digest != digest);
+        known.get_or_insert_with(|| Self {
+            digest,
+            user_agent: identity.user_agent(),
+            signs: identity.signature_agent().is_some(),
+            addresses: Addresses::read(identity.addresses().unwrap_or_default()),
+            window: budget::longest_window(step.profile),
+        })
+    }
 }
 
 /// Checks one chain.
@@ -93,6 +109,11 @@ pub(crate) struct Checker {
     is_out_of_sight: bool,
     /// Those under rules by which an opt-out reaches across sites.
     permissions: Permissions,
+    /// What keeps the last entry from showing whether its request left from a promised address.
+    pub hides_source: Option<Needs>,
+    /// Whether the entry's own profile names another `identity.signature_agent` than the one that
+    /// it is judged by.
+    pub names_other_agent: bool,
     measures: Vec<Measure>,
 }
 
@@ -105,7 +126,7 @@ impl Checker {
         Self { erasures: erasure::Erasures::new(timeline), ..Self::default() }
     }
 
-    /// Takes the next entry that is not erased, and returns what can be measured at it.
+    /// Takes the next entry that is not erased.
     pub fn step(
         &mut self,
         site: &str,
@@ -113,8 +134,9 @@ impl Checker {
         record: &Record,
         profile: &Profile,
         files: &Files,
-    ) -> &[Measure] {
+    ) {
         self.measures.clear();
+        self.hides_source = None;
         let is_unlinked = self.expiry.is_some_and(|expiry| seq <= expiry.through());
         let earlier = self.latest;
         self.latest = self.latest.max(record.at());
@@ -155,7 +177,7 @@ impl Checker {
             }
             _ => {}
         }
-        let Some(task) = record.task().filter(|_| !is_unlinked) else { return &self.measures };
+        let Some(task) = record.task().filter(|_| !is_unlinked) else { return };
         let step = Step::logged(record, task, profile, files);
         self.bridge_gaps(&step, record.event());
         match record.event() {
@@ -191,6 +213,10 @@ impl Checker {
             }
             _ => {}
         }
+    }
+
+    /// What can be measured at the last entry.
+    pub fn measures(&self) -> &[Measure] {
         &self.measures
     }
 
@@ -317,13 +343,8 @@ impl Checker {
     }
 
     fn start(&mut self, step: &Step<'_>, ticket: u64, deadline: Timestamp) {
-        let &Step { url, hostname, at, profile, digest, conduct, .. } = step;
-        self.terms.take_if(|terms| terms.digest != digest);
-        let terms = self.terms.get_or_insert_with(|| Terms {
-            digest,
-            user_agent: profile.identity().user_agent(),
-            window: budget::longest_window(profile),
-        });
+        let &Step { url, hostname, at, conduct, .. } = step;
+        let terms = Terms::of(&mut self.terms, step);
         let (host, out) = (host(&mut self.hosts, hostname), &mut self.measures);
         let (others, last_end) = match conduct.one_request_per() {
             Unit::Site => (self.open.len() as u32, self.last_end),
@@ -333,6 +354,8 @@ impl Checker {
             Promise::UserAgent,
             terms.user_agent.as_deref() == step.record.map(Record::user_agent),
         ));
+        let is_signed = step.record.and_then(Record::key_id).is_some() && !self.names_other_agent;
+        out.extend(terms.signs.then(|| Measure::rule(Promise::Signed, is_signed)));
         out.push(Measure::rule(Promise::OptOut, !self.erasures.blocks(hostname)));
         out.push(Measure::new(Promise::Timeout, conduct.timeout(), deadline.since(at)));
         out.push(Measure::new(Promise::OneAtATime, 1, others + 1));
@@ -380,6 +403,13 @@ impl Checker {
         if !is_permitted || has_problem(seen, Code::RedirectFollowed) {
             self.measures.push(Measure::rule(Promise::Permission, false));
         }
+        let source = seen.connection().and_then(|it| it.source());
+        let addresses = &Terms::of(&mut self.terms, step).addresses;
+        let is_published = source.and_then(|source| addresses.cover(source));
+        let is_open = is_published.is_none() && seen.status().is_some() && addresses.is_promise();
+        let lacks = if addresses.doubt().is_some() { Needs::Addresses } else { Needs::Source };
+        self.hides_source = is_open.then_some(lacks);
+        self.measures.extend(is_published.map(|is_kept| Measure::rule(Promise::Address, is_kept)));
         self.overload.on_response(step, seen);
         let start = request.map(|request| request.start).or(is_orphan.then_some(step.at));
         if self.excuse(step, seen, start) {

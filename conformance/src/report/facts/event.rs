@@ -1,9 +1,9 @@
 //! One line of the list of events: a request with its outcome, a refusal, or a change to what is
 //! stored.
 
-use knigge_policy::log::{FileCopy, Record};
+use knigge_policy::log::{Event as Logged, FileCopy, Record};
 use knigge_policy::usage::{Permission, Presence, Usage};
-use knigge_policy::{Kind, Purpose, Reason, Source, Store, Timestamp};
+use knigge_policy::{Connection, Kind, Purpose, Reason, Source, Store, Timestamp};
 use serde::Serialize;
 
 use crate::promises::Promise;
@@ -92,6 +92,11 @@ pub struct Event {
     /// The operator's reference for a hold, or the site that a host has moved to.
     pub note: Option<String>,
     pub breaches: Vec<Promise>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connection: Option<Connection>,
+    /// The key that signed the request.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key_id: Option<String>,
 }
 
 impl Event {
@@ -129,6 +134,8 @@ impl Event {
             reasons: Vec::new(),
             note: None,
             breaches: Vec::new(),
+            connection: None,
+            key_id: None,
         }
     }
 
@@ -141,6 +148,11 @@ impl Event {
                 .filter(|measure| !measure.is_kept())
                 .map(|measure| measure.promise),
         );
+        match record.event() {
+            Logged::Response { observed, .. } => self.connection = observed.connection(),
+            Logged::Decision { .. } => self.key_id = record.key_id().map(String::from),
+            _ => {}
+        }
         if let Some(usage) = record.usage() {
             self.tdm_reserved = Some(usage.tdm_reserved());
             self.refused_uses = refused(usage).collect();

@@ -82,7 +82,7 @@ impl Inspection {
         let (mut audit, mut chain, mut period) = (Audit::default(), None::<Chain<'_>>, None);
         let (mut only_host, mut elsewhere) = (None, 0);
         let (duplicates, others) = requests.each(|request| {
-            if request.is_published == Some(false) {
+            if request.from.is_published == Some(false) {
                 elsewhere += 1;
                 return Ok(());
             }

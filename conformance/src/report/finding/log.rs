@@ -325,6 +325,9 @@ impl Case<'_> {
             "Lassen Sie das Protokoll neu exportieren, bevor Sie sich auf diesen Bericht \
              stützen.")));
         super::broken(lang, self.sections).for_each(|text| note(true, "breaches", Some(text)));
+        note(true, "senders", self.name(self.sections.senders.unpublished().iter()).map(|it| say!(lang,
+            "Requests came from IP addresses that are not published: {it}.",
+            "Anfragen kamen von nicht veröffentlichten IP-Adressen: {it}.")));
         log.upkeep.listed.iter().filter(|row| row.bears_on(filter)).take(NAMED)
             .for_each(|row| note(true, "log", Some(row.text.clone())));
         let hosts_in = |state| {

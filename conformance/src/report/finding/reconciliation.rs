@@ -50,14 +50,14 @@ impl Case<'_> {
     fn differences(&self) -> Vec<String> {
         let (lang, mut lines) = (self.lang, Vec::new());
         lines.extend(self.lines_of(Sender::Impostor).map(|count| say!(lang,
-            "Missing from the crawler's log, and from none of its published addresses: {count}. \
+            "Missing from the crawler's log, and from none of its addresses: {count}. \
              Someone else appears to have used its name.",
-            "Weder im Protokoll des Crawlers noch von einer seiner veröffentlichten Adressen: \
+            "Nicht im Protokoll des Crawlers und nicht von einer seiner IP-Adressen gesendet: \
              {count}. Offenbar hat ein Dritter seinen Namen verwendet.")));
         lines.extend(self.lines_of(Sender::PastEngine).map(|count| say!(lang,
-            "Missing from the crawler's log, but from one of its published addresses: {count}. \
+            "Missing from the crawler's log, but from one of its addresses: {count}. \
              Such a request was sent past its checks.",
-            "Nicht im Protokoll des Crawlers, aber von einer seiner veröffentlichten Adressen: \
+            "Nicht im Protokoll des Crawlers, aber von einer seiner Adressen: \
              {count}. Eine solche Anfrage wurde an seinen Prüfungen vorbei gesendet.")));
         lines.extend(self.lines_of(Sender::Unknown).map(|count| say!(lang,
             "Missing from the crawler's log: {count}. No address tells whether someone else used \
@@ -135,31 +135,40 @@ impl Case<'_> {
         }
     }
 
+    fn addresses(&self) -> Vec<String> {
+        let (lang, summary, mut lines) = (self.lang, self.summary, Vec::new());
+        let (published, logged) = (lang.list(&summary.published_addresses), &summary.logged_addresses);
+        lines.extend((!published.is_empty()).then(|| say!(lang,
+            "The crawler's published addresses are {published}.",
+            "Die veröffentlichten Adressen des Crawlers sind {published}.")));
+        let others = (logged.count > logged.listed.len() as u64).then(|| say!(lang, "others", "weiteren"));
+        let used = lang.list(logged.listed.iter().map(ToString::to_string).chain(others));
+        lines.extend((!used.is_empty()).then(|| say!(lang,
+            "By its own log, the crawler has sent requests from {used}.",
+            "Laut seinem Protokoll hat der Crawler von {used} aus angefragt.")));
+        lines.extend((!summary.addresses_tell).then(|| match summary.in_both_from_elsewhere {
+            _ if lines.is_empty() => say!(lang,
+                "Neither the crawler's profile nor its log names an IP address that a site would \
+                 see, so lines are matched by URL and time alone.",
+                "Weder Profil noch Protokoll des Crawlers nennen eine IP-Adresse, die eine Website \
+                 sähe; die Zeilen werden daher allein nach angefragter Adresse und Zeit zugeordnet."),
+            0 => say!(lang,
+                "No line with the crawler's name has an IP address to compare with these.",
+                "Keine Zeile mit dem Namen des Crawlers nennt eine IP-Adresse, die sich damit \
+                 vergleichen ließe."),
+            _ => say!(lang,
+                "Even the requests in both logs come from none of these. The site's log may record \
+                 a proxy's, so its addresses are not used.",
+                "Selbst die Anfragen in beiden Protokollen kommen von keiner davon. Das Protokoll \
+                 der Website verzeichnet womöglich einen Proxy; seine Adressen werden daher nicht \
+                 herangezogen."),
+        }));
+        lines
+    }
+
     fn in_short(&self) -> Vec<String> {
         let (lang, summary) = (self.lang, self.summary);
-        let addresses = lang.list(&summary.published_addresses);
-        let mut lines = vec![self.clock(), match summary.addresses_tell {
-            true => say!(lang,
-                "The crawler's published addresses are {addresses}.",
-                "Die veröffentlichten Adressen des Crawlers sind {addresses}."),
-            false if addresses.is_empty() => say!(lang,
-                "The crawler's profile names no IP address, so lines are matched by URL and time \
-                 alone.",
-                "Das Profil des Crawlers nennt keine IP-Adresse; die Zeilen werden daher allein \
-                 nach angefragter Adresse und Zeit zugeordnet."),
-            false if summary.in_both_from_elsewhere == 0 => say!(lang,
-                "No line with the crawler's name has an IP address to compare with its published \
-                 ones ({addresses}).",
-                "Keine Zeile mit dem Namen des Crawlers nennt eine IP-Adresse, die sich mit den \
-                 veröffentlichten ({addresses}) vergleichen ließe."),
-            false => say!(lang,
-                "Even the requests in both logs come from none of the crawler's published \
-                 addresses ({addresses}). The site's log may record a proxy's, so its addresses \
-                 are not used.",
-                "Selbst die Anfragen in beiden Protokollen kommen von keiner der veröffentlichten \
-                 Adressen des Crawlers ({addresses}). Das Protokoll der Website verzeichnet \
-                 womöglich einen Proxy; seine Adressen werden daher nicht herangezogen."),
-        }];
+        let mut lines = [vec![self.clock()], self.addresses()].concat();
         let some = |count: u64| (count > 0).then(|| lang.number(count));
         lines.extend(some(summary.only_in_ours_unanswered).map(|count| say!(lang,
             "Requests of the crawler that got no answer and are not in the site's log: {count}.",
@@ -180,13 +189,13 @@ impl Case<'_> {
         let some = |count: u64| (count > 0).then(|| lang.number(count));
         let elsewhere = some(summary.in_both_from_elsewhere).filter(|_| summary.addresses_tell);
         note("requests", elsewhere.map(|count| say!(lang,
-            "Requests in both logs that came from none of the published addresses: {count}.",
-            "Anfragen in beiden Protokollen, die von keiner veröffentlichten Adresse kamen: \
+            "Requests in both logs that came from none of the crawler's addresses: {count}.",
+            "Anfragen in beiden Protokollen, die von keiner Adresse des Crawlers kamen: \
              {count}.")));
-        note("evidence", some(summary.other_names_from_published_addresses).map(|count| say!(lang,
-            "Lines from the published addresses under another name, which are only counted: \
+        note("evidence", some(summary.other_names_from_our_addresses).map(|count| say!(lang,
+            "Lines from the crawler's addresses under another name, which are only counted: \
              {count}.",
-            "Zeilen von den veröffentlichten Adressen unter anderem Namen, die nur gezählt werden: \
+            "Zeilen von den Adressen des Crawlers unter anderem Namen, die nur gezählt werden: \
              {count}.")));
         note("log", super::unconfirmed(lang, &self.sections.log));
         notes

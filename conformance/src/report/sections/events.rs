@@ -69,7 +69,8 @@ impl Section for Events {
                 law = codes().find_map(|code| wording::law(lang, code)),
                 until_utc = event.reasons.iter().filter_map(Reason::until).max(),
                 not_checked = event.not_checked, breaches = event.breaches,
-                entry = entry(event.file.as_deref(), event.entry),
+                entry = entry(event.file.as_deref(), event.entry), key_id = event.key_id;
+                event.connection
             }
         }
         Ok(())
@@ -109,7 +110,7 @@ fn telling(event: &Event) -> Vec<(&Reason, bool)> {
         .collect()
 }
 
-/// How old our copies were, and what was not checked.
+/// How old our copies were, what was not checked, and how the request was sent.
 fn footnote(page: &Page<'_>, event: &Event) -> String {
     let lang = page.lang;
     let age = |file: &str, copy: Option<Timestamp>| {
@@ -133,6 +134,7 @@ fn footnote(page: &Page<'_>, event: &Event) -> String {
         age("robots.txt", event.robots_copy),
         age("tdmrep.json", event.tdmrep_copy),
         unchecked,
+        page.sent(event.connection, event.key_id.as_deref()),
         Some(entry),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")

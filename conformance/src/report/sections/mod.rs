@@ -24,6 +24,7 @@ pub mod reconciliation;
 pub mod refusals;
 pub mod reservations;
 pub mod revocations;
+pub mod senders;
 pub mod settings;
 pub mod signals;
 pub mod totals;
@@ -125,6 +126,7 @@ sections! {
     revocations: Revocations for OwnLog,
     orders: Orders for OwnLog,
     hosts: Hosts for OwnLog | Inspection,
+    senders: Senders for OwnLog,
     signals: Signals for OwnLog | Inspection,
     events: Events for OwnLog | Inspection,
     files: Files for OwnLog | Inspection,
@@ -138,7 +140,7 @@ impl Sections {
         in_order! { self =>
             reconciliation, evidence, log, profiles, totals, promises, breaches, refusals, pauses,
             opt_outs, revocations, hosts, reservations, pages, signals, files, reasons, corrections,
-            events, charts, words, settings, load, orders, case,
+            events, charts, words, settings, load, orders, case, senders,
         }
     }
 
@@ -149,13 +151,13 @@ impl Sections {
                 case, settings, load,
                 totals, reconciliation, breaches, reservations, pages, evidence, events, promises,
                 charts, opt_outs, revocations, orders, refusals, pauses, corrections, hosts, signals, files,
-                reasons, profiles, log, words,
+                reasons, senders, profiles, log, words,
             },
             false => in_order! { self =>
                 case, settings, load,
                 totals, reconciliation, breaches, promises, evidence, charts, reservations, pages,
                 opt_outs, revocations, orders, refusals, pauses, corrections, hosts, signals, events, files,
-                reasons, profiles, log, words,
+                reasons, senders, profiles, log, words,
             },
         }
     }

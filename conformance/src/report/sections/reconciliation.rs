@@ -23,18 +23,20 @@ impl Section for Reconciliation {
         for OnlyTheirs { line, sender } in sheet.listed("only_in_theirs", &self.only_in_theirs)? {
             row! { sheet, "only_in_theirs",
                 result = sender, time_utc = line.time, url = line.url, status = line.status,
-                entry = entry(Some(&line.file), line.line),
+                entry = entry(Some(&line.file), line.line), local_address = line.from_logged_address,
             }
         }
         for ours in sheet.listed("only_in_ours", &self.only_in_ours)? {
             row! { sheet, "only_in_ours",
                 time_utc = ours.time, url = ours.url, status = ours.status, entry = ours.entry,
+                key_id = ours.key_id; ours.connection
             }
         }
         for Both { ours, theirs } in sheet.listed("in_both", &self.in_both)? {
             row! { sheet, "in_both",
                 name = ours.entry, time_utc = ours.time, until_utc = theirs.time, url = ours.url,
                 status = theirs.status, entry = entry(Some(&theirs.file), theirs.line),
+                key_id = ours.key_id; ours.connection
             }
         }
         Ok(())

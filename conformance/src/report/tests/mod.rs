@@ -6,6 +6,7 @@ mod corrections;
 mod findings;
 mod forms;
 mod history;
+mod senders;
 
 use serde_json::Value;
 

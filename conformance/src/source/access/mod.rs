@@ -89,14 +89,14 @@ pub(super) fn read(bytes: impl BufRead, intake: &mut Intake<'_>) -> anyhow::Resu
 fn select(line: Line<'_>, text: &[u8], intake: &mut Intake<'_>) -> Result<Option<Observed>, Flaw> {
     intake.file.formats.insert(line.form);
     widen(&mut intake.inventory.period, line.time.at());
-    let is_published = intake.selection.addresses.contains(&line.address);
+    let from = intake.selection.addresses.client(&line.address);
     if !intake.selection.is_named_by(&line.user_agent) {
         intake.inventory.left_out.other_agents += 1;
-        intake.inventory.disguised += u64::from(is_published == Some(true));
+        intake.inventory.disguised += u64::from(from.is_ours == Some(true));
         return Ok(None);
     }
     let (url, names_host) = line.url(intake.selection.origin.as_ref()).ok_or(Flaw::NoAddress)?;
-    intake.inventory.is_by_address |= is_published.is_some();
+    intake.inventory.is_by_address |= from.is_ours.is_some();
     inventory::note(&mut intake.inventory.user_agents, &line.user_agent);
     Ok(Some(Observed {
         form: line.form,
@@ -107,7 +107,7 @@ fn select(line: Line<'_>, text: &[u8], intake: &mut Intake<'_>) -> Result<Option
         url,
         is_get: line.is_get,
         names_host,
-        is_published,
+        from,
         client: intake.fingerprint(&line.address),
         time: line.time,
         answer: line.answer().ok_or(Flaw::Format)?,

@@ -98,7 +98,7 @@ impl<'a> Archives<'a> {
             url,
             is_get: !is_request || message::is_get(&record.block),
             names_host: true,
-            is_published: None,
+            from: Default::default(),
             client: 0,
             is_hop: false,
             time,

@@ -16,6 +16,7 @@ mod queue;
 mod relocate;
 mod request;
 mod revocation;
+mod sources;
 mod state;
 mod time;
 
@@ -36,6 +37,7 @@ pub use options::Options;
 pub(crate) use pages::{Notice, host_cipher, read_page};
 pub use preview::Preview;
 pub(crate) use request::{Answered, Grant, Reply, is_open};
+use sources::SourceWatch;
 pub(crate) use state::State;
 pub(crate) use time::OnDoubt;
 use time::believed_time;
@@ -113,6 +115,7 @@ pub(crate) struct Transaction<'a> {
     pub keyring: Option<&'a Keyring>,
     cache: &'a mut Cache,
     pub watch: &'a mut OutageWatch,
+    sources: &'a mut SourceWatch,
     pub events: Events,
     pub vitals: Vitals,
     pub on_doubt: OnDoubt,

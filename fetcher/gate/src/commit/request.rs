@@ -192,6 +192,8 @@ impl Transaction<'_> {
         let phase = if is_open(&outcome) { Phase::Queued } else { Phase::Answered };
         self.count(task, true, phase, outcome.reasons());
         self.log_all(site, outcome.effects().records())?;
+        let identity = engine.profile().identity();
+        outcome.effects().records().iter().for_each(|record| self.sources.see(identity, record));
         if let Some(updated) = outcome.task() {
             self.keep(site, id, updated, &outcome)?;
             self.keep_one(site, updated, alike)?;

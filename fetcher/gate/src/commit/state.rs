@@ -8,7 +8,7 @@ use std::time::Instant;
 use knigge_policy::log::{Digest, PROFILE_CHAIN, PublicKey};
 use knigge_policy::{Engine, OutageWatch, Profile, Revision, Timestamp};
 
-use super::{Cache, Events, LockedSite, OnDoubt, Options, Transaction, believed_time};
+use super::{Cache, Events, LockedSite, OnDoubt, Options, SourceWatch, Transaction, believed_time};
 use crate::error::{Error, ErrorKind, Result};
 use crate::keys::Keyring;
 use crate::store::meta::{self, Key};
@@ -36,6 +36,7 @@ pub(crate) struct State {
     pub last_upkeep: Option<Timestamp>,
     /// It is not stored, since each process may have a route of its own.
     pub watch: OutageWatch,
+    sources: SourceWatch,
 }
 
 impl State {
@@ -72,6 +73,7 @@ impl State {
             stores_pages: !options.discard_pages,
             last_upkeep: None,
             watch: OutageWatch::default(),
+            sources: SourceWatch::default(),
         };
         // A wrong or missing key must change nothing, and that includes the profile.
         if (state.key_file.is_some() || options.change_profile)
@@ -108,6 +110,7 @@ impl State {
             key_file: self.key_file.clone(),
             cache: Cache::default(),
             watch: OutageWatch::default(),
+            sources: SourceWatch::default(),
             ..*self
         })
     }
@@ -123,8 +126,8 @@ impl State {
 
     pub fn allow_private(&mut self, allows: bool) -> Result<()> {
         if allows != self.allows_private {
-            (self.engine, self.allows_private) =
-                (engine_of(self.profile().clone(), allows)?, allows);
+            self.engine = engine_of(self.profile().clone(), allows, self.keyring.as_deref())?;
+            self.allows_private = allows;
         }
         Ok(())
     }
@@ -156,7 +159,7 @@ impl State {
             None => {
                 let path =
                     self.key_file.clone().map_or_else(|| self.location.default_key_file(), Ok)?;
-                self.db.transaction(Mode::Global, |db| {
+                let keyring = self.db.transaction(Mode::Global, |db| {
                     let expected = meta::get(db, Key::Signer)?;
                     if expected.is_none() {
                         Keyring::create(&path)?;
@@ -171,7 +174,9 @@ impl State {
                             format!("{} is not this state's master key", path.display()),
                         )),
                     }
-                })?
+                })?;
+                self.engine = signing(self.engine.clone(), Some(&keyring));
+                keyring
             }
         };
         Ok((&mut self.db, self.keyring.insert(keyring)))
@@ -237,7 +242,7 @@ impl State {
             (&mut self.engine, self.keyring.as_deref(), &mut self.cache, &mut self.revision);
         let (digest, allows_private, stores_pages) =
             (&mut self.profile_digest, self.allows_private, self.stores_pages);
-        let watch = &mut self.watch;
+        let (watch, sources) = (&mut self.watch, &mut self.sources);
         self.db.transaction(mode, |db| {
             let vitals = meta::vitals(db)?;
             if ![*known, Revision::current()].contains(&vitals.revision) {
@@ -250,7 +255,7 @@ impl State {
             if digest.is_some() && *digest != vitals.profile_digest {
                 let profile =
                     remembered_profile(db)?.ok_or_else(|| Error::damaged("no profile"))?;
-                *engine = engine_of(profile, allows_private)?;
+                *engine = engine_of(profile, allows_private, keyring)?;
                 digest.clone_from(&vitals.profile_digest);
                 tracing::warn!("the state's profile has been changed, and is in force from now on");
             }
@@ -261,6 +266,7 @@ impl State {
                 keyring,
                 cache,
                 watch,
+                sources,
                 events,
                 vitals,
                 on_doubt,
@@ -276,9 +282,16 @@ impl State {
     }
 }
 
-fn engine_of(profile: Profile, allows_private: bool) -> Result<Engine> {
-    let engine = Engine::new(profile)?;
+fn engine_of(profile: Profile, allows_private: bool, keyring: Option<&Keyring>) -> Result<Engine> {
+    let engine = signing(Engine::new(profile)?, keyring);
     Ok(if allows_private { engine.dangerous_allow_private() } else { engine })
+}
+
+fn signing(engine: Engine, keyring: Option<&Keyring>) -> Engine {
+    match keyring.zip(engine.profile().identity().signature_keys().first()) {
+        Some((keyring, name)) => engine.signing_with(keyring.request_key(name)),
+        None => engine,
+    }
 }
 
 fn noting_time<T>(

@@ -7,6 +7,7 @@ use std::path::Path;
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305};
 use knigge_policy::log::SigningKey;
+use knigge_policy::signature::Key;
 use sha2::{Digest, Sha256};
 use zeroize::Zeroizing;
 
@@ -21,6 +22,10 @@ pub(crate) fn random<const N: usize>() -> Result<[u8; N]> {
         Error::new(ErrorKind::Io, format!("the system gives no random numbers: {error}"))
     })?;
     Ok(bytes)
+}
+
+fn derive(purpose: &str, secret: &[u8; 32]) -> Zeroizing<[u8; 32]> {
+    Zeroizing::new(Sha256::new().chain_update(purpose).chain_update(secret).finalize().into())
 }
 
 pub(crate) struct Cipher(XChaCha20Poly1305);
@@ -50,10 +55,12 @@ impl Cipher {
     }
 }
 
-/// What the master key opens: the hosts' keys, and the signing of the log.
+/// What the master key opens: the hosts' keys, and the signing of the log and of requests.
 pub(crate) struct Keyring {
     wrapper: Cipher,
     pub signing_key: SigningKey,
+    /// The source of the keys that sign requests.
+    requests: Zeroizing<[u8; 32]>,
 }
 
 impl Keyring {
@@ -77,15 +84,17 @@ impl Keyring {
                 )
             },
         )?;
-        let derive = |purpose: &str| -> Zeroizing<[u8; 32]> {
-            Zeroizing::new(
-                Sha256::new().chain_update(purpose).chain_update(&master[..]).finalize().into(),
-            )
-        };
         Ok(Self {
-            wrapper: Cipher::new(&derive("knigge-wrap-1\0")),
-            signing_key: SigningKey::from_seed(&derive("knigge-sign-1\0")),
+            wrapper: Cipher::new(&derive("knigge-wrap-1\0", &master)),
+            signing_key: SigningKey::from_seed(&derive("knigge-sign-1\0", &master)),
+            requests: derive("knigge-request-1\0", &master),
         })
+    }
+
+    /// The key of a name in `identity.signature_keys`. It is stored nowhere, so every process with
+    /// the master key has it, and no restore loses it.
+    pub fn request_key(&self, name: &str) -> Key {
+        Key::from_seed(&derive(&format!("{name}\0"), &self.requests))
     }
 
     /// Writes a new master key, readable by its owner alone, unless the file exists.

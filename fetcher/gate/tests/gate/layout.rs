@@ -4,7 +4,7 @@ use std::path::Path;
 
 const GATE: &str = "error clock keys store commit erasure upgrade evidence export recover migrate
     control upkeep shared outcome permit verdict frontier gate";
-const FETCHER: &str = "files http crawl check state cli";
+const FETCHER: &str = "files http identity crawl check state cli";
 
 /// The modules that `source` names after `crate::`, alone or in braces.
 fn imports(source: &str) -> Vec<&str> {

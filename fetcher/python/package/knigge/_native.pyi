@@ -120,6 +120,7 @@ class Gate:
         proxy: str | None = None,
         direct: bool = False,
         ca_file: _Path | None = None,
+        bind: str | None = None,
     ) -> Gate: ...
     def ask(self, url: str) -> Permit | Wait | No:
         """Says whether a URL may be requested now. It sits out no wait."""
@@ -161,13 +162,23 @@ class Permit:
         *,
         decoded: bool,
         cut: str | None = None,
+        connection: tuple[str, str] | None = None,
+        proxied: bool = False,
     ) -> Outcome:
         """Commits the answer that your own client got.
 
         `url` is the response's own. `decoded` says whether the client has undone the
-        Content-Encoding, and `cut` why the body broke off.
+        Content-Encoding, and `cut` why the body broke off. `connection` has the socket's local
+        and peer address for the log, and `proxied` says that the peer is a proxy.
         """
-    def fail(self, cause: str, *, kind: _Fault = "failed") -> Outcome:
+    def fail(
+        self,
+        cause: str,
+        *,
+        kind: _Fault = "failed",
+        connection: tuple[str, str] | None = None,
+        proxied: bool = False,
+    ) -> Outcome:
         """Commits that no head arrived."""
 
 @final

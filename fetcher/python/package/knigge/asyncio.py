@@ -85,12 +85,32 @@ class AsyncPermit:
         *,
         decoded: bool,
         cut: str | None = None,
+        connection: tuple[str, str] | None = None,
+        proxied: bool = False,
     ) -> Outcome:
         def finish() -> Outcome:
-            return self._permit.finish(url, status, headers, body, decoded=decoded, cut=cut)
+            return self._permit.finish(
+                url,
+                status,
+                headers,
+                body,
+                decoded=decoded,
+                cut=cut,
+                connection=connection,
+                proxied=proxied,
+            )
 
         # A cancelled task must not lose a 429 that waits for a free thread.
         return await asyncio.shield(self._run(finish))
 
-    async def fail(self, cause: str, *, kind: _Fault = "failed") -> Outcome:
-        return await self._run(lambda: self._permit.fail(cause, kind=kind))
+    async def fail(
+        self,
+        cause: str,
+        *,
+        kind: _Fault = "failed",
+        connection: tuple[str, str] | None = None,
+        proxied: bool = False,
+    ) -> Outcome:
+        return await self._run(
+            lambda: self._permit.fail(cause, kind=kind, connection=connection, proxied=proxied)
+        )

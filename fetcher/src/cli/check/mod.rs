@@ -10,6 +10,7 @@ use std::time::SystemTime;
 
 use crate::Checker;
 use crate::policy::signals::tdmrep::TdmRep;
+use crate::policy::signature::Key;
 use crate::policy::{
     Engine, Inspection, Kind, Profile, Response, Site, Task, Timestamp, Url, host, robots,
 };
@@ -18,7 +19,7 @@ use show::Finding;
 pub(super) use show::reason_json;
 
 use super::list::{ColumnArg, Line, List};
-use super::{NetworkArgs, ProfileArgs, report};
+use super::{DEFAULT_STATE, NetworkArgs, ProfileArgs, StateArgs, report};
 use crate::files;
 
 const MAX_RESPONSE_MEBIBYTES: u64 = 256;
@@ -37,6 +38,9 @@ pub struct Args {
     /// Take the profile from this state, unless --profile is given. Its waits are not consulted
     #[arg(long, value_name = "S")]
     state: Option<OsString>,
+    /// The master key of that state, for a profile that signs its requests
+    #[arg(long, value_name = "FILE")]
+    key_file: Option<PathBuf>,
     /// A saved robots.txt
     #[arg(long, value_name = "FILE")]
     robots: Option<PathBuf>,
@@ -71,7 +75,9 @@ impl Args {
         let mut source = match [&self.robots, &self.tdmrep, &self.response] {
             [None, None, None] => {
                 self.mind_route()?;
-                Source::Live(Checker::new(profile, &self.network.network())?)
+                let key = self.key(&profile)?;
+                let checker = Checker::new(profile, &self.network.network())?;
+                Source::Live(key.into_iter().fold(checker, Checker::signing_with))
             }
             _ => Source::Saved(Saved::read(&self, profile)?),
         };
@@ -108,6 +114,17 @@ impl Args {
         }
         ensure!(!is_empty, "stdin holds no URL");
         Ok(status.into())
+    }
+
+    /// Sites are told that a request without a signature is not the bot's.
+    fn key(&self, profile: &Profile) -> Result<Option<Key>> {
+        if profile.identity().signature_agent().is_none() {
+            return Ok(None);
+        }
+        let state = self.state.clone().unwrap_or(DEFAULT_STATE.into());
+        let state = StateArgs { state, key_file: self.key_file.clone() }.open();
+        let why = "this profile signs every request, with a key from the crawl's state";
+        Ok(state.context(why)?.gate().directory(profile).context(why)?.keys().first().cloned())
     }
 
     /// Whoever names a state does not expect to bypass its proxy.

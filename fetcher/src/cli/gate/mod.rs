@@ -118,8 +118,10 @@ impl Session {
             }
             // A line that cannot be used leaves its permit open.
             Request::Finish(answer) => self.finish(answer.permit, answer.response()?)?,
-            Request::Fail { permit, cause, kind } => self
-                .finish(permit, Response::of_fault(kind.as_deref().unwrap_or("failed"), cause)?)?,
+            Request::Fail { permit, cause, kind, connection } => {
+                let response = Response::of_fault(kind.as_deref().unwrap_or("failed"), cause)?;
+                self.finish(permit, request::over(response, connection))?
+            }
         })
     }
 

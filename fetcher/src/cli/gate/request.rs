@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::invalid;
 use crate::Result;
-use crate::gate::{Response, Url};
+use crate::gate::{Connection, Response, Url};
 
 /// The version of the lines in both directions.
 pub const FORMAT: u32 = 1;
@@ -32,7 +32,7 @@ pub enum Request {
     IsPrivate { address: IpAddr },
     BodyLimit { permit: u64, status: u16, headers: Headers },
     Finish(Answer),
-    Fail { permit: u64, cause: String, kind: Option<String> },
+    Fail { permit: u64, cause: String, kind: Option<String>, connection: Option<Ends> },
 }
 
 #[derive(Deserialize)]
@@ -47,6 +47,29 @@ pub struct Answer {
     #[serde(default)]
     decoded: bool,
     cut: Option<String>,
+    connection: Option<Ends>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Ends {
+    #[serde(deserialize_with = "address")]
+    local: IpAddr,
+    #[serde(deserialize_with = "address")]
+    peer: IpAddr,
+    #[serde(default)]
+    proxied: bool,
+}
+
+fn address<'de, D: serde::Deserializer<'de>>(field: D) -> std::result::Result<IpAddr, D::Error> {
+    let text = String::deserialize(field)?;
+    let wrong = |_| format!("`connection`: {text:?} is no IP address without a port");
+    text.parse().map_err(wrong).map_err(serde::de::Error::custom)
+}
+
+pub fn over(response: Response, ends: Option<Ends>) -> Response {
+    let connection = ends.map(|it| Connection::new(it.local, it.peer, it.proxied));
+    connection.into_iter().fold(response, Response::over)
 }
 
 impl Line {
@@ -104,9 +127,6 @@ impl Answer {
             // A robots.txt whose body was forgotten would allow everything.
             _ => return Err(invalid("give the body, even an empty one, as `base64` or as `text`")),
         };
-        Ok(match self.cut {
-            Some(cause) => response.cut(cause),
-            None => response,
-        })
+        Ok(over(self.cut.into_iter().fold(response, Response::cut), self.connection))
     }
 }

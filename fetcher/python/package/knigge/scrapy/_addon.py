@@ -87,7 +87,20 @@ def _open(settings: BaseSettings) -> Gate:
         proxy=settings.get("KNIGGE_PROXY"),
         direct=settings.getbool("KNIGGE_DIRECT"),
         ca_file=files.get("KNIGGE_CA_FILE"),
+        bind=_bind(settings),
     )
+
+
+def _bind(settings: BaseSettings) -> str | None:
+    """Scrapy's own setting is an address, or an address and a port."""
+    given = settings.get("DOWNLOAD_BIND_ADDRESS") or None
+    if given is None or isinstance(given, str):
+        return given
+    if len(given) != 2 or given[1] != 0:
+        raise InvalidError(
+            "Knigge's client chooses its port: give DOWNLOAD_BIND_ADDRESS the port 0"
+        )
+    return str(given[0])
 
 
 def _in_project(settings: BaseSettings, name: str, path: str) -> Path:
@@ -106,5 +119,3 @@ def _refuse_conflicts(settings: BaseSettings) -> None:
                 f"Knigge sends each request itself, so {path} cannot be used: remove it from "
                 "DOWNLOAD_HANDLERS, or drive that client with knigge.Gate"
             )
-    if settings.get("DOWNLOAD_BIND_ADDRESS"):
-        raise InvalidError("Knigge's client cannot choose its address: unset DOWNLOAD_BIND_ADDRESS")
