@@ -293,6 +293,14 @@ impl Gate {
         erasure::lift(&mut self.caught_up()?, urls, is_prefix, &self.case)
     }
 
+    /// Those of these URLs that a [restriction](Self::restrict) covers.
+    ///
+    /// # Errors
+    /// If the store cannot be read.
+    pub fn restricted(&self, urls: &[Url]) -> Result<Vec<Url>> {
+        erasure::restricted(&mut self.beside()?, urls)
+    }
+
     /// Erases the log entries of opt-outs that near their deadline, deletes pages and entries that
     /// have expired, and rewrites the store if it has room and any opt-out has left bytes in it. A crawl
     /// does this at its start, every hour and at its end, but rewrites only when a deadline nears.

@@ -102,8 +102,9 @@ impl Erase {
     pub fn run(self) -> Result<ExitCode> {
         let (gate, urls) = self.pages.open()?;
         if self.pages.prefix && !self.yes {
+            let prefixes = Vec::from_iter(urls.iter().map(Url::as_str)).join(" or ");
             let question =
-                format!("Erase for good every page whose address starts with {}?", urls[0]);
+                format!("Erase for good every page whose address starts with {prefixes}?");
             ensure!(!input::is_declined(&question)?, "nothing was erased");
         }
         let orders = gate.erase(&urls, self.pages.prefix)?;
@@ -122,11 +123,8 @@ impl Restrict {
         let (gate, urls) = self.pages.open()?;
         if self.lift {
             let orders = gate.lift(&urls, self.pages.prefix)?;
-            for url in urls.iter().filter(|_| !self.pages.prefix) {
-                let reasons = gate.why(url)?.outlook.reasons;
-                if reasons.iter().any(|reason| reason.code() == orders[0].bar.code()) {
-                    tracing::warn!("{url} stays restricted, by another case or a prefix");
-                }
+            for url in gate.restricted(if self.pages.prefix { &[] } else { &urls })? {
+                tracing::warn!("{url} stays restricted, by another case or a prefix");
             }
             return self.pages.print(&urls, &orders, lifting);
         }

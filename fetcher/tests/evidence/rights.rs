@@ -53,6 +53,10 @@ fn the_commands_take_a_case_and_status_lists_it() {
         ["27/1: due by", "27/2: due by", "27/4: due by"].map(|it| status.find(it).unwrap());
     assert!(places.is_sorted() && !status.contains("27/3"), "{status}");
     assert_eq!(json_lines(&run("export pages")).len(), 3);
+    let both = "restrict http://shop.example/zq-new http://shop.example/other";
+    run(both);
+    let (_, _, warning) = operator.knigge(&Vec::from_iter(both.split(' ').chain(["--lift"])));
+    assert!(warning.contains("zq-new stays restricted") && !warning.contains("other stays"));
     run("restrict http://shop.example/zq --prefix --lift");
     assert_eq!(json_lines(&run("export pages")).len(), 5);
     verified(&run("export log"), None);

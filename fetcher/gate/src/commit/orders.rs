@@ -121,16 +121,14 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    /// Ends a restriction at a given time, and releases each of its pages that no other one covers.
-    pub fn lift_order(
-        &mut self,
-        site: &mut LockedSite,
-        order: &mut Order,
-        at: Timestamp,
-    ) -> Result<()> {
-        order.lifted = Some(at);
-        self.record_orders(site, std::slice::from_mut(order))?;
-        let coverage = Coverage::from_iter([&*order]);
+    /// Records restrictions that have been lifted, and releases each of their pages that no other
+    /// one covers.
+    pub fn lift_orders(&mut self, site: &mut LockedSite, orders: &mut [Order]) -> Result<()> {
+        if orders.is_empty() {
+            return Ok(());
+        }
+        self.record_orders(site, orders)?;
+        let coverage = Coverage::from_iter(&*orders);
         self.each_task(site, Choice::Stored(None, Timestamp::MAX), |tx, site, row| {
             if coverage.of_task(&row.task).is_empty() || site.state.bar_of(&row.task).is_some() {
                 return Ok(());

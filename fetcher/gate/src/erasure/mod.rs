@@ -6,7 +6,7 @@ mod retention;
 
 use knigge_policy::erasure::{Act, Case, Hold, Receipt, Step};
 use knigge_policy::host;
-pub(crate) use orders::{enter, lift};
+pub(crate) use orders::{enter, lift, restricted};
 pub use purge::Purged;
 pub(crate) use purge::{erase_content, purge_and_rewrite, purge_due};
 

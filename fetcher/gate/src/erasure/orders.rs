@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use knigge_policy::erasure::{Act, Address, Bar, Case, Duty, Order};
+use knigge_policy::erasure::{Act, Address, Bar, Case, Coverage, Duty, Order};
 use knigge_policy::{Timestamp, Url, host};
 
 use super::purge::scrub;
@@ -104,11 +104,25 @@ pub(crate) fn lift(
             }
             ids.push(id.clone());
         }
+        let mut by_site = BTreeMap::<&str, Vec<Order>>::new();
         for row in restrictions().filter(|row| lifted.contains(&row.saved.id())) {
-            tx.on_site(&row.site, |tx, site| tx.lift_order(site, &mut row.saved.clone(), tx.now))?;
+            by_site.entry(&row.site).or_default().push(row.saved.clone());
+        }
+        for (name, mut orders) in by_site {
+            tx.on_site(name, |tx, site| {
+                orders.iter_mut().for_each(|order| order.lifted = Some(tx.now));
+                tx.lift_orders(site, &mut orders)
+            })?;
         }
         urls.iter().zip(&ids).map(|(url, id)| reread(tx.db, site_of(url), id)).collect()
     })
+}
+
+pub(crate) fn restricted(state: &mut State, urls: &[Url]) -> Result<Vec<Url>> {
+    let rows = state.db.transaction(Mode::Read, orders::unfinished)?;
+    let standing = rows.iter().map(|row| &row.saved).filter(|order| order.bar == Bar::Restrict);
+    let coverage = Coverage::from_iter(standing);
+    Ok(urls.iter().filter(|url| !coverage.of(url).is_empty()).cloned().collect())
 }
 
 fn nothing_to_lift<'a>(url: &Url, cases: impl Iterator<Item = Option<&'a str>>) -> Error {

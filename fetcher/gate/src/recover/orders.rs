@@ -44,14 +44,15 @@ fn reapply_in(
     site: &mut LockedSite,
     missed: &BTreeMap<String, Order>,
 ) -> Result<()> {
-    let mut new = Vec::new();
+    let (mut new, mut lifted) = (Vec::new(), Vec::new());
     for (id, theirs) in missed {
         // A restriction that the operator has lifted since the restore stays so.
         match theirs.lifted.or(orders::get(tx.db, site.name(), id)?.and_then(|ours| ours.lifted)) {
-            Some(at) => tx.lift_order(site, &mut theirs.clone(), at)?,
+            Some(at) => lifted.push_mut(theirs.clone()).lifted = Some(at),
             None => new.push(theirs.afresh()),
         }
     }
+    tx.lift_orders(site, &mut lifted)?;
     tx.take_pages(site, &mut new)?;
     for order in &mut new {
         let theirs = &missed[&order.id()];
