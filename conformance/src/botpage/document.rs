@@ -24,7 +24,7 @@ pub(crate) struct Document {
     pub(super) lead: Vec<Span>,
     /// The sentence that dates the page.
     pub(super) dated: String,
-    /// The profile's fingerprint, by which `knigge identity check` knows that the page is current.
+    /// By this, `knigge identity check` knows that the page is current.
     pub(super) mark: String,
     pub(super) sections: Vec<Section>,
 }

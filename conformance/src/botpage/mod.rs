@@ -44,7 +44,7 @@ pub(crate) fn write(
     sections.extend([notice::privacy(&page), notice::imprint(&page)]);
     let day = lang.day(date);
     let dated = say!(lang, "As of {day}.", "Stand: {day}.");
-    let mark = profile.fingerprint();
+    let mark = profile.page_mark();
     Ok(Document { lang, title: token.into(), lead: page.lead(), dated, mark, sections })
 }
 

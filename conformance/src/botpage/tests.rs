@@ -80,7 +80,7 @@ fn every_setting_of_the_profile_shows_on_the_page() {
         let edit =
             valid.next().unwrap_or_else(|| panic!("this test needs another value for {key}"));
         for lang in [Lang::En, Lang::De] {
-            // The fingerprint would differ whatever the words say.
+            // The mark would differ whatever the words say.
             let [edited, usual] = [&edit, &profile].map(|it| page(it, lang, Format::Markdown));
             let [edited, usual] =
                 [&edited, &usual].map(|it| it.split_once("knigge-profile-").unwrap());

@@ -7,7 +7,7 @@ use knigge_policy::Timestamp;
 use knigge_policy::profile::Addresses;
 use serde::{Deserialize, Serialize};
 
-use super::{Period, widen};
+use super::Period;
 
 /// A bot's addresses, each with the time in which it was the bot's.
 #[derive(Default)]
@@ -44,21 +44,15 @@ impl Known {
 
     /// The field may hold a port too, or a name.
     pub(super) fn client(&self, field: &str) -> Client {
-        let mut client = Client::default();
         let with_port = || field.parse().ok().map(|it: SocketAddr| it.ip());
-        let Some(address) = field.parse::<IpAddr>().ok().or_else(with_port) else { return client };
-        let mut extend = |(first, last): (Timestamp, Timestamp)| {
-            [first, last].into_iter().for_each(|time| widen(&mut client.period, time));
+        let Some(address) = field.parse::<IpAddr>().ok().or_else(with_port) else {
+            return Client::default();
         };
-        let (mut is_published, mut has_doubt) = (None, false);
-        for (list, period) in &self.lists {
-            let is_listed = list.contains(address);
-            is_listed.filter(|it| *it).inspect(|_| extend(*period));
-            (is_published, has_doubt) =
-                (is_published.max(is_listed), has_doubt || list.doubt().is_some());
-        }
+        let has_doubt = self.lists.iter().any(|list| list.0.doubt().is_some());
+        let is_published = self.lists.iter().filter_map(|list| list.0.contains(address)).max();
+        let listed = self.lists.iter().filter(|list| list.0.contains(address) == Some(true));
         let logged = self.logged.get_key_value(&address.to_canonical());
-        logged.inspect(|(_, period)| extend(**period));
+        let periods = listed.map(|list| list.1).chain(logged.map(|it| *it.1));
         let is_logged = (!self.logged.is_empty()).then_some(logged.is_some());
         // The word that could not be read may have meant this address.
         let is_certain = |is_ours: &bool| *is_ours || !has_doubt;
@@ -66,7 +60,7 @@ impl Known {
             is_published: is_published.filter(is_certain),
             logged: logged.map(|it| *it.0),
             is_ours: is_published.max(is_logged).filter(is_certain),
-            ..client
+            period: periods.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))),
         }
     }
 }

@@ -60,7 +60,9 @@ impl Permit {
     }
 
     /// Commits the answer that your own client got.
-    #[pyo3(signature = (url, status, headers, body, *, decoded, cut = None, connection = None, proxied = false))]
+    #[pyo3(signature = (
+        url, status, headers, body, *, decoded, cut = None, connection = None, proxied = false,
+    ))]
     #[allow(clippy::too_many_arguments, reason = "they are Python's keywords")]
     fn finish(
         &self,

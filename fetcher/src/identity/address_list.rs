@@ -83,11 +83,16 @@ pub(super) fn judge(identity: &Identity, body: &[u8], now: Timestamp) -> Judged 
 
 fn compare(identity: &Identity, body: &[u8], now: Timestamp) -> Result<Judged, String> {
     let ours = ranges(identity)?;
-    let list: List = serde_json::from_str(&encoding_rs::UTF_8.decode(body).0)
-        .map_err(|_| "it is no JSON object with a list of `prefixes`")?;
+    let list: List = serde_json::from_str(&encoding_rs::UTF_8.decode(body).0).map_err(|error| {
+        format!("it is no JSON object with a list of `prefixes` (line {})", error.line())
+    })?;
     let theirs = list.ranges();
+    // Both are in order.
     let beyond = |these: &[IpNet], those: &[IpNet]| {
-        these.iter().copied().find(|range| !those.iter().any(|other| other.contains(range)))
+        these.iter().copied().find(|range| {
+            let next = those.partition_point(|other| other.broadcast() < range.network());
+            !those.get(next).is_some_and(|other| other.contains(range))
+        })
     };
     if let Some(range) = beyond(&ours, &theirs) {
         return Err(format!("it does not cover {range}"));

@@ -79,7 +79,7 @@ impl Check<'_> {
         let mut findings = vec![self.directory(), list, page];
         findings.extend(reverse::findings(identity, self.addresses, self.resolver));
         let public =
-            |it: &Profile| (it.fingerprint(), it.identity().signature_keys().first().cloned());
+            |it: &Profile| (it.page_mark(), it.identity().signature_keys().first().cloned());
         if self.in_force.is_some_and(|in_force| public(in_force) != public(self.profile)) {
             let why = "it still crawls under another profile: replace that with `knigge reload`";
             findings.push(Finding::bare("state", Grade::Warn, why));

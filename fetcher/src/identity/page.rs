@@ -1,5 +1,7 @@
 //! Whether the bot's public page is that of the profile.
 
+use std::collections::BTreeSet;
+
 use html5gum::{Token, Tokenizer};
 use knigge_policy::Profile;
 use knigge_policy::profile::Addresses;
@@ -8,21 +10,22 @@ use super::{Grade, Judged};
 
 pub(super) fn judge(profile: &Profile, body: &[u8]) -> Judged {
     let (identity, text) = (profile.identity(), text(body));
-    let (ours, theirs) =
-        (Addresses::read(identity.addresses().unwrap_or_default()), Addresses::read(&text));
+    let written = identity.addresses().unwrap_or_default();
+    let (ours, lower) = (Addresses::read(written), text.to_lowercase());
     let directory = identity.directory_url().map(String::from);
     let stated = [identity.user_agent(), identity.addresses_url().map(Into::into), directory];
     let stated = stated.into_iter().flatten().map(|it| words(&it));
     let mut missing = Vec::from_iter(stated.filter(|it| !text.contains(it)));
-    missing.extend(ours.names().iter().filter(|name| !theirs.names().contains(name)).cloned());
-    // A page may leave the ranges to the list that it links to.
-    if identity.addresses_url().is_none() {
-        missing.extend(ours.ranges().filter(|range| theirs.ranges().all(|it| it != *range)));
+    missing.extend(ours.names().iter().filter(|name| !lower.contains(*name)).cloned());
+    // A page may leave the ranges to the list that it links to, or spell them in its own way.
+    if identity.addresses_url().is_none() && !text.contains(&words(written)) {
+        let theirs = BTreeSet::from_iter(Addresses::read(&text).ranges());
+        missing.extend(ours.ranges().filter(|range| !theirs.contains(range)));
     }
-    let mark = profile.fingerprint();
+    let mark = profile.page_mark();
     match (text.contains(&mark), text.contains(mark.trim_end_matches(char::is_alphanumeric))) {
         _ if !missing.is_empty() => (Grade::Fail, format!("it lacks {}", missing.join(", "))),
-        (true, _) => (Grade::Pass, "it has the profile's identity and fingerprint".into()),
+        (true, _) => (Grade::Pass, "it has the profile's identity and mark".into()),
         (false, true) => {
             let remedy = "write it anew with `knigge-audit botpage`";
             (Grade::Fail, format!("it was written from another profile: {remedy}"))

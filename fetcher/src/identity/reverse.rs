@@ -1,5 +1,6 @@
 //! Forward-confirmed reverse DNS: an address has a name of ours, and that name leads back to it.
 
+use std::collections::BTreeSet;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
@@ -30,25 +31,20 @@ pub(super) fn findings(
             let why = "`identity.addresses` names no address and no hostname";
             return Ok(vec![Finding::bare(CHECK, Grade::Skip, why)]);
         }
+        if let Some(stranger) = given.iter().find(|it| published.contains(**it) == Some(false)) {
+            return Err(format!("{stranger} is not in `identity.addresses`"));
+        }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         runtime.map_err(|error| error.to_string())?.block_on(async {
             let edges = edges(identity.addresses().unwrap_or_default());
             Lookups { dns: Dns::new(server)?, published }.all(given, &edges).await
         })
     };
-    let mut findings = run().unwrap_or_else(|why| vec![Finding::bare(CHECK, Grade::Fail, why)]);
-    if Addresses::read(identity.addresses().unwrap_or_default()).names().is_empty() {
-        let is_of_dns = |it: &&mut Finding| it.result == Grade::Fail && it.subject.is_some();
-        for finding in findings.iter_mut().filter(is_of_dns) {
-            finding.result = Grade::Warn;
-            finding.detail += "; `identity.addresses` promises no name";
-        }
-    }
-    findings
+    run().unwrap_or_else(|why| vec![Finding::bare(CHECK, Grade::Fail, why)])
 }
 
 /// The first and last address of each subnet, as it is written. They seldom have a name.
-fn edges(text: &str) -> Vec<IpAddr> {
+fn edges(text: &str) -> BTreeSet<IpAddr> {
     let words = text.split(|c: char| !c.is_ascii_digit() && !"./".contains(c));
     let subnets = words.flat_map(|word| word.trim_end_matches('.').parse::<IpNet>());
     subnets
@@ -74,7 +70,11 @@ struct Lookups {
 
 impl Lookups {
     /// A name server that fails is asked no more, since each further question would wait as long.
-    async fn all(&self, given: &[IpAddr], edges: &[IpAddr]) -> Result<Vec<Finding>, String> {
+    async fn all(
+        &self,
+        given: &[IpAddr],
+        edges: &BTreeSet<IpAddr>,
+    ) -> Result<Vec<Finding>, String> {
         let (mut findings, mut left, mut has_failed) = (Vec::new(), MAX_ADDRESSES, false);
         for (subject, addresses) in self.groups(given, edges).await? {
             let remedy = "name the addresses in use with --address";
@@ -95,11 +95,13 @@ impl Lookups {
                 }
             };
             has_failed |= judged.is_err();
-            findings.push(Finding::new(
-                CHECK,
-                subject,
-                judged.unwrap_or_else(|why| (Grade::Fail, why)),
-            ));
+            let judged = match judged.unwrap_or_else(|why| (Grade::Fail, why)) {
+                (Grade::Fail, why) if self.published.names().is_empty() => {
+                    (Grade::Warn, format!("{why}; `identity.addresses` promises no name"))
+                }
+                judged => judged,
+            };
+            findings.push(Finding::new(CHECK, subject, judged));
         }
         Ok(findings)
     }
@@ -108,7 +110,7 @@ impl Lookups {
     async fn groups(
         &self,
         given: &[IpAddr],
-        edges: &[IpAddr],
+        edges: &BTreeSet<IpAddr>,
     ) -> Result<Vec<(String, Vec<IpAddr>)>, String> {
         let mut groups =
             Vec::from_iter(given.iter().map(|it| (it.to_string(), vec![it.to_canonical()])));
@@ -150,9 +152,6 @@ impl Lookups {
     }
 
     async fn one(self, address: IpAddr) -> Result<Judged, String> {
-        if self.published.contains(address) == Some(false) {
-            return Ok((Grade::Fail, format!("{address} is not in `identity.addresses`")));
-        }
         let (names, promised) = (self.dns.names_of(address).await?, self.published.names());
         let is_ours =
             |name: &&String| promised.is_empty() || promised.iter().any(|it| is_within(name, it));

@@ -104,8 +104,8 @@ impl Engine {
         Ok(Self { setup, signer: Signer::Absent, allows_private: false, assumes_absent: false })
     }
 
-    /// Gives it the key that [signs](crate::signature) each request under `identity.signature_agent`.
-    /// Without one, such a profile [permits nothing](Code::NoSigningKey).
+    /// Gives it the key that [signs](crate::signature) each request under
+    /// `identity.signature_agent`. Without one, such a profile [permits nothing](Code::NoSigningKey).
     #[must_use]
     pub fn signing_with(self, key: Key) -> Self {
         Self { signer: Signer::Key(key), ..self }

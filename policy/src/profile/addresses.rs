@@ -73,7 +73,8 @@ impl Addresses {
             match ranges_of(word) {
                 Ok(ranges) if !ranges.is_empty() => {
                     if let Some(other) = between.take() {
-                        self.note_doubt(format!("\"{other} {word}\" is not understood: list addresses and ranges with commas"));
+                        let remedy = "list addresses and ranges with commas";
+                        self.note_doubt(format!("\"{other} {word}\" is not understood: {remedy}"));
                     }
                     has_address = true;
                     self.ranges.extend(ranges);
@@ -116,7 +117,9 @@ impl Addresses {
     /// Whether an address lies in a range. `None` if there is no range.
     pub fn contains(&self, address: IpAddr) -> Option<bool> {
         self.ranges.first()?;
-        Some(self.ranges.iter().any(|range| range.contains(&address.to_canonical())))
+        let address = address.to_canonical();
+        let next = self.ranges.partition_point(|range| range.broadcast() < address);
+        Some(self.ranges.get(next).is_some_and(|range| range.contains(&address)))
     }
 
     /// Whether the text names any range, or seems to.

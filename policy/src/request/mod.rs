@@ -1,4 +1,4 @@
-//! What is sent: the kinds of request, their addresses, headers, signatures and spacing after failures.
+//! What is sent: the kinds of request, their addresses, headers, signatures and back-off.
 
 mod address;
 mod backoff;

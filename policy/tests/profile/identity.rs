@@ -113,8 +113,8 @@ fn the_other_settings_of_a_signature_are_checked() {
 }
 
 #[test]
-fn the_fingerprint_changes_with_what_the_page_states_and_names_no_host() {
-    let of = |more: &str| profile(&format!("{IDENTITY}{more}")).fingerprint();
+fn the_page_mark_changes_with_what_the_page_states_and_names_no_host() {
+    let of = |more: &str| profile(&format!("{IDENTITY}{more}")).page_mark();
     let partner = |name: &str| of(&format!("[[hosts]]\nnames = ['{name}']\npartner = true"));
     for same in ["signature_keys = '2, 1'", "[scope]\nexclude = ['a.example']"] {
         assert_eq!(of(same), of(""), "{same}");

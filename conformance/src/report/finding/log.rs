@@ -325,7 +325,8 @@ impl Case<'_> {
             "Lassen Sie das Protokoll neu exportieren, bevor Sie sich auf diesen Bericht \
              stützen.")));
         super::broken(lang, self.sections).for_each(|text| note(true, "breaches", Some(text)));
-        note(true, "senders", self.name(self.sections.senders.unpublished().iter()).map(|it| say!(lang,
+        let unpublished = self.sections.senders.unpublished();
+        note(true, "senders", self.name(unpublished.iter()).map(|it| say!(lang,
             "Requests came from IP addresses that are not published: {it}.",
             "Anfragen kamen von nicht veröffentlichten IP-Adressen: {it}.")));
         log.upkeep.listed.iter().filter(|row| row.bears_on(filter)).take(NAMED)

@@ -137,11 +137,13 @@ impl Case<'_> {
 
     fn addresses(&self) -> Vec<String> {
         let (lang, summary, mut lines) = (self.lang, self.summary, Vec::new());
-        let (published, logged) = (lang.list(&summary.published_addresses), &summary.logged_addresses);
+        let published = lang.list(&summary.published_addresses);
         lines.extend((!published.is_empty()).then(|| say!(lang,
             "The crawler's published addresses are {published}.",
             "Die veröffentlichten Adressen des Crawlers sind {published}.")));
-        let others = (logged.count > logged.listed.len() as u64).then(|| say!(lang, "others", "weiteren"));
+        let logged = &summary.logged_addresses;
+        let has_others = logged.count > logged.listed.len() as u64;
+        let others = has_others.then(|| say!(lang, "others", "weiteren"));
         let used = lang.list(logged.listed.iter().map(ToString::to_string).chain(others));
         lines.extend((!used.is_empty()).then(|| say!(lang,
             "By its own log, the crawler has sent requests from {used}.",

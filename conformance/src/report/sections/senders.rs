@@ -128,7 +128,8 @@ impl Section for Senders {
         }
         for Used { what, when } in sheet.listed("addresses", &self.addresses)? {
             row! { sheet, "source_address",
-                local_address = what.local, peer_address = what.proxy, proxied = what.proxy.is_some(),
+                local_address = what.local, peer_address = what.proxy,
+                proxied = what.proxy.is_some(),
                 breaches = what.unpublished.then_some(Promise::Address), count = when.requests,
                 time_utc = when.first, until_utc = when.last,
             }

@@ -30,7 +30,8 @@ pub struct Args {
     #[arg(long, value_name = "FOLDER")]
     out: Option<PathBuf>,
     /// How long those signatures hold, from a day to a year
-    #[arg(long, value_name = "DURATION", default_value = "30d", requires = "out", value_parser = units::parse_duration)]
+    #[arg(long, value_name = "DURATION", default_value = "30d", requires = "out")]
+    #[arg(value_parser = units::parse_duration)]
     valid: Duration,
     /// With --out, print what was written as JSON
     #[arg(long)]
@@ -97,8 +98,8 @@ impl Args {
         }
         let ([body, headers, snippet], key) = (paths, keys[0]);
         report::print(&format!(
-            "Serve {url}\n  with nginx: include {snippet}\n  otherwise:  {body}, with the headers in \
-             {headers}\nKey {key} signs. Write these files anew before {expires}.\n"
+            "Serve {url}\n  with nginx: include {snippet}\n  otherwise:  {body}, with the \
+             headers in {headers}\nKey {key} signs. Write these files anew before {expires}.\n"
         ))
     }
 }

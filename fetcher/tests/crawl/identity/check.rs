@@ -233,6 +233,14 @@ fn each_fault_of_the_list_and_the_page_is_named() {
 }
 
 #[test]
+fn a_page_without_a_list_must_have_the_ranges_itself() {
+    let operator = Operator::new("addresses = '192.0.2.0/31, Crawl.example.org'", ZONE);
+    operator.finds("page", "pass");
+    operator.finds_after(PAGE, ("192.0.2.0/31", "192.0.2.0 to 192.0.2.1"), "page", "pass");
+    operator.finds_after(PAGE, ("/31", "/30"), "page", "fail: it lacks 192.0.2.0/31");
+}
+
+#[test]
 fn reverse_dns_is_confirmed_forwards() {
     let v6 = format!("1{}.8.b.d.0.1.0.0.2.ip6.arpa", ".0".repeat(23));
     let zone = format!(
@@ -277,13 +285,12 @@ fn reverse_dns_is_confirmed_forwards() {
         operator.finds("reverse_dns", finding);
     }
     write_profile(&operator.program, "addresses = '2001:db8::/32, crawl.example.org'");
-    assert_eq!(
-        operator.findings("reverse_dns", "--address 2001:db8::1,192.0.2.1"),
-        [
-            "pass: 2001:db8::1 is one.crawl.example.org, which leads back to it",
-            "fail: 192.0.2.1 is not in `identity.addresses`"
-        ]
-    );
+    for (address, finding) in [
+        ("2001:db8::1", "pass: 2001:db8::1 is one.crawl.example.org, which leads back to it"),
+        ("2001:db8::1,192.0.2.1", "fail: 192.0.2.1 is not in `identity.addresses`"),
+    ] {
+        assert_eq!(operator.findings("reverse_dns", &format!("--address {address}")), [finding]);
+    }
 }
 
 #[test]
