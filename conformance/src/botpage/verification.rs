@@ -33,7 +33,7 @@ pub(super) fn blocks(page: &Writer<'_>) -> Vec<Block> {
 
 /// Why the profile's addresses make no list.
 pub(crate) fn objection(profile: &Profile) -> Option<String> {
-    let addresses = Addresses::read(profile.identity().addresses().unwrap_or_default());
+    let addresses = Addresses::of(profile.identity());
     let lacks_ranges = profile.identity().addresses_url().is_some() && !addresses.is_promise();
     let lacking = lacks_ranges.then_some("it names no IP range for `identity.addresses_url`");
     addresses.doubt().or(lacking).map(String::from)
@@ -72,7 +72,7 @@ fn list(page: &Writer<'_>) -> Vec<Block> {
 }
 
 fn reverse_dns(page: &Writer<'_>) -> Vec<Block> {
-    let addresses = Addresses::read(page.profile.identity().addresses().unwrap_or_default());
+    let addresses = Addresses::of(page.profile.identity());
     if addresses.names().is_empty() {
         return Vec::new();
     }

@@ -64,8 +64,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let promised = args.profile.as_deref().map(super::profile).transpose()?;
     let name = args.agent.as_deref().or(promised.as_ref().and_then(|it| it.identity().token()));
     let agent = Agent::new(name.context("--agent is needed, since the profile names no token")?)?;
-    let addresses = promised.as_ref().and_then(|it| it.identity().addresses());
-    let addresses = Known::throughout(Addresses::read(addresses.unwrap_or_default()));
+    let addresses = promised.as_ref().map(Profile::identity).map(Addresses::of);
+    let addresses = Known::throughout(addresses.unwrap_or_default());
 
     let named = |profile: Profile| -> anyhow::Result<Profile> {
         // What a crawler leaves out of its own accord is no refusal by a site.
@@ -124,10 +124,7 @@ struct List {
 
 impl List {
     fn new(path: &Path) -> anyhow::Result<Self> {
-        let mut start = Vec::new();
-        if path.is_file() {
-            File::open(path)?.take(10).read_to_end(&mut start)?;
-        }
+        let start = if path.is_file() { super::first_bytes(path, 10)? } else { Vec::new() };
         // Such as the first of the archives, if the list's name was forgotten.
         ensure!(
             start.is_empty() || start == br#"{"format":"#,

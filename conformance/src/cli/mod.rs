@@ -13,6 +13,7 @@ pub mod verify;
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -26,15 +27,21 @@ fn lang() -> impl TypedValueParser<Value = Lang> {
     PossibleValuesParser::new(["en", "de"]).try_map(|tag| tag.parse())
 }
 
+/// No more of a file than this, so that a wrong one does not fill the memory.
+fn first_bytes(path: &Path, most: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(most).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
 /// Reads the value of `--profile`: a preset's name, or else a file.
 pub(crate) fn profile(name: &str) -> anyhow::Result<Profile> {
     Profile::preset(name).or_else(|_| {
         let presets = Profile::presets().collect::<Vec<_>>().join(", ");
-        let mut bytes = Vec::new();
         // Enough for the parser to see that a file is over its limit.
-        File::open(name).and_then(|file| file.take(2 << 20).read_to_end(&mut bytes)).with_context(
-            || format!("{name:?} is neither a preset ({presets}) nor a file that can be read"),
-        )?;
+        let bytes = first_bytes(Path::new(name), 2 << 20).with_context(|| {
+            format!("{name:?} is neither a preset ({presets}) nor a file that can be read")
+        })?;
         Profile::parse(&bytes).with_context(|| name.to_owned())
     })
 }

@@ -1,7 +1,6 @@
 //! `knigge-audit probe`
 
-use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -124,8 +123,7 @@ fn directory(path: &Path) -> anyhow::Result<Arc<Directory>> {
             !path.to_string_lossy().contains("://"),
             "save it as a file first, as with curl -o"
         );
-        let mut bytes = Vec::new();
-        File::open(path)?.take(MAX_DIRECTORY + 1).read_to_end(&mut bytes)?;
+        let bytes = super::first_bytes(path, MAX_DIRECTORY + 1)?;
         ensure!(bytes.len() as u64 <= MAX_DIRECTORY, "it is larger than the limit of 1 MiB");
         Directory::parse(&bytes).map(Arc::new)
     };

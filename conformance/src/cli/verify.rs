@@ -77,9 +77,7 @@ pub(crate) fn open(path: &Path) -> anyhow::Result<Box<dyn Read>> {
 /// Reads the value of `--tsa-ca`.
 pub(crate) fn read_authority(path: &Path) -> anyhow::Result<Authority> {
     const MAX_BYTES: u64 = 4 << 20;
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
+    let bytes = super::first_bytes(path, MAX_BYTES + 1)
         .with_context(|| format!("{} cannot be read", path.display()))?;
     let unusable = || format!("{} is not a timestamp authority's CA certificate", path.display());
     ensure!(bytes.len() as u64 <= MAX_BYTES, "{}: it exceeds 4 MiB", unusable());

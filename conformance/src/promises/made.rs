@@ -10,7 +10,7 @@ impl Promise {
     pub(crate) fn is_made(self, identity: &Identity, conduct: &Conduct) -> bool {
         match self {
             Signed => identity.signature_agent().is_some(),
-            Address => identity.addresses().is_some_and(|it| Addresses::read(it).is_promise()),
+            Address => Addresses::of(identity).is_promise(),
             OtherGroups => !conduct.also_heed().is_empty(),
             TdmrepFirst => conduct.tdmrep_file(),
             SkipReserved => conduct.tdmrep_file() && conduct.skip_reserved(),

@@ -85,12 +85,11 @@ impl Ours {
 
     pub fn see(&mut self, seen: &Seen<'_>) {
         let Some(record) = seen.record else { return };
-        if let Some(profile) = seen.profile.filter(|_| self.profiles.insert(record.profile())) {
-            self.tokens.extend(profile.identity().token().map(String::from));
-        }
-        if let Some(profile) = seen.profile {
-            self.addresses
-                .on_profile(profile.identity().addresses().unwrap_or_default(), record.at());
+        if let Some(identity) = seen.profile.map(|profile| profile.identity()) {
+            if self.profiles.insert(record.profile()) {
+                self.tokens.extend(identity.token().map(String::from));
+            }
+            self.addresses.on_profile(identity.addresses().unwrap_or_default(), record.at());
         }
         // Any machine of the crawl could have sent a request that the log lacks.
         if let Event::Response { observed, .. } = record.event() {

@@ -33,8 +33,7 @@ impl Permit {
         response: Response,
         over: Option<Connection>,
     ) -> PyResult<Outcome> {
-        let (permit, response) =
-            (self.permit.take()?, over.into_iter().fold(response, Response::over));
+        let (permit, response) = (self.permit.take()?, response.over(over));
         blocking(py, || permit.finish_within(response, PATIENCE).map(Outcome::new))
     }
 }

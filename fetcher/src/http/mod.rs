@@ -161,7 +161,7 @@ impl Client {
             (None, Err(error)) => self.failure(error, ticket.url(), &wire.progress),
             (None, Ok(_)) => Response::failed("no head arrived"),
         };
-        wire.connection.get().copied().into_iter().fold(response, Response::over)
+        response.over(wire.connection.get().copied())
     }
 
     fn wire(&self, url: &Url) -> Wire {

@@ -14,8 +14,7 @@ use crate::{Error, Result};
 pub(super) fn checked(network: &Network, promised: Option<&Profile>) -> Result<Arc<[IpAddr]>> {
     // Behind a proxy, a site sees none of them.
     let promised = promised.filter(|_| network.proxy.is_none());
-    let text = promised.and_then(|profile| profile.identity().addresses());
-    let published = Addresses::read(text.unwrap_or_default());
+    let published = promised.map(Profile::identity).map(Addresses::of).unwrap_or_default();
     let sources = Vec::from_iter(network.bind.iter().map(IpAddr::to_canonical));
     for (index, &address) in sources.iter().enumerate() {
         if sources[..index].iter().any(|other| other.is_ipv4() == address.is_ipv4()) {

@@ -61,7 +61,7 @@ impl List {
 
 /// The profile's addresses, unless a word among them is in doubt.
 pub(super) fn certain(identity: &Identity) -> Result<Addresses, String> {
-    let addresses = Addresses::read(identity.addresses().unwrap_or_default());
+    let addresses = Addresses::of(identity);
     match addresses.doubt() {
         Some(doubt) => Err(format!("`identity.addresses`: {doubt}")),
         None => Ok(addresses),

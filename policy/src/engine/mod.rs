@@ -111,8 +111,8 @@ impl Engine {
         Self { signer: Signer::Key(key), ..self }
     }
 
-    /// The same as it was when it made this decision. Without a key it did not get far, and which
-    /// one it had shows only in a permission.
+    /// The same as it was when it made this decision. Only a permission names the key, so any
+    /// other decision is taken to have had one, unless it was refused for the lack of it.
     pub(crate) fn as_in(&self, record: &Record) -> Self {
         let allows_private = matches!(record.event(), Event::Decision { allows_private: true, .. });
         let is_allowed =

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use ipnet::{IpNet, Ipv4Subnets, Ipv6Subnets};
 use regex::Regex;
 
+use super::Identity;
 use crate::base::host;
 
 const CONJUNCTIONS: [&str; 4] = ["and", "or", "und", "oder"];
@@ -31,6 +32,11 @@ pub struct Addresses {
 }
 
 impl Addresses {
+    /// Those of `identity.addresses`, which are none if it is not set.
+    pub fn of(identity: &Identity) -> Self {
+        Self::read(identity.addresses().unwrap_or_default())
+    }
+
     /// Finds addresses, ranges as `first-last` or in CIDR notation, and hostnames. Other words, URLs
     /// and email addresses are passed over. Among other words, a hostname counts only with a `*`, or
     /// if they speak of DNS.

@@ -63,7 +63,7 @@ impl Profile {
         listed.sort();
         let text =
             format!("{public}{}\n{}", Vec::from_iter(self.tlds()).join(" "), listed.concat());
-        format!("knigge-profile-{}", hex::encode(&Digest::of(text.as_bytes()).as_bytes()[..8]))
+        format!("knigge-profile-{}", Digest::of(text.as_bytes()).start::<8>())
     }
 
     fn settings(&self) -> impl Iterator<Item = (&'static str, &'static str, toml::Value)> {

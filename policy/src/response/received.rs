@@ -162,8 +162,8 @@ impl Response {
     }
 
     /// Says which addresses the request's socket had. The log records them, also for a failure.
-    pub fn over(self, connection: Connection) -> Self {
-        Self(self.0, Some(connection))
+    pub fn over(self, connection: impl Into<Option<Connection>>) -> Self {
+        Self(self.0, connection.into())
     }
 
     /// No head arrived: the lookup, the connection or TLS failed, or the time ran out.

@@ -114,14 +114,11 @@ impl Verifier {
         }
         let agent =
             base::value(request, find("signature-agent").ok_or("does not sign Signature-Agent")?)?;
-        let is_dictionary = |_| agent.contains("=\"").then_some(());
-        let agent = match Parser::new(&agent).parse::<Item>().map_err(is_dictionary) {
-            Err(Some(())) => {
-                return Err("signs the dictionary in Signature-Agent without a `key`".into());
-            }
-            parsed => parsed.ok(),
-        };
-        let url = agent.as_ref().and_then(|item| Url::parse(base::name(item)).ok());
+        let item = Parser::new(&agent).parse::<Item>().ok();
+        if item.is_none() && agent.contains("=\"") {
+            return Err("signs the dictionary in Signature-Agent without a `key`".into());
+        }
+        let url = item.as_ref().and_then(|item| Url::parse(base::name(item)).ok());
         let origin =
             url.filter(|url| url.scheme() == "https" && url[Position::BeforePath..] == *"/");
         let origin = origin.ok_or("has no https origin in quotes as its Signature-Agent")?;

@@ -71,7 +71,7 @@ impl Terms {
             digest,
             user_agent: identity.user_agent(),
             signs: identity.signature_agent().is_some(),
-            addresses: Addresses::read(identity.addresses().unwrap_or_default()),
+            addresses: Addresses::of(identity),
             window: budget::longest_window(step.profile),
         })
     }

@@ -18,7 +18,7 @@ pub struct Senders {
     addresses: Table<Used<Route>>,
     keys: Table<Used<Key>>,
     /// `identity.addresses` of the profiles in force.
-    pub published: BTreeSet<String>,
+    published: BTreeSet<String>,
     /// Their key directories.
     directories: BTreeSet<String>,
     /// Requests that had no connection, or whose client did not name it.
@@ -69,11 +69,10 @@ fn count<T: Ord>(uses: &mut BTreeMap<T, Use>, what: T, at: Timestamp) {
 }
 
 fn table<T>(uses: &mut BTreeMap<T, Use>, end: &End<'_>) -> Table<Used<T>> {
-    let mut table = Table::default();
-    table.listed.extend(std::mem::take(uses).into_iter().map(|(what, when)| Used { what, when }));
-    table.listed.sort_by_key(|used| used.when.first);
-    table.cut(end.request.max_rows());
-    table
+    let rows = std::mem::take(uses).into_iter().map(|(what, when)| Used { what, when });
+    let mut rows = Vec::from_iter(rows);
+    rows.sort_by_key(|used| used.when.first);
+    Table::new(rows, end.request.max_rows())
 }
 
 impl Senders {

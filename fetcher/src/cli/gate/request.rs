@@ -68,8 +68,7 @@ fn address<'de, D: serde::Deserializer<'de>>(field: D) -> std::result::Result<Ip
 }
 
 pub fn over(response: Response, ends: Option<Ends>) -> Response {
-    let connection = ends.map(|it| Connection::new(it.local, it.peer, it.proxied));
-    connection.into_iter().fold(response, Response::over)
+    response.over(ends.map(|it| Connection::new(it.local, it.peer, it.proxied)))
 }
 
 impl Line {

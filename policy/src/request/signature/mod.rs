@@ -25,7 +25,9 @@
 mod base;
 mod directory;
 mod key;
+// It reads a file, as nothing under `src` may, and it needs private items.
 #[cfg(test)]
+#[path = "../../../tests/signature/outside.rs"]
 mod outside;
 mod request;
 

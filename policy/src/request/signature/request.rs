@@ -15,9 +15,8 @@ const LABEL: &str = "sig1";
 const LEAST_SECONDS: i64 = 60;
 
 /// What an engine has in the way of a key.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(crate) enum Signer {
-    #[default]
     Absent,
     Key(Key),
     /// The id alone, for a decision whose ticket nobody sends.
