@@ -1,18 +1,16 @@
-//! Writes logs of a million entries, and measures the time and memory that verifying each takes,
-//! and its report.
+//! Writes logs of a million entries, and measures `knigge-audit verify` and `report` on each: on one
+//! core, on all, and beside `sha256sum`.
 //!
 //! `cargo bench -p knigge-conformance --bench verify`. Each log takes about 1 GB of the temporary
-//! folder, twice while it is written. Processor time and memory are read from `/proc`, so they show
-//! on Linux only.
+//! folder, twice while it is written. It needs Linux, for `taskset` and `/proc`.
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
-use knigge_conformance::verify::{self, Options};
 use knigge_policy::log::{Chain, Checkpoint, Export, Heads, SigningKey};
 use knigge_policy::{Engine, Head, Kind, Profile, Scope, Site, Task, Timestamp, Verdict};
 
@@ -22,65 +20,51 @@ const PAGE: &str =
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().collect();
-    if let [_, flag, path] = &arguments[..]
-        && flag == "--measure"
-    {
-        return measure(Path::new(path));
-    }
     // `cargo test --all-targets` runs this too, without the flag.
     let entries =
         if arguments.iter().any(|argument| argument == "--bench") { ENTRIES } else { 1000 };
     for sites in [1, entries / 1000, entries / 10] {
         let mut log = tempfile::NamedTempFile::new()?;
         write_log(log.as_file_mut(), sites, entries / sites)?;
-        // A process of its own, so that the peak is that of verifying alone.
-        ensure!(
-            Command::new(std::env::current_exe()?)
-                .arg("--measure")
-                .arg(log.path())
-                .status()?
-                .success()
-        );
-        measure_report(log.path())?;
+        println!("{sites} sites, {} MB:", log.as_file().metadata()?.len() / 1_000_000);
+        let (hashing, _) = measure(&["sha256sum"], log.path())?;
+        for command in ["verify", "report"] {
+            let program = env!("CARGO_BIN_EXE_knigge-audit");
+            let (alone, _) =
+                measure(&["taskset", "--cpu-list", "0", program, command], log.path())?;
+            let (seconds, mebibytes) = measure(&[program, command], log.path())?;
+            println!(
+                "  {command}: {seconds:.1} s and {mebibytes} MiB, {:.2} × as fast as on one core, \
+                 {:.2} × the time of sha256sum",
+                alone / seconds,
+                seconds / hashing
+            );
+        }
     }
     Ok(())
 }
 
-fn measure(path: &Path) -> Result<()> {
-    let start = Instant::now();
-    let audit = verify::audit(File::open(path)?, Options::default(), |_| {})?;
-    let elapsed = start.elapsed();
-    ensure!(
-        audit.passed() && audit.replay.same == audit.entries,
-        "the log does not pass: {audit:#?}"
-    );
-    let proc =
-        |file: &str| fs::read_to_string(Path::new("/proc/self").join(file)).unwrap_or_default();
-    let processor = proc("schedstat")
-        .split(' ')
-        .next()
-        .and_then(|nanos| nanos.parse().ok())
-        .map(Duration::from_nanos);
-    let status = proc("status");
-    let peak =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")).map_or("unknown", str::trim);
-    let (entries, sites, megabytes) =
-        (audit.entries, audit.sites, fs::metadata(path)?.len() / 1_000_000);
-    let processor = processor.map_or("unknown".into(), |time| format!("{time:.1?}"));
-    println!(
-        "{entries} entries, {sites} sites, {megabytes} MB: {elapsed:.1?}, processor {processor}, \
-         peak memory {peak}"
-    );
-    Ok(())
+/// The median seconds of three runs, which must pass, and their peak of memory.
+fn measure(command: &[&str], log: &Path) -> Result<(f64, u64)> {
+    let (mut seconds, mut mebibytes) = ([0.0; 3], 0);
+    for time in &mut seconds {
+        let (mut run, started) = (Command::new(command[0]), Instant::now());
+        let mut child = run.args(&command[1..]).arg(log).stdout(Stdio::null()).spawn()?;
+        while child.try_wait()?.is_none() {
+            mebibytes = mebibytes.max(peak_mebibytes(child.id()).unwrap_or(0));
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        ensure!(child.wait()?.success(), "{run:?} failed");
+        *time = started.elapsed().as_secs_f64();
+    }
+    seconds.sort_by(f64::total_cmp);
+    Ok((seconds[1], mebibytes))
 }
 
-fn measure_report(path: &Path) -> Result<()> {
-    let start = Instant::now();
-    let output =
-        Command::new(env!("CARGO_BIN_EXE_knigge-audit")).arg("report").arg(path).output()?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    println!("  its report: {:.1?}, {} kB", start.elapsed(), output.stdout.len() / 1000);
-    Ok(())
+fn peak_mebibytes(process: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(peak.trim().strip_suffix(" kB")?.parse::<u64>().ok()? / 1024)
 }
 
 fn write_log(file: &mut File, sites: u64, entries_each: u64) -> Result<()> {

@@ -17,12 +17,13 @@ pub type Files = HashMap<Digest, Arc<[u8]>>;
 /// the faults that only the end reveals.
 pub fn read(
     log: impl Read,
-    mut take: impl FnMut(Item, &mut Reader) -> anyhow::Result<()>,
+    mut take: impl FnMut(&Item, &mut Reader) -> anyhow::Result<()>,
 ) -> anyhow::Result<Reader> {
-    let (mut lines, mut reader) = (Lines::new(log), Reader::default());
-    while let Some(line) = lines.read()? {
-        take(reader.read(&line)?, &mut reader)?;
-    }
+    let mut reader = Reader::default();
+    super::ahead::each_line(Lines::new(log), |line, prepared| {
+        let item = reader.read_prepared(line, prepared)?;
+        take(&item, &mut reader).map(|()| item)
+    })?;
     reader.finish()?;
     Ok(reader)
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod agent;
+mod ahead;
 mod client;
 mod copies;
 mod export;

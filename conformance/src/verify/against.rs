@@ -89,11 +89,12 @@ impl Earlier {
         let mut chains: Vec<(String, Known)> = Vec::new();
         let mut reader = source::read(log, |item, reader| {
             match (item, chains.last_mut()) {
-                (Item::Site(name), _) => {
-                    chains.push((name, Known { last: None, entries: entries.end()..entries.end() }))
-                }
+                (Item::Site(name), _) => chains.push((
+                    name.clone(),
+                    Known { last: None, entries: entries.end()..entries.end() },
+                )),
                 (Item::Entry(entry) | Item::Later(entry), Some((_, known))) => {
-                    entries.add(&entry).context(NO_ROOM)?;
+                    entries.add(entry).context(NO_ROOM)?;
                     (known.last, known.entries.end) =
                         (Some((entry.seq(), entry.hash())), entries.end());
                 }

@@ -124,34 +124,36 @@ struct Pass {
 impl Pass {
     fn take(
         &mut self,
-        item: Item,
+        item: &Item,
         reader: &mut Reader,
         visit: &mut impl FnMut(&Seen<'_>),
     ) -> anyhow::Result<()> {
         self.collect_faults(reader);
-        self.stamps.take(&item, reader, &self.audit.upkeep);
-        let replayed = self.replay.step(&item);
+        self.stamps.take(item, reader, &self.audit.upkeep);
+        let replayed = self.replay.step(item);
         match item {
-            Item::Profile(digest, profile) => drop(self.profiles.insert(digest, profile.into())),
+            Item::Profile(digest, profile) => {
+                drop(self.profiles.insert(*digest, profile.clone().into()))
+            }
             Item::Site(name) => {
                 self.close_chain(reader);
-                self.audit.sites += u64::from(is_site(&name));
+                self.audit.sites += u64::from(is_site(name));
                 if let Some(earlier) = &mut self.earlier {
-                    earlier.open(&name)?;
+                    earlier.open(name)?;
                 }
-                self.chain = Chain::new(name);
+                self.chain = Chain::new(name.clone());
             }
-            Item::Expired(expiry) => {
+            &Item::Expired(expiry) => {
                 self.earlier.iter_mut().for_each(|earlier| earlier.expire(expiry));
                 self.checker.expire(expiry);
                 self.audit.expired.push(Expired { site: self.chain.site.clone(), expiry });
             }
-            Item::File(digest, bytes) => self.chain.add_file(digest, bytes)?,
-            Item::Entry(entry) => self.take_entry(&entry, &replayed, visit),
+            Item::File(digest, bytes) => self.chain.add_file(*digest, bytes.clone())?,
+            Item::Entry(entry) => self.take_entry(entry, &replayed, visit),
             Item::Later(entry) => {
                 (self.audit.entries, self.audit.later) =
                     (self.audit.entries + 1, self.audit.later + 1);
-                self.earlier.iter_mut().for_each(|earlier| earlier.compare_bytes(&entry));
+                self.earlier.iter_mut().for_each(|earlier| earlier.compare_bytes(entry));
                 self.checker.lose_sight();
             }
             _ => {}

@@ -5,7 +5,7 @@ to a file. With a profile, it runs behind Knigge's add-on.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 
 import scrapy
 from scrapy.crawler import CrawlerProcess
@@ -14,6 +14,11 @@ from scrapy.http import TextResponse
 
 class Spider(scrapy.Spider):
     name = "bench"
+
+    async def start(self) -> AsyncIterator[scrapy.Request]:
+        # Unlike the default, these are not requested again when a page links to them.
+        for url in self.start_urls:
+            yield scrapy.Request(url)
 
     def parse(self, response: TextResponse) -> Iterator[object]:  # type: ignore[override]
         text = " ".join(response.css("body ::text").getall())

@@ -22,7 +22,7 @@ use crate::permit::Permit;
 use crate::recover::{self, RecoverOptions, Recovered};
 use crate::shared::Shared;
 use crate::store::meta::{self, Key};
-use crate::store::{Mode, tasks};
+use crate::store::{Mode, tallies, tasks};
 use crate::verdict::{self, Verdict};
 use crate::{upgrade, upkeep};
 
@@ -157,7 +157,10 @@ impl Gate {
         upkeep::prepare(state)?;
         state.allow_private(true)?;
         let reason = Code::PrivateAddress;
-        let sites = state.db.transaction(Mode::Read, |db| tasks::sites_with(db, reason))?;
+        let sites = state.db.transaction(Mode::Read, |db| {
+            let has_none = tallies::read(db)?.urls().all(|(_, code, _)| code != Some(reason));
+            if has_none { Ok(Vec::new()) } else { tasks::sites_with(db, reason) }
+        })?;
         state.on_sites(sites, |tx, site| tx.reconsider(site, Some(reason)))
     }
 

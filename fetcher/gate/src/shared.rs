@@ -3,10 +3,9 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use crate::commit::{Answered, State};
+use crate::commit::{Answered, Demand, State};
 use crate::error::{Error, ErrorKind, Result};
 use crate::evidence;
-use crate::store::Mode;
 
 pub(crate) struct Shared {
     state: Mutex<State>,
@@ -52,14 +51,14 @@ impl Shared {
     /// Hands the parked answers to `commit`, in the order of their sites.
     pub fn with_answers<T>(&self, commit: impl FnOnce(&[Answered]) -> Result<T>) -> Result<T> {
         let mut taken = std::mem::take(&mut *self.answers());
-        taken.sort_by_cached_key(|it| it.answer.task().site().to_owned());
+        taken.sort_by(|a, b| a.site.cmp(&b.site));
         commit(&taken).inspect_err(|error| self.keep(taken, error))
     }
 
     pub fn commit_answers(&self, state: &mut State) -> Result<()> {
         self.with_answers(|answers| match answers {
             [] => Ok(()),
-            answers => state.write(Mode::Write, |tx| tx.settle_all(answers)),
+            answers => state.round(answers, Demand::default()).map(drop),
         })
     }
 
@@ -75,7 +74,7 @@ impl Drop for Shared {
         let state = &mut *self.state();
         let mut result = self.commit_answers(state);
         if state.last_upkeep.is_some() {
-            result = result.and_then(|()| evidence::sign(state).map(drop));
+            result = result.and_then(|()| evidence::sign(state));
         }
         if let Err(error) = result {
             tracing::warn!("the end of the log is not committed and signed: {error}");

@@ -26,5 +26,5 @@ pub(crate) fn run(state: &mut State) -> Result<()> {
     // A process that changed the profile may have been killed before it was through.
     upgrade::catch_up(state)?;
     erasure::purge_due(state)?;
-    evidence::sign(state).map(drop)
+    evidence::sign(state)
 }

@@ -3,6 +3,7 @@
 //! commit, and none precedes it.
 
 mod pool;
+mod relay;
 pub(crate) mod stamping;
 
 use std::ops::ControlFlow;
@@ -115,7 +116,7 @@ fn until_done(
         let free = if is_ending { 0 } else { options.workers - pool.busy };
         let (wait, wait_for_work) = match frontier.advance(free) {
             Ok(round) => {
-                round.permits.into_iter().try_for_each(|permit| pool.send(permit))?;
+                pool.send(round.permits)?;
                 (round.wait, round.wait_for_work)
             }
             Err(error) if error.is_transient() && is_patient => {

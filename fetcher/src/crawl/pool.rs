@@ -1,4 +1,7 @@
-//! Worker threads, which send the requests and parse the answers. They never touch the store.
+//! Threads that send the requests, and threads that parse the answers. They never touch the store.
+//!
+//! Only as many parse as there are cores. All workers at once would crowd out the one thread that
+//! commits, and then wait for it together.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::thread::Scope;
@@ -6,48 +9,80 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use knigge_gate::{Error, ErrorKind, Permit};
+use knigge_policy::Response;
 
+use super::relay::Relay;
 use crate::Result;
 use crate::http::Client;
+
+type Channel<T> = (Sender<T>, Receiver<T>);
 
 pub(super) struct Pool<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
     client: &'env Client,
-    /// Threads are started as they are needed, and end when `permits` is dropped.
+    /// Threads are started as they are needed, and end when the pool is dropped.
     started: usize,
+    cores: usize,
     pub busy: usize,
-    permits: (Sender<Permit>, Receiver<Permit>),
-    /// For each request that has ended, whether its worker panicked.
-    ended: (Sender<bool>, Receiver<bool>),
+    permits: Relay<Permit>,
+    responses: Channel<(Permit, Response)>,
+    /// For each request that has ended, whether its thread panicked.
+    ended: Channel<bool>,
 }
 
 impl<'scope, 'env> Pool<'scope, 'env> {
     pub fn new(scope: &'scope Scope<'scope, 'env>, client: &'env Client) -> Self {
-        Self { scope, client, started: 0, busy: 0, permits: unbounded(), ended: unbounded() }
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let (permits, responses, ended) = (Relay::new(), unbounded(), unbounded());
+        Self { scope, client, started: 0, cores, busy: 0, permits, responses, ended }
     }
 
-    pub fn send(&mut self, permit: Permit) -> Result<()> {
-        if self.busy == self.started {
-            let (client, permits, ended) =
-                (self.client, self.permits.1.clone(), self.ended.0.clone());
-            let work = move || {
-                for permit in permits {
-                    let result = catch_unwind(AssertUnwindSafe(|| {
-                        let response = client.send(&permit);
+    pub fn send(&mut self, permits: Vec<Permit>) -> Result<()> {
+        self.busy += permits.len();
+        while self.started < self.busy {
+            if self.started < self.cores {
+                self.start(
+                    "parser",
+                    self.responses.1.clone().into_iter(),
+                    |(permit, response)| {
                         permit.finish_later(response);
-                    }));
+                        true
+                    },
+                )?;
+            }
+            let (client, responses) = (self.client, self.responses.0.clone());
+            self.start("worker", self.permits.jobs(), move |permit| {
+                let response = client.send(&permit);
+                responses.send((permit, response)).is_err()
+            })?;
+            self.started += 1;
+        }
+        self.permits.send(permits);
+        Ok(())
+    }
+
+    /// `work` returns whether the request has ended with it.
+    fn start<T>(
+        &self,
+        name: &str,
+        jobs: impl Iterator<Item = T> + Send + 'scope,
+        work: impl Fn(T) -> bool + Send + 'scope,
+    ) -> Result<()> {
+        let ended = self.ended.0.clone();
+        let run = move || {
+            for job in jobs {
+                let result = catch_unwind(AssertUnwindSafe(|| work(job)));
+                if !matches!(result, Ok(false)) {
                     // Nobody listens once the crawl has failed.
                     let _ = ended.send(result.is_err());
                 }
-            };
-            let thread = std::thread::Builder::new().name(format!("worker {}", self.started));
-            thread
-                .spawn_scoped(self.scope, work)
-                .map_err(|it| Error::io("cannot start a worker", it))?;
-            self.started += 1;
-        }
-        self.busy += usize::from(self.permits.0.send(permit).is_ok());
-        Ok(())
+            }
+        };
+        let thread = std::thread::Builder::new().name(format!("{name} {}", self.started));
+        thread
+            .spawn_scoped(self.scope, run)
+            .map(drop)
+            .map_err(|it| Error::io("cannot start a worker", it))
     }
 
     /// Counts the requests that have ended, waiting up to `patience` for the first.

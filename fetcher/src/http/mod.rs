@@ -7,12 +7,13 @@ mod own;
 mod route;
 mod socket;
 mod source;
+mod tls;
 mod tsa;
 mod wire;
 
 use std::io::{ErrorKind, Read};
 use std::net::IpAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -25,10 +26,9 @@ use socket::Allowance;
 pub(crate) use tsa::Authority;
 use ureq::config::ConfigBuilder;
 use ureq::http::{self, Request};
-use ureq::tls::{PemItem, RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
 use ureq::unversioned::resolver::Resolver;
-use ureq::unversioned::transport::{NextTimeout, RustlsConnector};
+use ureq::unversioned::transport::NextTimeout;
 use ureq::{Agent, Body, Proxy, ProxyProtocol, Timeout};
 use wire::Wire;
 
@@ -38,6 +38,12 @@ type UreqResult<T> = std::result::Result<T, ureq::Error>;
 
 /// Room for the longest request.
 const BUFFER: usize = 32 << 10;
+
+/// For the layers below, which pass a longer one on in parts. Each request clears its buffers anew.
+const PASSED_ON: usize = 4 << 10;
+
+/// A server may state a length that it never sends.
+const LARGEST_RESERVE: u64 = 256 << 10;
 
 /// How requests reach the network. Proxy variables in the environment are ignored.
 #[derive(Clone, Default)]
@@ -82,8 +88,7 @@ struct Get<'a> {
 /// outage of our own from a site's. It blocks, and any number of threads may share it.
 #[derive(Clone)]
 pub struct Client {
-    tls_config: TlsConfig,
-    tls: Arc<RustlsConnector>,
+    tls: Arc<rustls::ClientConfig>,
     proxy: Option<Proxy>,
     sources: Arc<[IpAddr]>,
     allows_private: bool,
@@ -126,10 +131,8 @@ impl Client {
 
     /// `promised` is the profile that its requests are sent under, if they are a crawler's.
     pub(crate) fn on(network: &Network, promised: Option<&Profile>) -> Result<Self> {
-        let roots = network.ca_file.as_deref().map_or(Ok(RootCerts::WebPki), read_certificates)?;
         Ok(Self {
-            tls_config: TlsConfig::builder().root_certs(roots).build(),
-            tls: Arc::default(),
+            tls: tls::config(network.ca_file.as_deref())?,
             proxy: network.proxy.as_deref().map(read_proxy).transpose()?,
             sources: source::checked(network, promised)?,
             allows_private: network.dangerous_allow_private,
@@ -188,6 +191,8 @@ impl Client {
         let response = self.exchange(get, deadline, wire.clone())?;
         let limit = wire.arrived.get().map_or(0, |(head, _)| (get.body_limit)(head));
         wire.allowance.add_body(limit);
+        let stated = response.body().content_length().unwrap_or(0).min(limit);
+        body.reserve(stated.min(LARGEST_RESERVE) as usize);
         Ok(response.into_body().into_reader().take(limit).read_to_end(body)?)
     }
 
@@ -253,7 +258,6 @@ impl Client {
             .input_buffer_size(BUFFER)
             .output_buffer_size(BUFFER)
             .proxy(self.proxy.clone())
-            .tls_config(self.tls_config.clone())
     }
 }
 
@@ -314,30 +318,4 @@ fn read_proxy(address: &str) -> Result<Proxy> {
         .ok()
         .filter(is_http)
         .ok_or_else(|| invalid("the proxy must be an http:// or https:// URL"))
-}
-
-fn read_certificates(path: &Path) -> Result<RootCerts> {
-    let bytes = std::fs::read(path)
-        .map_err(|error| Error::io(format!("cannot read {}", path.display()), error))?;
-    let mut certificates = Vec::new();
-    for item in ureq::tls::parse_pem(encoding_rs::UTF_8.decode(&bytes).0.as_bytes()) {
-        let item = item.map_err(|error| {
-            invalid(format!("{} is no valid PEM file: {error}", path.display()))
-        })?;
-        if let PemItem::Certificate(certificate) = item {
-            // ureq would pass over a damaged one in silence.
-            rustls::RootCertStore::empty().add(certificate.der().into()).map_err(|_| {
-                invalid(format!(
-                    "certificate {} in {} is damaged",
-                    certificates.len() + 1,
-                    path.display()
-                ))
-            })?;
-            certificates.push(certificate);
-        }
-    }
-    if certificates.is_empty() {
-        return Err(invalid(format!("{} holds no certificate in PEM form", path.display())));
-    }
-    Ok(certificates.into())
 }

@@ -148,7 +148,7 @@ impl Transport for Socket {
     }
 }
 
-fn time_left(timeout: NextTimeout, started: Instant) -> Result<Duration, Error> {
+pub(super) fn time_left(timeout: NextTimeout, started: Instant) -> Result<Duration, Error> {
     let left = timeout.after.saturating_sub(started.elapsed());
     if left.is_zero() { Err(Error::Timeout(timeout.reason)) } else { Ok(left) }
 }

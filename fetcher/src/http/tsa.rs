@@ -9,7 +9,10 @@ use knigge_gate::{Error, ErrorKind, Gate};
 use knigge_policy::Url;
 use knigge_policy::log::StampQuery;
 use ureq::Agent;
+use ureq::unversioned::resolver::DefaultResolver;
+use ureq::unversioned::transport::{ConnectProxyConnector, Connector, TcpConnector};
 
+use super::tls::Secure;
 use super::{Client, Network, cause, route};
 use crate::Result;
 
@@ -40,7 +43,12 @@ impl Authority {
     /// The body of the answer, or as much of it as shows that it is too long.
     pub fn post(&self, query: &[u8], timeout: Duration) -> Result<Vec<u8>> {
         let config = self.client.config().user_agent(&self.user_agent);
-        let agent = Agent::new_with_config(config.timeout_global(Some(timeout)).build());
+        let way = ().chain(ConnectProxyConnector::default()).chain(TcpConnector::default());
+        let (config, way) = (
+            config.timeout_global(Some(timeout)).build(),
+            way.chain(Secure(self.client.tls.clone())),
+        );
+        let agent = Agent::with_parts(config, way, DefaultResolver::default());
         let failed = |why: String| Error::new(ErrorKind::Io, why);
         let response = (agent.post(self.url.as_str()))
             .header("Content-Type", "application/timestamp-query")

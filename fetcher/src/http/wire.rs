@@ -6,18 +6,19 @@ use std::sync::{Arc, OnceLock};
 use knigge_policy::Connection;
 use ureq::Error;
 use ureq::unversioned::transport::{
-    ConnectProxyConnector, ConnectionDetails, Connector, LazyBuffers, RustlsConnector, Transport,
+    ConnectProxyConnector, ConnectionDetails, Connector, LazyBuffers, Transport,
 };
 
-use super::BUFFER;
 use super::blame::{Progress, Stage};
 use super::head::{Arrived, HeadReader};
 use super::socket::{Allowance, Socket, dial};
+use super::tls::Tls;
+use super::{BUFFER, PASSED_ON};
 
 #[derive(Debug, Clone)]
 pub(super) struct Wire {
-    /// Shared, since it keeps the parsed root certificates.
-    pub tls: Arc<RustlsConnector>,
+    /// Shared, since it keeps the sessions to resume.
+    pub tls: Arc<rustls::ClientConfig>,
     /// At most one of each family. With none, the system chooses.
     pub sources: Arc<[IpAddr]>,
     pub connection: Arc<OnceLock<Connection>>,
@@ -37,6 +38,7 @@ impl Connector for Wire {
         details: &ConnectionDetails,
         none: Option<()>,
     ) -> Result<Option<Self::Out>, Error> {
+        let started = std::time::Instant::now();
         // With a source of that family, this machine is known to have IPv6.
         let has_ipv6 = self.sources.is_empty() && details.addrs.iter().any(|it| it.is_ipv6());
         self.progress.enter(if self.has_proxy {
@@ -53,7 +55,7 @@ impl Connector for Wire {
                 let connection = Connection::new(stream.local_addr()?.ip(), peer, self.has_proxy);
                 self.connection.get_or_init(|| connection);
                 let (buffers, allowance) =
-                    (LazyBuffers::new(BUFFER, BUFFER), self.allowance.clone());
+                    (LazyBuffers::new(BUFFER, PASSED_ON), self.allowance.clone());
                 let carries_tls = self.is_https || details.needs_tls();
                 Socket { stream, buffers, allowance, carries_tls }.boxed()
             }
@@ -61,13 +63,13 @@ impl Connector for Wire {
         if reaches_site {
             self.progress.enter(Stage::Connected);
         }
-        let transport = self.tls.connect(details, Some(transport))?;
+        let transport = Tls::if_needed(transport, &self.tls, details, started)?;
         if !reaches_site {
             self.progress.enter(Stage::Tunnel);
         }
-        Ok(transport.map(|transport| match reaches_site {
-            true => HeadReader::new(transport.boxed(), details, self.arrived.clone()).boxed(),
-            false => transport.boxed(),
+        Ok(Some(match reaches_site {
+            true => HeadReader::new(transport, details, self.arrived.clone()).boxed(),
+            false => transport,
         }))
     }
 }

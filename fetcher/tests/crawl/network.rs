@@ -232,3 +232,12 @@ fn a_page_refused_for_its_address_is_fetched_as_soon_as_that_is_allowed() {
     }
     assert_eq!(bot.page_paths(), ["/a", "/b"]);
 }
+
+#[test]
+fn each_of_many_hosts_gets_one_full_handshake_and_no_open_connection() {
+    let bot = Bot::new("search-index", site("", |_| Reply::page()));
+    bot.crawl(&Vec::from_iter((0..40).map(|host| format!("https://host{host}.example/"))));
+    let requests = bot.web.requests();
+    assert_eq!((requests.len(), bot.web.tunnels().len()), (3 * 40, 3 * 40));
+    assert!(requests.iter().all(|request| request.is_resumed != (request.path == "/robots.txt")));
+}

@@ -21,13 +21,16 @@ pub fn secrets(operator: &Operator, host: &str) -> Vec<Vec<u8>> {
 }
 
 /// What the log and the queue hold of a host: its URLs, a validator, and its robots.txt.
-fn traces(host: &str) -> [String; 4] {
-    [
-        format!("zqpath-{host}"),
-        format!("zqetag-{host}"),
-        format!("Disallow: /zqrule-{host}"),
-        format!("{host}/robots.txt"),
-    ]
+fn traces(host: &str) -> [String; 3] {
+    [format!("zqpath-{host}"), format!("zqetag-{host}"), format!("Disallow: /zqrule-{host}")]
+}
+
+/// The host's entries as they stand in the file: each salt, and the packed record after it.
+fn entries(operator: &Operator, host: &str) -> Vec<Vec<u8>> {
+    let database = rusqlite::Connection::open(operator.path("knigge-state/state.sqlite")).unwrap();
+    let sql = "SELECT unhex(hex(salt) || hex(packed)) FROM log WHERE erased_with = ?1";
+    let mut statement = database.prepare(sql).unwrap();
+    statement.query_map([host], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
 }
 
 #[test]
@@ -84,8 +87,11 @@ fn an_opt_out_erases_key_and_pages_at_once_and_a_purge_erases_the_rest_in_time()
     operator.pass("27d");
     assert_eq!(state.purge().unwrap().opt_outs, 0);
     assert!(traces(GONE).iter().all(|trace| operator.holds(trace)));
+    let entries = entries(&operator, GONE);
+    assert!(entries.len() >= 10 && entries.iter().all(|entry| operator.holds(entry)));
     operator.pass("2d");
     assert_eq!(state.purge().unwrap().opt_outs, 1);
+    assert!(!entries.iter().any(|entry| operator.holds(&entry[..16])));
     for trace in traces(GONE) {
         assert!(!operator.holds(&trace), "{trace}");
     }

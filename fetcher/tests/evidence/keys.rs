@@ -77,8 +77,24 @@ fn an_opt_out_needs_no_key() {
 fn an_entry_that_was_changed_in_the_store_shows_in_the_export() {
     let operator = crawled();
     let database = rusqlite::Connection::open(operator.path("knigge-state/state.sqlite")).unwrap();
-    database.execute("UPDATE log SET payload = replace(payload, 'zqrule', 'public')", []).unwrap();
+    let sql = "UPDATE log SET packed = unhex(replace(hex(packed), hex('zqrule'), hex('public')))";
+    database.execute(sql, []).unwrap();
     assert!(
         !crate::operator::audit(&operator.succeed(&["export", "log"]), None).0.integrity.passed()
     );
+}
+
+#[test]
+fn pages_are_compressed_before_they_are_encrypted_and_entries_are_packed() {
+    let operator =
+        Operator::new("", |_, _| crate::support::Reply::html("Green tea. ".repeat(1000)));
+    let mut state = operator.open();
+    operator.crawl(&mut state, &["tea.example"]);
+    let database = rusqlite::Connection::open(operator.path("knigge-state/state.sqlite")).unwrap();
+    let number = |sql| database.query_row(sql, [], |row| row.get::<_, u32>(0)).unwrap() as usize;
+    let text = crate::operator::pages(&mut state)[0]["text"].as_str().unwrap().len();
+    assert!(text > 10_000 && number("SELECT length(sealed) FROM pages") < text / 10);
+    let exported = crate::operator::log(&mut state, None);
+    let entries = exported.lines().filter(|line| line.starts_with("{\"entry\"")).map(str::len);
+    assert!(number("SELECT sum(length(packed)) FROM log") < entries.sum::<usize>() / 5);
 }

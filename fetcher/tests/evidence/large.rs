@@ -17,9 +17,15 @@ fn operator() -> Operator {
         ("wide.example", "/") => Reply::links((0..300).map(|number| format!("/{number}"))),
         ("wide.example", _) => Reply::page(),
         ("large.example", "/") => Reply::links((0..40).map(|number| format!("/{number}"))),
-        ("large.example", _) => Reply::html("word ".repeat(60_000)).distinct(),
+        ("large.example", _) => Reply::html(noise(path)),
         _ => marked_site(host, path),
     })
+}
+
+/// 400 kB of text that hardly compresses.
+fn noise(path: &str) -> String {
+    let mut random = fastrand::Rng::with_seed(path[1..].parse().unwrap_or(99));
+    (0..400_000).map(|_| random.alphabetic()).collect()
 }
 
 fn crawled(operator: &Operator) -> State {

@@ -12,9 +12,12 @@ mod faults;
 mod hosts;
 mod metrics;
 mod migration;
+#[path = "../../benches/crawl/relay.rs"]
+mod relay;
 mod safeguards;
 mod sharing;
 #[path = "../support/mod.rs"]
 mod support;
+mod trips;
 mod warc;
 mod workplace;

@@ -37,6 +37,8 @@ pub struct Request {
     pub headers: Vec<(String, String)>,
     /// How often this URL was requested before.
     pub repeats: usize,
+    /// Whether it came over a TLS session that an earlier connection began.
+    pub is_resumed: bool,
 }
 
 impl Request {
@@ -172,7 +174,9 @@ impl Shared {
         }
         let config = self.certificate.lock().unwrap().config(&hostname);
         let mut stream = StreamOwned::new(ServerConnection::new(config).unwrap(), stream);
-        let reply = self.answer(self.read(&mut stream, "https", from)?);
+        let request = self.read(&mut stream, "https", from)?;
+        let is_resumed = stream.conn.handshake_kind() == Some(rustls::HandshakeKind::Resumed);
+        let reply = self.answer(Request { is_resumed, ..request });
         let is_abrupt = reply.is_abrupt;
         reply.send(&mut stream)?;
         if !is_abrupt {
@@ -213,6 +217,7 @@ impl Shared {
             path: path.into(),
             headers,
             repeats: 0,
+            is_resumed: false,
         })
     }
 

@@ -13,6 +13,9 @@ static AUTHORITY: LazyLock<CertifiedIssuer<'static, KeyPair>> = LazyLock::new(||
     CertifiedIssuer::self_signed(params, KeyPair::generate().unwrap()).unwrap()
 });
 
+static TICKETER: LazyLock<Arc<dyn rustls::server::ProducesTickets>> =
+    LazyLock::new(|| rustls::crypto::aws_lc_rs::Ticketer::new().unwrap());
+
 /// The content for `--ca-file`.
 pub fn authority_pem() -> String {
     AUTHORITY.pem()
@@ -52,6 +55,8 @@ impl Certificate {
         let builder = ServerConfig::builder_with_provider(provider)
             .with_safe_default_protocol_versions()
             .unwrap();
-        Arc::new(builder.with_no_client_auth().with_single_cert(chain, key.into()).unwrap())
+        let mut config = builder.with_no_client_auth().with_single_cert(chain, key.into()).unwrap();
+        config.ticketer = TICKETER.clone();
+        Arc::new(config)
     }
 }

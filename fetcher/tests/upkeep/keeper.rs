@@ -47,6 +47,25 @@ impl DerefMut for Keeper {
     }
 }
 
+/// Whatever a test has done to the state, its tallies must be those of its rows.
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        if std::thread::panicking() || self.sql("SELECT 1 FROM tallies").is_err() {
+            return;
+        }
+        let recount = "CREATE TEMPORARY TABLE sums (difference BIGINT CHECK (difference = 0));
+            INSERT INTO sums SELECT SUM(amount) FROM (
+                SELECT name, reason, amount FROM tallies
+                UNION ALL SELECT 'entries', '', -entries FROM sites
+                UNION ALL SELECT 'pages', '', -1 FROM tasks WHERE expires IS NOT NULL
+                UNION ALL SELECT phase, reason, -1 FROM tasks WHERE phase <> 'queued'
+                UNION ALL SELECT phase, '', -1 FROM tasks WHERE phase = 'queued'
+                UNION ALL SELECT 'hosts', '', -1 FROM tasks WHERE phase = 'queued' GROUP BY site, host
+            ) parts GROUP BY name, reason";
+        self.sql(recount).unwrap();
+    }
+}
+
 /// Each host has a home page that links to `/a` and to a refused page. One named `rest` asks for 60
 /// days at `/a`, and one named `many` has 400 pages.
 fn web(request: &Request) -> Reply {
@@ -205,6 +224,14 @@ impl Keeper {
                 .connect()
                 .batch_execute(&format!("SET search_path = knigge; {sql}"))
                 .map_err(|it| format!("{it:?}")),
+        }
+    }
+
+    /// The SQL for these hex digits as bytes.
+    pub fn bytes(&self, digits: &str) -> String {
+        match self.store {
+            Store::Folder => format!("x'{digits}'"),
+            Store::Postgres(_) => format!("decode('{digits}', 'hex')"),
         }
     }
 

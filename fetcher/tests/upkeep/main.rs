@@ -34,6 +34,7 @@ mod corrections;
 #[allow(dead_code, reason = "the fleet tests use the rest")]
 #[path = "../fleet/database.rs"]
 mod database;
+mod growth;
 mod hostnames;
 mod keeper;
 #[allow(dead_code, reason = "the crawl tests use the rest")]

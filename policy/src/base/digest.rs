@@ -26,14 +26,32 @@ impl<const N: usize> fmt::Debug for Hex<N> {
     }
 }
 
+/// The value of each hex digit, and 16 for any other byte.
+static DIGITS: [u8; 256] = {
+    let (mut values, mut value) = ([16; 256], 0);
+    while value < 16 {
+        let digit = b"0123456789abcdef"[value as usize];
+        (values[digit as usize], values[digit.to_ascii_uppercase() as usize]) = (value, value);
+        value += 1;
+    }
+    values
+};
+
 impl<const N: usize> FromStr for Hex<N> {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let mut bytes = [0; N];
-        hex::decode_to_slice(text, &mut bytes)
-            .map_err(|_| Error::new(format!("expected {} hex digits", 2 * N)))?;
-        Ok(Self(bytes))
+        let invalid = || Error::new(format!("expected {} hex digits", 2 * N));
+        let (pairs, []) = text.as_bytes().as_chunks::<2>() else { return Err(invalid()) };
+        let pairs = <&[[u8; 2]; N]>::try_from(pairs).map_err(|_| invalid())?;
+        // `hex` branches on each digit, which took a twentieth of the time to verify a log.
+        let mut seen = 0;
+        let bytes = pairs.map(|pair| {
+            let [high, low] = pair.map(|digit| DIGITS[usize::from(digit)]);
+            seen |= high | low;
+            high << 4 | low
+        });
+        if seen < 16 { Ok(Self(bytes)) } else { Err(invalid()) }
     }
 }
 
@@ -45,7 +63,7 @@ impl<const N: usize> Serialize for Hex<N> {
 
 impl<'de, const N: usize> Deserialize<'de> for Hex<N> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+        super::json::parsed(deserializer)
     }
 }
 

@@ -56,3 +56,26 @@ pub(crate) fn check_format(what: &str, found: u32, latest: u32) -> Result<(), Er
         ))),
     }
 }
+
+/// Reads a string as a `T`, without a copy of it.
+pub(crate) fn parsed<'de, T, D>(deserializer: D) -> Result<T, D::Error>
+where
+    T: std::str::FromStr<Err = Error>,
+    D: serde::Deserializer<'de>,
+{
+    struct Parser<T>(std::marker::PhantomData<T>);
+
+    impl<T: std::str::FromStr<Err = Error>> serde::de::Visitor<'_> for Parser<T> {
+        type Value = T;
+
+        fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            f.write_str("a string")
+        }
+
+        fn visit_str<E: serde::de::Error>(self, text: &str) -> Result<T, E> {
+            text.parse().map_err(E::custom)
+        }
+    }
+
+    deserializer.deserialize_str(Parser(std::marker::PhantomData))
+}

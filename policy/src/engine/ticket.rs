@@ -53,6 +53,23 @@ impl Answer {
     pub fn likeness(&self) -> Option<[u64; 3]> {
         self.body.likeness(&self.seen, self.task.history.likeness).map(Likeness::keys)
     }
+
+    /// The [fingerprint](Task::fingerprint) that its task is likely to have once it is settled. With
+    /// this and [`links`](Self::links), a store can read ahead.
+    #[doc(hidden)]
+    pub fn fingerprint(&self) -> Option<u64> {
+        match &self.body {
+            Body::Page(document) => Some(document.fingerprint),
+            _ => self.task.fingerprint(),
+        }
+    }
+
+    /// Its page's links in scope. Only the outcome says which may be followed.
+    #[doc(hidden)]
+    pub fn links(&self) -> impl Iterator<Item = Task> {
+        let links = if let Body::Page(document) = &self.body { document.links() } else { &[] };
+        self.task.children(links, request::Kind::Page)
+    }
 }
 
 impl Ticket {

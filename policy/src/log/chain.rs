@@ -104,7 +104,7 @@ impl Chain {
     }
 
     /// This head as a leaf of a checkpoint's tree.
-    pub(super) fn leaf(&self) -> Digest {
+    pub fn leaf(&self) -> Digest {
         Digest::of_parts(&[
             &[0],
             self.head.as_bytes(),

@@ -71,6 +71,12 @@ impl<C: std::borrow::Borrow<Chain>> FromIterator<C> for Heads {
 }
 
 impl Heads {
+    /// The root over these [leaves](Chain::leaf). It is also the root over the roots of their runs of
+    /// any one power of two, so a store can keep those and redo only the runs that change.
+    pub fn root_of(leaves: &[Digest]) -> Digest {
+        Self::from_leaves(leaves.into()).root()
+    }
+
     pub(super) fn from_leaves(leaves: Vec<Digest>) -> Self {
         let parents = |level: &Vec<Digest>| {
             let parent =
@@ -120,11 +126,22 @@ pub struct Checkpoint {
 impl Checkpoint {
     /// Signs the heads.
     pub fn sign(heads: &Heads, previous: Option<&Self>, key: &SigningKey, now: Timestamp) -> Self {
+        Self::sign_root(heads.root(), heads.leaves().len() as u64, previous, key, now)
+    }
+
+    /// Signs the [root](Heads::root_of) over the heads of this many chains.
+    pub fn sign_root(
+        root: Digest,
+        sites: u64,
+        previous: Option<&Self>,
+        key: &SigningKey,
+        now: Timestamp,
+    ) -> Self {
         let unsigned = Self {
             number: previous.map_or(1, |previous| previous.number.saturating_add(1)),
             at: now,
-            sites: heads.leaves().len() as u64,
-            root: heads.root(),
+            sites,
+            root,
             previous: previous.map(Self::digest),
             signature: Hex([0; 64]),
         };
@@ -144,6 +161,11 @@ impl Checkpoint {
     /// How many chains it covers.
     pub fn sites(&self) -> u64 {
         self.sites
+    }
+
+    /// The root over their heads.
+    pub fn root(&self) -> Digest {
+        self.root
     }
 
     /// What is signed. To publish it is to commit to the whole log so far.

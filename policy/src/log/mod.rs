@@ -51,7 +51,7 @@ pub use checkpoint::{Checkpoint, Heads, PublicKey, SigningKey};
 pub use expiry::{Cut, Expiry};
 pub use export::Export;
 pub use lines::Lines;
-pub use reader::{Entry, Item, Reader};
+pub use reader::{Entry, Item, Prepared, Reader};
 pub(crate) use record::Context;
 pub use record::{Event, FileCopy, Record, Recovery, Ruling, Snapshot};
 pub use stamp::{Stamp, StampQuery};

@@ -13,7 +13,7 @@ use super::open_chain::OpenChain;
 use super::{
     Anchor, Chain, Checkpoint, Event, Expiry, FORMAT, Heads, Link, PublicKey, Record, Stamp,
 };
-use crate::base::{Digest, Error, ErrorKind, printable};
+use crate::base::{Digest, Error, ErrorKind, Hex, printable};
 use crate::profile::Profile;
 
 const MAX_MESSAGE: usize = 500;
@@ -78,6 +78,36 @@ impl Entry {
     }
 }
 
+/// The part of reading a line that depends on no other, and takes half of the time. Any thread can do
+/// it for [`Reader::read_prepared`].
+#[derive(Debug)]
+pub struct Prepared(Option<Box<Entry>>);
+
+impl Prepared {
+    /// Hashes and parses an entry that is spelt as [`Export`](super::Export) spells it. Any other line is
+    /// left to the reader.
+    pub fn new(text: &str) -> Self {
+        let entry = || {
+            let (seq, rest) = text.strip_prefix(r#"{"entry":{"seq":"#)?.split_once(',')?;
+            let rest = rest.strip_prefix(r#""record":"#)?.strip_suffix(r#""}}"#)?;
+            let (rest, hash) = rest.split_at_checked(rest.len().checked_sub(64)?)?;
+            let rest = rest.strip_suffix(r#"","hash":""#)?;
+            let (rest, salt) = rest.split_at_checked(rest.len().checked_sub(32)?)?;
+            // White space around the record would not be hashed.
+            let payload = rest.strip_suffix(r#","salt":""#);
+            let payload = payload.filter(|it| it.starts_with('{') && it.ends_with('}'))?;
+            Some(Box::new(Entry {
+                seq: serde_json::from_str(seq).ok()?,
+                commitment: commit(&salt.parse::<Hex<16>>().ok()?.0, payload),
+                hash: hash.parse().ok()?,
+                link: None,
+                record: Some(serde_json::from_str(payload).ok()?),
+            }))
+        };
+        Self(entry())
+    }
+}
+
 /// Reads an exported log, and checks its chains and signatures as it goes.
 ///
 /// A fault does not stop it: it goes on with what can still be read. Nothing that it returns is
@@ -139,10 +169,29 @@ impl Reader {
         let item = line
             .map_err(|error| format!("the line cannot be read: {error}"))
             .and_then(|line| self.take(line));
-        Ok(item.unwrap_or_else(|fault| {
+        Ok(self.or_fault(item))
+    }
+
+    /// The same for a line whose entry another thread may have read already.
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read).
+    pub fn read_prepared(&mut self, text: &str, prepared: Prepared) -> Result<Item, Error> {
+        match prepared.0 {
+            Some(entry) if self.header.is_some() && !self.has_ended && !self.keeps_links => {
+                self.line = self.line.saturating_add(1);
+                let item = self.take_entry(entry);
+                Ok(self.or_fault(item))
+            }
+            _ => self.read(text),
+        }
+    }
+
+    fn or_fault(&mut self, item: Result<Item, String>) -> Item {
+        item.unwrap_or_else(|fault| {
             self.fault(fault);
             Item::Other
-        }))
+        })
     }
 
     /// Says that there are no more lines.
@@ -228,33 +277,11 @@ impl Reader {
                 Ok(Item::File(digest, bytes.into()))
             }
             Line::Entry { seq, record, salt, hash } => {
-                let commitment = commit(&salt.0, record.get());
-                let is_linked = self.link(seq, commitment, hash)?;
+                let (commitment, read) =
+                    (commit(&salt.0, record.get()), serde_json::from_str(record.get()));
                 let content = || Some((salt.0, record.get().into()));
                 let link = self.keeps_links.then(|| Link::new(seq, commitment, hash, content()));
-                let read = serde_json::from_str::<Record>(record.get()).ok();
-                let is_ours = |it: &Record| {
-                    !it.revision().is_later() && !self.later_profiles.contains(&it.profile())
-                };
-                let read = read.filter(is_ours);
-                // What was changed is damage, and no sign of a later release.
-                let open = self.open()?;
-                open.is_later |= read.is_none() && is_linked;
-                let Some(record) = read.filter(|_| !open.is_later) else {
-                    let entry = Box::new(Entry { seq, commitment, hash, link, record: None });
-                    return Ok(if open.is_later { Item::Later(entry) } else { Item::Other });
-                };
-                if self.profiles.insert(record.profile()) {
-                    self.fault(format!("the profile of entry {seq} is missing"));
-                }
-                if let Err(fault) = self.open()?.add_record(seq, &record) {
-                    self.fault(fault);
-                }
-                if let Event::CheckpointsExpired { first } = record.event() {
-                    self.first_checkpoint = self.first_checkpoint.max(*first);
-                }
-                let record = Some(record);
-                Ok(Item::Entry(Box::new(Entry { seq, commitment, hash, link, record })))
+                self.take_entry(Box::new(Entry { seq, commitment, hash, link, record: read.ok() }))
             }
             Line::Erased { seq, commitment, hash } => {
                 self.link(seq, commitment, hash)?;
@@ -290,6 +317,32 @@ impl Reader {
                 Ok(Item::Other)
             }
         }
+    }
+
+    fn take_entry(&mut self, mut entry: Box<Entry>) -> Result<Item, String> {
+        let seq = entry.seq;
+        let is_linked = self.link(seq, entry.commitment, entry.hash)?;
+        entry
+            .record
+            .take_if(|it| it.revision().is_later() || self.later_profiles.contains(&it.profile()));
+        // What was changed is damage, and no sign of a later release.
+        let open = self.open()?;
+        open.is_later |= entry.record.is_none() && is_linked;
+        if open.is_later {
+            entry.record = None;
+            return Ok(Item::Later(entry));
+        }
+        let Some(record) = &entry.record else { return Ok(Item::Other) };
+        if self.profiles.insert(record.profile()) {
+            self.fault(format!("the profile of entry {seq} is missing"));
+        }
+        if let Err(fault) = self.open()?.add_record(seq, record) {
+            self.fault(fault);
+        }
+        if let Event::CheckpointsExpired { first } = record.event() {
+            self.first_checkpoint = self.first_checkpoint.max(*first);
+        }
+        Ok(Item::Entry(entry))
     }
 
     fn take_checkpoint(&mut self, checkpoint: Checkpoint) -> Result<(), String> {

@@ -1,5 +1,7 @@
 //! Telling a new page from an old one at a new address, as a session's id or a calendar makes them.
 
+use std::hint::select_unpredictable as pick;
+
 use url::Url;
 
 use crate::base::host;
@@ -18,13 +20,17 @@ pub(super) struct Fingerprint {
 
 impl Fingerprint {
     pub(super) fn push(&mut self, text: &[u8]) {
-        for word in text.split(|&byte| byte <= b' ').filter(|word| !word.is_empty()) {
-            let digest = digest(word);
-            self.all_words = mix(self.all_words, digest);
-            if !word.iter().any(u8::is_ascii_digit) {
-                self.plain_words = mix(self.plain_words, digest);
-            }
+        let (mut all, mut plain) = (self.all_words, self.plain_words);
+        let (mut word, mut is_word, mut is_plain) = (START, false, true);
+        // Without a branch for each byte, since no predictor knows where a word ends.
+        for &byte in text.trim_ascii().iter().chain(b" ") {
+            let (is_space, ends) = (byte <= b' ', (byte <= b' ') & is_word);
+            all = pick(ends, mix(all, word), all);
+            plain = pick(ends & is_plain, mix(plain, word), plain);
+            word = pick(is_space, START, (word ^ u64::from(byte)).wrapping_mul(PRIME));
+            (is_word, is_plain) = (!is_space, is_space | is_plain & !byte.is_ascii_digit());
         }
+        (self.all_words, self.plain_words) = (all, plain);
     }
 
     pub(super) fn all_words(&self) -> u64 {
@@ -76,6 +82,24 @@ fn has_date(url: &Url) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(21),
+            ..Default::default()
+        })]
+
+        /// Tasks keep fingerprints, so the fast loop must give just these.
+        #[test]
+        fn it_mixes_the_digest_of_each_word(text in "[ \\n\\x01ab1ä]{0,30}") {
+            let mut fingerprint = Fingerprint::default();
+            fingerprint.push(text.as_bytes());
+            let words = text.as_bytes().split(|byte| *byte <= b' ').filter(|word| !word.is_empty());
+            let plain = words.clone().filter(|word| !word.contains(&b'1'));
+            assert_eq!(fingerprint.all_words, words.map(digest).fold(0, mix));
+            assert_eq!(fingerprint.plain_words, plain.map(digest).fold(0, mix));
+        }
+    }
 
     fn of(address: &str, text: &str) -> u64 {
         let mut fingerprint = Fingerprint::default();

@@ -230,6 +230,11 @@ impl Schedule {
         self.lanes.values_mut().try_for_each(|lane| lane.refresh(self.last_place, &mut first))
     }
 
+    /// The numbers that the next [`refresh`](Self::refresh) will look up.
+    pub fn stale_queues(&self) -> impl Iterator<Item = u64> {
+        self.lanes.values().flat_map(OriginQueue::stale_numbers)
+    }
+
     /// Takes in a permission. Its task keeps its place, so that it comes up again if the process
     /// dies.
     pub fn on_request(&mut self, hostname: &str, deadline: Timestamp) {

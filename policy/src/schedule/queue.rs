@@ -105,6 +105,10 @@ impl OriginQueue {
         (REST..PARTS).filter(|part| self.may_hold(*part)).map(|part| self.number_of(part))
     }
 
+    pub fn stale_numbers(&self) -> impl Iterator<Item = u64> {
+        (REST..PARTS).filter(|part| self.is_stale[*part]).map(|part| self.number_of(part))
+    }
+
     fn first_of(&self, part: usize) -> Timestamp {
         let known = |index: usize| self.other_firsts[index].unwrap_or(Timestamp::MAX);
         let first = part.checked_sub(1).map_or(self.first, known);

@@ -209,7 +209,17 @@ impl Site {
         crate::base::json::read::<Self>("site's state", json, FORMAT)?.with_files(file)
     }
 
-    pub(crate) fn with_files<B: Into<Arc<[u8]>>>(
+    /// The first half of [`load`](Self::load), for a store that reads the files of many sites at
+    /// once. It gives the digests to look up for `with_files`, which must follow.
+    #[doc(hidden)]
+    pub fn load_bare(json: &str) -> Result<(Self, Vec<Digest>), Error> {
+        let mut site = crate::base::json::read::<Self>("site's state", json, FORMAT)?;
+        let digests = BTreeSet::from_iter(site.file_digests());
+        Ok((site, digests.into_iter().collect()))
+    }
+
+    #[doc(hidden)]
+    pub fn with_files<B: Into<Arc<[u8]>>>(
         mut self,
         mut file: impl FnMut(Digest) -> Option<B>,
     ) -> Result<Self, Error> {

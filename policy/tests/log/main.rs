@@ -4,7 +4,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use ed25519_dalek::{Signature, VerifyingKey};
 use knigge_policy::log::{
-    Chain, Checkpoint, Export, Heads, Item, Link, Reader, Replay, Replayed, SigningKey,
+    Chain, Checkpoint, Export, Heads, Item, Link, Prepared, Reader, Replay, Replayed, SigningKey,
 };
 use knigge_policy::{Engine, Head, Profile, Scope, Site, Task, Timestamp, Verdict};
 use serde_json::value::RawValue;
@@ -243,4 +243,31 @@ fn the_replay_gives_each_decision_and_knows_none_after_an_erasure() {
 fn equal_records_under_other_salts_have_other_commitments() {
     let commitment = |salt| Chain::new("a.example").append_json("{}".into(), salt).commitment();
     assert_ne!(commitment([1; 16]), commitment([2; 16]));
+}
+
+#[test]
+fn a_prepared_line_reads_as_any_other_however_it_is_damaged() {
+    let lines = export(1, None);
+    let at = lines.iter().position(|line| line.starts_with(r#"{"entry""#)).unwrap();
+    let outcome = |changed: &str, prepares: bool| {
+        let mut reader = Reader::default();
+        // Enough to see what the line does to the chain.
+        let lines = lines[..at].iter().map(String::as_str).chain([changed, &lines[at + 1]]);
+        let read = |line| match prepares {
+            true => reader.read_prepared(line, Prepared::new(line)).unwrap(),
+            false => reader.read(line).unwrap(),
+        };
+        let items = Vec::from_iter(lines.map(read).skip(at));
+        format!("{items:?} {:?}", reader.take_faults())
+    };
+    let line = &lines[at];
+    assert!(format!("{:?}", Prepared::new(line)).contains("seq: 1"));
+    // The frame around the record, which is what is read otherwise.
+    for place in (0..32).chain(line.len() - 124..line.len()) {
+        for inserted in ["", " ", "0"] {
+            let rest = &line[place + usize::from(inserted.is_empty())..];
+            let changed = [&line[..place], inserted, rest].concat();
+            assert_eq!(outcome(&changed, true), outcome(&changed, false), "{changed}");
+        }
+    }
 }

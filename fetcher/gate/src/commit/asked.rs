@@ -77,17 +77,17 @@ impl Transaction<'_> {
         // Only whoever named the URL knew whether it is a page or a sitemap.
         let mut known = Vec::new();
         for task in [seed, &seed.twin()] {
-            let mut row = tasks::get(self.db, site.name(), new_id(task))?;
+            let mut row = site.tasks.get(self.db, new_id(task))?;
             // The spelling in the queue may have redirected to the one that is asked about.
             if row.as_ref().is_some_and(|row| row.task.url() != task.url()) {
-                row = tasks::get(self.db, site.name(), new_id(&task.as_spelt()))?.or(row);
+                row = site.tasks.get(self.db, new_id(&task.as_spelt()))?.or(row);
             }
             known.extend(row);
         }
         if known.is_empty() {
             site.is_changed = true;
             self.enqueue(site, seed.clone())?;
-            known.extend(tasks::get(self.db, site.name(), new_id(seed))?);
+            known.extend(site.tasks.get(self.db, new_id(seed))?);
         }
         Ok(known.into_iter().min_by_key(|row| (row.phase != Phase::Queued, row.due)))
     }

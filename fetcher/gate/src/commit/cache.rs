@@ -15,7 +15,7 @@ struct ByBytes;
 impl Weighter<String, LockedSite> for ByBytes {
     fn weight(&self, _: &String, site: &LockedSite) -> u64 {
         // A heavier entry would not be admitted, and the largest sites cost the most to parse.
-        (site.saved.1 as u64).min(CAPACITY / 2)
+        (site.weight() as u64).min(CAPACITY / 2)
     }
 }
 
@@ -30,7 +30,12 @@ impl Cache {
     /// another version.
     pub fn take(&mut self, name: &str, version: i64) -> Option<LockedSite> {
         let (_, site) = self.0.remove(name)?;
-        (site.saved.0 == version).then_some(site)
+        (site.saved.version == version).then_some(site)
+    }
+
+    /// A copy that may be out of date.
+    pub fn peek(&self, name: &str) -> Option<&LockedSite> {
+        self.0.peek(name)
     }
 
     pub fn put(&mut self, site: LockedSite) {

@@ -11,7 +11,7 @@ use super::pages::Notice;
 use super::{LockedSite, Transaction};
 use crate::error::Result;
 use crate::store::{
-    Db, erasures, files, holds, host_keys, hosts, inbox, log, meta, pages, removals, sites, tasks,
+    Db, erasures, files, holds, host_keys, hosts, inbox, log, meta, pages, removals, sites,
 };
 
 /// How many tasks one transaction deletes. Their pages pass through the write-ahead log, which a
@@ -183,11 +183,11 @@ impl Transaction<'_> {
         while let Some((hostname, lane)) =
             site.schedule.closed_lane(|hostname| opt_out.covers(hostname))
         {
-            for deleted in tasks::delete_from_lane(self.db, site.name(), lane, budget)? {
+            for (id, task) in site.tasks.delete_from_lane(self.db, lane, budget)? {
                 budget -= 1;
-                let Some(task) = deleted.task else { continue };
-                pages::delete(self.db, site.name(), deleted.id)?;
-                self.notify(site, deleted.id, &task, opt_out.removal())?;
+                let Some(task) = task else { continue };
+                pages::delete(self.db, site.name(), id)?;
+                self.notify(site, id, &task, opt_out.removal())?;
                 erasure.count(1);
             }
             if budget == 0 {

@@ -16,6 +16,7 @@ mod queue;
 mod relocate;
 mod request;
 mod revocation;
+mod round;
 mod sources;
 mod state;
 mod time;
@@ -37,6 +38,7 @@ pub use options::Options;
 pub(crate) use pages::{Notice, host_cipher, read_page};
 pub use preview::Preview;
 pub(crate) use request::{Answered, Grant, Reply, is_open};
+pub(crate) use round::{Demand, Served};
 use sources::SourceWatch;
 pub(crate) use state::State;
 pub(crate) use time::OnDoubt;
@@ -45,30 +47,56 @@ use time::believed_time;
 use crate::error::Result;
 use crate::keys::{Cipher, Keyring, random};
 use crate::store::meta::Vitals;
-use crate::store::tasks::Phase;
+use crate::store::tallies::{Count, Tally};
+use crate::store::tasks::{Phase, Tasks};
 use crate::store::{Db, files, from_json, json, log, profiles, sites};
 
 /// A site that this transaction has locked.
 pub(crate) struct LockedSite {
     pub state: Site,
     pub schedule: Schedule,
+    pub tasks: Tasks,
     chain: Chain,
     ciphers: HashMap<String, Cipher>,
     /// A profile that its records name, and that the table of profiles is known to have.
     profile: Option<Digest>,
+    /// The same for their author.
+    author: Option<i64>,
     /// The size of the largest control file seen, for the cache's accounts.
     file_bytes: usize,
-    /// The version of its row, and its weight in the cache.
-    saved: (i64, usize),
+    saved: Saved,
     /// Whether it has changed since it was locked. Only `on_site_if_changed` relies on this.
     is_changed: bool,
 }
 
+/// What a site's row holds.
+#[derive(Default)]
+struct Saved {
+    version: i64,
+    entries: u64,
+    bytes: usize,
+}
+
 impl LockedSite {
     fn new(name: &str) -> Self {
-        let (state, chain) = (Site::new(name), Chain::new(name));
-        let (schedule, ciphers, profile, file_bytes, saved) = Default::default();
-        Self { state, schedule, chain, ciphers, profile, file_bytes, saved, is_changed: true }
+        Self::of(Site::new(name), Chain::new(name), Tasks::new(name, Default::default()))
+    }
+
+    fn of(state: Site, chain: Chain, tasks: Tasks) -> Self {
+        let (schedule, ciphers, profile, author, file_bytes, saved) = Default::default();
+        let is_changed = true;
+        Self {
+            state,
+            schedule,
+            tasks,
+            chain,
+            ciphers,
+            profile,
+            author,
+            file_bytes,
+            saved,
+            is_changed,
+        }
     }
 
     pub fn name(&self) -> &str {
@@ -80,10 +108,14 @@ impl LockedSite {
         self.state.bar_of(task) == Some(Bar::Erase)
     }
 
-    fn note_saved(&mut self, version: i64, row: &sites::Saved) {
-        // Even a site of one host has several maps, each of which takes a whole node.
-        let weight = 8192 + 2 * (row.state.len() + row.schedule.len() + self.file_bytes);
-        (self.saved, self.is_changed) = ((version, weight), false);
+    fn note_saved(&mut self, version: i64, texts: [&str; 2]) {
+        let (entries, bytes) = (self.chain.entries(), texts[0].len() + texts[1].len());
+        (self.saved, self.is_changed) = (Saved { version, entries, bytes }, false);
+    }
+
+    /// Roughly, in bytes. Even a site of one host has several maps, each of which takes a whole node.
+    fn weight(&self) -> usize {
+        8192 + 2 * (self.saved.bytes + self.file_bytes) + self.tasks.weight()
     }
 }
 
@@ -95,6 +127,8 @@ pub(crate) struct Events {
     pub queued: u64,
     pub stored: u64,
     pub entries: u64,
+    /// Whether it has seen or left a task in the inbox.
+    pub has_mail: bool,
 }
 
 /// An answer or a refusal.
@@ -117,6 +151,8 @@ pub(crate) struct Transaction<'a> {
     pub watch: &'a mut OutageWatch,
     sources: &'a mut SourceWatch,
     pub events: Events,
+    /// What the sites that it has saved add to the counts of the whole state.
+    tally: Tally,
     pub vitals: Vitals,
     pub on_doubt: OnDoubt,
     stores_pages: bool,
@@ -160,25 +196,67 @@ impl Transaction<'_> {
         self.tick()?;
         self.adopt(&mut site)?;
         let value = work(self, &mut site)?;
-        if site.is_changed {
-            self.save(site)?
-        } else {
-            self.cache.put(site)
+        self.release(site).map(|()| value)
+    }
+
+    fn release(&mut self, mut site: LockedSite) -> Result<()> {
+        if site.is_changed || site.tasks.is_changed() {
+            return self.save(site);
         }
-        Ok(value)
+        site.tasks.close();
+        self.cache.put(site);
+        Ok(())
     }
 
     /// The site must be [saved](Self::save) in the same transaction.
     pub fn lock(&mut self, name: &str) -> Result<LockedSite> {
         match sites::lock(self.db, name)? {
             Some(version) => {
-                self.cache.take(name, version).map_or_else(|| self.load(name, version), Ok)
+                let versions = HashMap::from([(name.into(), version)]);
+                self.take_locked(&[name.into()], &versions).map(|mut one| one.remove(0))
             }
             None => {
                 let site = LockedSite::new(name);
                 if sites::create(self.db, &site.chain)? { Ok(site) } else { self.lock(name) }
             }
         }
+    }
+
+    /// Takes sites from the cache, or loads them all at once. Those with `versions` are locked, and
+    /// the others are new.
+    fn take_locked(
+        &mut self,
+        names: &[String],
+        versions: &HashMap<String, i64>,
+    ) -> Result<Vec<LockedSite>> {
+        let mut cached = Vec::new();
+        for name in names {
+            cached.push(match versions.get(name) {
+                Some(version) => self.cache.take(name, *version),
+                None => Some(self.lock(name)?),
+            });
+        }
+        let missing = names.iter().zip(&cached).filter(|it| it.1.is_none());
+        let missing = Vec::from_iter(missing.map(|it| it.0.as_str()));
+        let loaded = self.load(&missing)?;
+        for (slot, mut site) in cached.iter_mut().filter(|slot| slot.is_none()).zip(loaded) {
+            site.saved.version = versions.get(site.name()).copied().unwrap_or_default();
+            *slot = Some(site);
+        }
+        Ok(cached.into_iter().flatten().collect())
+    }
+
+    fn load(&mut self, names: &[&str]) -> Result<Vec<LockedSite>> {
+        let rows = sites::load_all(self.db, names)?;
+        let states = files::restore(self.db, &Vec::from_iter(rows.iter().map(|row| &*row.state)))?;
+        let site = |((name, row), (state, file_bytes)): ((&&str, sites::Saved), _)| {
+            let tasks = Tasks::new(name, row.queued.map(|it| it.0).unwrap_or_default());
+            let mut site = LockedSite::of(state, Chain::resume(name, row.entries, row.head), tasks);
+            (site.schedule, site.file_bytes) = (from_json(&row.schedule)?, file_bytes);
+            site.note_saved(0, [&row.schedule, &row.state]);
+            Ok(site)
+        };
+        names.iter().zip(rows).zip(states).map(site).collect()
     }
 
     /// Takes the snapshot that a site needs at its first write under these rules, or of the day.
@@ -190,28 +268,21 @@ impl Transaction<'_> {
         }
     }
 
-    fn load(&mut self, name: &str, version: i64) -> Result<LockedSite> {
-        let (mut site, saved) = (LockedSite::new(name), sites::load(self.db, name)?);
-        (site.chain, site.schedule) =
-            (Chain::resume(name, saved.entries, saved.head), from_json(&saved.schedule)?);
-        (site.state, site.file_bytes) = files::restore(self.db, name, &saved.state)?;
-        site.note_saved(version, &saved);
-        Ok(site)
-    }
-
     pub fn save(&mut self, mut site: LockedSite) -> Result<()> {
         self.refresh(&mut site)?;
-        let (entries, head) = (site.chain.entries(), site.chain.head());
-        let saved = sites::Saved {
-            entries,
-            head,
-            schedule: json(&site.schedule)?,
-            state: site.state.save(),
+        let (schedule, state) = (json(&site.schedule)?, site.state.save());
+        let marks = sites::Marks {
+            due: site.schedule.due(),
+            recheck: site.schedule.recheck_due(),
+            has_stops: site.state.paused(Timestamp::MIN).next().is_some()
+                || self.engine.resting_hosts(&site.state, self.now) > 0,
         };
-        let version = i64::from_le_bytes(random()?);
-        let due = [site.schedule.due(), site.schedule.recheck_due()];
-        sites::save(self.db, site.name(), version, due, &saved)?;
-        site.note_saved(version, &saved);
+        let (version, texts) = (i64::from_le_bytes(random()?), [&*schedule, &state]);
+        sites::save(self.db, version, &site.chain, texts, &site.tasks.queued, marks)?;
+        self.tally.merge(site.tasks.close());
+        let added = site.chain.entries().wrapping_sub(site.saved.entries).cast_signed();
+        self.tally.add(Count::Entries, added);
+        site.note_saved(version, texts);
         self.cache.put(site);
         Ok(())
     }
@@ -230,7 +301,7 @@ impl Transaction<'_> {
         self.events.entries += 1;
         site.is_changed = true;
         let link = site.chain.append(record, random()?);
-        log::add(self.db, site.name(), &link, record.at(), Some(record))
+        log::add(self.db, site.state.name(), (&link, record.at()), Some(record), &mut site.author)
     }
 
     fn log_all(&mut self, site: &mut LockedSite, records: &[Record]) -> Result<()> {
@@ -246,6 +317,6 @@ impl Transaction<'_> {
         record: Option<&Record>,
     ) -> Result<()> {
         site.chain = Chain::resume(site.name(), link.seq(), link.hash());
-        log::add(self.db, site.name(), link, at, record)
+        log::add(self.db, site.state.name(), (link, at), record, &mut site.author)
     }
 }

@@ -8,7 +8,7 @@ use knigge_policy::{Code, Store, Task, Timestamp};
 use super::pages::Notice;
 use super::{LockedSite, Transaction};
 use crate::error::Result;
-use crate::store::tasks::{self, Choice, Id, Row};
+use crate::store::tasks::{Choice, Id, Row};
 use crate::store::{holds, log, orders, pages, removals};
 
 impl Transaction<'_> {
@@ -17,7 +17,7 @@ impl Transaction<'_> {
     pub fn take_pages(&mut self, site: &mut LockedSite, orders: &mut [Order]) -> Result<()> {
         for (number, id) in self.rows_under(site, orders)? {
             let order = &mut orders[number];
-            let Some(Row { task, .. }) = tasks::get(self.db, site.name(), id)? else { continue };
+            let Some(Row { task, .. }) = site.tasks.get(self.db, id)? else { continue };
             if task.expires().is_some() {
                 order.pages += 1;
                 // The notice of a restriction would else stand in for that of the erasure.
@@ -27,13 +27,13 @@ impl Transaction<'_> {
                 self.notify(site, id, &task, &order.removal)?;
             }
             if order.bar == Bar::Erase {
-                let standing = tasks::standing(self.db, site.name(), id)?.unwrap_or_default();
+                let standing = site.tasks.standing(self.db, id)?.unwrap_or_default();
                 // An opt-out may be half way through the host's queue.
                 if !site.state.is_blocked(task.hostname()) {
                     site.schedule.remove(&task, standing);
                 }
                 pages::delete(self.db, site.name(), id)?;
-                tasks::delete(self.db, site.name(), id)?;
+                site.tasks.delete(self.db, id)?;
             }
         }
         let erased = Coverage::from_iter(orders.iter().filter(|order| order.bar == Bar::Erase));

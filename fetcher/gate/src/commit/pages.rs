@@ -1,13 +1,19 @@
 //! Stored pages, and the notices that tell a search index to drop them.
 
+use std::cell::RefCell;
+
 use knigge_policy::{Change, Code, OptOut, Outcome, Page, Removal, Store, Task, Timestamp, Url};
 use serde::{Deserialize, Serialize};
+use zstd::bulk::Compressor;
 
 use super::{LockedSite, Transaction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::keys::{Cipher, Keyring};
 use crate::store::tasks::{Choice, Id};
-use crate::store::{Db, from_json, host_keys, json, pages, removals, tasks};
+use crate::store::{Db, from_json, host_keys, json, pages, removals};
+
+/// The fastest level of Zstandard that leaves a third of real pages.
+const LEVEL: i32 = 2;
 
 /// One line of the removals feed.
 #[derive(Serialize, Deserialize)]
@@ -89,8 +95,24 @@ pub(crate) fn read_page(
     id: Id,
 ) -> Result<Option<String>> {
     let row = pages::get(db, site, id)?;
-    row.map(|row| String::from_utf8(cipher.decrypt(&id, &row.sealed)?).map_err(Error::damaged))
-        .transpose()
+    row.map(|row| decompress(cipher.decrypt(&id, &row.sealed)?)).transpose()
+}
+
+/// It must come before encrypting, after which nothing can.
+fn compress(saved: &str) -> Result<Vec<u8>> {
+    thread_local! {
+        static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(LEVEL).unwrap_or_default());
+    }
+    let compressed = COMPRESSOR.with_borrow_mut(|it| it.compress(saved.as_bytes()));
+    compressed.map_err(|error| Error::io("cannot compress a page", error))
+}
+
+fn decompress(mut bytes: Vec<u8>) -> Result<String> {
+    // The first format stored the JSON as it is.
+    if !bytes.starts_with(b"{") {
+        bytes = zstd::decode_all(&bytes[..]).map_err(Error::damaged)?;
+    }
+    String::from_utf8(bytes).map_err(Error::damaged)
 }
 
 impl Transaction<'_> {
@@ -137,7 +159,7 @@ impl Transaction<'_> {
             return Ok(());
         };
         let updated = outcome.task().unwrap_or(task);
-        tasks::save_history(self.db, site.name(), id, updated)?;
+        site.tasks.save_history(self.db, id, updated)?;
         self.keep(site, id, updated, &outcome)?;
         self.log_all(site, outcome.effects().records())
     }
@@ -175,7 +197,7 @@ impl Transaction<'_> {
     }
 
     fn put(&mut self, site: &mut LockedSite, id: Id, hostname: &str, page: &Page) -> Result<()> {
-        let sealed = self.cipher(site, hostname)?.encrypt(&id, page.save().as_bytes())?;
+        let sealed = self.cipher(site, hostname)?.encrypt(&id, &compress(&page.save())?)?;
         let row = pages::Row {
             id,
             host: hostname.into(),

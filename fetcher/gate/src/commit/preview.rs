@@ -37,7 +37,7 @@ impl Preview {
         for names in names.chunks(100) {
             state.read(|tx| {
                 names.iter().try_for_each(|name| {
-                    let mut site = tx.load(name, 0)?;
+                    let mut site = tx.load(&[name])?.remove(0);
                     tx.each_task(&mut site, Choice::Stored(None, Timestamp::MAX), |_, site, row| {
                         let outcome = engine.review(&mut site.state, &row.task, now);
                         outcome.iter().for_each(|outcome| preview.count(outcome));

@@ -10,9 +10,8 @@ use crate::error::{Error, Result};
 use crate::store::tasks::{self, Choice, Id, Phase, Row, new_id};
 use crate::store::{hosts, inbox};
 
-/// How many tasks are in memory at once, and how many sites' mail one transaction takes.
+/// How many tasks are in memory at once.
 const BATCH: u64 = 1000;
-const MAILBOXES: u64 = 256;
 
 impl Transaction<'_> {
     /// Queues a task of this site, unless it is known. Returns whether it is new.
@@ -23,18 +22,15 @@ impl Transaction<'_> {
     }
 
     pub(super) fn add(&mut self, site: &mut LockedSite, row: &Row) -> Result<bool> {
-        if site.is_erased(&row.task) {
+        if site.is_erased(&row.task) || site.tasks.has(self.db, row.id)? {
             return Ok(false);
         }
-        let is_variant = tasks::is_variant(self.db, site.name(), &row.task)?;
+        let is_variant = site.tasks.is_variant(self.db, &row.task)?;
         let conduct = self.engine.profile().conduct(row.task.hostname());
         let place = site.schedule.entrance(&row.task, is_variant, conduct);
-        let is_new = tasks::add(self.db, site.name(), place, row)?;
-        if is_new {
-            site.schedule.count_new(&row.task, place.0);
-            self.events.queued += u64::from(!row.task.kind().is_control());
-        }
-        Ok(is_new)
+        site.schedule.count_new(&row.task, place.0);
+        self.events.queued += u64::from(!row.task.kind().is_control());
+        site.tasks.add(self.db, place, row)
     }
 
     /// Queues a seed. One that was refused is asked about again; one that was fetched keeps its
@@ -46,7 +42,7 @@ impl Transaction<'_> {
         if self.enqueue(site, seed.clone())? {
             return Ok(());
         }
-        let Some(mut row) = tasks::get(self.db, site.name(), new_id(seed))? else { return Ok(()) };
+        let Some(mut row) = site.tasks.get(self.db, new_id(seed))? else { return Ok(()) };
         row.task.reseed(seed);
         if row.phase == Phase::Refused {
             (row.due, row.phase, row.reason) = (self.now, Phase::Queued, None);
@@ -67,8 +63,8 @@ impl Transaction<'_> {
             && refusal(false).or_else(|| refusal(true)).is_some()
             && task.site() == site.name()
             && !site.state.is_blocked(task.hostname())
-            && let Some(reason) = refusal(tasks::is_variant(self.db, site.name(), task)?)
-            && tasks::standing(self.db, site.name(), new_id(task))?.is_none()
+            && let Some(reason) = refusal(site.tasks.is_variant(self.db, task)?)
+            && !site.tasks.has(self.db, new_id(task))?
         {
             self.events.queued += 1;
             self.count(task, false, Phase::Refused, &[reason]);
@@ -83,6 +79,7 @@ impl Transaction<'_> {
             self.mail_control(task)?;
         } else if task.site() != site.name() {
             self.has_mailed_wait |= task.due() > self.now;
+            self.events.has_mail = true;
             inbox::add(self.db, task.site(), task, site.schedule.next_place(self.now))?;
         } else if !self.is_blocked(site, task)? {
             let is_new = self.enqueue(site, task.clone())?;
@@ -100,7 +97,7 @@ impl Transaction<'_> {
 
     /// Gives the row of a task that was found, perhaps not for the first time, what it brings.
     fn merge(&mut self, site: &mut LockedSite, found: &Task) -> Result<()> {
-        let Some(mut row) = tasks::get(self.db, site.name(), new_id(found))? else { return Ok(()) };
+        let Some(mut row) = site.tasks.get(self.db, new_id(found))? else { return Ok(()) };
         let (has_changed, has_news) = (row.task.merge(found), row.task.take_news(found));
         if found.hops() > 0 && site.state.continues_visit(found) {
             site.schedule.reopen_lane(found);
@@ -123,19 +120,6 @@ impl Transaction<'_> {
         }
     }
 
-    /// Moves the waiting tasks of some sites from the inbox to their queues.
-    pub fn empty_inbox(&mut self) -> Result<()> {
-        let mut names = inbox::sites(self.db, MAILBOXES)?;
-        names.sort_unstable();
-        names.iter().try_for_each(|name| {
-            self.on_site(name, |tx, site| {
-                inbox::take(tx.db, name)?
-                    .iter()
-                    .try_for_each(|it| tx.admit(site, it, Kind::Page).map(drop))
-            })
-        })
-    }
-
     /// Brings a task in line with a record about it that a restore has lost.
     pub fn recall(&mut self, site: &mut LockedSite, record: &Record) -> Result<()> {
         let Some(logged) = record.task().filter(|task| !site.state.is_blocked(task.hostname()))
@@ -143,7 +127,7 @@ impl Transaction<'_> {
             return Ok(());
         };
         let (id, reason) = (new_id(logged), record.reasons().first().map(Reason::code));
-        let known = tasks::get(self.db, site.name(), id)?;
+        let known = site.tasks.get(self.db, id)?;
         let Some(mut task) = self.engine.recall(known.as_ref().map(|row| row.task.clone()), record)
         else {
             return Ok(());
@@ -171,7 +155,8 @@ impl Transaction<'_> {
     pub(super) fn next_task(&mut self, site: &mut LockedSite) -> Result<Option<Row>> {
         self.refresh(site)?;
         let Some(lane) = site.schedule.open_lane(self.now) else { return Ok(None) };
-        let first = tasks::first_of_lane(self.db, site.name(), lane, 1)?.pop();
+        let first = site.tasks.first(self.db, lane)?;
+        let first = first.map_or(Ok(None), |(_, id)| site.tasks.get(self.db, id))?;
         let mut row =
             first.ok_or_else(|| Error::damaged(format!("tasks of {} are missing", site.name())))?;
         self.prepare(site, &mut row.task)?;
@@ -179,21 +164,21 @@ impl Transaction<'_> {
     }
 
     pub(super) fn refresh(&mut self, site: &mut LockedSite) -> Result<()> {
-        site.schedule.refresh(|lane| tasks::first_due(self.db, site.state.name(), lane))
+        site.schedule.refresh(|lane| Ok(site.tasks.first(self.db, lane)?.map(|(due, _)| due)))
     }
 
     /// Saves a task's new history, with what became of it and when it comes up again.
     pub fn reschedule(&mut self, site: &mut LockedSite, row: &Row) -> Result<()> {
-        let Some(before) = tasks::standing(self.db, site.name(), row.id)? else { return Ok(()) };
+        let Some(before) = site.tasks.standing(self.db, row.id)? else { return Ok(()) };
         let finding = match row.phase {
             Phase::Refused => Finding::Refused,
-            _ if tasks::repeats_another(self.db, site.name(), row)? => Finding::Copy,
+            _ if site.tasks.repeats_another(self.db, row)? => Finding::Copy,
             _ => Finding::Plain,
         };
         let conduct = self.engine.profile().conduct(row.task.hostname());
         match site.schedule.place(&row.task, before, finding, conduct) {
-            Some(place) => tasks::save(self.db, site.name(), row, place),
-            None => tasks::delete(self.db, site.name(), row.id).map(drop),
+            Some(place) => site.tasks.save(self.db, row, place),
+            None => site.tasks.delete(self.db, row.id).map(drop),
         }
     }
 
@@ -205,7 +190,7 @@ impl Transaction<'_> {
         id: Id,
         task: &Task,
     ) -> Result<()> {
-        if tasks::delete(self.db, site.name(), id)? && !site.state.is_blocked(task.hostname()) {
+        if site.tasks.delete(self.db, id)? && !site.state.is_blocked(task.hostname()) {
             site.schedule.touch(task);
         }
         Ok(())
@@ -215,7 +200,7 @@ impl Transaction<'_> {
     /// any.
     pub fn reconsider(&mut self, site: &mut LockedSite, reason: Option<Code>) -> Result<()> {
         site.schedule.reopen();
-        tasks::requeue(self.db, site.name(), reason, self.now)
+        site.tasks.requeue(self.db, reason, self.now)
     }
 
     /// Visits some of a site's tasks, which `visit` may change.

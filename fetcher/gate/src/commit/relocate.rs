@@ -98,7 +98,7 @@ impl Transaction<'_> {
             page.sealed = self.cipher(site, &page.host)?.decrypt(&page.id, &page.sealed)?;
             pages::delete(self.db, site.name(), task.id)?;
         }
-        tasks::delete(self.db, site.name(), task.id)?;
+        site.tasks.delete(self.db, task.id)?;
         site.schedule.touch(&task.task);
         Ok(Parcel { notices: removals::take(self.db, site.name(), &task.id)?, task, page })
     }
@@ -111,7 +111,7 @@ impl Transaction<'_> {
         Parcel { mut task, page, mut notices }: Parcel,
     ) -> Result<bool> {
         task.id = tasks::new_id(&task.task);
-        let (id, twin) = (task.id, tasks::get(self.db, site.name(), task.id)?);
+        let (id, twin) = (task.id, site.tasks.get(self.db, task.id)?);
         if let Some(twin) = &twin {
             let is_respelt = twin.task.url() != task.task.url();
             // Where one spelling redirects to the other, the page is at that one.
@@ -135,10 +135,10 @@ impl Transaction<'_> {
                 return Ok(false);
             }
         }
-        tasks::delete(self.db, site.name(), id)?;
+        site.tasks.delete(self.db, id)?;
         pages::delete(self.db, site.name(), id)?;
         let lane = site.schedule.touch(&task.task);
-        tasks::add(self.db, site.name(), (Standing::default(), lane), &task)?;
+        site.tasks.add(self.db, (Standing::default(), lane), &task)?;
         if let Some(page) = page {
             let sealed = self.cipher(site, &page.host)?.encrypt(&id, &page.sealed)?;
             pages::put(self.db, site.name(), &pages::Row { id, sealed, ..page })?;

@@ -9,7 +9,7 @@ use knigge_policy::{
 
 use super::{Event, LockedSite, Transaction};
 use crate::error::Result;
-use crate::store::tasks::{self, Id, Phase, Row, new_id};
+use crate::store::tasks::{self, Id, Phase, Row, Want, new_id};
 
 /// How many decisions one site gets in a round, so that a long run of refusals does not hold up the
 /// others.
@@ -28,17 +28,45 @@ pub(crate) struct Grant {
 impl Grant {
     pub fn finish(self, response: &Response) -> Answered {
         let Self { ticket, id, is_asked, engine, .. } = self;
-        Answered { answer: ticket.finish(response), id, is_asked, engine }
+        let answer = ticket.finish(response);
+        let (site, wants) = (answer.task().site().to_owned(), wants_of(&answer, id));
+        Answered { answer, site, id, wants, is_asked, engine }
     }
 }
 
 /// What came of a [`Grant`].
 pub(crate) struct Answered {
     pub answer: Answer,
-    id: Id,
+    pub site: String,
+    pub(super) id: Id,
+    /// What settling it is likely to ask about the site's rows.
+    pub(super) wants: Vec<Want>,
     is_asked: bool,
     /// The one that permitted the request. It was sent and read by that profile's limits.
     pub engine: Engine,
+}
+
+fn wants_of(answer: &Answer, id: Id) -> Vec<Want> {
+    let mut wants = vec![Want::Row(id)];
+    wants.extend(answer.likeness().map(Want::Alike));
+    wants.extend(answer.fingerprint().map(Want::Original));
+    wants.extend(
+        answer
+            .links()
+            .filter(|link| is_beside(link, answer.task()))
+            .flat_map(|it| wants_of_new(&it)),
+    );
+    wants
+}
+
+/// What queueing a task asks.
+pub(super) fn wants_of_new(task: &Task) -> impl Iterator<Item = Want> + use<> {
+    [Want::Id(new_id(task))].into_iter().chain(task.shape().map(Want::Shape))
+}
+
+/// Whether two tasks are of one site. Most links need no look at the suffix list.
+fn is_beside(task: &Task, other: &Task) -> bool {
+    task.hostname() == other.hostname() || task.site() == other.site()
 }
 
 /// The engine's verdict on a task, or on a control file that it needs.
@@ -129,7 +157,7 @@ impl Transaction<'_> {
             }
             Verdict::Delay(wait) if wait.reach() == Reach::Task && is_queued => {
                 site.schedule.touch(queued);
-                tasks::postpone(self.db, site.name(), id, wait.until())?;
+                site.tasks.postpone(self.db, id, wait.until())?;
                 Ok(Reply::delay(queued, wait, reasons))
             }
             Verdict::Delay(wait) => {
@@ -155,36 +183,30 @@ impl Transaction<'_> {
         }
     }
 
-    /// `answers` are in the order of their sites.
-    pub fn settle_all(&mut self, answers: &[Answered]) -> Result<()> {
-        let mut by_site = answers.chunk_by(|a, b| a.answer.task().site() == b.answer.task().site());
-        by_site.try_for_each(|answers| {
-            self.on_site(answers[0].answer.task().site(), |tx, site| {
-                answers.iter().try_for_each(|answer| tx.settle_unseen(site, answer))
-            })
-        })
-    }
-
     /// Settles an answer whose outcome no caller gets.
-    fn settle_unseen(&mut self, site: &mut LockedSite, answered: &Answered) -> Result<()> {
+    pub(super) fn settle_unseen(
+        &mut self,
+        site: &mut LockedSite,
+        answered: &Answered,
+    ) -> Result<()> {
         let outcome = self.settle(site, answered)?;
         let (Change::Put(_), false) = (outcome.change(), self.stores_pages) else { return Ok(()) };
-        let Some(Row { mut task, .. }) = tasks::get(self.db, site.name(), answered.id)? else {
+        let Some(Row { mut task, .. }) = site.tasks.get(self.db, answered.id)? else {
             return Ok(());
         };
         // Nobody has the page, so a 304 must not confirm it.
         task.forget_validators();
-        tasks::save_history(self.db, site.name(), answered.id, &task)
+        site.tasks.save_history(self.db, answered.id, &task)
     }
 
     pub fn settle(
         &mut self,
         site: &mut LockedSite,
-        &Answered { ref answer, id, is_asked, ref engine }: &Answered,
+        &Answered { ref answer, id, is_asked, ref engine, .. }: &Answered,
     ) -> Result<Outcome> {
         self.is_asked = is_asked;
         let task = answer.task();
-        let mut alike = tasks::alike(self.db, site.name(), answer.likeness())?;
+        let mut alike = site.tasks.alike(self.db, answer.likeness())?;
         alike.retain(|row| row.id != id);
         let others = Vec::from_iter(alike.iter().map(|row| row.task.clone()));
         let outcome = engine.settle_watched(&mut site.state, answer, &others, self.watch, self.now);
@@ -199,7 +221,7 @@ impl Transaction<'_> {
             self.keep_one(site, updated, alike)?;
             let mut row = Row { id, due: updated.due(), phase, reason, task: updated.clone() };
             // Something may have been merged into the row while its request was under way.
-            match tasks::get(self.db, site.name(), id)? {
+            match site.tasks.get(self.db, id)? {
                 Some(known) if row.task.merge(&known.task) => self.place_merged(&mut row),
                 Some(_) => {}
                 // A new profile has refused it meanwhile, and the queue has forgotten it.
@@ -212,10 +234,10 @@ impl Transaction<'_> {
             self.drop_control(site, id, task)?;
         }
         let is_complete = self.follow_up(site, task, outcome.effects())?;
-        if !is_complete && let Some(mut row) = tasks::get(self.db, site.name(), id)? {
+        if !is_complete && let Some(mut row) = site.tasks.get(self.db, id)? {
             // A 304 would not show the addresses that found no room.
             row.task.forget_validators();
-            tasks::save_history(self.db, site.name(), id, &row.task)?;
+            site.tasks.save_history(self.db, id, &row.task)?;
         }
         site.schedule.on_response(task.hostname(), outcome.wait());
         if reason == Some(Code::OwnOutage) {
@@ -223,7 +245,7 @@ impl Transaction<'_> {
         }
         // The pass over the stored pages after a change of profile may have missed this one.
         if !std::ptr::eq(engine.profile(), self.engine.profile())
-            && let Some(row) = tasks::get(self.db, site.name(), id)?
+            && let Some(row) = site.tasks.get(self.db, id)?
         {
             self.review(site, id, &row.task)?;
         }
@@ -235,7 +257,17 @@ impl Transaction<'_> {
     /// for all that was found.
     fn follow_up(&mut self, site: &mut LockedSite, task: &Task, effects: &Effects) -> Result<bool> {
         let mut is_complete = true;
-        for found in effects.found() {
+        // Most links are known, and bring nothing to a task that is.
+        let is_news = |it: &&Task| {
+            it.kind() != Kind::Page
+                || it.hops() > 0
+                || it.is_dated()
+                || !site.tasks.is_known(new_id(it))
+        };
+        let found = Vec::from_iter(effects.found().iter().filter(is_news));
+        let own = found.iter().filter(|it| is_beside(it, task));
+        site.tasks.look_up(self.db, own.flat_map(|it| wants_of_new(it)))?;
+        for found in found {
             // A page's feed is not worth fetching the page in full each time.
             let is_feed = task.kind() == Kind::Page && found.kind() == Kind::Sitemap;
             is_complete &= self.admit(site, found, task.kind())? || is_feed;

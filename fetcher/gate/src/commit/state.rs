@@ -8,10 +8,13 @@ use std::time::Instant;
 use knigge_policy::log::{Digest, PROFILE_CHAIN, PublicKey};
 use knigge_policy::{Engine, OutageWatch, Profile, Revision, Timestamp};
 
+use super::round::Opening;
+use super::{Answered, Demand, Served};
 use super::{Cache, Events, LockedSite, OnDoubt, Options, SourceWatch, Transaction, believed_time};
 use crate::error::{Error, ErrorKind, Result};
-use crate::keys::Keyring;
+use crate::keys::{Keyring, random};
 use crate::store::meta::{self, Key};
+use crate::store::tallies::{self, Tally};
 use crate::store::{Approve, Db, Location, Mode, profiles};
 
 /// A crawl's queue, log and pages, in a folder or in PostgreSQL. Any number of processes may share
@@ -37,6 +40,8 @@ pub(crate) struct State {
     /// It is not stored, since each process may have a route of its own.
     pub watch: OutageWatch,
     sources: SourceWatch,
+    /// Which rows of the tallies it adds to.
+    shard: u8,
 }
 
 impl State {
@@ -74,6 +79,7 @@ impl State {
             last_upkeep: None,
             watch: OutageWatch::default(),
             sources: SourceWatch::default(),
+            shard: random::<1>()?[0] % tallies::SHARDS,
         };
         // A wrong or missing key must change nothing, and that includes the profile.
         if (state.key_file.is_some() || options.change_profile)
@@ -232,19 +238,40 @@ impl State {
         self.transaction(mode, OnDoubt::Stop, noting_time(work))
     }
 
+    /// Commits answers, which are in the order of their sites, together with the next permits.
+    pub fn round(&mut self, answers: &[Answered], demand: Demand) -> Result<(Served, Events)> {
+        self.transaction_after(
+            Mode::Write,
+            OnDoubt::Stop,
+            |db, cache| Opening::send(db, cache, answers, demand.wanted),
+            |tx, opening| noting_time(|tx| tx.round(opening, answers, demand))(tx),
+        )
+    }
+
     fn transaction<T>(
         &mut self,
         mode: Mode,
         on_doubt: OnDoubt,
         work: impl FnOnce(&mut Transaction<'_>) -> Result<T>,
     ) -> Result<(T, Events)> {
+        self.transaction_after(mode, on_doubt, |_, _| Ok(()), |tx, ()| work(tx))
+    }
+
+    /// `ask` may send queries, which then share a trip with the checks that start each transaction.
+    fn transaction_after<Q, T>(
+        &mut self,
+        mode: Mode,
+        on_doubt: OnDoubt,
+        ask: impl FnOnce(&mut Db, &Cache) -> Result<Q>,
+        work: impl FnOnce(&mut Transaction<'_>, Q) -> Result<T>,
+    ) -> Result<(T, Events)> {
         let (engine, keyring, cache, known) =
             (&mut self.engine, self.keyring.as_deref(), &mut self.cache, &mut self.revision);
         let (digest, allows_private, stores_pages) =
             (&mut self.profile_digest, self.allows_private, self.stores_pages);
-        let (watch, sources) = (&mut self.watch, &mut self.sources);
+        let (watch, sources, shard) = (&mut self.watch, &mut self.sources, self.shard);
         self.db.transaction(mode, |db| {
-            let vitals = meta::vitals(db)?;
+            let (asked, vitals) = (ask(db, cache)?, meta::vitals(db)?);
             if ![*known, Revision::current()].contains(&vitals.revision) {
                 return Err(Error::new(
                     ErrorKind::Superseded,
@@ -268,6 +295,7 @@ impl State {
                 watch,
                 sources,
                 events,
+                tally: Tally::default(),
                 vitals,
                 on_doubt,
                 stores_pages,
@@ -277,7 +305,8 @@ impl State {
                 reading: now,
                 read_at,
             };
-            work(&mut tx).map(|value| (value, tx.events))
+            let value = work(&mut tx, asked)?;
+            tallies::add(tx.db, shard, &tx.tally).map(|()| (value, tx.events))
         })
     }
 }

@@ -15,6 +15,9 @@ const NOTED_EVERY: Duration = Duration::from_secs(60);
 /// A clock that is behind by less is waited for, as after a small correction by NTP.
 const AWAITED: Duration = Duration::from_secs(60);
 
+/// For how long the sites of a round share one reading. It is taken off their leases.
+const FRESH: Duration = Duration::from_millis(100);
+
 /// What a step does if the clock is in [doubt](Marks::doubt).
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum OnDoubt {
@@ -67,7 +70,18 @@ fn check_clock(marks: Marks, now: Timestamp) -> Result<()> {
 impl Transaction<'_> {
     /// Reads the clock.
     pub fn tick(&mut self) -> Result<()> {
-        (self.read_at, self.reading) = (Instant::now(), self.db.now()?);
+        let (asked_at, reading) = (Instant::now(), self.db.now()?);
+        self.set_time(asked_at, reading)
+    }
+
+    /// Reads it unless it has just been read. A time that lies a little behind shortens no wait, since
+    /// the answers that it settles were in before.
+    pub(super) fn tick_if_stale(&mut self) -> Result<()> {
+        if self.read_at.elapsed() > FRESH { self.tick() } else { Ok(()) }
+    }
+
+    pub(super) fn set_time(&mut self, asked_at: Instant, reading: Timestamp) -> Result<()> {
+        (self.read_at, self.reading) = (asked_at, reading);
         self.now = match (check_clock(self.vitals.marks, self.reading), self.on_doubt) {
             (Ok(()), _) | (_, OnDoubt::Believe) => self.reading,
             (Err(_), OnDoubt::UseLastStep) => self.vitals.marks.last_step(),

@@ -121,7 +121,7 @@ pub(super) fn copy_of_site(
     let (mut site, mut schedule, mut entries) = (Site::new(name), Schedule::default(), 0);
     if sites::schedule(db, name)?.is_some() {
         let saved = sites::load(db, name)?;
-        (site, _) = files::restore(db, name, &saved.state)?;
+        (site, _) = files::restore(db, &[&saved.state])?.remove(0);
         (schedule, entries) = (from_json(&saved.schedule)?, saved.entries);
     }
     if let Some(opt_out) = standing_opt_out(db, hostname)? {

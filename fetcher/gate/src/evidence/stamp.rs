@@ -6,11 +6,10 @@ use knigge_policy::Timestamp;
 use knigge_policy::log::{Chain, Digest, StampQuery};
 use serde::Serialize;
 
-use super::Signed;
 use crate::commit::State;
 use crate::error::{Error, ErrorKind, Result};
 use crate::keys;
-use crate::store::{Mode, stamps};
+use crate::store::{Mode, signed, stamps};
 
 /// A signed checkpoint that awaits its timestamp. It holds no lock, and to drop it does no harm.
 ///
@@ -47,13 +46,13 @@ pub struct Stamped {
 impl StampRequest {
     pub(crate) fn new(mut state: State) -> Result<Self> {
         state.check_clock()?;
-        let Signed { checkpoint, mut chains, .. } = super::sign(&mut state)?;
         // Another process may store a stamp meanwhile. Chains only grow, so at worst an anchor
         // repeats one of that stamp.
-        let number = checkpoint.number();
-        let lengths = state.db.transaction(Mode::Read, |db| stamps::lengths(db, number))?;
-        chains.retain(|chain| lengths.get(chain.site()) != Some(&chain.entries()));
-        Ok(Self { state, query: StampQuery::new(&checkpoint, keys::random()?), changed: chains })
+        let (checkpoint, changed) = super::sign_and(&mut state, |db, checkpoint| {
+            let stamped = stamps::last_number(db)?;
+            Ok((checkpoint, signed::grown_since(db, stamped)?))
+        })?;
+        Ok(Self { state, query: StampQuery::new(&checkpoint, keys::random()?), changed })
     }
 
     /// What to send: the checkpoint's digest and a nonce, and nothing of any site.

@@ -10,7 +10,9 @@ use crate::store::{Db, stamps};
 /// How many proofs a selection keeps in memory. Each has under 1 KiB.
 const MAX_PROOFS: usize = 100_000;
 
-pub(super) struct Anchors {
+pub(super) struct Anchors<'a> {
+    /// All chains. Those of an earlier checkpoint stood in the same order.
+    chains: &'a [Chain],
     /// The numbers of the stamped checkpoints, in order.
     stamped: Vec<u64>,
     /// The chains of a selection that have yet to be proven, the last first. `None` in a complete
@@ -19,14 +21,15 @@ pub(super) struct Anchors {
     proven: HashMap<String, Vec<Anchor>>,
 }
 
-impl Anchors {
+impl<'a> Anchors<'a> {
     /// `selection` names the chains in the order in which they are asked for.
-    pub fn new<'a>(
+    pub fn new(
         stamped: Vec<u64>,
+        chains: &'a [Chain],
         selection: Option<impl DoubleEndedIterator<Item = &'a Chain>>,
     ) -> Self {
         let unproven = selection.map(|chains| chains.rev().map(|it| it.site().into()).collect());
-        Self { stamped, unproven, proven: HashMap::new() }
+        Self { chains, stamped, unproven, proven: HashMap::new() }
     }
 
     /// Oldest first.
@@ -56,15 +59,17 @@ impl Anchors {
     /// Builds the tree of each stamped checkpoint anew. A chain's proof changes whenever any other
     /// chain does, so stored proofs would have a row for each site at each stamp.
     fn prove(&mut self, db: &mut Db) -> Result<()> {
-        let (mut chains, mut after) = (BTreeMap::<String, Chain>::new(), 0);
+        let (mut chains, mut after) = (BTreeMap::<usize, Chain>::new(), 0);
+        let places = HashMap::<_, _>::from_iter(self.chains.iter().map(Chain::site).zip(0..));
         for &number in &self.stamped {
             for anchor in stamps::anchors_between(db, after, number)? {
-                chains.insert(anchor.chain().site().into(), anchor.chain().clone());
+                let place = places.get(anchor.chain().site());
+                chains.extend(place.map(|place| (*place, anchor.chain().clone())));
             }
             after = number;
             let heads = Heads::from_iter(chains.values());
-            for (index, (site, chain)) in chains.iter().enumerate() {
-                if let Some(anchors) = self.proven.get_mut(site) {
+            for (index, chain) in chains.values().enumerate() {
+                if let Some(anchors) = self.proven.get_mut(chain.site()) {
                     anchors.push(Anchor::new(number, chain.clone()).proven(&heads, index));
                 }
             }

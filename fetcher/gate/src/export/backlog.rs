@@ -7,7 +7,9 @@ use knigge_policy::erasure::Ledger;
 
 use crate::commit::State;
 use crate::error::Result;
-use crate::store::{Mode, erasures, from_json, holds, orders, sites, tasks};
+use crate::store::tallies::{self, Count};
+use crate::store::tasks::Phase;
+use crate::store::{Mode, erasures, from_json, holds, orders, sites};
 
 /// How many sites one read takes in. A long one would hold up the erasure of an opt-out.
 const BATCH: u64 = 1000;
@@ -28,8 +30,8 @@ pub struct Backlog {
 
 pub(crate) fn backlog(state: &mut State) -> Result<Backlog> {
     let (now, mut backlog) = state.db.transaction(Mode::Read, |db| {
-        let (now, queued) = (db.now()?, tasks::count_queued(db)?);
-        let ledger = Ledger::new(erasures::all(db)?, holds::all(db)?);
+        let (now, queued) = (db.now()?, tallies::read(db)?.get(Count::urls(Phase::Queued, None)));
+        let ledger = Ledger::new(erasures::unfinished(db)?, holds::all(db)?);
         let (receipts, orders) = (ledger.receipts(), orders::unfinished(db)?);
         let overdue_erasures = receipts.iter().filter(|it| it.is_overdue(now)).count() as u64
             + orders.iter().filter(|it| it.saved.is_overdue(ledger.holds(), now)).count() as u64;
@@ -38,7 +40,7 @@ pub(crate) fn backlog(state: &mut State) -> Result<Backlog> {
     })?;
     let mut last = String::new();
     loop {
-        let batch = state.db.transaction(Mode::Read, |db| sites::states_after(db, &last, BATCH))?;
+        let batch = state.db.transaction(Mode::Read, |db| sites::with_stops(db, &last, BATCH))?;
         if batch.is_empty() {
             return Ok(backlog);
         }

@@ -22,7 +22,7 @@ pub(crate) fn log(state: &mut State, filter: &Filter, mut out: impl Write) -> Re
     let erasures = |db: &mut Db| meta::get(db, Key::Redaction);
     loop {
         let before = state.db.transaction(Mode::Read, erasures)?;
-        let Signed { checkpoint, chains, heads } = evidence::sign(state)?;
+        let Signed { checkpoint, chains, heads } = evidence::sign_all(state)?;
         let (db, keyring) = state.unlock()?;
         let written = db.transaction(Mode::Read, |db| {
             // After a purge since the checkpoint, entries would be erased without the record
@@ -48,7 +48,7 @@ pub(crate) fn log(state: &mut State, filter: &Filter, mut out: impl Write) -> Re
                 write_line(writer.out, &writer.export.stamp(&stamp))
             })?;
             let shown = (selected.len() < chains.len()).then(|| selected.iter().map(|it| it.1));
-            let mut anchors = Anchors::new(stamped, shown);
+            let mut anchors = Anchors::new(stamped, &chains, shown);
             for &(index, chain) in &selected {
                 writer.chain(db, index, chain, &mut anchors)?;
             }
@@ -95,7 +95,7 @@ impl<W: Write> Writer<'_, W> {
         db: &mut Db,
         index: usize,
         chain: &Chain,
-        anchors: &mut Anchors,
+        anchors: &mut Anchors<'_>,
     ) -> Result<()> {
         let (site, entries) = (chain.site(), chain.entries());
         write_line(self.out, &self.export.site(index, chain))?;

@@ -1,7 +1,7 @@
 //! The URL queue, for callers without one.
 
 mod counters;
-mod probe;
+mod outage;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -10,11 +10,13 @@ use std::time::Duration;
 pub use counters::Counters;
 use knigge_policy::{Response, Scope, Timestamp, Url};
 
-use crate::commit::{Grant, State, Transaction};
+use crate::commit::{Demand, Served, State};
 use crate::error::{Error, Result};
 use crate::permit::Permit;
 use crate::shared::Shared;
-use crate::store::{Mode, inbox, sites, tasks};
+use crate::store::tallies::{self, Count};
+use crate::store::tasks::Phase;
+use crate::store::{Mode, sites};
 use crate::upkeep;
 
 /// Seeds are sorted by site this many at a time, so that a site is not loaded again for each URL.
@@ -33,6 +35,8 @@ pub struct Frontier {
     last_upkeep: Option<Timestamp>,
     /// When its first round began.
     opened: Option<Timestamp>,
+    /// Whether its last round saw or left a task in the inbox.
+    has_mail: bool,
 }
 
 /// What [`Frontier::advance`] came to.
@@ -53,13 +57,14 @@ impl Frontier {
         let known = {
             let mut state = shared.state();
             upkeep::prepare(&mut state)?;
-            state.db.transaction(Mode::Read, tasks::count_queued)?
+            state.db.transaction(Mode::Read, tallies::read)?.get(Count::urls(Phase::Queued, None))
         };
         Ok(Self {
             shared,
             counters: Counters { known, ..Counters::default() },
             last_upkeep: None,
             opened: None,
+            has_mail: false,
         })
     }
 
@@ -103,13 +108,22 @@ impl Frontier {
     fn next_round(&mut self, wanted: usize) -> Result<Round> {
         let shared = self.shared.clone();
         let state = &mut *shared.state();
-        let (now, work, recheck, has_mail) = state.db.transaction(Mode::Read, |db| {
-            let (due, has_mail) = (sites::first_due(db)?, !inbox::sites(db, 1)?.is_empty());
-            let recheck = sites::first_recheck(db)?;
-            Ok((db.now()?, due, recheck, has_mail))
-        })?;
         let mut round =
             Round { permits: Vec::new(), wait: Duration::ZERO, wait_for_work: Duration::ZERO };
+        // With answers to commit there is a round in any case, which itself sees what is due.
+        if shared.has_answers()
+            && !self.has_mail
+            && self.last_upkeep.is_some()
+            && !upkeep::is_due(self.last_upkeep, state.db.guess_time()?)
+        {
+            return self.commit(state, wanted, false).map(|permits| Round { permits, ..round });
+        }
+        let (outlook, now) = state.db.transaction(Mode::Read, |db| {
+            let (outlook, now) = (sites::send_outlook(db), db.now()?);
+            Ok((sites::receive_outlook(db, outlook)?, now))
+        })?;
+        let [work, recheck] = [outlook.due, outlook.recheck].map(|it| it.unwrap_or(Timestamp::MAX));
+        let has_mail = outlook.has_mail;
         let opened = *self.opened.get_or_insert(now);
         if upkeep::is_due(self.last_upkeep, now) {
             upkeep::run(state)?;
@@ -122,12 +136,7 @@ impl Frontier {
         let probe = state.watch.next_probe(now).map_or(Timestamp::MIN, |wait| now + wait);
         let due = work.min(recheck).max(probe);
         if shared.has_answers() || wanted > 0 && due <= now {
-            for grant in self.commit(state, wanted, recheck <= now)? {
-                match state.engine.bars(&grant.ticket) {
-                    true => shared.park(grant.finish(&Response::private_address())),
-                    false => round.permits.push(Permit::new(grant.into(), None, &shared)),
-                }
-            }
+            round.permits = self.commit(state, wanted, true)?;
         } else if !has_mail {
             round.wait = if wanted == 0 { Duration::MAX } else { due.since(now) };
             let is_owed = recheck < opened + state.profile().general().robots_max_age();
@@ -161,26 +170,37 @@ impl Frontier {
 
     fn note_outage(&mut self) {
         let outage = self.shared.state().watch.outage().cloned();
-        probe::announce(self.counters.outage.as_ref(), outage.as_ref());
+        outage::announce(self.counters.outage.as_ref(), outage.as_ref());
         self.counters.outage = outage;
     }
 
-    fn commit(&mut self, state: &mut State, wanted: usize, rechecks: bool) -> Result<Vec<Grant>> {
-        let (busy, mut has_settled) = (self.shared.permits.load(Ordering::Relaxed) as usize, false);
-        let ((sites, grants), events) = self.shared.with_answers(|answers| {
+    fn commit(
+        &mut self,
+        state: &mut State,
+        wanted: usize,
+        knows_mail: bool,
+    ) -> Result<Vec<Permit>> {
+        let (shared, mut has_settled) = (&self.shared, false);
+        let demand =
+            Demand { wanted, busy: shared.permits.load(Ordering::Relaxed) as usize, knows_mail };
+        let (Served { grants, sites }, events) = shared.with_answers(|answers| {
             has_settled = !answers.is_empty();
-            state.write_counted(Mode::Write, |tx| {
-                tx.settle_all(answers)?;
-                let wanted = if tx.has_mailed_wait { 0 } else { wanted };
-                serve_due(tx, wanted, busy, rechecks)
-            })
+            state.round(answers, demand)
         })?;
+        self.has_mail = events.has_mail;
         self.counters.add(events);
         if sites == 0 && !has_settled {
             // Other processes have locked all that is due, for no longer than a commit takes.
             std::thread::sleep(Duration::from_millis(2));
         }
-        Ok(grants)
+        let mut permits = Vec::new();
+        for grant in grants {
+            match state.engine.bars(&grant.ticket) {
+                true => shared.park(grant.finish(&Response::private_address())),
+                false => permits.push(Permit::new(grant.into(), None, shared)),
+            }
+        }
+        Ok(permits)
     }
 }
 
@@ -188,24 +208,4 @@ impl std::fmt::Debug for Frontier {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Frontier").field("counters", &self.counters).finish_non_exhaustive()
     }
-}
-
-/// Serves the sites that have been due longest, passing over those that another process has locked.
-fn serve_due(
-    tx: &mut Transaction<'_>,
-    wanted: usize,
-    busy: usize,
-    rechecks: bool,
-) -> Result<(usize, Vec<Grant>)> {
-    if wanted > 0 && tx.watch.outage().is_some() {
-        return probe::serve(tx);
-    }
-    let (now, mut grants) = (tx.db.now()?, Vec::new());
-    let names = sites::lock_due(tx.db, now, wanted as u64, rechecks)?;
-    for name in &names {
-        if grants.len() < wanted {
-            tx.on_site(name, |tx, site| tx.serve(site, &mut grants, wanted, busy))?;
-        }
-    }
-    Ok((names.len(), grants))
 }

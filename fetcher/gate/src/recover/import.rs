@@ -277,7 +277,9 @@ impl Import {
         {
             checkpoints::delete_before(tx.db, reader.checkpoints()[0].number())?;
             unknown.iter().try_for_each(|checkpoint| checkpoints::add(tx.db, checkpoint))?;
-            self.lengths.iter().try_for_each(|(name, length)| signed::set(tx.db, name, *length))?;
+            for (place, (name, length)) in (0..).zip(&self.lengths) {
+                signed::set(tx.db, name, *length, place, unknown[unknown.len() - 1].number())?;
+            }
         }
         stamps::restore(tx.db, reader, &self.anchors)?;
         let theirs = reader.checkpoints();

@@ -1,30 +1,38 @@
 //! The table `files`: each control file of a site, once.
 
+use std::collections::HashMap;
+
 use knigge_policy::Site;
 use knigge_policy::log::Digest;
 
-use super::{Db, params};
+use super::{Batch, Db, Write, params, row};
 use crate::error::Result;
 
 pub(crate) fn add(db: &mut Db, site: &str, digest: Digest, bytes: &[u8]) -> Result<()> {
     let sql = "INSERT INTO files (site, digest, bytes) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
-    db.execute(sql, params![site, digest, bytes]).map(drop)
+    db.defer(Write::Alone, sql, params![site, digest, bytes])
 }
 
-pub(crate) fn get(db: &mut Db, site: &str, digest: Digest) -> Result<Option<Vec<u8>>> {
-    db.value("SELECT bytes FROM files WHERE site = $1 AND digest = $2", params![site, digest])
-}
-
-/// A site's saved `state` with its control files, and the size of the largest. A file that cannot
-/// be read fails as the store's error, not as one that is missing.
-pub(crate) fn restore(db: &mut Db, site: &str, state: &str) -> Result<(Site, usize)> {
-    let (mut failure, mut largest) = (None, 0);
-    let loaded = Site::load(state, |digest| {
-        let bytes = get(db, site, digest).map_err(|error| failure = Some(error)).ok().flatten()?;
-        largest = largest.max(bytes.len());
-        Some(bytes)
-    });
-    failure.map_or_else(|| Ok((loaded?, largest)), Err)
+/// Gives sites as they were saved their control files. Returns each with the size of its largest.
+pub(crate) fn restore(db: &mut Db, states: &[&str]) -> Result<Vec<(Site, usize)>> {
+    row! {
+        struct File { digest: Digest, bytes: Vec<u8> }
+    }
+    let bare = states.iter().map(|state| Ok(Site::load_bare(state)?));
+    let bare = bare.collect::<Result<Vec<_>>>()?;
+    let mut batch = Batch::select::<File>("FROM files WHERE site = $1 AND digest = $2");
+    for (site, digests) in &bare {
+        digests.iter().for_each(|digest| batch.add(params![site.name(), digest]));
+    }
+    let sent = db.send(batch);
+    let mut found = db.receive_each::<File>(sent)?.into_iter();
+    let complete = |(site, digests): (Site, Vec<Digest>)| {
+        let files = found.by_ref().take(digests.len()).flatten();
+        let mut files = HashMap::<_, _>::from_iter(files.map(|file| (file.digest, file.bytes)));
+        let largest = files.values().map(Vec::len).max().unwrap_or(0);
+        Ok((site.with_files(|digest| files.remove(&digest))?, largest))
+    };
+    bare.into_iter().map(complete).collect()
 }
 
 /// Those that came with the entries up to this one.

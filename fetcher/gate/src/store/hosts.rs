@@ -1,7 +1,7 @@
 //! The table `hosts`: which sites hold rows or entries of a hostname, whatever the suffix list says
 //! today.
 
-use super::{Db, params, row};
+use super::{Db, Write, params, row};
 use crate::error::Result;
 
 /// A hostname, and a site that knows it.
@@ -31,7 +31,7 @@ pub(super) fn reversed(hostname: &str) -> String {
 
 pub(crate) fn add(db: &mut Db, hostname: &str, site: &str) -> Result<()> {
     let sql = "INSERT INTO hosts (reversed, site) VALUES ($1, $2) ON CONFLICT DO NOTHING";
-    db.execute(sql, params![reversed(hostname), site]).map(drop)
+    db.defer(Write::Alone, sql, params![reversed(hostname), site])
 }
 
 pub(crate) fn remove(db: &mut Db, known: &Known) -> Result<()> {

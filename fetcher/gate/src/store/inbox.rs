@@ -3,7 +3,7 @@
 
 use knigge_policy::{Task, Timestamp};
 
-use super::{Db, params, row};
+use super::{Batch, Db, Write, params, row};
 use crate::error::Result;
 
 row! {
@@ -16,7 +16,7 @@ row! {
 
 pub(crate) fn add(db: &mut Db, site: &str, task: &Task, place: Timestamp) -> Result<()> {
     let sql = "INSERT INTO inbox (site, host, place, task) VALUES ($1, $2, $3, $4)";
-    db.execute(sql, params![site, task.hostname(), place, task.save()]).map(drop)
+    db.defer(Write::Alone, sql, params![site, task.hostname(), place, task.save()])
 }
 
 /// Some of the sites that have mail.
@@ -30,10 +30,19 @@ pub(crate) fn read(db: &mut Db, site: &str) -> Result<Vec<Task>> {
 
 /// Deletes a site's tasks, and returns them in the order in which they were found.
 pub(crate) fn take(db: &mut Db, site: &str) -> Result<Vec<Task>> {
-    let mut letters: Vec<Letter> =
-        db.returning("DELETE FROM inbox WHERE site = $1 RETURNING task, place", params![site])?;
-    letters.sort_by_key(|letter| letter.place);
-    Ok(letters.into_iter().map(|letter| letter.task).collect())
+    take_all(db, &[site.into()]).map(|mut one| one.remove(0))
+}
+
+/// The same for each of these sites.
+pub(crate) fn take_all(db: &mut Db, sites: &[String]) -> Result<Vec<Vec<Task>>> {
+    let mut batch = Batch::new("DELETE FROM inbox WHERE site = $1 RETURNING task, place");
+    sites.iter().for_each(|site| batch.add(params![site]));
+    let sent = db.send(batch);
+    let in_order = |mut letters: Vec<Letter>| {
+        letters.sort_by_key(|letter| letter.place);
+        letters.into_iter().map(|letter| letter.task).collect()
+    };
+    Ok(db.receive(sent)?.into_iter().map(in_order).collect())
 }
 
 /// Of one site or of all.

@@ -18,8 +18,11 @@ pub(crate) mod removals;
 pub(crate) mod signed;
 pub(crate) mod sites;
 pub(crate) mod stamps;
+pub(crate) mod tallies;
 pub(crate) mod tasks;
+pub(crate) mod tree;
 
+mod batch;
 mod location;
 mod migrations;
 #[cfg(feature = "postgres")]
@@ -30,8 +33,10 @@ pub(crate) mod transfer;
 mod value;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant, SystemTime};
 
+pub(crate) use batch::Sent;
+use batch::{Batch, Place, Write};
 use knigge_policy::Timestamp;
 pub(crate) use location::Location;
 use meta::Key;
@@ -86,8 +91,31 @@ trait Driver: Send {
     fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64>;
     /// Streams the rows.
     fn each(&mut self, sql: &str, params: &[Value<'_>], visit: Visit<'_>) -> Result<()>;
-    /// The time on which all processes that share the store agree.
-    fn now(&mut self) -> Result<Timestamp>;
+    /// See [`Db::defer`].
+    fn defer(&mut self, write: Write<'_>, sql: &str, params: &[Value<'_>]) -> Result<()> {
+        match self.execute(sql, params)? {
+            0 if matches!(write, Write::Update(..)) => Err(missing_row()),
+            _ => Ok(()),
+        }
+    }
+    /// Has a query travel with the next statement, if that saves a trip.
+    fn send(&mut self, batch: Batch) -> Place {
+        Place::Here(batch)
+    }
+    /// Visits the rows of a query in the pipeline, each with its run.
+    #[cfg(feature = "postgres")]
+    fn receive(
+        &mut self,
+        _number: usize,
+        _visit: &mut dyn FnMut(usize, &[Value<'_>]) -> Result<()>,
+    ) -> Result<()> {
+        Err(Error::store("this store has no pipeline"))
+    }
+    /// The query for the time on which all processes that share the store agree, unless that is this
+    /// machine's.
+    fn clock(&self) -> Option<&'static str> {
+        None
+    }
     fn has_schema(&mut self) -> Result<bool>;
     /// The bytes that a rewrite would have to go through.
     fn size(&mut self) -> Result<u64>;
@@ -103,6 +131,17 @@ trait Driver: Send {
 pub(crate) struct Db {
     driver: Box<dyn Driver>,
     clock: Option<Arc<dyn Clock>>,
+    /// What the store's own clock read last, and when that arrived.
+    reading: Option<(Timestamp, Instant)>,
+}
+
+row! {
+    struct Time { now: Timestamp }
+}
+
+/// A task whose change went unsaved would be requested again at every gap.
+fn missing_row() -> Error {
+    Error::damaged("a row that was to be updated is missing")
 }
 
 impl Db {
@@ -169,7 +208,7 @@ impl Db {
             #[cfg(feature = "postgres")]
             Location::Postgres(address) => Some(Box::new(postgres::Postgres::new(address))),
         };
-        Ok(driver.map(|driver| Self { driver, clock }))
+        Ok(driver.map(|driver| Self { driver, clock, reading: None }))
     }
 
     /// Another connection to a state that is open.
@@ -199,10 +238,30 @@ impl Db {
     }
 
     pub fn now(&mut self) -> Result<Timestamp> {
-        match &self.clock {
-            Some(clock) => Ok(clock.now()),
-            None => self.driver.now(),
-        }
+        let asked = self.ask_time();
+        self.receive_time(asked)
+    }
+
+    /// The time will be read after all that was sent before.
+    pub fn ask_time(&mut self) -> Option<Sent> {
+        let sql = self.driver.clock().filter(|_| self.clock.is_none())?;
+        Some(self.send(Batch::new(sql).with(&[])))
+    }
+
+    pub fn receive_time(&mut self, asked: Option<Sent>) -> Result<Timestamp> {
+        let Some(asked) = asked else {
+            return Ok(self.clock.as_ref().map_or_else(|| SystemTime::now().into(), |it| it.now()));
+        };
+        let time = self.receive_all::<Time>(asked)?.pop();
+        let now = time.ok_or_else(|| Error::store("the database gave no time"))?.now;
+        self.reading = Some((now, Instant::now()));
+        Ok(now)
+    }
+
+    /// About the time, without a trip to the store. It tells where to look for work, and nothing is
+    /// decided by it.
+    pub fn guess_time(&mut self) -> Result<Timestamp> {
+        self.reading.map_or_else(|| self.now(), |(now, arrived)| Ok(now + arrived.elapsed()))
     }
 
     /// Ends a transaction that a panic has left open.
@@ -225,15 +284,6 @@ impl Db {
 impl Db {
     fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
         self.driver.execute(sql, params)
-    }
-
-    /// Changes a row that must exist. A task whose change went unsaved would be requested again at
-    /// every gap.
-    fn update(&mut self, sql: &str, params: &[Value<'_>]) -> Result<()> {
-        match self.execute(sql, params)? {
-            0 => Err(Error::damaged("a row that was to be updated is missing")),
-            _ => Ok(()),
-        }
     }
 
     /// `from` is a query without its `SELECT` and columns.

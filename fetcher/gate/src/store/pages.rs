@@ -3,7 +3,7 @@
 use knigge_policy::Timestamp;
 
 use super::tasks::Id;
-use super::{Db, params, row};
+use super::{Db, Write, params, row};
 use crate::error::Result;
 
 row! {
@@ -24,17 +24,25 @@ pub(crate) fn put(db: &mut Db, site: &str, row: &Row) -> Result<()> {
         VALUES ($1, $2, $3, $4, $5, $6)
         ON CONFLICT (site, id) DO UPDATE
         SET fetched = excluded.fetched, changed = excluded.changed, sealed = excluded.sealed";
-    db.execute(sql, params![site, row.id, row.host, row.fetched, row.changed, row.sealed]).map(drop)
+    db.defer(
+        Write::To("pages", &row.id),
+        sql,
+        params![site, row.id, row.host, row.fetched, row.changed, row.sealed],
+    )
 }
 
 /// Has it listed among those that changed.
 pub(crate) fn touch(db: &mut Db, site: &str, id: Id, now: Timestamp) -> Result<()> {
     let sql = "UPDATE pages SET changed = $3 WHERE site = $1 AND id = $2";
-    db.execute(sql, params![site, id, now]).map(drop)
+    db.defer(Write::To("pages", &id), sql, params![site, id, now])
 }
 
 pub(crate) fn delete(db: &mut Db, site: &str, id: Id) -> Result<()> {
-    db.execute("DELETE FROM pages WHERE site = $1 AND id = $2", params![site, id]).map(drop)
+    db.defer(
+        Write::To("pages", &id),
+        "DELETE FROM pages WHERE site = $1 AND id = $2",
+        params![site, id],
+    )
 }
 
 /// Deletes what a site has left of a host.

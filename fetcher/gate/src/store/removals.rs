@@ -2,7 +2,7 @@
 
 use knigge_policy::{Store, Timestamp};
 
-use super::{Db, params, row};
+use super::{Db, Write, params, row};
 use crate::error::Result;
 
 row! {
@@ -15,7 +15,11 @@ row! {
 pub(crate) fn add(db: &mut Db, site: &str, row: &Row) -> Result<()> {
     let sql = "INSERT INTO removals (site, id, keep, host, at, line)
         VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING";
-    db.execute(sql, params![site, row.id, row.keep, row.host, row.at, row.line]).map(drop)
+    db.defer(
+        Write::To("removals", &row.id),
+        sql,
+        params![site, row.id, row.keep, row.host, row.at, row.line],
+    )
 }
 
 pub(crate) fn delete(db: &mut Db, site: &str, row: &Row) -> Result<()> {
@@ -42,7 +46,7 @@ pub(crate) fn withdraw(
     [least, most]: [Store; 2],
 ) -> Result<()> {
     let sql = "DELETE FROM removals WHERE site = $1 AND id = $2 AND keep IN ($3, $4)";
-    db.execute(sql, params![site, id, least.as_str(), most.as_str()]).map(drop)
+    db.defer(Write::To("removals", id), sql, params![site, id, least.as_str(), most.as_str()])
 }
 
 /// Of one site or of all, oldest first.

@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
-use knigge_policy::Timestamp;
 use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{CachedStatement, Connection, ErrorCode, ToSql, params_from_iter};
@@ -111,10 +110,6 @@ impl Driver for Sqlite {
             visit(&values?)?;
         }
         Ok(())
-    }
-
-    fn now(&mut self) -> Result<Timestamp> {
-        Ok(SystemTime::now().into())
     }
 
     fn has_schema(&mut self) -> Result<bool> {

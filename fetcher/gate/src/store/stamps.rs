@@ -1,11 +1,9 @@
 //! The tables `stamps` and `anchors`: outside timestamps, and what their checkpoints covered.
 
-use std::collections::HashMap;
-
 use knigge_policy::Timestamp;
 use knigge_policy::log::{Anchor, Chain, Checkpoint, Digest, Stamp};
 
-use super::{Db, Json, params, row};
+use super::{Db, Json, Write, params, row};
 use crate::error::{Error, Result};
 
 row! {
@@ -48,17 +46,12 @@ pub(crate) fn each(
 pub(crate) fn add_anchor(db: &mut Db, number: u64, chain: &Chain) -> Result<()> {
     let sql = "INSERT INTO anchors (site, number, entries, hash) VALUES ($1, $2, $3, $4)
         ON CONFLICT DO NOTHING";
-    db.execute(sql, params![chain.site(), number, chain.entries(), chain.head()]).map(drop)
+    db.defer(Write::Alone, sql, params![chain.site(), number, chain.entries(), chain.head()])
 }
 
-/// How long each chain was at the last stamp up to the checkpoint with this number.
-pub(crate) fn lengths(db: &mut Db, last: u64) -> Result<HashMap<String, u64>> {
-    row! {
-        struct Length { site: String, entries: u64 }
-    }
-    let sql = "SELECT site, MAX(entries) FROM anchors WHERE number <= $1 GROUP BY site";
-    let rows = db.returning::<Length>(sql, params![last])?;
-    Ok(rows.into_iter().map(|row| (row.site, row.entries)).collect())
+/// The number of the last stamped checkpoint, or 0.
+pub(crate) fn last_number(db: &mut Db) -> Result<u64> {
+    Ok(db.value("SELECT MAX(number) FROM stamps", &[])?.unwrap_or(0))
 }
 
 /// The anchors of one chain up to the checkpoint with this number, oldest first.

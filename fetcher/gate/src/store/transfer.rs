@@ -2,12 +2,8 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{Db, Value, meta, migrations, params};
+use super::{Db, Value, Write, meta, migrations, params};
 use crate::error::{Error, Result};
-
-/// One statement inserts up to this many rows, or about this many bytes.
-const BATCH_ROWS: usize = 256;
-const BATCH_BYTES: usize = 4 << 20;
 
 /// Every step writes to `sites`, every signing to `checkpoints`, and every timestamp to `stamps`.
 /// Refusing that stops processes that run already.
@@ -48,23 +44,16 @@ pub(crate) fn copy(source: &mut Db, target: &mut Db) -> Result<()> {
     migrations::run(target)?;
     meta::clear(target)?;
     for table in tables(source)? {
-        let columns = source
-            .column::<String>("SELECT name FROM pragma_table_info($1)", params![table])?
-            .join(", ");
-        let (all, into) =
-            (format!("SELECT {columns} FROM {table}"), format!("{table} ({columns})"));
-        let (mut sent, mut found, mut batch) =
-            (Fingerprint::default(), Fingerprint::default(), Batch::default());
+        let columns =
+            source.column::<String>("SELECT name FROM pragma_table_info($1)", params![table])?;
+        let (places, columns) = (super::places(1..=columns.len()), columns.join(", "));
+        let all = format!("SELECT {columns} FROM {table}");
+        let insert = format!("INSERT INTO {table} ({columns}) VALUES ({places})");
+        let (mut sent, mut found) = (Fingerprint::default(), Fingerprint::default());
         source.driver.each(&all, &[], &mut |row| {
             sent.add(row);
-            batch.push(row);
-            if batch.rows < BATCH_ROWS && batch.bytes < BATCH_BYTES {
-                Ok(())
-            } else {
-                batch.insert(target, &into)
-            }
+            target.defer(Write::Alone, &insert, row)
         })?;
-        batch.insert(target, &into)?;
         target.driver.each(&all, &[], &mut |row| {
             found.add(row);
             Ok(())
@@ -102,55 +91,5 @@ impl Fingerprint {
             self.0 + 1,
             self.1.wrapping_add(u128::from_le_bytes(std::array::from_fn(|index| hash[index]))),
         );
-    }
-}
-
-/// A [`Value`] that outlives its row.
-enum Kept {
-    Null,
-    Int(i64),
-    Text(String),
-    Blob(Vec<u8>),
-}
-
-#[derive(Default)]
-struct Batch {
-    values: Vec<Kept>,
-    rows: usize,
-    bytes: usize,
-}
-
-impl Batch {
-    fn push(&mut self, row: &[Value<'_>]) {
-        self.rows += 1;
-        for value in row {
-            let (kept, bytes) = match *value {
-                Value::Null => (Kept::Null, 0),
-                Value::Int(number) => (Kept::Int(number), 8),
-                Value::Text(text) => (Kept::Text(text.into()), text.len()),
-                Value::Blob(bytes) => (Kept::Blob(bytes.into()), bytes.len()),
-            };
-            self.values.push(kept);
-            self.bytes += bytes;
-        }
-    }
-
-    fn insert(&mut self, target: &mut Db, into: &str) -> Result<()> {
-        let Self { values, rows, .. } = std::mem::take(self);
-        let Some(width) = values.len().checked_div(rows) else { return Ok(()) };
-        let rows: Vec<String> =
-            (0..rows).map(|row| super::places(row * width + 1..=(row + 1) * width)).collect();
-        let values = values.iter().map(|kept| match kept {
-            Kept::Null => Value::Null,
-            Kept::Int(number) => Value::Int(*number),
-            Kept::Text(text) => Value::Text(text),
-            Kept::Blob(bytes) => Value::Blob(bytes),
-        });
-        target
-            .execute(
-                &format!("INSERT INTO {into} VALUES ({})", rows.join("),(")),
-                &Vec::from_iter(values),
-            )
-            .map(drop)
     }
 }

@@ -15,6 +15,16 @@ pub(super) enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// Roughly, in bytes.
+    #[cfg(feature = "postgres")]
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Null | Self::Int(_) => 8,
+            Self::Text(text) => text.len(),
+            Self::Blob(bytes) => bytes.len(),
+        }
+    }
+
     pub fn text(self) -> Result<&'a str> {
         if let Self::Text(text) = self { Ok(text) } else { Err(wrong_type()) }
     }
@@ -145,7 +155,7 @@ impl Column for Order {
 
 /// A column that holds JSON.
 #[derive(Debug, Clone)]
-pub(super) struct Json<T>(pub T);
+pub(crate) struct Json<T>(pub T);
 
 impl<T: serde::de::DeserializeOwned> Column for Json<T> {
     fn read(value: Value<'_>) -> Result<Self> {

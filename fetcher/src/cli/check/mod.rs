@@ -79,7 +79,7 @@ impl Args {
                 let checker = Checker::new(profile, &self.network.network())?;
                 Source::Live(key.into_iter().fold(checker, Checker::signing_with))
             }
-            _ => Source::Saved(Saved::read(&self, profile)?),
+            _ => Source::Saved(Saved::read(&self, profile)?.into()),
         };
         let (mut status, mut is_empty) = (0, true);
         let mut check = |url: Result<Url, (&str, String)>| -> Result<()> {
@@ -153,7 +153,7 @@ fn argument(text: &str) -> Result<Url, String> {
 
 enum Source {
     Live(Checker),
-    Saved(Saved),
+    Saved(Box<Saved>),
 }
 
 impl Source {

@@ -17,6 +17,7 @@ CREATE TABLE erasures (
     erasure TEXT NOT NULL,
     PRIMARY KEY (host, subdomains, site, number)
 );
+CREATE INDEX erasures_unfinished ON erasures (site) WHERE is_finished = 0;
 
 -- The RFC 3161 token of the checkpoint with this `number`, which was signed `at`.
 CREATE TABLE stamps (number BIGINT PRIMARY KEY, at BIGINT NOT NULL, token BYTEA NOT NULL);
@@ -45,7 +46,10 @@ CREATE TABLE orders (
 CREATE INDEX orders_unfinished ON orders (site) WHERE is_finished = 0;
 
 -- `expiry` stands for the entries that a chain has dropped, and `next` is the entry whose age calls for the next cut.
-CREATE TABLE expiries (site TEXT PRIMARY KEY, next BIGINT NOT NULL, expiry TEXT);
+-- That entry is no older than `since`.
+CREATE TABLE expiries (site TEXT PRIMARY KEY, next BIGINT NOT NULL, since BIGINT NOT NULL, expiry TEXT);
+CREATE INDEX expiries_times ON expiries (since);
+INSERT INTO expiries (site, next, since) SELECT site, 1, 0 FROM sites;
 -- The hash of the chain's last signed entry, if that entry has expired.
 ALTER TABLE sealed ADD COLUMN head BYTEA;
 
@@ -68,3 +72,38 @@ CREATE INDEX tasks_copies ON tasks (site, id) WHERE is_copy IS NOT NULL;
 -- When control files are read again between visits. `due` is for the queue alone.
 ALTER TABLE sites ADD COLUMN recheck BIGINT;
 CREATE INDEX sites_rechecks ON sites (recheck) WHERE recheck IS NOT NULL;
+
+-- `queued` counts the URLs that wait, by host and lane. `has_stops` is 1 if a host was paused or at rest at the last write.
+-- `is_signed` is 1 only if the last checkpoint covers the whole chain.
+ALTER TABLE sites ADD COLUMN queued TEXT;
+CREATE INDEX sites_waiting ON sites (due, site) WHERE queued IS NOT NULL;
+ALTER TABLE sites ADD COLUMN has_stops BIGINT NOT NULL DEFAULT 1;
+CREATE INDEX sites_stops ON sites (site) WHERE has_stops = 1;
+ALTER TABLE sites ADD COLUMN is_signed BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX sites_unsigned ON sites (is_signed) WHERE is_signed = 0;
+
+-- A chain's `place` among the heads, and the `number` of a checkpoint since which it has not grown.
+ALTER TABLE sealed ADD COLUMN place BIGINT;
+ALTER TABLE sealed ADD COLUMN number BIGINT NOT NULL DEFAULT 1;
+CREATE INDEX sealed_numbers ON sealed (number);
+CREATE TABLE tree (level BIGINT NOT NULL, number BIGINT NOT NULL, hashes BYTEA NOT NULL, PRIMARY KEY (level, number));
+
+-- The JSON of a record is now `packed`, but for its end, which many share.
+ALTER TABLE log ADD COLUMN packed BYTEA;
+ALTER TABLE log ADD COLUMN author BIGINT;
+CREATE TABLE authors (id BIGINT PRIMARY KEY, profile BYTEA, text TEXT NOT NULL);
+
+-- A count of the whole state is the sum of its shards. `name` is `entries`, `pages`, `hosts` (with queued URLs) or a phase.
+CREATE TABLE tallies (
+    shard BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    reason TEXT NOT NULL,
+    amount BIGINT NOT NULL,
+    PRIMARY KEY (shard, name, reason)
+);
+INSERT INTO tallies SELECT 0, 'entries', '', COALESCE(SUM(entries), 0) FROM sites;
+INSERT INTO tallies SELECT 0, 'pages', '', COUNT(expires) FROM tasks;
+INSERT INTO tallies SELECT 0, 'hosts', '', COUNT(*) FROM (SELECT DISTINCT site, host FROM tasks WHERE phase = 'queued') waiting;
+INSERT INTO tallies SELECT 0, phase, '', COUNT(*) FROM tasks WHERE phase = 'queued' GROUP BY phase;
+INSERT INTO tallies SELECT 0, phase, COALESCE(reason, ''), COUNT(*) FROM tasks WHERE phase <> 'queued' GROUP BY phase, reason;
+DELETE FROM tallies WHERE amount = 0;

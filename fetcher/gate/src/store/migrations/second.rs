@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::store::hosts::reversed;
-use crate::store::{Db, Dialect, Json, params, row};
+use crate::store::{Db, Dialect, Json, Write, params, row};
 
 /// A worker of format 1 reads the format only when it starts. Each of its steps saves a site, so
 /// that is refused.
@@ -21,6 +21,10 @@ const POSTGRES_FENCE: &str = "CREATE FUNCTION refuse_format_1() RETURNS trigger 
 
 row! {
     struct Host { site: String, host: String }
+}
+
+row! {
+    struct Lane { site: String, host: String, lane: u64, urls: u64 }
 }
 
 row! {
@@ -55,6 +59,15 @@ pub(super) fn run(db: &mut Db) -> Result<()> {
             "INSERT INTO hosts (reversed, site) VALUES ($1, $2)",
             params![reversed(&host), site],
         )?;
+    }
+
+    let lanes = "FROM (SELECT site, host, lane, COUNT(*) AS urls FROM tasks WHERE phase = 'queued'
+        GROUP BY site, host, lane) lanes ORDER BY site";
+    for lanes in db.rows::<Lane>(lanes, &[])?.chunk_by(|a, b| a.site == b.site) {
+        let mut queued = json!({});
+        lanes.iter().for_each(|it| queued[&it.host][it.lane.to_string()] = it.urls.into());
+        let sql = "UPDATE sites SET queued = $2 WHERE site = $1";
+        db.defer(Write::Alone, sql, params![lanes[0].site, queued.to_string()])?;
     }
 
     for old in db.rows::<OptOut>("FROM optouts", &[])? {

@@ -2,6 +2,7 @@
 
 mod address;
 mod pem;
+mod pipeline;
 mod revocation;
 mod runtime;
 mod safeguards;
@@ -10,12 +11,12 @@ mod tls;
 mod vacuum;
 
 pub(crate) use address::Address;
-use knigge_policy::Timestamp;
-use session::Session;
+use pipeline::Pipeline;
+use session::{Ahead, Session, values_of};
 use tokio_postgres::types::private::BytesMut;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
 
-use super::{Column, Dialect, Driver, Mode, Obstacle, Value, Visit};
+use super::{Batch, Column, Dialect, Driver, Mode, Obstacle, Place, Value, Visit, Write};
 use crate::error::{Error, Result};
 
 /// An export may stall on a slow pipe, but not for ever: its snapshot keeps erased rows alive.
@@ -29,6 +30,7 @@ const BEGIN_READ: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
 const BEGIN_WRITE: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '10s'; SET LOCAL tcp_user_timeout = '10s';
     SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off;
+    SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
     SELECT pg_advisory_xact_lock_shared(x'6b6e69676766'::bigint)";
 
 /// Signing millions of chains takes longer than a step. The lock's number is "knigge" in ASCII.
@@ -50,6 +52,7 @@ const TUNING: &str = "DO $$ DECLARE it record; BEGIN
     END $$;
     ALTER TABLE sites SET (autovacuum_vacuum_scale_factor = 0.02);
     ALTER TABLE tasks SET (autovacuum_vacuum_scale_factor = 0.02);
+    ALTER TABLE IF EXISTS tallies SET (fillfactor = 20);
     ALTER TABLE pages ALTER sealed SET STORAGE EXTERNAL";
 
 pub(super) struct Postgres {
@@ -57,36 +60,58 @@ pub(super) struct Postgres {
     /// Any failure drops it. So the server rolls back, and no later statement or commit can seem to
     /// succeed.
     session: Option<Session>,
+    /// The statements that open the transaction, until they leave with its first other one.
+    opening: Option<String>,
+    pipeline: Pipeline,
 }
 
 impl Postgres {
     /// The first transaction connects.
     pub fn new(address: &Address) -> Self {
-        Self { address: address.clone(), session: None }
+        Self {
+            address: address.clone(),
+            session: None,
+            opening: None,
+            pipeline: Pipeline::default(),
+        }
     }
 
-    fn with<T>(&mut self, call: impl FnOnce(&mut Session) -> Result<T>) -> Result<T> {
-        let session = self
-            .session
-            .as_mut()
-            .ok_or_else(|| Error::transient("the database connection is lost"))?;
-        call(session).inspect_err(|_| self.session = None)
+    /// Makes a call, which takes along what waits.
+    ///
+    /// The server may have restarted while the connection was idle, so a transaction that could not
+    /// even be opened gets a new one.
+    fn with<T>(
+        &mut self,
+        mut call: impl FnMut(&mut Session, &mut Ahead<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let (opening, waiting) = (self.opening.take(), self.pipeline.take());
+        let mut ahead = Ahead {
+            opening: opening.as_deref(),
+            waiting: &waiting,
+            answers: &mut self.pipeline.answers,
+        };
+        let mut attempt = |session: &mut Option<Session>, ahead: &mut Ahead<'_>| {
+            let lost = || Error::transient("the database connection is lost");
+            call(session.as_mut().ok_or_else(lost)?, ahead).inspect_err(|_| *session = None)
+        };
+        match attempt(&mut self.session, &mut ahead) {
+            Err(_) if ahead.opening.is_some() => {
+                self.session = Some(Session::connect(&self.address)?);
+                attempt(&mut self.session, &mut ahead)
+            }
+            result => result,
+        }
+    }
+
+    /// Runs statements that have no parameters.
+    fn run(&mut self, sql: &str) -> Result<()> {
+        self.with(|session, ahead| session.script(ahead, sql))
     }
 
     fn value<T: Column>(&mut self, sql: &str, params: &[Value<'_>]) -> Result<T> {
         let mut value = None;
         self.each(sql, params, &mut |row| T::read(row[0]).map(|first| value = Some(first)))?;
         value.ok_or_else(|| Error::store("the database gave no row"))
-    }
-
-    /// Runs `sql` on a connection that is known to work, since the server may have restarted while
-    /// this one was idle.
-    fn start(&mut self, sql: &str) -> Result<()> {
-        if self.with(|session| session.batch(sql)).is_ok() {
-            return Ok(());
-        }
-        self.session = Some(Session::connect(&self.address)?);
-        self.with(|session| session.batch(sql))
     }
 }
 
@@ -102,37 +127,68 @@ impl Driver for Postgres {
     }
 
     fn begin(&mut self, mode: Mode) -> Result<()> {
-        self.start(match mode {
-            Mode::Read => BEGIN_READ,
-            Mode::Write => BEGIN_WRITE,
-            Mode::Global | Mode::Exclusive => BEGIN_GLOBAL,
-        })?;
-        if mode == Mode::Exclusive {
-            self.with(|session| session.batch(EXCLUDE_STEPS))
-        } else {
-            Ok(())
-        }
+        self.opening = Some(match mode {
+            Mode::Read => BEGIN_READ.into(),
+            Mode::Write => BEGIN_WRITE.into(),
+            Mode::Global => BEGIN_GLOBAL.into(),
+            Mode::Exclusive => format!("{BEGIN_GLOBAL}; {EXCLUDE_STEPS}"),
+        });
+        self.pipeline = Pipeline::default();
+        Ok(())
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.with(|session| session.batch("COMMIT"))
+        // What is sent with the opening may be sent twice, which a commit must not be.
+        if self.opening.is_some() {
+            self.run("")?;
+        }
+        self.run("COMMIT")
     }
 
     fn rollback(&mut self) {
-        // Losing the connection rolls back too.
-        let _ = self.with(|session| session.batch("ROLLBACK"));
+        self.pipeline = Pipeline::default();
+        if self.opening.take().is_none() {
+            // Losing the connection rolls back too.
+            let _ = self.run("ROLLBACK");
+        }
     }
 
     fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
-        self.with(|session| session.execute(sql, params))
+        self.with(|session, ahead| session.each(ahead, sql, params, &mut |_| Ok(())))
     }
 
     fn each(&mut self, sql: &str, params: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
-        self.with(|session| session.each(sql, params, visit))
+        self.with(|session, ahead| session.each(ahead, sql, params, visit)).map(drop)
     }
 
-    fn now(&mut self) -> Result<Timestamp> {
-        self.value("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint", &[])
+    fn defer(&mut self, write: Write<'_>, sql: &str, params: &[Value<'_>]) -> Result<()> {
+        if self.pipeline.write(write, sql, params) { self.run("") } else { Ok(()) }
+    }
+
+    fn send(&mut self, batch: Batch) -> Place {
+        let runs = batch.runs;
+        Place::Pipeline(self.pipeline.query(batch), runs)
+    }
+
+    fn receive(
+        &mut self,
+        number: usize,
+        visit: &mut dyn FnMut(usize, &[Value<'_>]) -> Result<()>,
+    ) -> Result<()> {
+        if self.pipeline.answers[number].is_none() {
+            self.run("")?;
+        }
+        let answer = self.pipeline.answers[number].take();
+        let (runs, rows) =
+            answer.ok_or_else(|| Error::transient("the database connection is lost"))?;
+        rows.iter().try_for_each(|row| match &values_of(row)?[..] {
+            [run, values @ ..] if runs > 1 => visit(u64::read(*run)? as usize - 1, values),
+            values => visit(0, values),
+        })
+    }
+
+    fn clock(&self) -> Option<&'static str> {
+        Some("SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::bigint")
     }
 
     fn has_schema(&mut self) -> Result<bool> {
@@ -156,7 +212,7 @@ impl Driver for Postgres {
             "SELECT EXISTS (SELECT FROM pg_namespace WHERE nspname = 'knigge')",
             &[],
         )? {
-            self.with(|session| session.batch("CREATE SCHEMA knigge"))?;
+            self.run("CREATE SCHEMA knigge")?;
         }
         // Text sorts by its bytes, as in SQLite, and no update of the system's locales can spoil an
         // index.
@@ -165,7 +221,7 @@ impl Driver for Postgres {
         // its id, and so read all of a large site's tasks at each request.
         let tables =
             tables.replace("(site, lane, due)", "(site, lane, due) WHERE lane IS NOT NULL");
-        self.with(|session| session.batch(&tables).and_then(|()| session.batch(TUNING)))
+        self.run(&tables).and_then(|()| self.run(TUNING))
     }
 
     /// Autovacuum does what is cheap.

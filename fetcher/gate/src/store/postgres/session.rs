@@ -6,19 +6,21 @@ use std::io::ErrorKind;
 use std::pin::pin;
 use std::time::Duration;
 
-use futures_util::future::{Either, select};
+use futures_util::future::{Either, join_all, join3, select};
 use futures_util::{FutureExt, TryStreamExt};
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_postgres::config::{ChannelBinding, SslMode, TargetSessionAttrs};
 use tokio_postgres::error::SqlState;
-use tokio_postgres::{Client, Config, Statement};
+use tokio_postgres::{Client, Config, Row, Statement};
 
 use super::address::{Address, invalid};
+use super::pipeline::{Answer, Waiting, for_arrays};
 use super::runtime::Runtime;
 use super::tls::Tls;
 use crate::error::{Error, Result};
-use crate::store::{Value, Visit};
+use crate::store::batch::{Batch, Kept};
+use crate::store::{Value, Visit, missing_row};
 
 const CONNECT_SECONDS: u64 = 10;
 
@@ -42,6 +44,20 @@ type Outcome<T> = std::result::Result<T, tokio_postgres::Error>;
 pub(super) struct Session {
     link: Link,
     statements: HashMap<String, Statement>,
+    /// The same statements for many runs at once.
+    for_arrays: HashMap<String, Statement>,
+}
+
+/// What goes before a call, in the same round trip.
+pub(super) struct Ahead<'a> {
+    /// Opens the transaction. It is taken once it has.
+    pub opening: Option<&'a str>,
+    pub waiting: &'a [Waiting],
+    pub answers: &'a mut [Answer],
+}
+
+pub(super) fn values_of(row: &Row) -> Result<Vec<Value<'_>>> {
+    (0..row.len()).map(|index| row.try_get(index).map_err(Error::damaged)).collect()
 }
 
 struct Link {
@@ -61,7 +77,10 @@ impl Session {
         let mut failures = Vec::new();
         for (host, port) in &address.servers {
             match Link::open(address, host, *port) {
-                Ok(link) => return Self { link, statements: HashMap::new() }.set_up(),
+                Ok(link) => {
+                    let (statements, for_arrays) = Default::default();
+                    return Self { link, statements, for_arrays }.set_up();
+                }
                 Err(error) if error.is_transient() => failures.push(error.to_string()),
                 Err(error) => {
                     return Err(Error::new(
@@ -75,7 +94,7 @@ impl Session {
     }
 
     fn set_up(mut self) -> Result<Self> {
-        self.batch(SETTINGS)?;
+        self.link.wait(self.link.script(SETTINGS))?;
         let facts = self.link.wait(self.link.client.query_one(FACTS, &[]))?;
         self.link.backend = facts.get(0);
         if facts.get::<_, i32>(1) < 130_000 {
@@ -94,25 +113,42 @@ impl Session {
         Ok(self)
     }
 
-    /// Runs statements that have no parameters, in one round trip.
-    pub fn batch(&self, sql: &str) -> Result<()> {
-        self.link.wait(self.link.client.batch_execute(sql))
+    /// Runs statements that have no parameters. There may be none.
+    pub fn script(&mut self, ahead: &mut Ahead<'_>, sql: &str) -> Result<()> {
+        let statements = self.prepare_all(ahead)?;
+        self.link.after(ahead, &statements, self.link.script(sql))
     }
 
-    pub fn execute(&mut self, sql: &str, params: &[Value<'_>]) -> Result<u64> {
-        let statement = self.prepare(sql)?;
-        self.link.wait(self.link.client.execute_raw(&statement, params))
-    }
-
-    pub fn each(&mut self, sql: &str, params: &[Value<'_>], visit: Visit<'_>) -> Result<()> {
-        let statement = self.prepare(sql)?;
-        let mut rows = pin!(self.link.wait(self.link.client.query_raw(&statement, params))?);
+    /// Streams the rows, and returns how many it has changed.
+    pub fn each(
+        &mut self,
+        ahead: &mut Ahead<'_>,
+        sql: &str,
+        params: &[Value<'_>],
+        visit: Visit<'_>,
+    ) -> Result<u64> {
+        let (statements, statement) = (self.prepare_all(ahead)?, self.prepare(sql)?);
+        let query = self.link.client.query_raw(&statement, params);
+        let mut rows = pin!(self.link.after(ahead, &statements, query)?);
         while let Some(row) = self.link.wait(rows.try_next())? {
-            let values: Outcome<Vec<Value<'_>>> =
-                (0..row.len()).map(|index| row.try_get(index)).collect();
-            visit(&values.map_err(Error::damaged)?)?;
+            visit(&values_of(&row)?)?;
         }
-        Ok(())
+        Ok(rows.rows_affected().unwrap_or(0))
+    }
+
+    fn prepare_all(&mut self, ahead: &Ahead<'_>) -> Result<Vec<Statement>> {
+        let prepare = |Waiting { batch, .. }: &Waiting| {
+            let single = self.prepare(&batch.sql)?;
+            if batch.runs == 1 {
+                return Ok(single);
+            }
+            if !self.for_arrays.contains_key(&batch.sql) {
+                let statement = self.prepare(&for_arrays(&batch.sql, single.params()))?;
+                self.for_arrays.insert(batch.sql.clone(), statement);
+            }
+            Ok(self.for_arrays[&batch.sql].clone())
+        };
+        ahead.waiting.iter().map(prepare).collect()
     }
 
     fn prepare(&mut self, sql: &str) -> Result<Statement> {
@@ -158,6 +194,55 @@ impl Link {
         Err(Error::store(refusals.join("; then ")))
     }
 
+    /// Sends everything before it waits for anything. The client sends a statement when it is first
+    /// polled, so they keep their order, and after one that fails the server refuses the rest.
+    fn after<T: Send>(
+        &self,
+        ahead: &mut Ahead<'_>,
+        statements: &[Statement],
+        call: impl Future<Output = Outcome<T>> + Send,
+    ) -> Result<T> {
+        let batches =
+            ahead.waiting.iter().zip(statements).map(|(it, sql)| self.run(&it.batch, sql));
+        let all = join3(self.script(ahead.opening.unwrap_or_default()), join_all(batches), call);
+        let (opened, answers, result) = self.wait(all.map(Ok))?;
+        self.checked(opened)?;
+        ahead.opening = None;
+        for (waiting, answer) in ahead.waiting.iter().zip(answers) {
+            let ((changed, rows), runs) = (self.checked(answer)?, waiting.batch.runs);
+            if waiting.must_hit && changed < runs as u64 {
+                return Err(missing_row());
+            }
+            if let Some(number) = waiting.number {
+                ahead.answers[number] = Some((runs, rows));
+            }
+        }
+        self.checked(result)
+    }
+
+    async fn script(&self, sql: &str) -> Outcome<()> {
+        if sql.is_empty() { Ok(()) } else { self.client.batch_execute(sql).await }
+    }
+
+    /// Gives the number of rows that a batch has changed, and those that it has found.
+    async fn run(&self, batch: &Batch, statement: &Statement) -> Outcome<(u64, Vec<Row>)> {
+        let (width, values) = (statement.params().len(), &batch.values);
+        let column = |index| Vec::from_iter(values[index..].iter().step_by(width).map(Kept::value));
+        let mut rows = pin!(match batch.runs {
+            1 => self.client.query_raw(statement, batch.params(0)).await?,
+            _ => self.client.query_raw(statement, (0..width).map(column)).await?,
+        });
+        let found = rows.as_mut().try_collect().await?;
+        Ok((rows.rows_affected().unwrap_or(0), found))
+    }
+
+    fn checked<T>(&self, outcome: Outcome<T>) -> Result<T> {
+        outcome.map_err(|error| {
+            let message = format!("the database failed: {}", describe(&error, &self.config));
+            if is_transient(&error) { Error::transient(message) } else { Error::store(message) }
+        })
+    }
+
     fn wait<T: Send>(&self, call: impl Future<Output = Outcome<T>> + Send) -> Result<T> {
         let mut call = pin!(call);
         let outcome = call.as_mut().now_or_never().or_else(|| {
@@ -166,12 +251,7 @@ impl Link {
                 Either::Right(_) => None,
             }
         });
-        outcome.ok_or_else(|| Error::transient("the database has stopped answering"))?.map_err(
-            |error| {
-                let message = format!("the database failed: {}", describe(&error, &self.config));
-                if is_transient(&error) { Error::transient(message) } else { Error::store(message) }
-            },
-        )
+        self.checked(outcome.ok_or_else(|| Error::transient("the database has stopped answering"))?)
     }
 
     /// Ends once the server no longer works for this connection. A fixed limit would cut off a

@@ -27,7 +27,8 @@ impl Postgres {
     /// Rewrites the table of keys, and frees the deleted rows of the others: rewriting those would
     /// stop the fleet.
     pub(super) fn vacuum(&mut self) -> Result<Option<Obstacle>> {
-        self.start("")?;
+        // No transaction, but a lost connection is made anew as for one.
+        self.opening = Some(String::new());
         // For anyone else `VACUUM` skips the table with a mere warning.
         if !self.value::<bool>(IS_OWNER, &[])? {
             return Ok(Some(Obstacle::NotOwner));
@@ -40,13 +41,15 @@ impl Postgres {
                 WHERE schemaname = 'knigge'",
             &[],
         )?;
-        let vacuumed = self.with(|session| {
-            // Workers queue up behind a rewrite that waits for its lock.
-            session.batch("SET lock_timeout = '3s'")?;
-            session.batch("VACUUM FULL host_keys")?;
-            session.batch("SET lock_timeout = '90s'")?;
-            session.batch(&format!("VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) {tables}"))
-        });
+        let vacuum = format!("VACUUM (INDEX_CLEANUP ON, TRUNCATE OFF) {tables}");
+        // Workers queue up behind a rewrite that waits for its lock.
+        let steps = [
+            "SET lock_timeout = '3s'",
+            "VACUUM FULL host_keys",
+            "SET lock_timeout = '90s'",
+            &vacuum,
+        ];
+        let vacuumed = steps.into_iter().try_for_each(|sql| self.run(sql));
         match vacuumed {
             Err(error) if error.is_transient() => Ok(Some(Obstacle::Reader)),
             result => result.map(|()| None),

@@ -1,20 +1,120 @@
 //! What the words just before some digits say they are.
 
 /// Words that announce a phone number and little else.
-const PHONE: &str =
-    "tel|tél|tlf|tfno|тел|fax|faks|telefax|durchwahl|callto|caller id|wa.me|电话|電話";
+const PHONE: &[&str] = &[
+    "tel",
+    "tél",
+    "tlf",
+    "tfno",
+    "тел",
+    "fax",
+    "faks",
+    "telefax",
+    "durchwahl",
+    "callto",
+    "caller id",
+    "wa.me",
+    "电话",
+    "電話",
+];
 /// Words that announce one in a sentence, but also name a topic, as in `/news/handy,20190312345`.
-const TOPICS: &str = "phone|telephone|téléphone|telefon|telefono|teléfono|telefone|telefoon|\
-    телефон|telefonisch|fon|ruf|mob|mobil|mobile|móvil|celular|handy|cell|call|hotline|whatsapp|sms";
-const POSTCODES: &str = "plz|postleitzahl|postcode|postal|zip|cep|postfach";
+const TOPICS: &[&str] = &[
+    "phone",
+    "telephone",
+    "téléphone",
+    "telefon",
+    "telefono",
+    "teléfono",
+    "telefone",
+    "telefoon",
+    "телефон",
+    "telefonisch",
+    "fon",
+    "ruf",
+    "mob",
+    "mobil",
+    "mobile",
+    "móvil",
+    "celular",
+    "handy",
+    "cell",
+    "call",
+    "hotline",
+    "whatsapp",
+    "sms",
+];
+const POSTCODES: &[&str] = &["plz", "postleitzahl", "postcode", "postal", "zip", "cep", "postfach"];
 /// Numbers of goods, accounts, taxes and registers.
-const OTHERS: &str = "isbn|isbn-10|isbn-13|issn|ean|gtin|upc|sku|doi|pmid|pzn|version|build|iban|\
-    blz|hrb|hra|ust|ustid|uid|vat|tva|btw|p.iva|p. iva|piva|partita iva|fiscale|c.f|siret|siren|\
-    nip|regon|krs|kvk|cif|nif|cnpj|cpf";
+const OTHERS: &[&str] = &[
+    "isbn",
+    "isbn-10",
+    "isbn-13",
+    "issn",
+    "ean",
+    "gtin",
+    "upc",
+    "sku",
+    "doi",
+    "pmid",
+    "pzn",
+    "version",
+    "build",
+    "iban",
+    "blz",
+    "hrb",
+    "hra",
+    "ust",
+    "ustid",
+    "uid",
+    "vat",
+    "tva",
+    "btw",
+    "p.iva",
+    "p. iva",
+    "piva",
+    "partita iva",
+    "fiscale",
+    "c.f",
+    "siret",
+    "siren",
+    "nip",
+    "regon",
+    "krs",
+    "kvk",
+    "cif",
+    "nif",
+    "cnpj",
+    "cpf",
+];
 /// Words that name such a number only before one of [`NUMBER`]. Alone, they may end an address.
-const COUNTED: &str = "art|artikel|article|item|produkt|product|bestell|auftrags|order|kunden|\
-    rechnungs|invoice|serien|serial|konto|account|st|steuer|steueridentifikations|identifikations|\
-    tax|company|charity|reg|register|registration";
+const COUNTED: &[&str] = &[
+    "art",
+    "artikel",
+    "article",
+    "item",
+    "produkt",
+    "product",
+    "bestell",
+    "auftrags",
+    "order",
+    "kunden",
+    "rechnungs",
+    "invoice",
+    "serien",
+    "serial",
+    "konto",
+    "account",
+    "st",
+    "steuer",
+    "steueridentifikations",
+    "identifikations",
+    "tax",
+    "company",
+    "charity",
+    "reg",
+    "register",
+    "registration",
+];
 const NUMBER: [&str; 6] = ["nummer", "number", "nr", "no", "id", "code"];
 
 /// The most characters between a label and its digits.
@@ -59,7 +159,7 @@ impl Label {
         } else if is(OTHERS) || is(POSTCODES) || is_counted(COUNTED) || joint.contains('〒') {
             Some(Self::Other)
         } else {
-            is("id").then_some(Self::Id)
+            is(&["id"]).then_some(Self::Id)
         }
     }
 }
@@ -68,11 +168,12 @@ fn without_joint(text: &str) -> &str {
     text.trim_end_matches(|c: char| !c.is_alphanumeric())
 }
 
-fn ends_with_one(words: &str, labels: &str) -> bool {
+fn ends_with_one(words: &str, labels: &[&str]) -> bool {
     // Chinese and Japanese put no space before a word.
     let continues = |c: char| c.is_alphabetic() && c < '\u{3000}';
     labels
-        .split('|')
+        .iter()
+        .filter(|label| label.as_bytes().last() == words.as_bytes().last())
         .filter_map(|label| words.strip_suffix(label))
         .any(|it| !it.ends_with(continues))
 }
