@@ -1,4 +1,6 @@
-//! Hashing and parsing the lines of a log on other cores, while those before them are judged.
+//! Reading a log on several cores. Lines go through four stages in batches, and keep their order:
+//! helpers hash and parse them, the caller's thread links them, one more thread replays them, and the
+//! caller's judges them.
 
 use std::io::Read;
 use std::mem::take;
@@ -6,14 +8,25 @@ use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::Scope;
 
 use anyhow::{Context, Result};
-use knigge_policy::log::{Item, Lines, Prepared};
+use knigge_policy::Error;
+use knigge_policy::log::{Item, Lines, Prepared, Reader, Replayed};
 
 /// More could not be kept busy by the one thread that judges.
-const MAX_THREADS: usize = 3;
+const MAX_HELPERS: usize = 3;
 
 /// The bytes of one batch, and of all that are read ahead. A longer line is read by itself.
 const BATCH: usize = 128 << 10;
-const AHEAD: usize = 16 * BATCH;
+const AHEAD: usize = 24 * BATCH;
+
+/// By how many batches the linking is ahead of the judging.
+const LEAD: usize = 8;
+
+/// What a line holds, with the damage that it has brought to light.
+pub struct Line {
+    pub item: Item,
+    pub faults: Vec<Error>,
+    pub replayed: Replayed,
+}
 
 #[derive(Default)]
 struct Batch {
@@ -21,8 +34,8 @@ struct Batch {
     /// Where each line ends.
     ends: Vec<usize>,
     prepared: Vec<Prepared>,
-    /// What the helper's last batch came to. Memory is freed fastest by the thread that took it.
-    spent: Vec<Item>,
+    /// They go back to their helper, since memory is freed fastest by the thread that took it.
+    lines: Vec<Line>,
 }
 
 impl Batch {
@@ -38,65 +51,95 @@ impl Batch {
         Ok(true)
     }
 
-    /// Empty lines count too.
+    /// Short lines take more room than their text.
     fn size(&self) -> usize {
-        self.text.len() + 16 * self.ends.len()
+        self.text.len() + size_of::<Line>() * self.ends.len()
     }
 
-    fn lines(&self) -> impl Iterator<Item = &str> {
+    fn texts(&self) -> impl Iterator<Item = &str> {
         let starts = [&0].into_iter().chain(&self.ends);
         starts.zip(&self.ends).map(|(start, end)| &self.text[*start..*end])
     }
-}
 
-/// A thread that prepares batches in turn, and ends when this is dropped.
-struct Helper(Sender<Batch>, Receiver<Batch>);
+    fn prepare(&mut self) {
+        self.lines.clear();
+        self.prepared = self.texts().map(Prepared::new).collect();
+    }
 
-impl Helper {
-    fn start<'scope>(scope: &'scope Scope<'scope, '_>) -> std::io::Result<Self> {
-        let ((send, raw), (done, receive)) = (channel::<Batch>(), channel());
-        std::thread::Builder::new().spawn_scoped(scope, move || {
-            for mut batch in raw {
-                batch.spent.clear();
-                let prepared = batch.lines().map(Prepared::new).collect();
-                // Nobody listens once the reading has failed.
-                let _ = done.send(Batch { prepared, ..batch });
-            }
-        })?;
-        Ok(Self(send, receive))
+    fn link(&mut self, reader: &mut Reader) -> Result<()> {
+        let (prepared, mut lines) = (take(&mut self.prepared), take(&mut self.lines));
+        for (text, prepared) in self.texts().zip(prepared) {
+            let item = reader.read_prepared(text, prepared)?;
+            lines.push(Line { item, faults: reader.take_faults(), replayed: Replayed::NoDecision });
+        }
+        self.lines = lines;
+        Ok(())
     }
 }
 
-/// Shows `read` each line in order. If the input fails, it has seen all lines before that.
+/// A thread that works on batches in turn, and ends when this is dropped.
+struct Stage(Sender<Batch>, Receiver<Batch>);
+
+impl Stage {
+    fn start<'scope>(
+        scope: &'scope Scope<'scope, '_>,
+        mut work: impl FnMut(&mut Batch) + Send + 'scope,
+    ) -> Result<Self> {
+        let ((send, waiting), (done, receive)) = (channel::<Batch>(), channel());
+        let run = move || {
+            waiting.iter().try_for_each(|mut batch| {
+                work(&mut batch);
+                done.send(batch).ok()
+            })
+        };
+        std::thread::Builder::new().spawn_scoped(scope, run).context("cannot start a thread")?;
+        Ok(Self(send, receive))
+    }
+
+    fn send(&self, batch: Batch) -> Result<()> {
+        self.0.send(batch).ok().context("a thread has failed")
+    }
+
+    fn receive(&self) -> Result<Batch> {
+        self.1.recv().context("a thread has failed")
+    }
+}
+
+/// Shows `judge` each line in order, with a reader that may have read further. If the input fails, it
+/// has seen all lines before that.
 pub fn each_line(
-    mut lines: Lines<impl Read>,
-    mut read: impl FnMut(&str, Prepared) -> Result<Item>,
+    mut input: Lines<impl Read>,
+    reader: &mut Reader,
+    mut replay: impl FnMut(&Item) -> Replayed + Send,
+    mut judge: impl FnMut(&Line, &Reader) -> Result<()>,
 ) -> Result<()> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+    let count = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_HELPERS);
     std::thread::scope(|scope| {
-        let helpers = (0..threads).map(|_| Helper::start(scope)).collect::<Result<Vec<_>, _>>();
-        let helpers = helpers.context("cannot start a thread")?;
-        let (mut sent, mut taken, mut ahead, mut has_more) = (0, 0, 0, Ok(true));
+        let helpers = (0..count).map(|_| Stage::start(scope, Batch::prepare));
+        let helpers = helpers.collect::<Result<Vec<_>>>()?;
+        let replayer = Stage::start(scope, |batch| {
+            batch.lines.iter_mut().for_each(|line| line.replayed = replay(&line.item))
+        })?;
         let mut spare = Vec::from_iter(helpers.iter().map(|_| Vec::new()));
+        let (mut filled, mut linked, mut judged, mut ahead, mut has_more) = (0, 0, 0, 0, Ok(true));
         loop {
             if matches!(has_more, Ok(true)) && ahead < AHEAD {
-                let mut batch: Batch = spare[sent % threads].pop().unwrap_or_default();
-                has_more = batch.fill(&mut lines);
+                let mut batch: Batch = spare[filled % count].pop().unwrap_or_default();
+                has_more = batch.fill(&mut input);
                 ahead += batch.size();
-                helpers[sent % threads].0.send(batch).ok().context("a thread has failed")?;
-                sent += 1;
-            } else if taken < sent {
-                let mut batch = helpers[taken % threads].1.recv().context("a thread has failed")?;
-                let (prepared, mut spent) = (take(&mut batch.prepared), take(&mut batch.spent));
-                for (line, prepared) in batch.lines().zip(prepared) {
-                    spent.push(read(line, prepared)?);
-                }
+                helpers[filled % count].send(batch)?;
+                filled += 1;
+            } else if linked < filled.min(judged + LEAD) {
+                let mut batch = helpers[linked % count].receive()?;
+                batch.link(reader).and_then(|()| replayer.send(batch))?;
+                linked += 1;
+            } else if judged < linked {
+                let batch = replayer.receive()?;
+                batch.lines.iter().try_for_each(|line| judge(line, reader))?;
                 ahead -= batch.size();
                 // One that a long line has grown is not kept.
-                if batch.size() < 2 * BATCH {
-                    spare[taken % threads].push(Batch { spent, ..batch });
-                }
-                taken += 1;
+                spare[judged % count].extend(Some(batch).filter(|it| it.size() < 2 * BATCH));
+                judged += 1;
             } else {
                 return Ok(has_more.map(drop)?);
             }

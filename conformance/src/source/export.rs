@@ -5,7 +5,9 @@ use std::io::Read;
 use std::sync::Arc;
 
 use anyhow::ensure;
-use knigge_policy::log::{Digest, Item, Lines, Reader};
+use knigge_policy::log::{Digest, Item, Lines, Reader, Replayed};
+
+use super::ahead::{Line, each_line};
 
 /// A chain's control files stay in memory while it is read.
 const MAX_FILE_BYTES: usize = 1 << 30;
@@ -13,17 +15,15 @@ const MAX_FILE_BYTES: usize = 1 << 30;
 /// The control files of the chain that is being read.
 pub type Files = HashMap<Digest, Arc<[u8]>>;
 
-/// Shows each item to `take`, with the reader that has checked it, and returns that reader with
-/// the faults that only the end reveals.
+/// Shows each line to `judge`, with what `replay` has made of it, and with the reader that has checked
+/// it. Returns that reader with the faults that only the end reveals.
 pub fn read(
     log: impl Read,
-    mut take: impl FnMut(&Item, &mut Reader) -> anyhow::Result<()>,
+    replay: impl FnMut(&Item) -> Replayed + Send,
+    judge: impl FnMut(&Line, &Reader) -> anyhow::Result<()>,
 ) -> anyhow::Result<Reader> {
     let mut reader = Reader::default();
-    super::ahead::each_line(Lines::new(log), |line, prepared| {
-        let item = reader.read_prepared(line, prepared)?;
-        take(&item, &mut reader).map(|()| item)
-    })?;
+    each_line(Lines::new(log), &mut reader, replay, judge)?;
     reader.finish()?;
     Ok(reader)
 }

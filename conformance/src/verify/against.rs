@@ -7,7 +7,7 @@ use std::ops::Range;
 use anyhow::Context;
 use knigge_policy::erasure::{Bar, Coverage};
 use knigge_policy::log::{
-    Checkpoint, Digest, Entry, Event, Expiry, Item, PublicKey, Reader, is_site,
+    Checkpoint, Digest, Entry, Event, Expiry, Item, PublicKey, Reader, Replayed, is_site,
 };
 use knigge_policy::{OptOut, Timestamp};
 
@@ -87,23 +87,27 @@ impl Earlier {
     pub fn read(log: impl Read) -> anyhow::Result<Self> {
         let (mut entries, mut damage) = (Entries::new().context(NO_ROOM)?, None);
         let mut chains: Vec<(String, Known)> = Vec::new();
-        let mut reader = source::read(log, |item, reader| {
-            match (item, chains.last_mut()) {
-                (Item::Site(name), _) => chains.push((
-                    name.clone(),
-                    Known { last: None, entries: entries.end()..entries.end() },
-                )),
-                (Item::Entry(entry) | Item::Later(entry), Some((_, known))) => {
-                    entries.add(entry).context(NO_ROOM)?;
-                    (known.last, known.entries.end) =
-                        (Some((entry.seq(), entry.hash())), entries.end());
+        let mut reader = source::read(
+            log,
+            |_| Replayed::NoDecision,
+            |line, _| {
+                match (&line.item, chains.last_mut()) {
+                    (Item::Site(name), _) => chains.push((
+                        name.clone(),
+                        Known { last: None, entries: entries.end()..entries.end() },
+                    )),
+                    (Item::Entry(entry) | Item::Later(entry), Some((_, known))) => {
+                        entries.add(entry).context(NO_ROOM)?;
+                        (known.last, known.entries.end) =
+                            (Some((entry.seq(), entry.hash())), entries.end());
+                    }
+                    _ => {}
                 }
-                _ => {}
-            }
-            damage = damage.take().or(reader.take_faults().into_iter().next());
-            Ok(())
-        })?;
-        if let Some(fault) = damage.or(reader.take_faults().into_iter().next()) {
+                damage = damage.take().or(line.faults.first().map(ToString::to_string));
+                Ok(())
+            },
+        )?;
+        if let Some(fault) = damage.or(reader.take_faults().first().map(ToString::to_string)) {
             anyhow::bail!("it is damaged, so nothing can be compared with it: {fault}");
         }
         let (open, known, added, compared, faults) = Default::default();

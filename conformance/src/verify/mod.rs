@@ -31,7 +31,7 @@ use knigge_policy::{Profile, Revision, printable};
 pub use crate::output::Findings;
 pub use crate::promises::{Amount, Case, Conduct, Counters, Erasure, Measure, Ordered, Promise};
 use crate::promises::{Checker, OptOuts, Timeline};
-use crate::source::{self, Chain};
+use crate::source::{self, Chain, Line};
 pub use crate::source::{Files, Filter, Place};
 use against::Earlier;
 pub use integrity::{EarlierExport, Fault, Integrity};
@@ -97,14 +97,15 @@ pub fn audit(
     pass.stamps = StampCheck::new(options.authority);
     pass.audit.replay.strict = options.strict;
     pass.standards.promised = options.promised;
-    let reader = source::read(log, |item, reader| pass.take(item, reader, &mut visit))?;
+    let mut replay = Replay::default();
+    let judge = |line: &Line, reader: &Reader| pass.take(line, reader, &mut visit);
+    let reader = source::read(log, |item| replay.step(item), judge)?;
     pass.finish(reader, options.key)
 }
 
 #[derive(Default)]
 struct Pass {
     filter: Filter,
-    replay: Replay,
     earlier: Option<Earlier>,
     stamps: StampCheck,
     profiles: BTreeMap<Digest, Arc<Profile>>,
@@ -124,13 +125,12 @@ struct Pass {
 impl Pass {
     fn take(
         &mut self,
-        item: &Item,
-        reader: &mut Reader,
+        Line { item, faults, replayed }: &Line,
+        reader: &Reader,
         visit: &mut impl FnMut(&Seen<'_>),
     ) -> anyhow::Result<()> {
-        self.collect_faults(reader);
+        self.note_faults(faults);
         self.stamps.take(item, reader, &self.audit.upkeep);
-        let replayed = self.replay.step(item);
         match item {
             Item::Profile(digest, profile) => {
                 drop(self.profiles.insert(*digest, profile.clone().into()))
@@ -149,7 +149,7 @@ impl Pass {
                 self.audit.expired.push(Expired { site: self.chain.site.clone(), expiry });
             }
             Item::File(digest, bytes) => self.chain.add_file(*digest, bytes.clone())?,
-            Item::Entry(entry) => self.take_entry(entry, &replayed, visit),
+            Item::Entry(entry) => self.take_entry(entry, replayed, visit),
             Item::Later(entry) => {
                 (self.audit.entries, self.audit.later) =
                     (self.audit.entries + 1, self.audit.later + 1);
@@ -252,8 +252,8 @@ impl Pass {
         (self.has_differed, self.has_differed_by_older_rules, self.expiries) = Default::default();
     }
 
-    fn collect_faults(&mut self, reader: &mut Reader) {
-        for fault in reader.take_faults() {
+    fn note_faults(&mut self, faults: &[knigge_policy::Error]) {
+        for fault in faults {
             self.audit
                 .integrity
                 .faults
@@ -262,7 +262,7 @@ impl Pass {
     }
 
     fn finish(mut self, mut reader: Reader, pinned: Option<PublicKey>) -> anyhow::Result<Audit> {
-        self.collect_faults(&mut reader);
+        self.note_faults(&reader.take_faults());
         self.close_chain(&reader);
         let integrity = &mut self.audit.integrity;
         let last = reader.checkpoints().last();

@@ -1,6 +1,5 @@
 //! Crawls and routine work on PostgreSQL.
 
-use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -50,19 +49,26 @@ impl Drop for Database {
     }
 }
 
-/// The crawl of 50 hosts on SQLite, on PostgreSQL, and on PostgreSQL 2 ms away, in turns.
+/// The crawl of 50 hosts in turns: on SQLite, on PostgreSQL, and through a relay that adds nothing or
+/// 2 ms to each round trip.
 pub fn speed() -> Result<()> {
     let (crawl, mut ratios) = (crate::fifty_hosts("http")?, Vec::new());
     let rate = |state: &str| {
-        Ok::<_, anyhow::Error>(crawl.run(&mut crawl.crawler(state), 1, crate::PAGES)?.page_rate())
+        crawl.run(&mut crawl.crawler(state), 1, crate::PAGES).map(|it| it.page_rate())
+    };
+    let relayed = |delay| {
+        let database = Database::create()?;
+        let (relay, url) = database.delayed(delay)?;
+        Ok::<_, anyhow::Error>((rate(url.as_str())?, relay.take_trips()))
     };
     for state in ["a", "b", "c"] {
-        let (near, far) = (Database::create()?, Database::create()?);
-        let (relay, url) = far.delayed(Duration::from_millis(2))?;
-        let [local, near, far] = [rate(state)?, rate(near.url.as_str())?, rate(url.as_str())?];
-        let trips = relay.take_trips() as f64 / crate::PAGES as f64;
-        println!("pages/s: SQLite {local:.0}, PostgreSQL {near:.0}, 2 ms away {far:.0}");
-        ratios.push([near / local, far / near, trips]);
+        let (local, direct) = (rate(state)?, rate(Database::create()?.url.as_str())?);
+        let ((near, _), (far, trips)) =
+            (relayed(Duration::ZERO)?, relayed(Duration::from_millis(2))?);
+        println!(
+            "pages/s: SQLite {local:.0}, PostgreSQL {direct:.0}, relayed {near:.0}, delayed {far:.0}"
+        );
+        ratios.push([direct / local, far / near, trips as f64 / crate::PAGES as f64]);
     }
     for (index, name) in ["postgres_ratio", "delay_ratio", "trips_a_page"].into_iter().enumerate() {
         println!("{name} {:.2}", median(3, |run| Ok(ratios[run][index]))?);
@@ -114,7 +120,7 @@ fn routine(hosts: u64) -> Result<[f64; 4]> {
     Client::connect(state, NoTls)?.batch_execute("VACUUM ANALYZE")?;
     let time = |arguments: &[&str]| {
         let (mut command, started) = (crawl.knigge(arguments, state), Instant::now());
-        ensure!(command.stdout(Stdio::null()).status()?.success(), "{command:?} failed");
+        ensure!(command.output()?.status.success(), "{command:?} failed");
         Ok(started.elapsed().as_secs_f64() * 1000.0)
     };
     let status = median(9, |_| time(&["status"]))?;

@@ -17,6 +17,8 @@ pub struct Seen {
     pub requests: u64,
     pub pages: u64,
     pub least_gap: Option<Duration>,
+    /// The sum of all gaps, and their number.
+    pub gaps: (Duration, u32),
     pub handshakes: u64,
     pub resumed: u64,
     span: Option<(Instant, Instant)>,
@@ -128,6 +130,7 @@ impl Sites {
         let (now, mut seen) = (Instant::now(), self.seen());
         let gap = seen.last_answer.insert(host.into(), now).map(|last| now - last);
         seen.least_gap = seen.least_gap.into_iter().chain(gap).min();
+        seen.gaps = gap.map_or(seen.gaps, |gap| (seen.gaps.0 + gap, seen.gaps.1 + 1));
         seen.span = Some((seen.span.map_or(now, |(first, _)| first), now));
         seen.requests += 1;
         seen.pages += u64::from(is_page);

@@ -1,6 +1,7 @@
 //! The socket of one request. ureq's own can neither choose its address nor tell it.
 
 use std::io::{self, ErrorKind, Read, Write};
+use std::mem::take;
 use std::net::{IpAddr, SocketAddr, TcpStream};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -91,6 +92,9 @@ pub(super) struct Socket {
     pub buffers: LazyBuffers,
     pub allowance: Allowance,
     pub carries_tls: bool,
+    /// What leaves in one piece once an answer is awaited. ureq writes a `CONNECT` word by word, and
+    /// TLS a record at a time.
+    pub unsent: Vec<u8>,
 }
 
 impl Socket {
@@ -98,6 +102,10 @@ impl Socket {
     /// waits by halves.
     fn receive(&mut self, timeout: NextTimeout) -> Result<usize, Error> {
         let started = Instant::now();
+        if !self.unsent.is_empty() {
+            self.stream.set_write_timeout(Some(time_left(timeout, started)?))?;
+            self.stream.write_all(&take(&mut self.unsent)).map_err(|it| or_timeout(it, timeout))?;
+        }
         loop {
             let left = time_left(timeout, started)?;
             self.stream.set_read_timeout(Some(if left <= SHORT_WAIT { left } else { left / 2 }))?;
@@ -114,10 +122,9 @@ impl Transport for Socket {
         &mut self.buffers
     }
 
-    fn transmit_output(&mut self, amount: usize, timeout: NextTimeout) -> Result<(), Error> {
-        self.stream.set_write_timeout(Some(time_left(timeout, Instant::now())?))?;
-        let output = &self.buffers.output()[..amount];
-        self.stream.write_all(output).map_err(|error| or_timeout(error, timeout))
+    fn transmit_output(&mut self, amount: usize, _: NextTimeout) -> Result<(), Error> {
+        self.unsent.extend(&self.buffers.output()[..amount]);
+        Ok(())
     }
 
     /// ureq takes a reset, or the end of TLS without its alert, for the end of a body that states

@@ -57,7 +57,7 @@ impl Connector for Wire {
                 let (buffers, allowance) =
                     (LazyBuffers::new(BUFFER, PASSED_ON), self.allowance.clone());
                 let carries_tls = self.is_https || details.needs_tls();
-                Socket { stream, buffers, allowance, carries_tls }.boxed()
+                Socket { stream, buffers, allowance, carries_tls, unsent: Vec::new() }.boxed()
             }
         };
         if reaches_site {

@@ -7,7 +7,7 @@ use url::Url;
 
 use super::setup::Setup;
 use crate::base::{Head, Timestamp};
-use crate::page::Likeness;
+use crate::page::{Content, Likeness};
 use crate::profile::Conduct;
 use crate::request;
 use crate::request::Validators;
@@ -62,6 +62,12 @@ impl Answer {
             Body::Page(document) => Some(document.fingerprint),
             _ => self.task.fingerprint(),
         }
+    }
+
+    /// What would be stored of its page if nothing were refused. Only the outcome says what may be.
+    #[doc(hidden)]
+    pub fn content(&self) -> Option<&Content> {
+        if let Body::Page(document) = &self.body { Some(document.unrestricted()) } else { None }
     }
 
     /// Its page's links in scope. Only the outcome says which may be followed.

@@ -200,6 +200,11 @@ impl Document {
         self.forwards_to.as_ref()
     }
 
+    /// All that the profile stores of it, before any refusal.
+    pub(crate) fn unrestricted(&self) -> &Content {
+        &self.content
+    }
+
     pub(crate) fn content(&self, usage: &Usage) -> Content {
         let mut content = self.content.at_most(usage.store());
         content.restrict(usage);

@@ -261,7 +261,7 @@ fn a_prepared_line_reads_as_any_other_however_it_is_damaged() {
         format!("{items:?} {:?}", reader.take_faults())
     };
     let line = &lines[at];
-    assert!(format!("{:?}", Prepared::new(line)).contains("seq: 1"));
+    assert!(format!("{:?}", Prepared::new(line)).contains("Some(Entry"));
     // The frame around the record, which is what is read otherwise.
     for place in (0..32).chain(line.len() - 124..line.len()) {
         for inserted in ["", " ", "0"] {

@@ -9,7 +9,14 @@ use sfv::{BareItem, Dictionary, List, ListEntry, Parser};
 use super::Step;
 
 /// How the names of a quota's headers start.
-const RATE_LIMITS: [&str; 4] = ["ratelimit", "rate-limit", "x-ratelimit", "x-rate-limit"];
+const REMAINING: [&str; 4] = [
+    "ratelimit-remaining",
+    "rate-limit-remaining",
+    "x-ratelimit-remaining",
+    "x-rate-limit-remaining",
+];
+const RESET: [&str; 4] =
+    ["ratelimit-reset", "rate-limit-reset", "x-ratelimit-reset", "x-rate-limit-reset"];
 
 /// Ordered by which of several headers counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,13 +37,12 @@ pub(super) fn demand(seen: &Observation, from: Timestamp) -> Demand {
 /// Earlier releases logged none of them, so nothing is held against those.
 pub(super) fn reset(seen: &Observation, from: Timestamp) -> Option<Duration> {
     let is_overload = matches!(seen.status(), Some(429 | 503));
-    let values = |part: &str| -> Vec<String> {
-        let names = RATE_LIMITS.map(|name| format!("{name}-{part}"));
-        names.iter().flat_map(|name| seen.all(name)).map(String::from).collect()
+    let values = |names: [&'static str; 4]| -> Vec<String> {
+        names.into_iter().flat_map(|name| seen.all(name)).map(String::from).collect()
     };
-    let left = values("remaining");
+    let left = values(REMAINING);
     let is_spent = left.iter().any(|left| left == "0") || left.is_empty() && is_overload;
-    let apart = values("reset").into_iter().filter(|_| is_spent);
+    let apart = values(RESET).into_iter().filter(|_| is_spent);
     let joined = seen.all("ratelimit").flat_map(spent_in_field);
     let length = |value: String| match value.parse::<u64>() {
         // A number of 10 digits is a Unix time in seconds, and one of 13 in milliseconds.

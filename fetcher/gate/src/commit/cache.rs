@@ -5,7 +5,7 @@ use quick_cache::Weighter;
 use super::LockedSite;
 
 /// The bytes, roughly, that the cache may hold.
-const CAPACITY: u64 = 32 << 20;
+const CAPACITY: u64 = 64 << 20;
 
 pub(crate) struct Cache(quick_cache::unsync::Cache<String, LockedSite, ByBytes>);
 

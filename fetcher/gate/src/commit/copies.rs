@@ -43,7 +43,7 @@ impl Transaction<'_> {
             let outcome = self.engine.supersede(&mut site.state, &row.task, task, self.now);
             let Some(outcome) = outcome else { continue };
             let row = Row { task: outcome.task().unwrap_or(&row.task).clone(), ..row };
-            self.keep(site, row.id, &row.task, &outcome)?;
+            self.keep(site, row.id, &row.task, &outcome, None)?;
             self.reschedule(site, &row)?;
             self.log_all(site, outcome.effects().records())?;
         }

@@ -3,6 +3,7 @@
 mod asked;
 mod cache;
 mod cases;
+mod compression;
 mod copies;
 mod correction;
 mod erasure;
@@ -203,7 +204,7 @@ impl Transaction<'_> {
         if site.is_changed || site.tasks.is_changed() {
             return self.save(site);
         }
-        site.tasks.close();
+        site.tasks.close(self.now);
         self.cache.put(site);
         Ok(())
     }
@@ -279,7 +280,7 @@ impl Transaction<'_> {
         };
         let (version, texts) = (i64::from_le_bytes(random()?), [&*schedule, &state]);
         sites::save(self.db, version, &site.chain, texts, &site.tasks.queued, marks)?;
-        self.tally.merge(site.tasks.close());
+        self.tally.merge(site.tasks.close(self.now));
         let added = site.chain.entries().wrapping_sub(site.saved.entries).cast_signed();
         self.tally.add(Count::Entries, added);
         site.note_saved(version, texts);

@@ -1,19 +1,14 @@
 //! Stored pages, and the notices that tell a search index to drop them.
 
-use std::cell::RefCell;
-
 use knigge_policy::{Change, Code, OptOut, Outcome, Page, Removal, Store, Task, Timestamp, Url};
 use serde::{Deserialize, Serialize};
-use zstd::bulk::Compressor;
 
+use super::compression::{Ending, compress, decompress};
 use super::{LockedSite, Transaction};
 use crate::error::{Error, ErrorKind, Result};
 use crate::keys::{Cipher, Keyring};
 use crate::store::tasks::{Choice, Id};
 use crate::store::{Db, from_json, host_keys, json, pages, removals};
-
-/// The fastest level of Zstandard that leaves a third of real pages.
-const LEVEL: i32 = 2;
 
 /// One line of the removals feed.
 #[derive(Serialize, Deserialize)]
@@ -98,23 +93,6 @@ pub(crate) fn read_page(
     row.map(|row| decompress(cipher.decrypt(&id, &row.sealed)?)).transpose()
 }
 
-/// It must come before encrypting, after which nothing can.
-fn compress(saved: &str) -> Result<Vec<u8>> {
-    thread_local! {
-        static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(LEVEL).unwrap_or_default());
-    }
-    let compressed = COMPRESSOR.with_borrow_mut(|it| it.compress(saved.as_bytes()));
-    compressed.map_err(|error| Error::io("cannot compress a page", error))
-}
-
-fn decompress(mut bytes: Vec<u8>) -> Result<String> {
-    // The first format stored the JSON as it is.
-    if !bytes.starts_with(b"{") {
-        bytes = zstd::decode_all(&bytes[..]).map_err(Error::damaged)?;
-    }
-    String::from_utf8(bytes).map_err(Error::damaged)
-}
-
 impl Transaction<'_> {
     /// Brings the task's stored page and its notices in line with an outcome.
     pub(super) fn keep(
@@ -123,12 +101,13 @@ impl Transaction<'_> {
         id: Id,
         task: &Task,
         outcome: &Outcome,
+        ending: Option<&Ending>,
     ) -> Result<()> {
         match outcome.change() {
             Change::Keep => {}
             Change::Put(page) => {
                 if self.stores_pages {
-                    self.put(site, id, task.hostname(), page)?;
+                    self.put(site, id, task.hostname(), page, ending)?;
                 } else {
                     // The key marks the host as having pages to review, wherever they are kept.
                     self.cipher(site, task.hostname())?;
@@ -146,7 +125,7 @@ impl Transaction<'_> {
                 if let Some(saved) = read_page(self.db, cipher, &name, id)? {
                     let mut page = Page::load(&saved)?;
                     page.amend(amendment);
-                    self.put(site, id, task.hostname(), &page)?;
+                    self.put(site, id, task.hostname(), &page, None)?;
                 }
             }
             Change::Remove => pages::delete(self.db, site.name(), id)?,
@@ -160,7 +139,7 @@ impl Transaction<'_> {
         };
         let updated = outcome.task().unwrap_or(task);
         site.tasks.save_history(self.db, id, updated)?;
-        self.keep(site, id, updated, &outcome)?;
+        self.keep(site, id, updated, &outcome, None)?;
         self.log_all(site, outcome.effects().records())
     }
 
@@ -196,8 +175,15 @@ impl Transaction<'_> {
         removals::add(self.db, site.name(), &removals::Row { id: id.into(), keep, host, at, line })
     }
 
-    fn put(&mut self, site: &mut LockedSite, id: Id, hostname: &str, page: &Page) -> Result<()> {
-        let sealed = self.cipher(site, hostname)?.encrypt(&id, &compress(&page.save())?)?;
+    fn put(
+        &mut self,
+        site: &mut LockedSite,
+        id: Id,
+        hostname: &str,
+        page: &Page,
+        ending: Option<&Ending>,
+    ) -> Result<()> {
+        let sealed = self.cipher(site, hostname)?.encrypt(&id, &compress(&page.save(), ending)?)?;
         let row = pages::Row {
             id,
             host: hostname.into(),

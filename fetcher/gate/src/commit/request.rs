@@ -7,8 +7,10 @@ use knigge_policy::{
     Ticket, Timestamp, Verdict, Wait,
 };
 
+use super::compression::Ending;
 use super::{Event, LockedSite, Transaction};
 use crate::error::Result;
+use crate::store::json;
 use crate::store::tasks::{self, Id, Phase, Row, Want, new_id};
 
 /// How many decisions one site gets in a round, so that a long run of refusals does not hold up the
@@ -22,15 +24,18 @@ pub(crate) struct Grant {
     /// The row of its task.
     id: Id,
     is_asked: bool,
+    stores_pages: bool,
     engine: Engine,
 }
 
 impl Grant {
     pub fn finish(self, response: &Response) -> Answered {
-        let Self { ticket, id, is_asked, engine, .. } = self;
+        let Self { ticket, id, is_asked, stores_pages, engine, .. } = self;
         let answer = ticket.finish(response);
         let (site, wants) = (answer.task().site().to_owned(), wants_of(&answer, id));
-        Answered { answer, site, id, wants, is_asked, engine }
+        let content = answer.content().filter(|_| stores_pages).and_then(|it| json(it).ok());
+        let ending = content.as_deref().and_then(Ending::of);
+        Answered { answer, site, id, wants, ending, is_asked, engine }
     }
 }
 
@@ -41,6 +46,7 @@ pub(crate) struct Answered {
     pub(super) id: Id,
     /// What settling it is likely to ask about the site's rows.
     pub(super) wants: Vec<Want>,
+    ending: Option<Ending>,
     is_asked: bool,
     /// The one that permitted the request. It was sent and read by that profile's limits.
     pub engine: Engine,
@@ -147,8 +153,15 @@ impl Transaction<'_> {
                 site.schedule.on_request(asked.hostname(), ticket.deadline());
                 let deadline = self.read_at + ticket.deadline().since(self.now);
                 let (id, is_asked) = (if is_queued { id } else { new_id(asked) }, self.is_asked);
-                let engine = self.engine.clone();
-                Ok(Reply::Allow(Box::new(Grant { ticket, deadline, id, is_asked, engine })))
+                let (stores_pages, engine) = (self.stores_pages, self.engine.clone());
+                Ok(Reply::Allow(Box::new(Grant {
+                    ticket,
+                    deadline,
+                    id,
+                    is_asked,
+                    stores_pages,
+                    engine,
+                })))
             }
             Verdict::FetchFirst(control) => self.ask_for(site, &control, id, queued),
             // One that waits in the inbox has no row and no lane.
@@ -202,7 +215,7 @@ impl Transaction<'_> {
     pub fn settle(
         &mut self,
         site: &mut LockedSite,
-        &Answered { ref answer, id, is_asked, ref engine, .. }: &Answered,
+        &Answered { ref answer, id, is_asked, ref engine, ref ending, .. }: &Answered,
     ) -> Result<Outcome> {
         self.is_asked = is_asked;
         let task = answer.task();
@@ -217,7 +230,7 @@ impl Transaction<'_> {
         let identity = engine.profile().identity();
         outcome.effects().records().iter().for_each(|record| self.sources.see(identity, record));
         if let Some(updated) = outcome.task() {
-            self.keep(site, id, updated, &outcome)?;
+            self.keep(site, id, updated, &outcome, ending.as_ref())?;
             self.keep_one(site, updated, alike)?;
             let mut row = Row { id, due: updated.due(), phase, reason, task: updated.clone() };
             // Something may have been merged into the row while its request was under way.

@@ -230,7 +230,7 @@ impl Transaction<'_> {
     fn refresh_all(&mut self, sites: &mut [LockedSite]) -> Result<()> {
         let mut lookup = Lookup::default();
         for (number, site) in sites.iter().enumerate() {
-            let wants = site.schedule.stale_queues().map(|lane| Want::Front(lane, 1));
+            let wants = site.schedule.stale_queues().map(|lane| Want::Front(lane, 0));
             site.tasks.ask(&mut lookup, number, wants);
         }
         self.look_up(sites, lookup)?;

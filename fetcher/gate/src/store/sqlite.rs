@@ -65,11 +65,13 @@ impl Sqlite {
 
     /// A write transaction locks the whole file, so row locks are left out.
     fn prepare(&mut self, sql: &str) -> Result<CachedStatement<'_>> {
-        if !self.translated.contains_key(sql) {
-            let unlocked = sql.split(" FOR UPDATE").next().unwrap_or(sql);
-            self.translated.insert(sql.into(), unlocked.replace('$', "?"));
+        if let Some(translated) = self.translated.get(sql) {
+            return self.connection.prepare_cached(translated).checked();
         }
-        self.connection.prepare_cached(&self.translated[sql]).checked()
+        let unlocked = sql.split(" FOR UPDATE").next().unwrap_or(sql).replace('$', "?");
+        self.connection
+            .prepare_cached(self.translated.entry(sql.into()).or_insert(unlocked))
+            .checked()
     }
 }
 

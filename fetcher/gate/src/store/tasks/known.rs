@@ -71,9 +71,12 @@ impl Known {
         self.rows.insert(row.id, row);
     }
 
-    /// Whether the first `count` rows of a lane are known, or all that it has.
+    /// Whether a lane's first due time is known, and so many of its first rows or all that it has.
     pub fn reaches(&self, lane: u64, count: usize) -> bool {
-        self.fronts.get(&lane).is_some_and(|front| front.is_whole || front.rows.len() >= count)
+        self.fronts.get(&lane).is_some_and(|Front { rows, is_whole }| {
+            (*is_whole || rows.len() >= count.max(1))
+                && rows.iter().take(count).all(|(_, id)| self.rows.contains_key(id))
+        })
     }
 
     /// Takes in a row that has been written, and that is in no front.
@@ -105,12 +108,13 @@ impl Known {
     }
 
     /// Drops what the next step is unlikely to need.
-    pub fn trim(&mut self) {
+    pub fn trim(&mut self, now: Timestamp) {
         let fronts = &self.fronts;
         self.rows.retain(|id, row| {
-            fronts.get(&row.lane).is_some_and(|front| front.rows.contains(&(row.due, *id)))
+            row.due <= now
+                && fronts.get(&row.lane).is_some_and(|front| front.rows.contains(&(row.due, *id)))
         });
-        self.rows.shrink_to(4 * FRONT);
+        self.rows.shrink_to(FRONT);
         if self.ids.len() + self.shapes.len() > REMEMBERED {
             (self.ids, self.shapes) = Default::default();
         }

@@ -42,8 +42,8 @@ impl Tasks {
     }
 
     /// Ends a step.
-    pub fn close(&mut self) -> Tally {
-        self.known.trim();
+    pub fn close(&mut self, now: Timestamp) -> Tally {
+        self.known.trim(now);
         self.changes.take().unwrap_or_default()
     }
 
@@ -64,7 +64,7 @@ impl Tasks {
     /// Asks in one trip about all of these that are not known.
     pub fn look_up(&mut self, db: &mut Db, wants: impl IntoIterator<Item = Want>) -> Result<()> {
         if self.known.is_full() {
-            self.known.trim();
+            self.known.trim(Timestamp::MAX);
         }
         let mut lookup = Lookup::default();
         self.ask(&mut lookup, 0, wants);
@@ -119,7 +119,7 @@ impl Tasks {
 
     /// The row of a lane that falls due first, with that time.
     pub fn first(&mut self, db: &mut Db, lane: u64) -> Result<Option<(Timestamp, Id)>> {
-        self.look_up(db, [Want::Front(lane, 1)])?;
+        self.look_up(db, [Want::Front(lane, 0)])?;
         Ok(self.known.fronts[&lane].rows.first().copied())
     }
 

@@ -24,7 +24,7 @@ pub(crate) enum Want {
     Alike([u64; 3]),
     /// The original with this fingerprint.
     Original(u64),
-    /// So many of the first rows of a lane.
+    /// The first due time of a lane, and so many of its first rows.
     Front(u64, usize),
 }
 
