@@ -191,7 +191,7 @@ fn from_log(
     log: impl Read,
     Outside { earlier: against, authority }: Outside,
     request: &Request,
-    mut visit: impl FnMut(&Seen<'_>),
+    mut visit: impl FnMut(&Seen<'_>) + Send,
 ) -> anyhow::Result<(Sections, clues::Clues, Period)> {
     let filter = &request.filter;
     let (mut sections, mut clues) = (Sections::new(request.subject), clues::Clues::default());

@@ -1,25 +1,20 @@
-//! Reading a log on several cores. Lines go through four stages in batches, and keep their order:
-//! helpers hash and parse them, the caller's thread links them, one more thread replays them, and the
-//! caller's judges them.
+//! Reading a log on several cores. Each thread takes a batch of lines all the way: it hashes and parses
+//! them, and then waits for their turn to be linked, replayed and judged. To hand records from core to
+//! core would cost a quarter more.
 
 use std::io::Read;
-use std::mem::take;
-use std::sync::mpsc::{Receiver, Sender, channel};
-use std::thread::Scope;
+use std::sync::mpsc::{Receiver, sync_channel};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use knigge_policy::Error;
 use knigge_policy::log::{Item, Lines, Prepared, Reader, Replayed};
 
-/// More could not be kept busy by the one thread that judges.
-const MAX_HELPERS: usize = 3;
+/// More would only wait for their turn.
+const MAX_THREADS: usize = 4;
 
-/// The bytes of one batch, and of all that are read ahead. A longer line is read by itself.
+/// The bytes of one batch. A longer line is one by itself.
 const BATCH: usize = 128 << 10;
-const AHEAD: usize = 24 * BATCH;
-
-/// By how many batches the linking is ahead of the judging.
-const LEAD: usize = 8;
 
 /// What a line holds, with the damage that it has brought to light.
 pub struct Line {
@@ -28,22 +23,18 @@ pub struct Line {
     pub replayed: Replayed,
 }
 
-#[derive(Default)]
 struct Batch {
+    number: usize,
     text: String,
     /// Where each line ends.
     ends: Vec<usize>,
-    prepared: Vec<Prepared>,
-    /// They go back to their helper, since memory is freed fastest by the thread that took it.
-    lines: Vec<Line>,
 }
 
 impl Batch {
     /// Returns whether there may be more.
     fn fill(&mut self, lines: &mut Lines<impl Read>) -> std::io::Result<bool> {
-        self.text.clear();
-        self.ends.clear();
-        while self.size() < BATCH {
+        // Short lines take more room than their text.
+        while self.text.len() + size_of::<Line>() * self.ends.len() < BATCH {
             let Some(line) = lines.read()? else { return Ok(false) };
             self.text += &line;
             self.ends.push(self.text.len());
@@ -51,98 +42,103 @@ impl Batch {
         Ok(true)
     }
 
-    /// Short lines take more room than their text.
-    fn size(&self) -> usize {
-        self.text.len() + size_of::<Line>() * self.ends.len()
-    }
-
     fn texts(&self) -> impl Iterator<Item = &str> {
         let starts = [&0].into_iter().chain(&self.ends);
         starts.zip(&self.ends).map(|(start, end)| &self.text[*start..*end])
     }
+}
 
-    fn prepare(&mut self) {
-        self.lines.clear();
-        self.prepared = self.texts().map(Prepared::new).collect();
-    }
+/// A panic is passed on when its thread is joined.
+pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
-    fn link(&mut self, reader: &mut Reader) -> Result<()> {
-        let (prepared, mut lines) = (take(&mut self.prepared), take(&mut self.lines));
-        for (text, prepared) in self.texts().zip(prepared) {
-            let item = reader.read_prepared(text, prepared)?;
-            lines.push(Line { item, faults: reader.take_faults(), replayed: Replayed::NoDecision });
+/// The number of the batch that each of the three steps takes next. `None` once a thread has failed.
+struct Turns(Mutex<Option<[usize; 3]>>, Condvar);
+
+impl Turns {
+    /// Does nothing after a failure.
+    fn take(&self, step: usize, batch: &Batch, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        let is_early =
+            |next: &mut Option<[usize; 3]>| next.is_some_and(|it| it[step] < batch.number);
+        if self.1.wait_while(locked(&self.0), is_early).is_ok_and(|next| next.is_some()) {
+            work()?;
+            locked(&self.0).iter_mut().for_each(|next| next[step] += 1);
+            self.1.notify_all();
         }
-        self.lines = lines;
         Ok(())
     }
 }
 
-/// A thread that works on batches in turn, and ends when this is dropped.
-struct Stage(Sender<Batch>, Receiver<Batch>);
+/// Ends all waiting, unless it is forgotten.
+struct Failure<'a>(&'a Turns);
 
-impl Stage {
-    fn start<'scope>(
-        scope: &'scope Scope<'scope, '_>,
-        mut work: impl FnMut(&mut Batch) + Send + 'scope,
-    ) -> Result<Self> {
-        let ((send, waiting), (done, receive)) = (channel::<Batch>(), channel());
-        let run = move || {
-            waiting.iter().try_for_each(|mut batch| {
-                work(&mut batch);
-                done.send(batch).ok()
-            })
-        };
-        std::thread::Builder::new().spawn_scoped(scope, run).context("cannot start a thread")?;
-        Ok(Self(send, receive))
-    }
-
-    fn send(&self, batch: Batch) -> Result<()> {
-        self.0.send(batch).ok().context("a thread has failed")
-    }
-
-    fn receive(&self) -> Result<Batch> {
-        self.1.recv().context("a thread has failed")
+impl Drop for Failure<'_> {
+    fn drop(&mut self) {
+        *locked(&self.0.0) = None;
+        self.0.1.notify_all();
     }
 }
 
-/// Shows `judge` each line in order, with a reader that may have read further. If the input fails, it
-/// has seen all lines before that.
+/// Shows `judge` each line in order. The reader may have read further. If the input fails, it has
+/// seen all lines before that.
 pub fn each_line(
     mut input: Lines<impl Read>,
-    reader: &mut Reader,
-    mut replay: impl FnMut(&Item) -> Replayed + Send,
-    mut judge: impl FnMut(&Line, &Reader) -> Result<()>,
+    reader: &Mutex<Reader>,
+    replay: impl FnMut(&Item) -> Replayed + Send,
+    judge: impl FnMut(&Line) -> Result<()> + Send,
 ) -> Result<()> {
-    let count = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_HELPERS);
-    std::thread::scope(|scope| {
-        let helpers = (0..count).map(|_| Stage::start(scope, Batch::prepare));
-        let helpers = helpers.collect::<Result<Vec<_>>>()?;
-        let replayer = Stage::start(scope, |batch| {
-            batch.lines.iter_mut().for_each(|line| line.replayed = replay(&line.item))
+    let (replay, judge) = (Mutex::new(replay), Mutex::new(judge));
+    let turns = Turns(Mutex::new(Some([0; 3])), Condvar::new());
+    let take = |batch: Batch| {
+        let (prepared, mut lines) = (Vec::from_iter(batch.texts().map(Prepared::new)), Vec::new());
+        turns.take(0, &batch, || {
+            let mut reader = locked(reader);
+            for (text, prepared) in batch.texts().zip(prepared) {
+                let item = reader.read_prepared(text, prepared)?;
+                lines.push(Line {
+                    item,
+                    faults: reader.take_faults(),
+                    replayed: Replayed::NoDecision,
+                });
+            }
+            Ok(())
         })?;
-        let mut spare = Vec::from_iter(helpers.iter().map(|_| Vec::new()));
-        let (mut filled, mut linked, mut judged, mut ahead, mut has_more) = (0, 0, 0, 0, Ok(true));
-        loop {
-            if matches!(has_more, Ok(true)) && ahead < AHEAD {
-                let mut batch: Batch = spare[filled % count].pop().unwrap_or_default();
-                has_more = batch.fill(&mut input);
-                ahead += batch.size();
-                helpers[filled % count].send(batch)?;
-                filled += 1;
-            } else if linked < filled.min(judged + LEAD) {
-                let mut batch = helpers[linked % count].receive()?;
-                batch.link(reader).and_then(|()| replayer.send(batch))?;
-                linked += 1;
-            } else if judged < linked {
-                let batch = replayer.receive()?;
-                batch.lines.iter().try_for_each(|line| judge(line, reader))?;
-                ahead -= batch.size();
-                // One that a long line has grown is not kept.
-                spare[judged % count].extend(Some(batch).filter(|it| it.size() < 2 * BATCH));
-                judged += 1;
-            } else {
-                return Ok(has_more.map(drop)?);
+        turns.take(1, &batch, || {
+            let replay = &mut *locked(&replay);
+            lines.iter_mut().for_each(|line| line.replayed = replay(&line.item));
+            Ok(())
+        })?;
+        turns.take(2, &batch, || lines.iter().try_for_each(&mut *locked(&judge)))
+    };
+    let work = |batches: Arc<Mutex<Receiver<Batch>>>| {
+        let failure = Failure(&turns);
+        let mut batches = std::iter::from_fn(|| locked(&batches).recv().ok());
+        batches.try_for_each(take).map(|()| std::mem::forget(failure))
+    };
+    // One more than the cores, so that none is idle while a thread waits for its turn.
+    let count = std::thread::available_parallelism().map_or(1, |cores| usize::from(cores) + 1);
+    std::thread::scope(|scope| {
+        let (send, batches) = sync_channel(2);
+        let start =
+            |batches| std::thread::Builder::new().spawn_scoped(scope, move || work(batches));
+        let threads = std::iter::repeat_n(Arc::new(Mutex::new(batches)), count.min(MAX_THREADS));
+        let threads = threads.map(start).collect::<Result<Vec<_>, _>>();
+        let (threads, mut has_more) = (threads.context("cannot start a thread")?, Ok(true));
+        for number in 0.. {
+            let mut batch = Batch { number, text: String::with_capacity(BATCH), ends: Vec::new() };
+            has_more = batch.fill(&mut input);
+            if send.send(batch).is_err()
+                || locked(&turns.0).is_none()
+                || !matches!(has_more, Ok(true))
+            {
+                break;
             }
         }
+        drop(send);
+        for thread in threads {
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        }
+        Ok(has_more.map(drop)?)
     })
 }

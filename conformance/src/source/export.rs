@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 use std::io::Read;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::ensure;
 use knigge_policy::log::{Digest, Item, Lines, Reader, Replayed};
 
-use super::ahead::{Line, each_line};
+use super::ahead::{Line, each_line, locked};
 
 /// A chain's control files stay in memory while it is read.
 const MAX_FILE_BYTES: usize = 1 << 30;
@@ -20,10 +20,11 @@ pub type Files = HashMap<Digest, Arc<[u8]>>;
 pub fn read(
     log: impl Read,
     replay: impl FnMut(&Item) -> Replayed + Send,
-    judge: impl FnMut(&Line, &Reader) -> anyhow::Result<()>,
+    mut judge: impl FnMut(&Line, &Mutex<Reader>) -> anyhow::Result<()> + Send,
 ) -> anyhow::Result<Reader> {
-    let mut reader = Reader::default();
-    each_line(Lines::new(log), &mut reader, replay, judge)?;
+    let shared = Mutex::default();
+    each_line(Lines::new(log), &shared, replay, |line| judge(line, &shared))?;
+    let mut reader = std::mem::take(&mut *locked(&shared));
     reader.finish()?;
     Ok(reader)
 }

@@ -18,7 +18,7 @@ mod spool;
 mod warc;
 
 pub(crate) use agent::Agent;
-pub use ahead::Line;
+pub use ahead::{Line, locked};
 pub(crate) use client::Known;
 pub(crate) use copies::{Copies, Copy};
 pub use export::Files;

@@ -20,7 +20,7 @@ mod weaker;
 
 use std::collections::BTreeMap;
 use std::io::Read;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use anyhow::Context;
 use knigge_policy::log::{
@@ -90,7 +90,7 @@ pub struct Seen<'a> {
 pub fn audit(
     log: impl Read,
     options: Options,
-    mut visit: impl FnMut(&Seen<'_>),
+    mut visit: impl FnMut(&Seen<'_>) + Send,
 ) -> anyhow::Result<Audit> {
     let earlier = options.against.map(Earlier::read).transpose().context("the earlier log")?;
     let mut pass = Pass { earlier, filter: options.filter, ..Pass::default() };
@@ -98,7 +98,7 @@ pub fn audit(
     pass.audit.replay.strict = options.strict;
     pass.standards.promised = options.promised;
     let mut replay = Replay::default();
-    let judge = |line: &Line, reader: &Reader| pass.take(line, reader, &mut visit);
+    let judge = |line: &Line, reader: &Mutex<Reader>| pass.take(line, reader, &mut visit);
     let reader = source::read(log, |item| replay.step(item), judge)?;
     pass.finish(reader, options.key)
 }
@@ -126,7 +126,7 @@ impl Pass {
     fn take(
         &mut self,
         Line { item, faults, replayed }: &Line,
-        reader: &Reader,
+        reader: &Mutex<Reader>,
         visit: &mut impl FnMut(&Seen<'_>),
     ) -> anyhow::Result<()> {
         self.note_faults(faults);
@@ -136,7 +136,7 @@ impl Pass {
                 drop(self.profiles.insert(*digest, profile.clone().into()))
             }
             Item::Site(name) => {
-                self.close_chain(reader);
+                self.close_chain(&source::locked(reader));
                 self.audit.sites += u64::from(is_site(name));
                 if let Some(earlier) = &mut self.earlier {
                     earlier.open(name)?;

@@ -4,7 +4,6 @@
 //! then, all hosts that no profile singles out share one record.
 
 use std::collections::{BTreeMap, HashMap};
-use std::rc::Rc;
 use std::sync::Arc;
 
 use knigge_policy::log::{Digest, Event, PROFILE_CHAIN, Record};
@@ -38,7 +37,7 @@ struct Host {
     name: String,
     selected: Spans,
     /// Those of its whole chain, in the order of time.
-    versions: Rc<[Version]>,
+    versions: Arc<[Version]>,
 }
 
 #[derive(Default)]
@@ -89,7 +88,7 @@ impl Versions {
 
     pub fn close_chain(&mut self, site: &str, promised: Option<&Promised>) {
         let chain = std::mem::take(&mut self.chain);
-        let versions = Rc::<[Version]>::from(in_order(&chain));
+        let versions = Arc::<[Version]>::from(in_order(&chain));
         for (name, selected) in std::mem::take(&mut self.hosts) {
             let logged = versions.iter().map(|version| &*self.profiles[&version.1]);
             if logged.chain(promised.map(Promised::profile)).any(|it| it.singles_out(&name)) {
@@ -143,9 +142,9 @@ impl Versions {
         Settings { weaker: rows.finish(), promised, changes: self.changes }
     }
 
-    fn generals(&self) -> HashMap<Version, Rc<General>> {
+    fn generals(&self) -> HashMap<Version, Arc<General>> {
         let (mut generals, mut before) = (HashMap::new(), Terms::default());
-        let mut last: Option<Rc<General>> = None;
+        let mut last: Option<Arc<General>> = None;
         for version in in_order(&self.all) {
             // Each site with a listed host has a profile of its own, with the same general terms.
             let terms = self.profiles[&version.1].terms("");

@@ -88,8 +88,8 @@ fn addon() -> Result<()> {
 /// The unchanged `search-index` preset on 5,000 hosts.
 fn gaps() -> Result<()> {
     const HOSTS: u64 = 5000;
-    let crawl = Crawl::named(small_pages(20, 20), "", HOSTS, 1)?;
-    let run = crawl.run(crawl.crawler("state").args(["--workers", "256"]), 1, HOSTS * 20)?;
+    let crawl = Crawl::named(small_pages(40, 40), "", HOSTS, 1)?;
+    let run = crawl.run(&mut crawl.crawler("state"), 1, HOSTS * 40)?;
     let (least, mean) = (run.seen.least_gap.unwrap_or_default(), run.seen.gaps.0 / run.seen.gaps.1);
     println!("{HOSTS} hosts at a 2 s gap: {run}; gaps of {mean:.3?}, at least {least:.3?}");
     println!("gaps_ratio {:.3}", 2.0 / mean.as_secs_f64());

@@ -57,7 +57,7 @@ pub fn fail(command: &mut Command) -> String {
 
 /// Panics unless the log is intact, replays and kept every promise.
 #[track_caller]
-pub fn audit(log: &[u8], against: Option<Vec<u8>>, mut visit: impl FnMut(&Record)) -> Audit {
+pub fn audit(log: &[u8], against: Option<Vec<u8>>, mut visit: impl FnMut(&Record) + Send) -> Audit {
     let against = against.map(|earlier| Box::new(Cursor::new(earlier)) as _);
     let options = verify::Options { against, ..Default::default() };
     let audit =

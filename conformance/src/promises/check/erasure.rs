@@ -1,7 +1,7 @@
 //! Opt-outs, and whether their deadlines were met.
 
 use std::collections::{BTreeSet, HashMap};
-use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use knigge_policy::clock::Marks;
@@ -87,7 +87,7 @@ pub(crate) struct Timeline {
     /// When the first rules were replaced. Under them an opt-out reached no other site.
     pub first_rules_until: Timestamp,
     /// The time of each checkpoint, which only a clock that was believed can have signed.
-    pub signed: Rc<[Timestamp]>,
+    pub signed: Arc<[Timestamp]>,
 }
 
 impl Timeline {

@@ -8,7 +8,7 @@ use sfv::{BareItem, Dictionary, List, ListEntry, Parser};
 
 use super::Step;
 
-/// How the names of a quota's headers start.
+/// The spellings of a quota's two headers.
 const REMAINING: [&str; 4] = [
     "ratelimit-remaining",
     "rate-limit-remaining",

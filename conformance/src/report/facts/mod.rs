@@ -99,14 +99,14 @@ struct Chain {
 
 pub struct Gatherer<'a> {
     request: &'a Request,
-    tell: &'a mut dyn FnMut(Fact<'_>),
+    tell: &'a mut (dyn FnMut(Fact<'_>) + Send),
     judges: Judges,
     chain: Chain,
     period: Option<(Timestamp, Timestamp)>,
 }
 
 impl<'a> Gatherer<'a> {
-    pub fn new(request: &'a Request, tell: &'a mut dyn FnMut(Fact<'_>)) -> Self {
+    pub fn new(request: &'a Request, tell: &'a mut (dyn FnMut(Fact<'_>) + Send)) -> Self {
         Self { request, tell, judges: Judges::default(), chain: Chain::default(), period: None }
     }
 

@@ -54,7 +54,7 @@ pub struct Sighting<'a> {
     pub page: Option<&'a CapturedPage>,
 }
 
-type Tell<'t> = &'t mut dyn FnMut(Fact<'_>);
+type Tell<'t> = &'t mut (dyn FnMut(Fact<'_>) + Send);
 /// The status and the digest of an origin's robots.txt and tdmrep.json.
 type Copies = (url::Origin, [Option<(u16, Option<Digest>)>; 2]);
 

@@ -6,6 +6,8 @@ mod render;
 mod token;
 
 pub use authority::Authority;
+use std::sync::Mutex;
+
 use authority::Signer;
 use knigge_policy::log::{Expiry, Item, Reader, Stamp};
 use knigge_policy::{Timestamp, printable};
@@ -93,9 +95,10 @@ impl StampCheck {
         Self { authority, ..Self::default() }
     }
 
-    pub fn take(&mut self, item: &Item, reader: &Reader, upkeep: &[Upkeep]) {
+    pub fn take(&mut self, item: &Item, reader: &Mutex<Reader>, upkeep: &[Upkeep]) {
         match item {
             Item::Site(name) => {
+                let reader = crate::source::locked(reader);
                 self.check_tokens(reader.stamps());
                 self.close_run(u64::MAX, upkeep);
                 self.site.clone_from(name);

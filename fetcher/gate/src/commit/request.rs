@@ -17,6 +17,9 @@ use crate::store::tasks::{self, Id, Phase, Row, Want, new_id};
 /// others.
 const DECISIONS_A_ROUND: usize = 256;
 
+/// About how many found tasks the store is asked in one trip.
+const LOOKED_UP: usize = 1000;
+
 /// A ticket, which may be used once its transaction has committed.
 pub(crate) struct Grant {
     pub ticket: Ticket,
@@ -66,8 +69,14 @@ fn wants_of(answer: &Answer, id: Id) -> Vec<Want> {
 }
 
 /// What queueing a task asks.
-pub(super) fn wants_of_new(task: &Task) -> impl Iterator<Item = Want> + use<> {
-    [Want::Id(new_id(task))].into_iter().chain(task.shape().map(Want::Shape))
+fn wants_of_new(task: &Task) -> impl Iterator<Item = Want> + use<> {
+    let own = if may_merge(task) { Want::Row } else { Want::Id };
+    [own(new_id(task))].into_iter().chain(task.shape().map(Want::Shape))
+}
+
+/// Whether a task that was found may bring something to its row, unlike a mere link.
+fn may_merge(task: &Task) -> bool {
+    task.kind() != Kind::Page || task.hops() > 0 || task.is_dated()
 }
 
 /// Whether two tasks are of one site. Most links need no look at the suffix list.
@@ -271,19 +280,16 @@ impl Transaction<'_> {
     fn follow_up(&mut self, site: &mut LockedSite, task: &Task, effects: &Effects) -> Result<bool> {
         let mut is_complete = true;
         // Most links are known, and bring nothing to a task that is.
-        let is_news = |it: &&Task| {
-            it.kind() != Kind::Page
-                || it.hops() > 0
-                || it.is_dated()
-                || !site.tasks.is_known(new_id(it))
-        };
+        let is_news = |it: &&Task| may_merge(it) || !site.tasks.is_known(new_id(it));
         let found = Vec::from_iter(effects.found().iter().filter(is_news));
-        let own = found.iter().filter(|it| is_beside(it, task));
-        site.tasks.look_up(self.db, own.flat_map(|it| wants_of_new(it)))?;
-        for found in found {
-            // A page's feed is not worth fetching the page in full each time.
-            let is_feed = task.kind() == Kind::Page && found.kind() == Kind::Sitemap;
-            is_complete &= self.admit(site, found, task.kind())? || is_feed;
+        for found in found.chunks(LOOKED_UP) {
+            let own = found.iter().filter(|it| is_beside(it, task));
+            site.tasks.look_up(self.db, Vec::from_iter(own.flat_map(|it| wants_of_new(it))))?;
+            for found in found {
+                // A page's feed is not worth fetching the page in full each time.
+                let is_feed = task.kind() == Kind::Page && found.kind() == Kind::Sitemap;
+                is_complete &= self.admit(site, found, task.kind())? || is_feed;
+            }
         }
         if effects.rules_changed() {
             self.review_pages(site, Some(task.hostname()), Timestamp::MAX)?;

@@ -10,7 +10,7 @@ use crate::store::{Mode, checkpoints, expiries, holds, meta};
 /// Returns how many entries went.
 pub(super) fn expire(state: &mut State, now: Timestamp) -> Result<u64> {
     let Some(before) = state.engine.expires_before(now) else { return Ok(0) };
-    let mut due = state.db.transaction(Mode::Write, |db| expiries::due(db, before, now))?;
+    let mut due = state.write(Mode::Write, |tx| expiries::due(tx.db, before, now))?;
     due.retain(|name| is_site(name));
     let mut dropped = 0;
     state.on_sites(due, |tx, site| tx.expire(site).map(|entries| dropped += entries))?;

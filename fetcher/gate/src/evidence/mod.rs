@@ -76,7 +76,7 @@ fn sign_and<T>(
         Ok((then(tx.db, checkpoint)?, written))
     })?;
     for chains in written.chunks(BATCH) {
-        state.db.transaction(Mode::Write, |db| signed::mark(db, chains))?;
+        state.write(Mode::Write, |tx| signed::mark(tx.db, chains))?;
     }
     Ok(value)
 }

@@ -5,6 +5,7 @@
 //! for them.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use knigge_policy::Timestamp;
@@ -12,14 +13,16 @@ use knigge_policy::Timestamp;
 /// The entry's own time, and the host whose opt-out erases it.
 const AT: u8 = 0;
 const HOST: u8 = 1;
-/// Eight bytes of microseconds follow.
+/// The [distance](push_distance) from the entry's time follows: in microseconds, or for a date as HTTP
+/// spells it in seconds.
 const TIME: u8 = 2;
+const DATE: u8 = 3;
 /// 32 bytes follow.
-const DIGEST: u8 = 3;
+const DIGEST: u8 = 4;
 /// The index of a phrase follows.
-const PHRASE: u8 = 4;
+const PHRASE: u8 = 5;
 /// This and each further control character is one of the first phrases.
-const SHORT: u8 = 5;
+const SHORT: u8 = 6;
 
 /// Part of the state's format: a phrase may be added at the end in a new one, and never changed.
 const PHRASES: &[&str] = &[
@@ -41,7 +44,6 @@ const PHRASES: &[&str] = &[
     r#","observed":{"status":200,"headers":[[""#,
     r#""],["content-length",""#,
     r#""],["date",""#,
-    r#" GMT"#,
     r#""]],"html_read":true"#,
     r#","language":""#,
     r#"","bytes":"#,
@@ -145,6 +147,12 @@ const PHRASES: &[&str] = &[
     r#","removal":{"#,
     r#","wait":{"code":"gap","until":""#,
     r#","wait":{"code":""#,
+    r#","observed":{"status":200,"headers":[["date",""#,
+    r#""],["content-type","text/html"#,
+    r#""],["etag","\""#,
+    r#""],["etag","W/\""#,
+    r#""],["last-modified",""#,
+    r#"\""]],"html_read":true"#,
 ];
 
 static FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
@@ -186,7 +194,10 @@ fn pack_value(text: &str, Beside { at, host }: Beside<'_>, packed: &mut Vec<u8>)
     let (mut digest, mut taken) = ([0; 32], value.len());
     match time.filter(|time| time.to_string() == value) {
         Some(time) if time == at => packed.push(AT),
-        Some(time) => packed.extend([TIME].into_iter().chain(time.as_micros().to_le_bytes())),
+        Some(time) => push_distance(TIME, time.as_micros() - at.as_micros(), packed),
+        None if let Some(date) = value.ends_with("GMT").then(|| parse_date(value)).flatten() => {
+            push_distance(DATE, seconds(date) - seconds(at), packed)
+        }
         None if is_lower_hex() && hex::decode_to_slice(value, &mut digest).is_ok() => {
             packed.extend([DIGEST].into_iter().chain(digest))
         }
@@ -197,6 +208,35 @@ fn pack_value(text: &str, Beside { at, host }: Beside<'_>, packed: &mut Vec<u8>)
         None => taken = 0,
     }
     packed.extend(&text.as_bytes()[taken..]);
+}
+
+fn seconds(time: Timestamp) -> i64 {
+    time.as_micros() / 1_000_000
+}
+
+fn parse_date(text: &str) -> Option<Timestamp> {
+    Some(httpdate::parse_http_date(text).ok()?.into()).filter(|date| format_date(*date) == text)
+}
+
+fn format_date(date: Timestamp) -> String {
+    httpdate::fmt_http_date(date.into())
+}
+
+/// Seven bits to a byte, the lowest first. The very lowest is the sign.
+fn push_distance(code: u8, distance: i64, packed: &mut Vec<u8>) {
+    let mut rest = distance.unsigned_abs() << 1 | u64::from(distance < 0);
+    packed.push(code);
+    while rest > 0x7f {
+        packed.push(rest as u8 | 0x80);
+        rest >>= 7;
+    }
+    packed.push(rest as u8);
+}
+
+fn take_distance(packed: &mut &[u8]) -> Option<i64> {
+    let bytes = packed.split_off(..=packed.iter().take(9).position(|byte| *byte < 0x80)?)?;
+    let number = bytes.iter().rfold(0, |higher, byte| higher << 7 | i64::from(byte & 0x7f));
+    Some(if number & 1 == 1 { -(number >> 1) } else { number >> 1 })
 }
 
 /// `None` if it is damaged.
@@ -210,8 +250,12 @@ pub(super) fn unpack(mut packed: &[u8], Beside { at, host }: Beside<'_>) -> Opti
             AT => text += &at.to_string(),
             HOST => text += host,
             TIME => {
-                let micros = i64::from_le_bytes(packed.split_off(..8)?.try_into().ok()?);
-                text += &Timestamp::from_micros(micros).to_string();
+                text += &Timestamp::from_micros(at.as_micros() + take_distance(&mut packed)?)
+                    .to_string()
+            }
+            DATE => {
+                let seconds = (seconds(at) + take_distance(&mut packed)?).try_into().ok()?;
+                text += &format_date(Timestamp::MIN + Duration::from_secs(seconds));
             }
             DIGEST => text += &hex::encode(packed.split_off(..32)?),
             PHRASE => text += PHRASES.get(usize::from(*packed.split_off_first()?))?,
@@ -243,6 +287,11 @@ mod tests {
             "2026-03-03t12:00:00Z",
             "1969-12-31T23:59:59Z",
             "9999-12-31T23:59:59Z",
+            "9999-01-01T00:00:00Z",
+            "Tue, 03 Mar 2026 12:00:01 GMT",
+            "Thu, 01 Jan 1970 00:00:00 GMT",
+            "Fri, 31 Dec 9999 23:59:59 GMT",
+            "Tuesday, 03-Mar-26 12:00:01 GMT",
             &digest,
             &digest[1..],
             &shouted,
@@ -268,10 +317,21 @@ mod tests {
 
     #[test]
     fn damaged_bytes_are_refused_or_misread_without_a_panic() {
-        for cut in [&[TIME, 1][..], &[DIGEST, 1], &[PHRASE], &[PHRASE, 255], &[0xc3]] {
+        for cut in [
+            &[TIME, 129][..],
+            &[TIME; 1],
+            &[DATE, 255, 255, 255, 255, 127],
+            &[DIGEST, 1],
+            &[PHRASE],
+            &[PHRASE, 255],
+            &[0xc3],
+        ] {
             assert_eq!(unpack(cut, beside("")), None);
         }
-        assert!(unpack(&[TIME, 255, 255, 255, 255, 255, 255, 255, 127], beside("")).is_some());
+        for code in [TIME, DATE] {
+            let far = [code, 254, 255, 255, 255, 255, 255, 255, 255, 127];
+            assert!(unpack(&far, beside("")).is_some());
+        }
     }
 
     /// Stored entries name phrases by their place.
@@ -280,7 +340,7 @@ mod tests {
         assert!(PHRASES.len() <= 256);
         assert_eq!(
             &Digest::of(PHRASES.join("\n").as_bytes()).to_string()[..16],
-            "c7e424e09c3c9cee"
+            "eeb8c79b6f3070e4"
         );
     }
 }

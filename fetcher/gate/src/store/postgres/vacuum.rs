@@ -28,7 +28,7 @@ impl Postgres {
     /// stop the fleet.
     pub(super) fn vacuum(&mut self) -> Result<Option<Obstacle>> {
         // No transaction, but a lost connection is made anew as for one.
-        self.opening = Some(String::new());
+        self.opening = Some("SELECT".into());
         // For anyone else `VACUUM` skips the table with a mere warning.
         if !self.value::<bool>(IS_OWNER, &[])? {
             return Ok(Some(Obstacle::NotOwner));

@@ -109,21 +109,31 @@ impl Known {
 
     /// Drops what the next step is unlikely to need.
     pub fn trim(&mut self, now: Timestamp) {
-        let fronts = &self.fronts;
-        self.rows.retain(|id, row| {
-            row.due <= now
-                && fronts.get(&row.lane).is_some_and(|front| front.rows.contains(&(row.due, *id)))
-        });
-        self.rows.shrink_to(FRONT);
+        self.trim_rows(now);
         if self.ids.len() + self.shapes.len() > REMEMBERED {
             (self.ids, self.shapes) = Default::default();
         }
         self.forget_searches();
     }
 
-    /// Whether a step that goes through a large site should [trim](Self::trim) on the way.
-    pub fn is_full(&self) -> bool {
-        self.rows.len() > FRONT * self.fronts.len() + REMEMBERED
+    fn trim_rows(&mut self, now: Timestamp) {
+        let fronts = &self.fronts;
+        let is_first = |row: &Stored| {
+            fronts.get(&row.lane).is_some_and(|it| it.rows.contains(&(row.due, row.id)))
+        };
+        self.rows.retain(|_, row| row.due <= now && is_first(row));
+        self.rows.shrink_to(FRONT);
+    }
+
+    /// Bounds the memory of a step that goes through a large site. After this it takes in `more`
+    /// rows and ids, which are at most a few thousand, without dropping any.
+    pub fn make_room(&mut self, more: usize) {
+        if self.rows.len() + more > FRONT * self.fronts.len() + REMEMBERED {
+            self.trim_rows(Timestamp::MAX);
+        }
+        if self.ids.len() + more > 10 * REMEMBERED {
+            self.ids.clear();
+        }
     }
 
     /// Roughly, in bytes.

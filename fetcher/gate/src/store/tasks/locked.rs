@@ -62,12 +62,10 @@ impl Tasks {
     }
 
     /// Asks in one trip about all of these that are not known.
-    pub fn look_up(&mut self, db: &mut Db, wants: impl IntoIterator<Item = Want>) -> Result<()> {
-        if self.known.is_full() {
-            self.known.trim(Timestamp::MAX);
-        }
+    pub fn look_up(&mut self, db: &mut Db, wants: impl AsRef<[Want]>) -> Result<()> {
+        self.known.make_room(wants.as_ref().len());
         let mut lookup = Lookup::default();
-        self.ask(&mut lookup, 0, wants);
+        self.ask(&mut lookup, 0, wants.as_ref().iter().copied());
         lookup.send(db).receive(db, |_, fact| self.learn(fact))
     }
 
