@@ -326,7 +326,7 @@ impl Gate {
         export::status(&mut self.beside()?, host)
     }
 
-    /// Figures for monitoring. This reads every site, so ask seldom. Requests go on meanwhile.
+    /// Figures for monitoring. This reads each site with a resting host, so ask seldom. Requests go on meanwhile.
     ///
     /// # Errors
     /// If the store cannot be read.

@@ -1,5 +1,5 @@
-//! The state's backlog for the metrics. It takes a pass over the state, so a thread of its own
-//! reads it, and seldom.
+//! The state's backlog for the metrics. It reads each site with a resting host, so a thread of its
+//! own does that, and seldom.
 
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};

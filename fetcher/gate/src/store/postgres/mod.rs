@@ -10,6 +10,8 @@ mod session;
 mod tls;
 mod vacuum;
 
+use std::time::{Duration, Instant};
+
 pub(crate) use address::Address;
 use pipeline::Pipeline;
 use session::{Ahead, Session, values_of};
@@ -41,6 +43,9 @@ const BEGIN_GLOBAL: &str = "BEGIN ISOLATION LEVEL READ COMMITTED;
 /// The next number's lock, which every step shares.
 const EXCLUDE_STEPS: &str = "SELECT pg_advisory_xact_lock(x'6b6e69676766'::bigint)";
 
+/// A batch that was planned for a table of a few rows may go through all of it, however it has grown.
+const PLANS_LAST: Duration = Duration::from_secs(10);
+
 /// The planner's statistics would keep samples of keys, URLs and entries past their erasure. The
 /// tables whose rows change at each request are vacuumed early, since the queue's indexes slow down
 /// with dead entries.
@@ -63,6 +68,7 @@ pub(super) struct Postgres {
     /// The statements that open the transaction, until they leave with its first other one.
     opening: Option<String>,
     pipeline: Pipeline,
+    planned: Instant,
 }
 
 impl Postgres {
@@ -73,6 +79,7 @@ impl Postgres {
             session: None,
             opening: None,
             pipeline: Pipeline::default(),
+            planned: Instant::now(),
         }
     }
 
@@ -127,12 +134,16 @@ impl Driver for Postgres {
     }
 
     fn begin(&mut self, mode: Mode) -> Result<()> {
-        self.opening = Some(match mode {
+        let opening = self.opening.insert(match mode {
             Mode::Read => BEGIN_READ.into(),
             Mode::Write => BEGIN_WRITE.into(),
             Mode::Global => BEGIN_GLOBAL.into(),
             Mode::Exclusive => format!("{BEGIN_GLOBAL}; {EXCLUDE_STEPS}"),
         });
+        if self.planned.elapsed() > PLANS_LAST {
+            *opening += "; DISCARD PLANS";
+            self.planned = Instant::now();
+        }
         self.pipeline = Pipeline::default();
         Ok(())
     }
@@ -225,7 +236,7 @@ impl Driver for Postgres {
     }
 
     /// Autovacuum does what is cheap.
-    fn flush(&mut self, _: std::time::Duration) -> Result<Option<Obstacle>> {
+    fn flush(&mut self, _: Duration) -> Result<Option<Obstacle>> {
         Ok(None)
     }
 
