@@ -26,6 +26,8 @@ fn main() -> Result<()> {
     for sites in [1, entries / 1000, entries / 10] {
         let mut log = tempfile::NamedTempFile::new()?;
         write_log(log.as_file_mut(), sites, entries / sites)?;
+        // Else the disk would still be busy with it.
+        log.as_file().sync_all()?;
         println!("{sites} sites, {} MB:", log.as_file().metadata()?.len() / 1_000_000);
         let (hashing, _) = measure(&["sha256sum"], log.path())?;
         for command in ["verify", "report"] {
@@ -44,21 +46,16 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// The median seconds of three runs, which must pass, and their peak of memory.
+/// The seconds of a run, which must pass, and its peak of memory.
 fn measure(command: &[&str], log: &Path) -> Result<(f64, u64)> {
-    let (mut seconds, mut mebibytes) = ([0.0; 3], 0);
-    for time in &mut seconds {
-        let (mut run, started) = (Command::new(command[0]), Instant::now());
-        let mut child = run.args(&command[1..]).arg(log).stdout(Stdio::null()).spawn()?;
-        while child.try_wait()?.is_none() {
-            mebibytes = mebibytes.max(peak_mebibytes(child.id()).unwrap_or(0));
-            std::thread::sleep(Duration::from_millis(20));
-        }
-        ensure!(child.wait()?.success(), "{run:?} failed");
-        *time = started.elapsed().as_secs_f64();
+    let (mut run, started, mut mebibytes) = (Command::new(command[0]), Instant::now(), 0);
+    let mut child = run.args(&command[1..]).arg(log).stdout(Stdio::null()).spawn()?;
+    while child.try_wait()?.is_none() {
+        mebibytes = mebibytes.max(peak_mebibytes(child.id()).unwrap_or(0));
+        std::thread::sleep(Duration::from_millis(20));
     }
-    seconds.sort_by(f64::total_cmp);
-    Ok((seconds[1], mebibytes))
+    ensure!(child.wait()?.success(), "{run:?} failed");
+    Ok((started.elapsed().as_secs_f64(), mebibytes))
 }
 
 fn peak_mebibytes(process: u32) -> Option<u64> {

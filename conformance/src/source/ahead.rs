@@ -11,10 +11,10 @@ use knigge_policy::Error;
 use knigge_policy::log::{Item, Lines, Prepared, Reader, Replayed};
 
 /// More would only wait for their turn.
-const MAX_THREADS: usize = 4;
+const MAX_THREADS: usize = 6;
 
-/// The bytes of one batch. A longer line is one by itself.
-const BATCH: usize = 128 << 10;
+/// The bytes of one batch. With fewer, the cores are idle while threads wake each other.
+const BATCH: usize = 512 << 10;
 
 /// What a line holds, with the damage that it has brought to light.
 pub struct Line {
@@ -57,11 +57,15 @@ pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 struct Turns(Mutex<Option<[usize; 3]>>, Condvar);
 
 impl Turns {
+    /// Waits until the batches before this number are through a step. Returns false after a failure.
+    fn wait(&self, step: usize, number: usize) -> bool {
+        let is_early = |next: &mut Option<[usize; 3]>| next.is_some_and(|it| it[step] < number);
+        self.1.wait_while(locked(&self.0), is_early).is_ok_and(|next| next.is_some())
+    }
+
     /// Does nothing after a failure.
     fn take(&self, step: usize, batch: &Batch, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        let is_early =
-            |next: &mut Option<[usize; 3]>| next.is_some_and(|it| it[step] < batch.number);
-        if self.1.wait_while(locked(&self.0), is_early).is_ok_and(|next| next.is_some()) {
+        if self.wait(step, batch.number) {
             work()?;
             locked(&self.0).iter_mut().for_each(|next| next[step] += 1);
             self.1.notify_all();
@@ -116,21 +120,22 @@ pub fn each_line(
         let mut batches = std::iter::from_fn(|| locked(&batches).recv().ok());
         batches.try_for_each(take).map(|()| std::mem::forget(failure))
     };
-    // One more than the cores, so that none is idle while a thread waits for its turn.
-    let count = std::thread::available_parallelism().map_or(1, |cores| usize::from(cores) + 1);
+    // More than the cores, so that none is idle while a thread waits for its turn.
+    let count = std::thread::available_parallelism().map_or(1, |cores| usize::from(cores) + 2);
     std::thread::scope(|scope| {
-        let (send, batches) = sync_channel(2);
+        let (send, batches) = sync_channel(4);
         let start =
             |batches| std::thread::Builder::new().spawn_scoped(scope, move || work(batches));
         let threads = std::iter::repeat_n(Arc::new(Mutex::new(batches)), count.min(MAX_THREADS));
         let threads = threads.map(start).collect::<Result<Vec<_>, _>>();
         let (threads, mut has_more) = (threads.context("cannot start a thread")?, Ok(true));
         for number in 0.. {
-            let mut batch = Batch { number, text: String::with_capacity(BATCH), ends: Vec::new() };
+            let mut batch =
+                Batch { number, text: String::with_capacity(BATCH + 4096), ends: Vec::new() };
             has_more = batch.fill(&mut input);
-            if send.send(batch).is_err()
-                || locked(&turns.0).is_none()
-                || !matches!(has_more, Ok(true))
+            // Only one very long line is in memory at a time.
+            let awaited = if batch.text.len() > 2 * BATCH { number + 1 } else { 0 };
+            if send.send(batch).is_err() || !turns.wait(2, awaited) || !matches!(has_more, Ok(true))
             {
                 break;
             }
