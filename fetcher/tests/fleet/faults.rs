@@ -44,7 +44,8 @@ impl Drop for Crash {
 fn freeze_in_a_write(worker: &Worker, database: &Database) -> String {
     let writing = format!(
         "FROM pg_stat_activity JOIN pg_locks USING (pid) WHERE application_name = '{}'
-            AND state = 'idle in transaction' AND relation = 'knigge.sites'::regclass AND mode = 'RowExclusiveLock'",
+            AND state = 'idle in transaction' AND backend_xid IS NOT NULL
+            AND relation = 'knigge.sites'::regclass AND mode = 'RowShareLock'",
         worker.name
     );
     let mut client = database.connect();
