@@ -100,6 +100,8 @@ fn why_searches_a_long_chain_only_so_far(store: Store) {
     assert!(lengthen(199_000).answer.is_some());
     let far = lengthen(1000);
     assert_eq!((far.answer, far.earlier_answer), (None, Some(Code::Fetched)));
+    // The entries that were made up above.
+    keeper.sql("INSERT INTO tallies VALUES (99, 'entries', '', 200000)").unwrap();
 }
 
 #[test]
