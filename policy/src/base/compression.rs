@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use brotli_decompressor::{BrotliDecoderParameter, Decompressor};
 use flate2::bufread::{DeflateDecoder, GzDecoder, ZlibDecoder};
-use ruzstd::decoding::StreamingDecoder;
+use ruzstd::decoding::{FrameDecoder, StreamingDecoder};
 
 const GZIP: &[u8] = &[0x1f, 0x8b];
 const ZSTD: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
@@ -40,87 +40,115 @@ impl Compression {
     /// At most `limit` bytes and one more, which shows the cut. What follows a whole stream is
     /// dropped, as browsers do.
     pub fn undo(self, packed: &[u8], limit: usize) -> (Vec<u8>, End) {
-        let mut output = Output { bytes: Vec::new(), limit };
-        let result = match self {
-            Self::Gzip => output.members(packed, GZIP),
-            Self::Deflate => output.deflate(packed),
-            Self::Brotli => output.brotli(packed),
-            Self::Zstd => output.members(packed, ZSTD),
-        };
-        let end = match result {
-            _ if output.is_full() => End::Cut,
-            Ok(()) => End::Whole,
+        let mut bytes = Vec::new();
+        let end = match self.reader(packed).take(limit as u64 + 1).read_to_end(&mut bytes) {
+            _ if bytes.len() > limit => End::Cut,
+            Ok(_) => End::Whole,
             Err(_) => End::Broken,
         };
-        (output.bytes, end)
+        (bytes, end)
+    }
+
+    /// The same bit by bit, for what is too large to hold. Damage is an error.
+    pub fn reader(self, packed: &[u8]) -> impl Read {
+        Reader { stream: Stream::Before(self, packed), has_output: false }
     }
 }
 
-struct Output {
-    bytes: Vec<u8>,
-    limit: usize,
+struct Reader<'a> {
+    stream: Stream<'a>,
+    has_output: bool,
 }
 
-impl Output {
-    fn is_full(&self) -> bool {
-        self.bytes.len() > self.limit
+enum Stream<'a> {
+    Before(Compression, &'a [u8]),
+    Gzip(GzDecoder<&'a [u8]>),
+    Zlib(ZlibDecoder<&'a [u8]>),
+    Deflate(DeflateDecoder<&'a [u8]>),
+    Brotli(Box<Decompressor<&'a [u8]>>),
+    Zstd(Box<StreamingDecoder<&'a [u8], FrameDecoder>>),
+    Over,
+}
+
+impl Read for Reader<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        loop {
+            let count = match &mut self.stream {
+                Stream::Before(..) => 0,
+                Stream::Gzip(decoder) => decoder.read(buffer)?,
+                Stream::Zlib(decoder) => decoder.read(buffer)?,
+                Stream::Deflate(decoder) => decoder.read(buffer)?,
+                Stream::Brotli(decoder) => decoder.read(buffer)?,
+                Stream::Zstd(decoder) => decoder.read(buffer)?,
+                Stream::Over => return Ok(0),
+            };
+            if count > 0 || buffer.is_empty() {
+                self.has_output |= count > 0;
+                return Ok(count);
+            }
+            self.stream = self.stream.next(self.has_output)?;
+        }
+    }
+}
+
+impl<'a> Stream<'a> {
+    /// What follows once this one yields no more.
+    fn next(&mut self, has_output: bool) -> io::Result<Self> {
+        let damaged = Err(io::ErrorKind::InvalidData.into());
+        match self {
+            Self::Before(compression, packed) => Self::open(*compression, packed),
+            Self::Gzip(decoder) => Ok(Self::after_member(Compression::Gzip, decoder.get_ref())),
+            // The library computes the checksum, and leaves the comparison to its caller.
+            Self::Zstd(frame) => match frame.decoder.get_checksum_from_data() {
+                Some(stated) if Some(stated) != frame.decoder.get_calculated_checksum() => damaged,
+                _ => Ok(Self::after_member(Compression::Zstd, frame.get_ref())),
+            },
+            // Without a checksum, the start of many a text passes for a stream.
+            Self::Deflate(decoder) if !decoder.get_ref().trim_ascii().is_empty() => damaged,
+            // One byte, such as `;`, is a whole empty stream, so any text could pass for one.
+            Self::Brotli(decoder) if !has_output => decoder.read(&mut [0]).map(|_| Self::Over),
+            _ => Ok(Self::Over),
+        }
     }
 
-    fn append(&mut self, decoder: impl Read) -> io::Result<()> {
-        let room = (self.limit + 1 - self.bytes.len()) as u64;
-        decoder.take(room).read_to_end(&mut self.bytes).map(drop)
+    fn open(compression: Compression, packed: &'a [u8]) -> io::Result<Self> {
+        let too_short = io::ErrorKind::UnexpectedEof;
+        Ok(match compression {
+            Compression::Gzip => Self::Gzip(GzDecoder::new(packed)),
+            // Some servers leave out the zlib wrapper (RFC 9110 8.4.1.2), whose first byte names
+            // method 8.
+            Compression::Deflate => match packed.first().ok_or(too_short)? & 0x0f {
+                8 => Self::Zlib(ZlibDecoder::new(packed)),
+                _ => Self::Deflate(DeflateDecoder::new(packed)),
+            },
+            Compression::Brotli => {
+                let mut decoder = Decompressor::new(packed, 8 << 10);
+                // Beyond RFC 7932, a few bytes could claim a gibibyte.
+                decoder.set_parameter(BrotliDecoderParameter::BROTLI_DECODER_PARAM_LARGE_WINDOW, 0);
+                Self::Brotli(Box::new(decoder))
+            }
+            Compression::Zstd => match skippable(packed) {
+                Some(length) => {
+                    Self::after_member(compression, packed.get(length..).ok_or(too_short)?)
+                }
+                None => Self::Zstd(Box::new(
+                    StreamingDecoder::new_with_max_window_size(packed, MAX_ZSTD_WINDOW)
+                        .map_err(io::Error::other)?,
+                )),
+            },
+        })
     }
 
     /// A gzip or zstd stream is one member or several in a row (RFC 1952 2.2, RFC 8878 3.1).
-    fn members(&mut self, mut rest: &[u8], signature: &[u8]) -> io::Result<()> {
-        loop {
-            if signature == GZIP {
-                self.append(GzDecoder::new(&mut rest))?;
-            } else {
-                self.zstd_frame(&mut rest)?;
-            }
-            // Half a signature is a member that broke off.
-            let goes_on = !rest.is_empty() && rest.iter().zip(signature).all(|(a, b)| a == b);
-            if self.is_full() || !(goes_on || signature == ZSTD && skippable(rest).is_some()) {
-                return Ok(());
-            }
+    fn after_member(compression: Compression, rest: &'a [u8]) -> Self {
+        let is_zstd = compression == Compression::Zstd;
+        let signature = if is_zstd { ZSTD } else { GZIP };
+        // Half a signature is a member that broke off.
+        let goes_on = !rest.is_empty() && rest.iter().zip(signature).all(|(a, b)| a == b);
+        match goes_on || is_zstd && skippable(rest).is_some() {
+            true => Self::Before(compression, rest),
+            false => Self::Over,
         }
-    }
-
-    fn zstd_frame(&mut self, rest: &mut &[u8]) -> io::Result<()> {
-        if let Some(length) = skippable(rest) {
-            *rest = rest.get(length..).ok_or(io::ErrorKind::UnexpectedEof)?;
-            return Ok(());
-        }
-        let mut frame = StreamingDecoder::new_with_max_window_size(rest, MAX_ZSTD_WINDOW)
-            .map_err(io::Error::other)?;
-        self.append(&mut frame)?;
-        // The library computes the checksum, and leaves the comparison to its caller.
-        match frame.decoder.get_checksum_from_data() {
-            Some(stated) if Some(stated) != frame.decoder.get_calculated_checksum() => {
-                Err(io::ErrorKind::InvalidData.into())
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// Some servers leave out the zlib wrapper (RFC 9110 8.4.1.2), whose first byte names method 8.
-    fn deflate(&mut self, mut packed: &[u8]) -> io::Result<()> {
-        if packed.first().ok_or(io::ErrorKind::UnexpectedEof)? & 0x0f == 8 {
-            return self.append(ZlibDecoder::new(packed));
-        }
-        self.append(DeflateDecoder::new(&mut packed))?;
-        // Without a checksum, the start of many a text passes for a stream.
-        if packed.trim_ascii().is_empty() { Ok(()) } else { Err(io::ErrorKind::InvalidData.into()) }
-    }
-
-    fn brotli(&mut self, packed: &[u8]) -> io::Result<()> {
-        let mut decoder = Decompressor::new(packed, 8 << 10);
-        // Beyond RFC 7932, a few bytes could claim a gibibyte.
-        decoder.set_parameter(BrotliDecoderParameter::BROTLI_DECODER_PARAM_LARGE_WINDOW, 0);
-        self.append(&mut decoder)?;
-        // One byte, such as `;`, is a whole empty stream, so any text could pass for one.
-        if self.bytes.is_empty() { decoder.read(&mut [0]).map(drop) } else { Ok(()) }
     }
 }
 

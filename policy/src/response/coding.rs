@@ -49,12 +49,19 @@ pub(crate) struct Decoded<'a> {
     pub end: End,
     /// The header line whose coding broke, if one named it.
     failed: Option<String>,
+    /// The last layer, if the limit has cut it: its format, its bytes and where those stop.
+    pub cut_layer: Option<(Compression, Cow<'a, [u8]>, End)>,
 }
 
 impl<'a> Decoded<'a> {
     /// Undoes what the head names. `wire_end` says whether `wire` is all that the server sent.
-    pub fn declared(head: &Head, wire: &'a [u8], wire_end: End, limit: usize) -> Self {
-        let mut body = Self { bytes: wire.into(), end: wire_end, failed: None };
+    pub fn declared(
+        head: &Head,
+        wire: impl Into<Cow<'a, [u8]>>,
+        wire_end: End,
+        limit: usize,
+    ) -> Self {
+        let mut body = Self { bytes: wire.into(), end: wire_end, failed: None, cut_layer: None };
         for (depth, layer) in layers(head).rev().enumerate() {
             body.undo(layer.compression.filter(|_| depth < MAX_LAYERS), limit);
             if body.end == End::Broken {
@@ -72,8 +79,7 @@ impl<'a> Decoded<'a> {
         let mut body = match unchunk(wire).filter(|it| is_chunked || it.1 == End::Whole) {
             Some((joined, end)) => {
                 let end = if wire_end == End::Whole { end } else { wire_end };
-                let Decoded { bytes, end, failed } = Decoded::declared(head, &joined, end, limit);
-                Self { bytes: bytes.into_owned().into(), end, failed }
+                Self::declared(head, joined, end, limit)
             }
             None => Self::declared(head, wire, wire_end, limit),
         };
@@ -95,11 +101,12 @@ impl<'a> Decoded<'a> {
 
     fn undo(&mut self, compression: Option<Compression>, limit: usize) {
         let Some(compression) = compression else {
-            (self.bytes, self.end) = (Cow::default(), End::Broken);
+            (self.bytes, self.end, self.cut_layer) = (Cow::default(), End::Broken, None);
             return;
         };
         let (bytes, end) = compression.undo(&self.bytes, limit);
-        self.bytes = bytes.into();
+        let packed = std::mem::replace(&mut self.bytes, bytes.into());
+        self.cut_layer = (end == End::Cut).then_some((compression, packed, self.end));
         // The start of a stream cannot end well, and says nothing of the rest if it does.
         if self.end == End::Whole {
             self.end = end;

@@ -1,6 +1,7 @@
 //! Reading a response within its limits, into the facts for the log and the parsed body.
 
 use std::borrow::Cow;
+use std::io::Read;
 use std::sync::Arc;
 
 use url::{Position, Url};
@@ -218,7 +219,9 @@ impl<'a> ResponseParser<'a> {
             _ if head.status() == 204 => {
                 Decoded::text(&coding::without_codings(head), wire, end, 0)
             }
-            Kind::Sitemap if is_success => Decoded::text(head, wire, end, sitemap::MAX_BYTES),
+            Kind::Sitemap if is_success => {
+                Decoded::text(head, wire, end, max_wire.max(sitemap::MAX_PIECE))
+            }
             // An archive is meant to be compressed.
             Kind::Page if is_success && is_file(head) => {
                 Decoded::declared(head, wire, end, max_wire)
@@ -228,8 +231,14 @@ impl<'a> ResponseParser<'a> {
     }
 
     fn read_list(&self, head: &Head, body: &Decoded<'_>, seen: &mut Observation) -> Body {
-        let text = sniff::marked(head, &body.bytes);
-        let mut sitemap = Sitemap::read(&text, body.end, Some(self.url));
+        let (mark, url) = (sniff::missing_mark(head, &body.bytes), Some(self.url));
+        let mut sitemap = match &body.cut_layer {
+            // A small file may inflate to 50 MiB, which are never held at once.
+            Some((compression, packed, end)) if self.kind == Kind::Sitemap => {
+                Sitemap::read(mark.chain(compression.reader(packed)), *end, url)
+            }
+            _ => Sitemap::read(mark.chain(&*body.bytes), body.end, url),
+        };
         let secrets = Secrets::new(head, Some(self.url), self.conduct);
         sitemap.filter_map(|url| {
             let mut url = secrets.without_parameters(url)?;

@@ -201,6 +201,7 @@ impl Response {
     ///
     /// # Errors
     /// If `kind` names none.
+    #[doc(hidden)]
     pub fn of_fault(kind: &str, cause: impl Display) -> Result<Self, Error> {
         match kind {
             "failed" => Ok(Self::failed(cause)),
@@ -215,6 +216,7 @@ impl Response {
     }
 
     /// The head and the body, if both arrived whole.
+    #[doc(hidden)]
     pub fn complete(&self) -> Option<(&Head, &[u8])> {
         match &self.0 {
             Received::Message(Message { head, body, cut: None, .. }) => Some((head, body)),

@@ -79,11 +79,19 @@ fn keys(robots: &[u8]) -> Vec<Key> {
 
 /// The body as the parsers take it, which know UTF-16 by its byte order mark.
 pub(super) fn marked<'a>(head: &Head, body: &'a [u8]) -> Cow<'a, [u8]> {
+    match missing_mark(head, body) {
+        [] => body.into(),
+        mark => [mark, body].concat().into(),
+    }
+}
+
+/// The byte order mark that [`marked`] puts first.
+pub(super) fn missing_mark(head: &Head, body: &[u8]) -> &'static [u8] {
     // Text that is not binary as it stands has its mark, or bears a wrong label.
     match in_head(head) {
-        Some(it) if it == UTF_16LE && is_binary(body) => [b"\xFF\xFE", body].concat().into(),
-        Some(it) if it == UTF_16BE && is_binary(body) => [b"\xFE\xFF", body].concat().into(),
-        _ => body.into(),
+        Some(it) if it == UTF_16LE && is_binary(body) => b"\xFF\xFE",
+        Some(it) if it == UTF_16BE && is_binary(body) => b"\xFE\xFF",
+        _ => b"",
     }
 }
 

@@ -9,19 +9,24 @@
 //! assert_eq!(sitemap.reason().code(), Code::SitemapRead);
 //! ```
 
+mod source;
 mod xml;
 
-use std::borrow::Cow;
+use std::cell::Cell;
+use std::io::{BufRead, Read};
 
 use url::Url;
 
 use crate::base::compression::{Compression, End};
 use crate::base::{Timestamp, reference};
-use crate::markup::charset::xml_encoding;
 use crate::reason::{Code, Reason};
 
 const MAX_URLS: usize = 50_000;
-pub(crate) const MAX_BYTES: usize = 50 << 20;
+const MAX_BYTES: usize = 50 << 20;
+/// The most that is held of a file at once: one tag, text or line.
+pub(crate) const MAX_PIECE: usize = 4 << 20;
+/// All addresses together. That is 335 bytes for each of 50,000, and the queue needs a multiple.
+const MAX_URL_BYTES: usize = 16 << 20;
 /// The protocol allows no more.
 const MAX_URL_LENGTH: usize = 2048;
 /// Bounds the time spent on a file of entries that are no addresses.
@@ -37,6 +42,7 @@ pub struct Sitemap {
     is_index: bool,
     is_feed: bool,
     entries: usize,
+    url_bytes: usize,
     outcome: Code,
 }
 
@@ -44,31 +50,23 @@ impl Sitemap {
     /// Reads up to 50,000 addresses and 50 MiB, after inflating. What came before a limit or any
     /// damage is kept. A relative address needs an `xml:base`.
     pub fn parse(body: &[u8]) -> Self {
-        Self::read(body, End::Whole, None)
+        match Compression::by_signature(body) {
+            Some(compression) => Self::read(compression.reader(body), End::Whole, None),
+            None => Self::read(body, End::Whole, None),
+        }
     }
 
-    /// The same for a body that came from `address`, and that stops at `end`.
-    pub(crate) fn read(body: &[u8], end: End, address: Option<&Url>) -> Self {
-        let (urls, dates, is_index, is_feed, entries) = Default::default();
+    /// The same for an inflated body that came from `address`, and that stops at `end`.
+    pub(crate) fn read(body: impl Read, end: End, address: Option<&Url>) -> Self {
+        let (urls, dates, is_index, is_feed, entries, url_bytes) = Default::default();
         let mut sitemap =
-            Self { urls, dates, is_index, is_feed, entries, outcome: Code::SitemapRead };
-        let (bytes, own_end) = match Compression::by_signature(body) {
-            Some(compression) => {
-                let (bytes, end) = compression.undo(body, MAX_BYTES);
-                (Cow::Owned(bytes), end)
-            }
-            None => (body.into(), if body.len() > MAX_BYTES { End::Cut } else { End::Whole }),
-        };
-        let end = if end == End::Whole { own_end } else { end };
-        let bytes = &bytes[..bytes.len().min(MAX_BYTES)];
-        let text = xml_encoding(bytes).unwrap_or(encoding_rs::UTF_8).decode(bytes).0;
-        let read = match text.trim_start() {
-            "" => Err(Code::SitemapInvalid),
-            xml if xml.starts_with('<') => xml::read(&mut sitemap, xml, address),
-            lines if end == End::Whole => sitemap.read_lines(lines),
-            // The last line of a cut file may be the start of another address.
-            lines => sitemap.read_lines(&lines[..lines.rfind(['\n', '\r']).unwrap_or(0)]),
-        };
+            Self { urls, dates, is_index, is_feed, entries, url_bytes, outcome: Code::SitemapRead };
+        let end = Cell::new(end);
+        let read = source::with_text(body, &end, |text, is_xml| match is_xml {
+            true => xml::read(&mut sitemap, text, address),
+            false => sitemap.read_lines(text, &end),
+        });
+        let end = end.get();
         sitemap.outcome = match read {
             _ if end == End::Cut => Code::SitemapCut,
             Err(code) => code,
@@ -128,7 +126,9 @@ impl Sitemap {
         let url = url.filter(|url| {
             matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_URL_LENGTH
         });
-        if self.entries > MAX_ENTRIES || (url.is_some() && self.urls.len() == MAX_URLS) {
+        self.url_bytes += url.as_ref().map_or(0, |url| url.as_str().len());
+        let is_full = self.urls.len() == MAX_URLS || self.url_bytes > MAX_URL_BYTES;
+        if self.entries > MAX_ENTRIES || (url.is_some() && is_full) {
             return Err(Code::SitemapCut);
         }
         if let Some(mut url) = url {
@@ -139,13 +139,32 @@ impl Sitemap {
         Ok(())
     }
 
-    fn read_lines(&mut self, text: &str) -> Result<(), Code> {
-        text.split(['\n', '\r']).try_for_each(|line| {
-            // A spreadsheet adds quotes, and further columns after a tab.
-            let cell = line.trim().split('\t').next().unwrap_or_default();
-            let unquoted = cell.strip_prefix('"').and_then(|cell| cell.split('"').next());
-            self.add(unquoted.unwrap_or(cell), None)
-        })
+    fn read_lines(&mut self, text: &mut dyn BufRead, end: &Cell<End>) -> Result<(), Code> {
+        let mut line = Vec::new();
+        while let Ok(buffer @ [_, ..]) = text.fill_buf() {
+            for piece in buffer.split_inclusive(|byte| b"\r\n".contains(byte)) {
+                line.extend(piece);
+                if line.len() > MAX_PIECE {
+                    return Err(Code::SitemapCut);
+                }
+                if matches!(piece, [.., b'\r' | b'\n']) {
+                    self.add_line(&line)?;
+                    line.clear();
+                }
+            }
+            let length = buffer.len();
+            text.consume(length);
+        }
+        // The last line of a cut file may be the start of another address.
+        if end.get() == End::Whole { self.add_line(&line) } else { Ok(()) }
+    }
+
+    fn add_line(&mut self, line: &[u8]) -> Result<(), Code> {
+        // A spreadsheet adds quotes, and further columns after a tab.
+        let line = str::from_utf8(line).unwrap_or_default();
+        let cell = line.trim().split('\t').next().unwrap_or_default();
+        let unquoted = cell.strip_prefix('"').and_then(|cell| cell.split('"').next());
+        self.add(unquoted.unwrap_or(cell), None)
     }
 }
 

@@ -1,14 +1,20 @@
 //! The lists that are XML: sitemaps, their indexes, RSS and Atom.
 
+use std::io::{BufRead, Read, Take};
+
+use quick_xml::Reader;
 use quick_xml::escape::{resolve_xml_entity, unescape};
 use quick_xml::events::{BytesStart, Event};
 use url::Url;
 
-use super::{MAX_URL_LENGTH, Sitemap};
+use super::{MAX_PIECE, MAX_URL_LENGTH, Sitemap};
 use crate::base::date;
 use crate::reason::Code;
 
 const MAX_DEPTH: usize = 32;
+/// The most that is kept of a tag's name, an attribute or an element's text. It leaves room for
+/// white space around the longest address.
+const MAX_TEXT: usize = 64 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Format {
@@ -63,16 +69,15 @@ struct Walk<'a> {
 /// No entity is ever expanded but XML's own five and character references.
 pub(super) fn read(
     sitemap: &mut Sitemap,
-    xml: &str,
+    xml: &mut dyn BufRead,
     own_address: Option<&Url>,
 ) -> Result<(), Code> {
-    let mut reader = quick_xml::Reader::from_str(xml);
+    let (mut reader, mut buffer) = (Reader::from_reader(xml.take(0)), Vec::new());
     reader.config_mut().allow_dangling_amp = true;
     reader.config_mut().expand_empty_elements = true;
-    let mut next = || reader.read_event().map_err(|_| Code::SitemapInvalid);
     let root = loop {
-        match next()? {
-            Event::Start(root) => break root,
+        match next(&mut reader, &mut buffer)? {
+            Event::Start(root) => break root.into_owned(),
             Event::Eof => return Err(Code::SitemapInvalid),
             _ => {}
         }
@@ -102,15 +107,15 @@ pub(super) fn read(
     let mut has_children = false;
     while walk.depth > 0 {
         let in_address = walk.depth == path.len() && walk.steps.len() == walk.depth;
-        match next()? {
+        match next(&mut reader, &mut buffer)? {
             Event::Start(_) if walk.depth == MAX_DEPTH => return Err(Code::SitemapInvalid),
             Event::Start(element) => {
                 walk.open(&element);
                 has_children = true;
             }
             Event::End(_) => walk.close()?,
-            Event::Text(text) if in_address => walk.address.push_str(&text),
-            Event::CData(text) if in_address => walk.address.push_str(&text),
+            Event::Text(text) if in_address => push(&mut walk.address, &text),
+            Event::CData(text) if in_address => push(&mut walk.address, &text),
             Event::Text(text) if walk.in_date => walk.push_date(&text),
             Event::CData(text) if walk.in_date => walk.push_date(&text),
             Event::GeneralRef(name) if walk.in_date => {
@@ -118,11 +123,12 @@ pub(super) fn read(
                 walk.push_date(&String::from_iter(name.resolve_char_ref().ok().flatten()));
             }
             Event::GeneralRef(name) if in_address => {
-                match (name.resolve_char_ref(), resolve_xml_entity(&name)) {
-                    (Ok(Some(character)), _) => walk.address.push(character),
-                    (_, Some(text)) => walk.address.push_str(text),
-                    _ => walk.address.extend(["&", &name, ";"]),
-                }
+                let text = match (name.resolve_char_ref(), resolve_xml_entity(&name)) {
+                    (Ok(Some(character)), _) => character.into(),
+                    (_, Some(text)) => text.into(),
+                    _ => ["&", &name, ";"].concat(),
+                };
+                push(&mut walk.address, &text);
             }
             Event::Eof => return Err(Code::SitemapInvalid),
             _ => {}
@@ -133,12 +139,33 @@ pub(super) fn read(
     if is_misshapen { Err(Code::SitemapInvalid) } else { Ok(()) }
 }
 
+fn next<'b>(
+    reader: &mut Reader<Take<impl BufRead>>,
+    buffer: &'b mut Vec<u8>,
+) -> Result<Event<'b>, Code> {
+    buffer.clear();
+    reader.get_mut().set_limit(MAX_PIECE as u64);
+    match reader.read_event_into(buffer) {
+        _ if reader.get_ref().limit() == 0 => Err(Code::SitemapCut),
+        // The reader keeps the name of each open element.
+        Ok(Event::Start(tag)) if tag.name().0.len() > MAX_TEXT => Err(Code::SitemapInvalid),
+        event => event.map_err(|_| Code::SitemapInvalid),
+    }
+}
+
+/// Text that grows too long gets the mark of a byte that could not be read, so that its start does
+/// not pass for the whole.
+fn push(text: &mut String, more: &str) {
+    if text.len() + more.len() <= MAX_TEXT {
+        text.push_str(more);
+    } else if !text.ends_with(char::REPLACEMENT_CHARACTER) {
+        text.push(char::REPLACEMENT_CHARACTER);
+    }
+}
+
 impl Walk<'_> {
     fn push_date(&mut self, text: &str) {
-        self.dates
-            .last_mut()
-            .into_iter()
-            .for_each(|date| date.push_str(&text.replace('\u{a0}', " ")));
+        self.dates.last_mut().into_iter().for_each(|date| push(date, &text.replace('\u{a0}', " ")));
     }
 
     fn open(&mut self, element: &BytesStart<'_>) {
@@ -231,7 +258,9 @@ fn attribute(element: &BytesStart<'_>, name: &str) -> Option<String> {
     // Looking for repeated names would be quadratic.
     let found =
         attributes.with_checks(false).flatten().find(|it| it.key.0.eq_ignore_ascii_case(name));
-    found.map(|it| unescape(&it.value).map_or_else(|_| it.value.to_string(), Into::into))
+    let (value, mut text) = (found?.value, String::new());
+    push(&mut text, unescape(&value).as_deref().unwrap_or(&value));
+    Some(text)
 }
 
 fn is_false(value: &str) -> bool {

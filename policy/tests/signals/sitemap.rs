@@ -175,3 +175,30 @@ fn an_entry_has_the_latest_of_its_own_dates() {
         assert_eq!(entries, [(link, is_dated.then(crate::now))], "{list}");
     }
 }
+
+#[test]
+fn a_small_file_that_inflates_is_never_held_whole() {
+    let (first, mebibyte) = ("<urlset><url><loc>https://example.com/</loc></url>", 1 << 20);
+    let padding = format!("<!--{}-->", " ".repeat(mebibyte - 7));
+    let long = format!("<url><loc>https://example.com/{}</loc></url>", "a".repeat(2028));
+    for (start, unit, count, addresses, code) in [
+        (first.into(), padding.clone().into_bytes(), 49, 1, Code::SitemapRead),
+        (first.into(), padding.into_bytes(), 50, 1, Code::SitemapCut),
+        (format!("{first}<url><loc>"), vec![0xff; mebibyte], 49, 1, Code::SitemapCut),
+        (format!("{first}<a b='"), vec![b'a'; mebibyte], 49, 1, Code::SitemapCut),
+        ("https://example.com/\n".into(), vec![b'a'; mebibyte], 49, 1, Code::SitemapCut),
+        // 16 MiB hold 8,192 addresses of 2,048 bytes.
+        ("<urlset>".into(), long.repeat(500).into_bytes(), 40, 8192, Code::SitemapCut),
+    ] {
+        let file = [gzip(&start), gzip(unit).repeat(count), gzip("</urlset>")].concat();
+        let heap = allocation_counter::measure(|| {
+            let sitemap = Sitemap::parse(&file);
+            assert_eq!(
+                (sitemap.pages().len(), sitemap.reason().code()),
+                (addresses, code),
+                "{start}"
+            );
+        });
+        assert!(heap.bytes_max < 24 << 20, "{start}: {heap:?}");
+    }
+}
