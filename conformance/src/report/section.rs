@@ -62,10 +62,14 @@ pub trait Section {
 }
 
 /// Writes [`Section::html`] from a template, which sees the section as `it`, `page` and `lang`.
+///
+/// The derive's name must come from the caller's file. Askama finds templates from the file that has
+/// it, and where this crate is a dependency, rustc then looks for them from the caller's.
 macro_rules! template {
-    ($section:ty, $path:literal) => {
+    ($derive:tt for $section:ty, $path:literal) => {
         fn html(&self, page: &$crate::report::page::Page<'_>) -> askama::Result<String> {
-            #[derive(askama::Template)]
+            use askama::Template as $derive;
+            #[derive($derive)]
             #[template(path = $path)]
             #[allow(dead_code, reason = "not every template needs every field")]
             struct Html<'a> {

@@ -53,7 +53,7 @@ impl Section for Breaches {
         Ok(())
     }
 
-    template!(Breaches, "report/sections/breaches.html");
+    template!(Template for Breaches, "report/sections/breaches.html");
 
     fn text(&self, page: &Page<'_>) -> Vec<String> {
         let line = |breach: &Breach| {

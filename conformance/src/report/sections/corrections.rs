@@ -56,5 +56,5 @@ impl Section for Corrections {
         Ok(())
     }
 
-    template!(Corrections, "report/sections/corrections.html");
+    template!(Template for Corrections, "report/sections/corrections.html");
 }

@@ -76,7 +76,7 @@ impl Section for Events {
         Ok(())
     }
 
-    template!(Events, "report/sections/events.html");
+    template!(Template for Events, "report/sections/events.html");
 
     fn link(&self, lang: Lang) -> Option<(&'static str, &'static str)> {
         Some(("events", lang.pick("Every request", "Alle Anfragen")))

@@ -265,7 +265,7 @@ impl Section for Evidence {
         Ok(())
     }
 
-    template!(Evidence, "report/sections/evidence.html");
+    template!(Template for Evidence, "report/sections/evidence.html");
 
     fn text(&self, page: &Page<'_>) -> Vec<String> {
         let summary = self.summary(page).into_iter().map(|(label, text)| (label.into(), text));

@@ -41,7 +41,7 @@ impl Section for Files {
         Ok(())
     }
 
-    template!(Files, "report/sections/files.html");
+    template!(Template for Files, "report/sections/files.html");
 }
 
 pub(super) fn lines<'t>(text: &'t str) -> Vec<Cow<'t, str>> {

@@ -110,5 +110,5 @@ impl Section for Hosts {
         Ok(())
     }
 
-    template!(Hosts, "report/sections/hosts.html");
+    template!(Template for Hosts, "report/sections/hosts.html");
 }

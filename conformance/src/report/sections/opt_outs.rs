@@ -64,7 +64,7 @@ impl Section for OptOuts {
         Ok(())
     }
 
-    template!(OptOuts, "report/sections/opt_outs.html");
+    template!(Template for OptOuts, "report/sections/opt_outs.html");
 
     fn link(&self, lang: Lang) -> Option<(&'static str, &'static str)> {
         Some(("opt_outs", lang.pick("Opt-outs", "Widersprüche")))

@@ -88,7 +88,7 @@ impl Section for Orders {
         Ok(())
     }
 
-    template!(Orders, "report/sections/orders.html");
+    template!(Template for Orders, "report/sections/orders.html");
 
     fn link(&self, lang: Lang) -> Option<(&'static str, &'static str)> {
         Some(("orders", lang.pick("Single pages", "Einzelne Seiten")))

@@ -54,7 +54,7 @@ impl Section for Pages {
         Ok(())
     }
 
-    template!(Pages, "report/sections/pages.html");
+    template!(Template for Pages, "report/sections/pages.html");
 
     fn text(&self, page: &Page<'_>) -> Vec<String> {
         let line = |it: &CapturedPage| format!("{}  {}", page.text(&it.url), uses(it, page.lang));

@@ -36,7 +36,7 @@ impl Section for Pauses {
         Ok(())
     }
 
-    template!(Pauses, "report/sections/pauses.html");
+    template!(Template for Pauses, "report/sections/pauses.html");
 }
 
 fn end(pause: &Pause) -> Option<Timestamp> {

@@ -120,5 +120,5 @@ impl Section for Profiles {
         Ok(())
     }
 
-    template!(Profiles, "report/sections/profiles.html");
+    template!(Template for Profiles, "report/sections/profiles.html");
 }

@@ -152,7 +152,7 @@ impl Section for Promises {
         Ok(())
     }
 
-    template!(Promises, "report/sections/promises.html");
+    template!(Template for Promises, "report/sections/promises.html");
 
     fn text(&self, page: &Page<'_>) -> Vec<String> {
         let lang = page.lang;

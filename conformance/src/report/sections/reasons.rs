@@ -67,5 +67,5 @@ impl Section for Reasons {
         Ok(())
     }
 
-    template!(Reasons, "report/sections/reasons.html");
+    template!(Template for Reasons, "report/sections/reasons.html");
 }

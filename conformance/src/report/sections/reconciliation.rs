@@ -42,7 +42,7 @@ impl Section for Reconciliation {
         Ok(())
     }
 
-    template!(Reconciliation, "report/sections/reconciliation.html");
+    template!(Template for Reconciliation, "report/sections/reconciliation.html");
 
     fn text(&self, page: &Page<'_>) -> Vec<String> {
         let theirs = page.first_lines(&self.only_in_theirs, |OnlyTheirs { line, sender }| {

@@ -52,7 +52,7 @@ impl Section for Refusals {
         Ok(())
     }
 
-    template!(Refusals, "report/sections/refusals.html");
+    template!(Template for Refusals, "report/sections/refusals.html");
 
     fn link(&self, lang: Lang) -> Option<(&'static str, &'static str)> {
         Some(("refusals", lang.pick("Refusals", "Unterlassene Abrufe")))

@@ -51,7 +51,7 @@ impl Section for Reservations {
         Ok(())
     }
 
-    template!(Reservations, "report/sections/reservations.html");
+    template!(Template for Reservations, "report/sections/reservations.html");
 
     fn link(&self, lang: Lang) -> Option<(&'static str, &'static str)> {
         Some(("reservations", lang.pick("Reservations", "Vorbehalte")))

@@ -48,5 +48,5 @@ impl Section for Revocations {
         Ok(())
     }
 
-    template!(Revocations, "report/sections/revocations.html");
+    template!(Template for Revocations, "report/sections/revocations.html");
 }

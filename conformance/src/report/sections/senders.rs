@@ -142,5 +142,5 @@ impl Section for Senders {
         Ok(())
     }
 
-    template!(Senders, "report/sections/senders.html");
+    template!(Template for Senders, "report/sections/senders.html");
 }

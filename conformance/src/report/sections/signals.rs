@@ -113,7 +113,7 @@ impl Section for Signals {
         Ok(())
     }
 
-    template!(Signals, "report/sections/signals.html");
+    template!(Template for Signals, "report/sections/signals.html");
 
     fn link(&self, lang: Lang) -> Option<(&'static str, &'static str)> {
         Some(("signals", lang.pick("Signals", "Signale")))

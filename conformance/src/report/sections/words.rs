@@ -17,7 +17,7 @@ impl Section for Words {
         Ok(())
     }
 
-    template!(Words, "report/sections/words.html");
+    template!(Template for Words, "report/sections/words.html");
 
     fn link(&self, lang: Lang) -> Option<(&'static str, &'static str)> {
         Some(("words", lang.pick("Words used", "Begriffe")))

@@ -209,7 +209,7 @@ impl Section for Story {
         Ok(())
     }
 
-    template!(Story, "report/sections/case/steps.html");
+    template!(Template for Story, "report/sections/case/steps.html");
 
     fn text(&self, page: &Page<'_>) -> Vec<String> {
         page.first_lines(&self.steps, |it| {

@@ -77,5 +77,5 @@ impl Section for Charts {
         Ok(())
     }
 
-    template!(Charts, "report/sections/charts/charts.html");
+    template!(Template for Charts, "report/sections/charts/charts.html");
 }

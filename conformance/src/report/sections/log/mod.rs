@@ -220,7 +220,7 @@ impl Section for Log {
         Ok(())
     }
 
-    template!(Log, "report/sections/log/log.html");
+    template!(Template for Log, "report/sections/log/log.html");
 
     fn link(&self, lang: Lang) -> Option<(&'static str, &'static str)> {
         Some(("log", lang.pick("The log", "Protokoll")))
