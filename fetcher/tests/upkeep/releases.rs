@@ -10,7 +10,7 @@ use knigge::policy::{Revision, Timestamp};
 use knigge::{Clock, State};
 
 use crate::bot::{DAY, audited, json_lines};
-use crate::keeper::{Keeper, NONE, Store, fixture, urls, verified};
+use crate::keeper::{Keeper, NONE, Store, audit, fixture, urls, verified};
 use crate::support::{Reply, TestClock};
 
 in_both_stores! {
@@ -22,6 +22,7 @@ in_both_stores! {
     a_command_that_a_wrong_clock_stops_leaves_the_first_format_as_it_is,
     later_release_stops_a_worker_before_it_writes,
     a_task_that_cannot_be_saved_stops_the_crawl,
+    a_damaged_entry_is_exported_so_that_the_audit_names_it,
 }
 
 /// These hold as the rules that the fixture shows to be wrong are put right.
@@ -205,4 +206,17 @@ fn a_task_that_cannot_be_saved_stops_the_crawl(store: Store) {
     keeper.sql(lose).or_else(|_| keeper.sql(in_postgres)).unwrap();
     assert!(keeper.try_visit(&["a.example"]).unwrap_err().to_string().contains("missing"));
     assert_eq!(keeper.page_paths(), ["/"]);
+    assert_eq!(keeper.pages(), [""; 0], "the rest of that transaction is undone");
+}
+
+fn a_damaged_entry_is_exported_so_that_the_audit_names_it(store: Store) {
+    let keeper = Keeper::new(store, "");
+    keeper.visit(&["a.example", "b.example"]);
+    let cut_off = keeper.bytes("04");
+    keeper
+        .sql(&format!("UPDATE log SET packed = {cut_off} WHERE site = 'a.example' AND seq = 3"))
+        .unwrap();
+    let faults = audit(&keeper.log(), None).integrity.faults.listed;
+    assert!(faults[0].message.contains("entry 3"), "{faults:?}");
+    verified(&keeper.log_of("b.example"), None);
 }

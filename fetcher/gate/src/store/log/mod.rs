@@ -38,19 +38,18 @@ row! {
 }
 
 impl Stored {
-    /// The record's JSON, unless it is erased.
-    fn take_payload(&mut self) -> Result<Option<String>> {
-        let Some(packed) = &self.packed else { return Ok(self.payload.take()) };
+    /// The record's JSON, unless it is erased. One that cannot be unpacked is empty, so that it is
+    /// exported, fails its commitment and is named by the audit.
+    fn take_payload(&mut self) -> Option<String> {
+        let Some(packed) = &self.packed else { return self.payload.take() };
         let beside = Beside { at: self.at, host: self.erased_with.as_deref().unwrap_or_default() };
-        match packing::unpack(packed, beside).zip(self.author_text.as_ref()) {
-            Some((text, author)) => Ok(Some(text + author)),
-            None => Err(Error::damaged(format!("entry {} of a chain cannot be read", self.seq))),
-        }
+        let parts = packing::unpack(packed, beside).zip(self.author_text.as_ref());
+        Some(parts.map_or_else(|| "{}".into(), |(text, author)| text + author))
     }
 
-    fn link(mut self) -> Result<Link> {
-        let payload = self.take_payload()?;
-        Ok(Link::new(self.seq, self.commitment, self.hash, self.salt.zip(payload)))
+    fn link(mut self) -> Link {
+        let payload = self.take_payload();
+        Link::new(self.seq, self.commitment, self.hash, self.salt.zip(payload))
     }
 }
 
@@ -118,7 +117,7 @@ pub(crate) fn each(
     mut visit: impl FnMut(Link) -> Result<()>,
 ) -> Result<()> {
     let from = format!("{OF_SITE} AND seq <= $2 ORDER BY seq");
-    db.each(&from, params![site, last], |row: Stored| visit(row.link()?))
+    db.each(&from, params![site, last], |row: Stored| visit(row.link()))
 }
 
 /// Each that is not erased, in order, with its number.
@@ -129,7 +128,8 @@ pub(crate) fn each_record(
 ) -> Result<()> {
     each(db, site, u64::MAX, |link| {
         let Some((_, payload)) = link.content() else { return Ok(()) };
-        serde_json::from_str(payload).map(|it| visit(link.seq(), &it)).map_err(Error::damaged)
+        let damaged = |_| Error::damaged(format!("entry {} of {site} cannot be read", link.seq()));
+        serde_json::from_str(payload).map(|it| visit(link.seq(), &it)).map_err(damaged)
     })
 }
 
@@ -142,7 +142,7 @@ pub(crate) fn after(
 ) -> Result<Vec<(Timestamp, Link)>> {
     let from = format!("{OF_SITE} AND seq > $2 ORDER BY seq LIMIT $3");
     let rows = db.rows::<Stored>(&from, params![site, seq, count])?;
-    rows.into_iter().map(|row| Ok((row.at, row.link()?))).collect()
+    Ok(rows.into_iter().map(|row| (row.at, row.link())).collect())
 }
 
 /// Deletes the rows from one entry to another, and returns how many there were.
@@ -175,7 +175,8 @@ pub(crate) fn about(
     let from =
         format!("{OF_SITE} AND seq BETWEEN $2 AND $3 AND erased_with = $4 ORDER BY seq DESC");
     db.each(&from, params![site, first, last, task.hostname()], |mut row: Stored| {
-        row.take_payload().map(|it| payloads.extend(it.filter(|it| it.contains(&url))))
+        payloads.extend(row.take_payload().filter(|it| it.contains(&url)));
+        Ok(())
     })?;
     Ok(payloads)
 }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use tokio_postgres::Row;
+use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 
 use crate::store::Value;
@@ -103,6 +104,14 @@ pub(super) fn for_arrays(sql: &str, types: &[Type]) -> String {
         _ => format!("SELECT run, found.* FROM {runs}, LATERAL ({sql} OFFSET 0) found"),
     }
 }
+
+/// Has the server fail a write, by [`MISSED`], that changes fewer rows than `runs`. A look at its
+/// count would come too late, since the commit is already on its way behind it.
+pub(super) fn insisting(sql: &str, runs: &str) -> String {
+    format!("WITH hit AS ({sql} RETURNING 1) SELECT 1 / (count(*) >= {runs})::int FROM hit")
+}
+
+pub(super) const MISSED: SqlState = SqlState::DIVISION_BY_ZERO;
 
 #[cfg(test)]
 mod tests {

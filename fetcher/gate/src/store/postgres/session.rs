@@ -15,7 +15,7 @@ use tokio_postgres::error::SqlState;
 use tokio_postgres::{Client, Config, Row, Statement};
 
 use super::address::{Address, invalid};
-use super::pipeline::{Answer, Waiting, for_arrays};
+use super::pipeline::{Answer, MISSED, Waiting, for_arrays, insisting};
 use super::runtime::Runtime;
 use super::tls::Tls;
 use crate::error::{Error, Result};
@@ -137,13 +137,20 @@ impl Session {
     }
 
     fn prepare_all(&mut self, ahead: &Ahead<'_>) -> Result<Vec<Statement>> {
-        let prepare = |Waiting { batch, .. }: &Waiting| {
-            let single = self.prepare(&batch.sql)?;
+        let prepare = |Waiting { batch, must_hit, .. }: &Waiting| {
+            let single = match must_hit {
+                true => self.prepare(&insisting(&batch.sql, "1"))?,
+                false => self.prepare(&batch.sql)?,
+            };
             if batch.runs == 1 {
                 return Ok(single);
             }
             if !self.for_arrays.contains_key(&batch.sql) {
-                let statement = self.prepare(&for_arrays(&batch.sql, single.params()))?;
+                let mut sql = for_arrays(&batch.sql, single.params());
+                if *must_hit {
+                    sql = insisting(&sql, &format!("cardinality($1::{}[])", single.params()[0]));
+                }
+                let statement = self.prepare(&sql)?;
                 self.for_arrays.insert(batch.sql.clone(), statement);
             }
             Ok(self.for_arrays[&batch.sql].clone())
@@ -209,10 +216,10 @@ impl Link {
         self.checked(opened)?;
         ahead.opening = None;
         for (waiting, answer) in ahead.waiting.iter().zip(answers) {
-            let ((changed, rows), runs) = (self.checked(answer)?, waiting.batch.runs);
-            if waiting.must_hit && changed < runs as u64 {
+            if waiting.must_hit && answer.as_ref().is_err_and(|it| it.code() == Some(&MISSED)) {
                 return Err(missing_row());
             }
+            let (rows, runs) = (self.checked(answer)?, waiting.batch.runs);
             if let Some(number) = waiting.number {
                 ahead.answers[number] = Some((runs, rows));
             }
@@ -224,16 +231,14 @@ impl Link {
         if sql.is_empty() { Ok(()) } else { self.client.batch_execute(sql).await }
     }
 
-    /// Gives the number of rows that a batch has changed, and those that it has found.
-    async fn run(&self, batch: &Batch, statement: &Statement) -> Outcome<(u64, Vec<Row>)> {
+    async fn run(&self, batch: &Batch, statement: &Statement) -> Outcome<Vec<Row>> {
         let (width, values) = (statement.params().len(), &batch.values);
         let column = |index| Vec::from_iter(values[index..].iter().step_by(width).map(Kept::value));
-        let mut rows = pin!(match batch.runs {
+        let rows = match batch.runs {
             1 => self.client.query_raw(statement, batch.params(0)).await?,
             _ => self.client.query_raw(statement, (0..width).map(column)).await?,
-        });
-        let found = rows.as_mut().try_collect().await?;
-        Ok((rows.rows_affected().unwrap_or(0), found))
+        };
+        rows.try_collect().await
     }
 
     fn checked<T>(&self, outcome: Outcome<T>) -> Result<T> {
