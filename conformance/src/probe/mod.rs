@@ -10,7 +10,7 @@ mod report;
 mod run;
 mod scenarios;
 mod server;
-mod signature;
+pub(crate) mod signature;
 mod site;
 #[cfg(test)]
 mod tests;

@@ -2,21 +2,27 @@
 #![no_main]
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use knigge_policy::page::{Content, HtmlPage};
 use knigge_policy::signals::challenge;
-use knigge_policy::{Store, printable};
-use knigge_policy_fuzz::{ENGINES, TOKEN, assert_fetchable, head_and_body, now, url_and_file};
+use knigge_policy::{Profile, Store, printable};
+use knigge_policy_fuzz::{TOKEN, assert_fetchable, head_and_body, now, url_and_file};
+
+/// They store every field between them.
+static PROFILES: LazyLock<[Profile; 2]> = LazyLock::new(|| {
+    let fields = "store.fields = ['title', 'description', 'text', 'snippet', 'links', 'images',
+        'structured_data', 'main_text', 'published']";
+    [fields, "extends = 'single-visit'"].map(|text| Profile::parse(text.as_bytes()).unwrap())
+});
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (url, response) = url_and_file(data);
     let (head, body) = head_and_body(200, response);
     assert!(challenge::detect(&head, body).is_none_or(|reason| reason.quote().is_some()));
-    let read = |engine: usize| {
-        HtmlPage::read(body, &head, &url, &TOKEN, ENGINES[engine].profile().general(), now())
-    };
-    // These two presets store every field between them.
-    let pages = [read(0), read(1)];
+    let pages = PROFILES
+        .each_ref()
+        .map(|it| HtmlPage::read(body, &head, &url, &TOKEN, it.general(), now()));
     assert_eq!(
         pages[0].statements(),
         pages[1].statements(),

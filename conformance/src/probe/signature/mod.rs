@@ -41,6 +41,17 @@ pub(super) struct Verifier {
     pub agent: Option<String>,
 }
 
+/// Whether the probe accepts the signature of one request head, at a Unix time.
+pub fn accepts(directory: &[u8], request: &str, at: i64) -> bool {
+    let (Ok(directory), Ok(arrived_at)) =
+        (Directory::parse(directory), jiff::Timestamp::from_second(at))
+    else {
+        return false;
+    };
+    let request = Exchange { arrived_at, ..Exchange::of(request) };
+    Verifier { directory: directory.into(), agent: None }.verify(&request).is_ok()
+}
+
 impl Verifier {
     pub fn apply(&self, transcript: &Transcript) -> Seen {
         let (mut nonces, mut doubt, mut has_any) = (HashSet::new(), None, false);

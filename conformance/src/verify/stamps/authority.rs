@@ -56,6 +56,11 @@ impl Authority {
         Ok(Self { roots: (1..).zip(&certificates).map(root).collect::<Result<_>>()? })
     }
 
+    /// Whether the token holds, under this authority.
+    pub fn has_signed(&self, stamp: &Stamp) -> bool {
+        matches!(self.check(stamp), Ok(Signer::Trusted(_)))
+    }
+
     /// # Errors
     /// If the token is malformed, or bears a certificate of this authority and does not hold.
     pub(super) fn check(&self, stamp: &Stamp) -> Result<Signer> {
