@@ -5,9 +5,7 @@ use std::io::Write;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-use knigge_gate::{
-    Clock, Filter, Gate, Options, Purged, Receipt, RecoverOptions, Recovered, Stamped, Status,
-};
+use knigge_gate::{Clock, Filter, Gate, Options, Purged, Receipt, Stamped, Status};
 use knigge_policy::log::PublicKey;
 use knigge_policy::{Profile, Url};
 
@@ -100,16 +98,6 @@ impl State {
         self.gate.opt_out_all(hosts, subdomains).map(Vec::from_iter)
     }
 
-    /// See [`Gate::revoke_opt_out`].
-    pub fn revoke_opt_out(&mut self, host: &str, subdomains: bool) -> Result<Vec<Receipt>> {
-        self.gate.revoke_opt_out(host, subdomains)
-    }
-
-    /// See [`Gate::is_opted_out`].
-    pub fn is_opted_out(&mut self, host: &str) -> Result<bool> {
-        self.gate.is_opted_out(host)
-    }
-
     /// See [`Gate::related_hosts`].
     pub fn related_hosts(&mut self, host: &str) -> Result<Vec<String>> {
         self.gate.related_hosts(host)
@@ -123,11 +111,6 @@ impl State {
     /// See [`Gate::purge`].
     pub fn purge(&mut self) -> Result<Purged> {
         self.gate.purge()
-    }
-
-    /// See [`Gate::recover`].
-    pub fn recover(&mut self, options: RecoverOptions<'_>) -> Result<Recovered> {
-        self.gate.recover(options)
     }
 
     /// See [`Gate::export_pages`].

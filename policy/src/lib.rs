@@ -71,7 +71,7 @@
 //!
 //! Every documented item keeps working in later releases, and what `save` or the [`log`] wrote
 //! stays readable. Every type is `Send` and `Sync`. Items that are hidden from these pages serve
-//! tests only, and may change.
+//! Knigge's other crates, which ask for this exact version, and may change.
 
 mod base;
 mod engine;
@@ -87,6 +87,7 @@ mod replay;
 mod request;
 mod response;
 pub mod robots;
+#[doc(hidden)]
 pub mod schedule;
 pub mod signals;
 mod site;
@@ -94,15 +95,17 @@ pub mod sitemap;
 mod storage;
 mod task;
 pub mod usage;
+#[doc(hidden)]
 pub mod wording;
 
-pub use base::{
-    Error, ErrorKind, Head, Revision, Timestamp, Token, clock, host, printable, printable_json,
-    units,
-};
+pub use base::{Error, ErrorKind, Head, Revision, Timestamp, Token, host, printable};
+#[doc(hidden)]
+pub use base::{clock, printable_json, units};
+#[doc(hidden)]
+pub use engine::Expired;
 pub use engine::{
-    Answer, Decision, Effects, Engine, Expired, Inspection, Kept, Next, Outage, OutageWatch,
-    Outcome, Outlook, Ticket, Verdict, View,
+    Answer, Decision, Effects, Engine, Inspection, Kept, Next, Outage, OutageWatch, Outcome,
+    Outlook, Ticket, Verdict, View,
 };
 pub use erasure::OptOut;
 pub use offline::{Fetched, Judgement, May, Missing, Offline};
@@ -118,7 +121,3 @@ pub use url::Url;
 #[cfg(doctest)]
 #[doc = include_str!("../tests/docs/library.md")]
 struct LibraryPage;
-
-#[cfg(doctest)]
-#[doc = include_str!("../tests/docs/offline.md")]
-struct OfflinePage;

@@ -169,6 +169,7 @@ impl Gate {
     ///
     /// # Errors
     /// If the store cannot be read.
+    #[doc(hidden)]
     pub fn route(&self) -> Result<Option<String>> {
         self.shared.state().db.transaction(Mode::Read, |db| meta::get(db, Key::Route))
     }
@@ -177,6 +178,7 @@ impl Gate {
     ///
     /// # Errors
     /// If the state cannot be written, or the clock is in doubt.
+    #[doc(hidden)]
     pub fn set_route(&self, route: &str) -> Result<()> {
         self.shared.state().write(Mode::Write, |tx| meta::set(tx.db, Key::Route, route))
     }
@@ -248,6 +250,7 @@ impl Gate {
     ///
     /// # Errors
     /// If `host` is no hostname, or the store cannot be read.
+    #[doc(hidden)]
     pub fn related_hosts(&self, host: &str) -> Result<Vec<String>> {
         erasure::related_hosts(&mut self.shared.state(), host)
     }
@@ -300,6 +303,7 @@ impl Gate {
     ///
     /// # Errors
     /// If the store cannot be read.
+    #[doc(hidden)]
     pub fn restricted(&self, urls: &[Url]) -> Result<Vec<Url>> {
         erasure::restricted(&mut self.beside()?, urls)
     }

@@ -59,6 +59,7 @@ impl Permit {
     }
 
     /// The engine's ticket, for a client that is written against that.
+    #[doc(hidden)]
     pub fn ticket(&self) -> &Ticket {
         &self.grant().ticket
     }

@@ -36,7 +36,7 @@ impl Args {
     pub fn run(self) -> Result<ExitCode> {
         let mut options = RecoverOptions::default();
         (options.from, options.clock) = (self.from.as_deref().map(open).transpose()?, self.clock);
-        let recovered = self.state.open()?.recover(options)?;
+        let recovered = self.state.open()?.gate().recover(options)?;
         if self.json {
             return report::print_json(&recovered);
         }

@@ -1,6 +1,5 @@
 //! Forward-confirmed reverse DNS: an address has a name of ours, and that name leads back to it.
 
-use std::collections::BTreeSet;
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
@@ -35,22 +34,11 @@ pub(super) fn findings(
             return Err(format!("{stranger} is not in `identity.addresses`"));
         }
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.map_err(|error| error.to_string())?.block_on(async {
-            let edges = edges(identity.addresses().unwrap_or_default());
-            Lookups { dns: Dns::new(server)?, published }.all(given, &edges).await
-        })
+        runtime
+            .map_err(|error| error.to_string())?
+            .block_on(async { Lookups { dns: Dns::new(server)?, published }.all(given).await })
     };
     run().unwrap_or_else(|why| vec![Finding::bare(CHECK, Grade::Fail, why)])
-}
-
-/// The first and last address of each subnet, as it is written. They seldom have a name.
-fn edges(text: &str) -> BTreeSet<IpAddr> {
-    let words = text.split(|c: char| !c.is_ascii_digit() && !"./".contains(c));
-    let subnets = words.flat_map(|word| word.trim_end_matches('.').parse::<IpNet>());
-    subnets
-        .filter(|it| it.prefix_len() < 31)
-        .flat_map(|it| [it.network(), it.broadcast()])
-        .collect()
 }
 
 /// One more than the limit at most.
@@ -70,13 +58,9 @@ struct Lookups {
 
 impl Lookups {
     /// A name server that fails is asked no more, since each further question would wait as long.
-    async fn all(
-        &self,
-        given: &[IpAddr],
-        edges: &BTreeSet<IpAddr>,
-    ) -> Result<Vec<Finding>, String> {
+    async fn all(&self, given: &[IpAddr]) -> Result<Vec<Finding>, String> {
         let (mut findings, mut left, mut has_failed) = (Vec::new(), MAX_ADDRESSES, false);
-        for (subject, addresses) in self.groups(given, edges).await? {
+        for (subject, addresses) in self.groups(given).await? {
             let remedy = "name the addresses in use with --address";
             let judged = match left.checked_sub(addresses.len()) {
                 _ if has_failed => {
@@ -107,18 +91,14 @@ impl Lookups {
     }
 
     /// What was given, else the profile's ranges, else what its names lead to.
-    async fn groups(
-        &self,
-        given: &[IpAddr],
-        edges: &BTreeSet<IpAddr>,
-    ) -> Result<Vec<(String, Vec<IpAddr>)>, String> {
+    async fn groups(&self, given: &[IpAddr]) -> Result<Vec<(String, Vec<IpAddr>)>, String> {
         let mut groups =
             Vec::from_iter(given.iter().map(|it| (it.to_string(), vec![it.to_canonical()])));
         if groups.is_empty() {
             for range in self.published.ranges().flat_map(|range| range.parse()) {
                 let mut addresses = members(range);
                 if addresses.len() <= MAX_ADDRESSES {
-                    addresses.retain(|address| !edges.contains(address));
+                    addresses.retain(|address| !self.published.is_edge(*address));
                 }
                 groups.push((IpNet::to_string(&range), addresses));
             }

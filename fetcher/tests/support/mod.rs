@@ -17,5 +17,5 @@ pub use tls::{Certificate, authority_pem, server_pem};
 pub fn vouch_for_clock(state: &mut knigge::State) -> Option<knigge::ClockSet> {
     let mut options = knigge::RecoverOptions::default();
     options.clock = true;
-    state.recover(options).unwrap().clock
+    state.gate().recover(options).unwrap().clock
 }

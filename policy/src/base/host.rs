@@ -56,6 +56,7 @@ pub(crate) fn without_www(hostname: &str) -> &str {
 }
 
 /// The names that a hostname lies under, nearest first.
+#[doc(hidden)]
 pub fn parents(hostname: &str) -> impl Iterator<Item = &str> {
     hostname.match_indices('.').map(|(dot, _)| &hostname[dot + 1..])
 }

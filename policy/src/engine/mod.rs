@@ -142,6 +142,7 @@ impl Engine {
     /// Whether the client must not connect for this ticket, since its URL
     /// [names](host::names_private) a private address. A site can point its robots.txt at one that
     /// the caller never sees coming.
+    #[doc(hidden)]
     pub fn bars(&self, ticket: &Ticket) -> bool {
         !self.allows_private && host::names_private(ticket.url())
     }
@@ -163,16 +164,19 @@ impl Engine {
 
     /// The [logged profiles](Self::logged_profiles) of the sites that have none of their
     /// [own](Self::own_profile).
+    #[doc(hidden)]
     pub fn shared_profiles(&self) -> impl Iterator<Item = &str> {
         self.setup.shared_profiles()
     }
 
     /// The [logged profile](Self::logged_profiles) of a site that `scope.exclude` has entries for.
+    #[doc(hidden)]
     pub fn own_profile(&self, site: &Site) -> Option<String> {
         self.setup.own_profile(site)
     }
 
     /// How many of the site's hosts rest at `now`, as after a 429, a challenge or failures.
+    #[doc(hidden)]
     pub fn resting_hosts(&self, site: &Site, now: Timestamp) -> usize {
         rests::count(site, self.profile(), now)
     }
@@ -192,6 +196,7 @@ impl Engine {
 
     /// The delay that [`decide`](Self::decide) would give, with its reasons, if that is all it
     /// would do. Nothing is recorded or changed, so a caller may ask as often as it likes.
+    #[doc(hidden)]
     pub fn peek(
         &self,
         site: &mut Site,
@@ -204,11 +209,13 @@ impl Engine {
     /// What is stored of a task, what the known rules say of it, and when it is next requested. It
     /// is [decided](Self::decide) on a copy of the site, from wait to wait. `due` is when the queue
     /// has it come up, or [`Timestamp::MAX`] if it has no place there.
+    #[doc(hidden)]
     pub fn outlook(&self, site: &Site, task: &Task, due: Timestamp, now: Timestamp) -> Outlook {
         outlook::outlook(&self.setup, site, task, due, self.check(task.hostname(), now))
     }
 
     /// What holds back every page of a hostname, with the longest wait first.
+    #[doc(hidden)]
     pub fn waits(&self, site: &Site, hostname: &str, now: Timestamp) -> Vec<Reason> {
         if site.is_blocked(hostname) {
             return vec![Reason::new(Code::OptedOut)];
@@ -224,6 +231,7 @@ impl Engine {
     ///
     /// # Errors
     /// If the hostname is not of this site, or a URL is not of this hostname or is a control file.
+    #[doc(hidden)]
     pub fn correct(
         &self,
         site: &mut Site,
@@ -252,6 +260,7 @@ impl Engine {
 
     /// When a caller that hears of no other request should ask again about a task that was delayed
     /// for these reasons. A request under way mostly ends long before its deadline.
+    #[doc(hidden)]
     pub fn ask_again(&self, task: &Task, reasons: &[Reason], now: Timestamp) -> Timestamp {
         ask_again(reasons, self.profile().conduct(task.hostname()), now)
     }
@@ -293,6 +302,7 @@ impl Engine {
     /// Removes the stored page of `task` if that of `original`, which has just been stored, makes
     /// it a copy. Returns `None` if it does not.
     #[must_use = "the outcome says what to erase, and holds the record of it"]
+    #[doc(hidden)]
     pub fn supersede(
         &self,
         site: &mut Site,
@@ -437,6 +447,7 @@ impl Engine {
     ///
     /// # Errors
     /// If the hostname is invalid, or is a registry's suffix such as `co.uk` with its subdomains.
+    #[doc(hidden)]
     pub fn receive_opt_out(
         &self,
         hostname: &str,
@@ -503,6 +514,7 @@ impl Engine {
 
     /// The task that a record shows never to be requested again. An opt-out has deleted it, so put
     /// it back when that is revoked.
+    #[doc(hidden)]
     pub fn recall_refusal(&self, record: &Record) -> Option<Task> {
         self.recall(None, record).filter(|task| task.history.ended_by.is_some())
     }
@@ -526,6 +538,7 @@ impl Engine {
 
     /// Records a hold that was set earlier, in a chain that lacks it.
     #[must_use = "the record belongs in the site's chain"]
+    #[doc(hidden)]
     pub fn repeat_hold(
         &self,
         site: &Site,
@@ -561,6 +574,7 @@ impl Engine {
     /// Records how far the erasure of content has come, each time that it gets
     /// [further](Erasure::done).
     #[must_use = "the record belongs in the site's chain"]
+    #[doc(hidden)]
     pub fn content_progress(&self, site: &Site, erasure: &Erasure, now: Timestamp) -> Record {
         let event = Event::ContentErased {
             pages: erasure.pages(),
@@ -600,6 +614,7 @@ impl Engine {
     /// Records that these rules replace earlier ones. It belongs in the chain
     /// [`PROFILE_CHAIN`](crate::log::PROFILE_CHAIN). Afterwards [carry over](Self::carry_over) each
     /// host that has [moved](Site::successors), and [review](Self::review) each stored page.
+    #[doc(hidden)]
     pub fn upgraded(&self, earlier: Revision, now: Timestamp) -> Record {
         self.setup.general_record(Event::Upgraded { from: earlier }, now)
     }
@@ -607,6 +622,7 @@ impl Engine {
     /// Takes over a site that earlier rules wrote, and records the state from which a replay under
     /// these goes on. A decision, an answer and a review do this by themselves.
     #[must_use = "the record belongs in the site's chain"]
+    #[doc(hidden)]
     pub fn adopt(&self, site: &mut Site, now: Timestamp) -> Option<Record> {
         self.setup.adopt(site, now)
     }
@@ -670,6 +686,7 @@ impl Engine {
     /// What the site holds of a later time is taken to have happened now, so each wait keeps its
     /// whole length. Control files of such a time are fetched again, since their age is unknown.
     #[must_use = "the record belongs in the site's chain"]
+    #[doc(hidden)]
     pub fn set_clock(&self, site: &mut Site, marks: Marks, now: Timestamp) -> Record {
         site.rewind(now);
         self.setup.record(site, "", Event::ClockSet(marks), now)
@@ -677,6 +694,7 @@ impl Engine {
 
     /// Does for a task what [`set_clock`](Self::set_clock) does for its site. A
     /// [review](Self::review) dates its page.
+    #[doc(hidden)]
     pub fn rewind(&self, task: &mut Task, marks: Marks, now: Timestamp) {
         task.history.rewind(marks, self.profile().conduct(task.hostname()), now);
     }
@@ -684,6 +702,7 @@ impl Engine {
     /// Records that a state was restored from a backup, and has been brought up to date from a
     /// later export.
     #[must_use = "the record belongs in the site's chain"]
+    #[doc(hidden)]
     pub fn recovered(&self, site: &Site, recovery: Recovery, now: Timestamp) -> Record {
         self.setup.record(site, "", Event::Recovered(recovery), now)
     }
@@ -695,6 +714,7 @@ impl Engine {
     /// so a [review](Self::review) then removes it if the record kept nothing, and else heeds the
     /// record's refusals.
     #[must_use = "the task replaces the known one"]
+    #[doc(hidden)]
     pub fn recall(&self, known: Option<Task>, record: &Record) -> Option<Task> {
         let (logged, seen, kept) = match record.event() {
             Event::Response { task, observed, kept, .. } => (task, Some(observed), *kept),

@@ -30,6 +30,7 @@ pub struct Expired {
 impl Engine {
     /// A chain is worth a [cut](Self::cut) once its [next](Expired::next) entry is older than this.
     /// `None` if the profile keeps the log for good.
+    #[doc(hidden)]
     pub fn expires_before(&self, now: Timestamp) -> Option<Timestamp> {
         let shortest = self.profile().conducts().map(|conduct| conduct.keep_log()).min()?;
         shortest.duration().map(|term| now.earlier_by(term + slack(term)))
@@ -38,6 +39,7 @@ impl Engine {
     /// The snapshot that a chain needs about once a day, before a step, so that what remains after a
     /// cut can be replayed.
     #[must_use = "the record belongs in the site's chain"]
+    #[doc(hidden)]
     pub fn bookmark(&self, site: &mut Site, now: Timestamp) -> Option<Record> {
         let term = self.retention(site).duration()?;
         if now.since(site.bookmarked) < slack(term) {
@@ -49,6 +51,7 @@ impl Engine {
 
     /// Starts to drop the entries of a site that are older than `erasure.log`. `earlier` is the
     /// present start of its chain. `None` if they are kept for good, or under a hold on any host.
+    #[doc(hidden)]
     pub fn cut(
         &self,
         site: &Site,
@@ -63,6 +66,7 @@ impl Engine {
     }
 
     /// Ends a [cut](Self::cut) that has seen the site's stored tasks and its entries.
+    #[doc(hidden)]
     pub fn expire(&self, site: &mut Site, cut: Cut, now: Timestamp) -> Expired {
         let (needs_snapshot, next) = (cut.needs_snapshot(), cut.next());
         let start = cut.finish(site.file_digests());
@@ -76,6 +80,7 @@ impl Engine {
 
     /// Before when checkpoints may go, given the oldest one. They go in twelve lots a term, since
     /// each lot leaves a [record](Self::checkpoints_expired) for good.
+    #[doc(hidden)]
     pub fn checkpoints_expire_before(
         &self,
         oldest: &Checkpoint,
@@ -88,6 +93,7 @@ impl Engine {
 
     /// Records that the checkpoints before this one are dropped. It belongs in the chain
     /// [`PROFILE_CHAIN`](crate::log::PROFILE_CHAIN).
+    #[doc(hidden)]
     pub fn checkpoints_expired(&self, first: &Checkpoint, now: Timestamp) -> Record {
         self.setup.general_record(Event::CheckpointsExpired { first: first.number() }, now)
     }

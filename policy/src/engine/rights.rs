@@ -14,6 +14,7 @@ impl Engine {
     ///
     /// # Errors
     /// If the URL is that of a control file.
+    #[doc(hidden)]
     pub fn receive_order(
         &self,
         bar: Bar,
@@ -37,6 +38,7 @@ impl Engine {
     /// For an erasure, the caller deletes the pages and their tasks, and queues no task that the
     /// site [bars](Site::bar_of) so.
     #[must_use = "the record belongs in the site's chain"]
+    #[doc(hidden)]
     pub fn enter(&self, site: &mut Site, order: &Order, now: Timestamp) -> Record {
         for address in order.addresses() {
             match order.stands() {
@@ -50,12 +52,14 @@ impl Engine {
     /// Records that these entries, which are about pages that an erasure [covers](crate::erasure::Coverage),
     /// lose their payload. Commit the two records together with that: the second is the state from
     /// which a replay goes on.
+    #[doc(hidden)]
     pub fn erase_entries(&self, site: &mut Site, entries: &[u64], now: Timestamp) -> [Record; 2] {
         let event = Event::EntriesErased { entries: super::runs(entries) };
         [self.setup.record(site, "", event, now), self.setup.snapshot(site, now)]
     }
 
     /// What is done for a case at `now`, with its deadline.
+    #[doc(hidden)]
     pub fn step(&self, case: &Case, hostname: &str, act: Act, now: Timestamp) -> Step {
         let (conduct, received) =
             (self.profile().conduct(hostname), case.received().unwrap_or(now));
@@ -67,6 +71,7 @@ impl Engine {
     }
 
     /// The record of a step. It belongs in the chain [`CASES_CHAIN`](crate::log::CASES_CHAIN).
+    #[doc(hidden)]
     pub fn record_step(&self, step: Step, now: Timestamp) -> Record {
         self.setup.general_record(Event::Case(Box::new(step)), now)
     }

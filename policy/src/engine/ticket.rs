@@ -50,6 +50,7 @@ impl Answer {
     }
 
     /// The [likeness](Task::likeness) of its page, if it has one.
+    #[doc(hidden)]
     pub fn likeness(&self) -> Option<[u64; 3]> {
         self.body.likeness(&self.seen, self.task.history.likeness).map(Likeness::keys)
     }

@@ -44,6 +44,7 @@ impl Case {
     }
 
     /// Whether a step belongs to it.
+    #[doc(hidden)]
     pub fn has(&self, step: &Step) -> bool {
         self.id().map(str::to_lowercase) == step.case.as_deref().map(str::to_lowercase)
     }

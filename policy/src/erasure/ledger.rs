@@ -66,6 +66,35 @@ impl Receipt {
 ///
 /// To answer for one hostname it needs the holds, and the erasures of that name and of the names
 /// that it lies under.
+///
+/// An opt-out has an [`Erasure`] in each site that knows one of its hosts. A store keeps those and
+/// the [`Hold`]s, asks which [`Duty`] is due, carries it out, and says that it is
+/// [done](Erasure::done).
+///
+/// ```text
+///            at once             at once
+///  blocked --DeleteContent--> --Flush--> content erased ----------------------Rewrite--> bytes erased
+///     |                                                                 two days before the deadline
+///     +------DeleteEntries--> entries deleted --Rewrite--> log erased
+///        two days before the deadline,           at once
+///        unless a hold covers one of its hosts
+/// ```
+///
+/// ```
+/// use knigge_policy::erasure::{Duty, Erasure, Hold, Ledger};
+/// use knigge_policy::{Engine, Profile, Site};
+///
+/// let profile = Profile::preset("search-index")?.with_token("ExampleBot")?.with_url("https://example.org/bot")?;
+/// let (engine, now) = (Engine::new(profile)?, "2026-03-03T12:00:00Z".parse()?);
+/// let (opt_out, _record) = engine.opt_out(&mut Site::new("example.com"), "example.com", true, now)?;
+/// let mut erasure = Erasure::new("example.com", opt_out);
+/// erasure.done(Duty::DeleteContent, &erasure.clone(), now);
+///
+/// let due = |holds| Ledger::new(vec![erasure.clone()], holds).due(&erasure, Duty::DeleteEntries);
+/// assert_eq!(due(vec![]), Some("2026-03-31T12:00:00Z".parse()?));
+/// assert_eq!(due(vec![Hold::new("shop.example.com", "example.com", now)]), None);
+/// # Ok::<(), knigge_policy::Error>(())
+/// ```
 #[derive(Debug, Clone, Default)]
 pub struct Ledger {
     erasures: Vec<Erasure>,

@@ -88,6 +88,7 @@ impl OptOut {
 
     /// Whether it erases the records of which
     /// [`Record::erased_with`](crate::log::Record::erased_with) says this.
+    #[doc(hidden)]
     pub fn erases(&self, erased_with: &str) -> bool {
         erased_with.is_empty() || self.covers(erased_with)
     }

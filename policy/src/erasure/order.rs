@@ -130,12 +130,14 @@ impl Order {
     }
 
     /// Whether a hold keeps its log entries: one on its host, with or without `www.`.
+    #[doc(hidden)]
     pub fn is_held_by(&self, hostname: &str) -> bool {
         host::without_www(hostname) == host::without_www(&self.hostname)
     }
 
     /// From when a duty is owed. `None` if it is done, or a hold forbids it. Its pages are deleted
     /// in the step that enters it.
+    #[doc(hidden)]
     pub fn owes(&self, duty: Duty, holds: &[Hold]) -> Option<Timestamp> {
         let is_held = || holds.iter().any(|hold| self.is_held_by(&hold.hostname));
         let (is_owed, from) = match duty {
@@ -148,6 +150,7 @@ impl Order {
     }
 
     /// Whether the deadline has passed with something left that no hold keeps.
+    #[doc(hidden)]
     pub fn is_overdue(&self, holds: &[Hold], now: Timestamp) -> bool {
         let is_left = Duty::ALL.iter().any(|duty| self.owes(*duty, holds).is_some());
         now > self.due && (is_left || self.must_leave_feed(now))
@@ -161,12 +164,14 @@ impl Order {
     }
 
     /// Whether that time has come.
+    #[doc(hidden)]
     pub fn must_leave_feed(&self, now: Timestamp) -> bool {
         self.on_feed_until().is_some_and(|until| until <= now)
     }
 
     /// Notes that a duty was carried out. `before` is the order as it stood when the work began,
     /// since a rewrite misses what another process deletes meanwhile.
+    #[doc(hidden)]
     pub fn done(&mut self, duty: Duty, before: &Self, now: Timestamp) {
         match duty {
             Duty::DeleteContent => {}
@@ -181,12 +186,14 @@ impl Order {
     }
 
     /// Notes that its addresses have left the removals feed.
+    #[doc(hidden)]
     pub fn leave_feed(&mut self, now: Timestamp) {
         (self.feed_erased, self.awaits_rewrite) = (Some(now), true);
     }
 
     /// The same with all its work yet to do, for a state that a restore has set back to before it.
     #[must_use]
+    #[doc(hidden)]
     pub fn afresh(&self) -> Self {
         let (content_erased, bytes_erased, log_erased, feed_erased) = Default::default();
         let awaits_rewrite = self.bar == Bar::Erase;
@@ -202,6 +209,7 @@ impl Order {
     }
 
     /// As versioned JSON.
+    #[doc(hidden)]
     pub fn save(&self) -> String {
         json::write(self)
     }
@@ -210,6 +218,7 @@ impl Order {
     ///
     /// # Errors
     /// If the text is damaged or comes from a later release.
+    #[doc(hidden)]
     pub fn load(json: &str) -> Result<Self, Error> {
         let order: Self = json::read("order", json, FORMAT)?;
         json::check_format("order", order.format, FORMAT).map(|()| order)

@@ -104,6 +104,7 @@ impl Chain {
     }
 
     /// This head as a leaf of a checkpoint's tree.
+    #[doc(hidden)]
     pub fn leaf(&self) -> Digest {
         Digest::of_parts(&[
             &[0],

@@ -73,6 +73,7 @@ impl<C: std::borrow::Borrow<Chain>> FromIterator<C> for Heads {
 impl Heads {
     /// The root over these [leaves](Chain::leaf). It is also the root over the roots of their runs of
     /// any one power of two, so a store can keep those and redo only the runs that change.
+    #[doc(hidden)]
     pub fn root_of(leaves: &[Digest]) -> Digest {
         Self::from_leaves(leaves.into()).root()
     }
@@ -130,6 +131,7 @@ impl Checkpoint {
     }
 
     /// Signs the [root](Heads::root_of) over the heads of this many chains.
+    #[doc(hidden)]
     pub fn sign_root(
         root: Digest,
         sites: u64,
@@ -164,6 +166,7 @@ impl Checkpoint {
     }
 
     /// The root over their heads.
+    #[doc(hidden)]
     pub fn root(&self) -> Digest {
         self.root
     }
@@ -197,6 +200,7 @@ impl Checkpoint {
     }
 
     /// Whether nothing was added to the log between the two.
+    #[doc(hidden)]
     pub fn has_heads_of(&self, other: &Self) -> bool {
         (self.root, self.sites) == (other.root, other.sites)
     }

@@ -48,10 +48,15 @@ mod stamp;
 pub use anchor::Anchor;
 pub use chain::{Chain, Link};
 pub use checkpoint::{Checkpoint, Heads, PublicKey, SigningKey};
-pub use expiry::{Cut, Expiry};
+#[doc(hidden)]
+pub use expiry::Cut;
+pub use expiry::Expiry;
 pub use export::Export;
+#[doc(hidden)]
 pub use lines::Lines;
-pub use reader::{Entry, Item, Prepared, Reader};
+#[doc(hidden)]
+pub use reader::Prepared;
+pub use reader::{Entry, Item, Reader};
 pub(crate) use record::Context;
 pub use record::{Event, FileCopy, Record, Recovery, Ruling, Snapshot};
 pub use stamp::{Stamp, StampQuery};

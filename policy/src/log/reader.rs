@@ -137,6 +137,7 @@ pub struct Reader {
 impl Reader {
     /// A reader whose entries come with their [links](Entry::link), and that keeps the
     /// [profiles](Self::profile_texts), to put them back into a store.
+    #[doc(hidden)]
     pub fn keeping_links() -> Self {
         Self { keeps_links: true, ..Self::default() }
     }
@@ -176,6 +177,7 @@ impl Reader {
     ///
     /// # Errors
     /// As for [`read`](Self::read).
+    #[doc(hidden)]
     pub fn read_prepared(&mut self, text: &str, prepared: Prepared) -> Result<Item, Error> {
         match prepared.0 {
             Some(entry) if self.header.is_some() && !self.has_ended && !self.keeps_links => {
@@ -234,6 +236,7 @@ impl Reader {
     }
 
     /// The text of each profile so far, if the reader [keeps links](Self::keeping_links).
+    #[doc(hidden)]
     pub fn profile_texts(&self) -> &[String] {
         &self.profile_texts
     }

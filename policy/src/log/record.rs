@@ -232,6 +232,7 @@ pub struct Recovery {
 
 impl Recovery {
     /// From the export that this checkpoint signs, with nothing counted yet.
+    #[doc(hidden)]
     pub fn new(last: &super::Checkpoint) -> Self {
         Self {
             checkpoint: last.digest(),
@@ -305,6 +306,7 @@ pub struct Snapshot(pub(crate) serde_json::Value);
 
 impl Snapshot {
     /// What it says of the site and of each host, as if it were [carried over](Event::CarriedOver).
+    #[doc(hidden)]
     pub fn carried(&self) -> Vec<(String, Carry)> {
         let Some(mut site) = self.site() else { return Vec::new() };
         // The entries that follow say when those requests ended.
@@ -411,6 +413,7 @@ impl Record {
     }
 
     /// The digest of the control file that came with it when it was new.
+    #[doc(hidden)]
     pub fn file_digest(&self) -> Option<Digest> {
         match &self.event {
             Event::Decision { task, .. } => task.delivered_digest(),
@@ -421,6 +424,7 @@ impl Record {
     }
 
     /// The runs of earlier entries of its chain that it says have lost their payload.
+    #[doc(hidden)]
     pub fn erased_entries(&self) -> &[(u64, u64)] {
         match &self.event {
             Event::LogErased { entries } | Event::EntriesErased { entries } => entries,

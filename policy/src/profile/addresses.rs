@@ -1,5 +1,6 @@
 //! The IP ranges and DNS names in `identity.addresses`, which is free text.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::sync::LazyLock;
 
@@ -27,6 +28,7 @@ const QUALIFIERS: [&str; 9] =
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Addresses {
     ranges: Vec<IpNet>,
+    edges: BTreeSet<IpAddr>,
     names: Vec<String>,
     doubt: Option<String>,
 }
@@ -83,6 +85,11 @@ impl Addresses {
                         self.note_doubt(format!("\"{other} {word}\" is not understood: {remedy}"));
                     }
                     has_address = true;
+                    if let Ok(subnet @ IpNet::V4(_)) = word.parse::<IpNet>()
+                        && subnet.prefix_len() < 31
+                    {
+                        self.edges.extend([subnet.network(), subnet.broadcast()]);
+                    }
                     self.ranges.extend(ranges);
                 }
                 Err(doubt) => self.note_doubt(doubt),
@@ -128,7 +135,15 @@ impl Addresses {
         Some(self.ranges.get(next).is_some_and(|range| range.contains(&address)))
     }
 
+    /// Whether it is the first or last address of an IPv4 subnet as that is written. Those seldom
+    /// have a name.
+    #[doc(hidden)]
+    pub fn is_edge(&self, address: IpAddr) -> bool {
+        self.edges.contains(&address)
+    }
+
     /// Whether the text names any range, or seems to.
+    #[doc(hidden)]
     pub fn is_promise(&self) -> bool {
         !self.ranges.is_empty() || self.doubt.is_some()
     }
@@ -136,6 +151,7 @@ impl Addresses {
     /// Whether to send from this local address keeps the promise to use only these. `None` if
     /// nothing is promised for certain, or a site would see another address: a private one is
     /// translated, and loopback is a trial unless it is listed.
+    #[doc(hidden)]
     pub fn cover(&self, local: IpAddr) -> Option<bool> {
         let lists_loopback = || self.ranges.iter().any(|range| range.addr().is_loopback());
         let is_seen = !host::is_private(local) || local.is_loopback() && lists_loopback();
@@ -248,6 +264,7 @@ mod tests {
             let ours = Addresses::read(text);
             assert_eq!((ours.doubt(), ours.names()), (None, &[][..]), "{text}");
             assert_eq!(Vec::from_iter(ours.ranges()), ["192.0.2.0/29"], "{text}");
+            assert_eq!(ours.is_edge([192, 0, 2, 7].into()), text.contains('/'), "{text}");
         }
         for text in [
             "192.0.2.0 255.255.255.0",

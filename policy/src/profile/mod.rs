@@ -37,9 +37,12 @@ pub use addresses::Addresses;
 pub(crate) use bounds::{ALL_HOSTS, Bounds, exclusion_names};
 pub use conduct::Conduct;
 pub use identity::{Identity, Operator};
+#[doc(hidden)]
 pub use published::Published;
+#[doc(hidden)]
 pub use terms::{Terms, Weakening};
 pub use value::{ClientError, Field, Forbidden, Groups, Purpose, Reading, Retention, Store, Unit};
+#[doc(hidden)]
 pub use weaker::Level;
 
 use read::Origin;

@@ -97,6 +97,7 @@ impl Terms {
 
 impl Profile {
     /// What it promises to a hostname. With an empty one, what it promises to all.
+    #[doc(hidden)]
     pub fn terms(&self, hostname: &str) -> Terms {
         let conduct = self.conduct(hostname);
         let is_partner = self.is_partner(conduct);
@@ -120,6 +121,7 @@ impl Profile {
 
     /// What its preset promises. For a profile from a log, that leaves out the keys which came
     /// later.
+    #[doc(hidden)]
     pub fn preset_terms(&self) -> Terms {
         let preset = Self::preset(self.preset).map(|preset| preset.terms(""));
         Terms { unstated: self.unstated.clone(), ..preset.unwrap_or_default() }
@@ -127,6 +129,7 @@ impl Profile {
 
     /// Whether it lists a hostname or has an exclusion for it, so that its [terms](Self::terms)
     /// may be other than those for all.
+    #[doc(hidden)]
     pub fn singles_out(&self, hostname: &str) -> bool {
         let is_excluded = |name: String| self.bounds.excluded.contains_key(&name);
         !std::ptr::eq(self.conduct(hostname), &self.general)

@@ -50,6 +50,7 @@ impl Profile {
 
     /// `knigge-profile-` and 16 hex digits, which change with anything that the bot's public page
     /// states. They tell nothing of which hosts are listed or excluded.
+    #[doc(hidden)]
     pub fn page_mark(&self) -> String {
         let public = Self {
             identity: self.identity.public(),

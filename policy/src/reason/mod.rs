@@ -120,6 +120,7 @@ impl Reason {
     }
 
     /// Its fields with its sentence as `text`, to serialise for a program in another language.
+    #[doc(hidden)]
     pub fn with_text(&self) -> impl Serialize + '_ {
         #[derive(Serialize)]
         struct Explained<'a> {

@@ -99,6 +99,7 @@ impl Robots {
 
     /// Reads only the groups that name `token`, and never `*`. A file that does not name it allows
     /// everything.
+    #[doc(hidden)]
     pub fn parse_named(body: &[u8], token: &Token, reading: Reading) -> Self {
         parse::parse(body, token.as_str(), reading, Scope::Own)
     }

@@ -159,6 +159,7 @@ impl Site {
     }
 
     /// Whether a person has had a task's page erased or restricted. An erasure comes first.
+    #[doc(hidden)]
     pub fn bar_of(&self, task: &Task) -> Option<Bar> {
         self.bars.of_task(task)
     }
@@ -172,11 +173,13 @@ impl Site {
 
     /// Why the hostname gives no answer, in the client's words, such as `connection refused`.
     /// They may come from the site, so escape them before you show them.
+    #[doc(hidden)]
     pub fn network_error(&self, hostname: &str) -> Option<&str> {
         contact::network_error(self, hostname)
     }
 
     /// Its hosts that the operator has paused.
+    #[doc(hidden)]
     pub fn paused(&self, now: Timestamp) -> impl Iterator<Item = Paused> {
         self.pauses.running(now).filter(|paused| host::site(&paused.host) == self.name)
     }
@@ -321,6 +324,7 @@ impl Site {
     }
 
     /// Whether it has a block of this very hostname, and whether that includes the subdomains.
+    #[doc(hidden)]
     pub fn block_of(&self, hostname: &str) -> Option<bool> {
         self.blocked.get(hostname).copied()
     }

@@ -50,6 +50,7 @@ impl Wait {
 
     /// Whether the other pages of the task's origin must wait as long, given the reasons of this
     /// delay. Sitemaps have a budget of their own.
+    #[doc(hidden)]
     pub fn holds_pages(&self, task: &Task, reasons: &[Reason]) -> bool {
         let is_budget = reasons.first().is_some_and(|it| it.code() == Code::VisitBudget);
         self.reach != Reach::Task && !(is_budget && task.kind() == Kind::Sitemap)

@@ -40,17 +40,20 @@ impl Task {
     /// Three keys by which to find its copies. Keep the first two of each stored page: one that is
     /// alike has the same first key, or as its second one of the other two. `None` until a page has
     /// been read under `store.one_copy`.
+    #[doc(hidden)]
     pub fn likeness(&self) -> Option<[u64; 3]> {
         self.history.likeness.map(Likeness::keys)
     }
 
     /// Whether its page is not stored because another stands for it.
+    #[doc(hidden)]
     pub fn is_copy(&self) -> bool {
         self.history.is_copy
     }
 
     /// The one among these stored pages that stands for this [copy](Self::is_copy). If none is
     /// left, [forget its validators](Self::forget_validators), so that it can be stored again.
+    #[doc(hidden)]
     pub fn original<'a>(&self, alike: impl IntoIterator<Item = &'a Self>) -> Option<&'a Self> {
         let own = self.history.likeness.filter(|_| self.is_copy())?;
         let stored = alike.into_iter().filter_map(|task| Some((task, Candidate::stored(task)?)));
@@ -60,6 +63,7 @@ impl Task {
 
     /// Whether this is another address of the page of `other`: a copy, its original, or with
     /// `has_redirected` one whose last answer was a redirect to it.
+    #[doc(hidden)]
     pub fn is_alias_of(&self, other: &Self, has_redirected: bool) -> bool {
         let likenesses = self.history.likeness.zip(other.history.likeness);
         let leads_there = || {
@@ -73,6 +77,7 @@ impl Task {
 
     /// Keys of which two tasks have one in common if either [is an alias](Self::is_alias_of) of the
     /// other.
+    #[doc(hidden)]
     pub fn alias_keys(&self) -> impl Iterator<Item = u64> {
         let marks = self.history.sources.iter().map(|it| it.0).chain([address_mark(self.url())]);
         self.likeness().into_iter().flatten().chain(marks.map(u64::from))

@@ -143,6 +143,7 @@ impl Task {
     /// The same address as a sitemap if this is a page, and otherwise as a page. For a queue that
     /// is asked about a bare URL.
     #[must_use]
+    #[doc(hidden)]
     pub fn twin(&self) -> Self {
         let kind = if self.kind == Kind::Page { Kind::Sitemap } else { Kind::Page };
         self.child(self.url.clone(), kind)
@@ -151,6 +152,7 @@ impl Task {
     /// What a redirect to this URL from another spelling of it would be queued as. For a queue
     /// that is asked about a bare URL, and knows its [`key`](Self::key) in another spelling.
     #[must_use]
+    #[doc(hidden)]
     pub fn as_spelt(&self) -> Self {
         Self { respelt_from: Some(0), ..self.child(self.url.clone(), self.kind) }
     }
@@ -268,6 +270,7 @@ impl Task {
 
     /// Equal for addresses that differ only in their parameters or a date, as those of a trap do.
     /// `None` for one that has neither.
+    #[doc(hidden)]
     pub fn shape(&self) -> Option<u64> {
         crate::page::shape(&self.url).filter(|_| self.kind == Kind::Page)
     }
@@ -300,6 +303,7 @@ impl Task {
     /// Only its own revisit or retry is brought forward. The Retry-After of a redirect stays, and
     /// so does each wait of its site. Returns false if it is never requested again, or is a
     /// control file.
+    #[doc(hidden)]
     pub fn recrawl(&mut self, now: Timestamp) -> bool {
         // A link can make a page of robots.txt.
         let is_control = self.kind.is_control() || is_control_address(&self.url);
@@ -315,11 +319,13 @@ impl Task {
     }
 
     /// Whether it has not come in full since it was last [brought forward](Self::recrawl).
+    #[doc(hidden)]
     pub fn awaits_recrawl(&self) -> bool {
         self.history.recrawled > Timestamp::MIN && self.history.recrawled >= self.history.fetched
     }
 
     /// Makes the next request unconditional, for a page whose copy was lost.
+    #[doc(hidden)]
     pub fn forget_validators(&mut self) {
         self.history.forget_validators();
     }

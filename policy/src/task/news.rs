@@ -55,6 +55,7 @@ impl Freshness {
 
 impl Task {
     /// Whether a sitemap or a feed has dated it. Then it [brings news](Self::take_news).
+    #[doc(hidden)]
     pub fn is_dated(&self) -> bool {
         self.history.freshness.lastmod.is_some()
     }
@@ -62,6 +63,7 @@ impl Task {
     /// Takes over the date of a newly found task with the same [`key`](Self::key). A later date
     /// than before moves it forward in a [schedule](crate::schedule), but never before it is due.
     /// Returns whether this task has changed.
+    #[doc(hidden)]
     pub fn take_news(&mut self, found: &Self) -> bool {
         let (is_new, fetched) = (self.history.is_new(), self.history.fetched);
         let (own, Freshness { lastmod, news, .. }) =
