@@ -345,11 +345,24 @@ fn undecoded_robots_opens_no_page() {
     assert!(!bot.web.requests().iter().any(is_page));
 }
 
-/// Prints the figures of docs/responses.md.
+/// The responses that curl reads and we refuse, each with our reason.
+const STRICTER: [(&str, &str); 11] = [
+    ("two-lengths", "RFC 9112 6.3 has a client discard an invalid Content-Length"),
+    ("length-with-unit", "the same"),
+    ("gzip-without-checksum", "nothing shows that the stream is whole"),
+    ("zstd-without-checksum", "the same"),
+    ("redirect-cut-head", "a lost line may be a Retry-After or a challenge"),
+    ("unasked-part", "the rest of the page may hold a refusal"),
+    ("status-999", "it is no success, whatever its body"),
+    ("70-kib-field", "it passes a limit"),
+    ("gzip-three-times", "the same"),
+    ("chunks-with-line-feeds", "RFC 9112 7.1 demands CRLF, and so does ureq"),
+    ("long-chunk-extension", "it is valid, but ureq reads at most 20 bytes of a size line"),
+];
+
 #[test]
 #[ignore = "needs curl with Brotli and zstd"]
-fn what_curl_reads_and_we_refuse_is_documented() {
-    let manual = include_str!("../../../docs/responses.md");
+fn what_curl_reads_and_we_refuse_has_a_reason() {
     let (mut both, mut ours, mut curls, mut neither) = (vec![], vec![], vec![], vec![]);
     for (name, bytes, right) in all() {
         let server = Server::start(move |_| once(bytes.clone()));
@@ -373,7 +386,7 @@ fn what_curl_reads_and_we_refuse_is_documented() {
         println!("read by {who}: {} {names:?}", names.len());
     }
     assert!(!both.is_empty());
-    curls.retain(|name| !manual.contains(&format!("`{name}`")));
+    curls.retain(|name| !STRICTER.iter().any(|(known, _)| known == name));
     assert_eq!(curls, [""; 0]);
 }
 

@@ -79,9 +79,10 @@ fn a_server_that_never_answers_is_given_up_on() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn the_variables_the_password_file_a_socket_and_a_second_host_all_log_in() {
-    let Some(cluster) = cluster() else { return };
-    let Some(database) = Database::new() else { return };
+    let cluster = cluster();
+    let database = Database::new();
     let (place, url) = (Workplace::new("", QUICK), &database.url);
     let (port, password, name) =
         (url.port().unwrap().to_string(), url.password().unwrap(), &database.name);
@@ -123,9 +124,10 @@ fn the_variables_the_password_file_a_socket_and_a_second_host_all_log_in() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn each_sslmode_means_what_it_means_to_libpq() {
-    let Some(cluster) = cluster() else { return };
-    let Some(database) = Database::new() else { return };
+    let cluster = cluster();
+    let database = Database::new();
     let place = Workplace::new("", QUICK);
     fs::copy(cluster.join("ca.crt"), place.path("right")).unwrap();
     fs::write(place.path("wrong"), authority_pem()).unwrap();
@@ -190,9 +192,10 @@ fn a_server_without_tls_is_refused_where_tls_is_required() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn a_user_with_a_certificate_and_only_a_schema_of_its_own_can_crawl_and_erase() {
-    let Some(cluster) = cluster() else { return };
-    let Some(database) = Database::new() else { return };
+    let cluster = cluster();
+    let database = Database::new();
     database.run("DROP ROLE IF EXISTS by_certificate; CREATE USER by_certificate");
     database.run("CREATE SCHEMA knigge AUTHORIZATION by_certificate");
     let (port, name, cluster) = (database.url.port().unwrap(), &database.name, cluster.display());

@@ -20,8 +20,9 @@ fn on_sqlite() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn on_postgres() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     live(database.url.as_str());
 }
 

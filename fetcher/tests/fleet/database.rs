@@ -1,6 +1,5 @@
 //! A database of its own for each test.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{PoisonError, RwLock};
@@ -21,39 +20,33 @@ pub struct Database {
     _turn: Box<dyn std::any::Any>,
 }
 
-/// `eprintln!` would be captured.
-fn variable(name: &str) -> Option<String> {
-    std::env::var(name).ok().or_else(|| {
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        let line = format!("SKIPPED {test}: {name} is not set; run the tests under .ci/postgres\n");
-        std::io::stderr().write_all(line.as_bytes()).unwrap();
-        None
-    })
+fn variable(name: &str) -> String {
+    std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run this under .ci/postgres"))
 }
 
 /// The folder of the cluster that `.ci/postgres` has started. Any other is not ours to restart.
-pub fn cluster() -> Option<PathBuf> {
-    variable("KNIGGE_TEST_POSTGRES_CLUSTER").map(Into::into)
+pub fn cluster() -> PathBuf {
+    variable("KNIGGE_TEST_POSTGRES_CLUSTER").into()
 }
 
 impl Database {
-    pub fn new() -> Option<Self> {
+    pub fn new() -> Self {
         Self::create("", Box::new(CLUSTER.read().unwrap_or_else(PoisonError::into_inner)))
     }
 
     /// A backup, which must not outlive it. Nobody may be connected.
     #[allow(dead_code, reason = "not every test binary takes one")]
     pub fn copy(&self) -> Self {
-        Self::create(&format!("TEMPLATE {}", self.name), Box::new(())).unwrap()
+        Self::create(&format!("TEMPLATE {}", self.name), Box::new(()))
     }
 
     /// While it lives, no other test uses the cluster.
-    pub fn alone() -> Option<Self> {
+    pub fn alone() -> Self {
         Self::create("", Box::new(CLUSTER.write().unwrap_or_else(PoisonError::into_inner)))
     }
 
-    fn create(options: &str, turn: Box<dyn std::any::Any>) -> Option<Self> {
-        let admin = variable("KNIGGE_TEST_POSTGRES")?;
+    fn create(options: &str, turn: Box<dyn std::any::Any>) -> Self {
+        let admin = variable("KNIGGE_TEST_POSTGRES");
         let name =
             format!("knigge_test_{}_{}", std::process::id(), MADE.fetch_add(1, Ordering::Relaxed));
         Client::connect(&admin, NoTls)
@@ -62,7 +55,7 @@ impl Database {
             .unwrap();
         let mut url: Url = admin.parse().unwrap();
         url.set_path(&name);
-        Some(Self { url, name, admin, _turn: turn })
+        Self { url, name, admin, _turn: turn }
     }
 
     pub fn connect(&self) -> Client {

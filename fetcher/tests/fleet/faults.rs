@@ -61,9 +61,10 @@ fn freeze_in_a_write(worker: &Worker, database: &Database) -> String {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn four_workers_keep_every_promise_through_kills_stops_and_a_crash_of_the_database() {
-    let Some(cluster) = cluster() else { return };
-    let Some(database) = Database::alone() else { return };
+    let cluster = cluster();
+    let database = Database::alone();
     // Unless the workers override this, the crash loses permissions.
     database.set("synchronous_commit = off");
     let (hosts, place) = (Hosts::start(HOSTS, PAGES), Workplace::new(&database.url, CONDUCT));

@@ -1,7 +1,6 @@
 //! The fleet: both stores, PostgreSQL's failures, the move between the two, WARC and metrics.
 //!
-//! Run it as `.ci/postgres cargo test -p knigge --test fleet`. Without a database, a test that
-//! needs one says so.
+//! Run it as `.ci/postgres cargo test -p knigge --test fleet -- --include-ignored --skip warcio`.
 
 #![cfg(unix)]
 

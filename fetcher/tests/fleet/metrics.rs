@@ -53,8 +53,9 @@ fn a_path_that_cannot_be_replaced_is_refused_before_the_crawl() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn the_file_shows_an_outage_while_it_lasts() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let place = Workplace::new(&database.url, QUICK);
     let worker = place.start(
         "watched",

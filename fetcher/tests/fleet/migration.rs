@@ -14,8 +14,9 @@ fn crawled(server: &Server) -> Workplace {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn a_moved_state_is_the_same_state_and_its_folder_is_closed() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let server = Server::start(small_site);
     let mut place = crawled(&server);
     let (log, pages, removals) =
@@ -54,8 +55,9 @@ fn a_moved_state_is_the_same_state_and_its_folder_is_closed() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn a_crawl_that_is_under_way_stops_and_its_queue_moves() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let server = Server::start(|request| Reply::links([format!("{}x", request.path)]));
     let mut place = Workplace::new(
         "folder",
@@ -76,8 +78,9 @@ fn a_crawl_that_is_under_way_stops_and_its_queue_moves() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn a_move_that_is_refused_or_fails_changes_nothing() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let server = Server::start(small_site);
     let place = crawled(&server);
     let migrate = || fail(&mut place.knigge(&format!("migrate --to {}", database.url)));
@@ -101,8 +104,9 @@ fn a_move_that_is_refused_or_fails_changes_nothing() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn an_interrupted_move_leaves_the_folder_closed_and_is_repeated() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let mut place = crawled(&Server::start(small_site));
     let migrate = format!("migrate --to {}", database.url);
     let mut obstacle = database.connect();

@@ -115,9 +115,10 @@ fn libpq_safeguards_refuse_a_server_without_tls_under_pgrequiressl() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn libpq_safeguards_refuse_a_revoked_certificate_as_psql_does() {
-    let Some(cluster) = cluster() else { return };
-    let Some(database) = Database::new() else { return };
+    let cluster = cluster();
+    let database = Database::new();
     let place = Workplace::new("", QUICK);
     make_lists(&place, &cluster);
     fs::create_dir(place.path(".postgresql")).unwrap();
@@ -158,9 +159,10 @@ fn libpq_safeguards_refuse_a_revoked_certificate_as_psql_does() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn libpq_safeguards_heed_a_list_of_the_future_among_the_roots_or_against_the_root() {
-    let Some(cluster) = cluster() else { return };
-    let Some(database) = Database::new() else { return };
+    let cluster = cluster();
+    let database = Database::new();
     let place = Workplace::new("", QUICK);
     make_lists(&place, &cluster);
     make_authority(&place);
@@ -189,9 +191,9 @@ fn libpq_safeguards_heed_a_list_of_the_future_among_the_roots_or_against_the_roo
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn libpq_safeguards_refuse_a_revoked_intermediate_that_is_among_the_roots() {
     // The cluster stands for a machine that has `openssl`.
-    let Some(_) = cluster() else { return };
     let place = Workplace::new("", QUICK);
     make_authority(&place);
     for (name, signed) in [
@@ -240,8 +242,9 @@ fn libpq_safeguards_refuse_a_revoked_intermediate_that_is_among_the_roots() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn libpq_safeguards_bound_the_version_of_tls() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let place = Workplace::new("", QUICK);
     let url = format!("{}?sslmode=require&gssencmode=disable", database.url);
     for (variable, version) in
@@ -261,9 +264,10 @@ fn libpq_safeguards_bound_the_version_of_tls() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn libpq_safeguards_guard_the_clients_key() {
-    let Some(cluster) = cluster() else { return };
-    let Some(database) = Database::new() else { return };
+    let cluster = cluster();
+    let database = Database::new();
     let place = Workplace::new("", QUICK);
     fs::copy(cluster.join("client.key"), place.path("client.key")).unwrap();
     let certificate = cluster.join("client.crt");

@@ -30,8 +30,9 @@ fn deep_web() -> String {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn an_opt_out_holds_for_every_worker_and_exports_verify_meanwhile() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let (server, place) = (Server::start(endless_web), Workplace::new(&database.url, &deep_web()));
     let workers = start_three(&place, &server);
     let to_owner =
@@ -60,8 +61,9 @@ fn an_opt_out_holds_for_every_worker_and_exports_verify_meanwhile() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn another_profile_is_refused_unless_the_change_is_asked_for_and_logged() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let (server, place) = (Server::start(endless_web), Workplace::new(&database.url, &deep_web()));
     let workers = start_three(&place, &server);
     server.await_requests(30);
@@ -88,8 +90,9 @@ fn another_profile_is_refused_unless_the_change_is_asked_for_and_logged() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn an_erasure_waits_for_readers_and_then_leaves_no_key_in_the_table_or_its_statistics() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let (server, place) = (Server::start(small_site), Workplace::new(&database.url, QUICK));
     succeed(&mut place.crawl(&server, "http://one.example/ http://two.example/"));
     let mut reader = database.connect();
@@ -115,8 +118,9 @@ fn an_erasure_waits_for_readers_and_then_leaves_no_key_in_the_table_or_its_stati
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn the_master_key_must_be_given_and_is_not_in_the_database() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let (server, place) = (Server::start(small_site), Workplace::new(&database.url, QUICK));
     let words = [
         "crawl",
@@ -141,8 +145,9 @@ fn the_master_key_must_be_given_and_is_not_in_the_database() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn a_lost_connection_is_made_anew_and_a_read_only_server_is_waited_out() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let (server, place) = (Server::start(small_site), Workplace::new(&database.url, QUICK));
     succeed(&mut place.crawl(&server, "http://one.example/"));
     let mut options = Options::default();
@@ -166,8 +171,9 @@ fn a_lost_connection_is_made_anew_and_a_read_only_server_is_waited_out() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn a_task_is_found_by_its_key_even_where_most_sites_have_only_one() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     succeed(&mut Workplace::new(&database.url, QUICK).knigge("crawl --profile profile"));
     database.run(
         "INSERT INTO knigge.tasks SELECT 'host' || n || '.example', decode(md5(n::text), 'hex'), '', 1, n, 'queued',
@@ -189,8 +195,9 @@ fn a_task_is_found_by_its_key_even_where_most_sites_have_only_one() {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn all_workers_sign_with_one_key_and_change_to_the_next_together() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let (server, place) = (Server::start(endless_web), Workplace::new(&database.url, ""));
     let signing_with = |keys: &str| {
         let signed =

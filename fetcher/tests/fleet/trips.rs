@@ -28,8 +28,9 @@ fn round(frontier: &mut Frontier, wanted: usize) -> usize {
 }
 
 #[test]
+#[ignore = "needs .ci/postgres"]
 fn a_round_takes_a_few_trips_however_many_sites_it_has_and_whoever_wrote_them_last() {
-    let Some(database) = Database::new() else { return };
+    let database = Database::new();
     let (folder, mut url) = (tempfile::tempdir().unwrap(), database.url.clone());
     let server = url.socket_addrs(|| None).unwrap()[0];
     // The delay lets all that is sent together leave before any of it is answered.

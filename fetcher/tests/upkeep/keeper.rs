@@ -122,10 +122,15 @@ impl Keeper {
 
     /// With a state that the first release left an hour ago, and its last export.
     pub fn released(store: Store, name: &str) -> (Self, Vec<u8>) {
+        Self::stored_in(store, &fixture(name), "2026-12-27T13:40:00Z".parse().unwrap())
+    }
+
+    /// With the state and the last export that a folder of fixtures has.
+    pub fn stored_in(store: Store, folder: &Path, now: Timestamp) -> (Self, Vec<u8>) {
         let mut keeper = Self::new(store, "");
-        let read = |file: &str| std::fs::read(fixture(name).join(file)).unwrap();
+        let read = |file: &str| std::fs::read(folder.join(file)).unwrap();
         keeper.options.profile = Some(Profile::parse(&read("profile.toml")).unwrap());
-        keeper.clock.set("2026-12-27T13:40:00Z".parse().unwrap());
+        keeper.clock.set(now);
         let log = match &keeper.store {
             Store::Folder => {
                 std::fs::write(keeper.file(), read("state.sqlite")).map(|()| "log.jsonl").unwrap()
@@ -190,7 +195,7 @@ impl Keeper {
     ) -> Result<Recovered, knigge::Error> {
         let mut options = RecoverOptions::default();
         (options.from, options.clock) = (from.map(|log| Box::new(log) as _), clock);
-        self.open().recover(options)
+        self.open().gate().recover(options)
     }
 
     /// What `export --site` writes.

@@ -1,7 +1,6 @@
 //! Promises and evidence across releases, restores and wrong clocks, in both stores.
 //!
-//! Run it as `.ci/postgres cargo test -p knigge --test upkeep`. Without a database, a test that
-//! needs one says so.
+//! `.ci/postgres cargo test -p knigge --test upkeep -- --include-ignored` covers both.
 
 #![cfg(unix)]
 
@@ -17,9 +16,9 @@ macro_rules! in_both_stores {
 
         mod on_postgres {
             $(#[test]
+            #[ignore = "needs .ci/postgres"]
             fn $test() {
-                let Some(database) = crate::database::Database::new() else { return };
-                super::$test(crate::keeper::Store::Postgres(database));
+                super::$test(crate::keeper::Store::Postgres(crate::database::Database::new()));
             })*
         }
     };
@@ -34,6 +33,7 @@ mod corrections;
 #[allow(dead_code, reason = "the fleet tests use the rest")]
 #[path = "../fleet/database.rs"]
 mod database;
+mod format_2;
 mod growth;
 mod hostnames;
 mod keeper;

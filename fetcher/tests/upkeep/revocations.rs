@@ -20,13 +20,13 @@ in_both_stores! {
 
 fn revoke(keeper: &Keeper, host: &str) -> Vec<Receipt> {
     keeper.pass(MINUTE);
-    let receipts = keeper.open().revoke_opt_out(host, false).unwrap();
+    let receipts = keeper.open().gate().revoke_opt_out(host, false).unwrap();
     keeper.pass(MINUTE);
     receipts
 }
 
 fn refusal(keeper: &Keeper, host: &str, subdomains: bool) -> String {
-    keeper.open().revoke_opt_out(host, subdomains).unwrap_err().to_string()
+    keeper.open().gate().revoke_opt_out(host, subdomains).unwrap_err().to_string()
 }
 
 fn blocked(keeper: &Keeper) -> Vec<String> {
@@ -121,7 +121,7 @@ fn a_wide_opt_out_ends_in_every_site_and_those_under_it_stay(store: Store) {
     assert!(refusal(&keeper, earlier, false).contains("opt-out of rit.edu and its subdomains"));
 
     keeper.pass(HOUR);
-    keeper.open().revoke_opt_out("rit.edu", true).unwrap();
+    keeper.open().gate().revoke_opt_out("rit.edu", true).unwrap();
     assert_eq!(blocked(&keeper), [earlier, later, "rit.edu"]);
     let receipts = keeper.open().status(Some(later)).unwrap().opt_outs;
     let own = receipts.iter().find(|it| it.opt_out.hostname() == later).unwrap();

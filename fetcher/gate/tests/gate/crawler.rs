@@ -39,10 +39,10 @@ impl Place {
     }
 
     #[cfg(feature = "postgres")]
-    pub fn database() -> Option<Self> {
-        let database = crate::database::Database::new()?;
+    pub fn database() -> Self {
+        let database = crate::database::Database::new();
         let state = database.url.as_str().into();
-        Some(Self { state, _database: Some(Box::new(database)), ..Self::folder() })
+        Self { state, _database: Some(Box::new(database)), ..Self::folder() }
     }
 }
 

@@ -1,7 +1,8 @@
 //! The gate as a crawler with its own client and queue uses it. The web is a function, and time is
 //! injected.
 //!
-//! Run it as `.ci/postgres cargo test -p knigge-gate --features postgres` to cover both stores.
+//! `.ci/postgres cargo test -p knigge-gate --features postgres -- --ignored on_postgres` covers the
+//! other store.
 
 /// Runs each of these functions as a test on a state folder, and as one on PostgreSQL.
 macro_rules! in_both_stores {
@@ -16,8 +17,9 @@ macro_rules! in_both_stores {
         #[cfg(feature = "postgres")]
         mod on_postgres {
             $(#[test]
+            #[ignore = "needs .ci/postgres"]
             fn $test() {
-                crate::crawler::Place::database().map(super::$test);
+                super::$test(crate::crawler::Place::database());
             })*
         }
     };

@@ -86,7 +86,7 @@ fn without_an_agent_nothing_is_signed_and_there_is_no_directory() {
     assert!(program.records().iter().all(|record| record.key_id().is_none()));
 }
 
-/// A published key must outlive every upgrade. The id is from the derivation in docs/identity.md,
+/// A published key must outlive every upgrade. The id is from the derivation in the gate's `keys`,
 /// worked out with Python's `hashlib` and `cryptography`.
 #[test]
 fn the_key_follows_from_the_master_key_and_is_not_that_of_the_log() {

@@ -152,8 +152,9 @@ fn a_state_of_the_first_release_is_stamped(store: Store) {
 }
 
 #[test]
-fn tokens_move_to_postgres_and_none_is_left_behind() {
-    let Some(database) = Database::new() else { return };
+#[ignore = "needs .ci/postgres"]
+fn tokens_arrive_on_postgres_and_none_is_left_behind() {
+    let database = Database::new();
     let (mut keeper, tsa) = (Keeper::new(Store::Folder, ""), Tsa::new(EC));
     round(&keeper, &tsa, &["a.example", "b.example"]);
     let late = keeper.open().gate().stamp().unwrap();
