@@ -221,7 +221,7 @@ fn bad_usage_names_its_cause() {
 
 #[test]
 fn the_cases_in_the_manual_pass() {
-    let example = include_str!("../../docs/audit.md")
+    let example = include_str!("../../spec-tests/README.md")
         .split("```toml")
         .nth(1)
         .unwrap()

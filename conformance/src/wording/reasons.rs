@@ -443,7 +443,13 @@ mod tests {
 
     use super::*;
 
-    const INTRODUCTION: &str = include_str!("reasons_introduction.md");
+    const INTRODUCTION: &str = "# Reasons
+
+Every decision carries one or more of these codes. A released code keeps its name and its meaning. Reports print these
+sentences, or their German, with the basis, which tells duty from courtesy.
+
+`KNIGGE_UPDATE_DOCS=1 cargo test -p knigge-conformance --lib wording` writes this page.
+";
 
     #[test]
     fn every_code_has_a_sentence_of_its_own_in_both_languages() {
@@ -472,12 +478,19 @@ mod tests {
     #[test]
     fn the_manual_lists_what_the_code_says() {
         let mut page = String::from(INTRODUCTION);
-        for &code in Code::ALL {
-            let (english, german) = (reason(Lang::En, code), reason(Lang::De, code));
-            let law = law(Lang::En, code).map(|law| format!(". See {law}")).unwrap_or_default();
-            let basis = basis(Lang::En, code.basis());
-            writeln!(page, "| `{}` | {english} | {german} | {basis}{law} |", code.as_str())
-                .unwrap();
+        let place = |code: Code| match code.basis() {
+            Basis::Rfc(clause) => (0, format!(" ({clause})")),
+            Basis::Signal(clause) => (1, format!(" ({clause})")),
+            Basis::Promise(key) => (2, format!(" (`{key}`)")),
+            _ => (3, String::new()),
+        };
+        let headings = ["An RFC", "A signal's specification", "The operator's promise", "Courtesy"];
+        for (number, heading) in headings.iter().enumerate() {
+            writeln!(page, "\n## {heading}\n").unwrap();
+            for &code in Code::ALL.iter().filter(|code| place(**code).0 == number) {
+                let (sentence, source) = (reason(Lang::En, code), place(code).1);
+                writeln!(page, "- `{}`{source}: {sentence}", code.as_str()).unwrap();
+            }
         }
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/reasons.md");
         if std::env::var_os("KNIGGE_UPDATE_DOCS").is_some() {

@@ -76,18 +76,22 @@ fn the_operator_s_text_stays_text() {
 }
 
 #[test]
-fn the_reference_has_every_key_with_its_meaning_and_values() {
+fn the_reference_has_every_key_of_conduct_with_its_values() {
     let presets: Vec<_> = Profile::presets().map(settings).collect();
     let cell = |value: &str| match value.replace('"', "").split_once(" # promised") {
         Some((value, _)) => format!("**{value}**"),
         None => value.replace('"', ""),
     };
-    let row = |(index, (key, meaning, value)): (usize, &(String, String, String))| {
+    let row = |(index, (key, _, value)): (usize, &(String, String, String))| {
         let values: String =
             presets.iter().map(|preset| format!(" {} |", cell(&preset[index].2))).collect();
-        format!("| `{key}` | {meaning} |{}", if value == "\"\"" { "" } else { &values })
+        (value != "\"\"").then(|| format!("| `{key}` |{values}"))
     };
-    let expected: Vec<String> = presets[0].iter().enumerate().map(row).collect();
+    assert!(
+        presets[0].iter().all(|(_, meaning, _)| meaning.ends_with('.')),
+        "`init` explains each"
+    );
+    let expected: Vec<String> = presets[0].iter().enumerate().filter_map(row).collect();
     let page = include_str!("../docs/profile.md");
     let rows: Vec<&str> = page.lines().filter(|line| line.starts_with("| `")).collect();
     assert!(rows == expected, "docs/profile.md should have these rows:\n{}", expected.join("\n"));
