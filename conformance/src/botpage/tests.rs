@@ -3,6 +3,7 @@ use knigge_policy::usage::Permission;
 use knigge_policy::{Engine, Kind, Site, Store};
 
 use super::*;
+use crate::output::readable;
 use crate::verify::simulator::{Reply, START, Sim, profile};
 
 const PROFILE: &str = r#"
@@ -39,9 +40,15 @@ fn page(profile: &str, lang: Lang, format: Format) -> String {
 
 #[test]
 fn the_page_in_both_languages_and_both_forms() {
-    insta::assert_snapshot!("english_markdown", page(PROFILE, Lang::En, Format::Markdown));
-    let html = page(PROFILE, Lang::De, Format::Html);
-    insta::assert_snapshot!("german_html", html.split_once("</style>").unwrap().1);
+    let english = page(PROFILE, Lang::En, Format::Markdown).replace("\n## ", "\0## ");
+    let german = readable::sections(&page(PROFILE, Lang::De, Format::Html), "<h2");
+    assert_eq!(english.split('\0').count(), german.len());
+    insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
+        for (number, (english, german)) in english.split('\0').zip(german).enumerate() {
+            insta::assert_snapshot!(format!("english_{number:02}"), english);
+            insta::assert_snapshot!(format!("german_{number:02}"), german);
+        }
+    });
 }
 
 /// A setting that is added to the profile and not to the page fails here.

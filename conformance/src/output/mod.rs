@@ -5,6 +5,8 @@ mod cell;
 mod findings;
 mod format;
 pub(crate) mod json;
+#[cfg(test)]
+pub(crate) mod readable;
 mod table;
 
 pub(crate) use cell::{cell, inert};

@@ -176,7 +176,10 @@ fn the_summary_gives_each_setting_that_was_in_force() {
     let digest = cell(&whole(&log)["checkpoint"]);
     let shown = |lang, format| written(&log, &request(lang, format)).replace(&digest, "[digest]");
     let html = shown(Lang::De, Format::Html);
-    insta::assert_snapshot!("german_html", html.split_once("</head>").unwrap().1);
+    let html = html.replace(env!("CARGO_PKG_VERSION"), "[version]");
+    for (number, words) in crate::output::readable::sections(&html, "<h2").iter().enumerate() {
+        insta::assert_snapshot!(format!("german_{number}"), words);
+    }
     insta::assert_snapshot!("english_csv", shown(Lang::En, Format::Csv));
 }
 

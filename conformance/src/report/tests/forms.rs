@@ -1,6 +1,7 @@
 use std::collections::HashMap;
 
 use super::*;
+use crate::output::readable;
 use crate::report::request::OVERVIEW_ROWS;
 
 /// The page without its style sheet, and without the digests and the version, which change with
@@ -28,12 +29,21 @@ fn table(csv: &str) -> Vec<HashMap<String, String>> {
 fn an_overview_in_english_and_a_complaint_in_german() {
     let mut sim = two_visits();
     let log = sim.opt_out("shop.example", true).export();
-    insta::assert_snapshot!("overview", body(&log, &request(Lang::En, Format::Html)));
     let complaint = select(request(Lang::De, Format::Html), "news.example", "3.3.2026");
-    insta::assert_snapshot!(
-        "complaint",
-        body(&log, &Request { key: Some(sim.key()), ..complaint })
-    );
+    for (name, request) in [
+        ("overview", request(Lang::En, Format::Html)),
+        ("complaint", Request { key: Some(sim.key()), ..complaint }),
+    ] {
+        let html = body(&log, &request);
+        let ids = html.split("<section id=\"").skip(1).map(|rest| rest.split('"').next().unwrap());
+        let ids = Vec::from_iter(["front"].into_iter().chain(ids));
+        insta::with_settings!({prepend_module_to_snapshot => false, omit_expression => true}, {
+            insta::assert_snapshot!(name, ids.join("\n"));
+            for (id, words) in ids.iter().zip(readable::sections(&html, "<section id=")) {
+                insta::assert_snapshot!(format!("{name}_{id}"), words);
+            }
+        });
+    }
 }
 
 #[test]
