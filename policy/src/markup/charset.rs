@@ -78,6 +78,7 @@ impl Sink for Declaration {
     }
 }
 
+/// Valid UTF-8 stays UTF-8. One byte that is not makes the whole page something else.
 fn undeclared(body: &[u8], url: &Url) -> &'static Encoding {
     // The detector answers UTF-8 until a byte rules that out, so it is spared all before that
     // byte's word. No encoding that it knows has these separators inside a character.

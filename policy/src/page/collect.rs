@@ -87,7 +87,9 @@ pub(super) fn statements(
     collector.found.statements
 }
 
-/// The name under which a `meta` element states a signal to this crawler.
+/// The name under which a `meta` element states a signal to this crawler. Tags for other crawlers
+/// are not kept, so a token that joins `robots.also_heed` finds its tags only in a page's next full
+/// response.
 pub(super) fn signal_name(tag: &Tag, token: &Token, conduct: &Conduct) -> Option<String> {
     let name = tag.get(Attribute::Name).unwrap_or_default().trim().to_ascii_lowercase();
     let header = tag

@@ -1,4 +1,5 @@
-//! The language that a page declares, and whether a profile stores it.
+//! The language that a page declares, and whether a profile stores it. Nothing is guessed from its
+//! words. A page in another language is still requested, and its links are followed.
 
 use crate::profile::Conduct;
 

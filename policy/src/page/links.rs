@@ -181,7 +181,8 @@ impl Frames {
     }
 
     /// An `iframe` from another host is left out. It is a player, a map or an advertisement, whose
-    /// owner did not offer it as a page.
+    /// owner did not offer it as a page. A `frame` always counts, since a frameset has no other
+    /// content.
     pub(super) fn resolve(&self, page: &Url, resolver: &mut Resolver) -> Vec<Url> {
         let frame = |(src, is_inline): &(String, bool)| {
             let mut url = resolver.resolve(src)?;

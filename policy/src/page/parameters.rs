@@ -1,4 +1,7 @@
 //! The parameters of an address that say who came, and not which page is meant.
+//!
+//! They are dropped from seeds, links, sitemap entries and redirects. The stored lists of links
+//! keep them.
 
 use url::Url;
 

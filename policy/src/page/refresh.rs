@@ -38,7 +38,9 @@ pub(super) struct Forward {
 }
 
 impl Forward {
-    /// Whether a page with this title and short text may pass for a redirect, and so be lost.
+    /// Whether a page with this title and short text may pass for a redirect, and so be lost. A
+    /// notice is known by a few English and German words, and by that for a redirect in French,
+    /// Italian, Portuguese and Spanish.
     pub(super) fn replaces(&self, title: &str, text: &str, is_described: bool) -> bool {
         static MOVED: LazyLock<Regex> = LazyLock::new(|| {
             let words = "redire[ck]|redirig|reindirizz|forward(ed|ing)|moved|please wait\

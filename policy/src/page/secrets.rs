@@ -1,4 +1,7 @@
 //! Keeps the values of a response's cookies out of requests, stored fields and the log.
+//!
+//! Every cookie of the head counts, also beyond those that are stored. A value that the page's own
+//! address holds is no secret.
 
 use std::ops::Range;
 

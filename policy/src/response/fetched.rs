@@ -28,7 +28,8 @@ pub(crate) enum Finding {
 }
 
 impl Finding {
-    /// RFC 9309 2.3.1. `cause` says why no rules were read.
+    /// RFC 9309 2.3.1. `cause` says why no rules were read. A status counts only in a whole head,
+    /// so a 404 that broke off opens nothing.
     pub fn of(seen: &Observation, kind: Kind, cause: impl FnOnce() -> Reason) -> Self {
         match seen.status().filter(|_| seen.problem().is_none()) {
             _ if seen.has(Code::PrivateAddress) => Self::Private,

@@ -346,7 +346,8 @@ impl<'a> ResponseParser<'a> {
         if cleaned == named.as_str() { value.to_owned() } else { cleaned }
     }
 
-    /// Why the head of a success is reason enough to hang up.
+    /// Why the head of a success is reason enough to hang up. A 206 is only a part, and the rest
+    /// may hold a refusal.
     fn refusal(&self, head: &Head) -> Option<Reason> {
         if head.status() == 206 {
             return Some(status_reason(Code::Undecodable, 206));

@@ -4,6 +4,8 @@
 //! character differs from its escape, with two exceptions. A literal `*` or `$` is always escaped
 //! (2.2.3). Inside a query, `:` and `/` equal their escapes (Figure 4), and so does `'`, which
 //! [`Url`] escapes there.
+//!
+//! Unicode is not normalised, and bytes that are no UTF-8 are compared as their escapes.
 
 use url::{Position, Url};
 

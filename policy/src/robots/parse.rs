@@ -28,7 +28,7 @@ pub(super) enum Scope {
     OwnAndAny,
 }
 
-/// A Crawl-delay line.
+/// A Crawl-delay line. It binds the agents named above it in its group, and ends no run of them.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Delay {
     pub duration: Duration,
@@ -231,7 +231,8 @@ fn scan<'a>(source: &'a Source<'_>, token: &str, is_cautious: bool, meant: Doubt
     found
 }
 
-/// Adds a Disallow that starts with neither `/` nor `*` as its owner meant it.
+/// Adds a Disallow that starts with neither `/` nor `*` as its owner meant it. An Allow is never
+/// repaired, since that would permit more.
 #[cold]
 fn push_repaired(table: &mut Builder, value: &[u8], line: u32, views: u8) {
     let rooted = |path: &[u8]| [b"/", path.strip_prefix(b"/").unwrap_or(path)].concat();

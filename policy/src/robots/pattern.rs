@@ -31,7 +31,8 @@ impl Pattern {
         })
     }
 
-    /// The octets that count towards the longest match.
+    /// The octets that count towards the longest match. They are counted once the escapes are
+    /// respelt, and `*` and `$` are among them.
     pub(crate) fn len(&self) -> usize {
         self.0.len()
     }
@@ -45,6 +46,8 @@ pub(super) struct Budget(usize);
 pub(super) struct TooComplex;
 
 impl Budget {
+    /// Enough for about 1,200 rules that each search a whole URL of 8 KiB, or for 30,000 on one of
+    /// 250 bytes.
     pub fn for_one_check() -> Self {
         Self(4_000_000)
     }

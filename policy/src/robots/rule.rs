@@ -8,7 +8,8 @@ pub(super) enum View {
     Standard = 1,
     /// The `*` groups, where they bind a crawler that has its own.
     AnyGroup = 2,
-    /// As `Standard`, with repaired rules and without Cloudflare's `Allow: /`.
+    /// As `Standard`, with repaired rules and without Cloudflare's `Allow: /`. That would win the
+    /// tie with the owner's own `Disallow: /`.
     Cautious = 4,
     /// The same for `AnyGroup`.
     CautiousAnyGroup = 8,

@@ -2,6 +2,10 @@
 //!
 //! A lane has several parts, so that its start page, its news and the pages that it is known to
 //! have do not wait behind a backlog, or behind addresses that a trap makes up.
+//!
+//! A trap that invents new words looks like a large site. And where a session's id is in the path,
+//! or only a parameter tells pages apart, new pages wait among the trap's addresses and may not get
+//! in.
 
 use serde::{Deserialize, Serialize};
 

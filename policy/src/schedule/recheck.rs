@@ -1,4 +1,6 @@
 //! When the control files of an origin with stored pages are next looked at.
+//!
+//! The audit checks each such request, but not that it was made.
 
 use serde::{Deserialize, Serialize};
 

@@ -198,6 +198,9 @@ impl Window {
 
     /// Reading robots.txt between visits stops at a quarter of the domain's budget. With tdmrep.json
     /// that is half, and leaves room for pages and for hosts that have had none yet.
+    ///
+    /// A domain with more origins than that quarter has them read in turn, so a new refusal can
+    /// take longer than `robots.max_age` to reach a stored page.
     pub fn recheck_wait(
         &self,
         in_flight: usize,

@@ -1,4 +1,8 @@
 //! A run of 401 and 403 answers, which shows that the owner has blocked the crawler.
+//!
+//! Under `search-index`, a host that blocks everything gets 20 requests for pages a week. A page is
+//! removed only for its own answers, so such a host loses just 20 stored pages in three weeks. An
+//! opt-out removes all at once, and none outlasts `erasure.unreachable`.
 
 use std::time::Duration;
 

@@ -64,7 +64,8 @@ pub use standing::LastAnswer;
 pub(crate) use wait::ask_again;
 pub use wait::{Reach, Wait};
 
-/// Wildcard DNS can invent hostnames without end, and each costs state.
+/// Wildcard DNS can invent hostnames without end, and each costs state. An origin keeps its place
+/// for as long as its state is kept.
 const MAX_ORIGINS: usize = 1000;
 
 /// The version of a saved [`Site`].

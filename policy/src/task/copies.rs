@@ -1,4 +1,7 @@
 //! Which of two addresses of one page is the one to store.
+//!
+//! A copy is still revisited, and its links are followed. When its original goes or changes, it is
+//! stored again or found to be a copy at its own next revisit.
 
 use url::Url;
 

@@ -181,6 +181,8 @@ impl Task {
     /// has the history, and [`merge`](Self::merge) the newer into it.
     ///
     /// The spellings of one address (RFC 3986 6.2.2) share a key, unless one redirects to another.
+    /// The address is requested and stored as it was first spelt. If that redirects to another
+    /// spelling, both are requested on each visit.
     pub fn key(&self) -> String {
         match &self.owner {
             _ if self.delivery.is_some() => format!("delivery {} {}", self.kind.as_str(), self.url),

@@ -1,4 +1,6 @@
 //! What sitemaps, feeds and start pages call new or changed, and how often a page has changed.
+//!
+//! A feed is read once a visit, so it must be long enough to hold a visit's news.
 
 use std::cmp::Reverse;
 use std::time::Duration;

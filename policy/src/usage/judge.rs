@@ -41,7 +41,8 @@ pub(crate) enum Form {
     /// Its meta tags were looked for.
     Html,
     Image,
-    /// A PDF, a text or any other file.
+    /// A PDF, a text or any other file. As for an image, statements inside it (XMP, IPTC, C2PA) are
+    /// not read, nor those of a page that embeds it.
     File,
 }
 

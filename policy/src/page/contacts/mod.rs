@@ -1,4 +1,10 @@
 //! Masks email addresses and phone numbers, except an organisation's own. Doubt means masking.
+//!
+//! It errs both ways. An order number that starts with 0 and has no label is masked. A sole
+//! trader's number on an imprint is kept, and so may be a third party's address there. The rules
+//! were written with the real pages of the tests at hand, so other pages will show more errors.
+//!
+//! The URL of a requested page is not masked, since the queue and the log need it as it is.
 
 mod email;
 mod json_ld;

@@ -2,6 +2,8 @@
 //!
 //! The element with the most prose close beneath it holds the content. Its lines are kept, without
 //! those of clutter and of mere links, and with the lead that stands under the headline.
+//!
+//! It is made for articles, and knows only English and German words in a class.
 
 mod blocks;
 mod line;

@@ -3,6 +3,8 @@
 //! A false alarm rests a host for a month. So nothing that a vendor also puts into ordinary
 //! responses, such as its sensor script, its cookies or its name in `Server`, is a marker by
 //! itself.
+//!
+//! A barrier that a site built itself, or whose template it replaced, is missed.
 
 use super::sign::Place::{Host, Parameter, Path};
 use super::sign::Sign::{self, *};
@@ -67,7 +69,7 @@ pub(super) const MARKERS: &[&[Sign]] = &[
     &[Title("DDoS-Guard"), Status(&[403])],
     &[Leads(Path("/.well-known/ddos-guard/"))],
 
-    // F5. Its sensor sets this variable too.
+    // F5. Its sensor sets this variable too, so a page with nothing else passes for a challenge.
     &[Sets("window[\"bobcmn\"]"), OnlyScripts],
     &[Sets("window[\"bobcmn\"]"), Opens("Please enable JavaScript to view the page"), Bare],
     &[Sets("window[\"bobcmn\"]"), Text("Your support ID is"), Bare],
