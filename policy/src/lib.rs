@@ -72,6 +72,9 @@
 //! Every documented item keeps working in later releases, and what `save` or the [`log`] wrote
 //! stays readable. Every type is `Send` and `Sync`. Items that are hidden from these pages serve
 //! Knigge's other crates, which ask for this exact version, and may change.
+//!
+//! The Public Suffix List is built in, but the version of `url` is your program's choice. A later
+//! one may spell an address otherwise.
 
 mod base;
 mod engine;

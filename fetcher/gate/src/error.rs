@@ -2,7 +2,7 @@
 
 use std::{fmt, io};
 
-/// What went wrong, for a caller that acts on it.
+/// What went wrong, for a caller that acts on it. After any error nothing may be requested.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -13,19 +13,21 @@ pub enum ErrorKind {
     /// The state runs under another profile. To replace it, set
     /// [`Options::change_profile`](crate::Options::change_profile).
     ProfileDiffers,
-    /// The master key is missing, unreadable or another state's.
+    /// The master key is missing, unreadable or another state's. Give it as `Options::key_file`.
     MasterKey,
-    /// The clock contradicts the times that the state has recorded.
+    /// The clock contradicts the times that the state has recorded. Set it, or vouch for it with
+    /// `RecoverOptions::clock`.
     Clock,
-    /// The store is locked or out of reach for now.
+    /// The store is locked or out of reach for now. Try again.
     Unavailable,
     /// The store has refused something, as when its disk is full or a login fails.
     Store,
-    /// The state has moved to a database, or another build has taken it over.
+    /// The state has moved to a database, or another build has taken it over. Use that.
     Superseded,
-    /// A later release has written the state or the export.
+    /// A later release has written the state or the export. Use that release.
     LaterRelease,
-    /// The state or the export is not as it was written.
+    /// The state or the export is not as it was written. Restore a state from its backup, and call
+    /// `Gate::recover`.
     Damaged,
     /// A file, the output or another service of the system has failed.
     Io,

@@ -31,6 +31,19 @@ use crate::{upgrade, upkeep};
 /// Clones share one connection. Any number of threads, tasks and processes may use one state, and
 /// together they keep to its profile. If one [changes](Options::change_profile) that, every later
 /// permit of the others is under the new one.
+/// One that is out ends under its own, and its page is then judged again. A dropped field or new
+/// masking is on no feed, so apply it to your own store.
+///
+/// It remembers each URL that it was asked about or has found, with its depth, scope, redirects,
+/// retries and validators. A new one is a seed with its host as the scope: for a wider one, use
+/// `frontier()?.seed(..)`. The spellings of one address are one URL.
+///
+/// `ask`, `finish` and dropping a permit block for one commit, which rewrites the site and so slows
+/// down with its hostnames. That can take 20 s while another process locks a state folder, and 5 s
+/// while an erasure waits for an export. Use `spawn_blocking` where that is too long. The feature
+/// `postgres` brings tokio, and works inside or outside your own runtime.
+///
+/// Dropping the last clone signs the end of the log. While no crawler runs, `purge` daily.
 #[derive(Clone)]
 pub struct Gate {
     shared: Arc<Shared>,
@@ -83,8 +96,9 @@ impl Gate {
 
     /// Says whether a URL may be requested now. A permit is committed before it is handed out.
     ///
-    /// This sits out no wait, but like [`Permit::finish`] it waits for one
-    /// commit to the store. The first call, and one an hour, also purges and signs a checkpoint.
+    /// This sits out no wait, but like [`Permit::finish`] it waits for one commit to the store. To
+    /// ask again during a wait writes nothing. The first call, and one an hour, also purges and
+    /// signs a checkpoint.
     ///
     /// # Errors
     /// If the state cannot be written, the master key is wrong or missing, or the clock is in
@@ -196,7 +210,8 @@ impl Gate {
     /// opt-out keeps its first deadlines.
     ///
     /// The host may be typed as [`host::parse_hostname`] reads it. No master key is needed, and a
-    /// wrong clock is no obstacle: the opt-out is then dated at the state's last step.
+    /// wrong clock is no obstacle: the opt-out is then dated at the state's last step, so that
+    /// its deadlines are early rather than late.
     ///
     /// # Errors
     /// If `host` is no hostname, or the state cannot be written. If the message says that it is
@@ -275,6 +290,9 @@ impl Gate {
     ///
     /// Returns an order for each URL. A repeated one keeps its first deadline.
     ///
+    /// The target of a redirect must be named itself. A copy that is found later is not covered,
+    /// nor are other pages' links and quotations. A later refusal is logged under `/(erased)`.
+    ///
     /// # Errors
     /// If a URL is invalid or a control file, the clock is in doubt, or the state cannot be
     /// written. Nothing is erased then, unless the message says so.
@@ -283,7 +301,8 @@ impl Gate {
     }
 
     /// Keeps such pages as they are, but requests and exports them no more. They go on the removals
-    /// feed until that is [lifted](Self::lift).
+    /// feed until that is [lifted](Self::lift). An opt-out, an erasure or their expiry still
+    /// deletes them, and their log entries stay in the log's export.
     ///
     /// # Errors
     /// As for [`erase`](Self::erase).
@@ -349,7 +368,8 @@ impl Gate {
 
     /// Starts no request to a hostname, known or not, for this long or until it is
     /// [resumed](Self::resume). A crawl in another process heeds this from the commit on. It
-    /// replaces an earlier pause, and is logged. No master key is needed.
+    /// replaces an earlier pause, and is logged. No master key is needed. `ask` gives a paused
+    /// host waits of ten minutes, since nobody tells the caller of a resume.
     ///
     /// # Errors
     /// If `host` is no hostname, `length` is zero, the clock is in doubt, or the state cannot be
@@ -369,6 +389,9 @@ impl Gate {
     /// Makes a page or sitemap due, at the front of its queue, and has it fetched in full. An
     /// unknown one is queued as a seed. Every wait and budget of its site still binds it. This is
     /// logged, and returns what [`why`](Self::why) says afterwards.
+    ///
+    /// `pending` then lists it. The target of a redirect needs a recrawl of its own, and a URL that
+    /// is never requested again stays so.
     ///
     /// # Errors
     /// If the URL is invalid or a control file, its host has opted out, the clock is in doubt, or
@@ -497,6 +520,9 @@ impl Gate {
     ///
     /// A chain that has not been written since the restore gets its missing entries back. So do
     /// this before any other command, and the log goes on as if nothing had happened.
+    ///
+    /// Any other chain logs how many entries it has lost, and only the export has them. Pages that
+    /// were fetched after the backup come back at their revisit.
     ///
     /// # Errors
     /// If the export is damaged or a selection, is another state's or a later release's, or the

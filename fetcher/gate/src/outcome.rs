@@ -51,7 +51,7 @@ impl Outcome {
 
     /// What a crawl would ask about next: the target of a redirect, sitemaps, and the links and
     /// sitemap entries within the scope of the seed, by default its host. Some may be known
-    /// already.
+    /// already, and yet be due again, as a sitemap is that a second site names.
     pub fn found(&self) -> &[Url] {
         &self.found
     }

@@ -20,6 +20,9 @@ const RETRY: Duration = Duration::from_millis(200);
 /// Send it at once, with these headers and no cookie. Follow no redirect and retry nothing: each
 /// request needs a permit of its own. Until it is finished, its host gets no other. A permit that
 /// is dropped counts as a request that failed, so the host is left alone for a while.
+///
+/// Past its deadline, a later `ask` about the site logs it as lost. The gap then runs from the
+/// deadline, its page is not kept, and no retry is spent.
 #[must_use = "a dropped permit counts as a failed request"]
 pub struct Permit {
     /// Taken when it is finished.
@@ -66,9 +69,22 @@ impl Permit {
 
     /// Commits what came of the request, and says what may be kept and followed.
     ///
+    /// | What happened | `Response` |
+    /// |---|---|
+    /// | An answer | `as_sent`, or `decoded` if the client has undone the Content-Encoding |
+    /// | Its body or its head broke off | Either, with `.cut(..)` or `.cut_in_head(..)` |
+    /// | No head arrived | `failed` |
+    /// | The same, for your own network or proxy | `outage`, or `outage_in_flight` if it had left |
+    /// | No connection, and it may be either side | `unreached`. Other sites' answers decide |
+    /// | Your resolver gave a private address | `private_address` |
+    ///
+    /// Add `.over(..)` so that the log has the socket's addresses. A cause goes into the log too.
+    /// What the client leaves compressed is decoded here. An answer from another URL shows a
+    /// followed redirect: nothing of it is kept, and `knigge-audit verify` fails.
+    ///
     /// # Errors
     /// If the state cannot be written. The gate then keeps the response, and commits it before it
-    /// permits anything else.
+    /// permits anything else, but you get no outcome.
     pub fn finish(self, response: Response) -> Result<Outcome> {
         self.finish_within(response, Duration::ZERO)
     }

@@ -21,7 +21,8 @@ pub enum Verdict {
     Go(Permit),
     /// Ask again later. That may be days, as for a page whose revisit is not due.
     Wait(Wait),
-    /// Do not request the URL. The deciding reason is first.
+    /// Do not request the URL. The deciding reason is first. If the site refuses it, a later
+    /// question may find that lifted.
     No(Vec<Reason>),
 }
 

@@ -66,6 +66,60 @@ pub use watch::{Outage, OutageWatch};
 /// ```
 ///
 /// The caller owns the queue, the client, the clock and one [`Site`] for each registrable domain.
+/// `knigge-gate` does all the bookkeeping below. Only it pauses hosts, erases single pages, expires
+/// the log, corrects a clock and keeps `robots.recheck`.
+///
+/// # After each step
+///
+/// | From `decide`, `settle` or `review` | What you do |
+/// |---|---|
+/// | `effects().records()` | Append them to the site's chain, and commit them with the site |
+/// | `effects().found()` | Queue each new `key()`, and `merge` any other into the queued task |
+/// | `effects().rules_changed()` | `review` each stored page of the hostname |
+/// | `outcome.task()` | Keep it in place of the old one, and ask again when it is `due()` |
+/// | `outcome.change()` | Store, amend or remove the page. It holds only what may be kept |
+/// | `outcome.removal()` | Tell your search index |
+///
+/// - A found task may be another site's. Drop a control file's task once it is settled or denied.
+/// - `review` a stored page when its task `expires()`, too.
+/// - Give your own parser the `view`, and not the response.
+/// - For visits that grow with a site, call `set_known_pages` on a task before you ask.
+/// - If you hold back whole lanes, ask first about each task for which `site.continues_visit`.
+/// - Refuse private addresses as you connect: check with `host::is_private`, and answer with
+///   `Response::private_address()`.
+/// - `settle` excuses a `Response::outage`. An `unreached` one needs `settle_watched`.
+///
+/// # Restarts, threads and clocks
+///
+/// `Site`, `Task` and `Page` have `save` and `load`. A saved site names its control files by
+/// digest, so keep what `record.file()` returns. Save the site before the socket opens: a ticket
+/// that is never settled then lapses, and the gap runs from its deadline.
+///
+/// A step changes one site, so lock or shard by site. `ticket.finish` parses, and needs no lock.
+///
+/// A site permits nothing while the clock is behind its last step. So a clock that jumps forward
+/// shortens waits, and once it is set back it stops the site until that time comes again.
+///
+/// # After an upgrade
+///
+/// Keep `Revision::current()` with your state. If it has changed:
+///
+/// 1. For each of a site's `successors`, call `carry_over` with `Timestamp::MIN` and `hand_off`,
+///    and move those hosts' tasks there.
+/// 2. Take each task's `key()` anew. Where two share one, `drop_duplicate` gives the notice for the
+///    one that goes.
+/// 3. `block` each site that an opt-out has missed, and `review` each stored page.
+///
+/// # After an opt-out
+///
+/// 1. Call `opt_out`, and keep the `OptOut`. It goes by hostname, so `block` each other site that
+///    has or gets a host that it `covers`.
+/// 2. Drop those hosts' tasks and pages, give the index its `removal()`, and call `content_erased`.
+/// 3. Between its `purge_from()` and its `erase_by()`, call `erase_log`, unless you have recorded a
+///    `hold`.
+///
+/// To take it back, call `receive_revocation`, and `revoke` in each of those sites. Each record
+/// goes into the chain of its site.
 #[derive(Debug, Clone)]
 pub struct Engine {
     setup: Arc<Setup>,
@@ -155,9 +209,8 @@ impl Engine {
     /// The text of each profile that records may [name](Record::profile). An exported log needs
     /// them.
     ///
-    /// There is one for each site in `scope.exclude`. With a long list, keep the
-    /// [shared](Self::shared_profiles) ones, and a site's [own](Self::own_profile) with its first
-    /// record.
+    /// There is one for each site in `scope.exclude`. With a long list, keep only those whose
+    /// digest a record names.
     pub fn logged_profiles(&self) -> impl Iterator<Item = &str> {
         self.setup.shared_profiles().chain(self.setup.own_profiles())
     }
@@ -284,9 +337,8 @@ impl Engine {
     /// As [`settle`](Self::settle), with a watch that tells an outage of our own from a site's.
     /// It must see every answer.
     ///
-    /// `alike` are the tasks of the site's stored pages that are alike by the answer's
-    /// [likeness](Answer::likeness). If one stands for the page, that is not stored. Otherwise ask
-    /// whether it [supersedes](Self::supersede) them.
+    /// `alike` are the tasks of the site's other stored pages that may be copies of this one, and
+    /// may be empty. If one stands for the page under `store.one_copy`, that is not stored.
     pub fn settle_watched(
         &self,
         site: &mut Site,
@@ -324,6 +376,8 @@ impl Engine {
 
     /// The control file to [decide](Self::decide) about now under `robots.recheck`, before any
     /// queue of the schedule. `has_pages` says whether a queue holds a task with a stored page.
+    ///
+    /// The schedule is `knigge-gate`'s own, so call `Gate::recheck` instead.
     ///
     /// # Errors
     /// Those of `has_pages`.
@@ -498,7 +552,7 @@ impl Engine {
         Revocation::new(opt_out, left_behind.chain([assumed]).max().flatten(), now)
     }
 
-    /// Lifts the block of a revoked opt-out in one site. Each site that [has](Site::block_of) it
+    /// Lifts the block of a revoked opt-out in one site. Each site that it has blocked
     /// needs this, once the hosts' content is deleted. Every wait and every spent budget stays, and
     /// an answer to an earlier request is still refused.
     #[must_use = "the record belongs in the site's chain"]
@@ -637,6 +691,8 @@ impl Engine {
     /// Gives `to` the waits, spent budgets, blocks and control files that `from` has for its hosts.
     /// `from` is a site that they have [left](Site::successors), or a later state of the same site,
     /// of which all up to `since` is known.
+    ///
+    /// A domain's spent budget does not say which host spent it, so each new site inherits all.
     #[must_use = "the records belong in the chain of `to`"]
     pub fn carry_over(
         &self,

@@ -22,8 +22,8 @@ const MAX_STEPS: usize = 32;
 /// A wait that ends this soon explains nothing beside a longer one.
 const BRIEF: Duration = Duration::from_secs(60);
 
-/// What the engine makes of a task, if the site answers nothing new. See
-/// [`Engine::outlook`](crate::Engine::outlook).
+/// What the engine makes of a task, if the site answers nothing new. `Gate::why` of
+/// `knigge-gate` gives it.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct Outlook {

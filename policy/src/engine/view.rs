@@ -34,6 +34,10 @@ const DROPPED: [&str; 6] = [
 /// | A file of `fetch.media_types` that may be kept | Its bytes, decoded |
 /// | A sitemap or feed | A sitemap of its addresses and dates |
 /// | A redirect, an error or a 304 | Empty. A page that only forwards becomes a 302 |
+///
+/// A page is also rebuilt under `noarchive` or `noimageindex`, if a tag cuts through a contact
+/// detail, or if it has too many refused links. Masking hits numbers in scripts, drawings and
+/// addresses too, if they look like a phone's.
 #[derive(Debug, Clone)]
 pub struct View {
     head: Head,

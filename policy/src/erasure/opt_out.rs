@@ -14,8 +14,7 @@ use crate::storage::Removal;
 const PURGE_MARGIN: Duration = Duration::from_secs(2 * 86_400);
 
 /// An owner's request to be left alone and erased, with its deadlines. It goes by hostname,
-/// whichever sites its hosts belong to. Keep it for good, as JSON through serde or in an
-/// [`Erasure`](crate::erasure::Erasure).
+/// whichever sites its hosts belong to. Keep it for good, as JSON through serde.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use = "an opt-out carries the deadlines for delisting and erasure"]
 pub struct OptOut {
@@ -103,7 +102,7 @@ impl OptOut {
         self.entered.unwrap_or(self.received)
     }
 
-    /// What the clock read then, if it was in [doubt](Marks::doubt).
+    /// What the clock read then, if it contradicted the times that the state had recorded.
     pub fn doubted_clock(&self) -> Option<Timestamp> {
         self.doubted_clock
     }

@@ -81,7 +81,8 @@ impl Chain {
         self.head
     }
 
-    /// Adds a record. `salt` must be fresh random bytes.
+    /// Adds a record. `salt` must be fresh random bytes. One that can be guessed would let anyone
+    /// confirm what an erased entry said.
     pub fn append(&mut self, record: &Record, salt: [u8; 16]) -> Link {
         self.append_json(crate::base::json::write(record), salt)
     }

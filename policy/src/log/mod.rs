@@ -2,26 +2,42 @@
 //! file.
 //!
 //! A crawler with its own fetcher that writes its log with these types gets the same audit and
-//! reports as `knigge`.
+//! reports as `knigge`. Append each step's records to the site's chain, and commit them with the
+//! site before you send the request.
 //!
 //! ```
+//! use std::collections::BTreeMap;
 //! use knigge_policy::log::{Chain, Checkpoint, Export, Heads, Reader, SigningKey};
 //! use knigge_policy::{Engine, Profile, Scope, Site, Task};
 //!
-//! let profile = Profile::preset("search-index")?.with_token("ExampleBot")?.with_url("https://example.org/bot")?;
+//! let profile = Profile::preset("search-index")?.with_token("ExampleBot")?;
+//! let profile = profile.with_url("https://example.org/bot")?;
 //! let (engine, now) = (Engine::new(profile)?, "2026-03-03T12:00:00Z".parse()?);
 //! let task = Task::seed("https://example.com/".parse()?, Scope::Host);
 //! let (mut site, mut chain) = (Site::new(task.site()), Chain::new(task.site()));
+//! let (mut links, mut files) = (Vec::new(), BTreeMap::new());
 //!
-//! // A real crawler draws each salt and the key's seed from the system's random source.
-//! let decision = engine.decide(&mut site, &task, now);
-//! let links: Vec<_> = decision.effects().records().iter().map(|record| chain.append(record, [1; 16])).collect();
+//! // After every step, delays and refusals included. A salt that can be guessed would let anyone
+//! // confirm what an erased entry said.
+//! for record in engine.decide(&mut site, &task, now).effects().records() {
+//!     let mut salt = [0; 16];
+//!     getrandom::fill(&mut salt).map_err(|error| error.to_string())?;
+//!     links.push(chain.append(record, salt));
+//!     // The control files that the records name by digest.
+//!     files.extend(record.file().map(|(digest, bytes)| (digest, bytes.to_vec())));
+//! }
 //!
-//! let (key, heads) = (SigningKey::from_seed(&[2; 32]), Heads::from_iter([&chain]));
+//! // Draw the signing key's seed once, and keep it secret.
+//! let mut seed = [0; 32];
+//! getrandom::fill(&mut seed).map_err(|error| error.to_string())?;
+//!
+//! // To export, sign the heads of all chains, and write these lines to a file.
+//! let (key, heads) = (SigningKey::from_seed(&seed), Heads::from_iter([&chain]));
 //! let checkpoint = Checkpoint::sign(&heads, None, &key, now);
 //! let mut export = Export::new(&key, &heads, &checkpoint, true);
 //! let mut lines = vec![export.header(), export.checkpoint(&checkpoint), export.site(0, &chain)];
 //! lines.extend(engine.logged_profiles().map(|text| export.profile(text)));
+//! lines.extend(files.values().map(|bytes| export.file(bytes)));
 //! lines.extend(links.iter().map(|link| export.entry(link)));
 //! lines.push(export.end());
 //!
@@ -33,6 +49,12 @@
 //! assert_eq!(reader.take_faults(), []);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! With several sites, write `site`, its files and its entries for each chain, in the order of the
+//! heads. After a restart, `Chain::resume` and `Link::new` rebuild what you stored. Keep each
+//! `Checkpoint` as JSON: the next one signs it, and an export lists them all.
+//!
+//! `Record` describes the JSON of an entry.
 
 mod anchor;
 mod chain;

@@ -67,7 +67,7 @@ impl Entry {
         self.hash
     }
 
-    /// The entry as a store keeps it, if the reader [keeps links](Reader::keeping_links).
+    /// The entry as a store keeps it, when `knigge-gate` reads it for a recovery. Else `None`.
     pub fn link(&self) -> Option<&Link> {
         self.link.as_ref()
     }

@@ -44,6 +44,44 @@ impl Context {
 
 /// One thing that the engine decided or was told, with its inputs. It holds no page text and no
 /// cookie.
+///
+/// # As JSON
+///
+/// A record has `at`, `host`, `event` and `by`. `by` has `user_agent`, `engine`, `rules` (the
+/// revision, 1 if it is missing), `suffixes` (four bytes of the suffix list's digest) and `profile`
+/// (a digest). What is empty, zero or false may be left out. Ignore fields that you do not know.
+///
+/// An `Event`, a `Ruling`, a `Correction` or an `Act` is its variant's name in snake case, with the
+/// fields under it: `"deny"`, or `{"delay": {"until": "…"}}`. Those fields, and those of `Order`,
+/// `Step` and `Recovery`, have the names that these pages show. The other values are:
+///
+/// - `task`: `url`; `kind` (`page`, `sitemap`, `robots`, `tdmrep`); `depth`; `known_pages`; `via`
+///   (a 32-bit mark for each redirect that led here, which can confirm a guess); `owner` (the
+///   origin whose control file redirected here, or `elsewhere`); `respelt_from` (the mark of
+///   another spelling that redirected here); `is_side_feed` (a page other than a start page named
+///   it); `history`; `delivery`.
+/// - `history`: `etag`, `last_modified`, `statements`, `file_type` and `language` of the page, and
+///   when it was last `fetched` in full; `not_before`; `failures` in a row; the visits on which it
+///   was `broken` or `gone`; `ended_by` (a status); when it was last `recrawled`; `was_private`;
+///   `is_closed` (by a 401 or 403); `is_copy`; `reach` (bits for what the stored copy may hold);
+///   and the terms on which that is `held`: `store`, `index`, `refused`, `tdm_reserved`,
+///   `tdm_policy`, `max_snippet`, `use_level`, `seen`, `expires`.
+/// - `delivery`, a control file that a redirect fetched for the origin that it governs: `at`,
+///   `status` (none if robots.txt barred a redirect of tdmrep.json), and `finding`:
+///   `{"file": digest}`, `"absent"`, `"forbidden"`, `"private"` or `{"unreachable": reason}`.
+/// - `robots`, `tdmrep`: `fetched`, `status`, `digest`.
+/// - `observed`: `status`; `headers` (pairs, only those that decide something or frame the body;
+///   `Location` lacks dropped parameters); `statements` (usage headers and tags: `source`, `name`,
+///   `value`); `html_read`; `language`; `file_type` (of a loaded file that is not HTML); `refresh`
+///   (the target of a page that stands for a redirect); `bytes`; `problem` and `sitemap` (reasons);
+///   `excuse` (`unsent`, `unreached`, `in_outage`, `in_flight`); `file` (a control file's digest);
+///   `connection` (the `local` and `peer` address, and `proxied` if the peer is a proxy).
+/// - A reason: `code`, `source`, `line`, `quote`, `until`, `overruled`.
+/// - `usage`: `store`, `index`, `follow`, the purposes `granted` and `refused`, `purpose_refused`,
+///   `tdm_reserved`, `tdm_policy`, `max_snippet`, `no_images`, `no_archive`, `unavailable_after`,
+///   `use_level`, the signals `present`, the sources `unreachable` and `not_checked`, `reasons`.
+/// - `kept`, `store`, `keep`: `full`, `metadata` or `none`.
+/// - `removal`: `keep`, `reason` (a code), `by` (the deadline).
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[must_use = "a record belongs in its site's chain"]
 pub struct Record {
@@ -132,8 +170,13 @@ pub enum Event {
         removal: Option<Removal>,
     },
     /// A host was blocked for good, and its stored pages went on the removals feed.
+    /// It stands in each chain that it reaches, with `hostname`, `subdomains`, `received`,
+    /// `entered` (if later), `removal`, `erase_by` and `doubted_clock` (what such a clock read).
     OptOut(OptOut),
-    /// The operator took an opt-out back, as a mistake.
+    /// The operator took an opt-out back, as a mistake. It stands in each chain that had the block,
+    /// with the opt-out's `hostname`, `subdomains` and `received`, when it was `revoked`,
+    /// `host_stays_blocked` (by an opt-out without subdomains) and `not_before` (a rest for waits
+    /// that the site does not know).
     Revoked(Revocation),
     /// A host's log entries are kept past the erasure deadline, or no longer are.
     #[non_exhaustive]
@@ -165,7 +208,9 @@ pub enum Event {
         /// The first and last number of each run of them.
         entries: Vec<(u64, u64)>,
     },
-    /// Pages were erased or restricted on request, or that has got further.
+    /// Pages were erased or restricted on request, or that has got further. Beside its public
+    /// fields it has `format`, `id` and `awaits_rewrite`. `bar` is `erase` or `restrict`. An
+    /// address has a `digest`, and for a prefix its length as `prefix`.
     Order(Box<Order>),
     /// The entries about pages that an [`Order`] erases have lost their payload.
     #[non_exhaustive]
@@ -173,7 +218,8 @@ pub enum Event {
         /// The first and last number of each run of them.
         entries: Vec<(u64, u64)>,
     },
-    /// The chain's oldest entries were dropped, under `erasure.log`.
+    /// The chain's oldest entries were dropped, under `erasure.log`. It has the `through`, `hash`,
+    /// `before` and `kept` of the export's line `expired`.
     LogExpired(Box<Expiry>),
     /// So were the oldest checkpoints.
     #[non_exhaustive]
@@ -183,7 +229,8 @@ pub enum Event {
     },
     /// The operator did something for a case.
     Case(Box<Step>),
-    /// The site's state after an erasure, an upgrade or a day under `erasure.log`, from which a replay goes on.
+    /// The site's state after an erasure, an upgrade or a day under `erasure.log`, from which a
+    /// replay goes on. Its content is for the replay alone, and `host` is empty.
     Snapshot(Snapshot),
     /// The operator replaced the profile.
     #[non_exhaustive]
@@ -196,7 +243,7 @@ pub enum Event {
     /// The [rules](Record::revision) of this record replaced earlier ones.
     #[non_exhaustive]
     Upgraded {
-        /// The earlier ones.
+        /// The earlier ones: their `number` and `suffixes`.
         from: Revision,
     },
     /// The suffix list has given the host to another site, in whose chain its entries go on.
@@ -206,11 +253,15 @@ pub enum Event {
         to: String,
     },
     /// The site took over rests, spent budgets or a control file, from another site or from entries
-    /// that were lost.
+    /// that were lost. It has the domain's `requests` and `robots_requests` (when they ended),
+    /// `domain_rest`, `blocked` and the `rests` of blocked hosts; or a host's `pace` and `visit`;
+    /// or one control `file`.
     CarriedOver(Box<Carry>),
-    /// The operator said that the record's time is right, although the state had recorded these.
+    /// The operator said that the record's time is right, although the state had recorded this
+    /// `last_step` and `last_checkpoint`. It also stands in each chain that it bears on.
     ClockSet(Marks),
     /// The state had been restored from a backup, and was brought up to date from a later export.
+    /// It also stands in each chain that has lost entries.
     Recovered(Recovery),
 }
 
@@ -251,7 +302,7 @@ pub enum Ruling {
     /// One request may be sent.
     #[non_exhaustive]
     Allow {
-        /// The permission's number, counted for each site.
+        /// The permission's number, counted from 1 for each site.
         ticket: u64,
         /// When it lapses.
         deadline: Timestamp,

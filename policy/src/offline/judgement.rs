@@ -116,11 +116,14 @@ impl fmt::Display for May {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Missing {
-    /// The origin's robots.txt, or an answer that shows there is none.
+    /// The origin's robots.txt, or an answer that shows there is none: a 4xx that is no rate limit.
+    /// After a 401 or 403, `robots.forbidden` decides. A redirect, a 5xx, a challenge, a damaged
+    /// body, a web page with a 2xx and another origin's file do not serve.
     Robots(Reason),
     /// The same for tdmrep.json.
     Tdmrep(Reason),
-    /// A whole and readable success from the page's own URL.
+    /// A whole and readable success from the page's own URL. HTML does not serve if it is empty,
+    /// binary, short of its Content-Length, over `fetch.max_body` or sent as another type.
     Response(Reason),
     /// The [time of use](Judgement::at), since the page has an `unavailable_after`.
     Time(Reason),

@@ -27,6 +27,13 @@ pub use judgement::{Judgement, May, Missing};
 /// Says whether stored pages of one origin may be used for a purpose. It has no clock and no
 /// network, parses each control file once, and never says yes on missing evidence.
 ///
+/// The profile's purposes play no part, but its scope, its reading and its keys for robots.txt do.
+/// A TDM reservation refuses AI input and training, and search unless `usage.reserved` is `full`.
+///
+/// It cannot know of opt-outs that were sent to you, of statements inside a PDF or an image, or
+/// whether the control files are as old as the page. Nor can it tell that an archive cut a body
+/// without a Content-Length: say so with `Response::cut`.
+///
 /// ```
 /// use knigge_policy::{Fetched, May, Offline, Profile, Response, Use};
 ///

@@ -30,6 +30,11 @@ pub struct Options {
     pub needs_clock: bool,
     /// Stores no page, for a crawler that has a store of its own. The gate still tracks the terms
     /// of each page that it let you keep, and puts what you must drop on the removals feed.
+    /// Give it each time that you open the state. Receipts and the log speak only for the gate's
+    /// own copies, and it never stores the bytes of a file of `fetch.media_types`.
+    ///
+    /// Revisits are conditional, so a page that you lose comes again only once it has changed, or
+    /// within `fetch.full_after`.
     pub discard_pages: bool,
     /// Replaces time, for tests. Real servers then see gaps other than those promised.
     pub dangerous_clock: Option<Arc<dyn Clock>>,

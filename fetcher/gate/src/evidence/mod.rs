@@ -29,7 +29,7 @@ pub(crate) struct Signed {
 
 /// Signs the log as it stands. It reads only the chains that have been written since the last
 /// checkpoint, and refuses if one no longer has the head that was signed. The others keep theirs, so
-/// no rewritten chain is ever signed.
+/// no rewritten chain is ever signed, but one is noticed only when it grows or the log is exported.
 pub(crate) fn sign(state: &mut State) -> Result<()> {
     sign_and(state, |_, _| Ok(()))
 }

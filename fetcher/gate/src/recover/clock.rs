@@ -1,4 +1,7 @@
 //! Taking the operator's word for the time.
+//!
+//! That undoes no breach, since the log cannot show which clock was wrong. Pages that expired under
+//! the wrong one stay deleted, and come back at their revisit.
 
 use std::collections::BTreeSet;
 use std::time::Duration;

@@ -1,5 +1,8 @@
 //! The numbered changes of the schema. A released one is never edited, and uses no statement of the
 //! tables' modules, which follow the latest schema.
+//!
+//! A format rises once between two releases, however much changes. Pages and entries that the first
+//! release stored stay uncompressed.
 
 mod second;
 

@@ -1,4 +1,9 @@
 //! Certificate revocation lists, found where libpq finds them.
+//!
+//! Stricter than libpq: a named list that is missing is an error, all lists of an issuer count, and
+//! one that is not yet valid refuses the server. Each must be of version 2, which
+//! `openssl ca -gencrl` writes when `crlnumber` is configured. As in libpq, `sslmode=prefer` and
+//! `allow` go on without TLS when a certificate is refused.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;

@@ -1,4 +1,8 @@
 //! Removing deleted rows from PostgreSQL's tables.
+//!
+//! It takes time in proportion to the indexes, and holds up only the worker that runs it. The
+//! server's free space cannot be seen from here. A physical replica keeps the rows until it has
+//! replayed this, and a logical one keeps the keys until it is vacuumed itself.
 
 use std::time::Duration;
 
