@@ -4,6 +4,9 @@
 //! `cargo bench -p knigge-conformance --bench inspect`, with `-- archive` or `-- logs` for a part.
 //! `KNIGGE_HTML` names a folder of real pages, and `KNIGGE_WARCIO` a Python that has warcio. Memory
 //! is read from `/proc`, so it shows on Linux only.
+//!
+//! The figures in docs/performance.md are from Debian's `python3.11-doc`, with `inspect` on one
+//! core.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};

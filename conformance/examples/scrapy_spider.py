@@ -1,6 +1,7 @@
 """A Scrapy spider for `knigge-audit probe`: python scrapy_spider.py URL
 
-It follows every link, with the settings that `scrapy startproject` writes.
+It follows every link, with the settings that `scrapy startproject` writes. The results in
+docs/audit.md are from a probe with `--agent Scrapy --jobs 8`.
 """
 
 import sys

@@ -2,6 +2,14 @@
 //!
 //! `KNIGGE_HTML` names a folder of pages with a `gold.jsonl`, and `KNIGGE_TRAFILATURA` a Python
 //! that has trafilatura. Without them it times only pages that are built to be slow.
+//!
+//! Each line of `gold.jsonl` names a `file`, and passages that its main text has (`with`) and lacks
+//! (`without`). No rule was fitted to every second page, so the two halves are scored apart too.
+//!
+//! The extractor is our own, since the crates `trafilatura` 0.6, `rs-trafilatura` 0.2 and
+//! `dom_smoothie` 0.19 score an F1 of 0.895 to 0.901 at 3 to 17 ms a page. All build a tree with
+//! html5ever, whose time is quadratic in the nesting, and the first reads the clock, which this
+//! crate may not.
 
 #![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 

@@ -3,6 +3,9 @@
 //!
 //! Ours runs in the cautious reading and gives the deciding line. The summary takes each parser's
 //! fastest pass over the input, and its last three lines are the best peer's cost over ours.
+//!
+//! Our budget of work for wildcards is counted in steps, so that a verdict is the same on every
+//! machine. So one of half the speed misses the target for hostile files.
 
 #![allow(clippy::disallowed_macros, clippy::disallowed_methods, clippy::disallowed_types)]
 

@@ -1,4 +1,7 @@
 //! The command line that `knigge-audit suite --parser` expects.
+//!
+//! `cargo build --release -p knigge-conformance --examples` builds the adapters. Give each as in
+//! `target/release/examples/robotxt_adapter %robots% %user-agent% %url%`.
 
 use std::process::ExitCode;
 

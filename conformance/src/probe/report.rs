@@ -100,7 +100,9 @@ struct Junit<'a> {
 struct Json<'a> {
     format: u32,
     passed: bool,
+    /// Of all scenarios, so courtesy alone can fail it, like `passed` and the exit status.
     verdict: Verdict,
+    /// This and `courtesy` are each `pass`, `fail`, `inconclusive` or `untested`.
     duty: Verdict,
     courtesy: Verdict,
     notes: Vec<String>,

@@ -1,4 +1,6 @@
 //! Lays a publisher's access log beside our own log, request by request.
+//!
+//! Whether promises were kept is left to the report on that site.
 
 mod addresses;
 mod offset;
@@ -29,7 +31,10 @@ const TOLERANCE: i64 = 10_000_000;
 const MAX_ADDRESSES: usize = 20;
 
 labelled! {
-    /// Who sent a request that only the publisher's log has.
+    /// Who sent a request that only the publisher's log has. It is `unknown` if we know no address
+    /// of ours for certain, if the line's was ours only at another time, or if it may be a proxy's,
+    /// since requests in both logs come from it too. It is `not_covered` outside the time of our
+    /// log, or where the site's entries are erased, lost or not in the export.
     Sender {
         Impostor "impostor" "Not from an address of the crawler: someone else, under its name"
             "Von keiner Adresse des Crawlers: ein Dritter unter dessen Namen";
@@ -61,6 +66,7 @@ pub struct Line {
     pub url: String,
     pub status: Option<u16>,
     pub file: String,
+    /// Its number in the file, by which the publisher finds the sender's address.
     pub line: u64,
     pub from_published_address: Option<bool>,
     /// Its address, if our log shows that we have sent from it.

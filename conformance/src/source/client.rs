@@ -42,7 +42,7 @@ impl Known {
         ranges.filter(|range| seen.insert(range.clone())).collect()
     }
 
-    /// The field may hold a port too, or a name.
+    /// The field may hold a port too, or a name. Names are not looked up.
     pub(super) fn client(&self, field: &str) -> Client {
         let with_port = || field.parse().ok().map(|it: SocketAddr| it.ip());
         let Some(address) = field.parse::<IpAddr>().ok().or_else(with_port) else {

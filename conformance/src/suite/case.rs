@@ -35,7 +35,8 @@ pub enum Class {
     Own,
 }
 
-/// The keywords of RFC 2119, weakest first.
+/// The keywords of RFC 2119, weakest first. A MAY case records a choice and never fails, so an
+/// input that its source leaves open is one too.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, Display)]
 #[serde(rename_all = "UPPERCASE", try_from = "String")]
 #[strum(serialize_all = "UPPERCASE")]

@@ -1,4 +1,7 @@
 //! Puts a case to Knigge's own engine.
+//!
+//! There is no HTTP client and no store here, so of an opt-out it shows the block and the
+//! deadlines, but not the erasure.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -63,6 +63,7 @@ pub(crate) struct Summary {
     total: Amount,
     /// How many domains have a page that counts.
     all_domains: u64,
+    /// The list to publish. In the CSV, it is the rows whose `section` is `domain`.
     domains: Table<Share>,
     languages: Vec<Share>,
     media_types: Vec<Share>,

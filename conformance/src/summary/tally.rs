@@ -9,6 +9,8 @@ use crate::source::Period;
 #[derive(Debug, Clone, Copy, Default, Serialize)]
 pub struct Amount {
     pub pages: u64,
+    /// Of the bodies as they were received: with markup, and compressed if they came so. The log
+    /// has no length of the stored text.
     pub bytes: u64,
 }
 
@@ -31,6 +33,7 @@ pub type Sums = BTreeMap<String, Amount>;
 #[derive(Default)]
 pub struct Tally {
     pub total: Amount,
+    /// By registrable domain, each with its subdomains.
     pub domains: Sums,
     /// Only of pages that declare one.
     pub languages: Sums,

@@ -15,7 +15,9 @@ pub struct Integrity {
     pub key: Option<PublicKey>,
     /// Whether that is a key which the auditor supplied. If not, anyone could have written the log.
     pub pinned: bool,
-    /// Whether the log holds every chain, and not a selection.
+    /// Whether the log holds every chain, and not a selection. A selection shows other sites only
+    /// as digests, but its sites' `Location` headers and `Sitemap` lines may name them, and a
+    /// redirect's mark in `via` can confirm a guessed URL.
     pub complete: bool,
     /// How many checkpoints it has.
     pub checkpoints: u64,

@@ -34,7 +34,8 @@ pub struct Audit {
     /// The chains whose oldest entries have expired. Those count in no figure.
     pub expired: Vec<Expired>,
     /// How many of them a later release wrote, or follow one that it did. Only check 1 covers
-    /// those.
+    /// those. A record that cannot be read counts as such, as does a snapshot that is nested more
+    /// than 128 levels deep.
     pub later: u64,
     /// Upgrades, recoveries and settings of the clock, in the order of the log.
     pub upkeep: Vec<Upkeep>,
@@ -118,7 +119,8 @@ pub struct Replays {
     /// Those that came out otherwise. Only the first of each chain is listed.
     pub differences: Findings<Difference>,
     /// Those that older rules decided differently, or that follow from such. Only the first of each
-    /// chain is listed.
+    /// chain is listed. A false entry that names an older revision looks the same, and only
+    /// `strict` or that release's own audit finds it.
     pub older_rules: Findings<Difference>,
     /// Whether those count as findings.
     pub strict: bool,

@@ -1,4 +1,6 @@
 //! The published profile, by which an auditor may have conduct judged.
+//!
+//! What the checker cannot measure, such as a purpose or the scope, shows only as a weaker setting.
 
 use std::collections::HashMap;
 use std::sync::Arc;

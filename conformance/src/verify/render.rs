@@ -23,6 +23,9 @@ struct Judged<'a, T> {
     result: &'a T,
 }
 
+/// `first` and `last` are the times of the earliest and the latest entry, and `expired_before` is
+/// the latest time before which a chain has dropped entries. Checks 2 and 3 do not pass while any
+/// entry is a later release's.
 pub(crate) fn json(audit: &Audit) -> String {
     let is_covered = audit.later == 0;
     let value = serde_json::json!({

@@ -1,4 +1,6 @@
 //! Whether entries were dropped no sooner than the profile says.
+//!
+//! That they were dropped at all is not checked.
 
 use knigge_policy::log::{Event, Record};
 use knigge_policy::{Profile, Timestamp};

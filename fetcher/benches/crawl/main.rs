@@ -1,6 +1,11 @@
 //! Whole crawls by the `knigge` program, measured at loopback servers. Needs Linux.
 //!
 //! `cargo bench -p knigge --bench crawl -- NAME...`. docs/performance.md says what each needs.
+//!
+//! `http`, `https` and `addon` need `KNIGGE_SCRAPY`, and `sizes` needs `KNIGGE_HTML`. Only those in
+//! `fleet.rs` need `.ci/postgres`, which keeps the server's defaults, with `fsync`, and adds TLS.
+//! `knigge` has its default of 64 workers, as Scrapy has 64 requests at once. Thousands of hosts
+//! are reached through a proxy on loopback.
 
 mod fleet;
 mod page;
@@ -60,6 +65,8 @@ fn scrapy() -> Result<Command> {
     Ok(command)
 }
 
+/// The median of three runs, beside one of Scrapy. That keeps its connections open, while `knigge`
+/// makes one for each request, and over https resumes the session.
 fn speed(scheme: &str) -> Result<()> {
     let crawl = fifty_hosts(scheme)?;
     let ours = median(3, |state| {
@@ -72,7 +79,9 @@ fn speed(scheme: &str) -> Result<()> {
     Ok(())
 }
 
-/// The same spider without the add-on and with it, in turns, on 100 pages of each of 50 hosts.
+/// The same spider without the add-on and with it, in turns, on 100 pages of each of 50 hosts. The
+/// add-on's requests leave Scrapy's thread, which makes up for the gate's work while a second core
+/// is free.
 fn addon() -> Result<()> {
     let crawl = Crawl::direct(small_pages(100, 100), 50, "http")?;
     let ratio = median(3, |state| {
@@ -85,7 +94,8 @@ fn addon() -> Result<()> {
     Ok(())
 }
 
-/// The unchanged `search-index` preset on 5,000 hosts.
+/// The unchanged `search-index` preset on 5,000 hosts. Runs differ by a few percent, so take the
+/// median of three.
 fn gaps() -> Result<()> {
     const HOSTS: u64 = 5000;
     let crawl = Crawl::named(small_pages(40, 40), "", HOSTS, 1)?;
@@ -110,7 +120,8 @@ fn million() -> Result<()> {
     Ok(())
 }
 
-/// What the pages of the folder `KNIGGE_HTML`, and their log, take in a state folder.
+/// What the pages of the folder `KNIGGE_HTML`, and their log, take in a state folder. The paths
+/// here are short, and a real one adds twice its length to the log.
 fn sizes() -> Result<()> {
     let folder = std::env::var_os("KNIGGE_HTML").context("KNIGGE_HTML names no folder")?;
     let mut pages = Vec::new();

@@ -147,6 +147,7 @@ fn parameter<'a>(input: &'a InnerList, name: &str) -> Option<&'a str> {
     Some(input.params.get(name)?.as_string()?.as_str())
 }
 
+/// The draft only advises a day at most, so a signature that holds for longer passes.
 fn check_period(request: &Exchange, input: &InnerList, key: &Key) -> Result<(), Flaw> {
     let time = |name: &str| {
         let seconds = input.params.get(name).and_then(|it| it.as_integer()).map(i64::from);

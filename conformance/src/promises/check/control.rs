@@ -157,6 +157,10 @@ impl Controls {
         self.origin(url).rules.as_ref()?.crawl_delay()
     }
 
+    /// Takes a permission. The promises on robots.txt bind sitemaps too, but only a page spends one
+    /// of `robots.uses` or needs a tdmrep.json, which may be as old as `robots.max_age`. Of the
+    /// groups in `robots.also_heed` only the rules count: usage lines and tags are left to the
+    /// replay.
     pub fn measure(&mut self, step: &Step<'_>, out: &mut Vec<Measure>) {
         let &Step { at, conduct, .. } = step;
         let is_current = !earlier_rules::decided(step.revision());

@@ -23,7 +23,10 @@ impl Copies {
         self.fetched.values_mut().for_each(|at| *at = now.min(*at));
     }
 
-    /// Takes the answer to a request that began at `start`, after which `kept` was stored.
+    /// Takes the answer to a request that began at `start`, after which `kept` was stored. A 304
+    /// must come within `fetch.full_after` and `erasure.unreachable` of the last full response. A
+    /// temporary redirect counts as a visit without the page, unless the profile stores
+    /// `redirect_target`.
     pub fn on_response(
         &mut self,
         step: &Step<'_>,

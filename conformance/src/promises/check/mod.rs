@@ -112,7 +112,7 @@ pub(crate) struct Checker {
     /// What keeps the last entry from showing whether its request left from a promised address.
     pub hides_source: Option<Needs>,
     /// Whether the entry's own profile names another `identity.signature_agent` than the one that
-    /// it is judged by.
+    /// it is judged by. A log shows that a signature was issued, but not that the client sent it.
     pub names_other_agent: bool,
     measures: Vec<Measure>,
 }

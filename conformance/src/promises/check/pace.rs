@@ -88,6 +88,9 @@ impl Pace {
         });
     }
 
+    /// A Retry-After binds on a 4xx or 5xx, and takes the place of the back-off. That of a redirect
+    /// is left to the replay. The gap doubles with each 429 or 503, and loses a tenth with each
+    /// page's answer that is no failure.
     pub fn on_response(
         &mut self,
         step: &Step<'_>,

@@ -16,6 +16,7 @@ use crate::source::first_code;
 
 /// For how many addresses a file's reservations are followed.
 const MAX_PROBES: usize = 100;
+/// The most bytes that are quoted of one file.
 const MAX_TEXT: usize = 16 << 10;
 
 /// A file, as long as each read gave the same bytes.

@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::event::PURPOSES;
 use crate::source::{Capture, Observed};
 
+/// Judged with the control files of its time, or else with the first ones within a day after it.
 #[derive(Debug, Clone, Serialize)]
 pub struct CapturedPage {
     pub url: String,
@@ -14,10 +15,12 @@ pub struct CapturedPage {
     /// The number of its record in the file, and that record's `WARC-Record-ID`.
     pub entry: u64,
     pub record_id: String,
+    /// Any of `search`, `ai-input` and `ai-train` that the site refuses, by robots.txt or a signal.
     pub refused_uses: Vec<Purpose>,
     pub tdm_reserved: bool,
     /// Whether its body is cut, elsewhere or no page, so that a refusal may have gone unseen.
     pub unread: bool,
+    /// The site's statements behind those refusals, each with its code, place and exact text.
     pub reasons: Vec<Reason>,
     #[serde(skip)]
     pub judgement: Judgement,

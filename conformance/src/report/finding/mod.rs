@@ -20,6 +20,9 @@ use crate::wording::{Lang, labelled, say};
 const NAMED: usize = 3;
 
 labelled! {
+    /// `qualified` is no breach, but with weaker rules, reserved pages stored, or erased pages of
+    /// the one site that is asked about. A case has `carried_out` or `open` in place of the first
+    /// two, and only a comparison has the last two.
     Verdict {
         NoBreach "no_breach_found" "No breach found" "Kein Verstoß festgestellt";
         Qualified "qualified" "Qualified" "Eingeschränkt";

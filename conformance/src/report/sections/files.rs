@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::report::facts::{Fact, Version};
 use crate::report::section::{End, Request, Section, Sheet, Table, row, template};
 
+/// The most versions of control files in the HTML. The rest are counted.
 const MAX_VERSIONS: usize = 40;
 
 /// Only a report on one site has any.

@@ -12,6 +12,7 @@ use crate::report::section::{End, Fact, Request, Section, Sheet, Table, row, tem
 use crate::verify::{Seen, Used};
 use crate::wording::{self, Label, Lang, Term};
 
+/// The most versions of the profile that are listed. The rest are counted.
 const MAX_PROFILES: usize = 10;
 
 /// The latest comes first.

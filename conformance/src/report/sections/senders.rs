@@ -13,6 +13,7 @@ use crate::report::facts::{Action, Event, Fact};
 use crate::report::section::{End, Request, Section, Sheet, Table, row, template};
 use crate::verify::Seen;
 
+/// The IP addresses and keys that the requests were sent with.
 #[derive(Default, Serialize)]
 pub struct Senders {
     addresses: Table<Used<Route>>,

@@ -1,4 +1,9 @@
 //! The timestamp authority that an auditor trusts, and whether a token is its own.
+//!
+//! The check is offline. It reads no revocation list, and checks neither the token's policy and
+//! accuracy nor the dates of the CA certificate itself. For a second opinion on one token, run
+//! `openssl ts -verify -digest DIGEST -in token.der -token_in -CAfile authority.pem`, with
+//! `-attime` once the certificate has expired.
 
 use std::time::Duration;
 

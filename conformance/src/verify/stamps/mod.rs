@@ -1,5 +1,8 @@
 //! Outside timestamps: which tokens hold, and whether the entries' dates agree with them. That the
 //! chains are those which were stamped is the `Reader`'s to check.
+//!
+//! The holder of the key can leave tokens out, which shows as a longer wait or as entries without
+//! one, or have several histories stamped and show one. Only an earlier export finds that.
 
 mod authority;
 mod render;

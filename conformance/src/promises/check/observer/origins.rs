@@ -16,7 +16,8 @@ const DAY: Duration = Duration::from_secs(86_400);
 /// How long a failing robots.txt closes a site (RFC 9309 2.3.1.4).
 const CLOSED: Duration = Duration::from_secs(30 * 86_400);
 
-/// A robots.txt that the user has supplied.
+/// A robots.txt that the user has supplied. It stands for every scheme and port of its host, but
+/// not for the hosts under it.
 pub struct Given {
     /// `None` if there is only one host.
     pub hostname: Option<String>,

@@ -19,6 +19,7 @@ use crate::wording::Lang;
 pub use anchor::Anchor;
 use erased::Blanks;
 
+/// The most faults of a kind, and sites whose replay differs, that are listed.
 const MAX_FAULTS: usize = 20;
 
 #[derive(Default, Serialize)]
@@ -29,6 +30,7 @@ pub struct Log {
     pub public_key: Option<PublicKey>,
     /// Whether that is the key which was given with `--key`.
     pub key_confirmed: bool,
+    /// Who vouches for the entries: the operator alone, an earlier export or a timestamp authority.
     pub rests_on: Vec<Anchor>,
     pub first_entry: Option<Timestamp>,
     pub signed: Option<Timestamp>,
