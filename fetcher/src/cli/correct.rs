@@ -1,4 +1,7 @@
 //! `knigge pause`, `knigge resume` and `knigge recrawl`.
+//!
+//! A recrawl lifts no budget, so under `single-visit` it waits for the next visit. A URL that
+//! robots.txt refuses is judged again only by the next copy of that file.
 
 use std::process::ExitCode;
 use std::time::Duration;

@@ -119,6 +119,7 @@ impl Args {
         let stamping = self.stamping.stamping();
         let options = CrawlOptions { scope, workers: self.workers, max_wait, network, stamping };
 
+        // For SIGTERM and SIGHUP too, so a hang-up stops the crawl and reloads nothing.
         ctrlc::set_handler(on_signal)?;
         let user_agent = state.profile().identity().user_agent();
         tracing::info!(

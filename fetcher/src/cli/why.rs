@@ -87,6 +87,10 @@ fn reasons(why: &Why) -> Vec<&Reason> {
     distinct(deciding(why).into_iter().chain(rest))
 }
 
+/// `allowed` is null while a control file is unread. `known` says whether the URL is queued, and
+/// `earlier_answer` is the code of an answer too far back in the log. `next.action` is `request`,
+/// `reconsider`, `await_resume`, `never`, or `none` if it is not queued. `next.first` is a control
+/// file that comes before it.
 pub fn json(why: &Why) -> Value {
     let outlook = &why.outlook;
     let list = |reasons: &[Reason]| Vec::from_iter(reasons.iter().map(reason_json));

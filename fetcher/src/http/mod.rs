@@ -59,7 +59,11 @@ pub struct Network {
     /// A PEM file of the certificates to trust, in place of Mozilla's.
     pub ca_file: Option<PathBuf>,
     /// The addresses to send from, at most one IPv4 and one IPv6. A host is then reached over such
-    /// a family or not at all. With none, the system chooses.
+    /// a family or not at all. With none, the system chooses, and `0.0.0.0` only confines it to
+    /// IPv4. Behind a proxy they apply to the connection to it.
+    ///
+    /// All connections from a bound address share one range of ports. If that runs out, it is an
+    /// outage of our own.
     pub bind: Vec<IpAddr>,
 }
 

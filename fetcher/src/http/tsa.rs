@@ -1,5 +1,5 @@
 //! The POST to a timestamp authority. The operator has named it and it is no crawled site, so it
-//! needs no permit and may have a private address.
+//! needs no permit and may have a private address. A login in its URL is sent as HTTP Basic.
 
 use std::io::Read;
 use std::net::IpAddr;

@@ -1,5 +1,6 @@
 //! Questions to a name server. The system's lookup would also answer from the hosts file, which
-//! names this machine's own address whatever the world sees.
+//! names this machine's own address whatever the world sees. A name server with an internal view
+//! misleads in the same way, which is what `--resolver` is for.
 
 use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;

@@ -36,6 +36,7 @@ type Judged = (Grade, String);
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Finding {
+    /// `directory`, `addresses`, `page`, `reverse_dns` or `state`.
     pub check: &'static str,
     /// The URL, range or name that was looked up.
     pub subject: Option<String>,

@@ -4,7 +4,7 @@ use knigge_policy::Timestamp;
 use knigge_policy::signature::Directory;
 
 /// The body stands in it too, so that one reload replaces it together with its signatures. No value
-/// can hold a `'`, `\` or `$`.
+/// can hold a `'`, `\` or `$`. As with any `add_header`, the server block's own are not inherited.
 pub(crate) fn snippet(directory: &Directory, created: Timestamp, expires: Timestamp) -> String {
     let line = |(name, value): (&str, String)| match name {
         "Content-Type" => format!("    default_type {value};\n"),

@@ -2,6 +2,8 @@
 
 `Robots` reads a robots.txt, `Offline` judges stored pages, and `Gate` stands before each request.
 `knigge.asyncio`, `knigge.httpx` and `knigge.scrapy` put the gate into those libraries.
+
+Commits, requests and parsing release the GIL. Warnings go to the logger `knigge`.
 """
 
 from knigge._errors import (

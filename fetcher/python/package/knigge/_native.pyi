@@ -44,7 +44,10 @@ class Fetches:
 
 @final
 class Robots:
-    """What one robots.txt says to one crawler. It can be pickled."""
+    """What one robots.txt says to one crawler. It can be pickled.
+
+    It knows no status, so it cannot keep RFC 9309 alone.
+    """
 
     def __new__(
         cls, data: _Data, agent: str, reading: Literal["cautious", "standard"] = "cautious"
@@ -104,7 +107,9 @@ class Judgement:
 class Gate:
     """A crawl's pace, budgets, log and pages, in a folder or at a `postgres://` URL.
 
-    Any number of threads may share it. Without a profile, a state keeps its own.
+    Any number of threads may share it. Without a profile, a state keeps its own. The keywords are
+    the options of `knigge crawl` and `knigge gate`. An answer waits up to a minute for a store
+    that is out of reach.
     """
 
     def __new__(

@@ -1,5 +1,7 @@
 """Transports that put the gate before each request of an httpx client.
 
+    import httpx, knigge.httpx
+
     with knigge.Gate("knigge-state", "bot.toml") as gate:
         with httpx.Client(transport=knigge.httpx.Transport(gate)) as client:
             client.get("https://example.com/")
@@ -44,7 +46,12 @@ class Postponed(Refused):
 class Transport(httpx.BaseTransport):
     """Sends each request and redirect through the gate, and sits out waits up to `max_wait`.
 
-    A response holds only what may be kept. `extensions["knigge"]` is its `knigge.Outcome`.
+    A response holds only what may be kept. `extensions["knigge"]` is its `knigge.Outcome`, whose
+    `view.follow` takes each link as an absolute URL in a `str`.
+
+    Knigge's client sends a GET with the profile's headers and timeout, not the request's. No page
+    is retried: `httpx.NetworkError` says that no answer came. While the transport is open, it
+    reads control files again under `robots.recheck`. Closing it leaves the gate open.
     """
 
     def __init__(self, gate: Gate, *, max_wait: float = 60) -> None:

@@ -39,6 +39,9 @@ impl Finding {
         }
     }
 
+    /// `verdict` is what the site and the profile's scope permit, or `delay` while a control file
+    /// is unreachable. That a crawl would pass over the URL, for its type or as a trap, is only in
+    /// `skipped`.
     pub fn json(&self) -> Value {
         let (url, inspection, not_fetched) = match self {
             Self::Inspected { url, inspection, not_fetched } => (url, inspection, not_fetched),

@@ -17,7 +17,7 @@ pub const FORMAT: u32 = 1;
 type Headers = Vec<(String, String)>;
 
 pub struct Line {
-    /// The caller's own, which the reply repeats.
+    /// The caller's own, which the reply repeats. A number stays exact only up to 64 bits.
     pub id: Option<Value>,
     pub request: Result<Request>,
 }
@@ -43,6 +43,7 @@ pub struct Answer {
     status: u16,
     headers: Headers,
     base64: Option<String>,
+    /// From a client that has decoded the characters too. Half a surrogate pair is an error.
     text: Option<String>,
     #[serde(default)]
     decoded: bool,

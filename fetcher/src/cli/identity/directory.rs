@@ -69,6 +69,7 @@ impl Args {
         Ok(state)
     }
 
+    /// The files hold no secret, so they can be written where the master key is, and copied.
     fn write(&self, directory: &Directory, folder: &Path) -> Result<ExitCode> {
         let now = SystemTime::now();
         let [created, expires] = [now - BACKDATED, now + self.valid].map(Timestamp::from);

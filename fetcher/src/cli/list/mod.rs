@@ -1,4 +1,8 @@
 //! Lists of URLs or hostnames, as people type them and as spreadsheets save them.
+//!
+//! A seed with two readings, such as `https://a.example/;Alpha`, stops `crawl` before any request.
+//! `optout` and `check` name a row that they cannot read, go on, and exit with 2. If two columns
+//! hold addresses or a quotation mark is not closed, no row of a file is used.
 
 mod cell;
 mod layout;
