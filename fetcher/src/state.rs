@@ -31,10 +31,12 @@ impl State {
     pub fn open(location: impl AsRef<OsStr>, options: &Options) -> Result<Self> {
         let gate = Gate::open_with(location, options).map_err(|error| {
             let remedy = match error.kind() {
-                ErrorKind::NoState => ": check --state, or start one with --agent and --contact",
+                ErrorKind::NoState => {
+                    ": check --state, or start one with `knigge crawl --agent TOKEN --contact URL`"
+                }
                 ErrorKind::ProfileDiffers => {
-                    "; leave out --profile, --agent and --contact to keep it, or add \
-                     --change-profile to replace it"
+                    "; leave out --profile, --agent and --contact to keep it, or replace it \
+                     with `knigge reload` or `knigge crawl --change-profile`"
                 }
                 _ => return error,
             };

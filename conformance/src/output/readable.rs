@@ -2,7 +2,7 @@
 
 /// The rows of a table that are shown, its head among them.
 const ROWS: usize = 4;
-const MAX_BYTES: usize = 4 << 10;
+const MAX_BYTES: usize = 6 << 10;
 
 /// Cuts a page's body before each `opening`. A part has a line for each block, and no chart.
 pub(crate) fn sections(html: &str, opening: &str) -> Vec<String> {

@@ -21,6 +21,9 @@ pub struct Integrity {
     pub complete: bool,
     /// How many checkpoints it has.
     pub checkpoints: u64,
+    /// The number of the last one, which is more once some have expired.
+    #[serde(skip)]
+    pub last_number: u64,
     /// The digest of the last one.
     pub checkpoint: Option<Digest>,
     /// When the last one was signed. Deadlines are judged as of then.

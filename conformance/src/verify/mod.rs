@@ -271,6 +271,7 @@ impl Pass {
         integrity.pinned = pinned.is_some() && pinned == integrity.key;
         integrity.complete = reader.is_complete();
         integrity.checkpoints = reader.checkpoints().len() as u64;
+        integrity.last_number = last.map_or(0, |last| last.number());
         (integrity.signed, integrity.checkpoint) =
             last.map(|last| (last.at(), last.digest())).unzip();
         if let Some(pinned) = pinned.filter(|_| !integrity.pinned) {

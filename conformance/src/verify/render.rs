@@ -137,7 +137,7 @@ fn integrity(out: &mut String, integrity: &Integrity) -> fmt::Result {
         )?,
     }
     if let Some((digest, at)) = integrity.checkpoint.zip(integrity.signed) {
-        writeln!(out, "   Checkpoint {} of {at:.0}: {digest}", integrity.checkpoints)?;
+        writeln!(out, "   Checkpoint {} of {at:.0}: {digest}", integrity.last_number)?;
     }
     integrity.stamps.write(out)?;
     if !integrity.complete {

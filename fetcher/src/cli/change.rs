@@ -22,7 +22,7 @@ pub struct Args {
     #[command(flatten)]
     state: StateArgs,
     /// Do not ask before stored pages are deleted
-    #[arg(long)]
+    #[arg(long, short)]
     yes: bool,
     /// Print the result as JSON
     #[arg(long)]

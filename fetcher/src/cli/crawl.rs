@@ -28,7 +28,8 @@ static IS_STOPPING: AtomicBool = AtomicBool::new(false);
 /// Crawl from the seeds, or resume the state's crawl
 ///
 /// It ends when nothing is due within --max-wait, and says what is waiting. Ctrl-C lets the
-/// requests under way finish. It exits with 1 if it ends while our own network or proxy is down.
+/// requests under way finish. Without --follow, it exits with 1 if it ends while our own network or
+/// proxy is down.
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -37,7 +38,7 @@ pub struct Args {
     #[arg(long)]
     change_profile: bool,
     /// Do not ask before that deletes stored pages
-    #[arg(long, requires = "change_profile")]
+    #[arg(long, short, requires = "change_profile")]
     yes: bool,
     #[command(flatten)]
     state: StateArgs,

@@ -126,7 +126,11 @@ impl Metrics {
             add("queued_urls", one(queued), "URLs that wait for their first request or a retry.");
             add("resting_hosts", one(resting_hosts), "Hosts that rest, as after a 429.");
             add("oldest_due_seconds", one(oldest_due), "How long the oldest task has been due.");
-            add("overdue_erasures", one(overdue_erasures), "Opt-outs past their erasure deadline.");
+            add(
+                "overdue_erasures",
+                one(overdue_erasures),
+                "Erasures that are past their deadline.",
+            );
         }
         let (excused, has_network) = (one(crawl.excused), one(crawl.outage.is_none().into()));
         add("network_up", has_network, "0 while our own network or proxy is down.");

@@ -26,7 +26,7 @@ pub struct Erase {
     pages: Pages,
 }
 
-/// Keep single pages as they are, but withhold them from every export until that is lifted
+/// Keep single pages as they are, but neither fetch nor export them until that is lifted
 ///
 /// They go on the removals feed, and are not fetched meanwhile. `knigge find` still finds them.
 #[derive(clap::Args)]

@@ -88,7 +88,10 @@ fn its_logs_verify_with_their_timestamps_and_their_expired_start() {
     assert!(audit.passed() && audit.integrity.stamps.verified == 2);
     let expired = read("expired.jsonl");
     assert!(json_lines(&expired).iter().any(|line| line.get("expired").is_some()));
-    verified(&expired, Some(&read("log.jsonl")));
+    let audit = verified(&expired, Some(&read("log.jsonl")));
+    let last = json_lines(&expired).into_iter().rfind(|line| line.get("checkpoint").is_some());
+    let number = &last.unwrap()["checkpoint"]["number"];
+    assert!(audit.to_string().contains(&format!("Checkpoint {number} of")));
 }
 
 #[test]

@@ -42,7 +42,6 @@ pub fn is_private(address: IpAddr) -> bool {
 
 /// Whether a URL shows without a lookup that its host is [private](is_private): it is such an
 /// address, or a name under `localhost` (RFC 6761 6.3).
-#[doc(hidden)]
 pub fn names_private(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => is_private(address.into()),

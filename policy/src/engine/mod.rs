@@ -377,10 +377,9 @@ impl Engine {
     /// The control file to [decide](Self::decide) about now under `robots.recheck`, before any
     /// queue of the schedule. `has_pages` says whether a queue holds a task with a stored page.
     ///
-    /// The schedule is `knigge-gate`'s own, so call `Gate::recheck` instead.
-    ///
     /// # Errors
     /// Those of `has_pages`.
+    #[doc(hidden)]
     pub fn recheck<E>(
         &self,
         site: &mut Site,

@@ -68,6 +68,7 @@ impl Entry {
     }
 
     /// The entry as a store keeps it, when `knigge-gate` reads it for a recovery. Else `None`.
+    #[doc(hidden)]
     pub fn link(&self) -> Option<&Link> {
         self.link.as_ref()
     }

@@ -20,7 +20,8 @@ use crate::robots::{self, Fit, Key, Record, Robots, Text};
 
 const AGENT: &str = "__usage_ai-training";
 
-/// The rules that say which paths may train generative models. They do not govern fetching.
+/// The rules that say which paths may train generative models. Only a profile with that
+/// purpose takes them to close a path.
 #[derive(Debug)]
 pub struct TrainingGroup {
     rules: Robots,

@@ -22,7 +22,7 @@ pub enum Correction {
     },
     /// The operator's pause ends. Every other wait stays.
     Resume,
-    /// Pages may be [requested once](crate::Task::recrawl) before their revisit is due.
+    /// Pages may be requested once before their revisit is due.
     Recrawl {
         /// The one page. Without it, all of the host.
         #[serde(default, skip_serializing_if = "Option::is_none")]

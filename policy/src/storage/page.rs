@@ -134,7 +134,7 @@ impl Page {
     }
 
     /// A [saved](Self::save) page as an export has it: with a digest, and with the addresses of its
-    /// [copies](crate::Task::is_copy). The rest stays byte for byte, since an index knows the page
+    /// copies. The rest stays byte for byte, since an index knows the page
     /// by the spelling of its URL.
     ///
     /// # Errors

@@ -54,7 +54,7 @@ pub struct Task {
     kind: Kind,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) depth: u32,
-    /// A short digest of each URL that redirected here.
+    /// A short digest of each URL that redirected here. In an export it can confirm a guess.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) via: Vec<u32>,
     /// The origin whose control file redirected here.
@@ -201,7 +201,7 @@ impl Task {
     /// further crawl that a sitemap is to be read for. Returns whether this task, and perhaps its
     /// [`due`](Self::due) time, has changed.
     ///
-    /// A page that was found by a link or in a sitemap brings at most [news](Self::take_news).
+    /// A page that was found by a link or in a sitemap brings nothing here.
     pub fn merge(&mut self, found: &Self) -> bool {
         let mut has_changed = false;
         for home in found.homes().filter(|_| found.kind == Kind::Sitemap) {

@@ -1,4 +1,6 @@
 //! The anchors that an export shows of each of its chains.
+//!
+//! In a selection each has a proof, which grows by 67 bytes with each doubling of the sites.
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -80,6 +80,7 @@ pub(super) fn open_cases(
     for step in cases.steps().iter().filter(|step| is_shown(&step.hostname)) {
         let Step { case: Some(case), received, due, hostname, act, .. } = step else { continue };
         let pending = match act {
+            // The crawler cannot know that an answer was sent.
             Act::Access { .. } => (now <= *due).then_some(Pending::Answer),
             Act::Recrawl { .. } => awaits_recrawl(db, step)?.then_some(Pending::Recrawl),
             Act::Order { id } => orders.get(id).map(|order| of_order(order, ledger, now)),

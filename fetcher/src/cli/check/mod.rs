@@ -74,7 +74,7 @@ impl Args {
         );
         let mut source = match [&self.robots, &self.tdmrep, &self.response] {
             [None, None, None] => {
-                self.mind_route()?;
+                self.mind_route(&profile)?;
                 let key = self.key(&profile)?;
                 let checker = Checker::new(profile, &self.network.network())?;
                 Source::Live(key.into_iter().fold(checker, Checker::signing_with))
@@ -127,14 +127,15 @@ impl Args {
         Ok(state.context(why)?.gate().directory(profile).context(why)?.keys().first().cloned())
     }
 
-    /// Whoever names a state does not expect to bypass its proxy.
-    fn mind_route(&self) -> Result<()> {
-        let state = self.state.as_ref().filter(|_| self.network.proxy.is_none());
+    /// Whoever names a state, or signs with its key, does not expect to bypass its proxy.
+    fn mind_route(&self, profile: &Profile) -> Result<()> {
+        let for_key = || profile.identity().signature_agent().map(|_| DEFAULT_STATE.into());
+        let state = self.state.clone().or_else(for_key).filter(|_| self.network.proxy.is_none());
         let gate = state.and_then(|it| crate::gate::Gate::open_with(it, &Default::default()).ok());
         match gate.map(|gate| gate.route()).transpose()?.flatten() {
-            Some(proxy) if proxy.contains("://") => anyhow::bail!(
-                "this state crawls through a proxy: give --proxy {proxy}, or leave out --state"
-            ),
+            Some(proxy) if proxy.contains("://") => {
+                anyhow::bail!("this state crawls through a proxy: give --proxy {proxy}")
+            }
             _ => Ok(()),
         }
     }
