@@ -212,6 +212,10 @@ fn proxy_forgotten_a_login_is_not_kept_and_is_asked_for() {
             .fails_with(&format!("--proxy http://USER:PASSWORD@{address}"));
         let check = format!("check --state knigge-state --allow-private {}", server.url("/"));
         program.run(&check).fails_with("give --proxy");
+        program.write("signs.toml", "identity.signature_agent = 'https://example.org'");
+        let signed =
+            check.replace("--state knigge-state", "--profile signs.toml --agent ExampleBot");
+        program.run(&signed).fails_with("give --proxy");
         assert!(server.requests().is_empty());
         for file in program.folder().join("knigge-state").read_dir().unwrap() {
             let bytes = std::fs::read(file.unwrap().path()).unwrap();

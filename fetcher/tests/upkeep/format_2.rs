@@ -91,7 +91,7 @@ fn its_logs_verify_with_their_timestamps_and_their_expired_start() {
     let audit = verified(&expired, Some(&read("log.jsonl")));
     let last = json_lines(&expired).into_iter().rfind(|line| line.get("checkpoint").is_some());
     let number = &last.unwrap()["checkpoint"]["number"];
-    assert!(audit.to_string().contains(&format!("Checkpoint {number} of")));
+    assert!(*number == audit.integrity.last_number && *number != audit.integrity.checkpoints);
 }
 
 #[test]

@@ -23,12 +23,12 @@ use crate::reason::{Reason, Source};
 use crate::robots::{Key, Record, spells};
 
 macro_rules! signals {
-    ($($(#[$doc:meta])+ $variant:ident $name:literal => $place:expr;)*) => {
+    ($($(#[$doc:meta])+ $variant:ident = $number:literal $name:literal => $place:expr;)*) => {
         /// A kind of statement about usage, in one place where it can stand.
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
         #[non_exhaustive]
         pub enum Signal {
-            $($(#[$doc])+ #[serde(rename = $name)] $variant,)*
+            $($(#[$doc])+ #[serde(rename = $name)] $variant = $number,)*
         }
 
         impl Signal {
@@ -46,49 +46,50 @@ macro_rules! signals {
     };
 }
 
-// The log lists signals in this order, and robots.txt is weighed in it.
+// The log lists signals in this order, and robots.txt is weighed in it. A released number stays,
+// since programs may cast to it.
 signals! {
     /// `Content-Signal` in robots.txt.
-    ContentSignalLine "content_signal_line" =>
+    ContentSignalLine = 0 "content_signal_line" =>
         Place::RobotsTxt(LineReader::Preferences(&content_signal::DIALECT));
     /// `Content-Usage` in robots.txt.
-    ContentUsageLine "content_usage_line" =>
+    ContentUsageLine = 1 "content_usage_line" =>
         Place::RobotsTxt(LineReader::Preferences(&content_usage::DIALECT));
     /// The `__usage_ai-training` group of robots.txt.
-    TrainingGroup "training_group" => Place::RobotsTxt(LineReader::TrainingGroup);
+    TrainingGroup = 2 "training_group" => Place::RobotsTxt(LineReader::TrainingGroup);
     /// `DisallowAITraining` and `AllowAITraining` in robots.txt.
-    AiTrainingLine "ai_training_line" =>
+    AiTrainingLine = 14 "ai_training_line" =>
         Place::RobotsTxt(LineReader::Preferences(&ai_training::DIALECT));
     /// `TDM-Reservation` and `TDM-Policy` in robots.txt.
-    TdmLine "tdm_line" => Place::RobotsTxt(LineReader::Misplaced(TDMREP));
+    TdmLine = 15 "tdm_line" => Place::RobotsTxt(LineReader::Misplaced(TDMREP));
     /// `X-Robots-Tag`, or a rule such as `Noindex`, in robots.txt.
-    RobotsTagLine "robots_tag_line" => Place::RobotsTxt(LineReader::Misplaced(ROBOTS_RULES));
+    RobotsTagLine = 16 "robots_tag_line" => Place::RobotsTxt(LineReader::Misplaced(ROBOTS_RULES));
     /// `License` in robots.txt.
-    LicenseLine "license_line" => Place::RobotsTxt(LineReader::Licences);
+    LicenseLine = 3 "license_line" => Place::RobotsTxt(LineReader::Licences);
     /// `/.well-known/tdmrep.json`.
-    TdmrepFile "tdmrep_file" => Place::TdmrepJson;
+    TdmrepFile = 4 "tdmrep_file" => Place::TdmrepJson;
     /// The `Content-Signal` header.
-    ContentSignalHeader "content_signal_header" => Place::Headers(CONTENT_SIGNAL);
+    ContentSignalHeader = 5 "content_signal_header" => Place::Headers(CONTENT_SIGNAL);
     /// The `Content-Usage` header.
-    ContentUsageHeader "content_usage_header" => Place::Headers(CONTENT_USAGE);
+    ContentUsageHeader = 6 "content_usage_header" => Place::Headers(CONTENT_USAGE);
     /// The `tdm-reservation` and `tdm-policy` headers.
-    TdmHeader "tdm_header" => Place::Headers(TDMREP);
+    TdmHeader = 7 "tdm_header" => Place::Headers(TDMREP);
     /// The `X-Robots-Tag` and `Robots-Tag` headers, or one that is named for a rule.
-    XRobotsTag "x_robots_tag" => Place::Headers(ROBOTS_RULES);
+    XRobotsTag = 8 "x_robots_tag" => Place::Headers(ROBOTS_RULES);
     /// A `Link` header that names an RSL licence.
-    LicenseHeader "license_header" => Place::Headers(LICENCE);
+    LicenseHeader = 9 "license_header" => Place::Headers(LICENCE);
     /// The `crawler-price` header.
-    Price "price" => Place::Headers(PRICE);
+    Price = 10 "price" => Place::Headers(PRICE);
     /// A robots meta tag, for all crawlers or for this one, or one that is named for a rule.
-    RobotsMeta "robots_meta" => Place::Meta(ROBOTS_RULES);
+    RobotsMeta = 11 "robots_meta" => Place::Meta(ROBOTS_RULES);
     /// The `tdm-reservation` and `tdm-policy` meta tags.
-    TdmMeta "tdm_meta" => Place::Meta(TDMREP);
+    TdmMeta = 12 "tdm_meta" => Place::Meta(TDMREP);
     /// A `content-signal` meta tag.
-    ContentSignalMeta "content_signal_meta" => Place::Meta(CONTENT_SIGNAL);
+    ContentSignalMeta = 17 "content_signal_meta" => Place::Meta(CONTENT_SIGNAL);
     /// A `content-usage` meta tag.
-    ContentUsageMeta "content_usage_meta" => Place::Meta(CONTENT_USAGE);
+    ContentUsageMeta = 18 "content_usage_meta" => Place::Meta(CONTENT_USAGE);
     /// A `link` element that names an RSL licence.
-    LicenseLink "license_link" => Place::LicenceElement;
+    LicenseLink = 13 "license_link" => Place::LicenceElement;
 }
 
 const CONTENT_SIGNAL: &[Field] = &[field(

@@ -9,8 +9,8 @@ use crate::error::{Error, Result};
 /// The fastest level of Zstandard that leaves a third of real pages.
 const LEVEL: i32 = 2;
 
-/// What a saved page is likely to end in, compressed by the thread that parsed it. That spares the one
-/// thread that commits a sixth of its work. Frames in a row decode as one text.
+/// What a saved page is likely to end in, compressed by the thread that parsed it. That relieves
+/// the one thread that commits. Frames in a row decode as one text.
 pub(super) struct Ending {
     text: String,
     frame: Vec<u8>,
