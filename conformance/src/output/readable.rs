@@ -26,9 +26,11 @@ fn words(html: &str) -> String {
             text += match name {
                 "h1" | "h2" | "h3" | "p" | "li" | "tr" | "dt" | "pre" | "footer" => "\n",
                 "td" | "th" | "dd" => " | ",
-                "br" | "div" | "small" => " ",
+                "br" | "div" | "small" | "span" => " ",
                 _ => "",
             };
+            // A quoted file or profile has tests of its own.
+            let after = if name == "pre" { after.lines().next().unwrap_or("") } else { after };
             text += &after.replace('\n', " ").replace("&#39;", "'").replace("&#34;", "\"");
         }
     }
