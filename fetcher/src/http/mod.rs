@@ -29,7 +29,7 @@ use ureq::http::{self, Request};
 use ureq::typestate::AgentScope;
 use ureq::unversioned::resolver::Resolver;
 use ureq::unversioned::transport::NextTimeout;
-use ureq::{Agent, Body, Proxy, ProxyProtocol, Timeout};
+use ureq::{Agent, Body, Proxy, ProxyBuilder, ProxyProtocol, Timeout};
 use wire::Wire;
 
 use crate::{Error, Result};
@@ -321,5 +321,14 @@ fn read_proxy(address: &str) -> Result<Proxy> {
     Proxy::new(address)
         .ok()
         .filter(is_http)
+        .and_then(tunnelling)
         .ok_or_else(|| invalid("the proxy must be an http:// or https:// URL"))
+}
+
+/// Outside a tunnel, the proxy's own 403 or 404 would pass for the site's answer on robots.txt.
+fn tunnelling(given: Proxy) -> Option<Proxy> {
+    let mut proxy = Proxy::builder(given.protocol()).host(given.host()).port(given.port());
+    proxy = given.username().into_iter().fold(proxy, ProxyBuilder::username);
+    proxy = given.password().into_iter().fold(proxy, ProxyBuilder::password);
+    proxy.force_tunnel(true).build().ok()
 }
