@@ -2,7 +2,7 @@
 
 /// The rows of a table that are shown, its head among them.
 const ROWS: usize = 4;
-const MAX_BYTES: usize = 6 << 10;
+const MAX_BYTES: usize = 8 << 10;
 
 /// Cuts a page's body before each `opening`. A part has a line for each block, and no chart.
 pub(crate) fn sections(html: &str, opening: &str) -> Vec<String> {
@@ -29,8 +29,6 @@ fn words(html: &str) -> String {
                 "br" | "div" | "small" | "span" => " ",
                 _ => "",
             };
-            // A quoted file or profile has tests of its own.
-            let after = if name == "pre" { after.lines().next().unwrap_or("") } else { after };
             text += &after.replace('\n', " ").replace("&#39;", "'").replace("&#34;", "\"");
         }
     }
