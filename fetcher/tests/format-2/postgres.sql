@@ -1,3 +1,11 @@
+--
+-- PostgreSQL database dump
+--
+
+
+-- Dumped from database version 15.18 (Debian 15.18-0+deb12u1)
+-- Dumped by pg_dump version 15.18 (Debian 15.18-0+deb12u1)
+
 SET statement_timeout = 0;
 SET lock_timeout = 0;
 SET idle_in_transaction_session_timeout = 0;
@@ -8,12 +16,31 @@ SET check_function_bodies = false;
 SET xmloption = content;
 SET client_min_messages = warning;
 SET row_security = off;
+
+--
+-- Name: knigge; Type: SCHEMA; Schema: -; Owner: -
+--
+
 CREATE SCHEMA knigge;
+
+
+--
+-- Name: refuse_format_1(); Type: FUNCTION; Schema: knigge; Owner: -
+--
+
 CREATE FUNCTION knigge.refuse_format_1() RETURNS trigger
     LANGUAGE plpgsql
     AS $$ BEGIN RAISE EXCEPTION 'a later release of knigge has upgraded this state'; END $$;
+
+
 SET default_tablespace = '';
+
 SET default_table_access_method = heap;
+
+--
+-- Name: anchors; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.anchors (
     site text NOT NULL COLLATE pg_catalog."C",
     number bigint NOT NULL,
@@ -21,6 +48,12 @@ CREATE TABLE knigge.anchors (
     hash bytea NOT NULL
 );
 ALTER TABLE ONLY knigge.anchors ALTER COLUMN hash SET STATISTICS 0;
+
+
+--
+-- Name: authors; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.authors (
     id bigint NOT NULL,
     profile bytea,
@@ -28,11 +61,23 @@ CREATE TABLE knigge.authors (
 );
 ALTER TABLE ONLY knigge.authors ALTER COLUMN profile SET STATISTICS 0;
 ALTER TABLE ONLY knigge.authors ALTER COLUMN text SET STATISTICS 0;
+
+
+--
+-- Name: checkpoints; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.checkpoints (
     number bigint NOT NULL,
     checkpoint text NOT NULL COLLATE pg_catalog."C"
 );
 ALTER TABLE ONLY knigge.checkpoints ALTER COLUMN checkpoint SET STATISTICS 0;
+
+
+--
+-- Name: erasures; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.erasures (
     host text NOT NULL COLLATE pg_catalog."C",
     subdomains bigint NOT NULL,
@@ -42,6 +87,12 @@ CREATE TABLE knigge.erasures (
     erasure text NOT NULL COLLATE pg_catalog."C"
 );
 ALTER TABLE ONLY knigge.erasures ALTER COLUMN erasure SET STATISTICS 0;
+
+
+--
+-- Name: expiries; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.expiries (
     site text NOT NULL COLLATE pg_catalog."C",
     next bigint NOT NULL,
@@ -49,6 +100,12 @@ CREATE TABLE knigge.expiries (
     expiry text COLLATE pg_catalog."C"
 );
 ALTER TABLE ONLY knigge.expiries ALTER COLUMN expiry SET STATISTICS 0;
+
+
+--
+-- Name: files; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.files (
     site text NOT NULL COLLATE pg_catalog."C",
     digest bytea NOT NULL,
@@ -56,22 +113,46 @@ CREATE TABLE knigge.files (
 );
 ALTER TABLE ONLY knigge.files ALTER COLUMN digest SET STATISTICS 0;
 ALTER TABLE ONLY knigge.files ALTER COLUMN bytes SET STATISTICS 0;
+
+
+--
+-- Name: holds; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.holds (
     site text NOT NULL COLLATE pg_catalog."C",
     host text NOT NULL COLLATE pg_catalog."C",
     since bigint DEFAULT 0 NOT NULL
 );
+
+
+--
+-- Name: host_keys; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.host_keys (
     site text NOT NULL COLLATE pg_catalog."C",
     host text NOT NULL COLLATE pg_catalog."C",
     wrapped bytea NOT NULL
 );
 ALTER TABLE ONLY knigge.host_keys ALTER COLUMN wrapped SET STATISTICS 0;
+
+
+--
+-- Name: hosts; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.hosts (
     reversed text NOT NULL COLLATE pg_catalog."C",
     site text NOT NULL COLLATE pg_catalog."C"
 );
 ALTER TABLE ONLY knigge.hosts ALTER COLUMN reversed SET STATISTICS 0;
+
+
+--
+-- Name: inbox; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.inbox (
     site text NOT NULL COLLATE pg_catalog."C",
     host text NOT NULL COLLATE pg_catalog."C",
@@ -79,6 +160,12 @@ CREATE TABLE knigge.inbox (
     task text NOT NULL COLLATE pg_catalog."C"
 );
 ALTER TABLE ONLY knigge.inbox ALTER COLUMN task SET STATISTICS 0;
+
+
+--
+-- Name: log; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.log (
     site text NOT NULL COLLATE pg_catalog."C",
     seq bigint NOT NULL,
@@ -100,12 +187,24 @@ ALTER TABLE ONLY knigge.log ALTER COLUMN file SET STATISTICS 0;
 ALTER TABLE ONLY knigge.log ALTER COLUMN salt SET STATISTICS 0;
 ALTER TABLE ONLY knigge.log ALTER COLUMN payload SET STATISTICS 0;
 ALTER TABLE ONLY knigge.log ALTER COLUMN packed SET STATISTICS 0;
+
+
+--
+-- Name: meta; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.meta (
     name text NOT NULL COLLATE pg_catalog."C",
     value text NOT NULL COLLATE pg_catalog."C"
 );
 ALTER TABLE ONLY knigge.meta ALTER COLUMN name SET STATISTICS 0;
 ALTER TABLE ONLY knigge.meta ALTER COLUMN value SET STATISTICS 0;
+
+
+--
+-- Name: orders; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.orders (
     site text NOT NULL COLLATE pg_catalog."C",
     id text NOT NULL COLLATE pg_catalog."C",
@@ -113,6 +212,12 @@ CREATE TABLE knigge.orders (
     saved text NOT NULL COLLATE pg_catalog."C"
 );
 ALTER TABLE ONLY knigge.orders ALTER COLUMN saved SET STATISTICS 0;
+
+
+--
+-- Name: pages; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.pages (
     site text NOT NULL COLLATE pg_catalog."C",
     id bytea NOT NULL,
@@ -123,12 +228,24 @@ CREATE TABLE knigge.pages (
 );
 ALTER TABLE ONLY knigge.pages ALTER COLUMN sealed SET STATISTICS 0;
 ALTER TABLE ONLY knigge.pages ALTER COLUMN sealed SET STORAGE EXTERNAL;
+
+
+--
+-- Name: profiles; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.profiles (
     digest bytea NOT NULL,
     text text NOT NULL COLLATE pg_catalog."C"
 );
 ALTER TABLE ONLY knigge.profiles ALTER COLUMN digest SET STATISTICS 0;
 ALTER TABLE ONLY knigge.profiles ALTER COLUMN text SET STATISTICS 0;
+
+
+--
+-- Name: removals; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.removals (
     site text NOT NULL COLLATE pg_catalog."C",
     id bytea NOT NULL,
@@ -139,6 +256,12 @@ CREATE TABLE knigge.removals (
 );
 ALTER TABLE ONLY knigge.removals ALTER COLUMN keep SET STATISTICS 0;
 ALTER TABLE ONLY knigge.removals ALTER COLUMN line SET STATISTICS 0;
+
+
+--
+-- Name: sealed; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.sealed (
     site text NOT NULL COLLATE pg_catalog."C",
     entries bigint NOT NULL,
@@ -147,6 +270,12 @@ CREATE TABLE knigge.sealed (
     number bigint DEFAULT 1 NOT NULL
 );
 ALTER TABLE ONLY knigge.sealed ALTER COLUMN head SET STATISTICS 0;
+
+
+--
+-- Name: sites; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.sites (
     site text NOT NULL COLLATE pg_catalog."C",
     version bigint NOT NULL,
@@ -165,12 +294,24 @@ ALTER TABLE ONLY knigge.sites ALTER COLUMN head SET STATISTICS 0;
 ALTER TABLE ONLY knigge.sites ALTER COLUMN schedule SET STATISTICS 0;
 ALTER TABLE ONLY knigge.sites ALTER COLUMN state SET STATISTICS 0;
 ALTER TABLE ONLY knigge.sites ALTER COLUMN queued SET STATISTICS 0;
+
+
+--
+-- Name: stamps; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.stamps (
     number bigint NOT NULL,
     at bigint NOT NULL,
     token bytea NOT NULL
 );
 ALTER TABLE ONLY knigge.stamps ALTER COLUMN token SET STATISTICS 0;
+
+
+--
+-- Name: tallies; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.tallies (
     shard bigint NOT NULL,
     name text NOT NULL COLLATE pg_catalog."C",
@@ -179,6 +320,12 @@ CREATE TABLE knigge.tallies (
 )
 WITH (fillfactor='20');
 ALTER TABLE ONLY knigge.tallies ALTER COLUMN name SET STATISTICS 0;
+
+
+--
+-- Name: tasks; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.tasks (
     site text NOT NULL COLLATE pg_catalog."C",
     id bytea NOT NULL,
@@ -198,142 +345,220 @@ CREATE TABLE knigge.tasks (
 )
 WITH (autovacuum_vacuum_scale_factor='0.02');
 ALTER TABLE ONLY knigge.tasks ALTER COLUMN task SET STATISTICS 0;
+
+
+--
+-- Name: tree; Type: TABLE; Schema: knigge; Owner: -
+--
+
 CREATE TABLE knigge.tree (
     level bigint NOT NULL,
     number bigint NOT NULL,
     hashes bytea NOT NULL
 );
 ALTER TABLE ONLY knigge.tree ALTER COLUMN hashes SET STATISTICS 0;
-INSERT INTO knigge.anchors VALUES ('a.example', 3, 18, '\xb416ceb2f1b3df50c33fc139864817437d2575da9ea93c576b58329e3cf87deb');
-INSERT INTO knigge.anchors VALUES ('back.example', 3, 10, '\x0f64794d91c33c87376a17fe22534c09b6f76982777d9844641202ee4c38ac73');
-INSERT INTO knigge.anchors VALUES ('gone.example', 3, 10, '\xf74c620823acc77230e96db45ab18b167891d7734e25c60253acc9a6b88c4ab8');
-INSERT INTO knigge.anchors VALUES ('held.example', 3, 10, '\x0cad16d6a0218ab78c50d73c06f31fb7bc71a83020c1cd7c27fc5ecc28d8f3d9');
-INSERT INTO knigge.anchors VALUES ('paused.example', 3, 10, '\xf5fd5c8df60371ec9efd7192696c2ff3fe69d3237f866ca38b8014602fad336b');
-INSERT INTO knigge.anchors VALUES ('rest.example', 3, 8, '\x4c2fca56c898a9b7f1e7fbadf287faa033778b6709ac1ce4f585d1792d7233a4');
-INSERT INTO knigge.anchors VALUES ('(cases)', 4, 5, '\x8fa44a369d786288b68abdf5d352780c5a77dbae59378a4df1ca8c3802080f7a');
-INSERT INTO knigge.anchors VALUES ('a.example', 4, 23, '\x141be2082a08e32fb0c11317927aa75f4b155810c2b65713954f04c3a96e7393');
-INSERT INTO knigge.anchors VALUES ('back.example', 4, 13, '\xc5acc96aadfb32d7bf557c4b9297d301ea0c907b2e212887a3ccaab3f3b9a4a0');
-INSERT INTO knigge.anchors VALUES ('gone.example', 4, 12, '\x38aab555e02a12a955a9e269f13995a0efa80c04da24a779a1d3410eed7c0a69');
-INSERT INTO knigge.anchors VALUES ('held.example', 4, 13, '\x14860fa74fa76c29e66d8be74d70039312b1db70b6e679c374ce44b21f930736');
-INSERT INTO knigge.anchors VALUES ('paused.example', 4, 11, '\x32ca06d94f7f5e1bd5470b62d50167e73027d0cb325cde9e07138efac1ca2f49');
-INSERT INTO knigge.anchors VALUES ('rest.example', 4, 8, '\x4c2fca56c898a9b7f1e7fbadf287faa033778b6709ac1ce4f585d1792d7233a4');
+
+
+--
+-- Data for Name: anchors; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.anchors VALUES ('a.example', 3, 18, '\x4c04505f5ea78086f515383bb0fa9b654871f64b0acbfb4c4da96115b7bfe0a2');
+INSERT INTO knigge.anchors VALUES ('back.example', 3, 10, '\x203a6ff06c598f3bafa548e68c59faa4ee6cf39718ab0ad6fb797a87f8c6abc4');
+INSERT INTO knigge.anchors VALUES ('gone.example', 3, 10, '\xdb1e6c1accc6ab21ba6539f83dbb4ad75a0088e43fcd05ba8da590cdfa9ee5f4');
+INSERT INTO knigge.anchors VALUES ('held.example', 3, 10, '\x553ebb0907341a256fd141d9789560fe3fc604e801b87ef4262993b8a76b5e22');
+INSERT INTO knigge.anchors VALUES ('paused.example', 3, 10, '\xd5eb291551bdd6a030b22dfb26930ccb9ee40cd5bb0a8fa0c6017b7327018c96');
+INSERT INTO knigge.anchors VALUES ('rest.example', 3, 8, '\x401fcf05b367b1281179f43abaffa4696519118018a284e89e1607f10164bd02');
+INSERT INTO knigge.anchors VALUES ('(cases)', 4, 5, '\x4b8237ada6cef359396c1e92692fc646cb9ec233a1a6b8142e8279b8867a1341');
+INSERT INTO knigge.anchors VALUES ('a.example', 4, 23, '\x847d7bd6cef4fd7b2a31b17cb05cdee6a9c75ef375838f9c9095aad7e0ae64ff');
+INSERT INTO knigge.anchors VALUES ('back.example', 4, 13, '\x5b18e5af803a0384da40030369e0772774808237ee44c7e3fafe278c9784a1e9');
+INSERT INTO knigge.anchors VALUES ('gone.example', 4, 12, '\xe97f148d0f4148d702768cf82cb7778fa3eed1f4813a4fcc77ddb846775c9d16');
+INSERT INTO knigge.anchors VALUES ('held.example', 4, 13, '\xe7290358d2b0d388025f05cdd95a5c6b9823787863454c399f26741e0b7aa6a8');
+INSERT INTO knigge.anchors VALUES ('paused.example', 4, 11, '\xa369782eebe6b20096df5af5c17380e7ae9f74bcb7f6a01a619d8e652216cde2');
+INSERT INTO knigge.anchors VALUES ('rest.example', 4, 8, '\x401fcf05b367b1281179f43abaffa4696519118018a284e89e1607f10164bd02');
+
+
+--
+-- Data for Name: authors; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.authors VALUES (108440390114644357, '\x9aebecabb7076c3f451099f0ce944444858c6853f9c53fd673ad96b2a6b7abcd', ',"by":{"user_agent":"ExampleBot/1.0 (+https://example.org/bot)","engine":"0.1.1","rules":3,"suffixes":"8381fcca","profile":"9aebecabb7076c3f451099f0ce944444858c6853f9c53fd673ad96b2a6b7abcd"}}');
 INSERT INTO knigge.authors VALUES (5676524753454725613, '\xabe6bba8c8a4d1a82fccba2387a388f779f8edc75cfdfa4dfb05638b0cef4c0f', ',"by":{"user_agent":"ExampleBot/1.0 (+https://example.org/bot)","engine":"0.1.1","rules":3,"suffixes":"8381fcca","profile":"abe6bba8c8a4d1a82fccba2387a388f779f8edc75cfdfa4dfb05638b0cef4c0f"}}');
-INSERT INTO knigge.checkpoints VALUES (1, '{"number":1,"at":"2027-01-01T09:28:43.489176Z","sites":0,"root":"e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855","previous":null,"signature":"78400934b8b02a431efb0ddcc69718d91d15ee6a1e446de35e6a4887776308566a3562c842b74cddaa3e6446b805b43d52ad0377e9d28a32f127e6171dddbb0f"}');
-INSERT INTO knigge.checkpoints VALUES (2, '{"number":2,"at":"2027-01-01T09:28:43.561698Z","sites":6,"root":"bb95e449caaae2dc1e91466644cfb634bec9842c96a36274c2e131cfb9babe92","previous":"84aa8fc17cd93f1c53c60ab33dc1d9d33e3d2b38c5241ff344cfb745ecf17e90","signature":"ebb75a95cc60830f2105f1ab42112eecc7abf0603cf90d53cae406c63357a5754065ed40a8941b7757f775987248e1a7665e68171b8c25218623ab279bc5f00a"}');
-INSERT INTO knigge.checkpoints VALUES (3, '{"number":3,"at":"2027-01-01T09:28:43.656558Z","sites":6,"root":"bb95e449caaae2dc1e91466644cfb634bec9842c96a36274c2e131cfb9babe92","previous":"83a907f343bce154db2834954150a1423615d204d75ddd8dbd81929183a0ca36","signature":"ef259c014f679c94bb43676f5c964228703083c3db118da398c27b21bc2d23dba47cf70856a39710d1b58e4d6c435f285359a5a3efd221de78748833fbe2820e"}');
-INSERT INTO knigge.checkpoints VALUES (4, '{"number":4,"at":"2027-01-01T09:28:44.456247Z","sites":7,"root":"05680d332b479fb6af64c3d0b13c226e047210c97e874b3e2bd60b5bab3e1b02","previous":"e540e9289595a41280de30f956938cdb8cf93b4707673ef3a1c982150370c5f3","signature":"a5317074fb792a2def687278f780e6b007ebf8717c24f2e7a978aa0fca8eacb0b75e476ca8caadfad5385856aa9d043fc9c49f46f220071f5bf28a08200d2105"}');
-INSERT INTO knigge.checkpoints VALUES (5, '{"number":5,"at":"2027-01-01T09:28:44.549501Z","sites":7,"root":"05680d332b479fb6af64c3d0b13c226e047210c97e874b3e2bd60b5bab3e1b02","previous":"e9eeeb6fc914c8136213748299a7fe85c93422e8ec2138bebfc8e6dafb9016ef","signature":"95f965b1bfecbf17909a6553c1318db73b0244c915fb63840b3010a0aedd52d03646a48e659f2a9a1f6567a9d39fb024842c99246d1863ee6ed0708a410afe0f"}');
-INSERT INTO knigge.erasures VALUES ('gone.example', 0, 'gone.example', 0, 0, '{"format":1,"site":"gone.example","opt_out":{"hostname":"gone.example","subdomains":false,"received":"2027-01-01T09:28:43.818705Z","removal":{"keep":"none","reason":"opted_out","by":"2027-01-04T09:28:43.818705Z"},"erase_by":"2027-01-31T09:28:43.818705Z"},"pages":2,"content_deleted":true,"content_erased":"2027-01-01T09:28:43.845523Z","bytes_erased":"2027-01-01T09:28:43.845523Z","entries_deleted":false,"log_erased":null}');
-INSERT INTO knigge.erasures VALUES ('held.example', 0, 'held.example', 0, 0, '{"format":1,"site":"held.example","opt_out":{"hostname":"held.example","subdomains":false,"received":"2027-01-01T09:28:43.921487Z","removal":{"keep":"none","reason":"opted_out","by":"2027-01-04T09:28:43.921487Z"},"erase_by":"2027-01-31T09:28:43.921487Z","entered":"2027-01-01T09:28:43.991986Z"},"pages":2,"content_deleted":true,"content_erased":"2027-01-01T09:28:44.013805Z","bytes_erased":"2027-01-01T09:28:44.013805Z","entries_deleted":false,"log_erased":null}');
-INSERT INTO knigge.erasures VALUES ('back.example', 0, 'back.example', 0, 1, '{"format":1,"site":"back.example","opt_out":{"hostname":"back.example","subdomains":false,"received":"2027-01-01T09:28:44.084535Z","removal":{"keep":"none","reason":"opted_out","by":"2027-01-04T09:28:44.084535Z"},"erase_by":"2027-01-31T09:28:44.084535Z"},"pages":2,"content_deleted":true,"content_erased":"2027-01-01T09:28:44.106802Z","bytes_erased":"2027-01-01T09:28:44.106802Z","entries_deleted":false,"log_erased":null,"revocation":{"hostname":"back.example","subdomains":false,"received":"2027-01-01T09:28:44.084535Z","revoked":"2027-01-01T09:28:44.177759Z"}}');
-INSERT INTO knigge.expiries VALUES ('a.example', 1, 1798795723482357, NULL);
-INSERT INTO knigge.expiries VALUES ('back.example', 1, 1798795723482357, NULL);
-INSERT INTO knigge.expiries VALUES ('gone.example', 1, 1798795723482357, NULL);
-INSERT INTO knigge.expiries VALUES ('held.example', 1, 1798795723482357, NULL);
-INSERT INTO knigge.expiries VALUES ('paused.example', 1, 1798795723482357, NULL);
-INSERT INTO knigge.expiries VALUES ('rest.example', 1, 1798795723482357, NULL);
+
+
+--
+-- Data for Name: checkpoints; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.checkpoints VALUES (1, '{"number":1,"at":"2027-01-01T10:17:55.233257Z","sites":0,"root":"e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855","previous":null,"signature":"a25be768e74e782524305f200e60736bcf65b6b918d2f70264eac492391566fd425b3fe09d135852be96688228fb271cb803028b7a448ae0c14cd4f68abf400a"}');
+INSERT INTO knigge.checkpoints VALUES (2, '{"number":2,"at":"2027-01-01T10:17:55.301867Z","sites":6,"root":"d35dd86a8dbd16254a6dd57cc594cb46dc298f74ced93c8fda0743de45b91586","previous":"e0250f57540a9611e0e9f8f1fac4d588df1513f57457af469fcbe195cd890e68","signature":"aae1662f5c2ce3f010eef327b31434645b39575fe2144498e5e8a00394a44ceca4b69b90dbaf61b0535eea41fe549632f621c22bef8ae030551f7ecea7f8720f"}');
+INSERT INTO knigge.checkpoints VALUES (3, '{"number":3,"at":"2027-01-01T10:17:55.38925Z","sites":6,"root":"d35dd86a8dbd16254a6dd57cc594cb46dc298f74ced93c8fda0743de45b91586","previous":"ab073d0163339c95ab36aa992b3f7bb7f7b109417a446d5c46ef922874af436d","signature":"7623c5cb80a4907fdf4d740840d013ff02c5d5570962011b88b27f8085cb2fb6a34ddffe283f3ef8b0892d52614dfc3b337153f732e6041c621583a7a392a80a"}');
+INSERT INTO knigge.checkpoints VALUES (4, '{"number":4,"at":"2027-01-01T10:17:56.188213Z","sites":7,"root":"acaef58804edbfc8c9dbed75006288219bec19996c7cd9f2c7ae6438e3d74eb7","previous":"302884134eb41ff551b38811cb64ed7b6214b0fc9d508ddcb885f77eefd25181","signature":"9f7fc5beb00c8ec3f1dab766411ef9d0778d48638b170b9587d3e1f399b51f5a1213f9644ea9ab39ff2ecc576c8f2381ba5d3c97ae80392298184a44055d300d"}');
+INSERT INTO knigge.checkpoints VALUES (5, '{"number":5,"at":"2027-01-01T10:17:56.277774Z","sites":7,"root":"acaef58804edbfc8c9dbed75006288219bec19996c7cd9f2c7ae6438e3d74eb7","previous":"7cb51804a8785c3122e0357c76df87a035704ed3c4077bab3a3d0932122299fe","signature":"3e39a815aab4a61975a2b6389a4af79505534944de54adc7f61b3c3c98c9213539a5261d040ee5ae2a0f2c14bb2d65a1730edf408c827d10e5520877bc762b02"}');
+
+
+--
+-- Data for Name: erasures; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.erasures VALUES ('gone.example', 0, 'gone.example', 0, 0, '{"format":1,"site":"gone.example","opt_out":{"hostname":"gone.example","subdomains":false,"received":"2027-01-01T10:17:55.552396Z","removal":{"keep":"none","reason":"opted_out","by":"2027-01-04T10:17:55.552396Z"},"erase_by":"2027-01-31T10:17:55.552396Z"},"pages":2,"content_deleted":true,"content_erased":"2027-01-01T10:17:55.584319Z","bytes_erased":"2027-01-01T10:17:55.584319Z","entries_deleted":false,"log_erased":null}');
+INSERT INTO knigge.erasures VALUES ('held.example', 0, 'held.example', 0, 0, '{"format":1,"site":"held.example","opt_out":{"hostname":"held.example","subdomains":false,"received":"2027-01-01T10:17:55.650841Z","removal":{"keep":"none","reason":"opted_out","by":"2027-01-04T10:17:55.650841Z"},"erase_by":"2027-01-31T10:17:55.650841Z","entered":"2027-01-01T10:17:55.721882Z"},"pages":2,"content_deleted":true,"content_erased":"2027-01-01T10:17:55.747288Z","bytes_erased":"2027-01-01T10:17:55.747288Z","entries_deleted":false,"log_erased":null}');
+INSERT INTO knigge.erasures VALUES ('back.example', 0, 'back.example', 0, 1, '{"format":1,"site":"back.example","opt_out":{"hostname":"back.example","subdomains":false,"received":"2027-01-01T10:17:55.815348Z","removal":{"keep":"none","reason":"opted_out","by":"2027-01-04T10:17:55.815348Z"},"erase_by":"2027-01-31T10:17:55.815348Z"},"pages":2,"content_deleted":true,"content_erased":"2027-01-01T10:17:55.84057Z","bytes_erased":"2027-01-01T10:17:55.84057Z","entries_deleted":false,"log_erased":null,"revocation":{"hostname":"back.example","subdomains":false,"received":"2027-01-01T10:17:55.815348Z","revoked":"2027-01-01T10:17:55.909086Z"}}');
+
+
+--
+-- Data for Name: expiries; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.expiries VALUES ('a.example', 1, 1798798675226483, NULL);
+INSERT INTO knigge.expiries VALUES ('back.example', 1, 1798798675226483, NULL);
+INSERT INTO knigge.expiries VALUES ('gone.example', 1, 1798798675226483, NULL);
+INSERT INTO knigge.expiries VALUES ('held.example', 1, 1798798675226483, NULL);
+INSERT INTO knigge.expiries VALUES ('paused.example', 1, 1798798675226483, NULL);
+INSERT INTO knigge.expiries VALUES ('rest.example', 1, 1798798675226483, NULL);
 INSERT INTO knigge.expiries VALUES ('(cases)', 1, 0, NULL);
+
+
+--
+-- Data for Name: files; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.files VALUES ('a.example', '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\x557365722d6167656e743a202a0a446973616c6c6f773a202f707269766174650a446973616c6c6f773a202f73746166662f0a436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f0a');
 INSERT INTO knigge.files VALUES ('back.example', '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\x557365722d6167656e743a202a0a446973616c6c6f773a202f707269766174650a446973616c6c6f773a202f73746166662f0a436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f0a');
+INSERT INTO knigge.files VALUES ('paused.example', '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\x557365722d6167656e743a202a0a446973616c6c6f773a202f707269766174650a446973616c6c6f773a202f73746166662f0a436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f0a');
 INSERT INTO knigge.files VALUES ('gone.example', '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\x557365722d6167656e743a202a0a446973616c6c6f773a202f707269766174650a446973616c6c6f773a202f73746166662f0a436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f0a');
 INSERT INTO knigge.files VALUES ('held.example', '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\x557365722d6167656e743a202a0a446973616c6c6f773a202f707269766174650a446973616c6c6f773a202f73746166662f0a436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f0a');
-INSERT INTO knigge.files VALUES ('paused.example', '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\x557365722d6167656e743a202a0a446973616c6c6f773a202f707269766174650a446973616c6c6f773a202f73746166662f0a436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f0a');
 INSERT INTO knigge.files VALUES ('rest.example', '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\x557365722d6167656e743a202a0a446973616c6c6f773a202f707269766174650a446973616c6c6f773a202f73746166662f0a436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f0a');
-INSERT INTO knigge.holds VALUES ('held.example', 'held.example', 1798795723925249);
-INSERT INTO knigge.host_keys VALUES ('a.example', 'a.example', '\x013f22d9ae0c1726e24aba9403b70594b305187d0834909b8f61e8e0a132c86f9f315ce21222cf844d825e25c75fceb98848537ec39e5c715c0364f0c8c4fee0fb554163f9a3edffb0');
-INSERT INTO knigge.host_keys VALUES ('paused.example', 'paused.example', '\x010e7cf7655b03d02b2eda350c24f361467d76894723a726196650513dac63a9a57c071ec6fa5d2056b902f8046aca3945f3fc8ea822176b452d3eb2c2f3fc9a568b20d3c233f60141');
+
+
+--
+-- Data for Name: holds; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.holds VALUES ('held.example', 'held.example', 1798798675654628);
+
+
+--
+-- Data for Name: host_keys; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.host_keys VALUES ('a.example', 'a.example', '\x01c9d5ef4fa3729bf368e140cfb1279b7ed069276bc8473c5f810b8ef7eb4229fdc1fd60aa32ec4b6049ab95abc6a604d3130013de843cf14de54513d6d937a429752a62c08114a404');
+INSERT INTO knigge.host_keys VALUES ('paused.example', 'paused.example', '\x01e3d0b131200c545130639d1767cc76fbe8242eb83beb5f53a36bf48daa3f012482198b2be1b1672f03721abbdfc40714e84e21d8d18829125db8e94e4099460ec04f4a25e5429de8');
+
+
+--
+-- Data for Name: hosts; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.hosts VALUES ('example.a.', 'a.example');
 INSERT INTO knigge.hosts VALUES ('example.back.', 'back.example');
 INSERT INTO knigge.hosts VALUES ('example.gone.', 'gone.example');
 INSERT INTO knigge.hosts VALUES ('example.held.', 'held.example');
 INSERT INTO knigge.hosts VALUES ('example.paused.', 'paused.example');
 INSERT INTO knigge.hosts VALUES ('example.rest.', 'rest.example');
-INSERT INTO knigge.log VALUES ('a.example', 1, 1798795723493976, '\x1cddcdc447488e2461551f3232dce20e91cf3eaa7ddc6f5e8834978e9509782e', '\x799b088c193570d9fde9297b38223f505465ab1b5503fd3725623af36f5806d1', 'a.example', NULL, NULL, '\x511fa3b7f5a7512bd794f332d108778e', NULL, '\x06000701051a012f0a0c317d053005320537053d227d5d7d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('a.example', 2, 1798795723493976, '\xe8edffac180fdcab7d547817af236c11b48d24b159cf9564ac583bee181ad06f', '\xc1d209069d87b4ed144a30c763d4507725f6ffc60f90489e0186b8d28d9a8509', 'a.example', NULL, NULL, '\x42645a9bcfd068905ded02f8bc216cd5', NULL, '\x06000701051a01051d05300d310e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('back.example', 1, 1798795723493976, '\x9dc711ca2bc3b0e39a124119c3d60fc52fbbbaaf261e58f036653896de17cc3c', '\x640fabea4572a7bd1ca531f5e160e20abf67322d284281150ebec889fa26958b', 'back.example', NULL, NULL, '\x500fcba31212d61a89af499ca75eb76d', NULL, '\x06000701051a012f0a0c317d053005320537053d227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('back.example', 2, 1798795723493976, '\xf9aac6a672e6e611d5aa21ed902af3ded187d3e46e5f17f3342bb827421aa8d8', '\xc11bcd226a77ddf778ce7923897b36e96671937c2f9ed39fb9cb9aa1c7dd928f', 'back.example', NULL, NULL, '\xea80680414f9669c29b90c8982a0bed1', NULL, '\x06000701051a01051d05300d310e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('gone.example', 1, 1798795723493976, '\x12f1f0c2d07fe91425411a24db861fa31499fe4b93442fe198ee7bf3808a27e2', '\x9c6be8633c3050e4e8cbb075bf02ac42926152b855cb2db685ff2019984f0595', 'gone.example', NULL, NULL, '\x1b7eba8427a9631bbbc5cb9398a498df', NULL, '\x06000701051a012f0a0c317d053005320537053d227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('gone.example', 2, 1798795723493976, '\x4d5f108a7d1890381130c893f9c5a5bd07de06c9454d011da233de24b4ded68c', '\x648d423d792e933b776e4c3c48a22eb8ca3426b0a5d230fe365eb6336c6609e8', 'gone.example', NULL, NULL, '\x5501f6fb84a9fcc27d0c8d9d05080028', NULL, '\x06000701051a01051d05300d310e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('held.example', 1, 1798795723493976, '\xf48db3426772f836c3653216743e8edcc9a4a494c6a1a8d336e6034353bdec28', '\xd04f7e17ee5de27da318601e6a97207ef7539f2f52b6a4389f7a0b8d120a144e', 'held.example', NULL, NULL, '\xa12651a17a792bf6662ee57e17b9a239', NULL, '\x06000701051a012f0a0c317d053005320537053d227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('held.example', 2, 1798795723493976, '\xfd4d52ea051324127332662668950c7f33dee92a52a4fd45b283de1f2e45a259', '\x5ff21bdb53b05537574e2c929bb9ec480f63c91cb90062a7f4607d1a203e4b2c', 'held.example', NULL, NULL, '\xcbcf304088c2caec45f6b37627011379', NULL, '\x06000701051a01051d05300d310e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('paused.example', 1, 1798795723493976, '\x0123fc2e5ca80ace4e1eb61048ed39d20c832b81177e16bc8e8e08b717f3ca2e', '\xd0ad812e4a803e3acca242588053072eeb6d79e7b805e4143ac1a73de6ffaec2', 'paused.example', NULL, NULL, '\x1305c0301b3369a5553161736ea34333', NULL, '\x06000701051a012f0a0c317d053005320537053d227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('paused.example', 2, 1798795723493976, '\x8cb300ab68e74aedd8355aa927939c1ae03973a88f44bdeb6ec402d488c5ccea', '\x10fa754500fbce53a82ada59f7c4052199d58e01934310a1a3a550b519f268f9', 'paused.example', NULL, NULL, '\x2d64f2b3d45c703b1cde97abee8ea974', NULL, '\x06000701051a01051d05300d310e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('rest.example', 1, 1798795723493976, '\x7698e62f80838c17bd4eb47dbfbba39cf67a71cec85c0ec0029d8dc4ebcf2967', '\x4a984eea83a5c22a1d6c96624987013fcbd26e6364348c669170160550d05f9b', 'rest.example', NULL, NULL, '\x76d700445797c769a6e1a5e1ad39d3c4', NULL, '\x06000701051a012f0a0c317d053005320537053d227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('rest.example', 2, 1798795723493976, '\x4c758f3d0a924c2e3098f3f272af8273d18a5bb465180fab19ea8c0a5cb21265', '\x0a1fc53ccb7482a74e9258c8a0f38d1bbde3242c39e0ceb043589562d00cb7dd', 'rest.example', NULL, NULL, '\x120a55dae975620c33dfdab1a65c0769', NULL, '\x06000701051a01051d05300d310e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('a.example', 3, 1798795723501558, '\x785ec8440f3fc7407c97d2edb79cea073c000b3b2fc138a803dce6ebd7da0c1f', '\x44ba47e8cdddb9a923becd0284c33482de01ca760467616d0f311ac19b4024d6', 'a.example', NULL, '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\x79f37556fffda83b719765c59426d603', NULL, '\x06000701051b01051d2c227469636b6574223a310579030005540556163739225d5d056737390568049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a221b3132372e302e302e311c3132372e302e302e31056b7d7d0537053f227d5d05747d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('back.example', 3, 1798795723501558, '\x3098771ea2fb37af66144c561109844398d3a7eea3831b064c5f5745f9c57a94', '\x3fd9df0aee9f19fb83fa7178f421a337be0c35e3498d79c6ca18286127d6ef98', 'back.example', NULL, '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\xdbe852e7dddadf6c257c51b3e10fa438', NULL, '\x06000701051b01051d2c227469636b6574223a310579030005540556163739225d5d056737390568049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a221b3132372e302e302e311c3132372e302e302e31056b7d7d0537053f227d5d05747d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('a.example', 4, 1798795723501558, '\xede356afcdec7613f3283b7caf43369ed0dc8c889b9a017775df585478b82f9a', '\x83c4ab04154a58f8d5a5339196beee7a513f108f49034e37cdf165b04b8aba2b', 'a.example', NULL, NULL, '\x5431e1a434be050b9a91ca996fa5dd8d', NULL, '\x06000701051a012f0a0c317d053005320537053e227d5d100011049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a227d7d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('a.example', 5, 1798795723501558, '\xf1de59bf3a5926e0eeaaf6780c7cacae1bb685442e3b5789800bdf990c04f9f8', '\xf1c99a33bccfbdc0dcce8c12dc764b1c416812bcbbeff33a9a1e3008d3dca5ac', 'a.example', NULL, NULL, '\xf725c3fac05aa9f6d7739b11b7b9867f', NULL, '\x06000701051a01051e05300d320e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('back.example', 4, 1798795723501558, '\xffe95306a73d5b096b9b08875c8df4689c84ab7096b04927edb9111f123b947f', '\xce0aebef7f458bcba63008656a0c9969487f24dd0f36e208b8125c36a45d178f', 'back.example', NULL, NULL, '\x38a0ed0c6b565400cc3563c45c7fae7f', NULL, '\x06000701051a012f0a0c317d053005320537053e227d5d100011049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a227d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('back.example', 5, 1798795723501558, '\xde2313e380e3afaac7216eb148eb1c042c3b0a6de5a6771c2abd4c2cd9048919', '\x4191472dfcbff46b9806fe9cea1cf76a392a74a9028433ac0969d89a7f24f7be', 'back.example', NULL, NULL, '\xe64df6f93f0d00878e1e5486da14e34d', NULL, '\x06000701051a01051e05300d320e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('gone.example', 3, 1798795723505017, '\x67254951c100af3e3532a71ea7be8957bdc3fa278022f3b1f54b235048f74aca', '\xfa469fa4cf56ede5a825eb4753c8c7f4e64bc09dfb64d6f6382546fe4a7a4ced', 'gone.example', NULL, '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\x5b5e38ba343a308a20f5fd4940b360c0', NULL, '\x06000701051b01051d2c227469636b6574223a310579030005540556163739225d5d056737390568049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a221b3132372e302e302e311c3132372e302e302e31056b7d7d0537053f227d5d05747d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('held.example', 3, 1798795723505017, '\x4b93184733b7138bb51d267f3db98d9876c618bcb55426bb60cd925842e33f8f', '\x43e78e23d655e024e6bc9339e74b7e85660f611588f1ce7df3ec7a407d8c1643', 'held.example', NULL, '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\x2cce64299d22842344418624c40aa4c4', NULL, '\x06000701051b01051d2c227469636b6574223a310579030005540556163739225d5d056737390568049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a221b3132372e302e302e311c3132372e302e302e31056b7d7d0537053f227d5d05747d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('paused.example', 3, 1798795723505017, '\xc4fca655d25bbf25e8c120d0c9d5a44fa5e08ad0fa1765d50cd9eaeae70fbd8d', '\xa7c4bc44e043fb80b26642b2048fa218c39dbcf2f298211f9faa92a261126d8a', 'paused.example', NULL, '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\xa79ae2297f6b030044113f2a02ec0b10', NULL, '\x06000701051b01051d2c227469636b6574223a310579030005540556163739225d5d056737390568049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a221b3132372e302e302e311c3132372e302e302e31056b7d7d0537053f227d5d05747d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('rest.example', 3, 1798795723505017, '\x5bcdee19f13d6cd260a52043df3df2f2f1715ceb49cf2dea5ba57ca9cdea7759', '\x3687d1e046466cc9e61069de0e34aafe3dc0072fd7999a855fc94939b2075c95', 'rest.example', NULL, '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\x2e7b2dd9168e6d528907368d89dcfbde', NULL, '\x06000701051b01051d2c227469636b6574223a310579030005540556163739225d5d056737390568049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a221b3132372e302e302e311c3132372e302e302e31056b7d7d0537053f227d5d05747d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('gone.example', 4, 1798795723505017, '\x5dec5258e24cabce229b21ae9dac2c85776a072df42f5990d8cf48a94b888619', '\xc4f651e6e9b5dc0065d8d9e31f75e0b76c1877c4417a9d5afa0d3057e1176a34', 'gone.example', NULL, NULL, '\x31c2532d8df76bdbad566c1c71522e5f', NULL, '\x06000701051a012f0a0c317d053005320537053e227d5d100011049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a227d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('gone.example', 5, 1798795723505017, '\x3f9fc06036eb375f16745625e6dbbcbd5e52ffdc63c7a057ebc1eff27978cc36', '\x2f9234b34f42cee22af1e919450412456185423b94300b5d9c56bebbbb2a07f4', 'gone.example', NULL, NULL, '\xfedde8ebea4054dfca818f2fe7fc5821', NULL, '\x06000701051a01051e05300d320e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('held.example', 4, 1798795723505017, '\x8cf7d308bf7b811d009b1c24cdbe93728487620d45fdeac7c37d440a5ce84849', '\x59f45c6c58655f262920ba4d3a26c63b35d826c7ca377776847eda121780b8af', 'held.example', NULL, NULL, '\x78670bd4c3a0c89fee3de0d9239bd6f5', NULL, '\x06000701051a012f0a0c317d053005320537053e227d5d100011049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a227d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('held.example', 5, 1798795723505017, '\xc2c763b415477e63eed825a26f273274e13ec88122516f7f11f20b62a14459f4', '\x65bc8ead7698edc5bddf3454287924020890c09c6271eaacebb5e03c11731643', 'held.example', NULL, NULL, '\x9e9f81b28852fa3b678fb5e35adc60a5', NULL, '\x06000701051a01051e05300d320e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('paused.example', 4, 1798795723505017, '\x48523f444c6e305b8669c4f3a4404e2a3fb439aa20c3ca96ddd553d66c0c1474', '\x94f9363a99ed064d3e3cc2ff0cf89f5d9532a91db65fb6cbca3707fe6e73f5b2', 'paused.example', NULL, NULL, '\xac9e3d220a51ebfd8ee5df62cbd7e545', NULL, '\x06000701051a012f0a0c317d053005320537053e227d5d100011049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a227d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('paused.example', 5, 1798795723505017, '\x6899635c9008d1fe52752dab94b326fb60c1baf61610fe4db5b13f2d4c2b1a17', '\x508b6ab613d8a5ddca2c3f8f32fbdee01cd8ae536fa2fbc04f0478c0d19ac46e', 'paused.example', NULL, NULL, '\xacd5669d4f15deb7386b934423d7cbfe', NULL, '\x06000701051a01051e05300d320e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('rest.example', 4, 1798795723505017, '\x3396129911f7fce091d3c927ba221a1cab162ea76769a00d9c4c6c618ec4e95a', '\x6eb6c7b1750d14918cd974bbfeb0e3d4deb0d127f28f77f080c0ad7a218cf3e5', 'rest.example', NULL, NULL, '\x85de268f484057393240741fefe4e453', NULL, '\x06000701051a012f0a0c317d053005320537053e227d5d100011049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a227d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('rest.example', 5, 1798795723505017, '\xbe1151807c8b2d36e2305950f34159e8e5f3d3859d48b7e38c1df81f1fe83b7b', '\x399b7de06948b5169d8db41e81a75b0ba6c9e6e8bba958b1538afbf86e3e0c20', 'rest.example', NULL, NULL, '\x16cd1cfb82ae014a700abf59df914a0c', NULL, '\x06000701051a01051e05300d320e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('a.example', 6, 1798795723508515, '\xaecb6993eb874b1caf3f80087b2e9c40e07b300d2a1d0c01400d07d851b42a2f', '\xf2ea76d3dbbedb18087a8baf83c9d71b949eeab1283729c45335508954aa5734', 'a.example', NULL, NULL, '\x4df73302902e0792b61efec58519a14e', NULL, '\x06000701051b01051e2c227469636b6574223a3205523430340553056003001630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370540222c053a686561646572222c053c73746174757320343034227d5d05747d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('back.example', 6, 1798795723508515, '\xca9a23abcc723265667a52069ec111e99123022dbfb70ced4a2eb1501b64752a', '\x042342c2ffac1f5c7421c6a8835f5afc9cb15484d2fba72926706a98ab238311', 'back.example', NULL, NULL, '\x0e6c3b2727378efb6754d73bd7a5c09f', NULL, '\x06000701051b01051e2c227469636b6574223a3205523430340553056003001630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370540222c053a686561646572222c053c73746174757320343034227d5d05747d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('a.example', 7, 1798795723508515, '\xad7302e8c5dbc0e943bd30c789cf56e2f6b2e79e8385c3818853d6cf29c6f896', '\xac82295bcfe690945b3876c9bf4de002b60813f33b613ce11887cf3a8081faa3', 'a.example', NULL, NULL, '\x155971deb7c30be447cc3bd9f76ca1cb', NULL, '\x06000701051a012f0a0c317d05300d330e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002db6c11049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120013', 108440390114644357);
-INSERT INTO knigge.log VALUES ('back.example', 7, 1798795723508515, '\xf055faeabf2e813b57c9fa700d84a8e9e62d8eb94c4c1f80f472594440773873', '\xef11fe01efe1f78972648a25a4bc4db9540016f3b2b95b03611f6e1d3feddda5', 'back.example', NULL, NULL, '\xe797797614e36fca6a4cf84a415f9fe4', NULL, '\x06000701051a012f0a0c317d05300d330e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002db6c11049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120013', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('held.example', 6, 1798795723511973, '\x60fef4697dec65e4d07c3088157f37c227aaf86564e915c2d6114543d2e58191', '\xe9e555ae994d15d91416c06d5beed216fb14beec1b2513cae56c7147d789f3d6', 'held.example', NULL, NULL, '\x18f6f6747b539e23b8c3242f29f77bcd', NULL, '\x06000701051b01051e2c227469636b6574223a3205523430340553056003001630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370540222c053a686561646572222c053c73746174757320343034227d5d05747d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('held.example', 7, 1798795723511973, '\xf5b34f97e984b8445aaff3aea02312639719049e052808a6972cf59cc785556f', '\x3f31a616fa18bb5637154b8f8803147d5f425086e8bd7653dab66448e7381206', 'held.example', NULL, NULL, '\xcdc3627e7f64a09af93734e189ea671d', NULL, '\x06000701051a012f0a0c317d05300d330e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002d96c11049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120013', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('back.example', 8, 1798795723520434, '\x06283806c52b062e951348d225dc1b13c630316af864ff5837debfc9f60154de', '\x59f84d76f4de9ca389a22db313216140d27231c8c5f40774c8feb59e0083fa15', 'back.example', NULL, NULL, '\xcfe37bcc23a88698101735c59bf8e94e', NULL, '\x06000701051b012f0a0c31143305790300057a057b315c22163132391819656e1a3132391b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('gone.example', 6, 1798795723520434, '\x5296219f098e162cac3928523fd24ada85719b1dc955a51223d9ae56980cd831', '\xddaa084db6a3a7565ea5f127bb6718fe539dc9c6447fb2b232daf519db57a40d', 'gone.example', NULL, NULL, '\xdc08821fe0ba9c2e38424feaf5fd6464', NULL, '\x06000701051b01051e2c227469636b6574223a3205523430340553056003001630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370540222c053a686561646572222c053c73746174757320343034227d5d05747d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('paused.example', 6, 1798795723520434, '\x6fad615d86636c0b9b557130c50bcf1e062c0c7070a8ff511d9fff0a519c4a8b', '\xe9929b9c0b2473a0dd8a38d5e66d9b011186e6da641bdfa7e5f24d73ff837ba7', 'paused.example', NULL, NULL, '\x97b5b1d7f934320db99d99ada60d74e8', NULL, '\x06000701051b01051e2c227469636b6574223a3205523430340553056003001630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370540222c053a686561646572222c053c73746174757320343034227d5d05747d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('rest.example', 6, 1798795723520434, '\xda94b79aef43bc4733df633ba4b0f2200631193c98c5c67ad07b1a48d74cbae2', '\x54075c15f6346364923aa7aa621bbde00ac5c816542094b820ae2515de7dcf11', 'rest.example', NULL, NULL, '\xb87e1244fe3e4dcf4112f0f28d58b4bb', NULL, '\x06000701051b01051e2c227469636b6574223a3205523430340553056003001630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370540222c053a686561646572222c053c73746174757320343034227d5d05747d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('back.example', 9, 1798795723520434, '\xd8e60a6fcdd9c3f9286f13f98d2278d423709434afad5b603eb3e2575b439dfd', '\xe958aabe0f02ad12b6637d70c3be1fc2b2089044b591a726ab0387020521dd7e', 'back.example', NULL, NULL, '\xf345093269d7890de2759d3214b838a7', NULL, '\x06000701051a012f706167650a0b310c327d05300d340e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002f9a60211049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a12029fba0113', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('gone.example', 7, 1798795723520434, '\x15e9c9033999fcdb24b0c2505f37adddc621f041301dbc9c6d471588a7f6c491', '\xbf31f9eafc7aa1f0645712f2bf79a2303977a6907438a02ea3a56fa8a0352c3d', 'gone.example', NULL, NULL, '\x9cbdbd5ee6e28bd7b8b4a6e921f0e786', NULL, '\x06000701051a012f0a0c317d05300d330e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002f3f00111049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120013', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('paused.example', 7, 1798795723520434, '\x84f27f165f53e9b71424b7bea1c875bda6e33fa0eae9f56904c01ce5deee0915', '\xdd3f01d8bd58a552ba1ab9edc1a58de850593d99083ea8fde65f322a1a00115c', 'paused.example', NULL, NULL, '\x908aa2468766cdcd5b3df6f745cac537', NULL, '\x06000701051a012f0a0c317d05300d330e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002f3f00111049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120013', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('rest.example', 7, 1798795723520434, '\x5bcd2881e49f86261c428c68c00f42cdd93141deed1fec6e2644fa7bd426dbce', '\x2391679632e4821e60f14f7c859ee950d5541825186889fa73b43bcccaea1f72', 'rest.example', NULL, NULL, '\xd1db5781725e69e192c64c871228861f', NULL, '\x06000701051a012f0a0c317d05300d330e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002f3f00111049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120013', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('a.example', 8, 1798795723527002, '\xca11710639d3dd4936d1dbd0ea78f9a556bc08d378f9a3410f33aba7c991345a', '\x271e2f68a5c89767d492024c01e422e5b9bdc455750c05d8aa9dbbb43203fc85', 'a.example', NULL, NULL, '\xc509ecfa175d77f806e031c9c7abfcdf', NULL, '\x06000701051b012f0a0c31143305790300057a057b315c22163239321819656e1a3239321b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('held.example', 8, 1798795723527002, '\x8a8c1c30259669e417b2214b0dc7f27b26f3c9c7b4bc67546bd32d37e051330f', '\x7bfd87cd16e2ff4c56cc93484a3db707f01c8d37016c7b4dd00e672cb10d5608', 'held.example', NULL, NULL, '\x494a07f21d87114764e3f7ee2b5f2a13', NULL, '\x06000701051b012f0a0c31143305790300057a057b315c22163132391819656e1a3132391b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('a.example', 9, 1798795723527002, '\x7ec9a85566d2979a32262e90cb891398379afb32373ce6030e65ca434c164f07', '\x90d587ad304c279a581403d179848920c963e5a56be9cea1395344c46ee06640', 'a.example', NULL, NULL, '\x00abd86c1bc0e81d7a8586bb7c9fd712', NULL, '\x06000701051a012f707269766174650a0b310c377d0530053305370542222c053a726f626f74735f747874222c053b322c053c446973616c6c6f773a202f70726976617465227d5d1002c98d0311049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a1202efa00213', 108440390114644357);
-INSERT INTO knigge.log VALUES ('a.example', 10, 1798795723527002, '\xde20303b78089adc92b472c278aa5e43e2953c6ba33c5b89f1336a23dd6861b7', '\xf9c9e2ed408176ae1c357c506744eb9dd926eaf3b572ba64a4c4860c8efee403', 'a.example', NULL, NULL, '\xa8089f8b8f0cc2545e5dd365a21cc85b', NULL, '\x06000701051a012f72657365727665640a0b310c367d05300d340e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002c98d0311049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a1202efa00213', 108440390114644357);
-INSERT INTO knigge.log VALUES ('held.example', 9, 1798795723527002, '\x41542efcd19f315c5fa891d38c76baafe2d150fd1568166f29c4a6df2d7fc926', '\x40e7518b9887cacdebf9cdf1e87a31ef7421ae7572fc75c6e0fb456b68dc301f', 'held.example', NULL, NULL, '\x584b7eae8374cc28517f253bb4e8f494', NULL, '\x06000701051a012f706167650a0b310c327d05300d340e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002c3d70211049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a1202ebea0113', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('back.example', 10, 1798795723533434, '\x023c28ffc251e08e738429ac62d21b5839a1b3587f9032780eb413b8cb6ad11c', '\x0f64794d91c33c87376a17fe22534c09b6f76982777d9844641202ee4c38ac73', 'back.example', NULL, NULL, '\x9a3d8c71ac1f5ef6da6899e7ac387bdd', NULL, '\x06000701051b012f706167650a0b310c32143405790300057a163130341819656e1a3130341b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('gone.example', 8, 1798795723533434, '\xd647139c758b768aeb1ee3b4f5f804ad7a618458553ae88e1645863e9b7abccc', '\x8aae8f71cbff4eb5ca85087e0bee6f9c14e34ee899df20871c81b8ae8f6186cd', 'gone.example', NULL, NULL, '\xb60b0cff10cfe0bf61bb83155745f688', NULL, '\x06000701051b012f0a0c31143305790300057a057b315c22163132391819656e1a3132391b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('paused.example', 8, 1798795723533434, '\x763e1e9a5c87b8e4b116c1afb1646733b4bfbe71d40d6dec421daf1de46a8776', '\xb5b5ab209e51f7c51fd80dda3f788a4a0d8bc804904f753cc4efb61de51315b1', 'paused.example', NULL, NULL, '\xa2ee6952092f8253b516836d05a51959', NULL, '\x06000701051b012f0a0c31143305790300057a057b315c22163132391819656e1a3132391b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('rest.example', 8, 1798795723533434, '\xd2d0426e0a8622863aead866177dd4ff4e8b85f1040982e36ffe116030ef4a32', '\x4c2fca56c898a9b7f1e7fbadf287faa033778b6709ac1ce4f585d1792d7233a4', 'rest.example', NULL, NULL, '\xbbe4d79a872ace1edcce0bf6b55487fa', NULL, '\x06000701051b012f0a0c3114330552343239055305600300055472657472792d6166746572222c22353138343030301630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370544222c053a686561646572222c053c73746174757320343239227d2c05397265747279222c0535028080d4e7dfad02227d2c053972657472795f6166746572222c053a686561646572222c053c52657472792d41667465723a2035313834303030222c0535028080d4e7dfad02227d5d0574057872657472795f6166746572222c053a686561646572222c053c52657472792d41667465723a2035313834303030222c0535028080d4e7dfad02227d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('gone.example', 9, 1798795723533434, '\x86af42e154099cc2120fa3b4b20d9150422314a008a4ab288af48f4c2065d3bc', '\x1ccc8e620ba90ecd3227fea9d436626f48869c32f4221a5b8e2f001c49b6adea', 'gone.example', NULL, NULL, '\x63301e028d0a7d42e5450de8c21a9b07', NULL, '\x06000701051a012f706167650a0b310c327d05300d340e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d100283bc0311049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120291cb0113', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('paused.example', 9, 1798795723533434, '\x09de2a6aa81a288b9f5be9614fd4a3b3e1713de9f882a250397eb0f07c856d08', '\x14f65eaeaf7b52a62fe12703645218d8fb36c2ab9a836f82462f0dd0967049c7', 'paused.example', NULL, NULL, '\xfc77dd3050b9b2aa135ce1de5b8e7199', NULL, '\x06000701051a012f706167650a0b310c327d05300d340e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d100283bc0311049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120291cb0113', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('a.example', 11, 1798795723539043, '\x366cbf4c79455ade9c111702f42693d50b25cc0cbfbc43a60e1454f97f21ca71', '\x81fb41cda4a666b3902cb0466d8eb84f24f5a7cded82672899de6f6d8347b3a3', 'a.example', NULL, NULL, '\x5129bab53eb4fccf9b179cdc6db1eff3', NULL, '\x06000701051b012f72657365727665640a0b310c36143405790300057a16313136225d5d2c0563686561646572056474646d2d7265736572766174696f6e056531227d5d056619656e1a3131361b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d2c05390549222c053a686561646572222c053c74646d2d7265736572766174696f6e3a2031227d5d056c0524056d056f2c05735b2261692d696e707574222c2261692d747261696e225d2c220549223a747275650572636f6e74656e745f7369676e616c5f6c696e65222c2274646d5f686561646572225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d2c05390549222c053a686561646572222c053c74646d2d7265736572766174696f6e3a2031227d5d7d05756d65746164617461227d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('held.example', 10, 1798795723539043, '\xba7d190d7b481144eadf4efe4690d71c3502917c82d54a0c3267889be242d17c', '\x0cad16d6a0218ab78c50d73c06f31fb7bc71a83020c1cd7c27fc5ecc28d8f3d9', 'held.example', NULL, NULL, '\x2a54ed951360f34f1400c870ea1119de', NULL, '\x06000701051b012f706167650a0b310c32143405790300057a163130341819656e1a3130341b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('a.example', 12, 1798795723539043, '\x6d06ea5556c6925ceb6a0397d325fbff80ea80e162f789d98892c386886a8ca2', '\xe1069d726734bb34df03accc9c7c7dfd07deca475027063db38ea8aa42f328f6', 'a.example', NULL, NULL, '\xa6bda4ec833e5024f08d7eb22bbf7eb5', NULL, '\x06000701051a012f706167650a0b310c367d05300d350e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002dbc90411049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120281dd0313', 108440390114644357);
-INSERT INTO knigge.log VALUES ('gone.example', 10, 1798795723542911, '\x25f49f7c105be3aa89fc1a156d9c1fc0aa53e7344c9c4a0661870bc9bb95f6a5', '\xf74c620823acc77230e96db45ab18b167891d7734e25c60253acc9a6b88c4ab8', 'gone.example', NULL, NULL, '\x77b9a41200a14fe9b8855003349c64f1', NULL, '\x06000701051b012f706167650a0b310c32143405790300057a163130341819656e1a3130341b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('paused.example', 10, 1798795723545258, '\x2a8c1bac30d4a106a44567a70f8fd0384bc5c73ca3eded9adf35365e8eac1cc7', '\xf5fd5c8df60371ec9efd7192696c2ff3fe69d3237f866ca38b8014602fad336b', 'paused.example', NULL, NULL, '\xe64dae747378894ed6b655f53bbd3b2b', NULL, '\x06000701051b012f706167650a0b310c32143405790300057a163130341819656e1a3130341b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('a.example', 13, 1798795723547178, '\xc26237ee2953bf46208fed2d91e3607e41e460c25c6bf5ba76981a593f482e2c', '\xca1e4f3b2fd1d12fc96e35309a5d48f88e3fdf5f63c9a56a05120f8119bb2f49', 'a.example', NULL, NULL, '\xa9aab71233b83edb8f5b8460b24c2fb1', NULL, '\x06000701051b012f706167650a0b310c36143505790300057a163130341819656e1a3130341b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('a.example', 22, 1798795724300686, '\x0daf17013e27bb31b400ad67498a655a73be3f72b52dcd5dde37176d057659e0', '\x540b1440e48072011daf26b1832c8c25f79ea2eabf74230ad2525de718e67fc1', NULL, NULL, NULL, '\x6611cb14c2ad241eaa5106dc614af21e', NULL, '\x060007612e6578616d706c65222c226576656e74223a7b226f72646572223a7b22666f726d6174223a312c226964223a2263666332613536313031616139393535222c22626172223a226572617365222c22686f73746e616d65223a22612e6578616d706c65222c2261646472657373223a7b056a3761333538313862326539303062646265336634313465646635666432373735227d2c227265636569766564223a22323032372d30312d30315430393a32383a34342e32373534395a222c22656e7465726564223a22323032372d30312d30315430393a32383a34342e32373534395a222c22647565223a22323032372d30312d33315430393a32383a34342e32373534395a220576226b656570223a226e6f6e65222c22726561736f6e223a22706167655f657261736564222c226279223a22323032372d30312d30345430393a32383a34342e32373534395a227d2c227061676573223a312c22636f6e74656e745f657261736564223a22323032372d30312d30315430393a32383a34342e3330303638365a222c2262797465735f657261736564223a22323032372d30312d30315430393a32383a34342e3330303638365a222c226c6f675f657261736564223a22323032372d30312d30315430393a32383a34342e3237393031335a227d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('a.example', 16, 1798795723551687, '\x11be5ffaa69b3e438dd91bea7a07e4b56ce9fe0d2dffc71ccbec8778a4bc8de2', '\xe49ba049a772ea3762eaff9be561f194ebd82e61c2f5d6ce76e5b858ac34005d', 'a.example', NULL, NULL, '\xf863eaa57f92813576b25db088c0b585', NULL, '\x06000701051a012f7465616d2f6d61780a0b310c367d05300d370e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002a38f0611049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a1202c9a20513', 108440390114644357);
-INSERT INTO knigge.log VALUES ('a.example', 17, 1798795723554152, '\xad77083f4f9fa10d36e7be97ca288fe4de65a0ec87c5a292fd66ea3423b3ee37', '\x5ed6b6586ffb01be1a43b2b7b300125498085f33393cf9859823d7b9cb328424', 'a.example', NULL, NULL, '\x9cda5a2edee5f0ffcae49c6eb755c5c3', NULL, '\x06000701051b012f7465616d2f6d61780a0b310c36143705790300057a163131361819656e1a3131361b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('a.example', 18, 1798795723554152, '\x3551beb0d203339d5297028c774a4d2af5359f4f3507d10d6f79e2f29449fbba', '\xb416ceb2f1b3df50c33fc139864817437d2575da9ea93c576b58329e3cf87deb', 'a.example', NULL, NULL, '\x6a799bfe4c89985a692b4f4c492cad1c', NULL, '\x06000701051a012f73746166662f0a0b310c367d0530053305376578636c75646564222c053a70726f66696c65222c053c012f73746166662f227d5d1002e5b50611049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a12028bc90513', 108440390114644357);
-INSERT INTO knigge.log VALUES ('paused.example', 11, 1798795723738129, '\x9225a0b39c05ea016fd0710232853e13bf6472bbad6f2f532ce2e27ee8eec638', '\x32ca06d94f7f5e1bd5470b62d50167e73027d0cb325cde9e07138efac1ca2f49', NULL, NULL, NULL, '\xa931b83d6d15591214fcd0c2f4ebab0f', NULL, '\x0600077061757365642e6578616d706c65222c226576656e74223a7b22636f72726563746564223a7b227061757365223a7b0535028080d4e7dfad02227d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('gone.example', 11, 1798795723819937, '\xd57aa89fcf725b91601b4e6482e7bb59f8588e3c81c085e949887dbce86bdfa6', '\xffc81ae46f666de68632080f73bf28988321b2fa772d33ee01bba2090bb674fa', NULL, NULL, NULL, '\xf6d896cd8c6ff085370a15b8ea50f892', NULL, '\x060007676f6e652e6578616d706c65222c226576656e74223a7b226f70745f6f7574223a7b22686f73746e616d65223a22676f6e652e6578616d706c65222c22737562646f6d61696e73223a66616c73652c227265636569766564223a22323032372d30312d30315430393a32383a34332e3831383730355a220576226b656570223a226e6f6e65222c22726561736f6e223a226f707465645f6f7574222c226279223a22323032372d30312d30345430393a32383a34332e3831383730355a227d2c2265726173655f6279223a22323032372d30312d33315430393a32383a34332e3831383730355a227d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('(cases)', 1, 1798795723825646, '\x7b5a323fb75dd28fde579da17bf816c381cf358705a62f0fa1a631b61a9e424c', '\xc5b25943e8bd445b0488147c6abaf0c5dd4fa1530a1d8186e77e600f9798b6fe', NULL, NULL, NULL, '\xcf9cc928ea99a6a1116eed936c51915a', NULL, '\x060007222c226576656e74223a7b2263617365223a7b2263617365223a22502d31222c227265636569766564223a22323032372d30312d30315430393a32383a34332e3831393933375a222c22647565223a22323032372d30312d33315430393a32383a34332e3831393933375a222c22686f73746e616d65223a22676f6e652e6578616d706c65222c22616374223a7b226f70745f6f7574223a7b22737562646f6d61696e73223a66616c73657d7d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('gone.example', 12, 1798795723845523, '\xab262a351408f682752ddacbb27e371befc77878a1f1206c28aba667400e6f0a', '\x38aab555e02a12a955a9e269f13995a0efa80c04da24a779a1d3410eed7c0a69', NULL, NULL, NULL, '\xdc0c8292c01beaca7916829c604d31d7', NULL, '\x060007676f6e652e6578616d706c65222c226576656e74223a7b22636f6e74656e745f657261736564223a7b227061676573223a327d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('(cases)', 2, 1798795723922512, '\x89f532ded6e63ce4ba2f319e9f01eb90883c7b6ab4fc60f6d51ec2e602d69cfd', '\x6184e18d0f956848fce9e9c0d9334477b6afa2371dd2e9dca693110a45accca2', NULL, NULL, NULL, '\x30e12f8b50a31c2f3019eede0ab26a98', NULL, '\x060007222c226576656e74223a7b2263617365223a7b2263617365223a22502d32222c227265636569766564223a22323032372d30312d30315430393a32383a34332e3932313438375a222c22647565223a22323032372d30312d33315430393a32383a34332e3932313438375a222c22686f73746e616d65223a2268656c642e6578616d706c65222c22616374223a22686f6c64227d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('held.example', 11, 1798795723925249, '\xc582faebc919072b587cca444495871af25802292f7f01277670f63247477276', '\x8f01dfaa85078726ee802b120ceeb14d7694b7b3b83e7e0f92d458fdcc7ad7ee', NULL, NULL, NULL, '\x97ba3f0c9cc9232c71b0ec6e6cdacd43', NULL, '\x06000768656c642e6578616d706c65222c226576656e74223a7b22686f6c64223a7b2268656c64223a747275657d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('held.example', 12, 1798795723993173, '\x0fc57a4d2c02283ca373f9940963f8607787b549851b24f16ba56ca750cac0b6', '\xe90327922287926310cfa22a0ac69af5f0ad29810f89de1903558bce8fd86762', NULL, NULL, NULL, '\x2f1033af0b423679e9aeee04153cae3d', NULL, '\x06000768656c642e6578616d706c65222c226576656e74223a7b226f70745f6f7574223a7b22686f73746e616d65223a2268656c642e6578616d706c65222c22737562646f6d61696e73223a66616c73652c227265636569766564223a22323032372d30312d30315430393a32383a34332e3932313438375a220576226b656570223a226e6f6e65222c22726561736f6e223a226f707465645f6f7574222c226279223a22323032372d30312d30345430393a32383a34332e3932313438375a227d2c2265726173655f6279223a22323032372d30312d33315430393a32383a34332e3932313438375a222c22656e7465726564223a22323032372d30312d30315430393a32383a34332e3939313938365a227d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('(cases)', 3, 1798795723998251, '\xedaad9b46f67a5014e58e89cb420e3aa5ba85bee15f4ef279732064c1e7d2445', '\x98c5086d20908b9d2b52f9e575f752f9321fe13aaccb64f88fe9f9332253c96e', NULL, NULL, NULL, '\x390e3c8e786407dc776c4d9716a92863', NULL, '\x060007222c226576656e74223a7b2263617365223a7b2263617365223a22502d32222c227265636569766564223a22323032372d30312d30315430393a32383a34332e3932313438375a222c22647565223a22323032372d30312d33315430393a32383a34332e3932313438375a222c22686f73746e616d65223a2268656c642e6578616d706c65222c22616374223a7b226f70745f6f7574223a7b22737562646f6d61696e73223a66616c73657d7d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('held.example', 13, 1798795724013805, '\x3a10c18a7fb5ef6c34011efca3ff31efdcb77b23f92fb1953804f2e46c0ddf4d', '\x14860fa74fa76c29e66d8be74d70039312b1db70b6e679c374ce44b21f930736', NULL, NULL, NULL, '\x0b407950380542ff87466e7a1668bed2', NULL, '\x06000768656c642e6578616d706c65222c226576656e74223a7b22636f6e74656e745f657261736564223a7b227061676573223a327d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('back.example', 11, 1798795724085902, '\x2b4e9b432bad33f86cc9471accfb0fa0d299e12580aba9323fdc8d9ae10e9a5c', '\xea545d2f9d87f40887d340c32b401993b436c7bdf834df98161b398f9ad6ea4e', NULL, NULL, NULL, '\xbd9b8595d09aca5b85ec991b0dac4050', NULL, '\x0600076261636b2e6578616d706c65222c226576656e74223a7b226f70745f6f7574223a7b22686f73746e616d65223a226261636b2e6578616d706c65222c22737562646f6d61696e73223a66616c73652c227265636569766564223a22323032372d30312d30315430393a32383a34342e3038343533355a220576226b656570223a226e6f6e65222c22726561736f6e223a226f707465645f6f7574222c226279223a22323032372d30312d30345430393a32383a34342e3038343533355a227d2c2265726173655f6279223a22323032372d30312d33315430393a32383a34342e3038343533355a227d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('back.example', 12, 1798795724106802, '\x7b29b818a56f1120ed4e792530e995092a9227b064d60d46db32a362ac92d7a0', '\x6f971e9aa3768737ff18fcb8b6888e605178b7d0aa4380ff15e6b2e713ec1bea', NULL, NULL, NULL, '\x68ede7222d1823e214a064e9f8a4fb76', NULL, '\x0600076261636b2e6578616d706c65222c226576656e74223a7b22636f6e74656e745f657261736564223a7b227061676573223a327d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('back.example', 13, 1798795724180705, '\xf6d9dc6b283351c766e58190e2f52424a61d639da699d3a2959b231c97adf958', '\xc5acc96aadfb32d7bf557c4b9297d301ea0c907b2e212887a3ccaab3f3b9a4a0', NULL, NULL, NULL, '\xeec580062f015a349eaca3b25b78d3de', NULL, '\x0600076261636b2e6578616d706c65222c226576656e74223a7b227265766f6b6564223a7b22686f73746e616d65223a226261636b2e6578616d706c65222c22737562646f6d61696e73223a66616c73652c227265636569766564223a22323032372d30312d30315430393a32383a34342e3038343533355a222c227265766f6b6564223a22323032372d30312d30315430393a32383a34342e3137373735395a227d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('(cases)', 4, 1798795724276985, '\xb77aee892a101487ce17d5497eac72bee40e43f15cd224b3fb7ea639117492c1', '\xd524a17e2647ee71eb5eab44449fff7066176d03dc04912700ba78f05cd2de27', NULL, NULL, NULL, '\xb6b8b51b6a5d9c76cbd4518165d57aaa', NULL, '\x060007222c226576656e74223a7b2263617365223a7b2263617365223a2244532d31222c227265636569766564223a22323032372d30312d30315430393a32383a34342e32373534395a222c22647565223a22323032372d30312d33315430393a32383a34342e32373534395a222c22686f73746e616d65223a22612e6578616d706c65222c22616374223a7b226f72646572223a7b226964223a2263666332613536313031616139393535227d7d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('a.example', 19, 1798795724279013, '\xa98124c16d9b33048cdd244131b380b7bbdbb85b1166d2f689bfa5e3349db004', '\x97b2065afdaaa4bc0c15f515ab824717e5ba14e184ffa76edfaa1e2a0202e8f0', NULL, NULL, NULL, '\x7ad7c8afd3d198eae5ca1426ed869bd6', NULL, '\x060007612e6578616d706c65222c226576656e74223a7b226f72646572223a7b22666f726d6174223a312c226964223a2263666332613536313031616139393535222c22626172223a226572617365222c22686f73746e616d65223a22612e6578616d706c65222c2261646472657373223a7b056a3761333538313862326539303062646265336634313465646635666432373735227d2c227265636569766564223a22323032372d30312d30315430393a32383a34342e32373534395a222c22656e7465726564223a22323032372d30312d30315430393a32383a34342e32373534395a222c22647565223a22323032372d30312d33315430393a32383a34342e32373534395a220576226b656570223a226e6f6e65222c22726561736f6e223a22706167655f657261736564222c226279223a22323032372d30312d30345430393a32383a34342e32373534395a227d2c227061676573223a312c226c6f675f657261736564223a22323032372d30312d30315430393a32383a34342e3237393031335a222c226177616974735f72657772697465223a747275657d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('a.example', 14, 1798795723547178, '\xe5e5b362c0daa561c6470e32683a5f5b9501b0446213f10bc2b2621226ee2aed', '\xd22dc07412a142a58bfa469821264c53408c5fa8e168493f45ac6ffb533c429a', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO knigge.log VALUES ('a.example', 15, 1798795723551687, '\xa8e397a82122ff4dacc5c5b54f62705d0847fc0517725cf1b9c70db3b841212f', '\x0c3f065f243ffbd98038ee77622e36fc79a346e6f9436514d0c10cdfb8f399cf', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO knigge.log VALUES ('a.example', 20, 1798795724279013, '\xded8a16341e2c44922108ad5f7839066322e78053f412aa37686b8cc23bdc149', '\xda32bcba2abe75db3522570d35b67b65992d129b0a0c7935b256a3edb9a12f28', NULL, NULL, NULL, '\x0b8b7cfdc3c8cf41ac74cda996a76530', NULL, '\x060007222c226576656e74223a7b22656e74726965735f657261736564223a7b22656e7472696573223a5b5b31342c31355d5d7d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('a.example', 21, 1798795724279013, '\x353df8f95a4caa50a81fcaa7467566bb86fd4a7303cfd468929442f2b7417a46', '\xa2b8d58b9e6ab10ea09e9540c72ecb1b8ddb2558e82ddbedc1bdf142a048bce1', '', NULL, NULL, '\xee5f8c1937088fad41f8fb1f1a4a9b62', NULL, '\x060007222c226576656e74223a7b22736e617073686f74223a7b2262617273223a5b5b7b056a3761333538313862326539303062646265336634313465646635666432373735227d2c5b226572617365222c2263666332613536313031616139393535225d5d5d2c22626f6f6b6d61726b6564223a22323032372d30312d30315430393a32383a34332e3437323130355a222c22636c6f636b223a22323032372d30312d30315430393a32383a34332e3535343135325a222c22666f726d6174223a322c22686f737473223a7b22612e6578616d706c65223a7b226f726967696e73223a5b7b22726f626f7473223a7b2266657463686564223a0602dff35e222c2266696e64696e67223a7b2266696c65223a2239653461656137396566643862386538356436326236616562333931336664333632396134373061616437353035353062363765333538376265613630333961227d2c05693230307d2c2275736573223a357d2c22736368656d65223a2268747470222c2274646d726570223a7b2266657463686564223a060285875e222c2266696e64696e67223a22616273656e74135d2c2270616365223a7b22616e737765726564223a22323032372d30312d30315430393a32383a34332e3535343135325a222c226c6173745f656e64223a22323032372d30312d30315430393a32383a34332e3535343135325a222c226c6173745f746f6f6b223a7b226e616e6f73223a323436353030302c2273656373223a307d7d2c227669736974223a7b226b6e6f776e5f7061676573223a302c227061676573223a352c22736974656d617073223a302c227374617274223a22323032372d30312d30315430393a32383a34332e3530383531355a227d7d7d2c226c6173745f656e64223a22323032372d30312d30315430393a32383a34332e3535343135325a0564612e6578616d706c65222c226f726967696e73223a312c22726f626f74735f77696e646f77223a5b22323032372d30312d30315430393a32383a34332e3530313535385a225d2c2272756c6573223a332c227469636b657473223a372c2277696e646f77223a5b22323032372d30312d30315430393a32383a34332e3530313535385a222c22323032372d30312d30315430393a32383a34332e3530383531355a222c22323032372d30312d30315430393a32383a34332e3532373030325a222c22323032372d30312d30315430393a32383a34332e3533393034335a222c22323032372d30312d30315430393a32383a34332e3534373137385a222c22323032372d30312d30315430393a32383a34332e3535313638375a222c22323032372d30312d30315430393a32383a34332e3535343135325a225d7d7d', 108440390114644357);
-INSERT INTO knigge.log VALUES ('(cases)', 5, 1798795724377405, '\x37864c8f1ea9875331dfe17e2867005c0d300c2393e94dbf42708edd632c788e', '\x8fa44a369d786288b68abdf5d352780c5a77dbae59378a4df1ca8c3802080f7a', NULL, NULL, NULL, '\x77c7888656a5159441540d683a5a001a', NULL, '\x060007222c226576656e74223a7b2263617365223a7b2263617365223a2244532d32222c227265636569766564223a22323032372d30312d30315430393a32383a34342e3337353835385a222c22647565223a22323032372d30312d33315430393a32383a34342e3337353835385a222c22686f73746e616d65223a22612e6578616d706c65222c22616374223a7b226f72646572223a7b226964223a2231616137363230653639373533396166227d7d7d7d', 5676524753454725613);
-INSERT INTO knigge.log VALUES ('a.example', 23, 1798795724379765, '\xc8ce038ffe70a25a80d5736c3bfe4393396cd40268f7864a2abab0dfbf8f5f5e', '\x141be2082a08e32fb0c11317927aa75f4b155810c2b65713954f04c3a96e7393', NULL, NULL, NULL, '\xebd8c76eeaae994bf34485a4eb1e2ae8', NULL, '\x060007612e6578616d706c65222c226576656e74223a7b226f72646572223a7b22666f726d6174223a312c226964223a2231616137363230653639373533396166222c22626172223a227265737472696374222c22686f73746e616d65223a22612e6578616d706c65222c2261646472657373223a7b056a3636623531646461613363376433613635323835363833356435373764663063227d2c227265636569766564223a22323032372d30312d30315430393a32383a34342e3337353835385a222c22656e7465726564223a22323032372d30312d30315430393a32383a34342e3337353835385a222c22647565223a22323032372d30312d33315430393a32383a34342e3337353835385a220576226b656570223a226e6f6e65222c22726561736f6e223a22706167655f72657374726963746564222c226279223a22323032372d30312d30345430393a32383a34342e3337353835385a227d2c227061676573223a317d7d', 108440390114644357);
+
+
+--
+-- Data for Name: inbox; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+
+
+--
+-- Data for Name: log; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.log VALUES ('a.example', 1, 1798798675238922, '\x9b298243bdf68283644ce37972234e8251e9044f9e94818bd557db68dc918e7a', '\x7cbb6459cd6de6468a8051f4fd79a943aaa768c3f703b42a6f1aa5a345b6250c', 'a.example', NULL, NULL, '\x441f48724786cf8aeca4c27dfa52c074', NULL, '\x06000701051a012f0a0c317d053005320537053d227d5d7d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('a.example', 2, 1798798675238922, '\xfa1b9b401877a2b7ade212c984cc8d5fbf497c71bda137866fd27a7a21097ccb', '\xbeb9cefc475c14890cf85fe78b682a315efa84624804375f6cfac3c94a9ae313', 'a.example', NULL, NULL, '\xbc83d2c7ece87a6d46be1fe0b7be0e35', NULL, '\x06000701051a01051d05300d310e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('back.example', 1, 1798798675238922, '\xfe637f2cb4123919fea22604671c3fbbfb8308011737c11121a56370ee96659a', '\x6c219c085c407ff872d923b0f51d348817fdfc6d35ec32c70d6594537f2c6bc9', 'back.example', NULL, NULL, '\x6a1b00535113ea3696cec383d89b6347', NULL, '\x06000701051a012f0a0c317d053005320537053d227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('back.example', 2, 1798798675238922, '\xe976fa8e83ad6c3c3620ea9b7415a3955735bea42ccee6e473b401b11c8f5fea', '\x654f45b0c4b18842fe7e274245806c263fa8c251b6199c6bfbc3fd4fa8643555', 'back.example', NULL, NULL, '\x3b5d8549c932d638b2c83f4764e82a4c', NULL, '\x06000701051a01051d05300d310e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('gone.example', 1, 1798798675238922, '\xe38ad0a73e26567c075731b4d51c66c62eaa3664d4f54c24d3740ae12093d38e', '\xfc127f2f9c9efc4faab5d2a3bf2734f9145f4362d42225235d4eb56e1a5683e6', 'gone.example', NULL, NULL, '\xf17693b2b13b5a61d1d201e128056217', NULL, '\x06000701051a012f0a0c317d053005320537053d227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('gone.example', 2, 1798798675238922, '\x5336ea4badc1de30f973fe396c56f819b436aef0ce563c5d7262fbbb62ef3841', '\x66de9996de778040f839b98428d75a1d0a3d40a4f0e55d2f7e67d0fb19409bc2', 'gone.example', NULL, NULL, '\x877270201a660cd9012ea460f3cd604d', NULL, '\x06000701051a01051d05300d310e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('held.example', 1, 1798798675238922, '\x847e13055f9941d5288800e4dca7a00f678ff072f2f26db69ed0ca908d9de0a3', '\x154412a96f45c80dbe2c64f51ba95347fe39950a929cab79ed31178a105f5f24', 'held.example', NULL, NULL, '\x919c5ced9bf80ff453f8e29df692dddc', NULL, '\x06000701051a012f0a0c317d053005320537053d227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('held.example', 2, 1798798675238922, '\xb57a1aab47603756a5a3e21ecf739697f79ce61e6b6c17168c12c05890b3ab79', '\xe921767fa935910ccc349648c57a1cefaf6002d9d650f860a4003fd92314903c', 'held.example', NULL, NULL, '\x3907e61284fee937f1cae0ddb3483dda', NULL, '\x06000701051a01051d05300d310e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('paused.example', 1, 1798798675238922, '\x546ba75e3d64235f95a6e8c775122b32e9be39bbd4a9fcf1671b2ef84af3ccc3', '\x111d270e8758c3faf91f597904b954a2477febc25ab0bfc979a807fb799dd103', 'paused.example', NULL, NULL, '\x6447a3cdfe04ea701ca63286dd505e1a', NULL, '\x06000701051a012f0a0c317d053005320537053d227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('paused.example', 2, 1798798675238922, '\xd0fc42448a5b8235ce852f883469c7e23530e25b04d163f68ed5dad54bbaa53a', '\x65c0fad42e57d54ad81bda3339ce8e04b83bac5bf5e299c215a0c5a9c7216525', 'paused.example', NULL, NULL, '\x4c3ac941c74b7d0001d76db4b194d33c', NULL, '\x06000701051a01051d05300d310e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('rest.example', 1, 1798798675238922, '\xa486e2b65cd6d802104c5cf33b98b739b36f918d9d3d27b2c93d7c1cf51d24a3', '\x779d6160c303d140c63338b39247d94ca4e66c874bc4559ea4ff2a1bbaa8908e', 'rest.example', NULL, NULL, '\xf1ee440c42a870277fa814f7156bca62', NULL, '\x06000701051a012f0a0c317d053005320537053d227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('rest.example', 2, 1798798675238922, '\x4d4820071683479eeb2cf40b95884f8945ab63888aeae7fa7612ae1ca4b89de0', '\x177565d9ba93e38d163da767d7fa19fded5490c765b0eadb878534d56d1f93ef', 'rest.example', NULL, NULL, '\x495b83f3931b56f725a13c65c16761fe', NULL, '\x06000701051a01051d05300d310e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('a.example', 3, 1798798675252151, '\xbe7a5b698d14a27c6a592b9d89c39266e59d2ac3c0f65419af94d98ab09e9b7e', '\x82b1ec34dbac8948716219fb31fa6637ec82a78a9a15e1d9ebecc24063fd5f03', 'a.example', NULL, '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\xf1c4db06a4c0f150192aa504164c18b2', NULL, '\x06000701051b01051d2c227469636b6574223a310579030005540556163739225d5d056737390568049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a221b3132372e302e302e311c3132372e302e302e31056b7d7d0537053f227d5d05747d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('back.example', 3, 1798798675252151, '\xbe3a6edf13ce963b1a4d6533cd7e7b5703e9d695dae0af42f23a3d17233dbb10', '\x173af72e7b83608c49452769fdbab65139042368811fcabceb496ddf17641d2a', 'back.example', NULL, '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\xfeb58f809628ee8d0f443b15f810b53c', NULL, '\x06000701051b01051d2c227469636b6574223a310579030005540556163739225d5d056737390568049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a221b3132372e302e302e311c3132372e302e302e31056b7d7d0537053f227d5d05747d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('paused.example', 3, 1798798675252151, '\x3812acd0c12b2da3218f3b9a887e9c71c3c1863691c1557ab58bc7145cb880a2', '\x3988583d2743e5fa5940862e63a5cab4ce60ef7f9ae17230d2a3b9e5d949959c', 'paused.example', NULL, '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\x31c130daf8df85b96de29028fe007206', NULL, '\x06000701051b01051d2c227469636b6574223a310579030005540556163739225d5d056737390568049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a221b3132372e302e302e311c3132372e302e302e31056b7d7d0537053f227d5d05747d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('a.example', 4, 1798798675252151, '\x40c481840b2f69499c1f47ea495e6cae3a2a2d86959a7a287565af3251dd71fc', '\x1f0f20359c2ac501147c51b517a02e2c60bbe6912b39276290ea23ade5fa049a', 'a.example', NULL, NULL, '\x77a2fb723001117ca61ba8a31005e5a9', NULL, '\x06000701051a012f0a0c317d053005320537053e227d5d100011049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a227d7d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('a.example', 5, 1798798675252151, '\x2e034b0b64b7a445dcf6b99e5adc9461a5edf7ef2385e9bd9f5fbc728c1aeb60', '\x6ce60af5898fd919c021e7690e93e1119c7135952f7f04ac2ee5e68615d19931', 'a.example', NULL, NULL, '\x44e7e462d495440816558bf2e38101de', NULL, '\x06000701051a01051e05300d320e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('back.example', 4, 1798798675252151, '\x320c2fda70f885398be4ce78969107fffcba1d0c843572026a9efc944902b056', '\x693c3cfa986543e7eabd35a01cf36cf2823b5b05b47650b0d2b53ed3ed653867', 'back.example', NULL, NULL, '\x65a7126bb552e9d338f858cf3377883a', NULL, '\x06000701051a012f0a0c317d053005320537053e227d5d100011049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a227d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('back.example', 5, 1798798675252151, '\x9f439156913d72c4f74f201f5c8371c73e158c819160f143e3d52b9457beb209', '\xf8aa9172a390da30164cab07d38aebf0fab544beed1abf23cacbc2be96e06e51', 'back.example', NULL, NULL, '\xfb8f1e035bfdb008fecdd9a2a2e1a558', NULL, '\x06000701051a01051e05300d320e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('paused.example', 4, 1798798675252151, '\x29a80cc9b2c8cf85a8eba24f5680b234623645a9562a05e301f14ad2b382f5a6', '\x9323274074f8ebe1205ce40529fbe58d77fa4e2650c75dff05dded0aee1c1173', 'paused.example', NULL, NULL, '\xdaf15aec57c9768aca50d3e53af8202e', NULL, '\x06000701051a012f0a0c317d053005320537053e227d5d100011049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a227d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('paused.example', 5, 1798798675252151, '\xc3bc232481f743f7dfa0af02fd2a47be538c5dd31cda366ec766fcdb3f51c78d', '\x13e1fec343b07187f593c66decd4acbab4dc45f4e79e6e2f5cee6b75d11ef5fa', 'paused.example', NULL, NULL, '\x399419593ef22530ba3718becfd8c99b', NULL, '\x06000701051a01051e05300d320e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('gone.example', 3, 1798798675255657, '\xf2954348f26253da509c3d71288a92e3451715f0fbe77f9adaaa025661c70c2f', '\xfd6bc4fed3b114e625cef04622f2a9b0e43033f8c7558bb9da17ebc49161a996', 'gone.example', NULL, '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\x28e21114f8980c124b8500ff75156be6', NULL, '\x06000701051b01051d2c227469636b6574223a310579030005540556163739225d5d056737390568049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a221b3132372e302e302e311c3132372e302e302e31056b7d7d0537053f227d5d05747d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('held.example', 3, 1798798675255657, '\xd1ffc6517d1451a5a92285545fb05f33c54621acefd0d45a54d1796918452e6c', '\xeb4a366ab51f172838109c1d0145769498edf148018a9480e08cd5608e803f92', 'held.example', NULL, '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\xd4ceb6d5864be70454bbf1f3b56ccfca', NULL, '\x06000701051b01051d2c227469636b6574223a310579030005540556163739225d5d056737390568049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a221b3132372e302e302e311c3132372e302e302e31056b7d7d0537053f227d5d05747d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('rest.example', 3, 1798798675255657, '\xdd873dc2a9669cbd13f30e4efeb71e5773200b3fdaae8d8adca9755b96ad4741', '\x256d178e30f7b5e599f77252d96d5366daac62a975607da4e46256126388dcf2', 'rest.example', NULL, '\x9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a', '\xe0b758b79fa75daec402869e4c53b673', NULL, '\x06000701051b01051d2c227469636b6574223a310579030005540556163739225d5d056737390568049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a221b3132372e302e302e311c3132372e302e302e31056b7d7d0537053f227d5d05747d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('gone.example', 4, 1798798675255657, '\xddec869a37d7c039be34abd66e218f60e8c1ed1c7495f4e7b3fa5121c04510b5', '\xba964ff08b7367e3f6d5306f1a861d212ac47bde101002b84a56e9ec980f04ec', 'gone.example', NULL, NULL, '\xa41d17cd3abe2670e73e86c80e3588c0', NULL, '\x06000701051a012f0a0c317d053005320537053e227d5d100011049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a227d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('gone.example', 5, 1798798675255657, '\xe430acd553731253497f5e9e49e1fd58e3b3437ebfeed29877e561d86eb449ff', '\xfe17f700869d09a38b2b0164f9b4ed0895a6d5065b0d1915792ca9da8699eb38', 'gone.example', NULL, NULL, '\x4033948ee2ee078b3c218d008c52a034', NULL, '\x06000701051a01051e05300d320e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('held.example', 4, 1798798675255657, '\xf8c06970e77013e6a7d4d93b2520d01548666f3a18f0387203091c7800545659', '\x8510cf228a7d4b1e0388f29ca45e891a212e95d42612b07c6d54f6f60ea74a69', 'held.example', NULL, NULL, '\x3c4bd90d11a70f85c2f9574283b965f4', NULL, '\x06000701051a012f0a0c317d053005320537053e227d5d100011049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a227d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('held.example', 5, 1798798675255657, '\xbe9f119d88502a8adade437b14d4b7f54885fd815255dbcb90981e0c163b642e', '\x2c7781104826599317ebafb6ab15ec48ca536638d70eb0c29840612b939eb768', 'held.example', NULL, NULL, '\x1df2778d0504442d9c3f51cc39a94348', NULL, '\x06000701051a01051e05300d320e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('rest.example', 4, 1798798675255657, '\x3e2ddfab497f59eb8653778c2fceeb6ea34a83a93575017f6c0ecfba0bf5580c', '\xd28f4592b0a941b75d81d51726ec52779d8dfe2b4c91cbad923f45bc94d9aa68', 'rest.example', NULL, NULL, '\x9361e15c7395774da207175d73f5cad9', NULL, '\x06000701051a012f0a0c317d053005320537053e227d5d100011049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a227d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('rest.example', 5, 1798798675255657, '\xdaa0a21ee1a72999ae656ddffe476b428e40e49f202b78c961088e1c672bb0a3', '\xaa2b5036e12d7ca1af12e1cd057b39f05d0f3196a536b89789d78689795096d6', 'rest.example', NULL, NULL, '\x4c7dfdb7cdd5da654f63385d84e2bbd5', NULL, '\x06000701051a01051e05300d320e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537636f6e74726f6c5f66696c65227d5d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('a.example', 6, 1798798675258509, '\x0422530418538bfedb345370d871ea1cd6bc5bf794cd6049e3097cab6718089a', '\x357790c2eeadc7816c99a03267f699470ff39a37a813ef8e533865ad92478b8b', 'a.example', NULL, NULL, '\xc761f14daba912dffd1be00507ebaed8', NULL, '\x06000701051b01051e2c227469636b6574223a3205523430340553056003001630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370540222c053a686561646572222c053c73746174757320343034227d5d05747d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('back.example', 6, 1798798675258509, '\x98d638b95dda7d059148444161b039bdf75eed7eabf30f01b2894e4f9a8b9ba5', '\x18adb57d718cf781bd733b5f04228c785e3463ace40014285db276471ada1588', 'back.example', NULL, NULL, '\xff36b508442897e3505b9d267b3f3998', NULL, '\x06000701051b01051e2c227469636b6574223a3205523430340553056003001630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370540222c053a686561646572222c053c73746174757320343034227d5d05747d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('paused.example', 6, 1798798675258509, '\x34fbcad7added5f217245d4a07830bd41552e2ea2aae2068a855c0d268f4740c', '\xe847249c296cf2406c6c1114347273807ac04d6a188860aaec2c1f1a96ffb186', 'paused.example', NULL, NULL, '\xd55fdb047b390a33de22168c5105cb5a', NULL, '\x06000701051b01051e2c227469636b6574223a3205523430340553056003001630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370540222c053a686561646572222c053c73746174757320343034227d5d05747d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('a.example', 7, 1798798675258509, '\xd33cd8b91611970b3122def1e1c85e78fc413e9886f41dfba9454c718d751c06', '\x8830390e64eceb9cf9b9db4eeaa384da370042532eecec8d185d673aa31424f4', 'a.example', NULL, NULL, '\x911cb5fd3f0edce0e2abe9b60a4da6b0', NULL, '\x06000701051a012f0a0c317d05300d330e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002ad6311049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120013', 108440390114644357);
+INSERT INTO knigge.log VALUES ('back.example', 7, 1798798675258509, '\x14586eba33e045a304bc87ad340d6a1cc4bfec909a1d1d7e4b9f05f5fa2c2925', '\x7213a7ae1b122e3779e01e93262ca3208a1140abea3f4d8284bdace66acb855d', 'back.example', NULL, NULL, '\x9796d5e726f0bd687def3bd217d78fb6', NULL, '\x06000701051a012f0a0c317d05300d330e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002ad6311049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120013', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('paused.example', 7, 1798798675258509, '\xb4f0a773c962fce7792095452314af2ecbb3499ab2874e6859d87f8d40d7c2f5', '\x4b5e9e30232c9debcb3f9eb611b9bb00c9e1f86c8b38fbae7ef45b7c4dd7a6f6', 'paused.example', NULL, NULL, '\xd07f6fc416518a23d676eef986c5ad82', NULL, '\x06000701051a012f0a0c317d05300d330e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002ad6311049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120013', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('gone.example', 6, 1798798675261555, '\x3216c7901f771f14bc3ae469368ae884aa176a04c3ca0e4cdf0827044dbd395c', '\x0753759957453e806a17d4f8d694ff440150706b63c1425fc9c16929a71af133', 'gone.example', NULL, NULL, '\x20a03b7578f54147dc41c36ac0dd97c3', NULL, '\x06000701051b01051e2c227469636b6574223a3205523430340553056003001630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370540222c053a686561646572222c053c73746174757320343034227d5d05747d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('gone.example', 7, 1798798675261555, '\xc8767ac22aa86174580c139f195bfd8f716387d588d48e0cedf76a574220d52a', '\x45bad78aa70aa85c1635abbc2e9a8413b14a5a45cad70d7f8bf270ae422618ff', 'gone.example', NULL, NULL, '\x17f1220fbcd45db99a1e55dfae65250a', NULL, '\x06000701051a012f0a0c317d05300d330e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002955c11049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120013', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('held.example', 6, 1798798675263360, '\x84a331394dc2379d25138dc702c353273bf2cfe201944a883944bc64690094d5', '\x4e7ad84c4691d9061ad38b268c83b83882b5b48dc2d807cd290afcefe306b819', 'held.example', NULL, NULL, '\xb74a6e366842077cf012e096c37d320b', NULL, '\x06000701051b01051e2c227469636b6574223a3205523430340553056003001630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370540222c053a686561646572222c053c73746174757320343034227d5d05747d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('held.example', 7, 1798798675263360, '\x8b89d022049a4d0eef063915f2773f7c4ea8dd74cade80ec71e9b095f224e406', '\xf3a608800b68c7d0597a84aa4d261eb06f72de7e09e754f073663ef7223c390b', 'held.example', NULL, NULL, '\xb20219d62b6246110d3fcf967ea8dd6c', NULL, '\x06000701051a012f0a0c317d05300d330e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002af7811049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120013', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('rest.example', 6, 1798798675264496, '\xb2154c98f44dd2914ff837a5b047dd68d0d373784ccf758d3ffb5d4ba01d8a3e', '\xa92668766f80a415222e6dc82e9610148f94888b17dea6dcee03745648685c42', 'rest.example', NULL, NULL, '\x1bb847910e92630685c011f73a7d081d', NULL, '\x06000701051b01051e2c227469636b6574223a3205523430340553056003001630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370540222c053a686561646572222c053c73746174757320343034227d5d05747d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('rest.example', 7, 1798798675264496, '\x4a678eb6aa736c36017fe363feaa0f7dab1b956da5361cdaf116e0f72ad6f762', '\x939020c5b7700b44bc622360c30d61db79e79f8dfa25bad5c060e11a216ab47e', 'rest.example', NULL, NULL, '\x609ca985aff10c27c236395b702a2e1b', NULL, '\x06000701051a012f0a0c317d05300d330e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d10028f8a0111049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a120013', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('a.example', 8, 1798798675268414, '\xbfccc60eef0251e5b2062e681b1bfe90be8dc72934dcbffe0e44badc854a3e09', '\x7981a21c54e41ebef3fda022e670d83f76b49f91e37a087fedbdfb34b454086e', 'a.example', NULL, NULL, '\x6f42d50aa0302e516fba8552a36debbe', NULL, '\x06000701051b012f0a0c31143305790300057a057b315c22163239321819656e1a3239321b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('a.example', 9, 1798798675268414, '\xba8bf2e80a1f7d6d6400fb901e8f4e77028dbb8dca5883f8d10ae0e724cb45ac', '\x4090bec878f2f797689ef9c4301f504213759da4ba23b7cad6329118d86f1337', 'a.example', NULL, NULL, '\xd78b0dde02242b595c82d7956965a33e', NULL, '\x06000701051a012f707269766174650a0b310c377d0530053305370542222c053a726f626f74735f747874222c053b322c053c446973616c6c6f773a202f70726976617465227d5d10028ffe0111049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a1202e39a0113', 108440390114644357);
+INSERT INTO knigge.log VALUES ('a.example', 10, 1798798675268414, '\x32ab0e1ba4bb205b7dc17b1ee4bfd1f7dc4d4888067471760888543c0830fac1', '\x929df33db3c73540cfe22f5aaa36c7d910e12d723253eeea97a0aa9b0d919723', 'a.example', NULL, NULL, '\xc802ed3562b857f17519b6a1403e6a89', NULL, '\x06000701051a012f72657365727665640a0b310c367d05300d340e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d10028ffe0111049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a1202e39a0113', 108440390114644357);
+INSERT INTO knigge.log VALUES ('back.example', 8, 1798798675273554, '\xa0f010e17ea064a17d80f9ab90d07e2e9ecac87a3f3ef9412c0211b80866e939', '\x4d35d31f8a83a614032a14e019c120abc00114934ca4bfcda0321133f4c222be', 'back.example', NULL, NULL, '\xb21571c96143c95cb93226773d2335c8', NULL, '\x06000701051b012f0a0c31143305790300057a057b315c22163132391819656e1a3132391b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('gone.example', 8, 1798798675273554, '\x18575a4e1c1bb440fe4d22ca0d97f14952579587bd707da11ff620f0f5ed53db', '\x455f384546951af210a8cde120695a5163c9dd4f8f124b2ee1a1b4ea7814e272', 'gone.example', NULL, NULL, '\x7e960a621e23a896dbf0ff3481454dbb', NULL, '\x06000701051b012f0a0c31143305790300057a057b315c22163132391819656e1a3132391b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('held.example', 8, 1798798675273554, '\x2ae6fc14675a4acf1ea997471364fcbae98e0f80569ee41dc89ce5da87090234', '\xdc6d1e855de6c3429feeb0a6b2b442503a6eae6513eed9dc5db1d9bb7cc6e1a7', 'held.example', NULL, NULL, '\x0cff4e6356269e0ba0fd709f2a52f913', NULL, '\x06000701051b012f0a0c31143305790300057a057b315c22163132391819656e1a3132391b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('paused.example', 8, 1798798675273554, '\x2261c1a9d1f26b10b38faa7f827c22325b2b8f07340314d3d82ea7b7c609a54e', '\xda8b267dc9b1d0a63cb3df9cea54ca7da785eca3493de84afcb1a9f98c0cd818', 'paused.example', NULL, NULL, '\x68259b56d771904f3f2dd3d84299fbb1', NULL, '\x06000701051b012f0a0c31143305790300057a057b315c22163132391819656e1a3132391b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('rest.example', 8, 1798798675273554, '\x3ae5c18b29421d16c606f832b65b30850feb3a6f85b73fc9d8a89b045509510c', '\x401fcf05b367b1281179f43abaffa4696519118018a284e89e1607f10164bd02', 'rest.example', NULL, NULL, '\x52a8ed4e4d3f020639b3c572615e4004', NULL, '\x06000701051b012f0a0c3114330552343239055305600300055472657472792d6166746572222c22353138343030301630225d5d0567301b3132372e302e302e311c3132372e302e302e31056b7d7d05370544222c053a686561646572222c053c73746174757320343239227d2c05397265747279222c0535028080d4e7dfad02227d2c053972657472795f6166746572222c053a686561646572222c053c52657472792d41667465723a2035313834303030222c0535028080d4e7dfad02227d5d0574057872657472795f6166746572222c053a686561646572222c053c52657472792d41667465723a2035313834303030222c0535028080d4e7dfad02227d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('back.example', 9, 1798798675273554, '\x44a99a0f49fe6b20b0310a9f576c0a30cb9bfa8fbb5eefb597abd5b326e92be0', '\xd511b6a399ab7a27d188566acb781ad1738688e19d503b23f1c0c511f4f1d4a1', 'back.example', NULL, NULL, '\x8f61cc55fd2d1e88a21271f36a55f400', NULL, '\x06000701051a012f706167650a0b310c327d05300d340e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002b7ce0211049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a12028beb0113', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('gone.example', 9, 1798798675273554, '\xe7cbd01fa478ad3d6480392f0cdd1db8c45e89766478b28195be31c78748a882', '\x3b32c1bb33a9d1f04eab1b3f3e5bab966497a7ab7b4d8922fe0d7e7093c71dc5', 'gone.example', NULL, NULL, '\x49621b4b16bdd47d55c99db5f6b481e5', NULL, '\x06000701051a012f706167650a0b310c327d05300d340e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002d3970211049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a1202bfbb0113', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('held.example', 9, 1798798675273554, '\x2ebf57eab9b775d2c71eb5e662a7e4c79ee9607a87d74ff3734b68671c7617c6', '\x87a1c4a682b2f9451ce83a73c1dc16fbddcfa035bddbc957fbb16828cde8d567', 'held.example', NULL, NULL, '\xecd8a0bc88f17614b1185ec5ff031f68', NULL, '\x06000701051a012f706167650a0b310c327d05300d340e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002d3970211049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a1202a59f0113', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('paused.example', 9, 1798798675273554, '\x518bdcb581b9fb80b522efe2bd9ce3f785adb9baf6a76dd0636a390fb21fae40', '\xfc5e529b48b0a08d65640056593977a244aec07eae41449f69e3d76d73e68b54', 'paused.example', NULL, NULL, '\x23d64770b88f7fab24f0df784ed6662d', NULL, '\x06000701051a012f706167650a0b310c327d05300d340e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002b7ce0211049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a12028beb0113', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('gone.example', 12, 1798798675584319, '\xa62856cfc1c10611f5276d81c06a1eab60456ca4e468b039db421bdf145aa36e', '\xe97f148d0f4148d702768cf82cb7778fa3eed1f4813a4fcc77ddb846775c9d16', NULL, NULL, NULL, '\xee975471cca87638876c4af44f4e7421', NULL, '\x060007676f6e652e6578616d706c65222c226576656e74223a7b22636f6e74656e745f657261736564223a7b227061676573223a327d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('held.example', 13, 1798798675747288, '\xb1f749cfa11ecd9e776eb245e253f23af07c20b2b9b69efce15b6cf3d6c0d062', '\xe7290358d2b0d388025f05cdd95a5c6b9823787863454c399f26741e0b7aa6a8', NULL, NULL, NULL, '\x9717445ca19fdf64866a5959bdeb48be', NULL, '\x06000768656c642e6578616d706c65222c226576656e74223a7b22636f6e74656e745f657261736564223a7b227061676573223a327d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('a.example', 11, 1798798675279778, '\xf9e4eeacd08860f66633bf3663fcdbce90d07c3a495f86ef5279abd179077d7f', '\x0e700916460d1921086ad675cb20136a08d83feeb1f97a7357a1f2b0fae924e8', 'a.example', NULL, NULL, '\x6ef7808435a1d68a0efb550392699b1e', NULL, '\x06000701051b012f72657365727665640a0b310c36143405790300057a16313136225d5d2c0563686561646572056474646d2d7265736572766174696f6e056531227d5d056619656e1a3131361b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d2c05390549222c053a686561646572222c053c74646d2d7265736572766174696f6e3a2031227d5d056c0524056d056f2c05735b2261692d696e707574222c2261692d747261696e225d2c220549223a747275650572636f6e74656e745f7369676e616c5f6c696e65222c2274646d5f686561646572225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d2c05390549222c053a686561646572222c053c74646d2d7265736572766174696f6e3a2031227d5d7d05756d65746164617461227d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('a.example', 12, 1798798675279778, '\x59d80ecb2214423feadab0f17f3a3277b0671f6b1d4b26c32a62b5e2c7db9527', '\xc1fdf6d261ad892645a8bcc12d8a09405443dbc3ec8fdddd27f3e6023980518a', 'a.example', NULL, NULL, '\x6f340b0ebd3ec6d18bd082267e5ce0af', NULL, '\x06000701051a012f706167650a0b310c367d05300d350e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002d7af0311049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a1202abcc0213', 108440390114644357);
+INSERT INTO knigge.log VALUES ('gone.example', 10, 1798798675283420, '\xb9be3b8f1a4ad74f115f0f8a34dd0e70ba3afbee950369b0b3de99c34096b5d0', '\xdb1e6c1accc6ab21ba6539f83dbb4ad75a0088e43fcd05ba8da590cdfa9ee5f4', 'gone.example', NULL, NULL, '\xd33057d6ac873d91293e4ee5cb07d36d', NULL, '\x06000701051b012f706167650a0b310c32143405790300057a163130341819656e1a3130341b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('paused.example', 10, 1798798675283420, '\x7c8f269626fd814fcee8f17513f7f1e8a6571c4bdf233f1b04f4cc01f1f1f1ab', '\xd5eb291551bdd6a030b22dfb26930ccb9ee40cd5bb0a8fa0c6017b7327018c96', 'paused.example', NULL, NULL, '\x1e70b8dae9c4d1bb82b65f921e1016be', NULL, '\x06000701051b012f706167650a0b310c32143405790300057a163130341819656e1a3130341b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('a.example', 13, 1798798675287857, '\xafffaa1a5c3622008685f2bbbd354ccf7df5886fec985949b748280768a7b12c', '\xe4428700ace41c427a506425b0d404503152c01ba13cdde67b3000dd4f4bfd9f', 'a.example', NULL, NULL, '\x37686773d3a171a943802a0a6bb4baba', NULL, '\x06000701051b012f706167650a0b310c36143505790300057a163130341819656e1a3130341b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('back.example', 10, 1798798675287857, '\x9f6b6f2cb72c2b27ed68248a0ba7f9d0068911db437ac6fe3888b6585824a154', '\x203a6ff06c598f3bafa548e68c59faa4ee6cf39718ab0ad6fb797a87f8c6abc4', 'back.example', NULL, NULL, '\xc56b7c9e35e40cdbdb59e68ddbc809ad', NULL, '\x06000701051b012f706167650a0b310c32143405790300057a163130341819656e1a3130341b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('held.example', 10, 1798798675287857, '\xb3117ebff8eff4b7a2fc5e56efa4d40816ec14cb73ab5d372bcafa29118199f9', '\x553ebb0907341a256fd141d9789560fe3fc604e801b87ef4262993b8a76b5e22', 'held.example', NULL, NULL, '\xa79b144be104206a9ba4226b1d056e9c', NULL, '\x06000701051b012f706167650a0b310c32143405790300057a163130341819656e1a3130341b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('a.example', 22, 1798798676030832, '\x08f14c019ad31f9ac212b7cd3c644514966b3a09c55149ea2dab56ad3bef8248', '\x6912bddb52209b38128f534244b923f35259ebd3413b41a17c0ddc51dd5e2119', NULL, NULL, NULL, '\xb828d54ad5c5995cf2dbda798535c5f8', NULL, '\x060007612e6578616d706c65222c226576656e74223a7b226f72646572223a7b22666f726d6174223a312c226964223a2239613733323762313939643730393534222c22626172223a226572617365222c22686f73746e616d65223a22612e6578616d706c65222c2261646472657373223a7b056a3761333538313862326539303062646265336634313465646635666432373735227d2c227265636569766564223a22323032372d30312d30315431303a31373a35362e3030313235355a222c22656e7465726564223a22323032372d30312d30315431303a31373a35362e3030313235355a222c22647565223a22323032372d30312d33315431303a31373a35362e3030313235355a220576226b656570223a226e6f6e65222c22726561736f6e223a22706167655f657261736564222c226279223a22323032372d30312d30345431303a31373a35362e3030313235355a227d2c227061676573223a312c22636f6e74656e745f657261736564223a22323032372d30312d30315431303a31373a35362e3033303833325a222c2262797465735f657261736564223a22323032372d30312d30315431303a31373a35362e3033303833325a222c226c6f675f657261736564223a22323032372d30312d30315431303a31373a35362e3030343835335a227d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('a.example', 16, 1798798675292512, '\x58c8cb5c1881be84d86a90a7f835a8955ae1f7a9ba1236ea5fdb5e737601a463', '\x301069161ce036ab71d95dbea8bcd39d4d2b733b7faf763910d0332936704ad4', 'a.example', NULL, NULL, '\x3284ffdc804d81943b03da9bb6243ea1', NULL, '\x06000701051a012f7465616d2f6d61780a0b310c367d05300d370e02808ece1c227d7d053143354758584f496f39432d74374b416c6f636168565a586f39353857366b373164596e37396a5f424e5777220537726f626f74735f6e6f5f6d61746368227d5d1002d3f60411049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a1202a7930413', 108440390114644357);
+INSERT INTO knigge.log VALUES ('a.example', 17, 1798798675295089, '\xa49ac7befea6948b128af13ca95828ef2f0a8961bf964f1d435fb2e4eaf8996d', '\x77b5cd8238659cee2e9b110bca8d9f6ff819e22081a87b1e57f7a8a12e6ce9a0', 'a.example', NULL, NULL, '\x6612ccd1f4cc9d892b8c53f55d43b734', NULL, '\x06000701051b012f7465616d2f6d61780a0b310c36143705790300057a163131361819656e1a3131361b3132372e302e302e311c3132372e302e302e31056b1d2c0539636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d1e2c05735b2261692d747261696e225d0572636f6e74656e745f7369676e616c5f6c696e65225d0537636f6e74656e745f7369676e616c5f6e6f222c053a726f626f74735f747874222c053b342c053c436f6e74656e742d5369676e616c3a2061692d747261696e3d6e6f227d5d1f7d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('a.example', 18, 1798798675295089, '\x03694f84cfb680b7909018c8052150be0fad1c5af36f74636177d0ce45124218', '\x4c04505f5ea78086f515383bb0fa9b654871f64b0acbfb4c4da96115b7bfe0a2', 'a.example', NULL, NULL, '\x4037a8b11be2be9f3ce0c3536f46122c', NULL, '\x06000701051a012f73746166662f0a0b310c367d0530053305376578636c75646564222c053a70726f66696c65222c053c012f73746166662f227d5d1002f59e0511049e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a1202c9bb0413', 108440390114644357);
+INSERT INTO knigge.log VALUES ('paused.example', 11, 1798798675468848, '\x1d42948c6f83bdb13b6ee60a0a4732ddf246123ef60fe918c1a794951583c87a', '\xa369782eebe6b20096df5af5c17380e7ae9f74bcb7f6a01a619d8e652216cde2', NULL, NULL, NULL, '\xc40133fb7fa0557827a7500b859ef7e2', NULL, '\x0600077061757365642e6578616d706c65222c226576656e74223a7b22636f72726563746564223a7b227061757365223a7b0535028080d4e7dfad02227d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('gone.example', 11, 1798798675553618, '\x1bb19c1ef6c272dd1571faa35c3c50aa5cdc1addda7fdef7683a74f3b17a9bf9', '\x6bb9d32e214aadd800f1db7b2b6db14f7cb2d556c875b50c2353bc0259b92d58', NULL, NULL, NULL, '\x09aa16fb877572a3feead7af12ba641e', NULL, '\x060007676f6e652e6578616d706c65222c226576656e74223a7b226f70745f6f7574223a7b22686f73746e616d65223a22676f6e652e6578616d706c65222c22737562646f6d61696e73223a66616c73652c227265636569766564223a22323032372d30312d30315431303a31373a35352e3535323339365a220576226b656570223a226e6f6e65222c22726561736f6e223a226f707465645f6f7574222c226279223a22323032372d30312d30345431303a31373a35352e3535323339365a227d2c2265726173655f6279223a22323032372d30312d33315431303a31373a35352e3535323339365a227d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('(cases)', 1, 1798798675559356, '\xf24f399e368bffa79dc84ede6f89db3ad83cf2dfd0676bf15ab08cf60fae81bf', '\xebcfb958666515b88cc0f257dce9673a98ddfdda23720a136409bc785b61bd60', NULL, NULL, NULL, '\x4fd3834dbce60436345fbc469478bd69', NULL, '\x060007222c226576656e74223a7b2263617365223a7b2263617365223a22502d31222c227265636569766564223a22323032372d30312d30315431303a31373a35352e3535333631385a222c22647565223a22323032372d30312d33315431303a31373a35352e3535333631385a222c22686f73746e616d65223a22676f6e652e6578616d706c65222c22616374223a7b226f70745f6f7574223a7b22737562646f6d61696e73223a66616c73657d7d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('(cases)', 2, 1798798675651900, '\xe9dc8193dda82a6c91916c32f23938843f731d0fee124d0872f61546eb4cd4ff', '\x52f1dd8e75f915bb03a213dc57af2cd2e8a38a975eda47277dcd7c5da8ef6793', NULL, NULL, NULL, '\x49fd6b876a62c2fa193c53db4533a5a3', NULL, '\x060007222c226576656e74223a7b2263617365223a7b2263617365223a22502d32222c227265636569766564223a22323032372d30312d30315431303a31373a35352e3635303834315a222c22647565223a22323032372d30312d33315431303a31373a35352e3635303834315a222c22686f73746e616d65223a2268656c642e6578616d706c65222c22616374223a22686f6c64227d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('held.example', 11, 1798798675654628, '\x6dd3a0d98c77de6866f028b9a70b7ef294a64bf6fb10f9d1cf56e1e78663460f', '\x067d72476da4c2eb1527735ae1596ab1ba95f8532786b96d68b08c149e2554bc', NULL, NULL, NULL, '\x5af8920d343a620e4138f7c241aeb86f', NULL, '\x06000768656c642e6578616d706c65222c226576656e74223a7b22686f6c64223a7b2268656c64223a747275657d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('held.example', 12, 1798798675723147, '\x01d08e9435cea55874175839073a1a59c2cb36fda94b0e9ece6770f7da608c78', '\x83cd1b99e4a3f0f2cb20a2d812845c66a8f8d23a266eb58dc7b6020e979b99bb', NULL, NULL, NULL, '\xd93feb2c627301134f3fdcdd174a9bd2', NULL, '\x06000768656c642e6578616d706c65222c226576656e74223a7b226f70745f6f7574223a7b22686f73746e616d65223a2268656c642e6578616d706c65222c22737562646f6d61696e73223a66616c73652c227265636569766564223a22323032372d30312d30315431303a31373a35352e3635303834315a220576226b656570223a226e6f6e65222c22726561736f6e223a226f707465645f6f7574222c226279223a22323032372d30312d30345431303a31373a35352e3635303834315a227d2c2265726173655f6279223a22323032372d30312d33315431303a31373a35352e3635303834315a222c22656e7465726564223a22323032372d30312d30315431303a31373a35352e3732313838325a227d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('(cases)', 3, 1798798675728239, '\xf8ac2bc09ee5d242f9884b1d66a7e0930a0219138156c5cd835a053946795521', '\xb30e4c5d18e3ec70652ffda5a1814e8255e73b0509b4f9b92b677a6711f526ac', NULL, NULL, NULL, '\xe6015312b09ffa9d9c6c5ea47f3ab255', NULL, '\x060007222c226576656e74223a7b2263617365223a7b2263617365223a22502d32222c227265636569766564223a22323032372d30312d30315431303a31373a35352e3635303834315a222c22647565223a22323032372d30312d33315431303a31373a35352e3635303834315a222c22686f73746e616d65223a2268656c642e6578616d706c65222c22616374223a7b226f70745f6f7574223a7b22737562646f6d61696e73223a66616c73657d7d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('back.example', 11, 1798798675816680, '\xc2436151e1ab47c6b7c9a4199b9f7e5bea035b9081564b1ccebb7c34e270af47', '\x1d574c6da53efa6aadc20b0a3c09618f2fd96e1311b9e37afe93b601804ebb44', NULL, NULL, NULL, '\x053faf2746e94a139eb59779457df787', NULL, '\x0600076261636b2e6578616d706c65222c226576656e74223a7b226f70745f6f7574223a7b22686f73746e616d65223a226261636b2e6578616d706c65222c22737562646f6d61696e73223a66616c73652c227265636569766564223a22323032372d30312d30315431303a31373a35352e3831353334385a220576226b656570223a226e6f6e65222c22726561736f6e223a226f707465645f6f7574222c226279223a22323032372d30312d30345431303a31373a35352e3831353334385a227d2c2265726173655f6279223a22323032372d30312d33315431303a31373a35352e3831353334385a227d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('back.example', 12, 1798798675840570, '\x874910742254346aff9ad9d8e77f6877148a38cabf6bbdf1022aeecbe166b9e1', '\xd7f6b83f9a1e6c32a07f9bde2b37215b396eede25364a4cbddfd96921e9a5714', NULL, NULL, NULL, '\xa1fa4bcb88986f168996c705ea6c2614', NULL, '\x0600076261636b2e6578616d706c65222c226576656e74223a7b22636f6e74656e745f657261736564223a7b227061676573223a327d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('back.example', 13, 1798798675913139, '\x455f5948c3f3f8f057881c47bfe130d7b34076314142464bb6a8ce37da7ddb58', '\x5b18e5af803a0384da40030369e0772774808237ee44c7e3fafe278c9784a1e9', NULL, NULL, NULL, '\x6a3b98b61b3db219bb6d4d6b0a40d3c6', NULL, '\x0600076261636b2e6578616d706c65222c226576656e74223a7b227265766f6b6564223a7b22686f73746e616d65223a226261636b2e6578616d706c65222c22737562646f6d61696e73223a66616c73652c227265636569766564223a22323032372d30312d30315431303a31373a35352e3831353334385a222c227265766f6b6564223a22323032372d30312d30315431303a31373a35352e3930393038365a227d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('(cases)', 4, 1798798676002810, '\x6df3fa9ba5fefdb200e41978b08161aacb33fa6b771412784f8a371433842b37', '\xba729b71b1a9e264486cbb39851c38c14cafc0a67be16874ab440d7ea09309ea', NULL, NULL, NULL, '\xefd704bd5cbcc2ef623ae71ac2593d6a', NULL, '\x060007222c226576656e74223a7b2263617365223a7b2263617365223a2244532d31222c227265636569766564223a22323032372d30312d30315431303a31373a35362e3030313235355a222c22647565223a22323032372d30312d33315431303a31373a35362e3030313235355a222c22686f73746e616d65223a22612e6578616d706c65222c22616374223a7b226f72646572223a7b226964223a2239613733323762313939643730393534227d7d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('a.example', 19, 1798798676004853, '\xdf6255cbe6842078164b2b80b93a897672a705bf09d2c4b1157be3af6e36f56d', '\x6aef69f39641823591a0ebb259955ce6732bdf06772df17c9a346f86a6ab75cf', NULL, NULL, NULL, '\xc6b4c4333f44a40ad7d0fb293014486b', NULL, '\x060007612e6578616d706c65222c226576656e74223a7b226f72646572223a7b22666f726d6174223a312c226964223a2239613733323762313939643730393534222c22626172223a226572617365222c22686f73746e616d65223a22612e6578616d706c65222c2261646472657373223a7b056a3761333538313862326539303062646265336634313465646635666432373735227d2c227265636569766564223a22323032372d30312d30315431303a31373a35362e3030313235355a222c22656e7465726564223a22323032372d30312d30315431303a31373a35362e3030313235355a222c22647565223a22323032372d30312d33315431303a31373a35362e3030313235355a220576226b656570223a226e6f6e65222c22726561736f6e223a22706167655f657261736564222c226279223a22323032372d30312d30345431303a31373a35362e3030313235355a227d2c227061676573223a312c226c6f675f657261736564223a22323032372d30312d30315431303a31373a35362e3030343835335a222c226177616974735f72657772697465223a747275657d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('a.example', 14, 1798798675287857, '\x1954788761c51a0da0591eb914da6b839f66c3290aac3a33773e36e246fd5c9f', '\x1215d7fb7e263c232de8abc74f85a32a6bd752f6dafd0e98045c86cd031b7e79', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO knigge.log VALUES ('a.example', 15, 1798798675292512, '\xebfb9cd90dfb3525d41e98f8285abf1d45cf55b3fe76f98cd3cd880371095fd4', '\x1840351f5f9402be837a9d61babbb86f0d48310ab6882df130967d74e5f279bd', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO knigge.log VALUES ('a.example', 20, 1798798676004853, '\xaa6fd59d0bf884915690063a8e44977a0ea8444acfacac54378838380d6f035f', '\xd7992a7108d95e9cc067d125001ecfa8065c32983b7f548205615c1b26657049', NULL, NULL, NULL, '\xb46e76c2d6828e3f70b5957cba71c391', NULL, '\x060007222c226576656e74223a7b22656e74726965735f657261736564223a7b22656e7472696573223a5b5b31342c31355d5d7d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('a.example', 21, 1798798676004853, '\x427658849080db2d8c348e634e7714702456327c494481b6d0d63e4200305780', '\x310a3f73b09163a1fc07e8d00528ab15c4a1ed8444be4d4c2ef019720b217317', '', NULL, NULL, '\x24b7dce27daad32c6213aa666297b6c6', NULL, '\x060007222c226576656e74223a7b22736e617073686f74223a7b2262617273223a5b5b7b056a3761333538313862326539303062646265336634313465646635666432373735227d2c5b226572617365222c2239613733323762313939643730393534225d5d5d2c22626f6f6b6d61726b6564223a22323032372d30312d30315431303a31373a35352e32313537365a222c22636c6f636b223a22323032372d30312d30315431303a31373a35352e3239353038395a222c22666f726d6174223a322c22686f737473223a7b22612e6578616d706c65223a7b226f726967696e73223a5b7b22726f626f7473223a7b2266657463686564223a0602fdf05b222c2266696e64696e67223a7b2266696c65223a2239653461656137396566643862386538356436326236616562333931336664333632396134373061616437353035353062363765333538376265613630333961227d2c05693230307d2c2275736573223a357d2c22736368656d65223a2268747470222c2274646d726570223a7b2266657463686564223a0602d18d5b222c2266696e64696e67223a22616273656e74135d2c2270616365223a7b22616e737765726564223a22323032372d30312d30315431303a31373a35352e3239353038395a222c226c6173745f656e64223a22323032372d30312d30315431303a31373a35352e3239353038395a222c226c6173745f746f6f6b223a7b226e616e6f73223a323537373030302c2273656373223a307d7d2c227669736974223a7b226b6e6f776e5f7061676573223a302c227061676573223a352c22736974656d617073223a302c227374617274223a22323032372d30312d30315431303a31373a35352e3235383530395a227d7d7d2c226c6173745f656e64223a22323032372d30312d30315431303a31373a35352e3239353038395a0564612e6578616d706c65222c226f726967696e73223a312c22726f626f74735f77696e646f77223a5b22323032372d30312d30315431303a31373a35352e3235323135315a225d2c2272756c6573223a332c227469636b657473223a372c2277696e646f77223a5b22323032372d30312d30315431303a31373a35352e3235323135315a222c22323032372d30312d30315431303a31373a35352e3235383530395a222c22323032372d30312d30315431303a31373a35352e3236383431345a222c22323032372d30312d30315431303a31373a35352e3237393737385a222c22323032372d30312d30315431303a31373a35352e3238373835375a222c22323032372d30312d30315431303a31373a35352e3239323531325a222c22323032372d30312d30315431303a31373a35352e3239353038395a225d7d7d', 108440390114644357);
+INSERT INTO knigge.log VALUES ('(cases)', 5, 1798798676107125, '\xcfaa869afa343a709bc829bd650b37624e356441f087d1e4d8f713fe2cb29d35', '\x4b8237ada6cef359396c1e92692fc646cb9ec233a1a6b8142e8279b8867a1341', NULL, NULL, NULL, '\xe615dcd088b464adf9bfb00d4d6ac819', NULL, '\x060007222c226576656e74223a7b2263617365223a7b2263617365223a2244532d32222c227265636569766564223a22323032372d30312d30315431303a31373a35362e31303533395a222c22647565223a22323032372d30312d33315431303a31373a35362e31303533395a222c22686f73746e616d65223a22612e6578616d706c65222c22616374223a7b226f72646572223a7b226964223a2238306131376265373932633539343631227d7d7d7d', 5676524753454725613);
+INSERT INTO knigge.log VALUES ('a.example', 23, 1798798676109186, '\xc071e58e66be08ee4df8fbb5571135297e68f7ae5de68b07e1e598e8e8063d1f', '\x847d7bd6cef4fd7b2a31b17cb05cdee6a9c75ef375838f9c9095aad7e0ae64ff', NULL, NULL, NULL, '\xd90486c0c00b33f2638dd54646029afa', NULL, '\x060007612e6578616d706c65222c226576656e74223a7b226f72646572223a7b22666f726d6174223a312c226964223a2238306131376265373932633539343631222c22626172223a227265737472696374222c22686f73746e616d65223a22612e6578616d706c65222c2261646472657373223a7b056a3636623531646461613363376433613635323835363833356435373764663063227d2c227265636569766564223a22323032372d30312d30315431303a31373a35362e31303533395a222c22656e7465726564223a22323032372d30312d30315431303a31373a35362e31303533395a222c22647565223a22323032372d30312d33315431303a31373a35362e31303533395a220576226b656570223a226e6f6e65222c22726561736f6e223a22706167655f72657374726963746564222c226279223a22323032372d30312d30345431303a31373a35362e31303533395a227d2c227061676573223a317d7d', 108440390114644357);
+
+
+--
+-- Data for Name: meta; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.meta VALUES ('format', '2');
 INSERT INTO knigge.meta VALUES ('rules', '{"number":3,"suffixes":"8381fcca"}');
 INSERT INTO knigge.meta VALUES ('profile_digest', '9aebecabb7076c3f451099f0ce944444858c6853f9c53fd673ad96b2a6b7abcd');
@@ -406,6 +631,7 @@ erasure.erase = "30d"
 erasure.log = "1460d"
 erasure.unreachable = "365d"
 erasure.gone_visits = 3
+
 [scope]
 exclude = [
 "a.example/staff/",
@@ -413,17 +639,35 @@ exclude = [
 ');
 INSERT INTO knigge.meta VALUES ('public_key', '792fb6779ae3d4f4cd216cd1b63780baed4e0475407e4e2eb16363182d8d21e7');
 INSERT INTO knigge.meta VALUES ('route', 'http://127.0.0.1:18080');
-INSERT INTO knigge.meta VALUES ('redaction', 'fe64e78a172a4a0e');
-INSERT INTO knigge.meta VALUES ('last_step', '2027-01-01T09:28:44.549501Z');
-INSERT INTO knigge.meta VALUES ('last_checkpoint', '2027-01-01T09:28:44.549501Z');
-INSERT INTO knigge.orders VALUES ('a.example', 'cfc2a56101aa9955', 0, '{"format":1,"id":"cfc2a56101aa9955","bar":"erase","hostname":"a.example","address":{"digest":"7a35818b2e900bdbe3f414edf5fd2775"},"received":"2027-01-01T09:28:44.27549Z","entered":"2027-01-01T09:28:44.27549Z","due":"2027-01-31T09:28:44.27549Z","removal":{"keep":"none","reason":"page_erased","by":"2027-01-04T09:28:44.27549Z"},"pages":1,"content_erased":"2027-01-01T09:28:44.300686Z","bytes_erased":"2027-01-01T09:28:44.300686Z","log_erased":"2027-01-01T09:28:44.279013Z"}');
-INSERT INTO knigge.orders VALUES ('a.example', '1aa7620e697539af', 0, '{"format":1,"id":"1aa7620e697539af","bar":"restrict","hostname":"a.example","address":{"digest":"66b51ddaa3c7d3a652856835d577df0c"},"received":"2027-01-01T09:28:44.375858Z","entered":"2027-01-01T09:28:44.375858Z","due":"2027-01-31T09:28:44.375858Z","removal":{"keep":"none","reason":"page_restricted","by":"2027-01-04T09:28:44.375858Z"},"pages":1}');
-INSERT INTO knigge.pages VALUES ('a.example', '\x99357bdc559eb7c3fb25574a9d7cae6f', 'a.example', 1798795723527002, 1798795723527002, '\x01c934f6aa5a7310a25273a48c2ad8d830248e19454a6906f105a0fb38fd5f3414c8c0a857d97158756d509d63ce5406db87a60bcb8b6b80813a492736f8e2d8e1b3a492fa62ce3d3e5a3b6a37d2d72c9e67657c1b61e3bbb69088c2fd5da199baa4dfe0bea87335e40e66ea0bf8b0514b55f40a4f2e120d40d235d31909b9c5ef47b8e289f112234586d0756b9e30e4ba66329d28673f8750bf47e1768880d68007587b134613952d41c5f18581775091e63c9af208c25200bd6bfb8c79bcab8637c6db51159bb0145ef7a149b1099dd91dc1c053082166600178d54d09e1c9eb79eadd3d8e9ed6487d72e3f22f6f1ec10ffbdfee509f9f17b419f68dbee9ef2e805c8d9f42bb4e7ea38d4defd7613d9ff070e16e25d2d02ad3e72540b00e14e35bdccf7edd6e93f31f6102e4d37724127f320dafa86853020af05789404b1de45aa220f5e8747ff099f2c49f7a3138c084f99ece0bbea12ee61791f11410a56640414dec56c65c3b25de5747fb9d0846122fe3f5abb025b88f87ff258200e77b607611bff68b4ca2fd6ff5b9c792f5b371c197c801baf0ca35787e6d998acae956529fc3020617c7535098aa66fbb0b910c1f7f04e342aa8');
-INSERT INTO knigge.pages VALUES ('paused.example', '\x5268c61a0e1993f32dfeda34de301c50', 'paused.example', 1798795723533434, 1798795723533434, '\x015188b95da66591b936d8c87875ade8c1df8fd0aa25236d7c9f56b30ab805aac59a4b302d2ff4bc7a7f69c56a39cf52848c7bbaf725edbf585819db1a27323a43265e666aff47be10213cbf0d13e97644936c873c08823ae68caf668ddb212dbe8419183049ebe7f96015895d504a33db41c5fa7bd80d8aa0761657133612944eed116c9d201d57e858fc3489423e9723873375136ef259d70cdb4a25aaa489ba4c23f6925ce0a91b550ddc882b81cdbd7585cf99a8e3fbe9596eaaabf6b107b03aa6332fff2f3a6269742cab36a927ca08b94d173334c186422ff2b1aaf8a9a29407bd5bc5b6611531979ffddded5ac4d1f74416d7f799b3f35144441fc001a95a6c50e5d3725f0de6ea59383387ad597061d307471f7a43ae897930bc592a49c8916bb4b125266f330783214ce569936630ccdb4612cdbd0179d3fb0bc526c4bedbdfa09ca51b612aa62dbb0c7f215bff6ae9c0ae7d5b1153139b23d5e10134281e57bbd730e4b9bd7973fef4a673f8223acc491746bf4e59defca439247bada7aa18f2685d381f051c53');
-INSERT INTO knigge.pages VALUES ('a.example', '\xbaac6dbe58021e8044543a6d1ad4773f', 'a.example', 1798795723539043, 1798795723539043, '\x01815143fdca354394d9a7db5f1c7f2e1f8d3300251d5f181c597699cece867597f0c19e44dfbf6348c06d456eb6ec0d1cbd073219cf88cbb8f46f2543b65242e0d54c1c597837ad298939c4ff66f8873edb99201e125834cf0894bd927d7e6317406ecc0fa69400ec848657af60685208ae0df2b4d1389c2342e3cb0ad00579758e823a6b24996360e8fc47c91bd6ef911f5b3ba23cf74f08101314269dda5c0a3725d3b3f25bd660a0d4c7e747563a2e239ff62f6f4ce70f4c4545b99ae0e3d48984de105e49aa0f2e2d53b34c2f3db3f5d21410d1608f2ac8485c54afcddb86f961c3b76c197c413da2f4e7d084a07c7fc00894d107bd18d4265f4b034985697400196581c86d9470620d68f0ced6d14e759c29c983ca6ac499336b4aada1433e55ec7b478db22927');
-INSERT INTO knigge.pages VALUES ('paused.example', '\xdb528158734d6dd08e982caf86614c17', 'paused.example', 1798795723545258, 1798795723545258, '\x01dbb0d0c32290712b2ea549b93074992b0a94cd4d3301049759a400e77b96ab5101e3213d9cdc4f7a68e7745a5aa80becdda81da3255294541852fc58bd91500e4b4a145ac83f0295423510dd953e0f739eac6047589f5a8302595ed4636bc31f3ad1bc74ef266868b7699a89158b55ecc8fa5a8482d201b117e05f6854f6b3dcebf6122976b77c3626011dd21f73a11b650d7545e994a39731b1b817f0313e8076f896b3375b76035a00b75c86dac3a6dfff1615138e13647d0dceecfa2eb08ebf33873275067af458f703357b56b8d14d18d0f472d3ab8c098c0edf342cf66a878407524a95186b188e20982083b06624bbca121d589f6baab8959021d6b42d17ab201902adaba588d24f897bd631ad530389dc05bd3137d307850a964728e7236946cc5a062ec23ee80a5d5e9fed1bd145d1e3a51bf7821234eba0efde5636d99a68b70f81ccfc7527120b7e903da64021ebf5d4f97451533fa3c1df0c6e5f7798566dc71979a924a55fe9d5e02de8e2ef5f40572251');
-INSERT INTO knigge.pages VALUES ('a.example', '\x26d1250fb611ce81a1ef634ced2e738a', 'a.example', 1798795723547178, 1798795723547178, '\x01d0172ba604b8c536aa92e220cb95f16d5dc23fa118e80ad9a1b8f7f9aa7b18c6beff68f572dfc883f7dd6acb31ee5c9158ce604c405ca93e42cee25e9f4483464586c7483e98c5a189802f8e2e133af8032f62175c8b4d068fe6f9150da2dcba4c7f6b1d81e0cf1a4c5db1b737344c84b8c12ef4ccdabbb45cbe2ada01ed6d960931cfcd8d288c6bdfa3b0b68627d7915ee20723b8dfac432f568d5a41ea3b7607c70d702956cbbfe110b68338cfdded44a51e1d16c70f3da970e54b9a72a2051f65cd8a37f739bbdcdf06dcb3bfbd6aa54b7d3edc1c061b636bf167ae4dee657ee9a42410bb1a2cad41a37141cddb2d17351d2a69992756851a25ae9e0a004c14d011ee49b6b14cef259cc0846ee0e46277a14a654cd6653d60db26c51d1244975f420c8367187b0e46905d4c8aafc02de55d3d7b37e972dcc8c4be3b322c89235c20c4a0781feff5cbb15da30bb07e5e2d7fb4d72e389f9097cadfe345aab7b2b132f35f00c0a2a9696e1d65571e060f9f');
-INSERT INTO knigge.pages VALUES ('a.example', '\x48cb38c7e2691f76c1bd70dad46a285d', 'a.example', 1798795723554152, 1798795723554152, '\x01e5fb884f68cef37860b6feb106e495c1acaa5bf20497141e6e507349ee2ebd91a21b7a5f47c0bddcfb5323faeb34de3d2e1a6031216bedd4fdecb1eae4a9f1439782b7a6de1ca786a3097f2c903b6f46c13028ee51305b46e65ce7d4a41adc8e60c958adf96a8d1f26d309ec9ac889462641c8442611563458a42578c4d459e02e33b4303489e493c0608bca0c775eb93c8076c9d4e9ccb51c8695a6c68ae54c0fd38d910651bff1b0bb179fe716b67fb0c6e9f60780fd7ecc94dc152938622f2a273ab2408b3b0875dfac31b06e35fbe624eb63dfe3cae7b748825a0b60bd376f45121ca6f2a693bd52b9282a24409ce649043910da2e449036273c7ced5ab76fbdf46664f833bc3669f99c71d7ee5b917a88c1263bd802e8bc4896b29894cbcf79730fc355f064ea57cba3b94011e77feb9c289320381a1f9a7b1f739e88164c241f69f79df5b17409cd72107ddae8c98e0595dcb238b6211bbbaf6ae53f7f30c452e30e0c7d6f4be7a2e669fb7c08f6b90dbeb280186e78');
+INSERT INTO knigge.meta VALUES ('redaction', '737259c5b665b2e5');
+INSERT INTO knigge.meta VALUES ('last_step', '2027-01-01T10:17:56.277774Z');
+INSERT INTO knigge.meta VALUES ('last_checkpoint', '2027-01-01T10:17:56.277774Z');
+
+
+--
+-- Data for Name: orders; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.orders VALUES ('a.example', '9a7327b199d70954', 0, '{"format":1,"id":"9a7327b199d70954","bar":"erase","hostname":"a.example","address":{"digest":"7a35818b2e900bdbe3f414edf5fd2775"},"received":"2027-01-01T10:17:56.001255Z","entered":"2027-01-01T10:17:56.001255Z","due":"2027-01-31T10:17:56.001255Z","removal":{"keep":"none","reason":"page_erased","by":"2027-01-04T10:17:56.001255Z"},"pages":1,"content_erased":"2027-01-01T10:17:56.030832Z","bytes_erased":"2027-01-01T10:17:56.030832Z","log_erased":"2027-01-01T10:17:56.004853Z"}');
+INSERT INTO knigge.orders VALUES ('a.example', '80a17be792c59461', 0, '{"format":1,"id":"80a17be792c59461","bar":"restrict","hostname":"a.example","address":{"digest":"66b51ddaa3c7d3a652856835d577df0c"},"received":"2027-01-01T10:17:56.10539Z","entered":"2027-01-01T10:17:56.10539Z","due":"2027-01-31T10:17:56.10539Z","removal":{"keep":"none","reason":"page_restricted","by":"2027-01-04T10:17:56.10539Z"},"pages":1}');
+
+
+--
+-- Data for Name: pages; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.pages VALUES ('a.example', '\x99357bdc559eb7c3fb25574a9d7cae6f', 'a.example', 1798798675268414, 1798798675268414, '\x017d6efa3d10267cb861c525bf0220be8f4b0be136ca5058bc77f88eebc7812208eed56bcde1871aa46b23fd33e2106a059ccaf7fb8cdd0dca5ff7619d4f105e39be78d0ba8e18a3d5ddcf81a921d2c73f0013abe49f07ff2ef88286facccf07809491fca48d7c12b07f88ffa2418ea70a486b2d4ecb0a41e7a8aece1f431d208ce3c5e45a917c49682764258cc37910349a7f91698ede1eaf4ba30844e574a9122abfdc792e73cfa6c35c55a7d645109937f5c9e53bf73ca298e330d7b025067ab2f77ba155ffb197e82b09247da00a6145fa3ca31095b7ecc2afe51ddcef098ee4c406b7865d3842e38c84ea24e96b6db400791d6f5d814f17cfd246a9ddbd74bea42a689142f079676a5cbd355c3ca38afc15711e2a9c99376b733090d34b62e7e1c215b6f6b0e149bc5a8013fe7b6359e91ebafbc4833dc4a32815532f70395f0efea069b19c65dd68687287fea5d20fff81c4d7456fd3a9ec3d88a9d80c0d75ecd969aeef752cc2da36e7a91eb9c9747e620b49ca2b873b85889d3cdf40b93f7637e90ddeaaf56abdaef4185337c4dff32e3d6beeacf95c7114a9ffea3f2d8046c4a5c3154d9b35c19ead8b862b42c684a049429166');
+INSERT INTO knigge.pages VALUES ('paused.example', '\x5268c61a0e1993f32dfeda34de301c50', 'paused.example', 1798798675273554, 1798798675273554, '\x01c3eb407968f1e3beb0e1558e0f24a118b2c8440f52f921465193e183f860b4049150fac8129e3d4b7cd00cc5e00828b31da0f8b111c46e71a4102ca320d27b695557c9d2d567cc061293673510eece1bc5eaa7e401c2a22469392c7fadd3c5e39e13f46f9609cbb520dbb6be38bab6ba663dc3ed41341d1d59e06dc897e161ad08df9f1791ebdf87f1c882194e493b8fdf8c643be39a21a9b126a96c08cd8af18d4f34b34900fc34dbfe6fd67e29c6b74f47bfa9c7c192decf40a57c67704ebbd2fe21721746c90e52934912d4ab45be79c435ae61e99aceef1993614472a4679ec8ea8c2340e1cd019d40e8e0e47593680890e72bca0b1bc150d21d6370784836b3c37d74a9e37f2d5a29d9a89435e90864a76233a3d31dafa7f5b9347760f344f768e11b290c051ec0380c2464b9eceeb26672d8131940934cc1b568cd19d99f45ec8c7fd5c5d3d8332d7505a01c2292ccf40c5d4207891f596fc416ffde5402c32f88cfd370a7b09bf1ce81fba914a08b8b45f8f4cdcc43d7d2452a2a649de7e7745a5c2f437683f4');
+INSERT INTO knigge.pages VALUES ('a.example', '\xbaac6dbe58021e8044543a6d1ad4773f', 'a.example', 1798798675279778, 1798798675279778, '\x01d54acb571348e0a20ed43b22240a30d01433982ada909632d282cc7cd66e3bc5334dfd7c7a206f388c37a3a41ef365370c6c32a9a8f5281f11b62e7213291de61e22d1ed65773118bd37b88f8390e9ac6d04bf505db1927c68aa3835eb4cbfd7530fe2e6262a1f4c28b121de271333093ba6ffdb789223312bab43ae13e4b72b4e43798a106d455049cf7ed3779c4a03d4c56d04c022f7e3283d005547b7fdf74b264025a8903af81a5e19a1b8045a91996d81632bf79d3ce3ab6790958b91b832088f6295e315688b06107cb366fe46da41918bf44b670b4156f14f730b5b0c8dff8814051fb739b5f59e99de20a5e3a0b4edf5d9bdd063242fef0ca623e53ca99e0fa54f0c7e5241572eab9544f6afdc922c90a14640a98c47f6a84f06536bf20478dc27158cae92b9');
+INSERT INTO knigge.pages VALUES ('paused.example', '\xdb528158734d6dd08e982caf86614c17', 'paused.example', 1798798675283420, 1798798675283420, '\x01d1e5d344fbab51b9a19b5da942ee4381f1061d8a923e04130f5fc2cb6c5fefb3df90b00ed1403adef8b9532e4239df269f6b8b86a862ab25a8a9c12dbe9ad3133953d2f7aa298513427a88d4dcd0466aaaa769518e745382fef8b87ec4deb834730d84e6c06481a444744af94f8fd12b25b264568f37b4a88d1b9157f9ad7e57520ae2c46ff734994047eaf89f47f018410939eef184976d7ebf4b39a011c0832e1a57f9107210390d77119f79d785de25becb98fc54b4c576ee8414c1f1a61be4426d3302485e5663e9233370ca9d6d4533cff963b83e0f92065983830d970ef4103a26aa3338536c520cd7c693a4c265895b10d3479edf37e5bd06e2607384acb9c27923ad90a92f0a9fc96ab729db547e12a1ba6b9e2e69f6a0d2e1ab8727baa13550679ebbf63b8c2ac18c01cb86c503e8006549ecd566eb604db8397e252aa6dee404a2b913451e981d7e7bb225bb5227a19bc07a86cb3b008fd7ba02c0c8a1a83f4e0e8d00222b79bbbf0c0d9bb05cf203');
+INSERT INTO knigge.pages VALUES ('a.example', '\x26d1250fb611ce81a1ef634ced2e738a', 'a.example', 1798798675287857, 1798798675287857, '\x01715252952be296686664095fadc98ea425ab4c375d6b628cd91269ee7076bf350c55966f30289a80ca142c5225581bf049d8c1c8d50f8e2acd757ac930ee16e6898524ad4793d8c9b0569f2397ad36e2c337f4a7e3f7bc87cafe75d475951b0b2e933e5de0fa547fda4fd1b269b1fd34ab58ba3b92390cf5eb3906425c5f149d4bbdceadae869c4722c5d2ec58d417199c47c233becdd0c2033987e21c6bc665a2015afd90c0e0f3c69466f419104a4a40feab983b0d8b95cca95780ed23755cf0042f977f4e5e3379e8900c7937d4b36d5612dd7760cd9aa37bd6847360bd7d550a7e4e5bdeebd6749da3724ba72e7eb12b57e4cda607c0a8e57d8e33256f5b3837a22411afcf4baf91f5cc61636851134d90daba5a1e54dcc28e62e7ed6920c57a8735682e53e95a874b41db11646529813d2849f71fb0684d9b55925f03cf8a279f3865c6820a1fbc10734f9208793f7a5b9f8615626c25bb9af4e9c3507540d397c6352635d012fe36ecc264d1d2fb');
+INSERT INTO knigge.pages VALUES ('a.example', '\x48cb38c7e2691f76c1bd70dad46a285d', 'a.example', 1798798675295089, 1798798675295089, '\x01064c5fafbc85cd6c80a97831604d6598f7fd9e6e9390d637673152f6fea8eb6b3e6489ce8928d575c79476cd470685ba48d1d9ab4d39f7a353d756a19c9468555a18f6d7d528233d76c196ec1079a9aa60c01b9aba92b75d54dc41d1bf1cf03590cd8d928829a6a4f412d60c59e1a7a3e812adf5aab2e279ffdc0a1987d5adfc816b62a80205f366bff850c017a9d3489d5a1183b9aec0b47372d89c87f877a4e40aeecf30325bd1eeb3ab6d9f022e596a89a1de0e1a507d701370e6f4cbe2dda3b4e3bb2394941f7857e998472bd3aaf61bca16a76eb5d5bf561d9289ef6ca135e38d3f8457ca422a052c5977a2197d33db5333d5530545e0ee921b8a185c95712f593c69c4736d570d4e70472100d670acc6c94937dfff73724f59f38cfe45ec05450fe100d8f903bc6be7b9942691f444082da724c16520bbc36aa525a5b2347b745101b2580188aa76a8d11ae6b3390c48786c499c7847b84bf0a3593034aa49fb70c0ee4ec98d087eabed45e373b4d795a930a8db14cd21');
+
+
+--
+-- Data for Name: profiles; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.profiles VALUES ('\xabe6bba8c8a4d1a82fccba2387a388f779f8edc75cfdfa4dfb05638b0cef4c0f', 'format = 1
 extends = "search-index"
 identity.token = "ExampleBot"
@@ -563,19 +807,32 @@ erasure.erase = "30d"
 erasure.log = "1460d"
 erasure.unreachable = "365d"
 erasure.gone_visits = 3
+
 [scope]
 exclude = [
 "a.example/staff/",
 ]
 ');
-INSERT INTO knigge.removals VALUES ('gone.example', '\x34c6048c3c202db248823b7d312ac294', 'none', 'gone.example', 1798795723819937, '{"format":1,"url":"http://gone.example/","scope":"url","keep":"none","reason":"opted_out","since":"2027-01-01T09:28:43.819937Z","by":"2027-01-04T09:28:43.818705Z"}');
-INSERT INTO knigge.removals VALUES ('gone.example', '\x55bc90e060d1a53f4e171432f8e51ffd', 'none', 'gone.example', 1798795723819937, '{"format":1,"url":"http://gone.example/page","scope":"url","keep":"none","reason":"opted_out","since":"2027-01-01T09:28:43.819937Z","by":"2027-01-04T09:28:43.818705Z"}');
-INSERT INTO knigge.removals VALUES ('held.example', '\x6e4ad84df93e7cf237a06cc8feac1841', 'none', 'held.example', 1798795723993173, '{"format":1,"url":"http://held.example/","scope":"url","keep":"none","reason":"opted_out","since":"2027-01-01T09:28:43.993173Z","by":"2027-01-04T09:28:43.921487Z"}');
-INSERT INTO knigge.removals VALUES ('held.example', '\x79370c58bc8639b3d2a2dd8e0b88bcbe', 'none', 'held.example', 1798795723993173, '{"format":1,"url":"http://held.example/page","scope":"url","keep":"none","reason":"opted_out","since":"2027-01-01T09:28:43.993173Z","by":"2027-01-04T09:28:43.921487Z"}');
-INSERT INTO knigge.removals VALUES ('back.example', '\x88d9a98526e01a671fa89f39365b0274', 'none', 'back.example', 1798795724085902, '{"format":1,"url":"http://back.example/","scope":"url","keep":"none","reason":"opted_out","since":"2027-01-01T09:28:44.085902Z","by":"2027-01-04T09:28:44.084535Z"}');
-INSERT INTO knigge.removals VALUES ('back.example', '\x851d3a7b0143e8873dcfc3e75ff4202c', 'none', 'back.example', 1798795724085902, '{"format":1,"url":"http://back.example/page","scope":"url","keep":"none","reason":"opted_out","since":"2027-01-01T09:28:44.085902Z","by":"2027-01-04T09:28:44.084535Z"}');
-INSERT INTO knigge.removals VALUES ('a.example', '\xa36aed1b1ec3f4c737c2a6380a972f55', 'none', 'a.example', 1798795724279013, '{"format":1,"url":"http://a.example/team/erika","scope":"url","keep":"none","reason":"page_erased","since":"2027-01-01T09:28:44.279013Z","by":"2027-01-04T09:28:44.27549Z"}');
-INSERT INTO knigge.removals VALUES ('a.example', '\x48cb38c7e2691f76c1bd70dad46a285d', 'none', 'a.example', 1798795724379765, '{"format":1,"url":"http://a.example/team/max","scope":"url","keep":"none","reason":"page_restricted","since":"2027-01-01T09:28:44.379765Z","by":"2027-01-04T09:28:44.375858Z"}');
+
+
+--
+-- Data for Name: removals; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.removals VALUES ('gone.example', '\x34c6048c3c202db248823b7d312ac294', 'none', 'gone.example', 1798798675553618, '{"format":1,"url":"http://gone.example/","scope":"url","keep":"none","reason":"opted_out","since":"2027-01-01T10:17:55.553618Z","by":"2027-01-04T10:17:55.552396Z"}');
+INSERT INTO knigge.removals VALUES ('gone.example', '\x55bc90e060d1a53f4e171432f8e51ffd', 'none', 'gone.example', 1798798675553618, '{"format":1,"url":"http://gone.example/page","scope":"url","keep":"none","reason":"opted_out","since":"2027-01-01T10:17:55.553618Z","by":"2027-01-04T10:17:55.552396Z"}');
+INSERT INTO knigge.removals VALUES ('held.example', '\x6e4ad84df93e7cf237a06cc8feac1841', 'none', 'held.example', 1798798675723147, '{"format":1,"url":"http://held.example/","scope":"url","keep":"none","reason":"opted_out","since":"2027-01-01T10:17:55.723147Z","by":"2027-01-04T10:17:55.650841Z"}');
+INSERT INTO knigge.removals VALUES ('held.example', '\x79370c58bc8639b3d2a2dd8e0b88bcbe', 'none', 'held.example', 1798798675723147, '{"format":1,"url":"http://held.example/page","scope":"url","keep":"none","reason":"opted_out","since":"2027-01-01T10:17:55.723147Z","by":"2027-01-04T10:17:55.650841Z"}');
+INSERT INTO knigge.removals VALUES ('back.example', '\x88d9a98526e01a671fa89f39365b0274', 'none', 'back.example', 1798798675816680, '{"format":1,"url":"http://back.example/","scope":"url","keep":"none","reason":"opted_out","since":"2027-01-01T10:17:55.81668Z","by":"2027-01-04T10:17:55.815348Z"}');
+INSERT INTO knigge.removals VALUES ('back.example', '\x851d3a7b0143e8873dcfc3e75ff4202c', 'none', 'back.example', 1798798675816680, '{"format":1,"url":"http://back.example/page","scope":"url","keep":"none","reason":"opted_out","since":"2027-01-01T10:17:55.81668Z","by":"2027-01-04T10:17:55.815348Z"}');
+INSERT INTO knigge.removals VALUES ('a.example', '\xa36aed1b1ec3f4c737c2a6380a972f55', 'none', 'a.example', 1798798676004853, '{"format":1,"url":"http://a.example/team/erika","scope":"url","keep":"none","reason":"page_erased","since":"2027-01-01T10:17:56.004853Z","by":"2027-01-04T10:17:56.001255Z"}');
+INSERT INTO knigge.removals VALUES ('a.example', '\x48cb38c7e2691f76c1bd70dad46a285d', 'none', 'a.example', 1798798676109186, '{"format":1,"url":"http://a.example/team/max","scope":"url","keep":"none","reason":"page_restricted","since":"2027-01-01T10:17:56.109186Z","by":"2027-01-04T10:17:56.10539Z"}');
+
+
+--
+-- Data for Name: sealed; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
 INSERT INTO knigge.sealed VALUES ('(cases)', 5, NULL, 0, 4);
 INSERT INTO knigge.sealed VALUES ('a.example', 23, NULL, 1, 4);
 INSERT INTO knigge.sealed VALUES ('back.example', 13, NULL, 2, 4);
@@ -583,112 +840,395 @@ INSERT INTO knigge.sealed VALUES ('gone.example', 12, NULL, 3, 4);
 INSERT INTO knigge.sealed VALUES ('held.example', 13, NULL, 4, 4);
 INSERT INTO knigge.sealed VALUES ('paused.example', 11, NULL, 5, 4);
 INSERT INTO knigge.sealed VALUES ('rest.example', 8, NULL, 6, 4);
-INSERT INTO knigge.sites VALUES ('a.example', -4990838496235600417, 1799400523527002, 23, '\x141be2082a08e32fb0c11317927aa75f4b155810c2b65713954f04c3a96e7393', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{"page http://a.example":{"number":1,"host":"a.example","is_control":false,"pages":6,"counts":[1,3,0,2,0,0,0,0,0,0,0],"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"first":"2027-01-08T09:28:43.527002Z","other_firsts":["2027-01-08T09:28:43.527002Z","2027-01-08T09:28:43.539043Z",null,null,null,null,null],"starts":[562019004],"turns":{"turn":5,"news":0,"owed":0,"seconds":604800},"recheck":{"expires":"2027-01-02T09:28:43.501558Z","due":"2027-01-02T09:28:43.501558Z"}}},"lanes_made":1,"last_place":"2027-01-01T09:28:42.527007Z"}', '{"format":2,"rules":3,"name":"a.example","clock":"2027-01-01T09:28:43.554152Z","tickets":7,"last_end":"2027-01-01T09:28:43.554152Z","window":["2027-01-01T09:28:43.501558Z","2027-01-01T09:28:43.508515Z","2027-01-01T09:28:43.527002Z","2027-01-01T09:28:43.539043Z","2027-01-01T09:28:43.547178Z","2027-01-01T09:28:43.551687Z","2027-01-01T09:28:43.554152Z"],"robots_window":["2027-01-01T09:28:43.501558Z"],"hosts":{"a.example":{"pace":{"last_end":"2027-01-01T09:28:43.554152Z","last_took":{"secs":0,"nanos":2465000},"answered":"2027-01-01T09:28:43.554152Z"},"visit":{"start":"2027-01-01T09:28:43.508515Z","pages":5,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2027-01-01T09:28:43.501558Z","status":200,"finding":{"file":"9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a"}},"uses":5},"tdmrep":{"fetched":{"at":"2027-01-01T09:28:43.508515Z","status":404,"finding":"absent"}}}]}},"origins":1,"bars":[[{"digest":"66b51ddaa3c7d3a652856835d577df0c"},["restrict","1aa7620e697539af"]],[{"digest":"7a35818b2e900bdbe3f414edf5fd2775"},["erase","cfc2a56101aa9955"]]],"bookmarked":"2027-01-01T09:28:43.472105Z"}', 1798882123501558, NULL, 0, 1);
-INSERT INTO knigge.sites VALUES ('back.example', 5165888404211187442, 253370764800000000, 13, '\xc5acc96aadfb32d7bf557c4b9297d301ea0c907b2e212887a3ccaab3f3b9a4a0', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{},"lanes_made":1,"last_place":"2027-01-01T09:28:42.520434Z"}', '{"format":2,"rules":3,"name":"back.example","clock":"2027-01-01T09:28:43.533434Z","tickets":4,"last_end":"2027-01-01T09:28:43.533434Z","window":["2027-01-01T09:28:43.501558Z","2027-01-01T09:28:43.508515Z","2027-01-01T09:28:43.520434Z","2027-01-01T09:28:43.533434Z"],"robots_window":["2027-01-01T09:28:43.501558Z"],"hosts":{"back.example":{"pace":{"last_end":"2027-01-01T09:28:43.533434Z","last_took":{"secs":0,"nanos":13000000},"answered":"2027-01-01T09:28:43.533434Z"},"visit":{"start":"2027-01-01T09:28:43.508515Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2027-01-01T09:28:43.501558Z","status":200,"finding":{"file":"9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a"}},"uses":2},"tdmrep":{"fetched":{"at":"2027-01-01T09:28:43.508515Z","status":404,"finding":"absent"}}}]}},"origins":1,"bookmarked":"2027-01-01T09:28:43.474719Z"}', NULL, NULL, 0, 1);
-INSERT INTO knigge.sites VALUES ('rest.example', 2906483287657957759, 1803979723533434, 8, '\x4c2fca56c898a9b7f1e7fbadf287faa033778b6709ac1ce4f585d1792d7233a4', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{"page http://rest.example":{"number":1,"host":"rest.example","is_control":false,"pages":1,"counts":[0,0,0,0,0,0,1,0,0,0,0],"hold":{"until":"2027-03-02T09:28:43.533434Z","reason":"retry_after"},"first":"9999-01-01T00:00:00Z","other_firsts":["2027-03-02T09:28:43.533434Z",null,null,null,null,null,null],"turns":{"turn":1,"news":0,"owed":0,"seconds":604800}}},"lanes_made":1,"last_place":"2027-01-01T09:28:42.479296Z"}', '{"format":2,"rules":3,"name":"rest.example","clock":"2027-01-01T09:28:43.533434Z","tickets":3,"last_end":"2027-01-01T09:28:43.533434Z","window":["2027-01-01T09:28:43.505017Z","2027-01-01T09:28:43.520434Z","2027-01-01T09:28:43.533434Z"],"robots_window":["2027-01-01T09:28:43.505017Z"],"overload":{"answers":1,"sole_host":860094581},"hosts":{"rest.example":{"pace":{"last_end":"2027-01-01T09:28:43.533434Z","last_took":{"secs":0,"nanos":13000000},"pause":{"code":"retry_after","source":"header","quote":"Retry-After: 5184000","until":"2027-03-02T09:28:43.533434Z"}},"visit":{"start":"2027-01-01T09:28:43.520434Z","pages":1,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2027-01-01T09:28:43.505017Z","status":200,"finding":{"file":"9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a"}},"uses":1},"tdmrep":{"fetched":{"at":"2027-01-01T09:28:43.520434Z","status":404,"finding":"absent"}}}]}},"origins":1,"bookmarked":"2027-01-01T09:28:43.479296Z"}', NULL, '{"rest.example":{"1099511627777":1}}', 1, 1);
-INSERT INTO knigge.sites VALUES ('gone.example', -1410898838063831393, 253370764800000000, 12, '\x38aab555e02a12a955a9e269f13995a0efa80c04da24a779a1d3410eed7c0a69', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{},"lanes_made":1,"last_place":"2027-01-01T09:28:42.533434Z"}', '{"format":2,"rules":3,"name":"gone.example","clock":"2027-01-01T09:28:43.542911Z","tickets":4,"last_end":"2027-01-01T09:28:43.542911Z","window":["2027-01-01T09:28:43.505017Z","2027-01-01T09:28:43.520434Z","2027-01-01T09:28:43.533434Z","2027-01-01T09:28:43.542911Z"],"robots_window":["2027-01-01T09:28:43.505017Z"],"hosts":{"gone.example":{"pace":{"last_end":"2027-01-01T09:28:43.542911Z","last_took":{"secs":0,"nanos":9477000},"answered":"2027-01-01T09:28:43.542911Z"},"visit":{"start":"2027-01-01T09:28:43.520434Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2027-01-01T09:28:43.505017Z","status":200,"finding":{"file":"9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a"}},"uses":2},"tdmrep":{"fetched":{"at":"2027-01-01T09:28:43.520434Z","status":404,"finding":"absent"}}}]}},"origins":1,"blocked":{"gone.example":false},"bookmarked":"2027-01-01T09:28:43.475879Z"}', NULL, NULL, 0, 1);
-INSERT INTO knigge.sites VALUES ('held.example', -6679980245595691552, 253370764800000000, 13, '\x14860fa74fa76c29e66d8be74d70039312b1db70b6e679c374ce44b21f930736', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{},"lanes_made":1,"last_place":"2027-01-01T09:28:42.527002Z"}', '{"format":2,"rules":3,"name":"held.example","clock":"2027-01-01T09:28:43.539043Z","tickets":4,"last_end":"2027-01-01T09:28:43.539043Z","window":["2027-01-01T09:28:43.505017Z","2027-01-01T09:28:43.511973Z","2027-01-01T09:28:43.527002Z","2027-01-01T09:28:43.539043Z"],"robots_window":["2027-01-01T09:28:43.505017Z"],"hosts":{"held.example":{"pace":{"last_end":"2027-01-01T09:28:43.539043Z","last_took":{"secs":0,"nanos":12041000},"answered":"2027-01-01T09:28:43.539043Z"},"visit":{"start":"2027-01-01T09:28:43.511973Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2027-01-01T09:28:43.505017Z","status":200,"finding":{"file":"9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a"}},"uses":2},"tdmrep":{"fetched":{"at":"2027-01-01T09:28:43.511973Z","status":404,"finding":"absent"}}}]}},"origins":1,"blocked":{"held.example":false},"bookmarked":"2027-01-01T09:28:43.477017Z"}', NULL, NULL, 0, 1);
-INSERT INTO knigge.sites VALUES ('(cases)', -9142362033030794581, 253370764800000000, 5, '\x8fa44a369d786288b68abdf5d352780c5a77dbae59378a4df1ca8c3802080f7a', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{},"lanes_made":0,"last_place":"1970-01-01T00:00:00Z"}', '{"format":2,"rules":3,"name":"(cases)","clock":"1970-01-01T00:00:00Z","tickets":0,"hosts":{},"origins":0,"bookmarked":"2027-01-01T09:28:43.825646Z"}', NULL, NULL, 0, 1);
-INSERT INTO knigge.sites VALUES ('paused.example', -4999862510897878964, 1803979723738129, 11, '\x32ca06d94f7f5e1bd5470b62d50167e73027d0cb325cde9e07138efac1ca2f49', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{"page http://paused.example":{"number":1,"host":"paused.example","is_control":false,"pages":2,"counts":[1,1,0,0,0,0,0,0,0,0,0],"hold":{"until":"2027-03-02T09:28:43.738129Z","reason":"paused"},"first":"9999-01-01T00:00:00Z","other_firsts":["2027-01-08T09:28:43.533434Z","2027-01-08T09:28:43.545258Z",null,null,null,null,null],"starts":[2246876761],"turns":{"turn":2,"news":0,"owed":0,"seconds":604800},"recheck":{"expires":"2027-01-02T09:28:43.505017Z","due":"2027-03-02T09:28:43.738129Z"}}},"lanes_made":1,"last_place":"2027-01-01T09:28:42.533434Z"}', '{"format":2,"pauses":{"paused.example":{"given":"2027-01-01T09:28:43.738129Z","until":"2027-03-02T09:28:43.738129Z"}},"rules":3,"name":"paused.example","clock":"2027-01-01T09:28:43.545258Z","tickets":4,"last_end":"2027-01-01T09:28:43.545258Z","window":["2027-01-01T09:28:43.505017Z","2027-01-01T09:28:43.520434Z","2027-01-01T09:28:43.533434Z","2027-01-01T09:28:43.545258Z"],"robots_window":["2027-01-01T09:28:43.505017Z"],"hosts":{"paused.example":{"pace":{"last_end":"2027-01-01T09:28:43.545258Z","last_took":{"secs":0,"nanos":11824000},"answered":"2027-01-01T09:28:43.545258Z"},"visit":{"start":"2027-01-01T09:28:43.520434Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2027-01-01T09:28:43.505017Z","status":200,"finding":{"file":"9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a"}},"uses":2},"tdmrep":{"fetched":{"at":"2027-01-01T09:28:43.520434Z","status":404,"finding":"absent"}}}]}},"origins":1,"bookmarked":"2027-01-01T09:28:43.478146Z"}', 1803979723738129, NULL, 1, 1);
-INSERT INTO knigge.stamps VALUES (3, 1798795723656558, '\x3082036206092a864886f70d010702a08203533082034f020103310f300d060960864801650304020105003073060b2a864886f70d0109100104a0640462306002010106042a0304013031300d060960864801650304020105000420e540e9289595a41280de30f956938cdb8cf93b4707673ef3a1c982150370c5f302010b180f32303237303130313039323834335a30030201010209008743d32942dc6d12a08201923082018e30820134a003020102020102300a06082a8648ce3d04030230143112301006035504030c095465737420726f6f74301e170d3237303130313037353932365a170d3336313232393037353932365a30133111300f06035504030c0854657374205453413059301306072a8648ce3d020106082a8648ce3d030107034200043400edd975e35d992657d6be27ea025307758f001232b149f337227dbc816a372381b2c5bd1c7a931424d6b1195bf8f11f1b611e70041152b1b2f8922c2a9428a3783076300c0603551d130101ff04023000300e0603551d0f0101ff04040302078030160603551d250101ff040c300a06082b06010505070308301d0603551d0e041604145ed439388b893bc9aeda452a5568a6d644217670301f0603551d23041830168014baa732f6fb4657e9736c93c63720b6c42b0b4f2b300a06082a8648ce3d0403020348003045022100bdf8e9a45e377a184c985c3627f1199283c286ddd13d639aa80df1b4c10564e302206cca73b6fbbdb4af38f83ceed82dea629cc3bc0381defbba30ca66931a0e08343182012c30820128020101301930143112301006035504030c095465737420726f6f74020102300d06096086480165030402010500a081a4301a06092a864886f70d010903310d060b2a864886f70d0109100104301c06092a864886f70d010905310f170d3237303130313039323834335a302f06092a864886f70d0109043122042010103c91b1bf35a5cc3ffb5a0a31749d3cf2504ffda95c6ac23ffffc89fa6d873037060b2a864886f70d010910022f31283026302430220420515c2d44cdd51c4c50f172ca0c428b00edd6dba2dab066d49558ec90bc5dd806300a06082a8648ce3d04030204463044022055584cf81d5aca4f59175ba4eb1f373e04f34b719b1282facf46f65cbab2f7d502207348c18815de036377569e245f3fc1cbe860a5641e9f42e22714a6c67d720e03');
-INSERT INTO knigge.stamps VALUES (4, 1798795724456247, '\x3082036206092a864886f70d010702a08203533082034f020103310f300d060960864801650304020105003073060b2a864886f70d0109100104a0640462306002010106042a0304013031300d060960864801650304020105000420e9eeeb6fc914c8136213748299a7fe85c93422e8ec2138bebfc8e6dafb9016ef02010c180f32303237303130313039323834345a3003020101020900c8d84a5c3ad4f7a9a08201923082018e30820134a003020102020102300a06082a8648ce3d04030230143112301006035504030c095465737420726f6f74301e170d3237303130313037353932365a170d3336313232393037353932365a30133111300f06035504030c0854657374205453413059301306072a8648ce3d020106082a8648ce3d030107034200043400edd975e35d992657d6be27ea025307758f001232b149f337227dbc816a372381b2c5bd1c7a931424d6b1195bf8f11f1b611e70041152b1b2f8922c2a9428a3783076300c0603551d130101ff04023000300e0603551d0f0101ff04040302078030160603551d250101ff040c300a06082b06010505070308301d0603551d0e041604145ed439388b893bc9aeda452a5568a6d644217670301f0603551d23041830168014baa732f6fb4657e9736c93c63720b6c42b0b4f2b300a06082a8648ce3d0403020348003045022100bdf8e9a45e377a184c985c3627f1199283c286ddd13d639aa80df1b4c10564e302206cca73b6fbbdb4af38f83ceed82dea629cc3bc0381defbba30ca66931a0e08343182012c30820128020101301930143112301006035504030c095465737420726f6f74020102300d06096086480165030402010500a081a4301a06092a864886f70d010903310d060b2a864886f70d0109100104301c06092a864886f70d010905310f170d3237303130313039323834345a302f06092a864886f70d01090431220420376ec51eb6e8e9d7c439787300d509064807c7b95f5ba11f65682cf6b082d1073037060b2a864886f70d010910022f31283026302430220420515c2d44cdd51c4c50f172ca0c428b00edd6dba2dab066d49558ec90bc5dd806300a06082a8648ce3d040302044630440220088d6e4714bb472e956c8147b1d8628a69933fe94d22812f5d281acf51bda7220220285aaa7f3b165b1ecaba72d0d560584927687f07f36e24ffd6934a1f173b0bea');
-INSERT INTO knigge.tallies VALUES (42, 'entries', '', 3);
-INSERT INTO knigge.tallies VALUES (27, 'entries', '', 2);
-INSERT INTO knigge.tallies VALUES (61, 'answered', 'fetched', 13);
-INSERT INTO knigge.tallies VALUES (61, 'refused', 'excluded', 1);
-INSERT INTO knigge.tallies VALUES (30, 'entries', '', 1);
-INSERT INTO knigge.tallies VALUES (42, 'pages', '', -2);
-INSERT INTO knigge.tallies VALUES (42, 'answered', 'fetched', -2);
-INSERT INTO knigge.tallies VALUES (39, 'pages', '', -2);
-INSERT INTO knigge.tallies VALUES (39, 'answered', 'fetched', -2);
-INSERT INTO knigge.tallies VALUES (39, 'entries', '', 3);
-INSERT INTO knigge.tallies VALUES (61, 'refused', 'robots_disallow', 1);
-INSERT INTO knigge.tallies VALUES (48, 'pages', '', -2);
-INSERT INTO knigge.tallies VALUES (48, 'answered', 'fetched', -2);
-INSERT INTO knigge.tallies VALUES (48, 'entries', '', 2);
-INSERT INTO knigge.tallies VALUES (2, 'entries', '', 1);
-INSERT INTO knigge.tallies VALUES (44, 'pages', '', -1);
-INSERT INTO knigge.tallies VALUES (44, 'answered', 'fetched', -1);
-INSERT INTO knigge.tallies VALUES (44, 'entries', '', 5);
-INSERT INTO knigge.tallies VALUES (38, 'entries', '', 2);
-INSERT INTO knigge.tallies VALUES (61, 'entries', '', 66);
-INSERT INTO knigge.tallies VALUES (61, 'pages', '', 13);
-INSERT INTO knigge.tallies VALUES (61, 'hosts', '', 1);
-INSERT INTO knigge.tallies VALUES (61, 'queued', '', 1);
-INSERT INTO knigge.tasks VALUES ('a.example', '\x99357bdc559eb7c3fb25574a9d7cae6f', 'a.example', 1099511627777, 1799400523527002, 'answered', 'fetched', 1830331723527002, '{"format":1,"task":{"url":"http://a.example/","kind":"page","home":["host","a.example"],"known_pages":1,"history":{"not_before":"2027-01-08T09:28:43.527002Z","fingerprint":4247629908404541809,"etag":"\"1\"","held":{"store":"full","index":true,"refused":["ai-train"],"tdm_reserved":false,"seen":"2027-01-01T09:28:43.527002Z","expires":"2028-01-01T09:28:43.527002Z"},"reach":4194362,"fetched":"2027-01-01T09:28:43.527002Z","language":"en","likeness":{"address":1974183516021167308,"titled":10496303621221002978,"content":11397015409103491894,"claim":"silent"},"freshness":{"gist":12032091107888573949,"changes":0,"revisits":0}}}}', 1, 4247629908404541809, NULL, 1974183516021167308, -7049728664606059722, NULL);
-INSERT INTO knigge.tasks VALUES ('a.example', '\x71cb360f9bfbd77fa4443420134ae30d', 'a.example', 1, 1799400523527002, 'refused', 'robots_disallow', NULL, '{"format":1,"task":{"url":"http://a.example/private","kind":"page","depth":1,"home":["host","a.example"],"known_pages":7}}', 4, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO knigge.tasks VALUES ('paused.example', '\x5268c61a0e1993f32dfeda34de301c50', 'paused.example', 1099511627777, 1799400523533434, 'answered', 'fetched', 1830331723533434, '{"format":1,"task":{"url":"http://paused.example/","kind":"page","home":["host","paused.example"],"known_pages":1,"history":{"not_before":"2027-01-08T09:28:43.533434Z","fingerprint":13634993939452714547,"etag":"\"1\"","held":{"store":"full","index":true,"refused":["ai-train"],"tdm_reserved":false,"seen":"2027-01-01T09:28:43.533434Z","expires":"2028-01-01T09:28:43.533434Z"},"reach":4194362,"fetched":"2027-01-01T09:28:43.533434Z","language":"en","likeness":{"address":2727042661081261082,"titled":13038385002234377798,"content":1667296325381522022,"claim":"silent"},"freshness":{"gist":14475367670921176040,"changes":0,"revisits":0}}}}', 1, -4811750134256837069, NULL, 2727042661081261082, 1667296325381522022, NULL);
-INSERT INTO knigge.tasks VALUES ('rest.example', '\xb7e2ae1a03629d19b49eaea49c4cdcc3', 'rest.example', 1099511627777, 1803979723533434, 'queued', 'client_error', NULL, '{"format":1,"task":{"url":"http://rest.example/","kind":"page","home":["host","rest.example"],"known_pages":1,"history":{"failures":1,"not_before":"2027-03-02T09:28:43.533434Z"}}}', 7, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO knigge.tasks VALUES ('a.example', '\xbaac6dbe58021e8044543a6d1ad4773f', 'a.example', 2199023255553, 1799400523539043, 'answered', 'fetched', 1830331723539043, '{"format":1,"task":{"url":"http://a.example/reserved","kind":"page","depth":1,"home":["host","a.example"],"known_pages":6,"history":{"not_before":"2027-01-08T09:28:43.539043Z","fingerprint":9499378237631116483,"statements":[{"source":"header","name":"tdm-reservation","value":"1"}],"held":{"store":"metadata","index":true,"refused":["ai-input","ai-train"],"tdm_reserved":true,"seen":"2027-01-01T09:28:43.539043Z","expires":"2028-01-01T09:28:43.539043Z"},"reach":4194362,"fetched":"2027-01-01T09:28:43.539043Z","language":"en","likeness":{"address":12449455383570461422,"titled":17031033775503372109,"content":16155370999400163522,"claim":"silent"},"freshness":{"gist":4103804882655500018,"changes":0,"revisits":0}}}}', 2, -8947365836078435133, NULL, -5997288690139090194, -2291373074309388094, NULL);
-INSERT INTO knigge.tasks VALUES ('a.example', '\x26d1250fb611ce81a1ef634ced2e738a', 'a.example', 2199023255553, 1799400523547178, 'answered', 'fetched', 1830331723547178, '{"format":1,"task":{"url":"http://a.example/page","kind":"page","depth":1,"home":["host","a.example"],"known_pages":6,"history":{"not_before":"2027-01-08T09:28:43.547178Z","fingerprint":7540509068005354313,"held":{"store":"full","index":true,"refused":["ai-train"],"tdm_reserved":false,"seen":"2027-01-01T09:28:43.547178Z","expires":"2028-01-01T09:28:43.547178Z"},"reach":4194362,"fetched":"2027-01-01T09:28:43.547178Z","language":"en","likeness":{"address":4183147975387021793,"titled":13142182641350453835,"content":7582468827460019694,"claim":"silent"},"freshness":{"gist":11387116207920179504,"changes":0,"revisits":0}}}}', 2, 7540509068005354313, NULL, 4183147975387021793, 7582468827460019694, NULL);
+
+
+--
+-- Data for Name: sites; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.sites VALUES ('a.example', -2701574494511105534, 1799403475268414, 23, '\x847d7bd6cef4fd7b2a31b17cb05cdee6a9c75ef375838f9c9095aad7e0ae64ff', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{"page http://a.example":{"number":1,"host":"a.example","is_control":false,"pages":6,"counts":[1,3,0,2,0,0,0,0,0,0,0],"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"first":"2027-01-08T10:17:55.268414Z","other_firsts":["2027-01-08T10:17:55.268414Z","2027-01-08T10:17:55.279778Z",null,null,null,null,null],"starts":[562019004],"turns":{"turn":5,"news":0,"owed":0,"seconds":604800},"recheck":{"expires":"2027-01-02T10:17:55.252151Z","due":"2027-01-02T10:17:55.252151Z"}}},"lanes_made":1,"last_place":"2027-01-01T10:17:54.268419Z"}', '{"format":2,"rules":3,"name":"a.example","clock":"2027-01-01T10:17:55.295089Z","tickets":7,"last_end":"2027-01-01T10:17:55.295089Z","window":["2027-01-01T10:17:55.252151Z","2027-01-01T10:17:55.258509Z","2027-01-01T10:17:55.268414Z","2027-01-01T10:17:55.279778Z","2027-01-01T10:17:55.287857Z","2027-01-01T10:17:55.292512Z","2027-01-01T10:17:55.295089Z"],"robots_window":["2027-01-01T10:17:55.252151Z"],"hosts":{"a.example":{"pace":{"last_end":"2027-01-01T10:17:55.295089Z","last_took":{"secs":0,"nanos":2577000},"answered":"2027-01-01T10:17:55.295089Z"},"visit":{"start":"2027-01-01T10:17:55.258509Z","pages":5,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2027-01-01T10:17:55.252151Z","status":200,"finding":{"file":"9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a"}},"uses":5},"tdmrep":{"fetched":{"at":"2027-01-01T10:17:55.258509Z","status":404,"finding":"absent"}}}]}},"origins":1,"bars":[[{"digest":"66b51ddaa3c7d3a652856835d577df0c"},["restrict","80a17be792c59461"]],[{"digest":"7a35818b2e900bdbe3f414edf5fd2775"},["erase","9a7327b199d70954"]]],"bookmarked":"2027-01-01T10:17:55.21576Z"}', 1798885075252151, NULL, 0, 1);
+INSERT INTO knigge.sites VALUES ('back.example', -8530339460254149231, 253370764800000000, 13, '\x5b18e5af803a0384da40030369e0772774808237ee44c7e3fafe278c9784a1e9', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{},"lanes_made":1,"last_place":"2027-01-01T10:17:54.273554Z"}', '{"format":2,"rules":3,"name":"back.example","clock":"2027-01-01T10:17:55.287857Z","tickets":4,"last_end":"2027-01-01T10:17:55.287857Z","window":["2027-01-01T10:17:55.252151Z","2027-01-01T10:17:55.258509Z","2027-01-01T10:17:55.273554Z","2027-01-01T10:17:55.287857Z"],"robots_window":["2027-01-01T10:17:55.252151Z"],"hosts":{"back.example":{"pace":{"last_end":"2027-01-01T10:17:55.287857Z","last_took":{"secs":0,"nanos":14303000},"answered":"2027-01-01T10:17:55.287857Z"},"visit":{"start":"2027-01-01T10:17:55.258509Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2027-01-01T10:17:55.252151Z","status":200,"finding":{"file":"9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a"}},"uses":2},"tdmrep":{"fetched":{"at":"2027-01-01T10:17:55.258509Z","status":404,"finding":"absent"}}}]}},"origins":1,"bookmarked":"2027-01-01T10:17:55.218519Z"}', NULL, NULL, 0, 1);
+INSERT INTO knigge.sites VALUES ('held.example', 3587362046348027289, 253370764800000000, 13, '\xe7290358d2b0d388025f05cdd95a5c6b9823787863454c399f26741e0b7aa6a8', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{},"lanes_made":1,"last_place":"2027-01-01T10:17:54.273554Z"}', '{"format":2,"rules":3,"name":"held.example","clock":"2027-01-01T10:17:55.287857Z","tickets":4,"last_end":"2027-01-01T10:17:55.287857Z","window":["2027-01-01T10:17:55.255657Z","2027-01-01T10:17:55.26336Z","2027-01-01T10:17:55.273554Z","2027-01-01T10:17:55.287857Z"],"robots_window":["2027-01-01T10:17:55.255657Z"],"hosts":{"held.example":{"pace":{"last_end":"2027-01-01T10:17:55.287857Z","last_took":{"secs":0,"nanos":14303000},"answered":"2027-01-01T10:17:55.287857Z"},"visit":{"start":"2027-01-01T10:17:55.26336Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2027-01-01T10:17:55.255657Z","status":200,"finding":{"file":"9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a"}},"uses":2},"tdmrep":{"fetched":{"at":"2027-01-01T10:17:55.26336Z","status":404,"finding":"absent"}}}]}},"origins":1,"blocked":{"held.example":false},"bookmarked":"2027-01-01T10:17:55.220923Z"}', NULL, NULL, 0, 1);
+INSERT INTO knigge.sites VALUES ('gone.example', -1970444942952404918, 253370764800000000, 12, '\xe97f148d0f4148d702768cf82cb7778fa3eed1f4813a4fcc77ddb846775c9d16', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{},"lanes_made":1,"last_place":"2027-01-01T10:17:54.273554Z"}', '{"format":2,"rules":3,"name":"gone.example","clock":"2027-01-01T10:17:55.28342Z","tickets":4,"last_end":"2027-01-01T10:17:55.28342Z","window":["2027-01-01T10:17:55.255657Z","2027-01-01T10:17:55.261555Z","2027-01-01T10:17:55.273554Z","2027-01-01T10:17:55.28342Z"],"robots_window":["2027-01-01T10:17:55.255657Z"],"hosts":{"gone.example":{"pace":{"last_end":"2027-01-01T10:17:55.28342Z","last_took":{"secs":0,"nanos":9866000},"answered":"2027-01-01T10:17:55.28342Z"},"visit":{"start":"2027-01-01T10:17:55.261555Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2027-01-01T10:17:55.255657Z","status":200,"finding":{"file":"9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a"}},"uses":2},"tdmrep":{"fetched":{"at":"2027-01-01T10:17:55.261555Z","status":404,"finding":"absent"}}}]}},"origins":1,"blocked":{"gone.example":false},"bookmarked":"2027-01-01T10:17:55.219709Z"}', NULL, NULL, 0, 1);
+INSERT INTO knigge.sites VALUES ('rest.example', -276832924623154624, 1803982675273554, 8, '\x401fcf05b367b1281179f43abaffa4696519118018a284e89e1607f10164bd02', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{"page http://rest.example":{"number":1,"host":"rest.example","is_control":false,"pages":1,"counts":[0,0,0,0,0,0,1,0,0,0,0],"hold":{"until":"2027-03-02T10:17:55.273554Z","reason":"retry_after"},"first":"9999-01-01T00:00:00Z","other_firsts":["2027-03-02T10:17:55.273554Z",null,null,null,null,null,null],"turns":{"turn":1,"news":0,"owed":0,"seconds":604800}}},"lanes_made":1,"last_place":"2027-01-01T10:17:54.223303Z"}', '{"format":2,"rules":3,"name":"rest.example","clock":"2027-01-01T10:17:55.273554Z","tickets":3,"last_end":"2027-01-01T10:17:55.273554Z","window":["2027-01-01T10:17:55.255657Z","2027-01-01T10:17:55.264496Z","2027-01-01T10:17:55.273554Z"],"robots_window":["2027-01-01T10:17:55.255657Z"],"overload":{"answers":1,"sole_host":860094581},"hosts":{"rest.example":{"pace":{"last_end":"2027-01-01T10:17:55.273554Z","last_took":{"secs":0,"nanos":9058000},"pause":{"code":"retry_after","source":"header","quote":"Retry-After: 5184000","until":"2027-03-02T10:17:55.273554Z"}},"visit":{"start":"2027-01-01T10:17:55.264496Z","pages":1,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2027-01-01T10:17:55.255657Z","status":200,"finding":{"file":"9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a"}},"uses":1},"tdmrep":{"fetched":{"at":"2027-01-01T10:17:55.264496Z","status":404,"finding":"absent"}}}]}},"origins":1,"bookmarked":"2027-01-01T10:17:55.223303Z"}', NULL, '{"rest.example":{"1099511627777":1}}', 1, 1);
+INSERT INTO knigge.sites VALUES ('(cases)', 2930889426928383106, 253370764800000000, 5, '\x4b8237ada6cef359396c1e92692fc646cb9ec233a1a6b8142e8279b8867a1341', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{},"lanes_made":0,"last_place":"1970-01-01T00:00:00Z"}', '{"format":2,"rules":3,"name":"(cases)","clock":"1970-01-01T00:00:00Z","tickets":0,"hosts":{},"origins":0,"bookmarked":"2027-01-01T10:17:55.559356Z"}', NULL, NULL, 0, 1);
+INSERT INTO knigge.sites VALUES ('paused.example', -124922756994605963, 1803982675468848, 11, '\xa369782eebe6b20096df5af5c17380e7ae9f74bcb7f6a01a619d8e652216cde2', '{"hold":{"until":"1970-01-01T00:00:00Z","reason":null},"lanes":{"page http://paused.example":{"number":1,"host":"paused.example","is_control":false,"pages":2,"counts":[1,1,0,0,0,0,0,0,0,0,0],"hold":{"until":"2027-03-02T10:17:55.468848Z","reason":"paused"},"first":"9999-01-01T00:00:00Z","other_firsts":["2027-01-08T10:17:55.273554Z","2027-01-08T10:17:55.28342Z",null,null,null,null,null],"starts":[2246876761],"turns":{"turn":2,"news":0,"owed":0,"seconds":604800},"recheck":{"expires":"2027-01-02T10:17:55.252151Z","due":"2027-03-02T10:17:55.468848Z"}}},"lanes_made":1,"last_place":"2027-01-01T10:17:54.273554Z"}', '{"format":2,"pauses":{"paused.example":{"given":"2027-01-01T10:17:55.468848Z","until":"2027-03-02T10:17:55.468848Z"}},"rules":3,"name":"paused.example","clock":"2027-01-01T10:17:55.28342Z","tickets":4,"last_end":"2027-01-01T10:17:55.28342Z","window":["2027-01-01T10:17:55.252151Z","2027-01-01T10:17:55.258509Z","2027-01-01T10:17:55.273554Z","2027-01-01T10:17:55.28342Z"],"robots_window":["2027-01-01T10:17:55.252151Z"],"hosts":{"paused.example":{"pace":{"last_end":"2027-01-01T10:17:55.28342Z","last_took":{"secs":0,"nanos":9866000},"answered":"2027-01-01T10:17:55.28342Z"},"visit":{"start":"2027-01-01T10:17:55.258509Z","pages":2,"sitemaps":0,"known_pages":0},"origins":[{"scheme":"http","robots":{"fetched":{"at":"2027-01-01T10:17:55.252151Z","status":200,"finding":{"file":"9e4aea79efd8b8e85d62b6aeb3913fd3629a470aad750550b67e3587bea6039a"}},"uses":2},"tdmrep":{"fetched":{"at":"2027-01-01T10:17:55.258509Z","status":404,"finding":"absent"}}}]}},"origins":1,"bookmarked":"2027-01-01T10:17:55.222119Z"}', 1803982675468848, NULL, 1, 1);
+
+
+--
+-- Data for Name: stamps; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.stamps VALUES (3, 1798798675389250, '\x3082036306092a864886f70d010702a082035430820350020103310f300d060960864801650304020105003073060b2a864886f70d0109100104a0640462306002010106042a0304013031300d060960864801650304020105000420302884134eb41ff551b38811cb64ed7b6214b0fc9d508ddcb885f77eefd25181020111180f32303237303130313130313735355a300302010102090098770da257bcf903a08201923082018e30820134a003020102020102300a06082a8648ce3d04030230143112301006035504030c095465737420726f6f74301e170d3237303130313037353932365a170d3336313232393037353932365a30133111300f06035504030c0854657374205453413059301306072a8648ce3d020106082a8648ce3d030107034200043400edd975e35d992657d6be27ea025307758f001232b149f337227dbc816a372381b2c5bd1c7a931424d6b1195bf8f11f1b611e70041152b1b2f8922c2a9428a3783076300c0603551d130101ff04023000300e0603551d0f0101ff04040302078030160603551d250101ff040c300a06082b06010505070308301d0603551d0e041604145ed439388b893bc9aeda452a5568a6d644217670301f0603551d23041830168014baa732f6fb4657e9736c93c63720b6c42b0b4f2b300a06082a8648ce3d0403020348003045022100bdf8e9a45e377a184c985c3627f1199283c286ddd13d639aa80df1b4c10564e302206cca73b6fbbdb4af38f83ceed82dea629cc3bc0381defbba30ca66931a0e08343182012d30820129020101301930143112301006035504030c095465737420726f6f74020102300d06096086480165030402010500a081a4301a06092a864886f70d010903310d060b2a864886f70d0109100104301c06092a864886f70d010905310f170d3237303130313130313735355a302f06092a864886f70d01090431220420861259be7e631e46c5e79dc2b79c07f32fb5a5da9ae3f95ee6ef1be664cb0d253037060b2a864886f70d010910022f31283026302430220420515c2d44cdd51c4c50f172ca0c428b00edd6dba2dab066d49558ec90bc5dd806300a06082a8648ce3d04030204473045022100aec7feb3df53c7657e777ec6f96477c046c148c93c75858e7c3a43f1b8232a1402201def86106445fd90424ac36e435e12054731a4033892279e30d555e7980fe344');
+INSERT INTO knigge.stamps VALUES (4, 1798798676188213, '\x3082036406092a864886f70d010702a082035530820351020103310f300d060960864801650304020105003073060b2a864886f70d0109100104a0640462306002010106042a0304013031300d0609608648016503040201050004207cb51804a8785c3122e0357c76df87a035704ed3c4077bab3a3d0932122299fe020112180f32303237303130313130313735365a3003020101020900a0defab654c86083a08201923082018e30820134a003020102020102300a06082a8648ce3d04030230143112301006035504030c095465737420726f6f74301e170d3237303130313037353932365a170d3336313232393037353932365a30133111300f06035504030c0854657374205453413059301306072a8648ce3d020106082a8648ce3d030107034200043400edd975e35d992657d6be27ea025307758f001232b149f337227dbc816a372381b2c5bd1c7a931424d6b1195bf8f11f1b611e70041152b1b2f8922c2a9428a3783076300c0603551d130101ff04023000300e0603551d0f0101ff04040302078030160603551d250101ff040c300a06082b06010505070308301d0603551d0e041604145ed439388b893bc9aeda452a5568a6d644217670301f0603551d23041830168014baa732f6fb4657e9736c93c63720b6c42b0b4f2b300a06082a8648ce3d0403020348003045022100bdf8e9a45e377a184c985c3627f1199283c286ddd13d639aa80df1b4c10564e302206cca73b6fbbdb4af38f83ceed82dea629cc3bc0381defbba30ca66931a0e08343182012e3082012a020101301930143112301006035504030c095465737420726f6f74020102300d06096086480165030402010500a081a4301a06092a864886f70d010903310d060b2a864886f70d0109100104301c06092a864886f70d010905310f170d3237303130313130313735365a302f06092a864886f70d01090431220420f639ce142bb44d8b7f210714105b18885e67926cd240ce60cc020716f6fd8c1c3037060b2a864886f70d010910022f31283026302430220420515c2d44cdd51c4c50f172ca0c428b00edd6dba2dab066d49558ec90bc5dd806300a06082a8648ce3d040302044830460221008b8e049134558187c41e8e3e9f7a2653a6e6cd49525eff45e7fff94ae0a9dd3d02210094548c783daa62b31851143995321d4619ee5d22cac89f7c2a77d3b7fad49d6f');
+
+
+--
+-- Data for Name: tallies; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.tallies VALUES (35, 'entries', '', 2);
+INSERT INTO knigge.tallies VALUES (52, 'pages', '', -2);
+INSERT INTO knigge.tallies VALUES (52, 'answered', 'fetched', -2);
+INSERT INTO knigge.tallies VALUES (52, 'entries', '', 2);
+INSERT INTO knigge.tallies VALUES (36, 'entries', '', 1);
+INSERT INTO knigge.tallies VALUES (63, 'entries', '', 2);
+INSERT INTO knigge.tallies VALUES (4, 'refused', 'robots_disallow', 1);
+INSERT INTO knigge.tallies VALUES (4, 'entries', '', 66);
+INSERT INTO knigge.tallies VALUES (4, 'pages', '', 13);
+INSERT INTO knigge.tallies VALUES (4, 'hosts', '', 1);
+INSERT INTO knigge.tallies VALUES (4, 'queued', '', 1);
+INSERT INTO knigge.tallies VALUES (4, 'answered', 'fetched', 13);
+INSERT INTO knigge.tallies VALUES (4, 'refused', 'excluded', 1);
+INSERT INTO knigge.tallies VALUES (19, 'entries', '', 1);
+INSERT INTO knigge.tallies VALUES (25, 'pages', '', -2);
+INSERT INTO knigge.tallies VALUES (25, 'answered', 'fetched', -2);
+INSERT INTO knigge.tallies VALUES (25, 'entries', '', 3);
+INSERT INTO knigge.tallies VALUES (18, 'pages', '', -2);
+INSERT INTO knigge.tallies VALUES (18, 'answered', 'fetched', -2);
+INSERT INTO knigge.tallies VALUES (18, 'entries', '', 3);
+INSERT INTO knigge.tallies VALUES (49, 'pages', '', -1);
+INSERT INTO knigge.tallies VALUES (49, 'answered', 'fetched', -1);
+INSERT INTO knigge.tallies VALUES (49, 'entries', '', 5);
+
+
+--
+-- Data for Name: tasks; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.tasks VALUES ('a.example', '\x99357bdc559eb7c3fb25574a9d7cae6f', 'a.example', 1099511627777, 1799403475268414, 'answered', 'fetched', 1830334675268414, '{"format":1,"task":{"url":"http://a.example/","kind":"page","home":["host","a.example"],"known_pages":1,"history":{"not_before":"2027-01-08T10:17:55.268414Z","fingerprint":4247629908404541809,"etag":"\"1\"","held":{"store":"full","index":true,"refused":["ai-train"],"tdm_reserved":false,"seen":"2027-01-01T10:17:55.268414Z","expires":"2028-01-01T10:17:55.268414Z"},"reach":4194362,"fetched":"2027-01-01T10:17:55.268414Z","language":"en","likeness":{"address":1974183516021167308,"titled":10496303621221002978,"content":11397015409103491894,"claim":"silent"},"freshness":{"gist":12032091107888573949,"changes":0,"revisits":0}}}}', 1, 4247629908404541809, NULL, 1974183516021167308, -7049728664606059722, NULL);
+INSERT INTO knigge.tasks VALUES ('a.example', '\x71cb360f9bfbd77fa4443420134ae30d', 'a.example', 1, 1799403475268414, 'refused', 'robots_disallow', NULL, '{"format":1,"task":{"url":"http://a.example/private","kind":"page","depth":1,"home":["host","a.example"],"known_pages":7}}', 4, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO knigge.tasks VALUES ('paused.example', '\x5268c61a0e1993f32dfeda34de301c50', 'paused.example', 1099511627777, 1799403475273554, 'answered', 'fetched', 1830334675273554, '{"format":1,"task":{"url":"http://paused.example/","kind":"page","home":["host","paused.example"],"known_pages":1,"history":{"not_before":"2027-01-08T10:17:55.273554Z","fingerprint":13634993939452714547,"etag":"\"1\"","held":{"store":"full","index":true,"refused":["ai-train"],"tdm_reserved":false,"seen":"2027-01-01T10:17:55.273554Z","expires":"2028-01-01T10:17:55.273554Z"},"reach":4194362,"fetched":"2027-01-01T10:17:55.273554Z","language":"en","likeness":{"address":2727042661081261082,"titled":13038385002234377798,"content":1667296325381522022,"claim":"silent"},"freshness":{"gist":14475367670921176040,"changes":0,"revisits":0}}}}', 1, -4811750134256837069, NULL, 2727042661081261082, 1667296325381522022, NULL);
+INSERT INTO knigge.tasks VALUES ('rest.example', '\xb7e2ae1a03629d19b49eaea49c4cdcc3', 'rest.example', 1099511627777, 1803982675273554, 'queued', 'client_error', NULL, '{"format":1,"task":{"url":"http://rest.example/","kind":"page","home":["host","rest.example"],"known_pages":1,"history":{"failures":1,"not_before":"2027-03-02T10:17:55.273554Z"}}}', 7, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO knigge.tasks VALUES ('a.example', '\xbaac6dbe58021e8044543a6d1ad4773f', 'a.example', 2199023255553, 1799403475279778, 'answered', 'fetched', 1830334675279778, '{"format":1,"task":{"url":"http://a.example/reserved","kind":"page","depth":1,"home":["host","a.example"],"known_pages":6,"history":{"not_before":"2027-01-08T10:17:55.279778Z","fingerprint":9499378237631116483,"statements":[{"source":"header","name":"tdm-reservation","value":"1"}],"held":{"store":"metadata","index":true,"refused":["ai-input","ai-train"],"tdm_reserved":true,"seen":"2027-01-01T10:17:55.279778Z","expires":"2028-01-01T10:17:55.279778Z"},"reach":4194362,"fetched":"2027-01-01T10:17:55.279778Z","language":"en","likeness":{"address":12449455383570461422,"titled":17031033775503372109,"content":16155370999400163522,"claim":"silent"},"freshness":{"gist":4103804882655500018,"changes":0,"revisits":0}}}}', 2, -8947365836078435133, NULL, -5997288690139090194, -2291373074309388094, NULL);
 INSERT INTO knigge.tasks VALUES ('a.example', '\x9bfd32b869f140ebe1cfcdda0a36e0b3', 'a.example', 1, 253370764800000000, 'refused', 'excluded', NULL, '{"format":1,"task":{"url":"http://a.example/staff/","kind":"page","depth":1,"home":["host","a.example"],"known_pages":6}}', 4, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO knigge.tasks VALUES ('paused.example', '\xdb528158734d6dd08e982caf86614c17', 'paused.example', 2199023255553, 1799400523545258, 'answered', 'fetched', 1830331723545258, '{"format":1,"task":{"url":"http://paused.example/page","kind":"page","depth":1,"home":["host","paused.example"],"known_pages":2,"history":{"not_before":"2027-01-08T09:28:43.545258Z","fingerprint":18269794665711590580,"held":{"store":"full","index":true,"refused":["ai-train"],"tdm_reserved":false,"seen":"2027-01-01T09:28:43.545258Z","expires":"2028-01-01T09:28:43.545258Z"},"reach":4194362,"fetched":"2027-01-01T09:28:43.545258Z","language":"en","likeness":{"address":1009636108665128748,"titled":552824663912534530,"content":6337355784163958365,"claim":"silent"},"freshness":{"gist":11387116207920179504,"changes":0,"revisits":0}}}}', 2, -176949407997961036, NULL, 1009636108665128748, 6337355784163958365, NULL);
-INSERT INTO knigge.tasks VALUES ('a.example', '\x48cb38c7e2691f76c1bd70dad46a285d', 'a.example', 2199023255553, 1799400523554152, 'answered', 'fetched', 1830331723554152, '{"format":1,"task":{"url":"http://a.example/team/max","kind":"page","depth":1,"home":["host","a.example"],"known_pages":6,"history":{"not_before":"2027-01-08T09:28:43.554152Z","fingerprint":17064379153885463964,"held":{"store":"full","index":true,"refused":["ai-train"],"tdm_reserved":false,"seen":"2027-01-01T09:28:43.554152Z","expires":"2028-01-01T09:28:43.554152Z"},"reach":4194362,"fetched":"2027-01-01T09:28:43.554152Z","language":"en","likeness":{"address":4121510982947978867,"titled":7618655515085673191,"content":10185302624009447638,"claim":"silent"},"freshness":{"gist":2660095627052731902,"changes":0,"revisits":0}}}}', 2, -1382364919824087652, NULL, 4121510982947978867, -8261441449700103978, NULL);
-INSERT INTO knigge.tree VALUES (0, 0, '\x6da443491a727b9ddeaaa3f32569a251499c7795cf8b492a9541b0df7c5163e89aaae78c10b34ac8eb0f72e3b1675b44c4daeb4b97440898cddbba096c3e3a0449dc6a3d6e2eecd1fd7adf1537b11c765e6fc22c3c53ad690e1d14448bb5bdae5be20b105cf9687eb5d053d59359838cb802cc70124b41de7916a5f19fce57c4187a34d4e8315e8f276dac7168dfdff6d1294de8a9f1fca3c4a25866ca97142b51abf8c53d8f9bf655a5160b8fce399094660a9c5557e2aa7a79727da041c77f23bd42e04b4e5e72adf0ec94d2bb0bf51ef38d2ca745f3dc983565d88baedb15');
-INSERT INTO knigge.tree VALUES (1, 0, '\x05680d332b479fb6af64c3d0b13c226e047210c97e874b3e2bd60b5bab3e1b02');
-INSERT INTO knigge.tree VALUES (2, 0, '\x05680d332b479fb6af64c3d0b13c226e047210c97e874b3e2bd60b5bab3e1b02');
-INSERT INTO knigge.tree VALUES (3, 0, '\x05680d332b479fb6af64c3d0b13c226e047210c97e874b3e2bd60b5bab3e1b02');
-INSERT INTO knigge.tree VALUES (4, 0, '\x05680d332b479fb6af64c3d0b13c226e047210c97e874b3e2bd60b5bab3e1b02');
-INSERT INTO knigge.tree VALUES (5, 0, '\x05680d332b479fb6af64c3d0b13c226e047210c97e874b3e2bd60b5bab3e1b02');
+INSERT INTO knigge.tasks VALUES ('paused.example', '\xdb528158734d6dd08e982caf86614c17', 'paused.example', 2199023255553, 1799403475283420, 'answered', 'fetched', 1830334675283420, '{"format":1,"task":{"url":"http://paused.example/page","kind":"page","depth":1,"home":["host","paused.example"],"known_pages":2,"history":{"not_before":"2027-01-08T10:17:55.28342Z","fingerprint":18269794665711590580,"held":{"store":"full","index":true,"refused":["ai-train"],"tdm_reserved":false,"seen":"2027-01-01T10:17:55.28342Z","expires":"2028-01-01T10:17:55.28342Z"},"reach":4194362,"fetched":"2027-01-01T10:17:55.28342Z","language":"en","likeness":{"address":1009636108665128748,"titled":552824663912534530,"content":6337355784163958365,"claim":"silent"},"freshness":{"gist":11387116207920179504,"changes":0,"revisits":0}}}}', 2, -176949407997961036, NULL, 1009636108665128748, 6337355784163958365, NULL);
+INSERT INTO knigge.tasks VALUES ('a.example', '\x26d1250fb611ce81a1ef634ced2e738a', 'a.example', 2199023255553, 1799403475287857, 'answered', 'fetched', 1830334675287857, '{"format":1,"task":{"url":"http://a.example/page","kind":"page","depth":1,"home":["host","a.example"],"known_pages":6,"history":{"not_before":"2027-01-08T10:17:55.287857Z","fingerprint":7540509068005354313,"held":{"store":"full","index":true,"refused":["ai-train"],"tdm_reserved":false,"seen":"2027-01-01T10:17:55.287857Z","expires":"2028-01-01T10:17:55.287857Z"},"reach":4194362,"fetched":"2027-01-01T10:17:55.287857Z","language":"en","likeness":{"address":4183147975387021793,"titled":13142182641350453835,"content":7582468827460019694,"claim":"silent"},"freshness":{"gist":11387116207920179504,"changes":0,"revisits":0}}}}', 2, 7540509068005354313, NULL, 4183147975387021793, 7582468827460019694, NULL);
+INSERT INTO knigge.tasks VALUES ('a.example', '\x48cb38c7e2691f76c1bd70dad46a285d', 'a.example', 2199023255553, 1799403475295089, 'answered', 'fetched', 1830334675295089, '{"format":1,"task":{"url":"http://a.example/team/max","kind":"page","depth":1,"home":["host","a.example"],"known_pages":6,"history":{"not_before":"2027-01-08T10:17:55.295089Z","fingerprint":17064379153885463964,"held":{"store":"full","index":true,"refused":["ai-train"],"tdm_reserved":false,"seen":"2027-01-01T10:17:55.295089Z","expires":"2028-01-01T10:17:55.295089Z"},"reach":4194362,"fetched":"2027-01-01T10:17:55.295089Z","language":"en","likeness":{"address":4121510982947978867,"titled":7618655515085673191,"content":10185302624009447638,"claim":"silent"},"freshness":{"gist":2660095627052731902,"changes":0,"revisits":0}}}}', 2, -1382364919824087652, NULL, 4121510982947978867, -8261441449700103978, NULL);
+
+
+--
+-- Data for Name: tree; Type: TABLE DATA; Schema: knigge; Owner: -
+--
+
+INSERT INTO knigge.tree VALUES (0, 0, '\x67a226b3ff6392cfbc3735c27c244ed29540ef9c59480812a86f9371e5cfd8cd2c47e70530379656f61ed5c741ab596594f0277c05d16c4087d7e68701ee96d15ec6291c157a45850bf9603cd4edcb0c1026905391cad0cbd42f0c42bd1cebc2782f0fa7d13d983758cdd4f477e42749a3af1063b78bb11b7a13b8c1fbd1a04c34af4d27e2ac04b06886c3022d9bfedc09806151a5feaf17d19b85345ff1a36bb1f80a691eaafcebd6fc7e263700872dba71a09be1534541812d69429c47c4e1d0da6134aaefbcc970948ee94970b4decdeb6346a10ff1e566b922137dec00cd');
+INSERT INTO knigge.tree VALUES (1, 0, '\xacaef58804edbfc8c9dbed75006288219bec19996c7cd9f2c7ae6438e3d74eb7');
+INSERT INTO knigge.tree VALUES (2, 0, '\xacaef58804edbfc8c9dbed75006288219bec19996c7cd9f2c7ae6438e3d74eb7');
+INSERT INTO knigge.tree VALUES (3, 0, '\xacaef58804edbfc8c9dbed75006288219bec19996c7cd9f2c7ae6438e3d74eb7');
+INSERT INTO knigge.tree VALUES (4, 0, '\xacaef58804edbfc8c9dbed75006288219bec19996c7cd9f2c7ae6438e3d74eb7');
+INSERT INTO knigge.tree VALUES (5, 0, '\xacaef58804edbfc8c9dbed75006288219bec19996c7cd9f2c7ae6438e3d74eb7');
+
+
+--
+-- Name: anchors anchors_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.anchors
     ADD CONSTRAINT anchors_pkey PRIMARY KEY (site, number);
+
+
+--
+-- Name: authors authors_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.authors
     ADD CONSTRAINT authors_pkey PRIMARY KEY (id);
+
+
+--
+-- Name: checkpoints checkpoints_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.checkpoints
     ADD CONSTRAINT checkpoints_pkey PRIMARY KEY (number);
+
+
+--
+-- Name: erasures erasures_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.erasures
     ADD CONSTRAINT erasures_pkey PRIMARY KEY (host, subdomains, site, number);
+
+
+--
+-- Name: expiries expiries_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.expiries
     ADD CONSTRAINT expiries_pkey PRIMARY KEY (site);
+
+
+--
+-- Name: files files_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.files
     ADD CONSTRAINT files_pkey PRIMARY KEY (site, digest);
+
+
+--
+-- Name: holds holds_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.holds
     ADD CONSTRAINT holds_pkey PRIMARY KEY (site, host);
+
+
+--
+-- Name: host_keys host_keys_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.host_keys
     ADD CONSTRAINT host_keys_pkey PRIMARY KEY (site, host);
+
+
+--
+-- Name: hosts hosts_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.hosts
     ADD CONSTRAINT hosts_pkey PRIMARY KEY (reversed, site);
+
+
+--
+-- Name: log log_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.log
     ADD CONSTRAINT log_pkey PRIMARY KEY (site, seq);
+
+
+--
+-- Name: meta meta_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.meta
     ADD CONSTRAINT meta_pkey PRIMARY KEY (name);
+
+
+--
+-- Name: orders orders_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.orders
     ADD CONSTRAINT orders_pkey PRIMARY KEY (site, id);
+
+
+--
+-- Name: pages pages_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.pages
     ADD CONSTRAINT pages_pkey PRIMARY KEY (site, id);
+
+
+--
+-- Name: profiles profiles_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.profiles
     ADD CONSTRAINT profiles_pkey PRIMARY KEY (digest);
+
+
+--
+-- Name: removals removals_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.removals
     ADD CONSTRAINT removals_pkey PRIMARY KEY (site, id, keep);
+
+
+--
+-- Name: sealed sealed_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.sealed
     ADD CONSTRAINT sealed_pkey PRIMARY KEY (site);
+
+
+--
+-- Name: sites sites_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.sites
     ADD CONSTRAINT sites_pkey PRIMARY KEY (site);
+
+
+--
+-- Name: stamps stamps_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.stamps
     ADD CONSTRAINT stamps_pkey PRIMARY KEY (number);
+
+
+--
+-- Name: tallies tallies_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.tallies
     ADD CONSTRAINT tallies_pkey PRIMARY KEY (shard, name, reason);
+
+
+--
+-- Name: tasks tasks_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.tasks
     ADD CONSTRAINT tasks_pkey PRIMARY KEY (site, id);
+
+
+--
+-- Name: tree tree_pkey; Type: CONSTRAINT; Schema: knigge; Owner: -
+--
+
 ALTER TABLE ONLY knigge.tree
     ADD CONSTRAINT tree_pkey PRIMARY KEY (level, number);
+
+
+--
+-- Name: anchors_numbers; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX anchors_numbers ON knigge.anchors USING btree (number);
+
+
+--
+-- Name: erasures_unfinished; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX erasures_unfinished ON knigge.erasures USING btree (site) WHERE (is_finished = 0);
+
+
+--
+-- Name: expiries_times; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX expiries_times ON knigge.expiries USING btree (since);
+
+
+--
+-- Name: inbox_sites; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX inbox_sites ON knigge.inbox USING btree (site);
+
+
+--
+-- Name: orders_unfinished; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX orders_unfinished ON knigge.orders USING btree (site) WHERE (is_finished = 0);
+
+
+--
+-- Name: pages_hosts; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX pages_hosts ON knigge.pages USING btree (host);
+
+
+--
+-- Name: sealed_numbers; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX sealed_numbers ON knigge.sealed USING btree (number);
+
+
+--
+-- Name: sites_due; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX sites_due ON knigge.sites USING btree (due);
+
+
+--
+-- Name: sites_rechecks; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX sites_rechecks ON knigge.sites USING btree (recheck) WHERE (recheck IS NOT NULL);
+
+
+--
+-- Name: sites_stops; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX sites_stops ON knigge.sites USING btree (site) WHERE (has_stops = 1);
+
+
+--
+-- Name: sites_unsigned; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX sites_unsigned ON knigge.sites USING btree (is_signed) WHERE (is_signed = 0);
+
+
+--
+-- Name: sites_waiting; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX sites_waiting ON knigge.sites USING btree (due, site) WHERE (queued IS NOT NULL);
+
+
+--
+-- Name: tasks_addresses; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX tasks_addresses ON knigge.tasks USING btree (site, address) WHERE (address IS NOT NULL);
+
+
+--
+-- Name: tasks_contents; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX tasks_contents ON knigge.tasks USING btree (site, content) WHERE (content IS NOT NULL);
+
+
+--
+-- Name: tasks_copies; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX tasks_copies ON knigge.tasks USING btree (site, id) WHERE (is_copy IS NOT NULL);
+
+
+--
+-- Name: tasks_expiry; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX tasks_expiry ON knigge.tasks USING btree (expires) WHERE (expires IS NOT NULL);
+
+
+--
+-- Name: tasks_fingerprints; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX tasks_fingerprints ON knigge.tasks USING btree (site, fingerprint) WHERE (fingerprint IS NOT NULL);
+
+
+--
+-- Name: tasks_queue; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX tasks_queue ON knigge.tasks USING btree (site, lane, due) WHERE (lane IS NOT NULL);
+
+
+--
+-- Name: tasks_shapes; Type: INDEX; Schema: knigge; Owner: -
+--
+
 CREATE INDEX tasks_shapes ON knigge.tasks USING btree (site, shape) WHERE (shape IS NOT NULL);
+
+
+--
+-- Name: sites format_1; Type: TRIGGER; Schema: knigge; Owner: -
+--
+
 CREATE TRIGGER format_1 BEFORE UPDATE OF state ON knigge.sites FOR EACH ROW WHEN ((substr(new.state, 1, 12) = '{"format":1,'::text)) EXECUTE FUNCTION knigge.refuse_format_1();
+
+
+--
+-- PostgreSQL database dump complete
+--
+
+
